@@ -1,0 +1,113 @@
+"""The CPU table, through Python. An argument keeps only the rows whose name contains it."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from timing import heading, median_seconds, rate, ratio, rival, row
+
+import ogive
+
+N = 1 << 25
+RANDOM = np.random.default_rng(0)
+FILTER = sys.argv[1] if len(sys.argv) > 1 else ""
+fast_histogram = rival("fast_histogram")
+boost_histogram = rival("boost_histogram")
+scipy_stats = rival("scipy.stats")
+Rivals = dict[str, Callable[[], object] | None]
+
+
+def compare(name: str, items: int, ours: Callable[[int | None], object], rivals: Rivals, target: str, note: str = "") -> None:
+    one, every, *theirs = median_seconds([lambda: ours(1), lambda: ours(None), *rivals.values()])
+    fastest = min((seconds for seconds in theirs if seconds), default=None)
+    peers = "; ".join(f"{peer} {rate(items / 1e6, seconds)}" for peer, seconds in zip(rivals, theirs, strict=True))
+    row(name, rate(items / 1e6, one), rate(items / 1e6, every), peers, ratio(fastest, one), target, note)
+
+
+def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
+    name = f"{dtype}, {'log edges' if log else 'even'}, {count:,} bins"
+    if FILTER not in name:
+        return
+    lo, hi = (1e-3, 1e3) if log else (-3, 4) if dtype.startswith("f") else (0, count)
+    bins: Any = np.geomspace(lo, hi, count + 1) if log else count
+    x = RANDOM.uniform(lo, hi, N).astype(dtype)
+    edges = ogive.histogram(x[:1], bins, (lo, hi))[1]
+    normal = RANDOM.normal((lo + hi) / 2, (hi - lo) / 8, N).clip(lo, hi - (hi - lo) / 1000)
+    others = [normal.astype(dtype), np.full_like(x, x[0]), np.sort(x), RANDOM.choice(edges[:-1], N).astype(dtype)]
+    for data in (x, *others):
+        assert np.array_equal(ogive.histogram(data, bins, (lo, hi))[0], np.histogram(data, edges.astype(float))[0])
+    speeds = median_seconds([lambda data=data: ogive.histogram(data, bins, (lo, hi), threads=1) for data in others], 3)
+
+    rivals: Rivals = {"NumPy": lambda: np.histogram(x, bins, (lo, hi))}
+    if dtype.startswith("u"):
+        rivals = {"numpy.bincount": lambda: np.bincount(x, minlength=count)}
+    elif not log:
+        rivals["fast-histogram"] = fast_histogram and (lambda: fast_histogram.histogram1d(x, bins, (lo, hi)))
+    if count > 100_000:
+        rivals["boost-histogram"] = boost_histogram and (
+            lambda: boost_histogram.Histogram(boost_histogram.axis.Regular(count, lo, hi)).fill(x)
+        )
+    note = " / ".join(rate(N / 1e6, seconds) for seconds in speeds)
+    compare(name, N, lambda threads: ogive.histogram(x, bins, (lo, hi), threads=threads), rivals, target, note)
+
+
+def difference_row(dtype: str) -> None:
+    name = f"{dtype}, difference into `out`"
+    if FILTER not in name:
+        return
+    x = RANDOM.random(N).astype(dtype)
+    out = np.empty_like(x)
+    assert np.array_equal(ogive.adjacent_difference(x, out=out)[1:], np.diff(x))
+    rivals: Rivals = {"numpy.subtract": lambda: np.subtract(x[1:], x[:-1], out=out[1:])}
+    compare(name, N, lambda threads: ogive.adjacent_difference(x, out=out, threads=threads), rivals, "1x")
+
+
+def kde_row(dtype: str, d: int, m: int, n: int, target: str) -> None:
+    name = f"{dtype}, {'log ' * (d > 1)}KDE, d = {d}, {m:,} x {n:,} pairs"
+    if FILTER not in name:
+        return
+    data, points = (RANDOM.standard_normal((size, d), dtype) for size in (n, m))
+    bandwidth = n ** (-1 / (d + 4))
+    squares = ((data - points[0].astype(float)) ** 2).sum(axis=1)
+    expected = np.log(np.exp(-squares / (2 * bandwidth**2)).mean()) - d * np.log(bandwidth * np.sqrt(2 * np.pi))
+    found = ogive.kde(data, points, bandwidth=bandwidth, log=True)[0]
+    assert np.isclose(found, expected, *[1e-5 if dtype == "float32" else 1e-12] * 2)
+    rivals: Rivals = {"SciPy": None}
+    if scipy_stats:
+        estimate = scipy_stats.gaussian_kde(data.T)
+        rivals["SciPy"] = lambda: (estimate.logpdf if d > 1 else estimate.pdf)(points.T)
+    compare(name, m * n, lambda threads: ogive.kde(data, points, bandwidth=bandwidth, log=d > 1, threads=threads), rivals, target)
+
+
+def small_call_row() -> None:
+    if FILTER not in "one call":
+        return
+    x = RANDOM.random(1000)
+    assert np.array_equal(ogive.histogram(x, 256, (0, 1))[0], np.histogram(x, 256, (0, 1))[0])
+    peer = fast_histogram and (lambda: fast_histogram.histogram1d(x, 256, (0, 1)))
+    times = median_seconds([lambda: ogive.histogram(x, 256, (0, 1)), peer, lambda: np.histogram(x, 256, (0, 1))], loops=2000)
+    heading("Case (microseconds)", "Ogive", "fast-histogram", "NumPy", "To peer", "Target")
+    row("One call, 1,000 samples", *(f"{t * 1e6:.1f}" if t else "missing" for t in times), ratio(times[1], times[0]), "1x")
+
+
+def main() -> None:
+    heading("Case (millions a second)", "One thread", "All cores", "Rivals", "To fastest", "Target", "Normal / constant / sorted / on edges")
+    histogram_row("float32", 256, False, "3x")
+    histogram_row("float64", 256, False, "2x")
+    for count, log, target in [(4096, False, "2x"), (1 << 20, False, "1.3x"), (256, True, "4x")]:
+        for dtype in ("float32", "float64"):
+            histogram_row(dtype, count, log, target)
+    histogram_row("uint8", 256, False, "4x")
+    histogram_row("uint16", 65536, False, "4x")
+    for dtype in ("float32", "float64"):
+        difference_row(dtype)
+    kde_row("float32", 1, 1024, 32768, "30x")
+    kde_row("float64", 1, 1024, 32768, "8x")
+    kde_row("float32", 1, 1, 10**8, "none")
+    kde_row("float64", 16, 1024, 8192, "12x")
+    small_call_row()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+// The GPU table. Arguments: text that a row's name must contain, and tuning values as name=value.
+
+#include <map>
+
+#include "backend.hpp"
+#include "bench.cuh"
+
+namespace bench {
+namespace {
+
+/// Keeps the device busy while the host enqueues, so that events time the device alone.
+__global__ void idle(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+}
+
+void apply(const std::string& argument, Run& run) {
+  ogive::detail::Tuning& tuning = run.queue.backend().tuning;
+  const std::map<std::string, std::uint32_t*> values{
+      {"count_group_size", &tuning.count_group_size}, {"count_groups_per_unit", &tuning.count_groups_per_unit},
+      {"copy_bytes", &tuning.copy_bytes},             {"max_windows", &tuning.max_windows},
+      {"kde_local_bytes", &tuning.kde_local_bytes},   {"kde_groups_per_unit", &tuning.kde_groups_per_unit}};
+  const std::size_t equals = argument.find('=');
+  if (const auto value = values.find(argument.substr(0, equals)); value != values.end()) {
+    *value->second = std::stoul(argument.substr(equals + 1));
+  } else {
+    run.filter = argument;
+  }
+}
+
+}  // namespace
+
+double median_seconds(const std::function<void()>& enqueue, int repeats) {
+  cudaEvent_t start = nullptr;
+  cudaEvent_t stop = nullptr;
+  check(cudaEventCreate(&start));
+  check(cudaEventCreate(&stop));
+  std::vector<float> times(repeats);
+  enqueue();
+  for (float& time : times) {
+    idle<<<1, 1>>>(200'000);
+    check(cudaEventRecord(start));
+    enqueue();
+    check(cudaEventRecord(stop));
+    check(cudaEventSynchronize(stop));
+    check(cudaEventElapsedTime(&time, start, stop));
+  }
+  check(cudaGetLastError());
+  check(cudaEventDestroy(start));
+  check(cudaEventDestroy(stop));
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2] * 1e-3;
+}
+
+}  // namespace bench
+
+int main(int argc, char** argv) try {
+  bench::Run run{ogive::cuda_queue(), ""};
+  for (int i = 1; i < argc; ++i) bench::apply(argv[i], run);
+  cudaDeviceProp device{};
+  bench::check(cudaGetDeviceProperties(&device, 0));
+  std::printf("%s\n", device.name);
+  bench::histogram_rows(run);
+  bench::difference_rows(run);
+  bench::kde_rows(run);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

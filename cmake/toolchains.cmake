@@ -1,0 +1,83 @@
+# Finds the GPU compilers, and says how the project's own targets are compiled and installed.
+
+if(OGIVE_CUDA STREQUAL AUTO)
+  include(CheckLanguage)
+  check_language(CUDA)
+  set(OGIVE_CUDA ${CMAKE_CUDA_COMPILER})
+endif()
+if(OGIVE_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(choose_architectures ON)
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  enable_language(CUDA)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which does not know nvcc's flag
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+    list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
+  endif()
+  find_package(CUDAToolkit REQUIRED)
+  if(choose_architectures)
+    # Code for 8.0 also runs on 8.6 and 8.9. The newest has PTX as well, for later GPUs.
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120 CACHE STRING "" FORCE)
+    else()
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "" FORCE)
+    endif()
+  endif()
+endif()
+
+# Has `compiler` build and link one target in place of the project's, so that one build holds every back end.
+function(ogive_use_compiler target compiler)
+  set(launcher sh ${PROJECT_SOURCE_DIR}/cmake/use_compiler.sh ${compiler})
+  set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER "${launcher}" CXX_LINKER_LAUNCHER "${launcher}")
+endfunction()
+
+function(ogive_use_sycl target)
+  ogive_use_compiler(${target} ${OGIVE_SYCL_COMPILER})
+  # icpx is not IEEE unless asked.
+  set(flags -fsycl -fsycl-device-code-split=per_kernel -fp-model=precise -ffp-contract=off -Wno-overriding-option
+            -foffload-fp32-prec-div -foffload-fp32-prec-sqrt)
+  target_compile_options(${target} PRIVATE ${flags})
+  target_link_options(${target} PRIVATE ${flags})
+  cmake_path(GET OGIVE_SYCL_COMPILER PARENT_PATH bin)
+  cmake_path(SET lib NORMALIZE ${bin}/../lib)
+  set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH ${lib})
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${lib})
+endfunction()
+
+function(ogive_use_hip target)
+  ogive_use_compiler(${target} ${OGIVE_HIP_COMPILER})
+  list(TRANSFORM OGIVE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE flags)
+  target_compile_options(${target} PRIVATE ${flags})
+  target_link_options(${target} PRIVATE ${flags})
+endfunction()
+
+function(ogive_warnings target)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow>)
+endfunction()
+
+# A shared library that is installed with the core. Its threads or its runtime may outlive a dlclose.
+function(ogive_library target alias)
+  add_library(${target} SHARED ${ARGN})
+  add_library(ogive::${alias} ALIAS ${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  ogive_warnings(${target})
+  if(SKBUILD)
+    install(TARGETS ${target} LIBRARY DESTINATION ogive)
+  else()
+    install(TARGETS ${target})
+  endif()
+endfunction()
+
+# A back end: src/gpu/ compiled against the runtime.hpp in `runtime_folder`.
+function(ogive_gpu_backend name runtime_folder)
+  set(sources adjacent_difference backend histogram kde range submission)
+  list(TRANSFORM sources REPLACE .+ ${PROJECT_SOURCE_DIR}/src/gpu/\\0.cpp)
+  ogive_library(ogive_${name} ${name} ${sources} ${runtime_folder}/runtime.cpp)
+  target_include_directories(ogive_${name} PRIVATE ${runtime_folder})
+  target_link_libraries(ogive_${name} PUBLIC ogive)
+  set_target_properties(ogive_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+  add_dependencies(ogive_backends ogive_${name})
+endfunction()

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "ogive/array_view.hpp"
+
+namespace ogive {
+
+namespace detail {
+class PlanCache;
+}
+
+/// Whether a sample equal to the last edge is in the last bin.
+enum class LastEdge : std::uint8_t { closed, open };
+
+/// Bins, defined by their edges: a sample is in bin i when edge[i] <= x < edge[i+1] as real numbers.
+/// An axis is immutable and cheap to copy. It keeps the plans made for it, so reuse it where you can.
+class Axis {
+ public:
+  /// Edges in the widest type of their kind, so that none is rounded.
+  using Edges = std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::uint64_t>>;
+
+  static constexpr std::int64_t max_bins = std::int64_t{1} << 28;
+
+  /// Refuses a number of bins below 1 or above max_bins.
+  static void check_bins(std::int64_t bins);
+
+  /// Bins of equal width, with the float64 edges of numpy.linspace(lo, hi, bins + 1).
+  static Axis even(std::int64_t bins, double lo, double hi, LastEdge last = LastEdge::closed);
+
+  /// Copies edges of any real dtype from the host. They may repeat or be infinite, but not fall or be NaN.
+  static Axis from_edges(const ArrayView& edges, LastEdge last = LastEdge::closed);
+
+  std::int64_t bins() const;
+  const Edges& edges() const { return *edges_; }
+  LastEdge last_edge() const { return last_; }
+
+  /// Equal edges as real numbers, and the same rule at the last one.
+  bool operator==(const Axis& other) const;
+
+  detail::PlanCache& plans() const { return *plans_; }
+
+ private:
+  Axis(Edges edges, LastEdge last);
+
+  std::shared_ptr<const Edges> edges_;
+  LastEdge last_;
+  std::shared_ptr<detail::PlanCache> plans_;
+};
+
+}  // namespace ogive

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ogive::detail {
+
+/// An error that only the data can show. Kernels raise these as bits.
+enum DataError : std::uint8_t { sample_not_finite = 1, bad_weight = 2, no_weight = 4 };
+
+/// Throws the error for the bits that are set, if any is.
+void throw_data_errors(unsigned errors);
+
+}  // namespace ogive::detail

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ogive/detail/floats.hpp"
+#include "ogive/detail/portable.hpp"
+#include "ogive/dtype.hpp"
+
+namespace ogive::detail {
+
+/// An array as a flat sequence of elements, with dimensions merged where they can be.
+struct Elements {
+  static constexpr int max_rank = 16;
+
+  std::byte* data = nullptr;
+  std::int64_t size = 0;
+  int width = 1;
+  bool swapped = false;
+  bool aligned = true;  ///< every element lies at a multiple of its width
+  int rank = 1;
+  std::int64_t extents[max_rank] = {};  ///< innermost first
+  std::int64_t strides[max_rank] = {};
+
+  /// Whether it can be used as a plain C array.
+  OGIVE_PORTABLE bool dense() const { return rank == 1 && strides[0] == width && aligned && !swapped; }
+
+  OGIVE_PORTABLE std::byte* at(std::int64_t index) const {
+    std::int64_t offset = 0;
+    for (int i = 0; i + 1 < rank; ++i) {
+      offset += index % extents[i] * strides[i];
+      index /= extents[i];
+    }
+    return data + offset + index * strides[rank - 1];
+  }
+};
+
+template <class Bits>
+OGIVE_PORTABLE Bits swap_bytes(Bits bits) {
+  Bits result = 0;
+  OGIVE_UNROLL
+  for (unsigned i = 0; i < sizeof(Bits); ++i) {
+    result = static_cast<Bits>((result << 8U) | ((bits >> (8 * i)) & 0xFFU));
+  }
+  return result;
+}
+
+/// Reads a T at any address.
+template <class T>
+OGIVE_PORTABLE T load(const std::byte* from, bool swapped) {
+  BitsOf<T> bits;
+  __builtin_memcpy(&bits, from, sizeof bits);
+  return bit_cast<T>(swapped ? swap_bytes(bits) : bits);
+}
+
+template <class Bits>
+OGIVE_PORTABLE void store(std::byte* to, Bits bits, bool swapped) {
+  if (swapped) bits = swap_bytes(bits);
+  __builtin_memcpy(to, &bits, sizeof bits);
+}
+
+/// A 64-bit integer less `centre`. Its halves are converted apart, so that it is not rounded first.
+template <class Real, class Integer>
+OGIVE_PORTABLE Real centred(Integer value, Real centre) {
+  const Integer low = value & 0xFFFFFFFF;
+  return (static_cast<Real>(value - low) - centre) + static_cast<Real>(low);
+}
+
+/// Reads an element of any real dtype, less `centre`. The float version has no float64 in it, for devices
+/// that lack that, and so must not be given one.
+template <class Real>
+OGIVE_PORTABLE Real load_as(const std::byte* from, DType dtype, bool swapped, Real centre = 0) {
+  switch (dtype) {
+    case DType::boolean: return (load<std::uint8_t>(from, false) != 0 ? Real{1} : Real{0}) - centre;
+    case DType::int8: return static_cast<Real>(load<std::int8_t>(from, false)) - centre;
+    case DType::uint8: return static_cast<Real>(load<std::uint8_t>(from, false)) - centre;
+    case DType::int16: return static_cast<Real>(load<std::int16_t>(from, swapped)) - centre;
+    case DType::uint16: return static_cast<Real>(load<std::uint16_t>(from, swapped)) - centre;
+    case DType::int32: return static_cast<Real>(load<std::int32_t>(from, swapped)) - centre;
+    case DType::uint32: return static_cast<Real>(load<std::uint32_t>(from, swapped)) - centre;
+    case DType::int64: return centred(load<std::int64_t>(from, swapped), centre);
+    case DType::uint64: return centred(load<std::uint64_t>(from, swapped), centre);
+    case DType::time64: {
+      const auto ticks = load<std::int64_t>(from, swapped);
+      return ticks == INT64_MIN ? infinity<Real> * 0 : centred(ticks, centre);
+    }
+    case DType::float16: return widen(load<Float16>(from, swapped)) - centre;
+    case DType::bfloat16: return widen(load<BFloat16>(from, swapped)) - centre;
+    case DType::float32: return load<float>(from, swapped) - centre;
+    default: return load<Real>(from, swapped) - centre;
+  }
+}
+
+}  // namespace ogive::detail

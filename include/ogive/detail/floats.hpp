@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+#include "ogive/detail/portable.hpp"
+#include "ogive/dtype.hpp"
+
+namespace ogive::detail {
+
+template <class Real>
+inline constexpr Real infinity = std::numeric_limits<Real>::infinity();
+template <class Real>
+inline constexpr Real largest = std::numeric_limits<Real>::max();
+template <class Real>
+inline constexpr Real epsilon = std::numeric_limits<Real>::epsilon();
+template <class Real>
+inline constexpr Real ln2 = std::numbers::ln2_v<Real>;
+template <class Real>
+inline constexpr int mantissa_bits = std::numeric_limits<Real>::digits - 1;
+template <class Real>
+inline constexpr int exponent_bias = std::numeric_limits<Real>::max_exponent - 1;
+
+template <class Real>
+OGIVE_PORTABLE bool is_finite(Real x) {
+  return x >= -largest<Real> && x <= largest<Real>;
+}
+
+// Conversions of the 16-bit floats. They have no branches, so that loops over them vectorise, and no
+// arithmetic on denormals, which a device may flush.
+
+OGIVE_PORTABLE float widen(BFloat16 x) {
+  return bit_cast<float>(std::uint32_t{x.bits} << 16U);
+}
+
+OGIVE_PORTABLE float widen(Float16 x) {
+#ifdef __CUDA_ARCH__
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+  return wide;
+#else
+  const std::uint32_t magnitude = x.bits & 0x7FFFU;
+  const std::uint32_t rebias = magnitude >= 0x7C00U ? 224U : 112U;
+  const std::uint32_t normal = (magnitude << 13U) + (rebias << 23U);
+  const auto denormal = bit_cast<std::uint32_t>(static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F);
+  return bit_cast<float>((magnitude < 0x400U ? denormal : normal) | ((x.bits & 0x8000U) << 16U));
+#endif
+}
+
+/// Rounds to nearest, ties to even.
+template <class Half>
+OGIVE_PORTABLE Half narrow(float x) {
+  const auto bits = bit_cast<std::uint32_t>(x);
+  const std::uint32_t magnitude = bits & 0x7FFFFFFFU;
+  std::uint32_t result = 0;
+  if constexpr (std::is_same_v<Half, BFloat16>) {
+    result = magnitude > 0x7F800000U ? 0x7FC0U : (magnitude + 0x7FFFU + ((magnitude >> 16U) & 1U)) >> 16U;
+  } else {
+    // Adding 0.5 leaves the value in units of 2^-24, rounded, in the low bits.
+    const std::uint32_t denormal = bit_cast<std::uint32_t>(bit_cast<float>(magnitude) + 0.5F) - 0x3F000000U;
+    const std::uint32_t normal = (magnitude - (112U << 23U) + 0xFFFU + ((magnitude >> 13U) & 1U)) >> 13U;
+    result = magnitude < (113U << 23U) ? denormal : lesser(normal, 0x7C00U);
+    result = magnitude > 0x7F800000U ? 0x7E00U : result;
+  }
+  return {static_cast<std::uint16_t>(result | ((bits >> 16U) & 0x8000U))};
+}
+
+}  // namespace ogive::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ogive/detail/floats.hpp"
+#include "ogive/detail/portable.hpp"
+#include "ogive/dtype.hpp"
+
+namespace ogive::detail {
+
+/// Maps the bits of a sample to its key: an unsigned integer that sorts as the value does. Consecutive
+/// values have consecutive keys, -0 comes just before +0, and every NaN comes before every number. Keys
+/// compare exactly on any device, whatever it does with denormals.
+template <class Key>
+struct KeyCode {
+  static constexpr Key sign = Key{1} << (8 * sizeof(Key) - 1);
+
+  Key flip = 0;           ///< the sign bit, for a signed type
+  Key negative_flip = 0;  ///< the other bits, for a float: its magnitude sorts backward below zero
+  Key rotation = 0;       ///< the number of positive NaNs, which wrap round to the lowest keys
+  Key first_number = 0;   ///< lower keys are NaN or NaT
+
+  OGIVE_PORTABLE static constexpr KeyCode for_float(int mantissa) {
+    const auto nans = static_cast<Key>((Key{1} << mantissa) - 1);
+    return {sign, static_cast<Key>(sign - 1), nans, static_cast<Key>(2 * nans)};
+  }
+
+  static KeyCode of(DType dtype) {
+    switch (dtype) {
+      case DType::float16: return for_float(10);
+      case DType::bfloat16: return for_float(7);
+      case DType::float32: return for_float(mantissa_bits<float>);
+      case DType::float64: return for_float(mantissa_bits<double>);
+      case DType::time64: return {.flip = sign, .first_number = 1};
+      default: return {.flip = is_signed_integer(dtype) ? sign : Key{0}};
+    }
+  }
+
+  OGIVE_PORTABLE constexpr Key key(Key bits) const {
+    const auto negative = static_cast<Key>(static_cast<std::make_signed_t<Key>>(bits) >> (8 * sizeof(Key) - 1));
+    return static_cast<Key>((bits ^ flip ^ (negative & negative_flip)) + rotation);
+  }
+
+  constexpr Key bits(Key key) const {
+    const auto flipped = static_cast<Key>(static_cast<Key>(key - rotation) ^ flip);
+    return (flipped & sign) != 0 ? static_cast<Key>(flipped ^ negative_flip) : flipped;
+  }
+};
+
+template <class Real>
+OGIVE_PORTABLE constexpr KeyCode<BitsOf<Real>> float_code() {
+  return KeyCode<BitsOf<Real>>::for_float(mantissa_bits<Real>);
+}
+
+/// The least and greatest of some keys. It starts empty.
+struct KeyRange {
+  std::uint64_t lowest = ~std::uint64_t{0};
+  std::uint64_t highest = 0;
+
+  OGIVE_PORTABLE KeyRange operator+(KeyRange other) const {
+    return {lesser(lowest, other.lowest), greater(highest, other.highest)};
+  }
+};
+
+}  // namespace ogive::detail

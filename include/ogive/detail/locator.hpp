@@ -1,0 +1,156 @@
+#pragma once
+
+// Finds a sample's bin, the same way on every back end.
+//
+// The keys of a sample type are cut into slots: one per bin that the type reaches, and one at each end for
+// what lies outside. floors[s] is the lowest key of slot s. Arithmetic only guesses: it gives a fixed-point
+// number whose whole part is a slot that is never too low, and whose fraction says whether it may be too
+// high. Only then are the floors read. The guess is monotone in the key, so planning (src/bin_plan.cpp)
+// proves all this by trying it at each floor and just below.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ogive/detail/floats.hpp"
+#include "ogive/detail/keys.hpp"
+#include "ogive/detail/portable.hpp"
+
+namespace ogive::detail {
+
+enum class Method : std::uint8_t {
+  even,             ///< the scaled value is the guess
+  guided_by_value,  ///< the scaled value, corrected by a table
+  guided_by_key,    ///< the key's top bits, corrected by a table: a logarithmic scale for floats
+};
+
+/// What a sample stored as Sample is located as. Integers of either sign are stored as unsigned.
+template <class Sample>
+using ValueOf = std::conditional_t<std::is_class_v<Sample>, float,
+                                   std::conditional_t<(sizeof(Sample) < 4), std::uint32_t, Sample>>;
+
+template <class Sample>
+OGIVE_PORTABLE ValueOf<Sample> value_of(Sample sample) {
+  if constexpr (std::is_class_v<Sample>) {
+    return widen(sample);
+  } else {
+    return sample;
+  }
+}
+
+/// Value is float, double, uint32_t or uint64_t.
+template <class Value>
+struct Locator {
+  using Key = BitsOf<Value>;
+  using Real = std::conditional_t<std::is_same_v<Value, double>, double, float>;
+  static constexpr bool floating = std::is_floating_point_v<Value>;
+  /// Set in a guess whose cell of the guide holds several floors, so that it may be far too high.
+  static constexpr std::uint32_t crowded = 1U << 31U;
+
+  Method method = Method::even;
+  Key flip = 0;  ///< the sign bit of a signed integer sample
+
+  Key key_low = 0;  ///< keys are clamped to [key_low, key_high], then cut to 30 bits or fewer
+  Key key_high = 0;
+  int key_shift = 0;
+
+  Real origin = 0;  ///< values become (value - origin) * scale, clamped to [low, high]
+  Real scale = 0;
+  Real low = 0;
+  Real high = 0;
+
+  std::int32_t offset = 0;
+  int fraction_bits = 0;
+  std::uint32_t doubt_mask = 0;  ///< the fraction's bits and `crowded`
+  std::int32_t doubt_band = 0;   ///< a fraction below this may be one slot too high
+
+  const Key* floors = nullptr;
+  const std::uint32_t* guide = nullptr;
+
+  OGIVE_PORTABLE Key key(Value value) const {
+    if constexpr (floating) {
+      return float_code<Value>().key(bit_cast<Key>(value));
+    } else {
+      return value ^ flip;
+    }
+  }
+
+  OGIVE_PORTABLE std::int32_t key_position(Value value) const {
+    return static_cast<std::int32_t>((clamp(key(value), key_low, key_high) - key_low) >> key_shift);
+  }
+
+  OGIVE_PORTABLE std::int32_t scaled_position(Value value) const {
+    if constexpr (floating) {
+      return static_cast<std::int32_t>(clamp((value - origin) * scale, low, high)) + offset;
+    } else {
+      return static_cast<std::int32_t>(static_cast<float>(key_position(value)) * scale) + offset;
+    }
+  }
+
+  OGIVE_PORTABLE std::int32_t guide_position(Value value) const {
+    return floating && method == Method::guided_by_value ? scaled_position(value) : key_position(value);
+  }
+
+  template <bool Guided>
+  OGIVE_PORTABLE std::uint32_t guess(Value value) const {
+    if constexpr (Guided) {
+      const auto position = static_cast<std::uint32_t>(guide_position(value));
+      return position + guide[position >> fraction_bits];
+    } else {
+      return static_cast<std::uint32_t>(scaled_position(value));
+    }
+  }
+
+  OGIVE_PORTABLE bool in_doubt(std::uint32_t guess) const {
+    return static_cast<std::int32_t>(guess & doubt_mask) < doubt_band;
+  }
+
+  /// The slot of `key`, which is `above` or lower. Takes O(log distance) steps.
+  OGIVE_PORTABLE std::uint32_t search_down(Key key, std::uint32_t above) const {
+    std::uint32_t below = above;
+    for (std::uint32_t step = 1; key < floors[below]; step *= 2) {
+      above = below - 1;
+      below = below > step ? below - step : 0;
+    }
+    while (below < above) {
+      const std::uint32_t middle = (below + above + 1) / 2;
+      if (key < floors[middle]) {
+        above = middle - 1;
+      } else {
+        below = middle;
+      }
+    }
+    return below;
+  }
+
+  /// The slot of a value whose guess is in doubt.
+  template <bool Guided>
+  OGIVE_PORTABLE std::uint32_t settle(Value value, std::uint32_t guess) const {
+    if (Guided && (guess & crowded) != 0) return search_down(key(value), (guess ^ crowded) >> fraction_bits);
+    const std::uint32_t slot = guess >> fraction_bits;
+    return slot - (key(value) < floors[slot] ? 1 : 0);
+  }
+
+  template <bool Guided>
+  OGIVE_PORTABLE std::uint32_t slot(Value value) const {
+    const std::uint32_t first = guess<Guided>(value);
+    return in_doubt(first) ? settle<Guided>(value, first) : first >> fraction_bits;
+  }
+
+  OGIVE_PORTABLE std::uint32_t slot(Value value) const {
+    return method == Method::even ? slot<false>(value) : slot<true>(value);
+  }
+};
+
+/// Which bin each slot is.
+struct SlotMap {
+  std::uint32_t slots = 0;
+  std::uint32_t bins = 0;
+  std::int32_t first_bin = 0;  ///< the bin of slot 0: -1 when that slot is below the axis
+
+  /// `bins` or more for a slot that is no bin.
+  OGIVE_PORTABLE std::uint32_t bin(std::uint32_t slot) const {
+    return slot + static_cast<std::uint32_t>(first_bin);
+  }
+};
+
+}  // namespace ogive::detail

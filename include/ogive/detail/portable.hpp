@@ -1,0 +1,76 @@
+#pragma once
+
+// What code shared by the host and every GPU compiler may use in place of the standard library, whose
+// functions nvcc does not accept on the device.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#if defined(__HIPCC__)
+#include <hip/hip_runtime.h>
+#endif
+
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define OGIVE_PORTABLE __host__ __device__ __forceinline__
+#define OGIVE_DEVICE __device__ __forceinline__
+#else
+#define OGIVE_PORTABLE inline __attribute__((always_inline))
+#define OGIVE_DEVICE inline __attribute__((always_inline))
+#endif
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+#define OGIVE_UNROLL _Pragma("unroll")
+#define OGIVE_ROLLED _Pragma("unroll 1")
+#else
+#define OGIVE_UNROLL
+#define OGIVE_ROLLED
+#endif
+
+namespace ogive::detail {
+
+/// The unsigned integer as wide as T.
+template <class T>
+using BitsOf = std::conditional_t<
+    sizeof(T) == 1, std::uint8_t,
+    std::conditional_t<sizeof(T) == 2, std::uint16_t,
+                       std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
+
+template <class To, class From>
+OGIVE_PORTABLE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+template <class T>
+OGIVE_PORTABLE constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+OGIVE_PORTABLE constexpr T greater(T a, T b) {
+  return b > a ? b : a;
+}
+
+/// NaN gives `low`.
+template <class T>
+OGIVE_PORTABLE T clamp(T x, T low, T high) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, float>) return fminf(fmaxf(x, low), high);  // half the instructions
+#endif
+  return lesser(greater(low, x), high);
+}
+
+template <class T>
+OGIVE_PORTABLE constexpr T ceil_div(T a, std::type_identity_t<T> b) {
+  return a / b + (a % b != 0 ? 1 : 0);
+}
+
+template <class T>
+OGIVE_PORTABLE constexpr T round_up(T a, std::type_identity_t<T> b) {
+  return ceil_div(a, b) * b;
+}
+
+}  // namespace ogive::detail

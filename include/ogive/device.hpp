@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ogive {
+
+enum class DeviceKind : std::uint8_t { cpu, cuda, sycl, hip };
+
+/// Where an array lies or a queue runs.
+struct Device {
+  DeviceKind kind = DeviceKind::cpu;
+  int index = 0;
+
+  friend bool operator==(const Device&, const Device&) = default;
+};
+
+std::string_view name(DeviceKind kind);
+
+/// "cpu", "cuda:0", ...
+std::string to_string(Device device);
+
+/// The inverse of to_string. A missing index means 0.
+Device parse_device(std::string_view text);
+
+/// The CPU, then every device of every back end that is installed beside this library.
+std::vector<Device> devices();
+
+}  // namespace ogive

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <bit>
+#include <complex>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+namespace ogive {
+
+/// The type of an array's elements.
+enum class DType : std::uint8_t {
+  boolean,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  time64,  ///< int64 ticks, where the lowest value is NaT and counts as NaN
+  complex64,
+  complex128,
+};
+
+inline constexpr int dtype_count = static_cast<int>(DType::complex128) + 1;
+
+/// Storage for the element types that C++20 lacks.
+struct Float16 {
+  std::uint16_t bits;
+};
+struct BFloat16 {
+  std::uint16_t bits;
+};
+struct Time64 {
+  std::int64_t ticks;
+};
+
+std::string_view name(DType dtype);
+
+/// Bytes per element.
+int size_of(DType dtype);
+
+constexpr bool is_floating(DType dtype) {
+  return dtype >= DType::float16 && dtype <= DType::float64;
+}
+
+constexpr bool is_signed_integer(DType dtype) {
+  return (dtype >= DType::int8 && dtype <= DType::int64) || dtype == DType::time64;
+}
+
+namespace detail {
+
+template <class T>
+consteval DType find_dtype() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return DType::boolean;
+  } else if constexpr (std::is_integral_v<T>) {
+    const DType narrowest = std::is_signed_v<T> ? DType::int8 : DType::uint8;
+    return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    return DType::float16;
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return DType::bfloat16;
+  } else if constexpr (std::is_same_v<T, float>) {
+    return DType::float32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return DType::float64;
+  } else if constexpr (std::is_same_v<T, Time64>) {
+    return DType::time64;
+  } else if constexpr (std::is_same_v<T, std::complex<float>>) {
+    return DType::complex64;
+  } else {
+    static_assert(std::is_same_v<T, std::complex<double>>, "Ogive has no dtype for this element type");
+    return DType::complex128;
+  }
+}
+
+}  // namespace detail
+
+template <class T>
+inline constexpr DType dtype_of = detail::find_dtype<std::remove_cv_t<T>>();
+
+}  // namespace ogive

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace ogive {
+
+namespace detail {
+
+class EventState {
+ public:
+  virtual ~EventState() = default;
+  virtual bool ready() = 0;
+  virtual void wait() = 0;
+};
+
+/// Specialised by a back end's header for the event type of its runtime.
+template <class Native>
+struct NativeEvent;
+
+}  // namespace detail
+
+/// The end of one operation. A default Event has already ended; so has every Event of a CPU queue.
+class Event {
+ public:
+  Event() = default;
+  explicit Event(std::shared_ptr<detail::EventState> state) : state_(std::move(state)) {}
+
+  /// From and to a runtime's own event, once that back end's header is included.
+  template <class Native, class = decltype(&detail::NativeEvent<Native>::wrap)>
+  Event(const Native& native) : Event(detail::NativeEvent<Native>::wrap(native)) {}
+  template <class Native, class = decltype(&detail::NativeEvent<Native>::unwrap)>
+  operator Native() const {
+    return detail::NativeEvent<Native>::unwrap(*this);
+  }
+
+  /// Whether the work has ended, without blocking.
+  bool ready() const { return !state_ || state_->ready(); }
+
+  /// Blocks until the work has ended, and throws any error that was found in the data.
+  void wait() const {
+    if (state_) state_->wait();
+  }
+
+  detail::EventState* state() const { return state_.get(); }
+
+ private:
+  std::shared_ptr<detail::EventState> state_;
+};
+
+using Events = std::vector<Event>;
+
+}  // namespace ogive

@@ -1,0 +1,121 @@
+#pragma once
+
+// Histogram kernels. A persistent grid streams the samples, finds each one's slot by arithmetic, and counts
+// in local memory; only totals reach global memory. Integer sums make the order irrelevant. Limited by the
+// bandwidth of memory while the counters fit in local memory, and by global atomics beyond.
+
+#include <cstdint>
+
+#include "ogive/detail/keys.hpp"
+#include "ogive/detail/locator.hpp"
+#include "ogive/gpu/counters.hpp"
+#include "ogive/gpu/sample_stream.hpp"
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+/// The output, addressed by slot.
+struct SlotTotals {
+  std::uint64_t* counts;
+  detail::SlotMap map;
+
+  template <class Group>
+  OGIVE_DEVICE void add(std::uint32_t slot, std::uint64_t n) const {
+    if (map.bin(slot) < map.bins) Group::add_global(counts + map.bin(slot), n);
+  }
+};
+
+/// Where in local memory a table is cached, if it is.
+struct LocalCopy {
+  std::uint32_t offset = 0;
+  std::uint32_t count = 0;
+
+  /// The table to read once a barrier has passed.
+  template <class Group, class T>
+  OGIVE_DEVICE const T* of(const Group& group, const T* table) const {
+    T* copy = local_array<T>(group, offset);
+    for (std::uint32_t i = group.item(); i < count; i += group.size()) copy[i] = table[i];
+    return count != 0 ? copy : table;
+  }
+};
+
+/// The slots of one load's samples, with one branch for all that are in doubt.
+template <bool Guided, class Sample, int N>
+OGIVE_DEVICE void locate(const detail::Locator<detail::ValueOf<Sample>>& locator, const Pack<Sample, N>& pack,
+                         std::uint32_t (&slots)[N]) {
+  std::uint32_t guesses[N];
+  bool doubt = false;
+  OGIVE_UNROLL
+  for (int i = 0; i < N; ++i) {
+    guesses[i] = locator.template guess<Guided>(detail::value_of(pack.values[i]));
+    slots[i] = guesses[i] >> locator.fraction_bits;
+    doubt |= locator.in_doubt(guesses[i]);
+  }
+  if (!doubt) return;
+  OGIVE_UNROLL
+  for (int i = 0; i < N; ++i) {
+    if (locator.in_doubt(guesses[i])) slots[i] = locator.template settle<Guided>(detail::value_of(pack.values[i]), guesses[i]);
+  }
+}
+
+template <class Sample, bool Guided, class Counters>
+struct CountSamples {
+  static constexpr std::uint32_t max_group_size = 1024;
+
+  SampleStream<Sample> samples;
+  detail::Locator<detail::ValueOf<Sample>> locator;
+  LocalCopy floors;
+  LocalCopy guide;
+  Counters counters;
+  SlotTotals totals;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    typename Counters::template Tally<Group, SlotTotals> tally(group, counters, totals);
+    auto cached = locator;
+    cached.floors = floors.of(group, locator.floors);
+    if constexpr (Guided) cached.guide = guide.of(group, locator.guide);
+    group.barrier();
+    const std::uint32_t windows = counters.windows();
+    samples.for_each(group, group.index() / windows, group.count() / windows, [&](const auto& pack) {
+      std::uint32_t slots[sizeof pack / sizeof(Sample)];
+      locate<Guided>(cached, pack, slots);
+      tally.add(slots);
+    });
+    tally.finish();
+  }
+};
+
+/// Bytes are counted as they are, and each group locates the 256 values once, at the end.
+struct CountBytes {
+  static constexpr std::uint32_t max_group_size = 1024;
+
+  struct Totals {
+    detail::Locator<std::uint32_t> locator;
+    SlotTotals slots;
+
+    template <class Group>
+    OGIVE_DEVICE void add(std::uint32_t byte, std::uint64_t n) const {
+      slots.add<Group>(locator.slot(byte), n);
+    }
+  };
+
+  SampleStream<std::uint8_t> samples;
+  LocalCounters counters;
+  Totals totals;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    LocalCounters::Tally<Group, Totals> tally(group, counters, totals);
+    group.barrier();
+    samples.for_each(group, group.index(), group.count(), [&](const auto& pack) {
+      std::uint32_t bytes[sizeof pack];
+      OGIVE_UNROLL
+      for (unsigned i = 0; i < sizeof pack; ++i) bytes[i] = pack.values[i];
+      tally.add(bytes);
+    });
+    tally.finish();
+  }
+};
+
+}  // namespace ogive::gpu

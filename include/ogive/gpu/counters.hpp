@@ -1,0 +1,164 @@
+#pragma once
+
+// The three places where a work-group can count. Each says how many groups read the same samples, one for
+// each window of cells, and has a Tally that every item makes:
+//   Tally(group, counters, totals)  clears local memory; a barrier must follow
+//   add(cells)                      counts the samples of one load
+//   finish()                        hands what is left to `totals.add<Group>(cell, n)`
+// A launch has at most 2^31 samples, so 32 bits hold any count.
+
+#include <cstdint>
+
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+template <class Group>
+OGIVE_DEVICE void fill_local(const Group& group, std::uint32_t* words, std::uint32_t count, std::uint32_t value) {
+  for (std::uint32_t i = group.item(); i < count; i += group.size()) words[i] = value;
+}
+
+/// 32-bit counters in local memory, with the copies of a cell side by side. With 32 copies each lane has
+/// its own bank, so no data can make its atomics conflict.
+struct LocalCounters {
+  std::uint32_t cells;
+  std::uint32_t copies;  ///< a power of two
+
+  OGIVE_PORTABLE std::uint32_t windows() const { return 1; }
+
+  template <class Group, class Totals>
+  struct Tally {
+    OGIVE_DEVICE Tally(const Group& work_group, const LocalCounters& where, const Totals& sums)
+        : group(work_group), layout(where), totals(sums),
+          mine(local_array<std::uint32_t>(group) + (group.item() & (layout.copies - 1))) {
+      fill_local(group, local_array<std::uint32_t>(group), layout.cells * layout.copies, 0);
+    }
+
+    template <int N>
+    OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
+      OGIVE_UNROLL
+      for (const std::uint32_t cell : found) Group::add_local(mine + cell * layout.copies, 1);
+    }
+
+    OGIVE_DEVICE void finish() {
+      group.barrier();
+      for (std::uint32_t cell = group.item(); cell < layout.cells; cell += group.size()) {
+        const std::uint32_t* row = local_array<std::uint32_t>(group) + cell * layout.copies;
+        std::uint32_t sum = 0;
+        for (std::uint32_t k = 0; k < layout.copies; ++k) sum += row[(k + cell) & (layout.copies - 1)];
+        if (sum != 0) totals.template add<Group>(cell, sum);
+      }
+    }
+
+    const Group& group;
+    const LocalCounters& layout;
+    const Totals& totals;
+    std::uint32_t* mine;
+  };
+};
+
+/// Calls `add(cell, n)` for the cells of one load: once if all are equal, as they are in sorted or constant
+/// data, where atomics on one address would queue.
+template <int N, class Add>
+OGIVE_DEVICE void add_grouped(const std::uint32_t (&cells)[N], Add add) {
+  std::uint32_t differing = 0;
+  OGIVE_UNROLL
+  for (const std::uint32_t cell : cells) differing |= cell ^ cells[0];
+  add(cells[0], differing == 0 ? N : 1);
+  if (differing == 0) return;
+  OGIVE_UNROLL
+  for (int i = 1; i < N; ++i) add(cells[i], 1);
+}
+
+/// 16-bit counters in local memory, two to a word, for one window of the cells. The one item that sees a
+/// counter wrap makes up for it in the totals, and for the carry into its neighbour, so no count is lost.
+struct PackedCounters {
+  std::uint32_t window_cells;  ///< even
+  std::uint32_t window_count;
+
+  OGIVE_PORTABLE std::uint32_t windows() const { return window_count; }
+
+  template <class Group, class Totals>
+  struct Tally {
+    OGIVE_DEVICE Tally(const Group& work_group, const PackedCounters& where, const Totals& sums)
+        : group(work_group), totals(sums), cells(where.window_cells), first(group.index() % where.window_count * cells) {
+      fill_local(group, local_array<std::uint32_t>(group), cells / 2, 0);
+    }
+
+    template <int N>
+    OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
+      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
+        const std::uint32_t at = cell - first;
+        if (at >= cells) return;
+        const std::uint32_t shift = at % 2 * 16;
+        const std::uint32_t old = Group::add_local(local_array<std::uint32_t>(group) + at / 2, n << shift);
+        if (((old >> shift) & 0xFFFFU) + n > 0xFFFFU) spill(cell, old);
+      });
+    }
+
+    OGIVE_DEVICE void spill(std::uint32_t cell, std::uint32_t old) const {
+      totals.template add<Group>(cell, 0x10000);
+      if (cell % 2 == 0) totals.template add<Group>(cell + 1, old >> 16U == 0xFFFFU ? 0xFFFF : ~std::uint64_t{0});
+    }
+
+    OGIVE_DEVICE void finish() {
+      group.barrier();
+      for (std::uint32_t at = group.item(); at < cells; at += group.size()) {
+        const std::uint32_t count = (local_array<std::uint32_t>(group)[at / 2] >> (at % 2 * 16)) & 0xFFFFU;
+        if (count != 0) totals.template add<Group>(first + at, count);
+      }
+    }
+
+    const Group& group;
+    const Totals& totals;
+    std::uint32_t cells;
+    std::uint32_t first;
+  };
+};
+
+/// Atomics on the totals themselves. The first cell to reach each entry of a small table in local memory is
+/// counted there instead: hot cells come early, and atomics on one global address are some 80 times slower.
+struct GlobalCounters {
+  std::uint32_t entries;  ///< a power of two; each takes 8 bytes
+
+  OGIVE_PORTABLE std::uint32_t windows() const { return 1; }
+
+  template <class Group, class Totals>
+  struct Tally {
+    static constexpr std::uint32_t empty = ~0U;
+
+    OGIVE_DEVICE Tally(const Group& work_group, const GlobalCounters& where, const Totals& sums)
+        : group(work_group), totals(sums), entries(where.entries), owners(local_array<std::uint32_t>(group)), counts(owners + entries) {
+      fill_local(group, owners, entries, empty);
+      fill_local(group, counts, entries, 0);
+    }
+
+    template <int N>
+    OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
+      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
+        const std::uint32_t entry = (cell * 0x9E3779B1U >> 16U) & (entries - 1);
+        const std::uint32_t owner = Group::claim_local(owners + entry, empty, cell);
+        if (owner == cell || owner == empty) {
+          Group::add_local(counts + entry, n);
+        } else {
+          totals.template add<Group>(cell, n);
+        }
+      });
+    }
+
+    OGIVE_DEVICE void finish() {
+      group.barrier();
+      for (std::uint32_t entry = group.item(); entry < entries; entry += group.size()) {
+        if (counts[entry] != 0) totals.template add<Group>(owners[entry], counts[entry]);
+      }
+    }
+
+    const Group& group;
+    const Totals& totals;
+    std::uint32_t entries;
+    std::uint32_t* owners;
+    std::uint32_t* counts;
+  };
+};
+
+}  // namespace ogive::gpu

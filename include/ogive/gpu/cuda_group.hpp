@@ -1,0 +1,72 @@
+#pragma once
+
+// The work-group interface and kernel launch for CUDA and HIP.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ogive/gpu/runtime_names.hpp"
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+struct CudaGroup {
+  OGIVE_DEVICE std::uint32_t item() const { return threadIdx.x; }
+  OGIVE_DEVICE std::uint32_t size() const { return blockDim.x; }
+  OGIVE_DEVICE std::uint32_t index() const { return blockIdx.x; }
+  OGIVE_DEVICE std::uint32_t count() const { return gridDim.x; }
+  OGIVE_DEVICE void barrier() const { __syncthreads(); }
+
+  OGIVE_DEVICE std::byte* local() const {
+    extern __shared__ uint4 ogive_local_memory[];
+    return reinterpret_cast<std::byte*>(ogive_local_memory);
+  }
+
+  static OGIVE_DEVICE std::uint32_t add_local(std::uint32_t* to, std::uint32_t n) { return atomicAdd(to, n); }
+  static OGIVE_DEVICE std::uint32_t claim_local(std::uint32_t* at, std::uint32_t empty, std::uint32_t value) {
+    return atomicCAS(at, empty, value);
+  }
+  static OGIVE_DEVICE void add_global(std::uint64_t* to, std::uint64_t n) {
+    atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(n));
+  }
+  static OGIVE_DEVICE void raise(std::uint32_t* flags, std::uint32_t bits) { atomicOr(flags, bits); }
+
+  static OGIVE_DEVICE float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
+  static OGIVE_DEVICE double fma(double a, double b, double c) { return ::fma(a, b, c); }
+  static OGIVE_DEVICE float exp(float x) { return ::expf(x); }
+  static OGIVE_DEVICE double exp(double x) { return ::exp(x); }
+  static OGIVE_DEVICE float log(float x) { return ::logf(x); }
+  static OGIVE_DEVICE double log(double x) { return ::log(x); }
+  static OGIVE_DEVICE float floor(float x) { return ::floorf(x); }
+  static OGIVE_DEVICE double floor(double x) { return ::floor(x); }
+
+  static OGIVE_DEVICE float fast_exp2(float x) {
+#ifdef __CUDA_ARCH__
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));  // exp2f spends three more instructions on denormals
+    return x;
+#else
+    return ::exp2f(x);
+#endif
+  }
+};
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::max_group_size) run_kernel(const OGIVE_RT_CONSTANT_PARAMETER Kernel kernel) {
+  kernel(CudaGroup{});
+}
+
+/// `local_limit` is the device's local memory for one group, which a grid that wants over 48 KiB must give.
+template <class Kernel>
+OGIVE_RT(Error_t) launch(OGIVE_RT(Stream_t) stream, Grid grid, Kernel kernel, std::uint32_t local_limit = 0) {
+  const auto* entry = reinterpret_cast<const void*>(&run_kernel<Kernel>);
+  if (grid.local_bytes > 48 * 1024) {
+    // Always the limit itself, so that host threads which launch with different sizes do not race.
+    const auto error = OGIVE_RT(FuncSetAttribute)(entry, OGIVE_RT(FuncAttributeMaxDynamicSharedMemorySize),
+                                                  static_cast<int>(local_limit));
+    if (error != OGIVE_RT(Success)) return error;
+  }
+  void* arguments[] = {&kernel};
+  return OGIVE_RT(LaunchKernel)(entry, dim3(grid.groups), dim3(grid.group_size), arguments, grid.local_bytes, stream);
+}
+
+}  // namespace ogive::gpu

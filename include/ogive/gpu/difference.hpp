@@ -1,0 +1,175 @@
+#pragma once
+
+// Adjacent difference over iterators, in one pass. A group takes a tile; each item loads its runs of Width
+// elements and the neighbour of each, which the cache serves. In place, a barrier parts a tile's loads from
+// its stores, and the neighbours across the seams between tiles come from a copy that SaveSeams made first.
+// The functor is called once for each pair. Limited by the bandwidth of memory.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+/// Room for a T that need not have a default constructor.
+template <class T>
+union Room {
+  OGIVE_PORTABLE Room() {}  // NOLINT(modernize-use-equals-default): the default would be deleted
+  OGIVE_PORTABLE void set(const T& from) { __builtin_memcpy(static_cast<void*>(&value), &from, sizeof(T)); }
+  T value;
+};
+
+/// How `size` elements are cut into tiles. The elements that do not fill a run are a last tile of their own.
+struct Tiling {
+  std::int64_t size;
+  std::int64_t body;
+  std::int64_t tile;
+
+  OGIVE_PORTABLE std::int64_t body_tiles() const { return detail::ceil_div(body, tile); }
+  OGIVE_PORTABLE std::int64_t tiles() const { return body_tiles() + (body < size ? 1 : 0); }
+  /// Seam s is between tiles s and s + 1.
+  OGIVE_PORTABLE std::int64_t seams() const { return detail::greater<std::int64_t>(tiles() - 1, 0); }
+  OGIVE_PORTABLE std::int64_t start(std::int64_t index) const { return detail::lesser(index * tile, body); }
+};
+
+template <class T, class In>
+struct SaveSeams {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  In in;
+  Tiling tiling;
+  bool left;
+  Room<T>* saved;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    In from = in;
+    for_each_index(group, tiling.seams(), [&](std::int64_t seam) {
+      saved[seam].set(from[tiling.start(seam + 1) - (left ? 1 : 0)]);
+    });
+  }
+};
+
+/// With Width above 1, In and Out are pointers to T, aligned to 16 bytes.
+template <class T, class In, class Out, class Op, int Width>
+struct AdjacentDifference {
+  static constexpr std::uint32_t max_group_size = 256;
+  /// Runs that an item loads before it uses the first, to cover the latency of memory.
+  static constexpr int depth = sizeof(T) * Width > 16 ? 1 : sizeof(T) * Width > 8 ? 2 : 4;
+
+  static Tiling tiling_for(std::int64_t size, std::uint32_t group_size) {
+    return {size, size - size % Width, std::int64_t{group_size} * depth * Width};
+  }
+
+  In in;
+  Out out;
+  Op op;
+  Tiling tiling;
+  std::int64_t body_tiles;
+  bool left;
+  const Room<T>* saved;  ///< null unless in place
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    AdjacentDifference mine = *this;  // users' iterators and functors need not be const
+    for (std::int64_t index = group.index(); index < body_tiles; index += group.count()) mine.do_tile(group, index);
+    if constexpr (Width > 1) {
+      if (group.index() == 0 && group.item() == 0 && tiling.body < tiling.size) mine.do_tail();
+    }
+  }
+
+  using Run = std::conditional_t<Width == 1, T, Pack<std::uint32_t, 4>>;
+
+  template <class Group>
+  OGIVE_DEVICE void do_tile(const Group& group, std::int64_t index) {
+    const std::int64_t start = index * tiling.tile;
+    const auto length = static_cast<int>(detail::lesser(tiling.tile, tiling.body - start));
+    Room<Run> runs[depth];
+    Room<T> neighbours[depth];
+    bool paired[depth];
+    OGIVE_UNROLL
+    for (int k = 0; k < depth; ++k) {
+      const auto at = static_cast<int>(k * group.size() + group.item()) * Width;
+      if (at >= length) continue;
+      if constexpr (Width == 1) {
+        runs[k].set(in[start + at]);
+      } else {
+        runs[k].value = *reinterpret_cast<const Run*>(in + start + at);
+      }
+      const int beside = left ? at - 1 : at + Width;
+      paired[k] = start + beside >= 0 && start + beside < tiling.size;
+      if (!paired[k]) continue;
+      if (saved != nullptr && (beside < 0 || beside == length)) {
+        neighbours[k].set(saved[left ? index - 1 : index].value);
+      } else {
+        neighbours[k].set(in[start + beside]);
+      }
+    }
+    if (saved != nullptr) group.barrier();
+    OGIVE_UNROLL
+    for (int k = 0; k < depth; ++k) {
+      const auto at = static_cast<int>(k * group.size() + group.item()) * Width;
+      if (at < length) write(start + at, runs[k].value, neighbours[k].value, paired[k]);
+    }
+  }
+
+  OGIVE_DEVICE void write(std::int64_t at, const Run& run, const T& neighbour, bool paired) {
+    if constexpr (Width > 1) {
+      const Pack<T, Width> x = unpack<T>(run);
+      Pack<T, Width> result = x;
+      if (left) {
+        if (paired) result.values[0] = op(x.values[0], neighbour);
+        OGIVE_UNROLL
+        for (int i = 1; i < Width; ++i) result.values[i] = op(x.values[i], x.values[i - 1]);
+      } else {
+        OGIVE_UNROLL
+        for (int i = 0; i + 1 < Width; ++i) result.values[i] = op(x.values[i], x.values[i + 1]);
+        if (paired) result.values[Width - 1] = op(x.values[Width - 1], neighbour);
+      }
+      *reinterpret_cast<Run*>(out + at) = repack(result);
+    } else if (paired) {
+      out[at] = op(run, neighbour);
+    } else {
+      out[at] = run;
+    }
+  }
+
+  OGIVE_DEVICE void do_tail() {
+    const std::int64_t body = tiling.body;
+    T before = in[body];
+    if (left && body > 0) before = saved != nullptr ? saved[body_tiles - 1].value : in[body - 1];
+    OGIVE_ROLLED
+    for (std::int64_t i = body; i < tiling.size; ++i) {
+      const T x = in[i];
+      if (i == (left ? 0 : tiling.size - 1)) {
+        out[i] = x;
+      } else {
+        out[i] = op(x, left ? before : in[i + 1]);
+      }
+      before = x;
+    }
+  }
+};
+
+/// Launches the kernels of one adjacent difference through `launch(grid, kernel)`. In place, `saved` has room
+/// for the tiling's seams; otherwise it is null.
+template <class T, int Width, class In, class Out, class Op, class Launch>
+void launch_difference(In in, Out out, std::int64_t size, Op op, bool left, void* saved, std::uint32_t group_size,
+                       Launch launch) {
+  using Kernel = AdjacentDifference<T, In, Out, Op, Width>;
+  const Tiling tiling = Kernel::tiling_for(size, group_size);
+  auto* seams = static_cast<Room<T>*>(saved);
+  if (saved != nullptr && tiling.seams() > 0) {
+    launch(grid_for(tiling.seams(), group_size, group_size), SaveSeams<T, In>{in, tiling, left, seams});
+  }
+  launch(grid_for(tiling.body, tiling.tile, group_size), Kernel{in, out, op, tiling, tiling.body_tiles(), left, seams});
+}
+
+/// The room that launch_difference needs in place, which is never zero.
+template <class T, int Width>
+std::size_t seam_bytes(std::int64_t size, std::uint32_t group_size) {
+  return (AdjacentDifference<T, T*, T*, Plus, Width>::tiling_for(size, group_size).seams() + 1) * sizeof(T);
+}
+
+}  // namespace ogive::gpu

@@ -1,0 +1,141 @@
+#pragma once
+
+// The kernels round KdeSum. Each is linear in samples or queries, and limited by memory.
+
+#include <cstdint>
+
+#include "ogive/detail/data_error.hpp"
+#include "ogive/detail/points.hpp"
+#include "ogive/gpu/scaled_sum.hpp"
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+/// Points of any dtype and layout to Real in C order, less the first point of `centre` if that has one.
+template <class Real>
+struct ConvertPoints {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  detail::Points from;
+  detail::Points centre;
+  Real* to;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    for_each_index(group, from.count * from.dimensions, [&](std::int64_t i) {
+      const std::int64_t column = i % from.dimensions;
+      to[i] = from.read<Real>(i / from.dimensions, column, centre.count > 0 ? centre.read<Real>(0, column) : 0);
+    });
+  }
+};
+
+struct Greater {
+  template <class T>
+  OGIVE_DEVICE T operator()(T a, T b) const {
+    return detail::greater(a, b);
+  }
+};
+
+/// Merges `count` values of global memory for every item of the group. Zero must change no merge.
+template <class Group, class T, class Merge>
+OGIVE_DEVICE T reduce_all(const Group& group, const T* values, std::uint32_t count, Merge merge) {
+  T mine = 0;
+  for (std::uint32_t i = group.item(); i < count; i += group.size()) mine = merge(mine, values[i]);
+  return reduce(group, mine, merge);
+}
+
+/// The largest weight that each group sees. Weight is the type that they are read in.
+template <class Weight>
+struct FindLargestWeight {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  detail::Points weights;
+  Weight* largest;
+  std::uint32_t* errors;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    Weight most = 0;
+    for_each_index(group, weights.count, [&](std::int64_t i) {
+      const auto weight = weights.read<Weight>(i, 0);
+      if (!(weight >= 0 && detail::is_finite(weight))) Group::raise(errors, detail::bad_weight);
+      most = detail::greater(most, weight);
+    });
+    most = reduce(group, most, Greater{});
+    if (group.item() == 0) largest[group.index()] = most;
+  }
+};
+
+/// Turns weights into what each adds to a squared distance, and sums them in units of the largest. Runs on
+/// the grid of FindLargestWeight.
+template <class Weight, class Real>
+struct WeighSamples {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  detail::Points weights;
+  const Weight* largest;
+  Weight penalty_per_log;  ///< -log2(e) / rate
+  Real* penalties;
+  Real* totals;  ///< one for each group
+  std::uint32_t* errors;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    const Weight most = reduce_all(group, largest, group.count(), Greater{});
+    if (most == 0 && group.item() == 0) Group::raise(errors, detail::no_weight);
+    ScaledSum<Weight> total;
+    for_each_index(group, weights.count, [&](std::int64_t i) {
+      const auto weight = weights.read<Weight>(i, 0);
+      const Weight ratio = weight / most;
+      const bool normal = ratio > 16 / detail::largest<Weight>;
+      const Weight log_ratio = normal ? Group::log(ratio) : Group::log(weight) - Group::log(most);
+      penalties[i] = static_cast<Real>(log_ratio * penalty_per_log);
+      total.add(ratio);
+    });
+    const Weight sum = reduce(group, total.sum + total.error, Plus{});
+    if (group.item() == 0) totals[group.index()] = static_cast<Real>(sum);
+  }
+};
+
+/// Merges each query's parts and writes its density, unless an error has been raised.
+template <class Real>
+struct FinishDensity {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  const ScaledSum<Real>* sums;
+  std::int64_t queries;
+  std::uint32_t parts;
+  std::uint32_t query_lanes;
+  const Real* weight_totals;
+  std::uint32_t weight_total_count;  ///< zero for equal weights
+  Real sample_count;
+  Real log_norm;
+  bool log;
+  bool out_is_float;
+  void* out;
+  const std::uint32_t* errors;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    const Real total_weight = reduce_all(group, weight_totals, weight_total_count, Plus{});
+    const std::int64_t stride = std::int64_t{group.count()} * query_lanes;
+    for (std::int64_t first = std::int64_t{group.index()} * query_lanes; first < queries; first += stride) {
+      const std::int64_t query = first + group.item() % query_lanes;
+      ScaledSum<Real> total;
+      for (std::uint32_t part = group.item() / query_lanes; query < queries && part < parts; part += group.size() / query_lanes) {
+        total = total + sums[part * queries + query];
+      }
+      total = reduce(group, total, Plus{}, query_lanes);
+      if (group.item() >= query_lanes || query >= queries || *errors != 0) continue;
+      const Real log_density = log_norm + total.template log_over<Group>(weight_total_count != 0 ? total_weight : sample_count);
+      const Real value = log ? log_density : Group::exp(log_density);
+      if (out_is_float) {
+        static_cast<float*>(out)[query] = static_cast<float>(value);
+      } else {
+        static_cast<Real*>(out)[query] = value;
+      }
+    }
+  }
+};
+
+}  // namespace ogive::gpu

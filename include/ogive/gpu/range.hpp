@@ -1,0 +1,38 @@
+#pragma once
+
+// The least and greatest key that each group sees. Limited by the bandwidth of memory.
+
+#include <cstdint>
+
+#include "ogive/detail/keys.hpp"
+#include "ogive/gpu/sample_stream.hpp"
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+template <class Key>
+struct FindRange {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  SampleStream<Key> samples;
+  detail::KeyCode<Key> code;
+  detail::KeyRange* ranges;  ///< one for each group
+  bool resume;               ///< whether they hold the ranges of earlier samples
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    auto lowest = static_cast<Key>(~Key{0});
+    Key highest = 0;
+    samples.for_each(group, group.index(), group.count(), [&](const auto& pack) {
+      OGIVE_UNROLL
+      for (const Key bits : pack.values) {
+        lowest = detail::lesser(lowest, code.key(bits));
+        highest = detail::greater(highest, code.key(bits));
+      }
+    });
+    const detail::KeyRange range = reduce(group, detail::KeyRange{lowest, highest}, Plus{});
+    if (group.item() == 0) ranges[group.index()] = resume ? ranges[group.index()] + range : range;
+  }
+};
+
+}  // namespace ogive::gpu

@@ -1,0 +1,31 @@
+#pragma once
+
+// The one place where CUDA and HIP differ. OGIVE_RT(Malloc) is cudaMalloc or hipMalloc.
+
+#if defined(__HIPCC__) || defined(__HIP_PLATFORM_AMD__)
+
+#include <hip/hip_runtime.h>
+
+#define OGIVE_RT(name) hip##name
+#define OGIVE_RT_KIND hip
+#define OGIVE_RT_QUEUE hip_queue
+#define OGIVE_RT_HEADER "ogive/hip.hpp"
+#define OGIVE_RT_POINTER_ATTRIBUTES hipPointerAttribute_t
+#define OGIVE_RT_UNITS_ATTRIBUTE hipDeviceAttributeMultiprocessorCount
+#define OGIVE_RT_LOCAL_BYTES_ATTRIBUTE hipDeviceAttributeMaxSharedMemoryPerBlock
+#define OGIVE_RT_CONSTANT_PARAMETER
+
+#else
+
+#include <cuda_runtime.h>
+
+#define OGIVE_RT(name) cuda##name
+#define OGIVE_RT_KIND cuda
+#define OGIVE_RT_QUEUE cuda_queue
+#define OGIVE_RT_HEADER "ogive/cuda.hpp"
+#define OGIVE_RT_POINTER_ATTRIBUTES cudaPointerAttributes
+#define OGIVE_RT_UNITS_ATTRIBUTE cudaDevAttrMultiProcessorCount
+#define OGIVE_RT_LOCAL_BYTES_ATTRIBUTE cudaDevAttrMaxSharedMemoryPerBlockOptin
+#define OGIVE_RT_CONSTANT_PARAMETER __grid_constant__
+
+#endif

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+/// A plain array of at most 2^31 samples, read in any order with 16-byte loads.
+template <class T>
+struct SampleStream {
+  /// Loads that each item issues before it uses the first, to cover the latency of memory.
+  static constexpr std::uint32_t depth = 4;
+
+  const T* data;
+  std::uint32_t size;
+
+  /// Calls `visit` with a Pack of samples, until group number `part` of `parts` has seen its share.
+  template <class Group, class Visit>
+  OGIVE_DEVICE void for_each(const Group& group, std::uint32_t part, std::uint32_t parts, Visit visit) const {
+    using Words = Pack<std::uint32_t, 4>;
+    constexpr std::uint32_t per_pack = 16 / sizeof(T);
+    const auto to_boundary = static_cast<std::uint32_t>((0 - reinterpret_cast<std::uintptr_t>(data)) % 16 / sizeof(T));
+    const std::uint32_t head = detail::lesser(to_boundary, size);
+    const std::uint32_t packs = (size - head) / per_pack;
+    const auto* body = reinterpret_cast<const Words*>(data + head);
+
+    const std::uint32_t stride = parts * group.size();
+    std::uint32_t i = part * group.size() + group.item();
+    for (; i + (depth - 1) * stride < packs; i += depth * stride) {
+      Words loaded[depth];
+      OGIVE_UNROLL
+      for (std::uint32_t k = 0; k < depth; ++k) loaded[k] = body[i + k * stride];
+      OGIVE_UNROLL
+      for (const Words& words : loaded) visit(unpack<T>(words));
+    }
+    OGIVE_ROLLED
+    for (; i < packs; i += stride) {
+      const Words words = body[i];
+      visit(unpack<T>(words));
+    }
+    const std::uint32_t rest = part == 0 ? size - packs * per_pack : 0;
+    OGIVE_ROLLED
+    for (std::uint32_t k = group.item(); k < rest; k += group.size()) {
+      visit(Pack<T, 1>{{data[k < head ? k : k + packs * per_pack]}});
+    }
+  }
+};
+
+}  // namespace ogive::gpu

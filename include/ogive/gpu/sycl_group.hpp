@@ -1,0 +1,80 @@
+#pragma once
+
+// The work-group interface and kernel launch for SYCL 2020.
+
+#include <sycl/sycl.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+class SyclGroup {
+ public:
+  SyclGroup(sycl::nd_item<1> item, std::byte* local) : item_(item), local_(local) {}
+
+  std::uint32_t item() const { return static_cast<std::uint32_t>(item_.get_local_id(0)); }
+  std::uint32_t size() const { return static_cast<std::uint32_t>(item_.get_local_range(0)); }
+  std::uint32_t index() const { return static_cast<std::uint32_t>(item_.get_group(0)); }
+  std::uint32_t count() const { return static_cast<std::uint32_t>(item_.get_group_range(0)); }
+  void barrier() const { sycl::group_barrier(item_.get_group()); }
+  std::byte* local() const { return local_; }
+
+  static std::uint32_t add_local(std::uint32_t* to, std::uint32_t n) { return LocalWord(*to).fetch_add(n); }
+
+  static std::uint32_t claim_local(std::uint32_t* at, std::uint32_t empty, std::uint32_t value) {
+    LocalWord(*at).compare_exchange_strong(empty, value);
+    return empty;
+  }
+
+  /// On 32-bit halves with a carry, so that it needs no 64-bit atomics.
+  static void add_global(std::uint64_t* to, std::uint64_t n) {
+    auto* halves = reinterpret_cast<std::uint32_t*>(to);
+    const auto low = static_cast<std::uint32_t>(n);
+    const std::uint32_t carry = GlobalWord(halves[0]).fetch_add(low) > ~low ? 1 : 0;
+    const std::uint32_t high = static_cast<std::uint32_t>(n >> 32U) + carry;
+    if (high != 0) GlobalWord(halves[1]).fetch_add(high);
+  }
+
+  static void raise(std::uint32_t* flags, std::uint32_t bits) { GlobalWord(*flags).fetch_or(bits); }
+
+  template <class Real>
+  static Real fma(Real a, Real b, Real c) {
+    return sycl::fma(a, b, c);
+  }
+  template <class Real>
+  static Real exp(Real x) {
+    return sycl::exp(x);
+  }
+  template <class Real>
+  static Real log(Real x) {
+    return sycl::log(x);
+  }
+  template <class Real>
+  static Real floor(Real x) {
+    return sycl::floor(x);
+  }
+  static float fast_exp2(float x) { return sycl::exp2(x); }
+
+ private:
+  using LocalWord = sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::work_group,
+                                     sycl::access::address_space::local_space>;
+  using GlobalWord = sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::device,
+                                      sycl::access::address_space::global_space>;
+
+  sycl::nd_item<1> item_;
+  std::byte* local_;
+};
+
+template <class Kernel>
+void launch(sycl::handler& handler, Grid grid, const Kernel& kernel) {
+  const sycl::local_accessor<Pack<std::uint32_t, 4>> local(detail::ceil_div(detail::greater(grid.local_bytes, 1U), 16), handler);
+  const sycl::nd_range<1> range(std::size_t{grid.groups} * grid.group_size, grid.group_size);
+  handler.parallel_for(range, [=](sycl::nd_item<1> item) {
+    kernel(SyclGroup(item, reinterpret_cast<std::byte*>(&local[0])));
+  });
+}
+
+}  // namespace ogive::gpu

@@ -1,0 +1,22 @@
+#pragma once
+
+// The SYCL back end: link ogive::sycl.
+
+#include <sycl/sycl.hpp>
+
+#include "ogive/detail/export.hpp"
+#include "ogive/ogive.hpp"
+
+namespace ogive {
+
+/// A queue that submits to `queue`, in or out of order. Views of USM memory name its device().
+OGIVE_EXPORT Queue sycl_queue(const sycl::queue& queue);
+
+/// A sycl::event converts to an Event and back.
+template <>
+struct OGIVE_EXPORT detail::NativeEvent<sycl::event> {
+  static Event wrap(const sycl::event& event);
+  static sycl::event unwrap(const Event& event);
+};
+
+}  // namespace ogive

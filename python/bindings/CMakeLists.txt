@@ -1,0 +1,10 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cpp arrays.cpp checks.cpp operations.cpp)
+target_link_libraries(_core PRIVATE ogive)
+add_dependencies(_core ogive_backends)
+ogive_warnings(_core)
+install(TARGETS _core LIBRARY DESTINATION ogive)

@@ -1,0 +1,67 @@
+#include <cstdint>
+#include <memory>
+
+#include "bindings.hpp"
+
+namespace ogive::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Calls `release` with the GIL once the last view and the last work that use the memory are gone.
+template <class T, class Release>
+std::shared_ptr<const void> owner_of(T* held, Release release) {
+  return {held, [release](T* ended) {
+            if (!nb::is_alive()) return;
+            const nb::gil_scoped_acquire locked;
+            release(ended);
+          }};
+}
+
+/// The format is not asked for, since datetimes have none.
+ArrayView view_of_buffer(nb::handle array, DType dtype, bool swapped) {
+  auto buffer = std::make_unique<Py_buffer>();
+  if (PyObject_GetBuffer(array.ptr(), buffer.get(), PyBUF_STRIDES) != 0) throw nb::python_error();
+  const Py_buffer& facts = *buffer;
+  auto owner = owner_of(buffer.release(), [](Py_buffer* ended) { PyBuffer_Release(std::unique_ptr<Py_buffer>(ended).get()); });
+  if (facts.itemsize != size_of(dtype)) throw UnsupportedType("dtype: expected the width of the array's elements");
+  return {facts.buf,
+          dtype,
+          Shape(facts.shape, facts.shape + facts.ndim),
+          {.strides = Shape(facts.strides, facts.strides + facts.ndim),
+           .writable = facts.readonly == 0,
+           .swapped = swapped,
+           .owner = std::move(owner)}};
+}
+
+ArrayView view_of_pointer(std::uintptr_t address, DType dtype, Shape shape, Shape strides, std::string_view device,
+                          bool writable, nb::handle owner) {
+  ViewOptions options{.strides = std::move(strides), .device = parse_device(device), .writable = writable};
+  if (!owner.is_none()) options.owner = owner_of(owner.inc_ref().ptr(), [](PyObject* ended) { Py_DECREF(ended); });
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return {reinterpret_cast<const void*>(address), dtype, std::move(shape), std::move(options)};
+}
+
+}  // namespace
+
+void bind_arrays(nb::module_& module) {
+  nb::enum_<DType> dtypes(module, "DType");
+  for (int i = 0; i < dtype_count; ++i) {
+    dtypes.value(std::string(name(static_cast<DType>(i))).c_str(), static_cast<DType>(i));
+  }
+  module.def("refuse_dtype", &refuse_dtype, "argument"_a, "found"_a, "supported"_a);
+
+  nb::class_<ArrayView>(module, "ArrayView", "Elements in someone else's memory. Strides are in bytes.")
+      .def_static("of_buffer", &view_of_buffer, "array"_a, "dtype"_a, "swapped"_a = false)
+      .def_static("of_pointer", &view_of_pointer, "address"_a, "dtype"_a, "shape"_a, "strides"_a = nb::tuple(),
+                  "device"_a = "cpu", "writable"_a = false, "owner"_a = nb::none())
+      .def_prop_ro("address", [](const ArrayView& view) { return reinterpret_cast<std::uintptr_t>(view.data()); })
+      .def_prop_ro("dtype", &ArrayView::dtype)
+      .def_prop_ro("shape", [](const ArrayView& view) { return nb::tuple(nb::cast(view.shape())); })
+      .def_prop_ro("strides", [](const ArrayView& view) { return nb::tuple(nb::cast(view.strides())); })
+      .def_prop_ro("size", &ArrayView::size)
+      .def_prop_ro("device", [](const ArrayView& view) { return to_string(view.device()); })
+      .def_prop_ro("writable", &ArrayView::writable);
+}
+
+}  // namespace ogive::python

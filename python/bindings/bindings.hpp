@@ -1,0 +1,20 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "ogive/ogive.hpp"
+
+namespace ogive::python {
+
+namespace nb = nanobind;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_arrays(nb::module_& module);
+void bind_checks(nb::module_& module);
+void bind_operations(nb::module_& module);
+
+}  // namespace ogive::python

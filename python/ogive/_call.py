@@ -1,0 +1,95 @@
+"""The steps that every operation shares: view the arrays, choose the queue, make the result, wait."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from ogive._core import ArrayView, Event, Queue
+from ogive._dtypes import Supported, every_dtype, require_dtype
+from ogive._libraries import library_of
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_EVERY_CORE = Queue()
+
+
+class Operand:
+    """A caller's array and a view of it, with no copy unless it was no array."""
+
+    __slots__ = ("array", "library", "name", "on_host", "view")
+
+    def __init__(self, name: str, array: Any, supported: Supported = every_dtype) -> None:
+        self.name = name
+        self.library = library_of(type(array))
+        self.array = self.library.accept(name, array)
+        self.view = self.library.view(self.array, require_dtype(name, self.array.dtype, supported))
+        self.on_host = self.view.device == "cpu"
+
+
+def whole_number(name: str, value: Any) -> int:
+    """An integer that fits 32 bits."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name}: expected an integer, found {value!r}") from None
+    if not 1 <= number < 2**31:
+        raise ValueError(f"{name}: expected a positive integer below 2**31, found {number}")
+    return number
+
+
+class Call:
+    """Where one operation runs: with its arrays that are on a device, else on `device`, else on the CPU."""
+
+    __slots__ = ("_home", "_must_wait", "queue")
+
+    def __init__(self, operands: list[Operand], device: Any, threads: int | None) -> None:
+        workers = 0 if threads is None else whole_number("threads", threads)
+        remote = [operand for operand in operands if not operand.on_host]
+        self._home = home = remote[0] if remote else operands[0]
+        self._must_wait = len(remote) < len(operands) or not home.library.stream_ordered
+        if not remote:
+            named = device is not None or workers
+            self.queue = Queue("cpu" if device is None else str(device), 0, workers) if named else _EVERY_CORE
+            return
+        if device is not None and str(device) not in (home.view.device, home.view.device.partition(":")[0]):
+            raise ValueError(f"device: expected {home.view.device}, where {home.name} lies, found {device}; move it first")
+        for other in remote[1:]:
+            if other.view.device != home.view.device:
+                raise ValueError(f"{other.name}: expected an array on {home.view.device}, found one on {other.view.device}")
+            if other.library.stream(other.array) != home.library.stream(home.array):
+                raise ValueError(f"{other.name}: expected the queue or stream of {home.name}, found a different one")
+        self.queue = home.library.queue(home.array, workers)
+
+    def empty(self, size: int, dtype: Any) -> tuple[Any, ArrayView]:
+        """A new array of the caller's library on the caller's device, and a view of it."""
+        library = self._home.library
+        array = library.empty(self._home.array, size, dtype)
+        return array, library.view(array, require_dtype("result", array.dtype, every_dtype))
+
+    def from_host(self, values: Any) -> Any:
+        return self._home.library.from_host(self._home.array, values)
+
+    def finish(self, event: Event) -> None:
+        """Wait, unless the caller's stream orders everything that could touch the arrays."""
+        if self._must_wait:
+            event.wait()
+
+
+def renaming(**names: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
+    """Make errors name a function's own arguments, where the C++ library has other names for them."""
+
+    def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
+        @functools.wraps(function)
+        def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+            try:
+                return function(*args, **kwargs)
+            except (TypeError, ValueError) as error:
+                name, colon, rest = str(error).partition(":")
+                if name in names:
+                    error.args = (names[name] + colon + rest,)
+                raise
+
+        return call
+
+    return decorate

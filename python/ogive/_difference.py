@@ -1,0 +1,68 @@
+import enum
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ogive import _core
+from ogive._call import Call, Operand
+from ogive._dtypes import is_time
+
+_Choice = TypeVar("_Choice", bound=enum.Enum)
+
+
+def adjacent_difference(
+    x: Any,
+    *,
+    side: str = "left",
+    op: str = "subtract",
+    out: Any = None,
+    device: Any = None,
+    threads: int | None = None,
+) -> Any:
+    """Combine each element of the 1-D array `x` with its neighbour's original value.
+
+    Args:
+        x: The elements. Integers wrap, and on bool "subtract" means "differs".
+        side: "left" gives `op(x[i], x[i - 1])` and keeps the first element. "right" gives
+            `op(x[i], x[i + 1])` and keeps the last.
+        op: "subtract", "add", "multiply", "minimum", "maximum" or "bitwise_xor".
+        out: Where to write: `x` itself, or an array of the result's size and dtype that does not overlap it.
+        device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
+        threads: The most CPU threads to use. By default, one for each core.
+
+    Returns:
+        `out`, or a new array like `x`. Differences of datetime64 are timedelta64.
+    """
+    direction = choice("side", side, _core.Side)
+    operation = choice("op", op, _core.BinaryOp)
+    source = Operand("x", x, _core.adjacent_difference_dtypes)
+    dtype = _result_dtype(source.array.dtype, operation)
+    if out is None:
+        call = Call([source], device, threads)
+        _core.check_ndim([("x", source.view)], 1)
+        out, view = call.empty(source.view.size, dtype)
+    else:
+        target = Operand("out", out, _core.adjacent_difference_dtypes)
+        if not isinstance(out, np.ndarray) and target.array is not out:
+            raise TypeError(f"out: expected an array, found {type(out).__name__}")
+        if is_time(dtype) and is_time(out.dtype) and out.dtype.newbyteorder("=") != dtype:
+            raise TypeError(f"out: expected dtype {dtype}, found {out.dtype}; to work in place, pass x.view('{dtype}')")
+        call = Call([source, target], device, threads)
+        view = target.view
+    call.finish(_core.adjacent_difference(call.queue, source.view, view, direction, operation))
+    return out
+
+
+def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
+    if not isinstance(value, str) or value not in choices.__members__:
+        raise ValueError(f"{name}: expected one of {', '.join(map(repr, choices.__members__))}; found {value!r}")
+    return choices[value]
+
+
+def _result_dtype(dtype: Any, op: _core.BinaryOp) -> Any:
+    if not isinstance(dtype, np.dtype):
+        return dtype
+    if dtype.kind == "M" and op is _core.BinaryOp.add:
+        raise TypeError(f"x: expected values that can be added, found {dtype}")
+    native = dtype if dtype.isnative else dtype.newbyteorder("=")
+    return np.dtype(native.str.replace("M", "m")) if dtype.kind == "M" and op is _core.BinaryOp.subtract else native

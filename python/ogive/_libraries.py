@@ -1,0 +1,197 @@
+"""What Ogive needs from each array library. None is imported before the caller has passed one of its arrays."""
+
+import functools
+import sys
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._core import ArrayView, DType, Queue
+
+
+class Library(Protocol):
+    #: Whether later work on the library's arrays follows Ogive's without a wait, and so does reuse of their memory.
+    stream_ordered: bool
+
+    def accept(self, argument: str, array: Any) -> Any:
+        """The array to read, or an error if reading its memory would not give its values."""
+
+    def view(self, array: Any, dtype: DType) -> ArrayView: ...
+
+    def stream(self, array: Any) -> Any:
+        """Something that is equal for arrays whose work is ordered together."""
+
+    def queue(self, array: Any, threads: int) -> Queue:
+        """A queue for a device array, whose work follows what is pending on that array."""
+
+    def empty(self, like: Any, size: int, dtype: Any) -> Any:
+        """A new 1-D array where `like` is. `dtype` is NumPy's or the library's own."""
+
+    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
+        """A copy of `values` where `like` is."""
+
+    def to_host(self, array: Any) -> NDArray[Any]: ...
+
+
+class NumPy:
+    stream_ordered = False
+
+    def accept(self, argument: str, array: Any) -> Any:
+        if type(array) is np.ndarray:
+            return array
+        if "numpy.ma" in sys.modules and np.ma.is_masked(array):
+            raise TypeError(f"{argument}: expected no masked values, found some; pass {argument}.compressed()")
+        try:
+            return np.asarray(array)
+        except ValueError as error:
+            raise ValueError(f"{argument}: expected an array of numbers: {error}") from None
+
+    def view(self, array: Any, dtype: DType) -> ArrayView:
+        return ArrayView.of_buffer(array, dtype, not array.dtype.isnative)
+
+    def stream(self, array: Any) -> Any:
+        return None
+
+    def queue(self, array: Any, threads: int) -> Queue:
+        return Queue("cpu", 0, threads)
+
+    def empty(self, like: Any, size: int, dtype: Any) -> Any:
+        return np.empty(size, dtype)
+
+    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
+        return values.copy()
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array)
+
+
+class Torch:
+    stream_ordered = True
+
+    def __init__(self) -> None:
+        self._torch = sys.modules["torch"]
+        self._gpu = "hip" if self._torch.version.hip else "cuda"
+
+    def accept(self, argument: str, array: Any) -> Any:
+        if array.requires_grad and self._torch.is_grad_enabled():
+            raise ValueError(f"{argument}: expected a tensor that needs no gradient, found one that does; detach it")
+        if array.layout is not self._torch.strided or not (array.is_cuda or array.is_cpu):
+            raise TypeError(f"{argument}: expected a dense CPU or CUDA tensor, found {array.layout} on {array.device}")
+        if array.is_neg():
+            raise ValueError(f"{argument}: expected a tensor that holds its values, found a lazy negation; resolve_neg it")
+        return array
+
+    def view(self, array: Any, dtype: DType) -> ArrayView:
+        width = array.element_size()
+        strides = [stride * width for stride in array.stride()]
+        device, owner = (f"{self._gpu}:{array.get_device()}", None) if array.is_cuda else ("cpu", array)
+        return ArrayView.of_pointer(array.data_ptr(), dtype, array.shape, strides, device, True, owner)
+
+    def stream(self, array: Any) -> Any:
+        return self._torch.cuda.current_stream(array.get_device()).cuda_stream
+
+    def queue(self, array: Any, threads: int) -> Queue:
+        return Queue(f"{self._gpu}:{array.get_device()}", self.stream(array), threads)
+
+    def empty(self, like: Any, size: int, dtype: Any) -> Any:
+        return like.new_empty(size, dtype=self._own_dtype(dtype))
+
+    @functools.cache  # noqa: B019 - there is one instance, which lives as long as the process
+    def _own_dtype(self, dtype: Any) -> Any:
+        return getattr(self._torch, dtype.name) if isinstance(dtype, np.dtype) else dtype
+
+    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
+        return self._torch.from_numpy(values.copy()).to(like.device, non_blocking=True)
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return np.asarray((array.float() if array.dtype is self._torch.bfloat16 else array).detach().cpu())
+
+
+class CuPy:
+    stream_ordered = True
+
+    def __init__(self) -> None:
+        self._cupy = sys.modules["cupy"]
+        self._gpu = "hip" if self._cupy.cuda.runtime.is_hip else "cuda"
+
+    def accept(self, argument: str, array: Any) -> Any:
+        return array
+
+    def view(self, array: Any, dtype: DType) -> ArrayView:
+        return ArrayView.of_pointer(array.data.ptr, dtype, array.shape, array.strides, self._device(array), True)
+
+    def _device(self, array: Any) -> str:
+        return f"{self._gpu}:{array.device.id}"
+
+    def stream(self, array: Any) -> Any:
+        return self._cupy.cuda.get_current_stream(array.device.id).ptr
+
+    def queue(self, array: Any, threads: int) -> Queue:
+        return Queue(self._device(array), self.stream(array), threads)
+
+    def empty(self, like: Any, size: int, dtype: Any) -> Any:
+        with like.device:
+            return self._cupy.empty(size, dtype)
+
+    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
+        with like.device:
+            return self._cupy.asarray(values)
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array.get())
+
+
+class Usm:
+    """dpctl and dpnp, through __sycl_usm_array_interface__. Calls wait for the array's queue, then for their own work."""
+
+    stream_ordered = False
+
+    def accept(self, argument: str, array: Any) -> Any:
+        if not hasattr(array, "__array_namespace__") or not hasattr(array, "sycl_queue"):
+            raise TypeError(f"{argument}: expected a dpctl or dpnp array, found {type(array).__name__}; wrap it in one")
+        return array
+
+    def view(self, array: Any, dtype: DType) -> ArrayView:
+        facts = array.__sycl_usm_array_interface__
+        width = array.itemsize
+        address = facts["data"][0] + facts.get("offset", 0) * width
+        strides = [stride * width for stride in facts.get("strides") or ()]
+        device = self._open(array, 0).device
+        return ArrayView.of_pointer(address, dtype, facts["shape"], strides, device, array.flags.writable, array)
+
+    def _open(self, array: Any, threads: int) -> Queue:
+        return Queue("sycl", array.sycl_queue.addressof_ref(), threads)
+
+    def stream(self, array: Any) -> Any:
+        return array.sycl_queue
+
+    def queue(self, array: Any, threads: int) -> Queue:
+        array.sycl_queue.wait()
+        return self._open(array, threads)
+
+    def empty(self, like: Any, size: int, dtype: Any) -> Any:
+        return like.__array_namespace__().empty(size, dtype=dtype, usm_type=like.usm_type, sycl_queue=like.sycl_queue)
+
+    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
+        if values.dtype == np.float64 and not like.sycl_device.has_aspect_fp64:
+            return values.copy()  # rounded edges would not be the ones that were used
+        return like.__array_namespace__().asarray(values, usm_type=like.usm_type, sycl_queue=like.sycl_queue)
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array.__array_namespace__().asnumpy(array))
+
+
+@functools.cache
+def _instance(library: type[Library]) -> Library:
+    return library()
+
+
+@functools.lru_cache(maxsize=256)
+def library_of(kind: type) -> Library:
+    """The library of arrays of this class. NumPy takes whatever no other does."""
+    if "torch" in sys.modules and issubclass(kind, sys.modules["torch"].Tensor):
+        return _instance(Torch)
+    if "cupy" in sys.modules and issubclass(kind, sys.modules["cupy"].ndarray):
+        return _instance(CuPy)
+    return _instance(Usm if hasattr(kind, "__sycl_usm_array_interface__") else NumPy)

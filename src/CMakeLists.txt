@@ -1,0 +1,26 @@
+find_package(Threads REQUIRED)
+
+ogive_library(ogive ogive
+  adjacent_difference.cpp array_view.cpp axis.cpp bin_plan.cpp checks.cpp data_error.cpp device.cpp dtype.cpp
+  gpu_strategy.cpp histogram.cpp kde.cpp layout.cpp modules.cpp overlap.cpp queue.cpp
+  cpu/adjacent_difference.cpp cpu/backend.cpp cpu/histogram.cpp cpu/kde.cpp cpu/range.cpp cpu/thread_pool.cpp
+  cpu/simd_combine.cpp cpu/simd_kde.cpp cpu/simd_locate.cpp cpu/simd_range.cpp cpu/simd_targets.cpp)
+target_compile_features(ogive PUBLIC cxx_std_20)
+target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(ogive PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+# A fused multiply-add would change edges and guesses. With no traps, selects between floats vectorise.
+target_compile_options(ogive PRIVATE -ffp-contract=off -fno-trapping-math -fno-semantic-interposition)
+
+# What a program that loads back ends at run time depends on.
+add_custom_target(ogive_backends)
+if(OGIVE_CUDA)
+  add_subdirectory(cuda)
+endif()
+if(OGIVE_SYCL_COMPILER)
+  ogive_gpu_backend(sycl ${CMAKE_CURRENT_SOURCE_DIR}/sycl)
+  ogive_use_sycl(ogive_sycl)
+endif()
+if(OGIVE_HIP_COMPILER)
+  ogive_gpu_backend(hip ${CMAKE_CURRENT_SOURCE_DIR}/cuda)
+  ogive_use_hip(ogive_hip)
+endif()

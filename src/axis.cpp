@@ -1,0 +1,107 @@
+#include "ogive/axis.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "float_mode.hpp"
+#include "exact.hpp"
+#include "ogive/checks.hpp"
+#include "ogive/detail/elements.hpp"
+#include "ogive/dispatch.hpp"
+#include "plan_cache.hpp"
+#include "text.hpp"
+
+namespace ogive {
+
+using detail::refuse;
+
+namespace {
+
+template <class Edge>
+Axis::Edges read_edges(const ArrayView& view) {
+  std::vector<Edge> edges(view.size());
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    const std::byte* element = view.data() + static_cast<std::int64_t>(i) * view.strides()[0];
+    if constexpr (std::is_floating_point_v<Edge>) {
+      edges[i] = detail::load_as<double>(element, view.dtype(), view.swapped());
+      if (std::isnan(edges[i])) refuse("edges: expected numbers, found NaN at index ", i);
+    } else {
+      edges[i] = detail::load<Edge>(element, view.swapped());
+      if (view.dtype() == DType::time64 && edges[i] == static_cast<Edge>(INT64_MIN)) {
+        refuse("edges: expected times, found NaT at index ", i);
+      }
+    }
+    if (i > 0 && edges[i] < edges[i - 1]) {
+      refuse("edges: expected values that increase monotonically, found ", edges[i], " after ", edges[i - 1],
+             " at index ", i);
+    }
+  }
+  return edges;
+}
+
+const DispatchTable<Axis::Edges (*)(const ArrayView&)>& edge_readers() {
+  using enum DType;
+  static const DispatchTable<Axis::Edges (*)(const ArrayView&)> table{
+      {{boolean, int8, int16, int32, uint8, uint16, uint32, float16, bfloat16, float32, float64},
+       read_edges<double>},
+      {{int64, time64}, read_edges<std::int64_t>},
+      {{uint64}, read_edges<std::uint64_t>},
+  };
+  return table;
+}
+
+}  // namespace
+
+void Axis::check_bins(std::int64_t bins) {
+  if (bins < 1 || bins > Axis::max_bins) refuse("bins: expected 1 to ", Axis::max_bins, " bins, found ", bins);
+}
+
+Axis::Axis(Edges edges, LastEdge last)
+    : edges_(std::make_shared<const Edges>(std::move(edges))),
+      last_(last),
+      plans_(std::make_shared<detail::PlanCache>()) {}
+
+Axis Axis::even(std::int64_t bins, double lo, double hi, LastEdge last) {
+  const detail::IeeeMode ieee;
+  check_bins(bins);
+  if (!std::isfinite(lo) || !std::isfinite(hi)) {
+    refuse("range: expected finite limits, found [", lo, ", ", hi, "]");
+  }
+  if (lo >= hi) refuse("range: expected a minimum below the maximum, found [", lo, ", ", hi, "]");
+
+  // Where hi - lo overflows, work at half size: halving such large numbers is exact.
+  const double unit = std::isfinite(hi - lo) ? 1 : 2;
+  const double step = (hi / unit - lo / unit) / static_cast<double>(bins);
+  std::vector<double> edges(bins + 1);
+  for (std::int64_t i = 0; i < bins; ++i) edges[i] = (static_cast<double>(i) * step + lo / unit) * unit;
+  edges.back() = hi;
+  if (std::ranges::adjacent_find(edges, std::greater_equal{}) != edges.end()) {
+    refuse("bins: too many bins for the range: [", lo, ", ", hi, "] cannot be cut into ", bins,
+           " bins with distinct float64 edges");
+  }
+  return {std::move(edges), last};
+}
+
+Axis Axis::from_edges(const ArrayView& edges, LastEdge last) {
+  const detail::IeeeMode ieee;
+  const auto read = edge_readers().at(edges.dtype(), "edges");
+  check::on_device(cpu_queue(), {"edges", edges});
+  check::ndim({"edges", edges}, 1);
+  check::min_size({"edges", edges}, 2);
+  check_bins(edges.size() - 1);
+  return {read(edges), last};
+}
+
+std::int64_t Axis::bins() const {
+  return std::visit([](const auto& edges) { return std::ssize(edges) - 1; }, *edges_);
+}
+
+bool Axis::operator==(const Axis& other) const {
+  const auto equal = [](const auto& a, const auto& b) {
+    return std::ranges::equal(a, b, [](detail::Exact x, detail::Exact y) { return x == y; });
+  };
+  return last_ == other.last_ && std::visit(equal, *edges_, *other.edges_);
+}
+
+}  // namespace ogive

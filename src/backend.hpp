@@ -1,0 +1,77 @@
+#pragma once
+
+// What a front door hands to a back end. Jobs are valid: a back end checks only what depends on the data
+// or on its device.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "bin_plan.hpp"
+#include "ogive/adjacent_difference.hpp"
+#include "ogive/array_view.hpp"
+#include "ogive/detail/data_error.hpp"
+#include "ogive/detail/elements.hpp"
+#include "ogive/detail/keys.hpp"
+#include "ogive/event.hpp"
+#include "tuning.hpp"
+
+namespace ogive::detail {
+
+struct HistogramJob {
+  const ArrayView& samples;
+  std::shared_ptr<const BinPlan> plan;
+  const ArrayView& counts;
+  bool accumulate;
+};
+
+struct DifferenceJob {
+  const ArrayView& x;
+  const ArrayView& out;
+  Side side;
+  BinaryOp op;
+  bool in_place;
+};
+
+/// log density = log_norm + ln(sum(2^(-rate * r)) / sum(weight / largest weight)), where r is the squared
+/// distance between coordinates times `prescale`, plus -log2(weight / largest weight) / rate.
+struct KdeJob {
+  ArrayView samples;  ///< (n, d)
+  ArrayView queries;  ///< (m, d)
+  std::optional<ArrayView> weights;
+  ArrayView density;
+  bool log;
+  bool in_float64;
+  /// Whether the first sample is taken off every point on reading, as 64-bit integers need.
+  bool centre;
+  double prescale;  ///< a power of two, so exact, that keeps squared distances in range
+  double rate;
+  double log_norm;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual Device device() const = 0;
+  /// Null if this back end can use the memory, or else the reason why not.
+  virtual const char* cannot_reach(const ArrayView& /*array*/) const { return nullptr; }
+  virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
+  virtual Event copy(const ArrayView& from, const ArrayView& to, const Events& after) = 0;
+
+  virtual Event histogram(const HistogramJob& job, const Events& after) = 0;
+  /// Blocks. Keys are those of KeyCode::of(dtype), at the samples' own width.
+  virtual KeyRange key_range(const ArrayView& samples, const Events& after) = 0;
+  virtual Event kde(const KdeJob& job, const Events& after) = 0;
+  virtual Event adjacent_difference(const DifferenceJob& job, const Events& after) = 0;
+
+  Tuning tuning;
+};
+
+/// What a back end's shared library returns from `extern "C" ogive_backend_module()`.
+struct BackendModule {
+  int (*device_count)();
+  std::shared_ptr<Backend> (*open)(int index, void* native);
+};
+
+}  // namespace ogive::detail

@@ -1,0 +1,233 @@
+// Chooses a Locator's arithmetic for given floors, and proves it. See ogive/detail/locator.hpp.
+
+#include "bin_plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "storage.hpp"
+#include "thresholds.hpp"
+
+namespace ogive::detail {
+namespace {
+
+/// The width of a guided position. With a quarter as many cells as slots or more, a guess fits in 31 bits.
+constexpr int position_bits = 28;
+/// A guide may always have this many cells (32 KiB), and four for each slot.
+constexpr int small_guide_bits = 13;
+
+template <class Value>
+class Planner {
+ public:
+  using Key = BitsOf<Value>;
+  using Real = typename Locator<Value>::Real;
+  static constexpr bool floating = Locator<Value>::floating;
+
+  explicit Planner(Tables<Value>& tables) : tables_(tables), floors_(tables.floors), last_(floors_.size() - 1) {}
+
+  void plan() {
+    if (const std::optional<Locator<Value>> even = fit_even()) {
+      tables_.locator = *even;
+    } else {
+      tables_.locator = fit_guide();
+      fill_guide();
+    }
+    Locator<Value>& locator = tables_.locator;
+    locator.doubt_mask = Locator<Value>::crowded | ((1U << locator.fraction_bits) - 1);
+    locator.floors = floors_.data();
+    locator.guide = tables_.guide.data();
+  }
+
+ private:
+  Value value_at(Key key) const {
+    if constexpr (floating) {
+      return bit_cast<Value>(float_code<Value>().bits(key));
+    } else {
+      return key ^ tables_.locator.flip;
+    }
+  }
+
+  /// Spreads the values from floor `first` to floor `last` over `span` positions, with `margin` more at each
+  /// end for what lies outside. Fails for a scale at which flushing denormals could change a position.
+  bool scale_values(Locator<Value>& locator, std::size_t first, std::size_t last, double span, double margin) const {
+    locator.origin = value_at(floors_[first]);
+    const double scale = span / 2 / (value_at(floors_[last]) / 2.0 - locator.origin / 2.0);
+    locator.scale = static_cast<Real>(scale);
+    locator.low = static_cast<Real>(-margin);
+    locator.high = static_cast<Real>(span + margin);
+    return std::isnormal(locator.scale) && scale < std::sqrt(largest<Real>);
+  }
+
+  /// Spreads the keys from floor `first` to floor `last`, over `bits` bits, with `margin` more at
+  /// each end for what lies outside, and one below the first in any case.
+  void scale_keys(Locator<Value>& locator, std::size_t first, std::size_t last, Key margin, int bits) const {
+    locator.key_low = floors_[first] - std::min<Key>(floors_[first], margin + 1);
+    locator.key_high = floors_[last] + std::min(static_cast<Key>(~floors_[last]), margin);
+    locator.key_shift = std::max(0, static_cast<int>(std::bit_width(locator.key_high - locator.key_low)) - bits);
+  }
+
+  /// A straight line through the first and last floor, if no floor is a whole slot away from it.
+  std::optional<Locator<Value>> fit_even() const {
+    if (last_ < 2 || floors_[1] == floors_[last_]) return std::nullopt;
+    Locator<Value> locator = tables_.locator;
+    locator.fraction_bits = 30 - static_cast<int>(std::bit_width(floors_.size()));
+    const std::int64_t one = std::int64_t{1} << locator.fraction_bits;
+    const auto span = static_cast<double>(last_ - 1) * static_cast<double>(one);
+    if constexpr (floating) {
+      if (!scale_values(locator, 1, last_, span, static_cast<double>(one) / 2)) return std::nullopt;
+    } else {
+      const Key keys = floors_[last_] - floors_[1];
+      scale_keys(locator, 1, last_, static_cast<Key>(keys / std::max<std::size_t>(2 * last_, 1U << 18U)), 30);
+      const double scale = std::ldexp(span / static_cast<double>(keys), locator.key_shift);
+      locator.scale = static_cast<float>(scale);
+      if (scale * static_cast<double>((locator.key_high - locator.key_low) >> locator.key_shift) > 0x1.8p30) {
+        return std::nullopt;
+      }
+    }
+
+    // `offset` lifts every floor's guess to its slot; `band` then covers the guess just below every floor.
+    std::int64_t offset = std::numeric_limits<std::int64_t>::min();
+    std::int64_t excess = offset;
+    for (std::size_t slot = 1; slot <= last_; ++slot) {
+      const std::int64_t ideal = static_cast<std::int64_t>(slot) * one;
+      offset = std::max(offset, ideal - locator.scaled_position(value_at(floors_[slot])));
+      excess = std::max(excess, locator.scaled_position(value_at(floors_[slot] - 1)) - ideal);
+    }
+    const std::int64_t band = excess + offset + 1;
+    const std::int64_t lowest = locator.scaled_position(value_at(0)) + offset;
+    const std::int64_t highest = locator.scaled_position(value_at(~Key{0})) + offset;
+    if (band > one || lowest < 0 || highest >= static_cast<std::int64_t>(floors_.size()) * one) return std::nullopt;
+    locator.offset = static_cast<std::int32_t>(offset);
+    locator.doubt_band = static_cast<std::int32_t>(std::max<std::int64_t>(band, 0));
+    return locator;
+  }
+
+  /// How many floors share a cell with the one before.
+  std::size_t crowding(const std::vector<std::uint32_t>& positions, int fraction_bits) const {
+    std::size_t count = 0;
+    for (std::size_t slot = 2; slot <= last_; ++slot) {
+      count += ((positions[slot] ^ positions[slot - 1]) >> fraction_bits) == 0 ? 1 : 0;
+    }
+    return count;
+  }
+
+  std::vector<std::uint32_t> positions_of(const Locator<Value>& locator) const {
+    std::vector<std::uint32_t> positions(floors_.size());
+    for (std::size_t slot = 1; slot <= last_; ++slot) positions[slot] = locator.guide_position(value_at(floors_[slot]));
+    return positions;
+  }
+
+  /// Positions by key and by value, over all floors and without the outer ones: edges that begin at 0 or
+  /// end at infinity would otherwise squeeze the rest into a few cells.
+  std::vector<Locator<Value>> guide_candidates() const {
+    std::vector<Locator<Value>> candidates;
+    for (std::size_t trim = 0; trim <= (last_ > 3 ? 1 : 0); ++trim) {
+      const std::size_t first = std::min(1 + trim, last_);
+      Locator<Value> locator = tables_.locator;
+      locator.method = Method::guided_by_key;
+      scale_keys(locator, first, last_ - trim, 64, position_bits);
+      candidates.push_back(locator);
+      if constexpr (floating) {
+        constexpr int margin = 1024;
+        locator.method = Method::guided_by_value;
+        locator.offset = margin;
+        if (scale_values(locator, first, last_ - trim, (1 << position_bits) - 3 * margin, margin)) {
+          candidates.push_back(locator);
+        }
+      }
+    }
+    return candidates;
+  }
+
+  /// The smallest guide in which no floors share a cell, or else the least crowded one within the cap.
+  Locator<Value> fit_guide() const {
+    const int slot_bits = static_cast<int>(std::bit_width(floors_.size()));
+    const int most_cell_bits = std::max(small_guide_bits, slot_bits + 2);
+    Locator<Value> best;
+    std::pair<std::size_t, std::uint32_t> best_cost{floors_.size(), 0};
+    for (Locator<Value> locator : guide_candidates()) {
+      const std::vector<std::uint32_t> positions = positions_of(locator);
+      const auto top = static_cast<std::uint32_t>(locator.guide_position(value_at(~Key{0})));
+      const int top_bits = static_cast<int>(std::bit_width(top));
+      for (int cell_bits = std::max(slot_bits - 2, 0); cell_bits <= most_cell_bits; ++cell_bits) {
+        locator.fraction_bits = std::max(0, top_bits - cell_bits);
+        const std::pair cost{crowding(positions, locator.fraction_bits), top >> locator.fraction_bits};
+        if (cost < best_cost) std::tie(best, best_cost) = std::pair{locator, cost};
+        if (cost.first == 0) break;
+      }
+    }
+    return best;
+  }
+
+  /// An entry is what to add to a position in its cell. For a cell with one floor, the sum carries into
+  /// that floor's slot exactly at the floor's position.
+  void fill_guide() {
+    Locator<Value>& locator = tables_.locator;
+    const int bits = locator.fraction_bits;
+    const std::vector<std::uint32_t> positions = positions_of(locator);
+    tables_.guide.resize((locator.guide_position(value_at(~Key{0})) >> bits) + 1);
+    std::uint32_t slot = 0;
+    for (std::uint32_t cell = 0; cell < tables_.guide.size(); ++cell) {
+      const std::uint32_t start = cell << bits;
+      int floors_inside = 0;
+      while (slot < last_ && (positions[slot + 1] >> bits) == cell) {
+        ++slot;
+        const auto below = static_cast<std::uint32_t>(locator.guide_position(value_at(floors_[slot] - 1)));
+        if (below >= start) ++floors_inside;
+        if (below == positions[slot]) locator.doubt_band = 1;
+      }
+      const std::uint32_t carry_at = floors_inside == 1 ? positions[slot] : start;
+      tables_.guide[cell] = (slot << bits) - carry_at + (floors_inside > 1 ? Locator<Value>::crowded : 0);
+    }
+  }
+
+  Tables<Value>& tables_;
+  const std::vector<Key>& floors_;
+  std::size_t last_;
+};
+
+/// Fills in the floors, and returns the bin of slot 0. Edges at or below the type's least value share that
+/// slot, and edges above its greatest value have none.
+template <class Value, class Edge>
+std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, LastEdge last, DType dtype) {
+  const IntegerThresholds integer_threshold(dtype);
+  std::int32_t first_bin = -1;
+  tables.floors.reserve(edges.size() + 1);
+  tables.floors.push_back(0);
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    const bool beyond = last == LastEdge::closed && i + 1 == edges.size();
+    std::optional<std::uint64_t> key;
+    if constexpr (std::is_floating_point_v<Value>) {
+      key = float_threshold<Value>(edges[i], beyond);
+    } else {
+      key = integer_threshold(edges[i], beyond);
+    }
+    if (!key) break;
+    if (*key == 0) {
+      ++first_bin;
+    } else {
+      tables.floors.push_back(static_cast<BitsOf<Value>>(*key));
+    }
+  }
+  return first_bin;
+}
+
+}  // namespace
+
+BinPlan::BinPlan(const Axis& axis, DType dtype) {
+  with_storage(dtype, [&]<class Sample>(Sample) {
+    using Value = ValueOf<Sample>;
+    auto& tables = tables_.emplace<Tables<Value>>();
+    tables.locator.flip = KeyCode<BitsOf<Sample>>::of(dtype).flip;
+    map_.first_bin = std::visit(
+        [&](const auto& edges) { return fill_floors(tables, edges, axis.last_edge(), dtype); }, axis.edges());
+    map_.slots = static_cast<std::uint32_t>(tables.floors.size());
+    map_.bins = static_cast<std::uint32_t>(axis.bins());
+    Planner<Value>(tables).plan();
+  });
+}
+
+}  // namespace ogive::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <variant>
+#include <vector>
+
+#include "ogive/axis.hpp"
+#include "ogive/detail/locator.hpp"
+
+namespace ogive::detail {
+
+/// A locator and the host tables that it points to.
+template <class Value>
+struct Tables {
+  Locator<Value> locator;
+  std::vector<BitsOf<Value>> floors;
+  std::vector<std::uint32_t> guide;
+};
+
+/// How to find bins on one axis for samples of one dtype.
+class BinPlan {
+ public:
+  BinPlan(const Axis& axis, DType dtype);
+
+  const SlotMap& map() const { return map_; }
+
+  template <class Sample>
+  const Tables<ValueOf<Sample>>& tables() const {
+    return std::get<Tables<ValueOf<Sample>>>(tables_);
+  }
+
+  /// The copy of the tables in the memory of `context`, which `upload` makes on first use.
+  template <class Upload>
+  std::shared_ptr<void> copy_for(const void* context, Upload upload) const {
+    const std::scoped_lock lock(mutex_);
+    std::shared_ptr<void>& copy = copies_[context];
+    if (!copy) copy = upload();
+    return copy;
+  }
+
+ private:
+  SlotMap map_;
+  std::variant<Tables<float>, Tables<double>, Tables<std::uint32_t>, Tables<std::uint64_t>> tables_;
+  mutable std::mutex mutex_;
+  mutable std::map<const void*, std::shared_ptr<void>> copies_;
+};
+
+}  // namespace ogive::detail

@@ -1,0 +1,130 @@
+#include "ogive/checks.hpp"
+
+#include <cstdlib>
+
+#include "backend.hpp"
+#include "text.hpp"
+
+namespace ogive::check {
+
+using detail::describe;
+using detail::refuse;
+
+namespace {
+
+void reachable(const Queue& queue, const Arguments& arrays, bool or_host) {
+  for (const auto& [label, array] : arrays) {
+    if (or_host && array->device() == Device{}) continue;
+    if (array->device() != queue.device()) {
+      refuse(label, ": expected an array on ", to_string(queue.device()), ", found one on ",
+             to_string(array->device()));
+    }
+    if (const char* found = queue.backend().cannot_reach(*array)) {
+      refuse(label, ": expected memory that the queue on ", to_string(queue.device()), " can use, found ", found);
+    }
+  }
+}
+
+void apart(const Argument& output, const Argument& other) {
+  if (may_overlap(*output.array, *other.array)) {
+    refuse(output.name, ": expected memory apart from ", other.name, ", found that they overlap");
+  }
+}
+
+}  // namespace
+
+void writable(const Arguments& arrays) {
+  for (const auto& [label, array] : arrays) {
+    if (!array->writable()) refuse(label, ": expected a writable array, found a read-only one");
+    for (int i = 0; i < array->ndim() && array->size() > 0; ++i) {
+      if (array->shape()[i] > 1 && std::abs(array->strides()[i]) < size_of(array->dtype())) {
+        refuse(label, ": expected a writable array, found one whose elements overlap, with strides ",
+               describe(array->strides()));
+      }
+    }
+  }
+}
+
+void c_contiguous(const Arguments& arrays) {
+  for (const auto& [label, array] : arrays) {
+    if (array->c_contiguous()) continue;
+    refuse(label, ": expected a C-contiguous array, found shape ", describe(array->shape()), " with strides ",
+           describe(array->strides()));
+  }
+}
+
+void on_device(const Queue& queue, const Arguments& arrays) {
+  reachable(queue, arrays, false);
+}
+
+void on_device_or_host(const Queue& queue, const Arguments& arrays) {
+  reachable(queue, arrays, true);
+}
+
+void ndim(const Arguments& arrays, int dimensions) {
+  for (const auto& [label, array] : arrays) {
+    if (array->ndim() == dimensions) continue;
+    refuse(label, ": expected a ", dimensions, "-D array, found shape ", describe(array->shape()));
+  }
+}
+
+void max_ndim(const Arguments& arrays, int dimensions) {
+  for (const auto& [label, array] : arrays) {
+    if (array->ndim() <= dimensions) continue;
+    refuse(label, ": expected an array that is at most ", dimensions, "-D, found shape ", describe(array->shape()));
+  }
+}
+
+void min_size(const Arguments& arrays, std::int64_t elements) {
+  for (const auto& [label, array] : arrays) {
+    if (array->size() < elements) refuse(label, ": expected a size of at least ", elements, ", found ", array->size());
+  }
+}
+
+void size(const Arguments& arrays, std::int64_t elements) {
+  for (const auto& [label, array] : arrays) {
+    if (array->size() != elements) refuse(label, ": expected a size of ", elements, ", found ", array->size());
+  }
+}
+
+void dtype(const Arguments& arrays, DType expected) {
+  for (const auto& [label, array] : arrays) {
+    if (array->dtype() == expected) continue;
+    refuse<UnsupportedType>(label, ": expected dtype ", name(expected), ", found ", name(array->dtype()));
+  }
+}
+
+void same_dtype(const Arguments& arrays) {
+  for (const auto& [label, array] : arrays) {
+    const Argument& first = *arrays.begin();
+    if (array->dtype() == first.array->dtype()) continue;
+    refuse<UnsupportedType>(label, ": expected the dtype of ", first.name, ", ", name(first.array->dtype()),
+                            ", found ", name(array->dtype()));
+  }
+}
+
+void same_size(const Arguments& arrays) {
+  for (const auto& [label, array] : arrays) {
+    const Argument& first = *arrays.begin();
+    if (array->size() == first.array->size()) continue;
+    refuse(label, ": expected the size of ", first.name, ", ", first.array->size(), ", found ", array->size());
+  }
+}
+
+void no_overlap(const Arguments& inputs, const Arguments& outputs) {
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    for (const Argument& input : inputs) apart(*output, input);
+    for (auto earlier = outputs.begin(); earlier != output; ++earlier) apart(*output, *earlier);
+  }
+}
+
+void common(const Queue& queue, const Arguments& inputs, const Arguments& outputs) {
+  for (const Arguments* arrays : {&inputs, &outputs}) {
+    on_device(queue, *arrays);
+    c_contiguous(*arrays);
+  }
+  writable(outputs);
+  no_overlap(inputs, outputs);
+}
+
+}  // namespace ogive::check

@@ -1,0 +1,76 @@
+#include <array>
+#include <new>
+
+#include "cpu/operations.hpp"
+#include "layout.hpp"
+#include "ogive/queue.hpp"
+#include "text.hpp"
+
+namespace ogive {
+namespace cpu {
+namespace {
+
+constexpr int max_threads = 4096;
+
+class CpuBackend final : public detail::Backend {
+ public:
+  explicit CpuBackend(int threads) : threads_(threads) {}
+
+  Device device() const override { return {}; }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    constexpr std::align_val_t line{64};
+    return {::operator new(bytes, line), [](void* memory) { ::operator delete(memory, line); }};
+  }
+
+  Event copy(const ArrayView& from, const ArrayView& to, const Events& after) override {
+    start(after);
+    const detail::Elements source = detail::in_order(from);
+    const detail::Elements target = detail::in_order(to);
+    std::array<std::uint64_t, 512> block;
+    for_each_block(0, source.size, block.size(), [&](std::int64_t first, std::int64_t count) {
+      detail::gather(source, first, count, block.data());
+      detail::scatter(block.data(), target, first, count);
+    });
+    return {};
+  }
+
+  Event histogram(const detail::HistogramJob& job, const Events& after) override {
+    cpu::histogram(job, start(after));
+    return {};
+  }
+
+  detail::KeyRange key_range(const ArrayView& samples, const Events& after) override {
+    return cpu::key_range(samples, start(after));
+  }
+
+  Event kde(const detail::KdeJob& job, const Events& after) override {
+    cpu::kde(job, start(after));
+    return {};
+  }
+
+  Event adjacent_difference(const detail::DifferenceJob& job, const Events& after) override {
+    cpu::adjacent_difference(job, start(after));
+    return {};
+  }
+
+ private:
+  Resources start(const Events& after) const {
+    for (const Event& event : after) event.wait();
+    return {threads_, tuning};
+  }
+
+  int threads_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+Queue cpu_queue(int threads) {
+  if (threads < 0 || threads > cpu::max_threads) {
+    detail::refuse("threads: expected 1 to ", cpu::max_threads, ", or 0 for every core, found ", threads);
+  }
+  return Queue(std::make_shared<cpu::CpuBackend>(threads));
+}
+
+}  // namespace ogive

@@ -1,0 +1,213 @@
+// A task is one tile of queries against one part of the samples. The split depends on the problem alone,
+// and parts are merged in order, so the bits do not depend on the number of threads.
+
+#include <hwy/aligned_allocator.h>
+
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+#include "cpu/operations.hpp"
+#include "cpu/simd.hpp"
+#include "layout.hpp"
+
+namespace ogive::cpu {
+namespace {
+
+using detail::ceil_div;
+using detail::Points;
+
+/// Enough queries to hide the cost of converting a block of samples.
+constexpr std::int64_t tile_queries = 128;
+/// Samples are split until there are about this many tasks, or parts would be shorter than a few blocks.
+constexpr std::int64_t wanted_tasks = 512;
+constexpr std::int64_t min_part_blocks = 16;
+/// Blocks are summed in runs of this many, which bounds the rounding of a long part.
+constexpr std::int64_t run_blocks = 2048;
+/// A block of samples should stay in the L1 cache.
+constexpr std::int64_t block_bytes = 20480;
+
+/// Weights as what each adds to a squared distance, and their sum in units of the largest.
+template <class Real>
+struct Weights {
+  std::vector<Real> penalties;
+  double total;
+};
+
+template <class Real>
+Weights<Real> prepare_weights(const detail::KdeJob& job, PenaltyKernel to_penalties, const Resources& resources) {
+  const std::int64_t n = job.samples.shape()[0];
+  if (!job.weights) return {{}, static_cast<double>(n)};
+  const Points weights = detail::points_of(*job.weights);
+  constexpr std::int64_t block = 1024;
+  const int workers = resources.workers_for(8 * n);
+  std::vector<double> partials(ceil_div(n, block));
+  // Calls `reduce(values, first, count)` on each block, padded with zeros, and keeps what it returns.
+  const auto for_each_weight_block = [&](auto reduce) {
+    parallel_for(std::ssize(partials), workers, [&](std::int64_t index, int) {
+      std::array<double, block> values{};
+      const std::int64_t count = std::min(block, n - index * block);
+      for (std::int64_t i = 0; i < count; ++i) values[i] = weights.read<double>(index * block + i, 0);
+      partials[index] = reduce(values, index * block, count);
+    });
+  };
+
+  for_each_weight_block([](const auto& values, std::int64_t, std::int64_t) {
+    double largest = 0;
+    for (const double weight : values) largest = weight >= 0 ? std::max(largest, weight) : detail::infinity<double>;
+    return largest;
+  });
+  const double largest = std::ranges::max(partials);
+  detail::throw_data_errors((std::isinf(largest) ? detail::bad_weight : 0) | (largest == 0 ? detail::no_weight : 0));
+
+  Weights<Real> result{std::vector<Real>(n), 0};
+  for_each_weight_block([&](auto& values, std::int64_t first, std::int64_t count) {
+    double sum = 0;
+    for (const double weight : values) sum += weight / largest;
+    to_penalties(values.data(), block, largest, job.rate);
+    std::copy_n(values.begin(), count, &result.penalties[first]);
+    return sum;
+  });
+  result.total = static_cast<double>(std::reduce(partials.begin(), partials.end(), 0.0L));
+  return result;
+}
+
+template <class Real>
+class DirectSum {
+ public:
+  DirectSum(const detail::KdeJob& job, const Resources& resources)
+      : job_(job),
+        kernels_(std::get<KdeKernels<Real>>(best_kde_kernels())),
+        samples_(detail::points_of(job.samples)),
+        queries_(detail::points_of(job.queries)),
+        d_(samples_.dimensions),
+        weights_(prepare_weights<Real>(job, kernels_.penalties, resources)),
+        centre_(d_) {
+    constexpr std::int64_t step = SampleBlock<Real>::count_step;
+    const std::int64_t fitting = block_bytes / ((d_ + 1) * std::int64_t{sizeof(Real)}) / step * step;
+    block_ = std::clamp<std::int64_t>(fitting, step, SampleBlock<Real>::max_count);
+    pitch_ = block_ + 64 / sizeof(Real);  // rows do not fall on the same cache sets
+    tiles_ = std::max<std::int64_t>(1, ceil_div(queries_.count, tile_queries));
+    const std::int64_t blocks = ceil_div(samples_.count, block_);
+    part_ = block_ * std::max(min_part_blocks, ceil_div(blocks, ceil_div(wanted_tasks, tiles_)));
+    parts_ = ceil_div(samples_.count, part_);
+    const double terms = static_cast<double>(samples_.count) * static_cast<double>((queries_.count + 1) * d_);
+    workers_ = resources.workers_for(static_cast<std::int64_t>(std::min(terms, 0x1p62)));
+    for (std::int64_t j = 0; job.centre && j < d_; ++j) centre_[j] = samples_.read<Real>(0, j);
+  }
+
+  void run() {
+    const std::int64_t m = queries_.count;
+    std::vector<KernelSum> sums(parts_ * m);
+    const std::int64_t room = (d_ + 1) * pitch_ + std::min(m, tile_queries) * d_;
+    const std::int64_t workers = std::min<std::int64_t>(workers_, tiles_ * parts_);
+    const auto memory = hwy::AllocateAligned<Real>(workers * detail::round_up(room, 16));
+    if (!memory) throw std::bad_alloc();
+    parallel_for(tiles_ * parts_, workers_, [&](std::int64_t task, int worker) {
+      const std::int64_t part = task / tiles_;
+      const std::int64_t first = task % tiles_ * tile_queries;
+      sum_part(part, first, std::min(tile_queries, m - first), &memory[worker * detail::round_up(room, 16)],
+               sums.data() + part * m + first);
+    });
+    if (!finite_) detail::throw_data_errors(detail::sample_not_finite);
+
+    const detail::Elements out = detail::in_order(job_.density);
+    const Pieces pieces(m, workers_);
+    parallel_for(pieces.count, workers_, [&](std::int64_t piece, int) {
+      for (std::int64_t q = pieces.begin(piece); q < pieces.end(piece); ++q) {
+        const double log_density = log_density_at(q, sums);
+        const double value = job_.log ? log_density : std::exp(log_density);
+        if (out.width == sizeof(float)) {
+          detail::store(out.at(q), detail::bit_cast<std::uint32_t>(static_cast<float>(value)), out.swapped);
+        } else {
+          detail::store(out.at(q), detail::bit_cast<std::uint64_t>(value), out.swapped);
+        }
+      }
+    });
+  }
+
+ private:
+  void load_block(std::int64_t first, std::int64_t count, Real* rows) {
+    const bool plain = samples_.holds<Real>() && !job_.centre;
+    const std::int64_t padded = detail::round_up(count, SampleBlock<Real>::count_step);
+    for (std::int64_t j = 0; j < d_; ++j) {
+      Real* row = rows + j * pitch_;
+      const auto* column = reinterpret_cast<const Real*>(samples_.at(first, j));
+      const std::int64_t stride = samples_.row_stride / std::int64_t{sizeof(Real)};
+      if (!plain) {
+        for (std::int64_t i = 0; i < count; ++i) row[i] = samples_.read<Real>(first + i, j, centre_[j]);
+      } else if (stride != 1) {
+        for (std::int64_t i = 0; i < count; ++i) row[i] = column[i * stride];
+      }
+      if (!kernels_.scale(plain && stride == 1 ? column : row, count, static_cast<Real>(job_.prescale), row)) finite_ = false;
+      std::fill(row + count, row + padded, Real{0});
+    }
+    Real* penalties = rows + d_ * pitch_;
+    if (job_.weights) std::copy_n(&weights_.penalties[first], count, penalties);
+    std::fill(penalties + count, penalties + padded, detail::infinity<Real>);
+  }
+
+  void sum_part(std::int64_t part, std::int64_t first_query, std::int64_t query_count, Real* memory, KernelSum* sums) {
+    Real* queries = memory + (d_ + 1) * pitch_;
+    for (std::int64_t i = 0; i < query_count * d_; ++i) {
+      queries[i] = queries_.read<Real>(first_query + i / d_, i % d_, centre_[i % d_]) * static_cast<Real>(job_.prescale);
+    }
+    const std::int64_t end = std::min(samples_.count, (part + 1) * part_);
+    std::fill_n(memory + d_ * pitch_, std::min(block_, samples_.count), Real{0});
+    for_each_block(part * part_, end, run_blocks * block_, [&](std::int64_t begin, std::int64_t length) {
+      std::array<KernelSum, tile_queries> recent;
+      for_each_block(begin, begin + length, block_, [&](std::int64_t first, std::int64_t count) {
+        load_block(first, count, memory);
+        const SampleBlock<Real> block{memory, static_cast<std::size_t>(pitch_),
+                                      detail::round_up<std::size_t>(count, SampleBlock<Real>::count_step),
+                                      static_cast<std::size_t>(d_), static_cast<Real>(job_.rate)};
+        kernels_.add_block(block, queries, query_count, recent.data());
+      });
+      for (std::int64_t q = 0; q < query_count; ++q) sums[q] = merged(sums[q], recent[q]);
+    });
+  }
+
+  KernelSum merged(KernelSum a, KernelSum b) const {
+    if (b.nearest < a.nearest) std::swap(a, b);
+    return b.sum == 0 ? a : KernelSum{a.nearest, a.sum + b.sum * std::exp2(job_.rate * (a.nearest - b.nearest))};
+  }
+
+  double log_density_at(std::int64_t q, const std::vector<KernelSum>& sums) const {
+    KernelSum total;
+    for (std::int64_t part = 0; part < parts_; ++part) total = merged(total, sums[part * queries_.count + q]);
+    for (std::int64_t j = 0; total.sum == 0 && j < d_; ++j) {
+      if (std::isnan(queries_.read<double>(q, j))) return std::numeric_limits<double>::quiet_NaN();
+    }
+    return job_.log_norm - job_.rate * std::numbers::ln2 * total.nearest + std::log(total.sum / weights_.total);
+  }
+
+  const detail::KdeJob& job_;
+  KdeKernels<Real> kernels_;
+  Points samples_;
+  Points queries_;
+  std::int64_t d_;
+  Weights<Real> weights_;
+  std::vector<Real> centre_;
+  std::int64_t block_;
+  std::int64_t pitch_;
+  std::int64_t tiles_;
+  std::int64_t part_;
+  std::int64_t parts_;
+  int workers_;
+  std::atomic<bool> finite_ = true;
+};
+
+}  // namespace
+
+void kde(const detail::KdeJob& job, const Resources& resources) {
+  if (job.in_float64) {
+    DirectSum<double>(job, resources).run();
+  } else {
+    DirectSum<float>(job, resources).run();
+  }
+}
+
+}  // namespace ogive::cpu

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "backend.hpp"
+#include "cpu/thread_pool.hpp"
+
+namespace ogive::cpu {
+
+/// What a CPU queue lets an operation use.
+struct Resources {
+  int threads;  ///< 0 for every core
+  const detail::Tuning& tuning;
+
+  /// How many threads are worth waking for `work`, in the units of Tuning::thread_grain.
+  int workers_for(std::int64_t work) const {
+    const std::int64_t wanted = work / tuning.thread_grain;
+    return wanted < 2 ? 1 : static_cast<int>(std::min<std::int64_t>(wanted, threads > 0 ? threads : core_count()));
+  }
+};
+
+/// `size` items cut into pieces: several for each worker, so that a slow core holds no one up.
+struct Pieces {
+  Pieces(std::int64_t items, int workers)
+      : size(items),
+        length(detail::round_up(items / (workers > 1 ? 16 * workers : 1) + 1, 64)),
+        count(detail::ceil_div(items, length)) {}
+
+  std::int64_t begin(std::int64_t piece) const { return piece * length; }
+  std::int64_t end(std::int64_t piece) const { return std::min(size, (piece + 1) * length); }
+
+  std::int64_t size;
+  std::int64_t length;
+  std::int64_t count;
+};
+
+/// Calls `visit(first, count)` for each block of at most `block` items in [begin, end).
+template <class Visit>
+void for_each_block(std::int64_t begin, std::int64_t end, std::int64_t block, Visit visit) {
+  for (std::int64_t first = begin; first < end; first += block) visit(first, std::min(block, end - first));
+}
+
+void histogram(const detail::HistogramJob& job, const Resources& resources);
+detail::KeyRange key_range(const ArrayView& samples, const Resources& resources);
+void kde(const detail::KdeJob& job, const Resources& resources);
+void adjacent_difference(const detail::DifferenceJob& job, const Resources& resources);
+
+}  // namespace ogive::cpu

@@ -1,0 +1,75 @@
+#pragma once
+
+// The Highway kernels. Each is chosen at run time for the best instruction set of this CPU.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "backend.hpp"
+#include "ogive/detail/locator.hpp"
+
+namespace ogive::cpu {
+
+/// Writes the slot of each of `count` values.
+template <class Value>
+using LocateKernel = void (*)(const detail::Locator<Value>&, const Value* values, std::size_t count,
+                              std::uint32_t* slots);
+using LocateKernels = std::tuple<LocateKernel<float>, LocateKernel<double>, LocateKernel<std::uint32_t>,
+                                 LocateKernel<std::uint64_t>>;
+LocateKernels best_locate_kernels();
+
+/// The range of the keys of `count` samples of `dtype`.
+detail::KeyRange simd_key_range(DType dtype, const void* samples, std::size_t count);
+
+/// out[i] = op(a[i], b[i]), with the job's type and operation. `out` overlaps neither input.
+void simd_combine(const detail::DifferenceJob& job, const void* a, const void* b, void* out, std::size_t count);
+
+/// The terms of one query so far: their sum is `sum * 2^(-rate * nearest)`.
+struct KernelSum {
+  double nearest = detail::infinity<double>;
+  double sum = 0;
+};
+
+/// Samples, one row of `pitch` values for each dimension and a last row of penalties: what each sample's
+/// weight adds to its squared distance. Rows are padded to `count` with an infinite penalty.
+template <class Real>
+struct SampleBlock {
+  static constexpr std::size_t max_count = 1024;
+  static constexpr std::size_t count_step = 64;
+
+  const Real* rows;
+  std::size_t pitch;
+  std::size_t count;
+  std::size_t dimensions;
+  Real rate;
+};
+
+/// Adds a block's terms to the sums of `count` queries, which are in C order.
+template <class Real>
+using KdeKernel = void (*)(const SampleBlock<Real>&, const Real* queries, std::size_t count, KernelSum* sums);
+
+/// Writes `count` values times `scale`, and says whether all the products are finite.
+template <class Real>
+using ScaleKernel = bool (*)(const Real* from, std::size_t count, Real scale, Real* to);
+
+/// Turns `count` weights, a multiple of SampleBlock::count_step, into -log2(weight / largest) / rate.
+using PenaltyKernel = void (*)(double* weights, std::size_t count, double largest, double rate);
+
+template <class Real>
+struct KdeKernels {
+  KdeKernel<Real> add_block;
+  ScaleKernel<Real> scale;
+  PenaltyKernel penalties;
+};
+using AllKdeKernels = std::tuple<KdeKernels<float>, KdeKernels<double>>;
+AllKdeKernels best_kde_kernels();
+
+/// For tests: the instruction sets that were compiled and that this CPU has, best first.
+std::vector<std::string> simd_targets();
+/// For tests: chooses the named one, or the best again for an empty name.
+void use_simd_target(const std::string& name);
+
+}  // namespace ogive::cpu

@@ -1,0 +1,63 @@
+// The least and greatest key of some samples. Limited by memory.
+
+#include "cpu/simd.hpp"
+#include "storage.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd_range.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ogive::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class Key>
+detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
+  const auto code = detail::KeyCode<Key>::of(dtype);
+  const auto* samples = static_cast<const Key*>(memory);
+  const hn::ScalableTag<Key> d;
+  const hn::RebindToSigned<decltype(d)> as_signed;
+  const std::size_t lanes = hn::Lanes(d);
+  auto lowest = hn::Set(d, static_cast<Key>(~Key{0}));
+  auto highest = hn::Zero(d);
+  std::size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto bits = hn::LoadU(d, samples + i);
+    const auto negative = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, bits)));
+    const auto flips = hn::OrAnd(hn::Set(d, code.flip), negative, hn::Set(d, code.negative_flip));
+    const auto keys = hn::Add(hn::Xor(bits, flips), hn::Set(d, code.rotation));
+    lowest = hn::Min(lowest, keys);
+    highest = hn::Max(highest, keys);
+  }
+  Key ends[2][hn::MaxLanes(d)];
+  hn::StoreU(lowest, d, ends[0]);
+  hn::StoreU(highest, d, ends[1]);
+  detail::KeyRange range;
+  for (std::size_t lane = 0; lane < lanes; ++lane) range = range + detail::KeyRange{ends[0][lane], ends[1][lane]};
+  for (; i < count; ++i) {
+    const Key key = code.key(detail::load<Key>(reinterpret_cast<const std::byte*>(samples + i), false));
+    range = range + detail::KeyRange{key, key};
+  }
+  return range;
+}
+
+detail::KeyRange key_range(DType dtype, const void* samples, std::size_t count) {
+  return detail::with_bits(size_of(dtype), [&]<class Key>(Key) { return range_of<Key>(dtype, samples, count); });
+}
+
+}  // namespace ogive::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ogive::cpu {
+
+HWY_EXPORT(key_range);
+
+detail::KeyRange simd_key_range(DType dtype, const void* samples, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(key_range)(dtype, samples, count);
+}
+
+}  // namespace ogive::cpu
+#endif

@@ -1,0 +1,101 @@
+#include "cpu/thread_pool.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace ogive::cpu {
+namespace {
+
+struct Job {
+  const std::function<void(std::int64_t, int)>& run;
+  std::int64_t tasks;
+  int workers;
+  std::atomic<std::int64_t> next = 0;
+  int joined = 1;
+  int helping = 0;
+
+  void work(int worker) {
+    for (std::int64_t task = next++; task < tasks; task = next++) run(task, worker);
+  }
+};
+
+/// The caller works on its own job, so every job ends however few threads could be started.
+class Pool {
+ public:
+  void run(Job& job) {
+    std::unique_lock lock(mutex_);
+    grow(job.workers - 1);
+    open_.push_back(&job);
+    lock.unlock();
+    for (int i = 1; i < job.workers; ++i) posted_.notify_one();
+    job.work(0);
+    lock.lock();
+    std::erase(open_, &job);
+    left_.wait(lock, [&] { return job.helping == 0; });
+  }
+
+ private:
+  void grow(int threads) {
+    try {
+      for (; threads_ < threads; ++threads_) std::thread([this] { serve(); }).detach();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): carry on with the threads there are
+    }
+  }
+
+  [[noreturn]] void serve() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      posted_.wait(lock, [&] { return !open_.empty(); });
+      Job& job = *open_.front();
+      const int worker = job.joined++;
+      if (job.joined == job.workers) open_.erase(open_.begin());
+      ++job.helping;
+      lock.unlock();
+      job.work(worker);
+      lock.lock();
+      if (--job.helping == 0) left_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::condition_variable left_;
+  std::vector<Job*> open_;
+  int threads_ = 0;
+};
+
+/// Never destroyed, since its threads outlive main. A forked child has none of them and starts afresh.
+Pool& pool() {
+  static Pool* current = [] {
+    pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
+    return new Pool;
+  }();
+  return *current;
+}
+
+}  // namespace
+
+int core_count() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+}
+
+void parallel_for(std::int64_t tasks, int workers, const std::function<void(std::int64_t, int)>& run) {
+  Job job{.run = run, .tasks = tasks, .workers = static_cast<int>(std::min<std::int64_t>(workers, tasks))};
+  if (job.workers > 1) {
+    pool().run(job);
+  } else {
+    job.work(0);
+  }
+}
+
+}  // namespace ogive::cpu

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace ogive::cpu {
+
+/// The cores this process may run on.
+int core_count();
+
+/// Calls `run(task, worker)` for each task in [0, tasks), on the calling thread and on up to `workers - 1`
+/// threads of the pool. No two running calls have the same `worker`, which is below `workers`. `run` must not
+/// throw. Any number of threads may call this at once.
+void parallel_for(std::int64_t tasks, int workers, const std::function<void(std::int64_t, int)>& run);
+
+}  // namespace ogive::cpu

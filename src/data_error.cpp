@@ -1,0 +1,17 @@
+#include "ogive/detail/data_error.hpp"
+
+#include "text.hpp"
+
+namespace ogive::detail {
+
+void throw_data_errors(unsigned errors) {
+  if ((errors & bad_weight) != 0) {
+    refuse("weights: expected finite values that are not negative, found a negative, infinite or NaN one");
+  }
+  if ((errors & no_weight) != 0) refuse("weights: expected at least one above zero, found all zero");
+  if ((errors & sample_not_finite) != 0) {
+    refuse("samples: expected finite values, found NaN or infinity; remove those samples first");
+  }
+}
+
+}  // namespace ogive::detail

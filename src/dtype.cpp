@@ -1,0 +1,51 @@
+#include "ogive/dtype.hpp"
+
+#include <array>
+
+#include "ogive/dispatch.hpp"
+#include "text.hpp"
+
+namespace ogive {
+namespace {
+
+struct Facts {
+  std::string_view name;
+  int size;
+};
+
+constexpr std::array<Facts, dtype_count> facts{{
+    {"bool", 1},
+    {"int8", 1},
+    {"int16", 2},
+    {"int32", 4},
+    {"int64", 8},
+    {"uint8", 1},
+    {"uint16", 2},
+    {"uint32", 4},
+    {"uint64", 8},
+    {"float16", 2},
+    {"bfloat16", 2},
+    {"float32", 4},
+    {"float64", 8},
+    {"time64", 8},
+    {"complex64", 8},
+    {"complex128", 16},
+}};
+
+}  // namespace
+
+std::string_view name(DType dtype) {
+  return facts.at(static_cast<std::size_t>(dtype)).name;
+}
+
+int size_of(DType dtype) {
+  return facts.at(static_cast<std::size_t>(dtype)).size;
+}
+
+void refuse_dtype(std::string_view argument, std::string_view found, const std::vector<DType>& supported) {
+  detail::refuse<UnsupportedType>(argument, ": expected one of the dtypes ",
+                                  detail::join(supported, [](DType dtype) { return name(dtype); }),
+                                  "; found ", found);
+}
+
+}  // namespace ogive

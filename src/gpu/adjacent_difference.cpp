@@ -1,0 +1,50 @@
+#include "difference_dispatch.hpp"
+#include "gpu/operations.hpp"
+#include "ogive/gpu/difference.hpp"
+
+namespace ogive::gpu {
+namespace {
+
+bool takes_wide_loads(const Operand& operand) {
+  return operand.direct() && reinterpret_cast<std::uintptr_t>(operand.elements.data) % 16 == 0;
+}
+
+/// Runs on plain arrays that are aligned to 16 bytes.
+void run(Submission& submission, const detail::DifferenceJob& job, const void* x, void* out, std::int64_t size) {
+  const std::uint32_t group_size = detail::group_size(submission.tuning());
+  detail::with_combine(job, [&]<class T>(T, auto op) {
+    constexpr int width = 16 / sizeof(T);
+    void* seams = x == out ? submission.steps().scratch(seam_bytes<T, width>(size, group_size)) : nullptr;
+    launch_difference<T, width>(static_cast<const T*>(x), static_cast<T*>(out), size, op, job.side == Side::left, seams,
+                                group_size, [&](Grid grid, const auto& kernel) { submission.steps().launch(grid, kernel); });
+  });
+}
+
+}  // namespace
+
+void adjacent_difference(Submission& submission, const detail::DifferenceJob& job) {
+  if (job.x.dtype() == DType::float64) submission.require_float64("x");
+  const Operand x = submission.in_order(job.x);
+  const Operand out = submission.in_order(job.out);
+  const std::int64_t size = x.elements.size;
+  if (size == 0) return;
+  if (takes_wide_loads(x) && takes_wide_loads(out)) return run(submission, job, x.elements.data, out.elements.data, size);
+
+  // Blocks share their end elements, and go in the order in which none is overwritten before it is read.
+  const int width = x.elements.width;
+  const std::int64_t pairs = submission.block_elements(2 * width) - 1;
+  const std::int64_t blocks = std::max<std::int64_t>(1, detail::ceil_div(size - 1, pairs));
+  auto* block = submission.scratch<std::byte>(std::min(size, pairs + 1) * width);
+  auto* results = submission.scratch<std::byte>(std::min(size, pairs + 1) * width);
+  const bool left = job.side == Side::left;
+  for (std::int64_t i = 0; i < blocks; ++i) {
+    const std::int64_t first = (left ? blocks - 1 - i : i) * pairs;
+    const std::int64_t count = std::min(pairs + 1, size - first);
+    submission.read(x, first, count, block);
+    run(submission, job, block, results, count);
+    // The element that a block keeps goes back unchanged, and the next block gives it its result.
+    submission.write(results, out, first, count);
+  }
+}
+
+}  // namespace ogive::gpu

@@ -1,0 +1,69 @@
+#include <utility>
+
+#include "gpu/operations.hpp"
+
+namespace ogive::gpu {
+namespace {
+
+void copy_elements(Submission& submission, const ArrayView& from, const ArrayView& to) {
+  const Operand source = submission.in_order(from);
+  const Operand target = submission.in_order(to);
+  const std::int64_t size = source.elements.size;
+  if (target.direct()) return submission.read(source, 0, size, target.elements.data);
+  if (source.direct()) return submission.write(source.elements.data, target, 0, size);
+  const std::int64_t length = std::min(size, submission.block_elements(source.elements.width));
+  auto* block = submission.scratch<std::byte>(length * source.elements.width);
+  for (std::int64_t first = 0; first < size; first += length) {
+    submission.read(source, first, std::min(length, size - first), block);
+    submission.write(block, target, first, std::min(length, size - first));
+  }
+}
+
+class GpuBackend final : public detail::Backend {
+ public:
+  explicit GpuBackend(Stream stream) : stream_(std::move(stream)) { tuning.limits = stream_.limits(); }
+
+  Device device() const override { return stream_.device(); }
+  const char* cannot_reach(const ArrayView& array) const override { return stream_.cannot_reach(array); }
+  std::shared_ptr<void> allocate(std::size_t bytes) override { return stream_.allocate(bytes); }
+
+  Event copy(const ArrayView& from, const ArrayView& to, const Events& after) override {
+    return submit(after, [&](Submission& submission) { copy_elements(submission, from, to); });
+  }
+
+  Event histogram(const detail::HistogramJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::histogram(submission, job); });
+  }
+
+  detail::KeyRange key_range(const ArrayView& samples, const Events& after) override {
+    detail::KeyRange range;
+    submit(after, [&](Submission& submission) { range = gpu::key_range(submission, samples); }).wait();
+    return range;
+  }
+
+  Event kde(const detail::KdeJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::kde(submission, job); });
+  }
+
+  Event adjacent_difference(const detail::DifferenceJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::adjacent_difference(submission, job); });
+  }
+
+ private:
+  template <class Enqueue>
+  Event submit(const Events& after, Enqueue enqueue) {
+    Submission submission(stream_, tuning, after);
+    enqueue(submission);
+    return submission.finish();
+  }
+
+  Stream stream_;
+};
+
+}  // namespace
+
+std::shared_ptr<detail::Backend> make_backend(Stream stream) {
+  return std::make_shared<GpuBackend>(std::move(stream));
+}
+
+}  // namespace ogive::gpu

@@ -1,0 +1,147 @@
+#include <bit>
+#include <numbers>
+
+#include "gpu/operations.hpp"
+#include "ogive/gpu/kde_stages.hpp"
+#include "ogive/gpu/kde_sum.hpp"
+
+namespace ogive::gpu {
+namespace {
+
+using detail::Points;
+
+/// Makes rows of an array readable by kernels, through buffers that are reused from block to block.
+template <class Real>
+class RowReader {
+ public:
+  RowReader(Submission& submission, const ArrayView& array) : submission_(submission), array_(array) {
+    submission.hold(array.owner());
+  }
+
+  /// Whether as_real would need no buffer.
+  bool in_place() const { return array_.device() != Device{} && detail::points_of(array_).holds<Real>(); }
+
+  /// In their own dtype. No later call may ask for more rows than the first.
+  Points on_device(std::int64_t first, std::int64_t count) {
+    const ArrayView rows = array_.rows(first, count);
+    if (rows.device() != Device{}) return detail::points_of(rows);
+    if (uploaded_ == nullptr) uploaded_ = submission_.scratch<std::byte>(rows.size() * size_of(rows.dtype()));
+    submission_.read({detail::in_order(rows), true}, 0, rows.size(), uploaded_);
+    return detail::points_of(ArrayView(uploaded_, rows.dtype(), rows.shape()));
+  }
+
+  Matrix<Real> as_real(std::int64_t first, std::int64_t count, const Points& centre) {
+    constexpr std::int64_t width = sizeof(Real);
+    const Points points = on_device(first, count);
+    if (points.holds<Real>() && centre.count == 0) {
+      return {reinterpret_cast<const Real*>(points.data), count, points.row_stride / width, points.column_stride / width};
+    }
+    const std::int64_t size = count * points.dimensions;
+    if (converted_ == nullptr) converted_ = submission_.scratch<Real>(size);
+    submission_.steps().launch(submission_.grid_over(size), ConvertPoints<Real>{points, centre, converted_});
+    return {converted_, count, points.dimensions, 1};
+  }
+
+ private:
+  Submission& submission_;
+  const ArrayView& array_;
+  std::byte* uploaded_ = nullptr;
+  Real* converted_ = nullptr;
+};
+
+template <class Real>
+struct Weighing {
+  const Real* penalties = nullptr;
+  const Real* totals = nullptr;
+  std::uint32_t total_count = 0;
+};
+
+template <class Weight, class Real>
+Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job) {
+  constexpr std::uint32_t max_weight_groups = 1024;
+  const Points weights = RowReader<Real>(submission, *job.weights).on_device(0, job.weights->size());
+  Grid grid = submission.grid_over(weights.count);
+  grid.groups = std::min({grid.groups, max_weight_groups, 8 * grid.group_size});
+  grid.local_bytes = grid.group_size * sizeof(Weight);
+  auto* largest = submission.scratch<Weight>(grid.groups);
+  auto* penalties = submission.scratch<Real>(weights.count);
+  auto* totals = submission.scratch<Real>(grid.groups);
+  const auto penalty_per_log = static_cast<Weight>(-std::numbers::log2e / job.rate);
+  submission.steps().launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
+  submission.steps().launch(grid, WeighSamples<Weight, Real>{weights, largest, penalty_per_log, penalties, totals, submission.errors()});
+  return {penalties, totals, grid.groups};
+}
+
+template <class Real>
+Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job) {
+  if (!job.weights) return {};
+  if constexpr (std::is_same_v<Real, float>) {
+    if (job.weights->dtype() != DType::float64) return weigh<float, float>(submission, job);
+    submission.require_float64("weights");
+  }
+  return weigh<double, Real>(submission, job);
+}
+
+template <bool Few, int Dimensions, class Real>
+void launch_sum(Steps& steps, Grid grid, const KdeInputs<Real>& inputs) {
+  constexpr detail::KdeStep step = Few ? detail::few_queries_step : detail::many_queries_step;
+  steps.launch(grid, KdeSum<Real, step.queries, step.samples, Dimensions>{inputs});
+}
+
+/// Only the common case has its number of dimensions compiled in.
+template <class Real>
+void sum_block(Steps& steps, const detail::KdeStrategy& strategy, const KdeInputs<Real>& inputs) {
+  const bool chunked = strategy.tiling.chunk < inputs.dimensions;
+  if (strategy.few_queries && chunked) return launch_sum<true, chunked_dimensions>(steps, strategy.grid, inputs);
+  if (strategy.few_queries) return launch_sum<true, any_dimensions>(steps, strategy.grid, inputs);
+  if (chunked) return launch_sum<false, chunked_dimensions>(steps, strategy.grid, inputs);
+  if constexpr (std::is_same_v<Real, float>) {
+    if (inputs.dimensions == 1) return launch_sum<false, 1>(steps, strategy.grid, inputs);
+    if (inputs.dimensions == 2) return launch_sum<false, 2>(steps, strategy.grid, inputs);
+    if (inputs.dimensions == 3) return launch_sum<false, 3>(steps, strategy.grid, inputs);
+  }
+  launch_sum<false, any_dimensions>(steps, strategy.grid, inputs);
+}
+
+template <class Real>
+void evaluate(Submission& submission, const detail::KdeJob& job) {
+  const std::int64_t n = job.samples.shape()[0];
+  const std::int64_t m = job.queries.shape()[0];
+  const auto d = static_cast<std::uint32_t>(job.samples.shape()[1]);
+  const Weighing<Real> weighing = weigh<Real>(submission, job);
+  const Points centre = job.centre ? RowReader<Real>(submission, job.samples).on_device(0, 1) : Points{};
+  const Matrix<Real> queries = RowReader<Real>(submission, job.queries).as_real(0, m, centre);
+
+  RowReader<Real> samples(submission, job.samples);
+  const bool whole = samples.in_place() && !job.centre;
+  const std::int64_t block = whole ? n : std::min(n, submission.block_elements(static_cast<int>(d * sizeof(Real))));
+  const detail::KdeStrategy strategy = detail::choose_kde({block, m, d, sizeof(Real)}, submission.tuning());
+  auto* sums = submission.scratch<ScaledSum<Real>>(strategy.tiling.parts * m);
+  const Output output(submission, job.density, true);
+  for (std::int64_t first = 0; first < n; first += block) {
+    sum_block<Real>(submission.steps(), strategy,
+                    {samples.as_real(first, std::min(block, n - first), centre), queries,
+                     job.weights ? weighing.penalties + first : nullptr, d, static_cast<Real>(job.prescale),
+                     static_cast<Real>(job.rate), strategy.tiling, sums, first > 0, submission.errors()});
+  }
+
+  // With many parts, several items share each query's.
+  const std::uint32_t size = detail::group_size(submission.tuning());
+  const std::uint32_t lanes = std::max(1U, size / std::bit_ceil(detail::ceil_div(strategy.tiling.parts, 8)));
+  Grid grid = grid_for(m, lanes, size);
+  grid.local_bytes = size * sizeof(ScaledSum<Real>);
+  submission.steps().launch(grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, lanes, weighing.totals, weighing.total_count,
+                                                      static_cast<Real>(n), static_cast<Real>(job.log_norm), job.log,
+                                                      job.density.dtype() == DType::float32, output.data(), submission.errors()});
+  output.commit();
+}
+
+}  // namespace
+
+void kde(Submission& submission, const detail::KdeJob& job) {
+  if (!job.in_float64) return evaluate<float>(submission, job);
+  submission.require_float64("samples");
+  evaluate<double>(submission, job);
+}
+
+}  // namespace ogive::gpu

@@ -1,0 +1,157 @@
+#include "gpu/submission.hpp"
+
+#include <deque>
+#include <mutex>
+#include <utility>
+
+#include "ogive/gpu/move.hpp"
+#include "storage.hpp"
+#include "text.hpp"
+
+namespace ogive::gpu {
+namespace {
+
+using Held = std::vector<std::shared_ptr<const void>>;
+
+/// The end of an operation, with what it holds until then and its word of errors.
+class Completion final : public SignalState {
+ public:
+  Completion(Signal signal, Stream stream, Held held, std::shared_ptr<void> errors)
+      : SignalState(std::move(signal)), stream_(std::move(stream)), held_(std::move(held)), errors_(std::move(errors)) {}
+
+  void wait() override {
+    SignalState::wait();
+    release();
+    std::uint32_t errors = 0;
+    if (errors_) stream_.copy_now(&errors, errors_.get(), sizeof errors);
+    detail::throw_data_errors(errors);
+  }
+
+  void release() {
+    Held released;  // destroyed after the lock is, since an owner may run any code
+    const std::scoped_lock lock(mutex_);
+    released.swap(held_);
+  }
+
+ private:
+  Stream stream_;
+  std::mutex mutex_;
+  Held held_;
+  std::shared_ptr<void> errors_;
+};
+
+/// Operations that may still be running, oldest first. Each new one lets go of those that have ended, so
+/// no thread or callback has to wait for them.
+class Pending {
+ public:
+  void add(std::shared_ptr<Completion> completion) {
+    const std::scoped_lock lock(mutex_);
+    running_.push_back(std::move(completion));
+  }
+
+  void sweep() {
+    while (const std::shared_ptr<Completion> ended = pop_ended()) ended->release();
+  }
+
+ private:
+  std::shared_ptr<Completion> pop_ended() {
+    const std::scoped_lock lock(mutex_);
+    if (running_.empty() || !running_.front()->ready()) return nullptr;
+    std::shared_ptr<Completion> ended = std::move(running_.front());
+    running_.pop_front();
+    return ended;
+  }
+
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<Completion>> running_;
+};
+
+/// Never destroyed: at exit the runtime may be gone first.
+Pending& pending() {
+  static auto* const all = new Pending;
+  return *all;
+}
+
+}  // namespace
+
+Submission::Submission(Stream& stream, const detail::Tuning& tuning, const Events& after)
+    : stream_(stream), tuning_(tuning), steps_(stream, after) {
+  pending().sweep();
+}
+
+Submission::~Submission() {
+  if (!finished_) steps_.abandon();
+}
+
+void Submission::hold(std::shared_ptr<const void> owner) {
+  if (owner) held_.push_back(std::move(owner));
+}
+
+Operand Submission::in_order(const ArrayView& array) {
+  hold(array.owner());
+  return {detail::in_order(array), array.device() == Device{}};
+}
+
+Operand Submission::in_any_order(const ArrayView& array) {
+  hold(array.owner());
+  return {detail::in_any_order(array), array.device() == Device{}};
+}
+
+void Submission::require_float64(const char* label) const {
+  if (tuning_.limits.float64) return;
+  detail::refuse<UnsupportedType>(label, ": expected float32 or integer work, since ", to_string(stream_.device()),
+                                  " has no float64; found work that needs float64");
+}
+
+std::uint32_t* Submission::errors() {
+  if (!errors_) {
+    errors_ = stream_.allocate(sizeof(std::uint32_t));
+    steps_.zero(errors_.get(), sizeof(std::uint32_t));
+  }
+  return static_cast<std::uint32_t*>(errors_.get());
+}
+
+void Submission::read(const Operand& from, std::int64_t first, std::int64_t count, void* to) {
+  move(from, first, count, to, true);
+}
+
+void Submission::write(void* from, const Operand& to, std::int64_t first, std::int64_t count) {
+  move(to, first, count, from, false);
+}
+
+void Submission::move(const Operand& operand, std::int64_t first, std::int64_t count, void* plain, bool to_plain) {
+  const detail::Elements& elements = operand.elements;
+  if (count == 0) return;
+  if (elements.dense()) {
+    void* there = elements.at(first);
+    steps_.copy(to_plain ? plain : there, to_plain ? there : plain, count * elements.width, operand.on_host);
+  } else if (!operand.on_host) {
+    detail::with_bits(elements.width, [&]<class Bits>(Bits) {
+      steps_.launch(grid_over(count), MoveElements<Bits>{elements, first, count, static_cast<Bits*>(plain), to_plain});
+    });
+  } else {
+    // Only the host can walk an odd layout in its own memory, so this blocks.
+    const std::int64_t block = std::min(count, block_elements(elements.width));
+    const auto bounce = std::make_unique_for_overwrite<std::byte[]>(block * elements.width);
+    steps_.wait();
+    for (std::int64_t done = 0; done < count; done += block) {
+      const std::int64_t length = std::min(block, count - done);
+      std::byte* there = static_cast<std::byte*>(plain) + done * elements.width;
+      if (to_plain) detail::gather(elements, first + done, length, bounce.get());
+      steps_.copy(to_plain ? there : bounce.get(), to_plain ? bounce.get() : there, length * elements.width, true);
+      steps_.wait();
+      if (!to_plain) detail::scatter(bounce.get(), elements, first + done, length);
+    }
+  }
+}
+
+Event Submission::finish() {
+  Signal signal = steps_.finish(held_);
+  finished_ = true;
+  const bool holds = !held_.empty() || errors_;
+  auto completion = std::make_shared<Completion>(std::move(signal), stream_, std::move(held_), std::move(errors_));
+  if (holds) pending().add(completion);
+  return Event(completion);
+}
+
+}  // namespace ogive::gpu

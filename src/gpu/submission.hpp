@@ -1,0 +1,124 @@
+#pragma once
+
+// src/gpu/ is compiled once for each GPU back end, against that back end's "runtime.hpp". It provides
+//   Stream   a queue: device(), limits(), context(), cannot_reach(view), and memory that needs no ordering:
+//            allocate(bytes), copy_now(to, from, bytes)
+//   Steps    the ordered steps of one operation: scratch, zero, copy, launch, wait, then finish or abandon
+//   Signal   what finish returns, and SignalState, the EventState that waits for one
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "backend.hpp"
+#include "gpu_strategy.hpp"
+#include "layout.hpp"
+#include "ogive/gpu/sample_stream.hpp"
+#include "runtime.hpp"
+
+namespace ogive::gpu {
+
+/// An array as a sequence of elements, on the host or the device.
+struct Operand {
+  detail::Elements elements;
+  bool on_host;
+
+  /// Whether kernels can use it as a plain array.
+  bool direct() const { return !on_host && elements.dense(); }
+};
+
+/// One operation on its way to a GPU queue. It keeps what the work needs until the work has ended.
+class Submission {
+ public:
+  Submission(Stream& stream, const detail::Tuning& tuning, const Events& after);
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
+  ~Submission();
+
+  Stream& stream() const { return stream_; }
+  Steps& steps() { return steps_; }
+  const detail::Tuning& tuning() const { return tuning_; }
+
+  void hold(std::shared_ptr<const void> owner);
+  Operand in_order(const ArrayView& array);
+  Operand in_any_order(const ArrayView& array);
+
+  /// Refuses float64 work, for the argument `label`, on a device that has none.
+  void require_float64(const char* label) const;
+
+  template <class T>
+  T* scratch(std::int64_t count) {
+    return static_cast<T*>(steps_.scratch(static_cast<std::size_t>(count) * sizeof(T)));
+  }
+
+  /// The word in which kernels raise DataErrors, for Event::wait to throw.
+  std::uint32_t* errors();
+
+  /// A grid with an item for each of `count` indices.
+  Grid grid_over(std::int64_t count) const {
+    const std::uint32_t size = detail::group_size(tuning_);
+    return grid_for(count, size, size);
+  }
+
+  /// Copies `count` elements from number `first` on into a plain array on the device, or back.
+  void read(const Operand& from, std::int64_t first, std::int64_t count, void* to);
+  void write(void* from, const Operand& to, std::int64_t first, std::int64_t count);
+
+  /// The elements of `width` bytes in one staging block.
+  std::int64_t block_elements(int width) const {
+    return std::max<std::int64_t>(2, static_cast<std::int64_t>(tuning_.block_bytes) / width);
+  }
+
+  /// Calls `visit(stream, first)` for batches of the samples: where they lie if they can, or else in a block.
+  template <class T, class Visit>
+  void for_each_batch(const Operand& samples, Visit visit) {
+    const std::int64_t size = samples.elements.size;
+    const std::int64_t batch = std::min({size, tuning_.batch_samples, samples.direct() ? size : block_elements(sizeof(T))});
+    T* block = samples.direct() || size == 0 ? nullptr : scratch<T>(batch);
+    for (std::int64_t first = 0; first < size; first += batch) {
+      const std::int64_t count = std::min(batch, size - first);
+      if (block != nullptr) read(samples, first, count, block);
+      const T* data = block != nullptr ? block : reinterpret_cast<const T*>(samples.elements.data) + first;
+      visit(SampleStream<T>{data, static_cast<std::uint32_t>(count)}, first);
+    }
+  }
+
+  Event finish();
+
+ private:
+  void move(const Operand& operand, std::int64_t first, std::int64_t count, void* plain, bool to_plain);
+
+  Stream& stream_;
+  const detail::Tuning& tuning_;
+  Steps steps_;
+  std::vector<std::shared_ptr<const void>> held_;
+  std::shared_ptr<void> errors_;
+  bool finished_ = false;
+};
+
+/// An output as a plain array on the device: itself if it can be, or else scratch that commit() copies back.
+class Output {
+ public:
+  /// With `keep`, the plain array starts with the output's values.
+  Output(Submission& submission, const ArrayView& array, bool keep)
+      : submission_(submission), operand_(submission.in_order(array)), data_(operand_.elements.data) {
+    if (operand_.direct()) return;
+    data_ = submission.scratch<std::byte>(array.size() * operand_.elements.width);
+    if (keep) submission.read(operand_, 0, array.size(), data_);
+  }
+
+  void* data() const { return data_; }
+
+  void commit() const {
+    if (!operand_.direct()) submission_.write(data_, operand_, 0, operand_.elements.size);
+  }
+
+ private:
+  Submission& submission_;
+  Operand operand_;
+  void* data_;
+};
+
+}  // namespace ogive::gpu

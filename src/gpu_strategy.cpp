@@ -1,0 +1,138 @@
+#include "gpu_strategy.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ogive::detail {
+namespace {
+
+constexpr std::uint32_t max_copies = 32;
+constexpr std::uint32_t max_hot_entries = 2048;
+
+/// Caches a table behind what local memory already holds, if it fits.
+gpu::LocalCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t limit, std::uint32_t& used) {
+  const std::uint32_t offset = round_up(used, 16);
+  if (count == 0 || offset + std::uint64_t{count} * width > limit) return {};
+  used = offset + count * width;
+  return {offset, count};
+}
+
+}  // namespace
+
+std::uint32_t group_size(const Tuning& tuning, std::uint32_t most) {
+  return std::bit_floor(std::min(most, tuning.limits.group_size));
+}
+
+CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning) {
+  const std::uint32_t limit = tuning.limits.local_bytes;
+  const std::uint32_t size = group_size(tuning, tuning.count_group_size);
+  const std::int64_t cells = problem.cells;
+  const auto windows = static_cast<std::uint32_t>(ceil_div(2 * cells, limit / 4 * 4));
+
+  // Counters in local memory must be cleared and added up, which needs some samples to be worth it.
+  const bool fits = 4 * cells <= limit;
+  Counters counters = fits ? Counters::local : windows <= tuning.max_windows ? Counters::packed : Counters::global;
+  if (problem.samples < (fits ? 1 : 32) * cells) counters = Counters::global;
+  if (tuning.counters && (fits || tuning.counters != Counters::local)) counters = *tuning.counters;
+  if (problem.sample_bytes == 1) counters = Counters::local;
+
+  const std::int64_t one_round = std::int64_t{size} * 64 / problem.sample_bytes;
+  const std::int64_t wanted = ceil_div(problem.samples, counters == Counters::global ? one_round : std::max(one_round, cells));
+  const std::int64_t share = problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
+
+  CountStrategy strategy{.counters = counters};
+  std::uint32_t used = 0;
+  if (counters == Counters::local) {
+    const std::int64_t tables = std::int64_t{problem.guide_cells} * 4 + std::int64_t{problem.floor_count} * problem.floor_bytes + 32;
+    const std::int64_t room = std::min<std::int64_t>({tuning.copy_bytes, limit - tables, 4 * share});
+    const auto copies = static_cast<std::uint32_t>(std::clamp<std::int64_t>(room / (4 * cells), 1, max_copies));
+    strategy.local = {problem.cells, std::bit_floor(copies)};
+    used = 4 * problem.cells * strategy.local.copies;
+  } else if (counters == Counters::packed) {
+    strategy.packed = {round_up(ceil_div(problem.cells, windows), 2), windows};
+    used = 2 * strategy.packed.window_cells;
+  } else {
+    strategy.global = {std::min(max_hot_entries, std::bit_floor(limit / 16))};
+    used = 8 * strategy.global.entries;
+  }
+  // Every sample reads the guide, and only those near an edge read the floors.
+  if (share >= problem.guide_cells) strategy.guide = cache(problem.guide_cells, 4, limit, used);
+  if (share >= problem.floor_count) strategy.floors = cache(problem.floor_count, problem.floor_bytes, limit, used);
+
+  const std::uint32_t per_unit = std::clamp(limit / (used + 1024), 1U, tuning.count_groups_per_unit);
+  const std::uint32_t readers = counters == Counters::packed ? windows : 1;
+  const std::uint32_t most_parts = std::max(1U, tuning.limits.compute_units * per_unit / readers);
+  strategy.grid = {static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, most_parts)) * readers, size, used};
+  return strategy;
+}
+
+namespace {
+
+/// A running sum takes one addition a step, and is compensated once a tile.
+constexpr std::uint32_t max_steps = 32;
+constexpr std::uint32_t max_tile_samples = 4096;
+/// With chunks of 8 to 128 of at most 1,024 dimensions, a float32 squared distance is within its bound.
+constexpr std::uint32_t min_chunk = 8;
+constexpr std::uint32_t max_chunk = 128;
+
+/// A tiling with as many dimensions in local memory as fit, and then as many steps. Its chunk may be zero.
+gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t size, std::uint32_t query_lanes,
+                          std::uint32_t limit) {
+  const std::uint32_t room = limit / problem.real_bytes;
+  const std::uint32_t pad = 16 / problem.real_bytes;  // keeps the rows of one point in different banks
+  const std::uint32_t step_samples = size / query_lanes * step.samples;
+  gpu::KdeTiling tiling{};
+  tiling.query_lanes = query_lanes;
+  tiling.tile_queries = query_lanes * step.queries;
+  tiling.query_pitch = round_up(tiling.tile_queries, pad) + pad;
+  const std::uint32_t one_step = step_samples + pad;
+  const std::uint32_t fitting = room > one_step ? (room - one_step) / (tiling.query_pitch + one_step) : 0;
+  tiling.chunk = std::min({fitting, problem.dimensions, max_chunk, size});
+  std::uint32_t steps = 1;
+  if (tiling.chunk == problem.dimensions) {
+    const std::uint32_t samples = (room - tiling.chunk * tiling.query_pitch) / (tiling.chunk + 1) - pad;
+    steps = std::clamp(std::min(samples, max_tile_samples) / step_samples, 1U, max_steps);
+  } else {
+    tiling.chunk = std::bit_floor(tiling.chunk);
+  }
+  tiling.column_bits = std::bit_width(std::max(tiling.chunk, 1U) - 1);
+  tiling.tile_samples = steps * step_samples;
+  tiling.sample_pitch = tiling.tile_samples + pad;
+  return tiling;
+}
+
+}  // namespace
+
+KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning) {
+  const std::uint32_t limit = std::min(tuning.limits.local_bytes, tuning.kde_local_bytes);
+  KdeStrategy strategy{.few_queries = problem.queries < 32};
+  const KdeStep step = strategy.few_queries ? few_queries_step : many_queries_step;
+  const auto needed_lanes = std::bit_ceil(static_cast<std::uint64_t>(ceil_div(problem.queries, step.queries)));
+
+  // More query lanes share each sample's load, so take the most with which every dimension fits. At an
+  // eighth of the group, queries and samples take about equal room, and dimensions go in chunks instead.
+  gpu::KdeTiling& tiling = strategy.tiling;
+  std::uint32_t size = group_size(tuning);
+  for (;; size /= 2) {
+    auto lanes = static_cast<std::uint32_t>(std::min<std::uint64_t>(size, needed_lanes));
+    tiling = fit_tiling(problem, step, size, lanes, limit);
+    while (tiling.chunk < problem.dimensions && lanes > std::max(size / 8, 1U)) {
+      tiling = fit_tiling(problem, step, size, lanes /= 2, limit);
+    }
+    if (tiling.chunk >= std::min(problem.dimensions, min_chunk) || size <= min_chunk) break;
+  }
+
+  const std::int64_t query_tiles = std::max<std::int64_t>(1, ceil_div(problem.queries, tiling.tile_queries));
+  const std::int64_t sample_tiles = ceil_div(problem.samples, tiling.tile_samples);
+  const std::int64_t groups = std::int64_t{tuning.limits.compute_units} * tuning.kde_groups_per_unit;
+  const std::int64_t parts = std::clamp<std::int64_t>(groups / query_tiles, 1, sample_tiles);
+  tiling.part_samples = ceil_div(problem.samples, parts);
+  tiling.parts = static_cast<std::uint32_t>(ceil_div(problem.samples, tiling.part_samples));
+
+  const std::uint32_t rows = tiling.chunk * tiling.query_pitch + (tiling.chunk + 1) * tiling.sample_pitch;
+  strategy.grid = gpu::grid_for(query_tiles * tiling.parts, 1, size);
+  strategy.grid.local_bytes = std::max(rows, 3 * size) * problem.real_bytes;  // 3 for merging ScaledSums
+  return strategy;
+}
+
+}  // namespace ogive::detail

@@ -1,0 +1,125 @@
+#include "layout.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "storage.hpp"
+#include "text.hpp"
+
+namespace ogive::detail {
+namespace {
+
+struct Dimension {
+  std::int64_t extent;
+  std::int64_t stride;
+};
+
+/// The dimensions that are longer than 1, innermost first.
+std::vector<Dimension> dimensions_of(const ArrayView& array) {
+  std::vector<Dimension> dimensions;
+  if (array.c_contiguous()) return dimensions;
+  for (std::size_t i = array.shape().size(); i-- > 0;) {
+    if (array.shape()[i] > 1) dimensions.push_back({array.shape()[i], array.strides()[i]});
+  }
+  return dimensions;
+}
+
+Elements merge(const ArrayView& array, std::byte* data, const std::vector<Dimension>& dimensions) {
+  const int width = size_of(array.dtype());
+  Elements elements{.data = data,
+                    .size = array.size(),
+                    .width = width,
+                    .swapped = array.swapped() && width > 1,
+                    .aligned = reinterpret_cast<std::uintptr_t>(data) % width == 0,
+                    .extents = {array.size()},
+                    .strides = {width}};
+  int rank = 0;
+  for (const auto [extent, stride] : dimensions) {
+    elements.aligned = elements.aligned && stride % width == 0;
+    if (rank > 0 && stride == elements.strides[rank - 1] * elements.extents[rank - 1]) {
+      elements.extents[rank - 1] *= extent;
+      continue;
+    }
+    if (rank == Elements::max_rank) {
+      refuse("strides: expected at most ", Elements::max_rank, " dimensions that cannot be merged, found ",
+             describe(array.strides()));
+    }
+    elements.extents[rank] = extent;
+    elements.strides[rank++] = stride;
+  }
+  elements.rank = std::max(rank, 1);
+  return elements;
+}
+
+/// Calls `visit(address, done, length)` for each run along the innermost dimension.
+template <class Visit>
+void for_each_run(const Elements& elements, std::int64_t first, std::int64_t count, Visit visit) {
+  for (std::int64_t done = 0; done < count;) {
+    const std::int64_t index = first + done;
+    const std::int64_t length = std::min(count - done, elements.extents[0] - index % elements.extents[0]);
+    visit(elements.at(index), done, length);
+    done += length;
+  }
+}
+
+}  // namespace
+
+Elements in_order(const ArrayView& array) {
+  return merge(array, array.data(), dimensions_of(array));
+}
+
+Elements in_any_order(const ArrayView& array) {
+  std::vector<Dimension> dimensions = dimensions_of(array);
+  std::byte* data = array.data();
+  for (auto& [extent, stride] : dimensions) {
+    if (stride >= 0) continue;
+    data += (extent - 1) * stride;
+    stride = -stride;
+  }
+  std::ranges::sort(dimensions, {}, &Dimension::stride);
+  return merge(array, data, dimensions);
+}
+
+Points points_of(const ArrayView& array) {
+  const bool column = array.ndim() == 1;
+  return {.data = array.data(),
+          .dtype = array.dtype(),
+          .swapped = array.swapped(),
+          .count = array.shape()[0],
+          .dimensions = column ? 1 : array.shape()[1],
+          .row_stride = array.strides()[0],
+          .column_stride = column ? 0 : array.strides()[1]};
+}
+
+void gather(const Elements& from, std::int64_t first, std::int64_t count, void* to) {
+  const std::int64_t stride = from.strides[0];
+  const bool swapped = from.swapped;
+  with_bits(from.width, [&]<class Bits>(Bits) {
+    for_each_run(from, first, count, [=](const std::byte* run, std::int64_t done, std::int64_t length) {
+      std::byte* next = static_cast<std::byte*>(to) + done * sizeof(Bits);
+      if (stride == sizeof(Bits) && !swapped) {
+        std::memcpy(next, run, length * sizeof(Bits));
+        return;
+      }
+      for (std::int64_t i = 0; i < length; ++i) {
+        store(next + i * sizeof(Bits), load<Bits>(run + i * stride, swapped), false);
+      }
+    });
+  });
+}
+
+void scatter(const void* from, const Elements& to, std::int64_t first, std::int64_t count) {
+  const std::int64_t stride = to.strides[0];
+  const bool swapped = to.swapped;
+  with_bits(to.width, [&]<class Bits>(Bits) {
+    for_each_run(to, first, count, [=](std::byte* run, std::int64_t done, std::int64_t length) {
+      const std::byte* next = static_cast<const std::byte*>(from) + done * sizeof(Bits);
+      for (std::int64_t i = 0; i < length; ++i) {
+        store(run + i * stride, load<Bits>(next + i * sizeof(Bits), false), swapped);
+      }
+    });
+  });
+}
+
+}  // namespace ogive::detail

@@ -1,0 +1,67 @@
+// Loads each back end's shared library on first use, from the folder of this one.
+
+#include <dlfcn.h>
+
+#include <array>
+#include <filesystem>
+#include <mutex>
+#include <string>
+
+#include "backend.hpp"
+#include "ogive/queue.hpp"
+#include "text.hpp"
+
+namespace ogive {
+namespace {
+
+struct Loaded {
+  std::once_flag once;
+  const detail::BackendModule* module = nullptr;
+  std::string failure;
+};
+
+const Loaded& load(DeviceKind kind) {
+  static std::array<Loaded, 4> all;
+  Loaded& loaded = all.at(static_cast<std::size_t>(kind));
+  std::call_once(loaded.once, [&] {
+    Dl_info self{};
+    dladdr(&all, &self);
+    const auto path = std::filesystem::path(self.dli_fname)
+                          .replace_filename(detail::concat("libogive_", name(kind), ".so"));
+    if (!std::filesystem::exists(path)) {
+      loaded.failure = detail::concat("Ogive was built without its ", name(kind), " back end");
+      return;
+    }
+    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* entry = library != nullptr ? dlsym(library, "ogive_backend_module") : nullptr;
+    if (entry == nullptr) {
+      loaded.failure = detail::concat("its back end did not load: ", dlerror());
+      return;
+    }
+    loaded.module = reinterpret_cast<const detail::BackendModule* (*)()>(entry)();
+  });
+  return loaded;
+}
+
+}  // namespace
+
+std::vector<Device> devices() {
+  std::vector<Device> found{Device{}};
+  for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::sycl, DeviceKind::hip}) {
+    const detail::BackendModule* module = load(kind).module;
+    const int count = module != nullptr ? module->device_count() : 0;
+    for (int index = 0; index < count; ++index) found.push_back({kind, index});
+  }
+  return found;
+}
+
+Queue open_queue(Device device, void* native) {
+  if (device.kind == DeviceKind::cpu) return cpu_queue();
+  const Loaded& loaded = load(device.kind);
+  if (loaded.module == nullptr) {
+    detail::refuse<DeviceError>("device: no device ", to_string(device), ": ", loaded.failure);
+  }
+  return Queue(loaded.module->open(device.index, native));
+}
+
+}  // namespace ogive

@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+
+#include "layout.hpp"
+#include "ogive/checks.hpp"
+
+namespace ogive::check {
+namespace {
+
+__extension__ using Wide = __int128;
+
+/// `count` elements of `width` bytes, `stride` apart from `start` upward.
+struct Run {
+  Wide start;
+  Wide stride;
+  Wide count;
+  Wide width;
+};
+
+/// The view itself if it is one run, or else one element that covers it.
+Run run_of(const detail::Elements& elements) {
+  const Wide start = reinterpret_cast<std::uintptr_t>(elements.data);
+  if (elements.rank == 1 && elements.strides[0] > elements.width) {
+    return {start, elements.strides[0], elements.size, elements.width};
+  }
+  Wide width = elements.width;
+  for (int i = 0; i < elements.rank; ++i) width += Wide{elements.extents[i] - 1} * elements.strides[i];
+  return {start, width, 1, width};
+}
+
+Wide floor_div(Wide a, Wide b) {
+  return a / b - (a % b < 0 ? 1 : 0);
+}
+
+/// The sum of floor((a * i + b) / m) for i in [0, n), by Euclid's descent.
+Wide floor_sum(Wide n, Wide m, Wide a, Wide b) {
+  Wide sum = 0;
+  while (n > 0) {
+    const Wide whole = floor_div(b, m);
+    sum += n * (n - 1) / 2 * (a / m) + n * whole;
+    a %= m;
+    const Wide top = a * n + b - whole * m;
+    n = top / m;
+    b = top % m;
+    std::swap(a, m);
+  }
+  return sum;
+}
+
+/// Element i of `a` meets element j of `b` when gap + i * a.stride - j * b.stride is in (-a.width, b.width).
+/// For the elements of `a` within the span of `b`, count those j with no limit on j: one that is past either
+/// end of `b` implies a meeting with that end.
+bool meet(const Run& a, const Run& b) {
+  const Wide gap = a.start - b.start;
+  const Wide span = (b.count - 1) * b.stride + b.width;
+  const Wide first = std::max<Wide>(0, floor_div(-gap - a.width, a.stride) + 1);
+  const Wide last = std::min(a.count - 1, floor_div(span - 1 - gap, a.stride));
+  const Wide start = gap + first * a.stride;
+  const Wide count = last - first + 1;
+  return floor_sum(count, b.stride, a.stride, start + a.width - 1) >
+         floor_sum(count, b.stride, a.stride, start - b.width);
+}
+
+}  // namespace
+
+bool may_overlap(const ArrayView& a, const ArrayView& b) {
+  if (a.size() == 0 || b.size() == 0) return false;
+  return meet(run_of(detail::in_any_order(a)), run_of(detail::in_any_order(b)));
+}
+
+}  // namespace ogive::check

@@ -1,0 +1,42 @@
+#include "ogive/queue.hpp"
+
+#include "backend.hpp"
+#include "ogive/checks.hpp"
+
+namespace ogive {
+namespace {
+
+/// A complex array as its real and imaginary parts, so that no kernel needs 16-byte elements.
+ArrayView as_real(const ArrayView& array) {
+  if (array.dtype() < DType::complex64) return array;
+  const DType part = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
+  Shape shape = array.shape();
+  Shape strides = array.strides();
+  shape.push_back(2);
+  strides.push_back(size_of(part));
+  return {array.data(), part, shape, {strides, array.device(), array.writable(), array.swapped(), array.owner()}};
+}
+
+}  // namespace
+
+Device Queue::device() const {
+  return backend_->device();
+}
+
+ArrayView Queue::allocate(DType dtype, const Shape& shape) const {
+  const ArrayView sized(this, dtype, shape);  // refuses a size that overflows
+  auto memory = backend_->allocate(static_cast<std::size_t>(sized.size()) * size_of(dtype));
+  return {memory.get(), dtype, shape, {.device = device(), .writable = true, .owner = memory}};
+}
+
+Event Queue::copy(const ArrayView& from, const ArrayView& to, const Events& after) const {
+  const check::Arguments both{{"from", from}, {"to", to}};
+  check::same_dtype(both);
+  check::same_size(both);
+  check::on_device_or_host(*this, both);
+  check::writable({"to", to});
+  check::no_overlap({"from", from}, {"to", to});
+  return backend_->copy(as_real(from), as_real(to), after);
+}
+
+}  // namespace ogive

@@ -1,0 +1,34 @@
+#pragma once
+
+// From a dtype to the C++ type that kernels are instantiated for. Each visitor is called with a value of it.
+
+#include <cstdint>
+
+#include "ogive/dtype.hpp"
+
+namespace ogive::detail {
+
+/// The unsigned integer of `width` bytes.
+template <class Visit>
+decltype(auto) with_bits(int width, Visit visit) {
+  switch (width) {
+    case 1: return visit(std::uint8_t{});
+    case 2: return visit(std::uint16_t{});
+    case 4: return visit(std::uint32_t{});
+    default: return visit(std::uint64_t{});
+  }
+}
+
+/// Floats as themselves, and every other real type as its bits: signed and unsigned share kernels.
+template <class Visit>
+decltype(auto) with_storage(DType dtype, Visit visit) {
+  switch (dtype) {
+    case DType::float16: return visit(Float16{});
+    case DType::bfloat16: return visit(BFloat16{});
+    case DType::float32: return visit(float{});
+    case DType::float64: return visit(double{});
+    default: return with_bits(size_of(dtype), visit);
+  }
+}
+
+}  // namespace ogive::detail

@@ -1,0 +1,197 @@
+#include "runtime.hpp"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "gpu/operations.hpp"
+#include "ogive/sycl.hpp"
+
+namespace ogive::gpu {
+
+/// What Ogive keeps for one device in one SYCL context, while any queue or memory refers to it.
+struct Context {
+  int index;
+  detail::Limits limits;
+  sycl::queue side_queue;  ///< for copies that must not wait for the caller's work
+};
+
+namespace {
+
+/// A CPU device offers more than is quick there, and no kernel gains from more than this on a GPU.
+constexpr std::uint64_t max_local_bytes = std::uint64_t{256} << 10U;
+
+std::vector<sycl::device> all_devices() {
+  try {
+    return sycl::device::get_devices();
+  } catch (const sycl::exception&) {
+    return {};
+  }
+}
+
+/// A sub-device has the number of the device that it is part of.
+int index_of(sycl::device device) {
+  while (device.get_info<sycl::info::device::partition_type_property>() != sycl::info::partition_property::no_partition) {
+    device = device.get_info<sycl::info::device::parent_device>();
+  }
+  const std::vector<sycl::device> devices = all_devices();
+  return static_cast<int>(std::ranges::find(devices, device) - devices.begin());
+}
+
+detail::Limits limits_of(const sycl::device& device) {
+  namespace info = sycl::info::device;
+  return {device.get_info<info::max_compute_units>(),
+          static_cast<std::uint32_t>(std::min<std::size_t>(device.get_info<info::max_work_group_size>(), 1024)),
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(device.get_info<info::local_mem_size>(), max_local_bytes)),
+          device.has(sycl::aspect::fp64)};
+}
+
+/// The default handler would abort.
+void rethrow(const sycl::exception_list& errors) {
+  for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
+}
+
+std::shared_ptr<Context> context_of(const sycl::queue& queue) {
+  static std::mutex mutex;
+  static std::vector<std::weak_ptr<Context>> known;
+  const std::scoped_lock lock(mutex);
+  std::erase_if(known, [](const auto& context) { return context.expired(); });
+  const sycl::device device = queue.get_device();
+  for (const auto& candidate : known) {
+    auto context = candidate.lock();
+    if (context && context->side_queue.get_context() == queue.get_context() && context->side_queue.get_device() == device) {
+      return context;
+    }
+  }
+  auto context = std::make_shared<Context>(
+      Context{index_of(device), limits_of(device), sycl::queue(queue.get_context(), device, rethrow)});
+  known.push_back(context);
+  return context;
+}
+
+int device_count() {
+  return static_cast<int>(all_devices().size());
+}
+
+/// One in-order queue for each device, for the life of the process.
+const Stream& default_stream(int index) {
+  static std::mutex mutex;
+  static auto* const streams = new std::map<int, Stream>;
+  const std::scoped_lock lock(mutex);
+  if (streams->contains(index)) return streams->at(index);
+  const std::vector<sycl::device> devices = all_devices();
+  if (index < 0 || index >= std::ssize(devices)) {
+    detail::refuse<DeviceError>(
+        "device: no device sycl:", index, ": the SYCL runtime found ", devices.size(),
+        ". It finds none if an older libstdc++ than its own was loaded first: put its lib folder in LD_LIBRARY_PATH");
+  }
+  const auto queue = checked("opening", [&] { return sycl::queue(devices[index], rethrow, sycl::property::queue::in_order{}); });
+  return streams->emplace(index, Stream(queue)).first->second;
+}
+
+std::shared_ptr<detail::Backend> open_backend(int index, void* native) {
+  return make_backend(native != nullptr ? Stream(*static_cast<const sycl::queue*>(native)) : default_stream(index));
+}
+
+}  // namespace
+
+Stream::Stream(const sycl::queue& queue)
+    : queue_(queue), context_(checked("opening", [&] { return context_of(queue); })) {}
+
+Device Stream::device() const {
+  return {DeviceKind::sycl, context_->index};
+}
+
+const detail::Limits& Stream::limits() const {
+  return context_->limits;
+}
+
+const char* Stream::cannot_reach(const ArrayView& array) const {
+  if (array.size() == 0) return nullptr;
+  const bool known = sycl::get_pointer_type(array.data(), queue_.get_context()) != sycl::usm::alloc::unknown;
+  return known ? nullptr : "memory from another SYCL context, or that is not USM";
+}
+
+std::shared_ptr<void> Stream::allocate(std::size_t bytes) const {
+  void* memory = checked("allocating", [&] { return sycl::aligned_alloc_device(64, std::max<std::size_t>(bytes, 1), queue_); });
+  if (memory == nullptr) {
+    detail::refuse<OutOfDeviceMemory>(to_string(device()), ": out of memory while allocating ", bytes, " bytes");
+  }
+  return {memory, [context = context_](void* freed) { sycl::free(freed, context->side_queue); }};
+}
+
+void Stream::copy_now(void* to, const void* from, std::size_t bytes) const {
+  checked("copying", [&] { context_->side_queue.memcpy(to, from, bytes).wait_and_throw(); });
+}
+
+bool SignalState::ready() {
+  return signal_.get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete;
+}
+
+void SignalState::wait() {
+  checked("running", [&] { signal_.wait(); });
+}
+
+Steps::Steps(Stream& stream, const Events& after) : stream_(stream) {
+  for (const Event& event : after) last_.push_back(detail::NativeEvent<sycl::event>::unwrap(event));
+}
+
+void* Steps::scratch(std::size_t bytes) {
+  std::shared_ptr<void> memory = stream_.allocate(bytes);
+  scratch_.push_back(memory);
+  return memory.get();
+}
+
+void Steps::zero(void* memory, std::size_t bytes) {
+  submit("clearing memory", [&](sycl::handler& handler) { handler.memset(memory, 0, bytes); });
+}
+
+void Steps::copy(void* to, const void* from, std::size_t bytes, bool /*with_host*/) {
+  submit("copying", [&](sycl::handler& handler) { handler.memcpy(to, from, bytes); });
+}
+
+sycl::event Steps::last_step() {
+  if (!submitted_) submit("waiting", [](sycl::handler& handler) { handler.single_task([] {}); });
+  return last_.front();
+}
+
+void Steps::wait() {
+  checked("running", [&] { last_step().wait(); });
+}
+
+Signal Steps::finish(std::vector<std::shared_ptr<const void>>& held) {
+  held.insert(held.end(), scratch_.begin(), scratch_.end());
+  return last_step();
+}
+
+void Steps::abandon() noexcept {
+  try {
+    if (submitted_) wait();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is on its way up
+  }
+}
+
+}  // namespace ogive::gpu
+
+namespace ogive {
+
+Queue sycl_queue(const sycl::queue& queue) {
+  return Queue(gpu::make_backend(gpu::Stream(queue)));
+}
+
+Event detail::NativeEvent<sycl::event>::wrap(const sycl::event& event) {
+  return Event(std::make_shared<gpu::SignalState>(event));
+}
+
+sycl::event detail::NativeEvent<sycl::event>::unwrap(const Event& event) {
+  if (const auto* ours = dynamic_cast<const gpu::SignalState*>(event.state())) return ours->signal();
+  event.wait();
+  return {};
+}
+
+}  // namespace ogive
+
+extern "C" OGIVE_EXPORT const ogive::detail::BackendModule* ogive_backend_module() {
+  static const ogive::detail::BackendModule module{ogive::gpu::device_count, ogive::gpu::open_backend};
+  return &module;
+}

@@ -1,0 +1,103 @@
+#pragma once
+
+// Memory, launches and events for src/gpu/ on SYCL.
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "ogive/array_view.hpp"
+#include "ogive/event.hpp"
+#include "ogive/gpu/sycl_group.hpp"
+#include "text.hpp"
+#include "tuning.hpp"
+
+namespace ogive::gpu {
+
+using Signal = sycl::event;
+
+/// Runs `call`, and turns the runtime's exception into a DeviceError that says what was being done.
+template <class Call>
+auto checked(const char* doing, Call call) {
+  try {
+    return call();
+  } catch (const sycl::exception& error) {
+    detail::refuse<DeviceError>("sycl device failed while ", doing, ": ", error.what());
+  }
+}
+
+struct Context;
+
+class Stream {
+ public:
+  explicit Stream(const sycl::queue& queue);
+
+  Device device() const;
+  const detail::Limits& limits() const;
+  const void* context() const { return context_.get(); }
+  const char* cannot_reach(const ArrayView& array) const;
+
+  /// These wait for no work of the caller's.
+  std::shared_ptr<void> allocate(std::size_t bytes) const;
+  void copy_now(void* to, const void* from, std::size_t bytes) const;
+
+ private:
+  friend class Steps;
+  sycl::queue queue_;
+  std::shared_ptr<Context> context_;
+};
+
+class SignalState : public detail::EventState {
+ public:
+  explicit SignalState(Signal signal) : signal_(std::move(signal)) {}
+
+  bool ready() override;
+  void wait() override;
+  const Signal& signal() const { return signal_; }
+
+ private:
+  Signal signal_;
+};
+
+/// Each step depends on the one before, so the queue may be out of order.
+class Steps {
+ public:
+  Steps(Stream& stream, const Events& after);
+
+  void* scratch(std::size_t bytes);
+  void zero(void* memory, std::size_t bytes);
+  void copy(void* to, const void* from, std::size_t bytes, bool with_host);
+
+  template <class Kernel>
+  void launch(Grid grid, const Kernel& kernel) {
+    submit("launching a kernel", [&](sycl::handler& handler) { gpu::launch(handler, grid, kernel); });
+  }
+
+  void wait();
+  /// Adds the scratch to `held`.
+  Signal finish(std::vector<std::shared_ptr<const void>>& held);
+  /// After a failure: waits for the steps so far, so that their memory can go.
+  void abandon() noexcept;
+
+ private:
+  template <class Command>
+  void submit(const char* doing, Command command) {
+    last_ = {checked(doing, [&] {
+      return stream_.queue_.submit([&](sycl::handler& handler) {
+        handler.depends_on(last_);
+        command(handler);
+      });
+    })};
+    submitted_ = true;
+  }
+
+  /// Where there is none, submits an empty one that follows the events and the queue's own order.
+  sycl::event last_step();
+
+  Stream& stream_;
+  std::vector<sycl::event> last_;
+  bool submitted_ = false;
+  std::vector<std::shared_ptr<const void>> scratch_;
+};
+
+}  // namespace ogive::gpu

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace ogive::detail {
+
+/// Where a histogram's counters are.
+enum class Counters : std::uint8_t {
+  local,   ///< 32-bit copies: per thread on the CPU, in local memory on a GPU
+  packed,  ///< GPU only: 16-bit counters in local memory that spill
+  global,  ///< the output itself
+};
+
+/// What a GPU offers one kernel.
+struct Limits {
+  std::uint32_t compute_units = 1;
+  std::uint32_t group_size = 256;     ///< work-items per work-group
+  std::uint32_t local_bytes = 32768;  ///< local memory per work-group
+  bool float64 = true;
+};
+
+/// The values that steer a queue's choice of strategy. Tests shrink them, so that small inputs reach every
+/// path. GPU values were measured on an H100, CPU values on an AMD EPYC (Zen 3).
+struct Tuning {
+  Limits limits{};
+  std::optional<Counters> counters{};  ///< forces a strategy
+
+  /// The most samples counted on 32-bit counters before those are added to the output.
+  std::int64_t batch_samples = std::int64_t{1} << 31;
+  /// The least work for which the CPU wakes one more thread, in bytes read or in KDE terms.
+  std::int64_t thread_grain = std::int64_t{1} << 18;
+  /// The cap on the CPU's private counters, over all threads.
+  std::size_t counter_bytes = std::size_t{256} << 20U;
+
+  /// The block through which a GPU reads host arrays and odd layouts. It stays in the L2 cache.
+  std::size_t block_bytes = std::size_t{16} << 20U;
+  std::uint32_t count_group_size = 1024;
+  std::uint32_t count_groups_per_unit = 2;
+  /// Local memory given to further copies of the counters.
+  std::uint32_t copy_bytes = 66 * 1024;
+  /// The most times that packed counters read the samples, once for each window of bins that fits.
+  std::uint32_t max_windows = 10;
+  /// Local memory for one KDE group: a quarter of a compute unit's.
+  std::uint32_t kde_local_bytes = 56 * 1024;
+  /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.
+  std::uint32_t kde_groups_per_unit = 12;
+};
+
+}  // namespace ogive::detail

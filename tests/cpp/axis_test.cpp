@@ -1,0 +1,34 @@
+#include <cmath>
+
+#include "support/backends.hpp"
+
+namespace ogive::test {
+namespace {
+
+TEST(Axis, EvenEdgesAreThoseOfLinspace) {
+  // numpy.linspace(0.1, 0.8, 6)
+  EXPECT_EQ(std::get<0>(Axis::even(5, 0.1, 0.8).edges()),
+            (std::vector{0.1, 0.24000000000000002, 0.38, 0.52, 0.66, 0.8}));
+  EXPECT_EQ(std::get<0>(Axis::even(2, -1.5e308, 1.5e308).edges()), (std::vector{-1.5e308, 0.0, 1.5e308}));
+}
+
+TEST(Axis, IsComparedByItsEdgesAsRealNumbers) {
+  EXPECT_EQ(Axis::even(2, 0, 2), Axis::from_edges(std::vector<std::int64_t>{0, 1, 2}));
+  EXPECT_NE(Axis::even(2, 0, 2), Axis::even(2, 0, 2, LastEdge::open));
+  EXPECT_NE(Axis::even(1, 0, 0x1p60), Axis::from_edges(std::vector<std::int64_t>{0, (std::int64_t{1} << 60) + 1}));
+}
+
+TEST(Axis, RefusesWhatDefinesNoBins) {
+  EXPECT_TRUE(refuses("bins: expected 1 to 268435456 bins, found 0", [] { Axis::even(0, 0, 1); }));
+  EXPECT_TRUE(refuses("bins: expected 1 to", [] { Axis::even(INT64_MAX, 0, 1); }));
+  EXPECT_TRUE(refuses("range: expected finite limits", [] { Axis::even(1, 0, INFINITY); }));
+  EXPECT_TRUE(refuses("range: expected a minimum below the maximum", [] { Axis::even(1, 1, 1); }));
+  EXPECT_TRUE(refuses("bins: too many bins for the range", [] { Axis::even(50, 5, 5 + 0x1p-48); }));
+  EXPECT_TRUE(refuses("edges: expected a size of at least 2", [] { Axis::from_edges(std::vector{1.0}); }));
+  EXPECT_TRUE(refuses("edges: expected numbers, found NaN at index 1", [] { Axis::from_edges(std::vector{0.0F, NAN}); }));
+  EXPECT_TRUE(refuses("edges: expected values that increase monotonically, found 4 after 9 at index 2",
+                      [] { Axis::from_edges(std::vector<std::uint64_t>{0, 9, 4}); }));
+}
+
+}  // namespace
+}  // namespace ogive::test

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backend.hpp"
+#include "ogive/ogive.hpp"
+
+namespace ogive::test {
+
+/// One way to run: a SIMD target of the CPU, or a GPU back end with its own or with shrunken limits.
+struct Setting {
+  DeviceKind kind;
+  std::string variant;
+};
+
+void PrintTo(const Setting& setting, std::ostream* out);  // NOLINT(readability-identifier-naming)
+
+std::vector<Setting> all_settings();
+
+/// The base of the conformance suite. It skips where the back end has no device.
+class OnEveryBackend : public testing::TestWithParam<Setting> {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  const Queue& queue() const { return queue_; }
+  detail::Tuning& tuning() const { return queue_.backend().tuning; }
+  bool on_cpu() const { return queue_.device() == Device{}; }
+
+ private:
+  Queue queue_ = cpu_queue();
+};
+
+#define OGIVE_CONFORMANCE_SUITE(Suite)                                                   \
+  using Suite = OnEveryBackend;                                                          \
+  INSTANTIATE_TEST_SUITE_P(Conformance, Suite, testing::ValuesIn(all_settings()), testing::PrintToStringParamName())
+
+/// The message of the Error that `call` throws, or a note that it threw none.
+template <class Error = InvalidArgument, class Call>
+std::string error_of(Call call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+/// Whether `call` throws an Error whose message starts with `start`.
+template <class Error = InvalidArgument, class Call>
+testing::AssertionResult refuses(const std::string& start, Call call) {
+  const std::string message = error_of<Error>(call);
+  return testing::AssertionResult(message.starts_with(start)) << message;
+}
+
+}  // namespace ogive::test

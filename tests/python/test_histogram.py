@@ -1,0 +1,187 @@
+import bisect
+import math
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+import ogive
+
+REAL_DTYPES = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+
+
+def count_by_search(samples, edges):
+    """Python compares ints with floats exactly."""
+    edges = edges.tolist()
+    counts = [0] * (len(edges) - 1)
+    for x in samples.ravel().tolist():
+        if edges[0] <= x <= edges[-1]:
+            counts[min(bisect.bisect_right(edges, x), len(counts)) - 1] += 1
+    return counts
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "i8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("span", [None, (10, 90.3), (np.float64(0.7), np.float64(99.1))])
+def test_edges_are_numpys_bit_for_bit_and_counts_are_exact_for_them(place, dtype, span):
+    x = np.random.default_rng(1).uniform(0, 100, (50, 60)).astype(dtype)
+    samples = place.put(x)
+    counts, edges = ogive.histogram(samples, 23, span, device=place.device)
+    assert type(counts) is type(edges) is type(samples)
+    expected = np.histogram_bin_edges(x, 23, span)
+    np.testing.assert_array_equal(place.get(edges), expected, strict=True)
+    np.testing.assert_array_equal(place.get(counts), np.array(count_by_search(x, expected)), strict=True)
+
+
+def test_given_edges_may_lie_with_the_samples_and_views_are_read_in_place(place):
+    x = np.random.default_rng(2).normal(size=(40, 30))
+    edges = np.array([-math.inf, -1, 0, 0, 0.25, math.inf])
+    counts, _ = ogive.histogram(place.put(x)[3::2, 1:-4].T, place.put(edges), device=place.device)
+    assert place.get(counts).tolist() == count_by_search(x[3::2, 1:-4], edges)
+
+
+def test_an_axis_can_leave_the_last_edge_open(place):
+    x = place.put([0.0, 1.0, 2.0, math.nan])
+    for axis, expected in [
+        (ogive.Even(2, 0, 2), [1, 2]),
+        (ogive.Even(2, 0, 2, closed=False), [1, 1]),
+        (ogive.Edges([0, 1, 2], closed=False), [1, 1]),
+    ]:
+        assert place.get(ogive.histogram(x, axis, device=place.device)[0]).tolist() == expected
+
+
+@given(arrays.arrays(st.sampled_from(REAL_DTYPES), st.integers(0, 40)), st.data())
+def test_any_samples_and_any_edges_agree_with_exact_comparison(x, data):
+    edge_type = data.draw(st.sampled_from(REAL_DTYPES))
+    edges = np.sort(data.draw(arrays.arrays(edge_type, st.integers(2, 12), elements={"allow_nan": False})))
+    assert ogive.histogram(x, edges)[0].tolist() == count_by_search(x, edges)
+
+
+@given(
+    arrays.arrays(st.sampled_from(REAL_DTYPES), st.integers(1, 20), elements={"allow_nan": False, "allow_infinity": False}),
+    st.integers(1, 40),
+)
+def test_an_automatic_range_counts_every_sample_or_says_there_are_too_many_bins(x, bins):
+    try:
+        counts, edges = ogive.histogram(x, bins)
+    except ValueError as error:
+        assert "too many bins" in str(error)  # noqa: PT017
+        assert float(x.max()) - float(x.min()) <= 2 * bins * math.ulp(float(x.max()))
+    else:
+        assert counts.sum() == x.size
+        assert counts.tolist() == count_by_search(x, edges)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.array([-49152, -8, 8, 49152], np.float16),
+        np.array([-1.5, -0.25, 0.25, 1.5]) * 2.0**1023,
+        np.array([-(2**63), -(2**61), 2**61, 2**63 - 1]),
+        np.float32(1) + np.arange(4, dtype=np.float32) * np.float32(2**-23),
+    ],
+)
+def test_edges_that_would_overflow_or_collapse_widen_to_float64(device, x):
+    counts, edges = ogive.histogram(x, 4, device=device)
+    assert edges.dtype == np.float64
+    assert counts.tolist() == [1, 1, 1, 1]
+
+
+def test_swapped_unaligned_bool_and_bfloat16_samples_are_read(device):
+    record = np.zeros(4, [("pad", "u1"), ("value", ">f8")])
+    record["value"] = [1, 3, 3, 5]
+    assert ogive.histogram(record["value"], 3, device=device)[0].tolist() == [1, 2, 1]
+    assert ogive.histogram([True, False, True], 2, device=device)[0].tolist() == [1, 2]
+    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
+    assert ogive.histogram(np.array([1, 3, 3, 5], bfloat16), 3, device=device)[0].tolist() == [1, 2, 1]
+
+
+def test_times_get_edges_at_whole_ticks_and_nat_is_in_no_bin(device):
+    start = np.datetime64("2026-01-01T00:00:00", "ns")
+    x = start + np.array([0, 1, 3, 6, 10], "m8[ns]")
+    counts, edges = ogive.histogram(x, 3, device=device)
+    np.testing.assert_array_equal(edges, start + np.array([0, 3, 6, 10], "m8[ns]"), strict=True)
+    assert counts.tolist() == [2, 1, 2]
+    x[1] = np.datetime64("NaT", "ns")
+    assert ogive.histogram(x, 2, ("2025-12-31", "2026-01-02"), device=device)[0].tolist() == [0, 4]
+    assert ogive.histogram(x - start, 2, (np.timedelta64(0, "s"), np.timedelta64(8, "ns")))[0].tolist() == [2, 1]
+    with pytest.raises(ValueError, match=r"^a: .*found NaT"):
+        ogive.histogram(x, device=device)
+
+
+def test_time_edges_in_a_finer_unit_are_not_rounded():
+    x = np.array([1, 2, 3, 4], "m8[s]")
+    assert ogive.histogram(x, np.array([1001, 2000, 3999], "m8[ms]"))[0].tolist() == [0, 2]
+    assert ogive.histogram(x, np.array([999, 2001, 4000], "m8[ms]"))[0].tolist() == [2, 2]
+
+
+def test_empty_and_constant_samples_follow_numpy():
+    for x in (np.empty((0, 3)), np.full(3, 7), np.float32(2)):
+        for found, expected in zip(ogive.histogram(x, 4), np.histogram(x, 4), strict=True):
+            np.testing.assert_array_equal(found, expected, strict=True)
+
+
+def test_counts_pass_32_bits():
+    x = np.broadcast_to(np.zeros(2**16, np.uint8), (2**16 + 1, 2**16))
+    assert ogive.histogram(x, 1, (0, 1))[0].tolist() == [2**32 + 2**16]
+
+
+def test_samples_are_not_copied():
+    x = np.zeros((2000, 2000), ">i2")[::2].T
+    tracemalloc.start()
+    ogive.histogram(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes / 20
+
+
+def test_changing_returned_edges_does_not_change_later_calls():
+    ogive.histogram([1.0], 2, (0, 2))[1][:] = 9
+    assert ogive.histogram([1.0], 2, (0, 2))[1].tolist() == [0, 1, 2]
+
+
+def test_axes_compare_by_their_edges():
+    assert ogive.Even(2, 0, 2) == ogive.Edges([0, 1, 2]) != ogive.Edges([0, 1, 2], closed=False)
+    assert ogive.Edges(np.array([0, 1], "m8[s]")) != ogive.Edges([0, 1])
+
+
+TIMES = np.array([1, 2], "M8[ns]")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"a": [1j]}, TypeError, "a: expected one of the dtypes bool, .*float64, time64; found complex128"),
+        ({"a": ["x"]}, TypeError, "a: expected one of the dtypes"),
+        ({"a": np.ones(1, np.longdouble)}, TypeError, "a: expected one of the dtypes"),
+        ({"a": [[1], [1, 2]]}, ValueError, "a: expected an array of numbers"),
+        ({"a": np.ma.array([1, 2], mask=[0, 1])}, TypeError, "a: expected no masked values"),
+        ({"a": [0, math.nan]}, ValueError, "a: an automatic range needs finite samples, found NaN"),
+        ({"a": [0, math.inf]}, ValueError, "a: an automatic range needs finite"),
+        ({"a": [3e18]}, ValueError, "bins: too many bins for the range"),
+        ({"bins": 0}, ValueError, "bins: expected a positive integer"),
+        ({"bins": 2**29}, ValueError, "bins: expected 1 to 268435456"),
+        ({"bins": 2**80}, ValueError, "bins: expected a positive integer"),
+        ({"bins": 2.5}, TypeError, "bins: expected an integer"),
+        ({"bins": [0, 2, 1]}, ValueError, "bins: expected values that increase"),
+        ({"bins": [0, math.nan]}, ValueError, "bins: expected numbers, found NaN"),
+        ({"bins": [[0, 1]]}, ValueError, "bins: expected a 1-D array"),
+        ({"bins": TIMES}, TypeError, "bins: expected numbers"),
+        ({"range": (1, 0)}, ValueError, "range: expected min no larger than max"),
+        ({"range": (0, math.inf)}, ValueError, "range: expected finite"),
+        ({"range": (0, 10**400)}, ValueError, "range: expected finite"),
+        ({"range": 3}, ValueError, r"range: expected \(min, max\)"),
+        ({"range": ("a", [1])}, TypeError, "range: expected two numbers"),
+        ({"a": TIMES, "range": (0, 1)}, TypeError, "range: expected times"),
+        ({"a": TIMES, "range": ("1000-01-01", "2000-01-01")}, ValueError, "range: expected times that"),
+        ({"a": TIMES}, ValueError, "bins: too many bins for the range"),
+        ({"threads": 0}, ValueError, "threads: expected a positive integer"),
+        ({"device": "gpu"}, ValueError, "device: expected 'cpu'"),
+        ({"device": "cuda:99"}, ogive.DeviceError, "device: no device cuda:99"),
+    ],
+)
+def test_bad_input_is_named(arguments, error, message):
+    with pytest.raises(error, match=f"^{message}"):
+        ogive.histogram(**{"a": [0.0, 1.0], **arguments})
