@@ -18,11 +18,28 @@ scipy_stats = rival("scipy.stats")
 Rivals = dict[str, Callable[[], object] | None]
 
 
-def compare(name: str, items: int, ours: Callable[[int | None], object], rivals: Rivals, target: str, note: str = "") -> None:
+def compare(
+    name: str, items: int, ours: Callable[[int | None], object], rivals: Rivals, target: str, note: str = ""
+) -> None:
     one, every, *theirs = median_seconds([lambda: ours(1), lambda: ours(None), *rivals.values()])
     fastest = min((seconds for seconds in theirs if seconds), default=None)
-    peers = "; ".join(f"{peer} {rate(items / 1e6, seconds)}" for peer, seconds in zip(rivals, theirs, strict=True))
-    row(name, rate(items / 1e6, one), rate(items / 1e6, every), peers, ratio(fastest, one), target, note)
+    peers = "; ".join(
+        f"{peer} {rate(items / 1e6, seconds)}" for peer, seconds in zip(rivals, theirs, strict=True)
+    )
+    row(
+        name,
+        rate(items / 1e6, one),
+        rate(items / 1e6, every),
+        peers,
+        ratio(fastest, one) if rivals else "",
+        target,
+        note,
+    )
+
+
+def count_by_sorting(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    below = np.searchsorted(np.sort(x.astype(float)), edges.astype(float))
+    return np.diff(np.append(below[:-1], np.count_nonzero(x <= edges[-1])))
 
 
 def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
@@ -34,10 +51,17 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
     x = RANDOM.uniform(lo, hi, N).astype(dtype)
     edges = ogive.histogram(x[:1], bins, (lo, hi))[1]
     normal = RANDOM.normal((lo + hi) / 2, (hi - lo) / 8, N).clip(lo, hi - (hi - lo) / 1000)
-    others = [normal.astype(dtype), np.full_like(x, x[0]), np.sort(x), RANDOM.choice(edges[:-1], N).astype(dtype)]
+    others = [
+        normal.astype(dtype),
+        np.full_like(x, x[0]),
+        np.sort(x),
+        RANDOM.choice(edges[:-1], N).astype(dtype),
+    ]
     for data in (x, *others):
-        assert np.array_equal(ogive.histogram(data, bins, (lo, hi))[0], np.histogram(data, edges.astype(float))[0])
-    speeds = median_seconds([lambda data=data: ogive.histogram(data, bins, (lo, hi), threads=1) for data in others], 3)
+        assert np.array_equal(ogive.histogram(data, bins, (lo, hi))[0], count_by_sorting(data, edges))
+    speeds = median_seconds(
+        [lambda data=data: ogive.histogram(data, bins, (lo, hi), threads=1) for data in others], 3
+    )
 
     rivals: Rivals = {"NumPy": lambda: np.histogram(x, bins, (lo, hi))}
     if dtype.startswith("u"):
@@ -45,11 +69,14 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
     elif not log:
         rivals["fast-histogram"] = fast_histogram and (lambda: fast_histogram.histogram1d(x, bins, (lo, hi)))
     if count > 100_000:
+        del rivals["NumPy"]  # 30 times slower than the others here
         rivals["boost-histogram"] = boost_histogram and (
             lambda: boost_histogram.Histogram(boost_histogram.axis.Regular(count, lo, hi)).fill(x)
         )
     note = " / ".join(rate(N / 1e6, seconds) for seconds in speeds)
-    compare(name, N, lambda threads: ogive.histogram(x, bins, (lo, hi), threads=threads), rivals, target, note)
+    compare(
+        name, N, lambda threads: ogive.histogram(x, bins, (lo, hi), threads=threads), rivals, target, note
+    )
 
 
 def difference_row(dtype: str) -> None:
@@ -70,14 +97,22 @@ def kde_row(dtype: str, d: int, m: int, n: int, target: str) -> None:
     data, points = (RANDOM.standard_normal((size, d), dtype) for size in (n, m))
     bandwidth = n ** (-1 / (d + 4))
     squares = ((data - points[0].astype(float)) ** 2).sum(axis=1)
-    expected = np.log(np.exp(-squares / (2 * bandwidth**2)).mean()) - d * np.log(bandwidth * np.sqrt(2 * np.pi))
+    expected = np.log(np.exp(-squares / (2 * bandwidth**2)).mean()) - d * np.log(
+        bandwidth * np.sqrt(2 * np.pi)
+    )
     found = ogive.kde(data, points, bandwidth=bandwidth, log=True)[0]
     assert np.isclose(found, expected, *[1e-5 if dtype == "float32" else 1e-12] * 2)
-    rivals: Rivals = {"SciPy": None}
-    if scipy_stats:
+    rivals: Rivals = {"SciPy": None} if m > 1 else {}
+    if scipy_stats and rivals:
         estimate = scipy_stats.gaussian_kde(data.T)
         rivals["SciPy"] = lambda: (estimate.logpdf if d > 1 else estimate.pdf)(points.T)
-    compare(name, m * n, lambda threads: ogive.kde(data, points, bandwidth=bandwidth, log=d > 1, threads=threads), rivals, target)
+    compare(
+        name,
+        m * n,
+        lambda threads: ogive.kde(data, points, bandwidth=bandwidth, log=d > 1, threads=threads),
+        rivals,
+        target,
+    )
 
 
 def small_call_row() -> None:
@@ -86,13 +121,28 @@ def small_call_row() -> None:
     x = RANDOM.random(1000)
     assert np.array_equal(ogive.histogram(x, 256, (0, 1))[0], np.histogram(x, 256, (0, 1))[0])
     peer = fast_histogram and (lambda: fast_histogram.histogram1d(x, 256, (0, 1)))
-    times = median_seconds([lambda: ogive.histogram(x, 256, (0, 1)), peer, lambda: np.histogram(x, 256, (0, 1))], loops=2000)
+    times = median_seconds(
+        [lambda: ogive.histogram(x, 256, (0, 1)), peer, lambda: np.histogram(x, 256, (0, 1))], loops=2000
+    )
     heading("Case (microseconds)", "Ogive", "fast-histogram", "NumPy", "To peer", "Target")
-    row("One call, 1,000 samples", *(f"{t * 1e6:.1f}" if t else "missing" for t in times), ratio(times[1], times[0]), "1x")
+    row(
+        "One call, 1,000 samples",
+        *(f"{t * 1e6:.1f}" if t else "missing" for t in times),
+        ratio(times[1], times[0]),
+        "1x",
+    )
 
 
 def main() -> None:
-    heading("Case (millions a second)", "One thread", "All cores", "Rivals", "To fastest", "Target", "Normal / constant / sorted / on edges")
+    heading(
+        "Case (millions a second)",
+        "One thread",
+        "All cores",
+        "Rivals",
+        "To fastest",
+        "Target",
+        "Normal / constant / sorted / on edges",
+    )
     histogram_row("float32", 256, False, "3x")
     histogram_row("float64", 256, False, "2x")
     for count, log, target in [(4096, False, "2x"), (1 << 20, False, "1.3x"), (256, True, "4x")]:

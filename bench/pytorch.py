@@ -12,15 +12,25 @@ GIB = 1 << 30
 
 
 def timed(*calls: Callable[[], object], loops: int = 1) -> list[float | None]:
-    return median_seconds([lambda call=call: (call(), torch.cuda.synchronize()) for call in calls], loops=loops)
+    return median_seconds(
+        [lambda call=call: (call(), torch.cuda.synchronize()) for call in calls], loops=loops
+    )
 
 
 def histogram_row(x: torch.Tensor, bins: int, target: str) -> None:
     axis = ogive.Even(bins, -3, 4)
     counts, edges = ogive.histogram(x, axis)
-    assert torch.equal(counts, torch.bincount(torch.bucketize(x.double(), edges[1:-1], right=True), minlength=bins))
+    assert torch.equal(
+        counts, torch.bincount(torch.bucketize(x.double(), edges[1:-1], right=True), minlength=bins)
+    )
     ours, theirs = timed(lambda: ogive.histogram(x, axis), lambda: torch.histc(x, bins, -3, 4))
-    row(f"float32, even, {bins:,} bins (GB/s)", rate(GIB / 1e9, ours), f"histc {rate(GIB / 1e9, theirs)}", ratio(theirs, ours), target)
+    row(
+        f"float32, even, {bins:,} bins (GB/s)",
+        rate(GIB / 1e9, ours),
+        f"histc {rate(GIB / 1e9, theirs)}",
+        ratio(theirs, ours),
+        target,
+    )
 
 
 def kde_row(dtype: torch.dtype, d: int, target: str) -> None:
@@ -28,7 +38,10 @@ def kde_row(dtype: torch.dtype, d: int, target: str) -> None:
     h = len(data) ** (-1 / (d + 4))
 
     def by_cdist() -> torch.Tensor:
-        sums = [torch.cdist(part, data).square_().mul_(-0.5 / h**2).exp_().mean(dim=1) for part in points.split(512)]
+        sums = [
+            torch.cdist(part, data).square_().mul_(-0.5 / h**2).exp_().mean(dim=1)
+            for part in points.split(512)
+        ]
         return torch.cat(sums) / (h * math.sqrt(2 * math.pi)) ** d
 
     assert torch.allclose(ogive.kde(data, points, bandwidth=h), by_cdist(), rtol=1e-2)
@@ -48,8 +61,16 @@ def main() -> None:
     kde_row(torch.float32, 3, "none")
     kde_row(torch.float64, 3, "10x")
     few = x[:10_000]
-    ours, theirs = timed(lambda: ogive.histogram(few, 256, (-3, 4)), lambda: torch.histc(few, 256, -3, 4), loops=200)
-    row("One call, 10,000 samples (microseconds)", f"{ours * 1e6:.0f}", f"histc {theirs * 1e6:.0f}", ratio(theirs, ours), "1x")
+    ours, theirs = timed(
+        lambda: ogive.histogram(few, 256, (-3, 4)), lambda: torch.histc(few, 256, -3, 4), loops=200
+    )
+    row(
+        "One call, 10,000 samples (microseconds)",
+        f"{ours * 1e6:.0f}",
+        f"histc {theirs * 1e6:.0f}",
+        ratio(theirs, ours),
+        "1x",
+    )
 
 
 if __name__ == "__main__":

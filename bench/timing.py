@@ -15,7 +15,9 @@ def rival(name: str) -> ModuleType | None:
         return None
 
 
-def median_seconds(calls: Sequence[Callable[[], object] | None], rounds: int = 7, loops: int = 1) -> list[float | None]:
+def median_seconds(
+    calls: Sequence[Callable[[], object] | None], rounds: int = 7, loops: int = 1
+) -> list[float | None]:
     """The median time of each call. They take turns, so that a noisy machine slows all alike."""
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds + 1):

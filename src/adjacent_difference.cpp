@@ -18,7 +18,8 @@ const DispatchTable<BinaryOp>& operations(BinaryOp op) {
     const std::vector integers{int8, int16, int32, int64, uint8, uint16, uint32, uint64};
     const std::vector floats{float16, bfloat16, float32, float64};
     const auto on_all = [&](BinaryOp plain, BinaryOp on_bool) {
-      return DispatchTable<BinaryOp>{{{boolean}, on_bool}, {integers, plain}, {floats, plain}, {{time64}, plain}};
+      return DispatchTable<BinaryOp>{
+          {{boolean}, on_bool}, {integers, plain}, {floats, plain}, {{time64}, plain}};
     };
     return std::array{
         on_all(subtract, bitwise_xor),

@@ -18,7 +18,8 @@ ArrayView::ArrayView(const void* data, DType dtype, Shape shape, ViewOptions opt
   const bool c_order = strides.empty();
   if (c_order) strides.resize(shape_.size());
   if (strides.size() != shape_.size()) {
-    refuse("strides: expected one for each dimension of shape ", describe(shape_), ", found ", describe(strides));
+    refuse("strides: expected one for each dimension of shape ", describe(shape_), ", found ",
+           describe(strides));
   }
   std::int64_t bytes = size_of(dtype);
   std::int64_t reach = bytes;
@@ -30,7 +31,8 @@ ArrayView::ArrayView(const void* data, DType dtype, Shape shape, ViewOptions opt
     if (__builtin_mul_overflow(bytes, length, &bytes) ||
         __builtin_mul_overflow(strides[i], strides[i] < 0 ? 1 - length : length - 1, &step) ||
         __builtin_add_overflow(reach, step, &reach)) {
-      refuse("shape: expected an array of fewer than 2^63 bytes, found ", describe(shape_), " of ", name(dtype));
+      refuse("shape: expected an array of fewer than 2^63 bytes, found ", describe(shape_), " of ",
+             name(dtype));
     }
     size_ *= shape_[i];
   }

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 
-#include "float_mode.hpp"
 #include "exact.hpp"
+#include "float_mode.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/detail/elements.hpp"
 #include "ogive/dispatch.hpp"
@@ -54,7 +54,8 @@ const DispatchTable<Axis::Edges (*)(const ArrayView&)>& edge_readers() {
 }  // namespace
 
 void Axis::check_bins(std::int64_t bins) {
-  if (bins < 1 || bins > Axis::max_bins) refuse("bins: expected 1 to ", Axis::max_bins, " bins, found ", bins);
+  if (bins < 1 || bins > Axis::max_bins)
+    refuse("bins: expected 1 to ", Axis::max_bins, " bins, found ", bins);
 }
 
 Axis::Axis(Edges edges, LastEdge last)

@@ -26,7 +26,8 @@ class Planner {
   using Real = typename Locator<Value>::Real;
   static constexpr bool floating = Locator<Value>::floating;
 
-  explicit Planner(Tables<Value>& tables) : tables_(tables), floors_(tables.floors), last_(floors_.size() - 1) {}
+  explicit Planner(Tables<Value>& tables)
+      : tables_(tables), floors_(tables.floors), last_(floors_.size() - 1) {}
 
   void plan() {
     if (const std::optional<Locator<Value>> even = fit_even()) {
@@ -52,7 +53,8 @@ class Planner {
 
   /// Spreads the values from floor `first` to floor `last` over `span` positions, with `margin` more at each
   /// end for what lies outside. Fails for a scale at which flushing denormals could change a position.
-  bool scale_values(Locator<Value>& locator, std::size_t first, std::size_t last, double span, double margin) const {
+  bool scale_values(Locator<Value>& locator, std::size_t first, std::size_t last, double span,
+                    double margin) const {
     locator.origin = value_at(floors_[first]);
     const double scale = span / 2 / (value_at(floors_[last]) / 2.0 - locator.origin / 2.0);
     locator.scale = static_cast<Real>(scale);
@@ -66,7 +68,8 @@ class Planner {
   void scale_keys(Locator<Value>& locator, std::size_t first, std::size_t last, Key margin, int bits) const {
     locator.key_low = floors_[first] - std::min<Key>(floors_[first], margin + 1);
     locator.key_high = floors_[last] + std::min(static_cast<Key>(~floors_[last]), margin);
-    locator.key_shift = std::max(0, static_cast<int>(std::bit_width(locator.key_high - locator.key_low)) - bits);
+    locator.key_shift =
+        std::max(0, static_cast<int>(std::bit_width(locator.key_high - locator.key_low)) - bits);
   }
 
   /// A straight line through the first and last floor, if no floor is a whole slot away from it.
@@ -99,7 +102,8 @@ class Planner {
     const std::int64_t band = excess + offset + 1;
     const std::int64_t lowest = locator.scaled_position(value_at(0)) + offset;
     const std::int64_t highest = locator.scaled_position(value_at(~Key{0})) + offset;
-    if (band > one || lowest < 0 || highest >= static_cast<std::int64_t>(floors_.size()) * one) return std::nullopt;
+    if (band > one || lowest < 0 || highest >= static_cast<std::int64_t>(floors_.size()) * one)
+      return std::nullopt;
     locator.offset = static_cast<std::int32_t>(offset);
     locator.doubt_band = static_cast<std::int32_t>(std::max<std::int64_t>(band, 0));
     return locator;
@@ -116,7 +120,8 @@ class Planner {
 
   std::vector<std::uint32_t> positions_of(const Locator<Value>& locator) const {
     std::vector<std::uint32_t> positions(floors_.size());
-    for (std::size_t slot = 1; slot <= last_; ++slot) positions[slot] = locator.guide_position(value_at(floors_[slot]));
+    for (std::size_t slot = 1; slot <= last_; ++slot)
+      positions[slot] = locator.position(locator.method, value_at(floors_[slot]));
     return positions;
   }
 
@@ -150,7 +155,7 @@ class Planner {
     std::pair<std::size_t, std::uint32_t> best_cost{floors_.size(), 0};
     for (Locator<Value> locator : guide_candidates()) {
       const std::vector<std::uint32_t> positions = positions_of(locator);
-      const auto top = static_cast<std::uint32_t>(locator.guide_position(value_at(~Key{0})));
+      const auto top = static_cast<std::uint32_t>(locator.position(locator.method, value_at(~Key{0})));
       const int top_bits = static_cast<int>(std::bit_width(top));
       for (int cell_bits = std::max(slot_bits - 2, 0); cell_bits <= most_cell_bits; ++cell_bits) {
         locator.fraction_bits = std::max(0, top_bits - cell_bits);
@@ -168,14 +173,15 @@ class Planner {
     Locator<Value>& locator = tables_.locator;
     const int bits = locator.fraction_bits;
     const std::vector<std::uint32_t> positions = positions_of(locator);
-    tables_.guide.resize((locator.guide_position(value_at(~Key{0})) >> bits) + 1);
+    tables_.guide.resize((locator.position(locator.method, value_at(~Key{0})) >> bits) + 1);
     std::uint32_t slot = 0;
     for (std::uint32_t cell = 0; cell < tables_.guide.size(); ++cell) {
       const std::uint32_t start = cell << bits;
       int floors_inside = 0;
       while (slot < last_ && (positions[slot + 1] >> bits) == cell) {
         ++slot;
-        const auto below = static_cast<std::uint32_t>(locator.guide_position(value_at(floors_[slot] - 1)));
+        const auto below =
+            static_cast<std::uint32_t>(locator.position(locator.method, value_at(floors_[slot] - 1)));
         if (below >= start) ++floors_inside;
         if (below == positions[slot]) locator.doubt_band = 1;
       }

@@ -20,7 +20,8 @@ void reachable(const Queue& queue, const Arguments& arrays, bool or_host) {
              to_string(array->device()));
     }
     if (const char* found = queue.backend().cannot_reach(*array)) {
-      refuse(label, ": expected memory that the queue on ", to_string(queue.device()), " can use, found ", found);
+      refuse(label, ": expected memory that the queue on ", to_string(queue.device()), " can use, found ",
+             found);
     }
   }
 }
@@ -71,19 +72,22 @@ void ndim(const Arguments& arrays, int dimensions) {
 void max_ndim(const Arguments& arrays, int dimensions) {
   for (const auto& [label, array] : arrays) {
     if (array->ndim() <= dimensions) continue;
-    refuse(label, ": expected an array that is at most ", dimensions, "-D, found shape ", describe(array->shape()));
+    refuse(label, ": expected an array that is at most ", dimensions, "-D, found shape ",
+           describe(array->shape()));
   }
 }
 
 void min_size(const Arguments& arrays, std::int64_t elements) {
   for (const auto& [label, array] : arrays) {
-    if (array->size() < elements) refuse(label, ": expected a size of at least ", elements, ", found ", array->size());
+    if (array->size() < elements)
+      refuse(label, ": expected a size of at least ", elements, ", found ", array->size());
   }
 }
 
 void size(const Arguments& arrays, std::int64_t elements) {
   for (const auto& [label, array] : arrays) {
-    if (array->size() != elements) refuse(label, ": expected a size of ", elements, ", found ", array->size());
+    if (array->size() != elements)
+      refuse(label, ": expected a size of ", elements, ", found ", array->size());
   }
 }
 
@@ -107,7 +111,8 @@ void same_size(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
     const Argument& first = *arrays.begin();
     if (array->size() == first.array->size()) continue;
-    refuse(label, ": expected the size of ", first.name, ", ", first.array->size(), ", found ", array->size());
+    refuse(label, ": expected the size of ", first.name, ", ", first.array->size(), ", found ",
+           array->size());
   }
 }
 

@@ -31,21 +31,27 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
 
   // Counters in local memory must be cleared and added up, which needs some samples to be worth it.
   const bool fits = 4 * cells <= limit;
-  Counters counters = fits ? Counters::local : windows <= tuning.max_windows ? Counters::packed : Counters::global;
+  Counters counters = fits                            ? Counters::local
+                      : windows <= tuning.max_windows ? Counters::packed
+                                                      : Counters::global;
   if (problem.samples < (fits ? 1 : 32) * cells) counters = Counters::global;
   if (tuning.counters && (fits || tuning.counters != Counters::local)) counters = *tuning.counters;
   if (problem.sample_bytes == 1) counters = Counters::local;
 
   const std::int64_t one_round = std::int64_t{size} * 64 / problem.sample_bytes;
-  const std::int64_t wanted = ceil_div(problem.samples, counters == Counters::global ? one_round : std::max(one_round, cells));
-  const std::int64_t share = problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
+  const std::int64_t wanted =
+      ceil_div(problem.samples, counters == Counters::global ? one_round : std::max(one_round, cells));
+  const std::int64_t share =
+      problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
 
   CountStrategy strategy{.counters = counters};
   std::uint32_t used = 0;
   if (counters == Counters::local) {
-    const std::int64_t tables = std::int64_t{problem.guide_cells} * 4 + std::int64_t{problem.floor_count} * problem.floor_bytes + 32;
+    const std::int64_t tables =
+        std::int64_t{problem.guide_cells} * 4 + std::int64_t{problem.floor_count} * problem.floor_bytes + 32;
     const std::int64_t room = std::min<std::int64_t>({tuning.copy_bytes, limit - tables, 4 * share});
-    const auto copies = static_cast<std::uint32_t>(std::clamp<std::int64_t>(room / (4 * cells), 1, max_copies));
+    const auto copies =
+        static_cast<std::uint32_t>(std::clamp<std::int64_t>(room / (4 * cells), 1, max_copies));
     strategy.local = {problem.cells, std::bit_floor(copies)};
     used = 4 * problem.cells * strategy.local.copies;
   } else if (counters == Counters::packed) {
@@ -57,12 +63,14 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   }
   // Every sample reads the guide, and only those near an edge read the floors.
   if (share >= problem.guide_cells) strategy.guide = cache(problem.guide_cells, 4, limit, used);
-  if (share >= problem.floor_count) strategy.floors = cache(problem.floor_count, problem.floor_bytes, limit, used);
+  if (share >= problem.floor_count)
+    strategy.floors = cache(problem.floor_count, problem.floor_bytes, limit, used);
 
   const std::uint32_t per_unit = std::clamp(limit / (used + 1024), 1U, tuning.count_groups_per_unit);
   const std::uint32_t readers = counters == Counters::packed ? windows : 1;
   const std::uint32_t most_parts = std::max(1U, tuning.limits.compute_units * per_unit / readers);
-  strategy.grid = {static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, most_parts)) * readers, size, used};
+  strategy.grid = {static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, most_parts)) * readers,
+                   size, used};
   return strategy;
 }
 
@@ -76,8 +84,8 @@ constexpr std::uint32_t min_chunk = 8;
 constexpr std::uint32_t max_chunk = 128;
 
 /// A tiling with as many dimensions in local memory as fit, and then as many steps. Its chunk may be zero.
-gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t size, std::uint32_t query_lanes,
-                          std::uint32_t limit) {
+gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t size,
+                          std::uint32_t query_lanes, std::uint32_t limit) {
   const std::uint32_t room = limit / problem.real_bytes;
   const std::uint32_t pad = 16 / problem.real_bytes;  // keeps the rows of one point in different banks
   const std::uint32_t step_samples = size / query_lanes * step.samples;
@@ -105,9 +113,11 @@ gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t
 
 KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = std::min(tuning.limits.local_bytes, tuning.kde_local_bytes);
-  KdeStrategy strategy{.few_queries = problem.queries < 32};
-  const KdeStep step = strategy.few_queries ? few_queries_step : many_queries_step;
-  const auto needed_lanes = std::bit_ceil(static_cast<std::uint64_t>(ceil_div(problem.queries, step.queries)));
+  const bool fused = problem.real_bytes == 4 && problem.dimensions <= max_fused_dimensions;
+  const KdeStep step = problem.queries < 32 ? few_queries_step : fused ? fused_step : many_queries_step;
+  KdeStrategy strategy{.step = step};
+  const auto needed_lanes =
+      std::bit_ceil(static_cast<std::uint64_t>(ceil_div(problem.queries, step.queries)));
 
   // More query lanes share each sample's load, so take the most with which every dimension fits. At an
   // eighth of the group, queries and samples take about equal room, and dimensions go in chunks instead.

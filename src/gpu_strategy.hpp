@@ -46,12 +46,17 @@ struct KdeProblem {
 struct KdeStep {
   int queries;
   int samples;
+
+  bool operator==(const KdeStep&) const = default;
 };
 inline constexpr KdeStep few_queries_step{1, 4};
 inline constexpr KdeStep many_queries_step{4, 8};
+/// For many queries in float32 and up to this many dimensions, where no distance is kept in a register.
+inline constexpr KdeStep fused_step{4, 32};
+inline constexpr std::uint32_t max_fused_dimensions = 3;
 
 struct KdeStrategy {
-  bool few_queries = false;
+  KdeStep step{};
   gpu::Grid grid{};
   gpu::KdeTiling tiling{};
 };

@@ -66,8 +66,8 @@ Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, 
   check::writable(output);
   check::on_device_or_host(queue, {{"samples", samples}, {"counts", counts}});
   check::no_overlap({"samples", samples}, output);
-  return queue.backend().histogram({samples, axis.plans().get(axis, samples.dtype()), counts, options.accumulate},
-                                   options.after);
+  return queue.backend().histogram(
+      {samples, axis.plans().get(axis, samples.dtype()), counts, options.accumulate}, options.after);
 }
 
 std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis) {
@@ -99,11 +99,13 @@ Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bi
   const double lo = round_outward(range->lowest, -detail::infinity<double>);
   const double hi = round_outward(range->highest, detail::infinity<double>);
   if (std::isinf(lo) || std::isinf(hi)) {
-    detail::refuse("samples: an automatic range needs finite samples, found infinity; give a range to leave those out");
+    detail::refuse(
+        "samples: an automatic range needs finite samples, found infinity; give a range to leave those out");
   }
   const double pad = lo == hi ? 0.5 : 0;
   if (lo - pad == hi + pad) {
-    detail::refuse("bins: too many bins for the range: every sample is ", lo, ", where float64 is too coarse");
+    detail::refuse("bins: too many bins for the range: every sample is ", lo,
+                   ", where float64 is too coarse");
   }
   return Axis::even(bins, lo - pad, hi + pad);
 }

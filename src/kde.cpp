@@ -40,7 +40,10 @@ ArrayView as_points(std::string_view label, const ArrayView& array) {
   if (array.ndim() == 2) return array;
   const std::int64_t width = size_of(array.dtype());
   const Shape strides{array.ndim() == 1 ? array.strides()[0] : width, width};
-  return {array.data(), array.dtype(), {array.size(), 1}, {strides, array.device(), false, array.swapped(), array.owner()}};
+  return {array.data(),
+          array.dtype(),
+          {array.size(), 1},
+          {strides, array.device(), false, array.swapped(), array.owner()}};
 }
 
 /// Shrinks a bandwidth above 1, so that a squared distance overflows only where the log density does. A small
@@ -48,7 +51,8 @@ ArrayView as_points(std::string_view label, const ArrayView& array) {
 double prescale_for(double bandwidth, bool in_float64) {
   const int exponent = std::ilogb(bandwidth);
   const int highest = in_float64 ? 1021 : 125;
-  return std::ldexp(1.0, std::clamp(std::clamp(exponent, in_float64 ? -400 : -40, -1) - exponent, -highest, highest));
+  return std::ldexp(
+      1.0, std::clamp(std::clamp(exponent, in_float64 ? -400 : -40, -1) - exponent, -highest, highest));
 }
 
 }  // namespace
@@ -96,7 +100,8 @@ Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries
   const bool in_float64 = result == DType::float64 || d > max_float32_dimensions || !float32_bandwidth;
   const double prescale = prescale_for(h, in_float64);
   // Each dimension adds the rounding error of this sum, so it is taken in the wider type.
-  const long double log_width = std::log(static_cast<long double>(h)) + std::log(2 * std::numbers::pi_v<long double>) / 2;
+  const long double log_width =
+      std::log(static_cast<long double>(h)) + std::log(2 * std::numbers::pi_v<long double>) / 2;
   return queue.backend().kde({.samples = sample_points,
                               .queries = query_points,
                               .weights = options.weights,
@@ -117,7 +122,8 @@ std::vector<double> kde(const ArrayView& samples, const ArrayView& queries, cons
     kde(cpu_queue(), samples, queries, density, options);
     return std::vector<double>(density.begin(), density.end());
   };
-  return kde_result_dtype(samples.dtype(), queries.dtype()) == DType::float32 ? evaluate(0.0F) : evaluate(0.0);
+  return kde_result_dtype(samples.dtype(), queries.dtype()) == DType::float32 ? evaluate(0.0F)
+                                                                              : evaluate(0.0);
 }
 
 }  // namespace ogive

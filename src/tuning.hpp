@@ -37,11 +37,11 @@ struct Tuning {
   /// The block through which a GPU reads host arrays and odd layouts. It stays in the L2 cache.
   std::size_t block_bytes = std::size_t{16} << 20U;
   std::uint32_t count_group_size = 1024;
-  std::uint32_t count_groups_per_unit = 2;
+  std::uint32_t count_groups_per_unit = 1;
   /// Local memory given to further copies of the counters.
   std::uint32_t copy_bytes = 66 * 1024;
   /// The most times that packed counters read the samples, once for each window of bins that fits.
-  std::uint32_t max_windows = 10;
+  std::uint32_t max_windows = 6;
   /// Local memory for one KDE group: a quarter of a compute unit's.
   std::uint32_t kde_local_bytes = 56 * 1024;
   /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.

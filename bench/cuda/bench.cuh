@@ -52,8 +52,9 @@ struct Buffer {
   ogive::ArrayView view;
 };
 
-#define BENCH_FOR_EACH(i, n) \
-  for (std::int64_t i = blockIdx.x * std::int64_t{blockDim.x} + threadIdx.x; i < (n); i += std::int64_t{gridDim.x} * blockDim.x)
+#define BENCH_FOR_EACH(i, n)                                                          \
+  for (std::int64_t i = blockIdx.x * std::int64_t{blockDim.x} + threadIdx.x; i < (n); \
+       i += std::int64_t{gridDim.x} * blockDim.x)
 
 /// SplitMix64's output function.
 __device__ inline std::uint64_t mix(std::uint64_t x) {

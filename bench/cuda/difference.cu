@@ -32,7 +32,8 @@ double speed(const std::function<void()>& enqueue) {
 
 template <class T>
 void row(const Run& run, bool in_place) {
-  const std::string name = "difference, " + std::string(ogive::name(ogive::dtype_of<T>)) + (in_place ? ", in place" : ", copy");
+  const std::string name =
+      "difference, " + std::string(ogive::name(ogive::dtype_of<T>)) + (in_place ? ", in place" : ", copy");
   if (!run.wants(name)) return;
   constexpr std::int64_t n = input_bytes / sizeof(T);
   const Buffer<T> x(run, n);
@@ -48,22 +49,29 @@ void row(const Run& run, bool in_place) {
 
   std::size_t bytes = 0;
   const auto call = [&](void* scratch) {
-    check(in_place ? cub::DeviceAdjacentDifference::SubtractLeft(scratch, bytes, x.data(), n)
-                   : cub::DeviceAdjacentDifference::SubtractLeftCopy(scratch, bytes, x.data(), out.data(), n));
+    check(in_place
+              ? cub::DeviceAdjacentDifference::SubtractLeft(scratch, bytes, x.data(), n)
+              : cub::DeviceAdjacentDifference::SubtractLeftCopy(scratch, bytes, x.data(), out.data(), n));
   };
   call(nullptr);
   const Buffer<std::uint8_t> scratch(run, static_cast<std::int64_t>(bytes));
   const double theirs = speed([&] { call(scratch.data()); });
-  const double limit = std::max(speed([&] { check(cudaMemcpyAsync(other.data(), x.data(), input_bytes, cudaMemcpyDefault)); }), speed([&] {
-    copy_all<<<input_bytes / 16 / threads, threads>>>(reinterpret_cast<uint4*>(x.data()), reinterpret_cast<uint4*>(other.data()), input_bytes / 16);
-  }));
-  std::printf("| %s | %.0f | %.0f | %.0f | %.0f%% | 94%% |\n", name.c_str(), ours, theirs, limit, 100 * ours / limit);
+  const double limit = std::max(
+      speed([&] { check(cudaMemcpyAsync(other.data(), x.data(), input_bytes, cudaMemcpyDefault)); }),
+      speed([&] {
+        copy_all<<<input_bytes / 16 / threads, threads>>>(
+            reinterpret_cast<uint4*>(x.data()), reinterpret_cast<uint4*>(other.data()), input_bytes / 16);
+      }));
+  std::printf("| %s | %.0f | %.0f | %.0f | %.0f%% | 94%% |\n", name.c_str(), ours, theirs, limit,
+              100 * ours / limit);
 }
 
 }  // namespace
 
 void difference_rows(const Run& run) {
-  std::printf("\n| Case (GB/s, read and written) | Ogive | CUB | Ceiling | Of ceiling | Target |\n|---|---|---|---|---|---|\n");
+  std::printf(
+      "\n| Case (GB/s, read and written) | Ogive | CUB | Ceiling | Of ceiling | Target "
+      "|\n|---|---|---|---|---|---|\n");
   for (const bool in_place : {false, true}) {
     row<std::uint8_t>(run, in_place);
     row<std::int16_t>(run, in_place);

@@ -15,19 +15,23 @@ __global__ void generate(T* samples, std::int64_t n, Data data, const double* ed
     if (data == normal_data) u = fmin(fmax(0.5 + normcdfinv(u) / 8, 0.0), 0.999);
     if (data == constant_data) u = 0.37;
     if (data == sorted_data) u = static_cast<double>(i) / static_cast<double>(n);
-    samples[i] = static_cast<T>(data == on_edge_data ? edges[mix(i) % bins] : edges[0] + u * (edges[bins] - edges[0]));
+    samples[i] =
+        static_cast<T>(data == on_edge_data ? edges[mix(i) % bins] : edges[0] + u * (edges[bins] - edges[0]));
   }
 }
 
 template <class T>
-__global__ void count_by_search(const T* samples, std::int64_t n, const double* edges, int bins, std::int64_t* counts) {
+__global__ void count_by_search(const T* samples, std::int64_t n, const double* edges, int bins,
+                                std::int64_t* counts) {
   BENCH_FOR_EACH(i, n) {
     const auto x = static_cast<double>(samples[i]);
     if (x < edges[0] || x > edges[bins]) continue;
     int bin = 0;
-    for (int step = 1 << 27; step > 0; step /= 2) bin += bin + step < bins && edges[bin + step] <= x ? step : 0;
+    for (int step = 1 << 27; step > 0; step /= 2)
+      bin += bin + step < bins && edges[bin + step] <= x ? step : 0;
     const unsigned peers = __match_any_sync(__activemask(), bin);
-    if (threadIdx.x % 32 == __ffs(peers) - 1) atomicAdd(reinterpret_cast<unsigned long long*>(counts + bin), __popc(peers));
+    if (threadIdx.x % 32 == __ffs(peers) - 1)
+      atomicAdd(reinterpret_cast<unsigned long long*>(counts + bin), __popc(peers));
   }
 }
 
@@ -51,8 +55,9 @@ double ceiling(const Run& run, const Buffer<T>& samples) {
   double best = 0;
   for (const int grid : {1056, 4224, 16384}) {
     best = std::max(best, speed(median_seconds([&] {
-      read_all<<<grid, threads>>>(reinterpret_cast<const uint4*>(samples.data()), input_bytes / 16, sink.data());
-    })));
+                      read_all<<<grid, threads>>>(reinterpret_cast<const uint4*>(samples.data()),
+                                                  input_bytes / 16, sink.data());
+                    })));
   }
   return best;
 }
@@ -67,8 +72,10 @@ double cub_speed(const Run& run, const Buffer<T>& samples, const std::vector<dou
   std::size_t bytes = 0;
   const auto call = [&](void* scratch) {
     check(even ? cub::DeviceHistogram::HistogramEven(scratch, bytes, samples.data(), counts.data(), count,
-                                                     static_cast<Level>(edges.front()), static_cast<Level>(edges.back()), n)
-               : cub::DeviceHistogram::HistogramRange(scratch, bytes, samples.data(), counts.data(), count, levels.data(), n));
+                                                     static_cast<Level>(edges.front()),
+                                                     static_cast<Level>(edges.back()), n)
+               : cub::DeviceHistogram::HistogramRange(scratch, bytes, samples.data(), counts.data(), count,
+                                                      levels.data(), n));
   };
   call(nullptr);
   const Buffer<std::uint8_t> scratch(run, static_cast<std::int64_t>(bytes));
@@ -77,10 +84,12 @@ double cub_speed(const Run& run, const Buffer<T>& samples, const std::vector<dou
 
 template <class T>
 void row(const Run& run, bool even, int bins, double lo, double hi, const char* target) {
-  const std::string name = std::string(ogive::name(ogive::dtype_of<T>)) + (even ? ", even, " : ", log edges, ") + std::to_string(bins);
+  const std::string name = std::string(ogive::name(ogive::dtype_of<T>)) +
+                           (even ? ", even, " : ", log edges, ") + std::to_string(bins);
   if (!run.wants(name)) return;
   std::vector<double> edges;
-  for (int i = 0; i <= bins; ++i) edges.push_back(even ? lo + (hi - lo) * i / bins : lo * std::pow(hi / lo, 1.0 * i / bins));
+  for (int i = 0; i <= bins; ++i)
+    edges.push_back(even ? lo + (hi - lo) * i / bins : lo * std::pow(hi / lo, 1.0 * i / bins));
   const ogive::Axis axis = ogive::Axis::from_edges(edges);
   const Buffer<double> device_edges(run, edges);
   const Buffer<T> samples(run, input_bytes / sizeof(T));
@@ -90,9 +99,11 @@ void row(const Run& run, bool even, int bins, double lo, double hi, const char* 
   double theirs[2];
   double limit = 0;
   for (int data = 0; data < data_kinds; ++data) {
-    generate<<<blocks, threads>>>(samples.data(), samples.view.size(), static_cast<Data>(data), device_edges.data(), bins);
+    generate<<<blocks, threads>>>(samples.data(), samples.view.size(), static_cast<Data>(data),
+                                  device_edges.data(), bins);
     check(cudaMemset(expected.data(), 0, bins * sizeof(std::int64_t)));
-    count_by_search<<<blocks, threads>>>(samples.data(), samples.view.size(), device_edges.data(), bins, expected.data());
+    count_by_search<<<blocks, threads>>>(samples.data(), samples.view.size(), device_edges.data(), bins,
+                                         expected.data());
     const auto count = [&] { ogive::histogram(run.queue, samples.view, axis, counts.view); };
     count();
     if (counts.download() != expected.download()) throw std::runtime_error(name + ": wrong counts");
@@ -100,16 +111,19 @@ void row(const Run& run, bool even, int bins, double lo, double hi, const char* 
     if (data <= normal_data) theirs[data] = cub_speed(run, samples, edges, even);
     if (data == uniform_data) limit = ceiling(run, samples);
   }
-  std::printf("| %s | %.0f / %.0f | %.0f / %.0f / %.0f | %.0f / %.0f | %.0f | %.0f%% | %.1fx | %s |\n", name.c_str(), ours[0], ours[1],
-              ours[2], ours[3], ours[4], theirs[0], theirs[1], limit, 100 * std::min(ours[0], ours[1]) / limit,
-              std::min(ours[0] / theirs[0], ours[1] / theirs[1]), target);
+  std::printf("| %s | %.0f / %.0f | %.0f / %.0f / %.0f | %.0f / %.0f | %.0f | %.0f%% | %.1fx | %s |\n",
+              name.c_str(), ours[0], ours[1], ours[2], ours[3], ours[4], theirs[0], theirs[1], limit,
+              100 * std::min(ours[0], ours[1]) / limit, std::min(ours[0] / theirs[0], ours[1] / theirs[1]),
+              target);
 }
 
 }  // namespace
 
 void histogram_rows(const Run& run) {
-  std::printf("\n| Samples, axis, bins (GB/s) | Ogive, uniform / normal | Constant / sorted / on edges | CUB | Ceiling | Of ceiling | To CUB | Target |\n"
-              "|---|---|---|---|---|---|---|---|\n");
+  std::printf(
+      "\n| Samples, axis, bins (GB/s) | Ogive, uniform / normal | Constant / sorted / on edges | CUB | "
+      "Ceiling | Of ceiling | To CUB | Target |\n"
+      "|---|---|---|---|---|---|---|---|\n");
   for (const int bins : {8, 256}) row<float>(run, true, bins, -3, 4, "93%");
   for (const int bins : {1000, 4096, 16384}) row<float>(run, true, bins, -3, 4, "88%, 8x");
   row<double>(run, true, 4096, -3, 4, "88%");

@@ -24,14 +24,17 @@ double share_of_bound(const std::vector<T>& samples, const std::vector<T>& query
   const double s = *std::min_element(exponents.begin(), exponents.end());
   long double sum = 0;
   for (const double exponent : exponents) sum += std::exp(s - exponent);
-  const double expected = std::log(sum / exponents.size()) - s - d * std::log(h * std::sqrt(2 * std::numbers::pi));
-  return std::abs(found - expected) / ((sizeof(T) == 4 ? 1e-5 : 1e-12) * (1 + s) + 4 * std::numeric_limits<T>::epsilon() * std::abs(expected));
+  const double expected =
+      std::log(sum / exponents.size()) - s - d * std::log(h * std::sqrt(2 * std::numbers::pi));
+  return std::abs(found - expected) / ((sizeof(T) == 4 ? 1e-5 : 1e-12) * (1 + s) +
+                                       4 * std::numeric_limits<T>::epsilon() * std::abs(expected));
 }
 
 template <class T>
 void row(const Run& run, int d, const char* target, std::int64_t m = 16384, std::int64_t n = 1 << 20) {
-  const std::string name = "KDE, " + std::string(ogive::name(ogive::dtype_of<T>)) + ", d = " + std::to_string(d) + ", " +
-                           std::to_string(m) + " x " + std::to_string(n);
+  const std::string name = "KDE, " + std::string(ogive::name(ogive::dtype_of<T>)) +
+                           ", d = " + std::to_string(d) + ", " + std::to_string(m) + " x " +
+                           std::to_string(n);
   if (!run.wants(name)) return;
   const Buffer<T> samples(run, n * d);
   const Buffer<T> queries(run, m * d);
@@ -41,14 +44,16 @@ void row(const Run& run, int d, const char* target, std::int64_t m = 16384, std:
   const double scott = std::pow(n, -1.0 / (d + 4));
   const auto evaluate = [&] {
     return ogive::kde(run.queue, ogive::ArrayView(samples.data(), {n, d}, run.queue.device()),
-                      ogive::ArrayView(queries.data(), {m, d}, run.queue.device()), density.view, {.bandwidth = scott, .log = true});
+                      ogive::ArrayView(queries.data(), {m, d}, run.queue.device()), density.view,
+                      {.bandwidth = scott, .log = true});
   };
   evaluate().wait();
   std::vector<T> query = queries.download();
   query.resize(d);
   const double error = share_of_bound(samples.download(), query, scott, density.download()[0]);
   if (!(error <= 1)) throw std::runtime_error(name + ": outside the error bound");
-  std::printf("| %s | %.0f | %s |\n", name.c_str(), static_cast<double>(m * n) / median_seconds(evaluate, 7) * 1e-9, target);
+  std::printf("| %s | %.0f | %s |\n", name.c_str(),
+              static_cast<double>(m * n) / median_seconds(evaluate, 7) * 1e-9, target);
 }
 
 }  // namespace

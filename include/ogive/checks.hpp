@@ -33,7 +33,9 @@ class Arguments {
   Arguments() = default;
   Arguments(std::string_view label, const ArrayView& view) : present_{{label, view}} {}
   template <std::same_as<ArrayView> View>
-  Arguments(std::string_view label, const std::optional<View>& view) { add({label, view}); }
+  Arguments(std::string_view label, const std::optional<View>& view) {
+    add({label, view});
+  }
   Arguments(std::initializer_list<Argument> list) {
     for (const Argument& argument : list) add(argument);
   }

@@ -23,8 +23,10 @@ ArrayView view_of_buffer(nb::handle array, DType dtype, bool swapped) {
   auto buffer = std::make_unique<Py_buffer>();
   if (PyObject_GetBuffer(array.ptr(), buffer.get(), PyBUF_STRIDES) != 0) throw nb::python_error();
   const Py_buffer& facts = *buffer;
-  auto owner = owner_of(buffer.release(), [](Py_buffer* ended) { PyBuffer_Release(std::unique_ptr<Py_buffer>(ended).get()); });
-  if (facts.itemsize != size_of(dtype)) throw UnsupportedType("dtype: expected the width of the array's elements");
+  auto owner = owner_of(buffer.release(),
+                        [](Py_buffer* ended) { PyBuffer_Release(std::unique_ptr<Py_buffer>(ended).get()); });
+  if (facts.itemsize != size_of(dtype))
+    throw UnsupportedType("dtype: expected the width of the array's elements");
   return {facts.buf,
           dtype,
           Shape(facts.shape, facts.shape + facts.ndim),
@@ -34,10 +36,11 @@ ArrayView view_of_buffer(nb::handle array, DType dtype, bool swapped) {
            .owner = std::move(owner)}};
 }
 
-ArrayView view_of_pointer(std::uintptr_t address, DType dtype, Shape shape, Shape strides, std::string_view device,
-                          bool writable, nb::handle owner) {
+ArrayView view_of_pointer(std::uintptr_t address, DType dtype, Shape shape, Shape strides,
+                          std::string_view device, bool writable, nb::handle owner) {
   ViewOptions options{.strides = std::move(strides), .device = parse_device(device), .writable = writable};
-  if (!owner.is_none()) options.owner = owner_of(owner.inc_ref().ptr(), [](PyObject* ended) { Py_DECREF(ended); });
+  if (!owner.is_none())
+    options.owner = owner_of(owner.inc_ref().ptr(), [](PyObject* ended) { Py_DECREF(ended); });
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return {reinterpret_cast<const void*>(address), dtype, std::move(shape), std::move(options)};
 }
@@ -53,9 +56,10 @@ void bind_arrays(nb::module_& module) {
 
   nb::class_<ArrayView>(module, "ArrayView", "Elements in someone else's memory. Strides are in bytes.")
       .def_static("of_buffer", &view_of_buffer, "array"_a, "dtype"_a, "swapped"_a = false)
-      .def_static("of_pointer", &view_of_pointer, "address"_a, "dtype"_a, "shape"_a, "strides"_a = nb::tuple(),
-                  "device"_a = "cpu", "writable"_a = false, "owner"_a = nb::none())
-      .def_prop_ro("address", [](const ArrayView& view) { return reinterpret_cast<std::uintptr_t>(view.data()); })
+      .def_static("of_pointer", &view_of_pointer, "address"_a, "dtype"_a, "shape"_a,
+                  "strides"_a = nb::tuple(), "device"_a = "cpu", "writable"_a = false, "owner"_a = nb::none())
+      .def_prop_ro("address",
+                   [](const ArrayView& view) { return reinterpret_cast<std::uintptr_t>(view.data()); })
       .def_prop_ro("dtype", &ArrayView::dtype)
       .def_prop_ro("shape", [](const ArrayView& view) { return nb::tuple(nb::cast(view.shape())); })
       .def_prop_ro("strides", [](const ArrayView& view) { return nb::tuple(nb::cast(view.strides())); })

@@ -30,9 +30,11 @@ void bind_checks(nb::module_& module) {
   module.def("check_dtype", on_list(check::dtype));
   module.def("check_same_dtype", on_list(check::same_dtype));
   module.def("check_same_size", on_list(check::same_size));
-  module.def("check_on_device", [](const Queue& queue, const Named& arrays) { check::on_device(queue, arguments(arrays)); });
-  module.def("check_no_overlap",
-             [](const Named& inputs, const Named& outputs) { check::no_overlap(arguments(inputs), arguments(outputs)); });
+  module.def("check_on_device",
+             [](const Queue& queue, const Named& arrays) { check::on_device(queue, arguments(arrays)); });
+  module.def("check_no_overlap", [](const Named& inputs, const Named& outputs) {
+    check::no_overlap(arguments(inputs), arguments(outputs));
+  });
   module.def("check_common", [](const Queue& queue, const Named& inputs, const Named& outputs) {
     check::common(queue, arguments(inputs), arguments(outputs));
   });

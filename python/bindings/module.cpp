@@ -32,8 +32,10 @@ Queue make_queue(std::string_view name, std::uintptr_t native, int threads) {
 void bind_queues(nb::module_& module) {
   nb::class_<Event>(module, "Event", "The end of one operation.")
       .def("ready", &Event::ready, "Whether the work has ended.")
-      .def("wait", &Event::wait, WithoutGil(), "Block until the work has ended, and raise any error in the data.");
-  nb::class_<Queue>(module, "Queue", "Where work runs. `native` is the address of a stream or of a sycl::queue.")
+      .def("wait", &Event::wait, WithoutGil(),
+           "Block until the work has ended, and raise any error in the data.");
+  nb::class_<Queue>(module, "Queue",
+                    "Where work runs. `native` is the address of a stream or of a sycl::queue.")
       .def(
           "__init__",
           [](Queue* self, std::string_view device, std::uintptr_t native, int threads) {

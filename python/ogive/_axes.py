@@ -15,7 +15,8 @@ from ogive._times import as_times, ticks_up
 class Edges:
     """Bins between given edges, which may repeat or be infinite.
 
-    A sample is in bin i when `edges[i] <= x < edges[i + 1]`. With `closed`, the last bin also takes the last edge.
+    A sample is in bin i when `edges[i] <= x < edges[i + 1]`. With `closed`, the last bin also takes
+    the last edge.
     """
 
     def __init__(self, edges: Any, *, closed: bool = True) -> None:
@@ -53,7 +54,9 @@ class Edges:
         """The axis for samples of `dtype`. Times are compared in the samples' own ticks."""
         if not is_time(dtype):
             if is_time(self._edges.dtype):
-                raise TypeError(f"edges: expected numbers like the samples' {dtype}, found {self._edges.dtype}")
+                raise TypeError(
+                    f"edges: expected numbers like the samples' {dtype}, found {self._edges.dtype}"
+                )
             return self._axis
         if self._edges.dtype == dtype:
             return self._axis
@@ -65,7 +68,9 @@ class Even(Edges):
     """`bins` bins of equal width from `lo` to `hi`, with float64 edges whatever the samples' type."""
 
     def __init__(self, bins: int, lo: float, hi: float, *, closed: bool = True) -> None:
-        super().__init__(edges_of(_core.Axis.even(whole_number("bins", bins), float(lo), float(hi))), closed=closed)
+        super().__init__(
+            edges_of(_core.Axis.even(whole_number("bins", bins), float(lo), float(hi))), closed=closed
+        )
 
     def __repr__(self) -> str:
         return f"Even({len(self)}, {self._edges[0]}, {self._edges[-1]}, closed={self._closed})"

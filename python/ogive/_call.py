@@ -21,7 +21,7 @@ class Operand:
 
     def __init__(self, name: str, array: Any, supported: Supported = every_dtype) -> None:
         self.name = name
-        self.library = library_of(type(array))
+        self.library = library_of(array.__class__)
         self.array = self.library.accept(name, array)
         self.view = self.library.view(self.array, require_dtype(name, self.array.dtype, supported))
         self.on_host = self.view.device == "cpu"
@@ -53,12 +53,18 @@ class Call:
             self.queue = Queue("cpu" if device is None else str(device), 0, workers) if named else _EVERY_CORE
             return
         if device is not None and str(device) not in (home.view.device, home.view.device.partition(":")[0]):
-            raise ValueError(f"device: expected {home.view.device}, where {home.name} lies, found {device}; move it first")
+            raise ValueError(
+                f"device: expected {home.view.device}, where {home.name} lies, found {device}; move it first"
+            )
         for other in remote[1:]:
             if other.view.device != home.view.device:
-                raise ValueError(f"{other.name}: expected an array on {home.view.device}, found one on {other.view.device}")
+                raise ValueError(
+                    f"{other.name}: expected an array on {home.view.device}, found one on {other.view.device}"
+                )
             if other.library.stream(other.array) != home.library.stream(home.array):
-                raise ValueError(f"{other.name}: expected the queue or stream of {home.name}, found a different one")
+                raise ValueError(
+                    f"{other.name}: expected the queue or stream of {home.name}, found a different one"
+                )
         self.queue = home.library.queue(home.array, workers)
 
     def empty(self, size: int, dtype: Any) -> tuple[Any, ArrayView]:

@@ -46,7 +46,9 @@ def adjacent_difference(
         if not isinstance(out, np.ndarray) and target.array is not out:
             raise TypeError(f"out: expected an array, found {type(out).__name__}")
         if is_time(dtype) and is_time(out.dtype) and out.dtype.newbyteorder("=") != dtype:
-            raise TypeError(f"out: expected dtype {dtype}, found {out.dtype}; to work in place, pass x.view('{dtype}')")
+            raise TypeError(
+                f"out: expected dtype {dtype}, found {out.dtype}; to work in place, pass x.view('{dtype}')"
+            )
         call = Call([source, target], device, threads)
         view = target.view
     call.finish(_core.adjacent_difference(call.queue, source.view, view, direction, operation))
@@ -55,7 +57,9 @@ def adjacent_difference(
 
 def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
     if not isinstance(value, str) or value not in choices.__members__:
-        raise ValueError(f"{name}: expected one of {', '.join(map(repr, choices.__members__))}; found {value!r}")
+        raise ValueError(
+            f"{name}: expected one of {', '.join(map(repr, choices.__members__))}; found {value!r}"
+        )
     return choices[value]
 
 
@@ -65,4 +69,8 @@ def _result_dtype(dtype: Any, op: _core.BinaryOp) -> Any:
     if dtype.kind == "M" and op is _core.BinaryOp.add:
         raise TypeError(f"x: expected values that can be added, found {dtype}")
     native = dtype if dtype.isnative else dtype.newbyteorder("=")
-    return np.dtype(native.str.replace("M", "m")) if dtype.kind == "M" and op is _core.BinaryOp.subtract else native
+    return (
+        np.dtype(native.str.replace("M", "m"))
+        if dtype.kind == "M" and op is _core.BinaryOp.subtract
+        else native
+    )

@@ -32,20 +32,30 @@ def _scalar(limit: Any) -> Any:
 
 
 def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, Any]:
-    """The least and greatest sample as NumPy would take them, but rounded outward where float64 would round them in."""
+    """The least and greatest sample as NumPy takes them, but rounded outward where float64 must round."""
     if not (math.isfinite(lo) and math.isfinite(hi)):
-        raise ValueError(f"samples: an automatic range needs finite samples, found [{lo}, {hi}]; give a range")
+        raise ValueError(
+            f"samples: an automatic range needs finite samples, found [{lo}, {hi}]; give a range"
+        )
     if dtype.kind == "f":
         return dtype.type(lo), dtype.type(hi)
     low, high = float(lo), float(hi)
-    return (low if low <= lo else math.nextafter(low, -math.inf), high if high >= hi else math.nextafter(high, math.inf))
+    return (
+        low if low <= lo else math.nextafter(low, -math.inf),
+        high if high >= hi else math.nextafter(high, math.inf),
+    )
 
 
 def even_edges(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """The edges of numpy.histogram for samples of `dtype`, or float64 ones where those overflow or collapse."""
-    if not all(isinstance(limit, numbers.Real) and not isinstance(limit, np.timedelta64) for limit in (lo, hi)):
+    """NumPy's edges for samples of `dtype`, or float64 ones where those overflow or collapse."""
+    if not all(
+        isinstance(limit, numbers.Real) and not isinstance(limit, np.timedelta64) for limit in (lo, hi)
+    ):
         raise TypeError(f"range: expected two numbers, found ({lo!r}, {hi!r})")
-    if any(abs(limit) > sys.float_info.max if isinstance(limit, int) else not math.isfinite(limit) for limit in (lo, hi)):
+    if any(
+        abs(limit) > sys.float_info.max if isinstance(limit, int) else not math.isfinite(limit)
+        for limit in (lo, hi)
+    ):
         raise ValueError(f"range: expected finite limits, found [{lo}, {hi}]")
     lo, hi = (limit if isinstance(limit, np.generic) else float(limit) for limit in (lo, hi))
     if float(lo) > float(hi):

@@ -45,15 +45,17 @@ def kde(
     result_type = np.dtype(_core.kde_result_dtype(samples.view.dtype, queries.view.dtype).name)
     density, view = call.empty((*queries.view.shape, 1)[0], result_type)
     # Always a wait, since a bad sample or weight is found on the device.
-    _core.kde(call.queue, samples.view, queries.view, view, width, weighing.view if weighing else None, bool(log)).wait()
+    _core.kde(
+        call.queue, samples.view, queries.view, view, width, weighing.view if weighing else None, bool(log)
+    ).wait()
     return density
 
 
 def _in_units_of(bandwidth: Any, dtype: Any) -> float:
     if isinstance(bandwidth, np.timedelta64):
         if is_time(dtype):
-            unit, count = np.datetime_data(dtype)
-            return float(bandwidth / np.timedelta64(count, unit))
+            tick = np.ones((), dtype.str.replace("M", "m"))
+            return float(bandwidth / tick)
     elif isinstance(bandwidth, numbers.Real) or getattr(bandwidth, "ndim", None) == 0:
         return float(bandwidth)
     raise TypeError(f"bandwidth: expected one number in the units of data, found {bandwidth!r}")

@@ -1,4 +1,4 @@
-"""What Ogive needs from each array library. None is imported before the caller has passed one of its arrays."""
+"""What Ogive needs from each array library. It imports none of them itself."""
 
 import functools
 import sys
@@ -11,7 +11,7 @@ from ogive._core import ArrayView, DType, Queue
 
 
 class Library(Protocol):
-    #: Whether later work on the library's arrays follows Ogive's without a wait, and so does reuse of their memory.
+    #: Whether later work on its arrays, and reuse of their memory, follows Ogive's without a wait.
     stream_ordered: bool
 
     def accept(self, argument: str, array: Any) -> Any:
@@ -41,7 +41,9 @@ class NumPy:
         if type(array) is np.ndarray:
             return array
         if "numpy.ma" in sys.modules and np.ma.is_masked(array):
-            raise TypeError(f"{argument}: expected no masked values, found some; pass {argument}.compressed()")
+            raise TypeError(
+                f"{argument}: expected no masked values, found some; pass {argument}.compressed()"
+            )
         try:
             return np.asarray(array)
         except ValueError as error:
@@ -75,11 +77,17 @@ class Torch:
 
     def accept(self, argument: str, array: Any) -> Any:
         if array.requires_grad and self._torch.is_grad_enabled():
-            raise ValueError(f"{argument}: expected a tensor that needs no gradient, found one that does; detach it")
+            raise ValueError(
+                f"{argument}: expected a tensor that needs no gradient, found one that does; detach it"
+            )
         if array.layout is not self._torch.strided or not (array.is_cuda or array.is_cpu):
-            raise TypeError(f"{argument}: expected a dense CPU or CUDA tensor, found {array.layout} on {array.device}")
+            raise TypeError(
+                f"{argument}: expected a dense CPU or CUDA tensor, found {array.layout} on {array.device}"
+            )
         if array.is_neg():
-            raise ValueError(f"{argument}: expected a tensor that holds its values, found a lazy negation; resolve_neg it")
+            raise ValueError(
+                f"{argument}: expected a tensor that holds its values, found a lazy negation; resolve_neg it"
+            )
         return array
 
     def view(self, array: Any, dtype: DType) -> ArrayView:
@@ -119,7 +127,9 @@ class CuPy:
         return array
 
     def view(self, array: Any, dtype: DType) -> ArrayView:
-        return ArrayView.of_pointer(array.data.ptr, dtype, array.shape, array.strides, self._device(array), True)
+        return ArrayView.of_pointer(
+            array.data.ptr, dtype, array.shape, array.strides, self._device(array), True
+        )
 
     def _device(self, array: Any) -> str:
         return f"{self._gpu}:{array.device.id}"
@@ -143,13 +153,15 @@ class CuPy:
 
 
 class Usm:
-    """dpctl and dpnp, through __sycl_usm_array_interface__. Calls wait for the array's queue, then for their own work."""
+    """dpctl and dpnp, through __sycl_usm_array_interface__. A call waits for the queue, then for itself."""
 
     stream_ordered = False
 
     def accept(self, argument: str, array: Any) -> Any:
         if not hasattr(array, "__array_namespace__") or not hasattr(array, "sycl_queue"):
-            raise TypeError(f"{argument}: expected a dpctl or dpnp array, found {type(array).__name__}; wrap it in one")
+            raise TypeError(
+                f"{argument}: expected a dpctl or dpnp array, found {type(array).__name__}; wrap it in one"
+            )
         return array
 
     def view(self, array: Any, dtype: DType) -> ArrayView:
@@ -158,7 +170,9 @@ class Usm:
         address = facts["data"][0] + facts.get("offset", 0) * width
         strides = [stride * width for stride in facts.get("strides") or ()]
         device = self._open(array, 0).device
-        return ArrayView.of_pointer(address, dtype, facts["shape"], strides, device, array.flags.writable, array)
+        return ArrayView.of_pointer(
+            address, dtype, facts["shape"], strides, device, array.flags.writable, array
+        )
 
     def _open(self, array: Any, threads: int) -> Queue:
         return Queue("sycl", array.sycl_queue.addressof_ref(), threads)
@@ -171,7 +185,9 @@ class Usm:
         return self._open(array, threads)
 
     def empty(self, like: Any, size: int, dtype: Any) -> Any:
-        return like.__array_namespace__().empty(size, dtype=dtype, usm_type=like.usm_type, sycl_queue=like.sycl_queue)
+        return like.__array_namespace__().empty(
+            size, dtype=dtype, usm_type=like.usm_type, sycl_queue=like.sycl_queue
+        )
 
     def from_host(self, like: Any, values: NDArray[Any]) -> Any:
         if values.dtype == np.float64 and not like.sycl_device.has_aspect_fp64:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """`values` in their own unit, as times of the same kind as `dtype`. Text and datetime objects are converted."""
+    """`values`, which may be text or datetime objects, as times of the kind of `dtype` in their own unit."""
     times = np.asarray(values)
     if times.dtype.kind in "OU":
         try:
@@ -21,7 +21,9 @@ def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     return times
 
 
-def ticks_up(name: str, times: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def ticks_up(
+    name: str, times: NDArray[Any], dtype: np.dtype[Any]
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """For each time, the first tick of `dtype` that is not before it, and whether that is the time itself."""
     try:
         finer = np.promote_types(times.dtype, dtype)
@@ -39,15 +41,19 @@ def ticks_up(name: str, times: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDAr
 
 
 def even_time_edges(bins: int, lo: int, hi: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Edges at whole ticks, from tick `lo` to tick `hi`. Equal limits are widened to one tick for each bin."""
+    """Edges at whole ticks from `lo` to `hi`. Equal limits are widened to one tick for each bin."""
     if lo > hi:
         raise ValueError("range: expected min no later than max")
     if lo == hi:
         lo = min(max(lo - bins // 2, 1 - 2**63), 2**63 - 1 - bins)
         hi = lo + bins
     if hi - lo < bins:
-        raise ValueError(f"bins: too many bins for the range: {bins} for {hi - lo} ticks of {dtype}; use a finer unit")
+        raise ValueError(
+            f"bins: too many bins for the range: {bins} for {hi - lo} ticks of {dtype}; use a finer unit"
+        )
     step, rest = divmod(hi - lo, bins)
     i = np.arange(bins + 1, dtype=np.uint64)
-    ticks = i * np.uint64(step) + i * np.uint64(rest) // np.uint64(bins) + np.uint64(lo % 2**64)
+    ticks: NDArray[np.uint64] = (
+        i * np.uint64(step) + i * np.uint64(rest) // np.uint64(bins) + np.uint64(lo % 2**64)
+    )
     return ticks.view(dtype.newbyteorder("="))

@@ -1,7 +1,7 @@
 """Argument checks for authors of other kernels.
 
-Arrays are passed by the name that an error should use, as in `checks.same_size(x=x, weights=weights)`. None passes.
-A failure is a ValueError, or a TypeError for a dtype, that says what was expected and what was found.
+Arrays are passed by the name that an error should use, as in `checks.same_size(x=x, weights=weights)`.
+None passes. A failure is a ValueError, or a TypeError for a dtype, that says what was expected and found.
 """
 
 from collections.abc import Mapping
@@ -71,7 +71,9 @@ def min_size(elements: int, /, **arrays: Any) -> None:
 
 def dtype(expected: Any, /, **arrays: Any) -> None:
     """Each has this dtype, given as its name or as NumPy's or PyTorch's object."""
-    _core.check_dtype(_views(arrays), find_dtype(expected) or require_dtype("expected", np.dtype(expected), every_dtype))
+    _core.check_dtype(
+        _views(arrays), find_dtype(expected) or require_dtype("expected", np.dtype(expected), every_dtype)
+    )
 
 
 def same_dtype(**arrays: Any) -> None:

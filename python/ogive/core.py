@@ -51,11 +51,15 @@ def view(array: Any) -> ArrayView:
     found = operand.view
     if operand.on_host:
         return found
-    return ArrayView.of_pointer(found.address, found.dtype, found.shape, found.strides, found.device, found.writable, array)
+    return ArrayView.of_pointer(
+        found.address, found.dtype, found.shape, found.strides, found.device, found.writable, array
+    )
 
 
 def supported_dtypes(operation: str) -> list[str]:
     """The element types that an operation takes. "time64" stands for datetime64 and timedelta64."""
     if operation not in _SUPPORTED:
-        raise ValueError(f"operation: expected one of {', '.join(map(repr, _SUPPORTED))}; found {operation!r}")
+        raise ValueError(
+            f"operation: expected one of {', '.join(map(repr, _SUPPORTED))}; found {operation!r}"
+        )
     return [dtype.name for dtype in _SUPPORTED[operation]()]

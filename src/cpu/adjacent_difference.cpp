@@ -20,7 +20,10 @@ constexpr std::int64_t block_bytes = 4096;
 class Differences {
  public:
   explicit Differences(const detail::DifferenceJob& job)
-      : job_(job), x_(detail::in_order(job.x)), out_(detail::in_order(job.out)), left_(job.side == Side::left) {}
+      : job_(job),
+        x_(detail::in_order(job.x)),
+        out_(detail::in_order(job.out)),
+        left_(job.side == Side::left) {}
 
   void run(int workers) const {
     const Pieces pieces(x_.size - 1, workers);
@@ -47,7 +50,8 @@ class Differences {
     simd_combine(job_, left_ ? seconds : elements, left_ ? elements : seconds, results, pairs);
   }
 
-  void through_blocks(std::int64_t begin, std::int64_t end, std::uint64_t first_element, std::uint64_t last_element) const {
+  void through_blocks(std::int64_t begin, std::int64_t end, std::uint64_t first_element,
+                      std::uint64_t last_element) const {
     alignas(64) std::array<std::byte, block_bytes + 64> elements;
     alignas(64) std::array<std::byte, block_bytes> results;
     const std::int64_t width = x_.width;

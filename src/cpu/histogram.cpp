@@ -56,13 +56,17 @@ class Counter {
         map_(job.plan->map()),
         tuning_(resources.tuning),
         workers_(resources.workers_for(samples_.size * samples_.width)) {
-    raw_ = sizeof(Sample) == 1 || (sizeof(Sample) == 2 && (samples_.size >= min_samples_to_fold || tuning_.counters == Counters::packed));
+    raw_ = sizeof(Sample) == 1 || (sizeof(Sample) == 2 && (samples_.size >= min_samples_to_fold ||
+                                                           tuning_.counters == Counters::packed));
     cells_ = raw_ ? std::size_t{std::numeric_limits<Bits>::max()} + 1 : map_.slots;
     copies_ = cells_ <= max_interleaved_cells && std::cmp_greater(samples_.size, 8 * cells_) ? max_copies : 1;
     pitch_ = detail::round_up(cells_, 16) + 16;  // whole cache lines, and no two copies 4 KiB apart
     // Private counters must be worth clearing and adding up, and fit under the cap.
-    const std::size_t affordable = std::min(tuning_.counter_bytes / (4 * copies_ * pitch_), 4 * samples_.size / cells_);
-    if (tuning_.counters.value_or(4 * affordable >= static_cast<std::size_t>(workers_) ? Counters::local : Counters::global) != Counters::global) {
+    const std::size_t affordable =
+        std::min(tuning_.counter_bytes / (4 * copies_ * pitch_), 4 * samples_.size / cells_);
+    if (tuning_.counters.value_or(4 * affordable >= static_cast<std::size_t>(workers_)
+                                      ? Counters::local
+                                      : Counters::global) != Counters::global) {
       workers_ = static_cast<int>(std::clamp<std::size_t>(affordable, 1, workers_));
       tables_.resize(workers_ * copies_ * pitch_);
     }
@@ -74,7 +78,8 @@ class Counter {
     for_each_block(0, samples_.size, tuning_.batch_samples, [&](std::int64_t first, std::int64_t count) {
       const Pieces pieces(count, workers_);
       parallel_for(pieces.count, workers_, [&](std::int64_t piece, int worker) {
-        count_privately(first + pieces.begin(piece), first + pieces.end(piece), &tables_[worker * copies_ * pitch_]);
+        count_privately(first + pieces.begin(piece), first + pieces.end(piece),
+                        &tables_[worker * copies_ * pitch_]);
       });
       fold(counts);
     });
@@ -102,7 +107,8 @@ class Counter {
 
   void count_privately(std::int64_t begin, std::int64_t end, std::uint32_t* table) const {
     const auto count_cells = [&](const auto* cells, std::int64_t count) {
-      copies_ == 1 ? increment<1>(cells, count, table, pitch_) : increment<max_copies>(cells, count, table, pitch_);
+      copies_ == 1 ? increment<1>(cells, count, table, pitch_)
+                   : increment<max_copies>(cells, count, table, pitch_);
     };
     if constexpr (sizeof(Sample) <= 2) {
       if (raw_) {
@@ -124,8 +130,9 @@ class Counter {
         std::int64_t total = 0;
         for (std::size_t at = cell; at < tables_.size(); at += pitch_) total += std::exchange(tables_[at], 0);
         if (raw_ && total == 0) continue;
-        const auto slot = raw_ ? locator_.slot(detail::value_of(detail::bit_cast<Sample>(static_cast<Bits>(cell))))
-                               : static_cast<std::uint32_t>(cell);
+        const auto slot =
+            raw_ ? locator_.slot(detail::value_of(detail::bit_cast<Sample>(static_cast<Bits>(cell))))
+                 : static_cast<std::uint32_t>(cell);
         if (map_.bin(slot) < map_.bins) counts[map_.bin(slot)] += total;
       }
     });
@@ -135,18 +142,19 @@ class Counter {
   void count_into_output(std::int64_t* counts) const {
     const Pieces pieces(samples_.size, workers_);
     parallel_for(pieces.count, workers_, [&](std::int64_t piece, int) {
-      for_each_located(pieces.begin(piece), pieces.end(piece), [&](const std::uint32_t* slots, std::int64_t count) {
-        for (std::int64_t i = 0, run = 1; i < count; ++i, ++run) {
-          if (i + 1 < count && slots[i + 1] == slots[i]) continue;
-          const std::uint32_t bin = map_.bin(slots[i]);
-          if (bin < map_.bins && workers_ == 1) {
-            counts[bin] += run;
-          } else if (bin < map_.bins) {
-            std::atomic_ref(counts[bin]).fetch_add(run, std::memory_order_relaxed);
-          }
-          run = 0;
-        }
-      });
+      for_each_located(pieces.begin(piece), pieces.end(piece),
+                       [&](const std::uint32_t* slots, std::int64_t count) {
+                         for (std::int64_t i = 0, run = 1; i < count; ++i, ++run) {
+                           if (i + 1 < count && slots[i + 1] == slots[i]) continue;
+                           const std::uint32_t bin = map_.bin(slots[i]);
+                           if (bin < map_.bins && workers_ == 1) {
+                             counts[bin] += run;
+                           } else if (bin < map_.bins) {
+                             std::atomic_ref(counts[bin]).fetch_add(run, std::memory_order_relaxed);
+                           }
+                           run = 0;
+                         }
+                       });
     });
   }
 

@@ -38,7 +38,8 @@ struct Weights {
 };
 
 template <class Real>
-Weights<Real> prepare_weights(const detail::KdeJob& job, PenaltyKernel to_penalties, const Resources& resources) {
+Weights<Real> prepare_weights(const detail::KdeJob& job, PenaltyKernel to_penalties,
+                              const Resources& resources) {
   const std::int64_t n = job.samples.shape()[0];
   if (!job.weights) return {{}, static_cast<double>(n)};
   const Points weights = detail::points_of(*job.weights);
@@ -57,11 +58,13 @@ Weights<Real> prepare_weights(const detail::KdeJob& job, PenaltyKernel to_penalt
 
   for_each_weight_block([](const auto& values, std::int64_t, std::int64_t) {
     double largest = 0;
-    for (const double weight : values) largest = weight >= 0 ? std::max(largest, weight) : detail::infinity<double>;
+    for (const double weight : values)
+      largest = weight >= 0 ? std::max(largest, weight) : detail::infinity<double>;
     return largest;
   });
   const double largest = std::ranges::max(partials);
-  detail::throw_data_errors((std::isinf(largest) ? detail::bad_weight : 0) | (largest == 0 ? detail::no_weight : 0));
+  detail::throw_data_errors((std::isinf(largest) ? detail::bad_weight : 0) |
+                            (largest == 0 ? detail::no_weight : 0));
 
   Weights<Real> result{std::vector<Real>(n), 0};
   for_each_weight_block([&](auto& values, std::int64_t first, std::int64_t count) {
@@ -142,7 +145,8 @@ class DirectSum {
       } else if (stride != 1) {
         for (std::int64_t i = 0; i < count; ++i) row[i] = column[i * stride];
       }
-      if (!kernels_.scale(plain && stride == 1 ? column : row, count, static_cast<Real>(job_.prescale), row)) finite_ = false;
+      if (!kernels_.scale(plain && stride == 1 ? column : row, count, static_cast<Real>(job_.prescale), row))
+        finite_ = false;
       std::fill(row + count, row + padded, Real{0});
     }
     Real* penalties = rows + d_ * pitch_;
@@ -150,10 +154,12 @@ class DirectSum {
     std::fill(penalties + count, penalties + padded, detail::infinity<Real>);
   }
 
-  void sum_part(std::int64_t part, std::int64_t first_query, std::int64_t query_count, Real* memory, KernelSum* sums) {
+  void sum_part(std::int64_t part, std::int64_t first_query, std::int64_t query_count, Real* memory,
+                KernelSum* sums) {
     Real* queries = memory + (d_ + 1) * pitch_;
     for (std::int64_t i = 0; i < query_count * d_; ++i) {
-      queries[i] = queries_.read<Real>(first_query + i / d_, i % d_, centre_[i % d_]) * static_cast<Real>(job_.prescale);
+      queries[i] = queries_.read<Real>(first_query + i / d_, i % d_, centre_[i % d_]) *
+                   static_cast<Real>(job_.prescale);
     }
     const std::int64_t end = std::min(samples_.count, (part + 1) * part_);
     std::fill_n(memory + d_ * pitch_, std::min(block_, samples_.count), Real{0});
@@ -172,7 +178,8 @@ class DirectSum {
 
   KernelSum merged(KernelSum a, KernelSum b) const {
     if (b.nearest < a.nearest) std::swap(a, b);
-    return b.sum == 0 ? a : KernelSum{a.nearest, a.sum + b.sum * std::exp2(job_.rate * (a.nearest - b.nearest))};
+    return b.sum == 0 ? a
+                      : KernelSum{a.nearest, a.sum + b.sum * std::exp2(job_.rate * (a.nearest - b.nearest))};
   }
 
   double log_density_at(std::int64_t q, const std::vector<KernelSum>& sums) const {
@@ -181,7 +188,8 @@ class DirectSum {
     for (std::int64_t j = 0; total.sum == 0 && j < d_; ++j) {
       if (std::isnan(queries_.read<double>(q, j))) return std::numeric_limits<double>::quiet_NaN();
     }
-    return job_.log_norm - job_.rate * std::numbers::ln2 * total.nearest + std::log(total.sum / weights_.total);
+    return job_.log_norm - job_.rate * std::numbers::ln2 * total.nearest +
+           std::log(total.sum / weights_.total);
   }
 
   const detail::KdeJob& job_;

@@ -16,7 +16,9 @@ struct Resources {
   /// How many threads are worth waking for `work`, in the units of Tuning::thread_grain.
   int workers_for(std::int64_t work) const {
     const std::int64_t wanted = work / tuning.thread_grain;
-    return wanted < 2 ? 1 : static_cast<int>(std::min<std::int64_t>(wanted, threads > 0 ? threads : core_count()));
+    return wanted < 2
+               ? 1
+               : static_cast<int>(std::min<std::int64_t>(wanted, threads > 0 ? threads : core_count()));
   }
 };
 

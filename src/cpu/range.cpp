@@ -18,9 +18,13 @@ detail::KeyRange key_range(const ArrayView& samples, const Resources& resources)
     parallel_for(pieces.count, workers, [&](std::int64_t piece, int) {
       std::array<Bits, 16384 / sizeof(Bits)> gathered;
       detail::KeyRange range;
-      for_each_block(pieces.begin(piece), pieces.end(piece), gathered.size(), [&](std::int64_t first, std::int64_t count) {
-        range = range + simd_key_range(samples.dtype(), detail::read_block(elements, first, count, gathered.data()), count);
-      });
+      for_each_block(pieces.begin(piece), pieces.end(piece), gathered.size(),
+                     [&](std::int64_t first, std::int64_t count) {
+                       range =
+                           range + simd_key_range(samples.dtype(),
+                                                  detail::read_block(elements, first, count, gathered.data()),
+                                                  count);
+                     });
       ranges[piece] = range;
     });
   });

@@ -25,7 +25,8 @@ LocateKernels best_locate_kernels();
 detail::KeyRange simd_key_range(DType dtype, const void* samples, std::size_t count);
 
 /// out[i] = op(a[i], b[i]), with the job's type and operation. `out` overlaps neither input.
-void simd_combine(const detail::DifferenceJob& job, const void* a, const void* b, void* out, std::size_t count);
+void simd_combine(const detail::DifferenceJob& job, const void* a, const void* b, void* out,
+                  std::size_t count);
 
 /// The terms of one query so far: their sum is `sum * 2^(-rate * nearest)`.
 struct KernelSum {

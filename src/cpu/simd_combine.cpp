@@ -34,7 +34,8 @@ namespace ogive::cpu {
 
 HWY_EXPORT(combine);
 
-void simd_combine(const detail::DifferenceJob& job, const void* a, const void* b, void* out, std::size_t count) {
+void simd_combine(const detail::DifferenceJob& job, const void* a, const void* b, void* out,
+                  std::size_t count) {
   HWY_DYNAMIC_DISPATCH(combine)(job, a, b, out, count);
 }
 

@@ -28,19 +28,19 @@ constexpr double negligible = 110;
 template <class Real>
 using Tag = hn::CappedTag<Real, 16>;
 
-/// sum + 2^x for x <= 0. Below the normal range 2^x is taken as zero.
+/// sum + 2^(rate * x), for a product that is from minus the exponent's bias, which gives zero, to 0.
 template <class Real, class V>
-HWY_INLINE V add_exp2(V x, V sum) {
+HWY_INLINE V add_exp2(V x, V rate, V sum) {
   const Tag<Real> d;
   const hn::RebindToUnsigned<Tag<Real>> bits;
-  x = hn::Max(x, hn::Set(d, -detail::exponent_bias<Real>));
-  const V shifted = hn::Add(x, hn::Set(d, detail::exp2_shifter<Real>));
-  const V fraction = hn::Sub(x, hn::Sub(shifted, hn::Set(d, detail::exp2_shifter<Real>)));
+  const V shifted = hn::MulAdd(x, rate, hn::Set(d, detail::exp2_shifter<Real>));
+  const V fraction = hn::MulAdd(x, rate, hn::Sub(hn::Set(d, detail::exp2_shifter<Real>), shifted));
   V p = hn::Set(d, detail::exp2_coefficient<Real>(0));
   for (int i = 1; i < detail::exp2_terms<Real>; ++i) {
     p = hn::MulAdd(p, fraction, hn::Set(d, detail::exp2_coefficient<Real>(i)));
   }
-  return hn::MulAdd(p, hn::BitCast(d, hn::ShiftLeft<detail::mantissa_bits<Real>>(hn::BitCast(bits, shifted))), sum);
+  return hn::MulAdd(p, hn::BitCast(d, hn::ShiftLeft<detail::mantissa_bits<Real>>(hn::BitCast(bits, shifted))),
+                    sum);
 }
 
 /// Adds the squared differences of dimensions [first, last) to `start`, for two queries and four vectors of
@@ -60,7 +60,8 @@ HWY_INLINE void add_squares(const SampleBlock<Real>& block, const Real* queries,
   for (std::size_t i = 0; i < block.count; i += 4 * lanes) {
     V squares[Queries][4];
     for (std::size_t q = 0; q < Queries; ++q) {
-      for (std::size_t k = 0; k < 4; ++k) squares[q][k] = first == 0 ? hn::LoadU(d, penalties + i + k * lanes) : hn::Zero(d);
+      for (std::size_t k = 0; k < 4; ++k)
+        squares[q][k] = first == 0 ? hn::LoadU(d, penalties + i + k * lanes) : hn::Zero(d);
     }
     for (std::size_t j = first; j < last; ++j) {
       const Real* row = block.rows + j * pitch + i;
@@ -86,7 +87,8 @@ HWY_INLINE void add_squares(const SampleBlock<Real>& block, const Real* queries,
 }
 
 template <class Real>
-HWY_NOINLINE void add_terms(const SampleBlock<Real>& block, const Real* distances, Real least, KernelSum& total) {
+HWY_NOINLINE void add_terms(const SampleBlock<Real>& block, const Real* distances, Real least,
+                            KernelSum& total) {
   const double gain = block.rate * (total.nearest - least);
   if (!(gain > -negligible) || least == detail::infinity<Real>) return;
   if (gain > 0) total = {least, total.sum * std::exp2(-gain)};
@@ -95,13 +97,14 @@ HWY_NOINLINE void add_terms(const SampleBlock<Real>& block, const Real* distance
   const std::size_t lanes = hn::Lanes(d);
   const auto nearest = hn::Set(d, static_cast<Real>(total.nearest));
   const auto rate = hn::Set(d, block.rate);
+  const auto cutoff = hn::Set(d, -detail::exponent_bias<Real> / block.rate);
   // A lane sums at most 64 terms before they move to float64.
   for (std::size_t begin = 0; begin < block.count; begin += 128 * lanes) {
     auto even = hn::Zero(d);
     auto odd = hn::Zero(d);
     for (std::size_t i = begin; i < std::min(block.count, begin + 128 * lanes); i += 2 * lanes) {
-      even = add_exp2<Real>(hn::Mul(hn::Sub(nearest, hn::Load(d, distances + i)), rate), even);
-      odd = add_exp2<Real>(hn::Mul(hn::Sub(nearest, hn::Load(d, distances + i + lanes)), rate), odd);
+      even = add_exp2<Real>(hn::Max(hn::Sub(nearest, hn::Load(d, distances + i)), cutoff), rate, even);
+      odd = add_exp2<Real>(hn::Max(hn::Sub(nearest, hn::Load(d, distances + i + lanes)), cutoff), rate, odd);
     }
     total.sum += hn::GetLane(hn::SumOfLanes(d, hn::Add(even, odd)));
   }
@@ -111,9 +114,15 @@ template <class Real, std::size_t Queries>
 HWY_NOINLINE void add_queries(const SampleBlock<Real>& block, const Real* queries, KernelSum* sums) {
   HWY_ALIGN Real distances[Queries][SampleBlock<Real>::max_count];
   Real least[Queries];
-  add_squares<Real, Queries>(block, queries, 0, std::min(block.dimensions, dimension_group), distances, least);
+  if (block.dimensions == 1) {  // a constant, with which the queries stay in registers
+    add_squares<Real, Queries>(block, queries, 0, 1, distances, least);
+  } else {
+    add_squares<Real, Queries>(block, queries, 0, std::min(block.dimensions, dimension_group), distances,
+                               least);
+  }
   for (std::size_t first = dimension_group; first < block.dimensions; first += dimension_group) {
-    add_squares<Real, Queries>(block, queries, first, std::min(block.dimensions, first + dimension_group), distances, least);
+    add_squares<Real, Queries>(block, queries, first, std::min(block.dimensions, first + dimension_group),
+                               distances, least);
   }
   for (std::size_t q = 0; q < Queries; ++q) add_terms(block, distances[q], least[q], sums[q]);
 }
@@ -158,7 +167,8 @@ void penalties(double* weights, std::size_t count, double largest, double rate) 
       hn::StoreU(hn::IfThenElse(zero, hn::Set(d, detail::infinity<double>), penalty), d, weights + i);
       continue;
     }
-    for (std::size_t k = i; k < i + hn::Lanes(d); ++k) weights[k] = (std::log(weights[k]) - std::log(largest)) * factor;
+    for (std::size_t k = i; k < i + hn::Lanes(d); ++k)
+      weights[k] = (std::log(weights[k]) - std::log(largest)) * factor;
   }
 }
 

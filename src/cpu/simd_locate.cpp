@@ -16,6 +16,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using detail::Locator;
 using detail::Method;
 
+/// The hardware stops fetching ahead while the caller increments counters.
+constexpr std::size_t prefetch_bytes = 4096;
+
 template <class Value>
 struct Lanes {
   using Key = detail::BitsOf<Value>;
@@ -72,7 +75,8 @@ struct Lanes {
   static HWY_INLINE Ints scaled_position(const Locator<Value>& locator, Values v) {
     const Ints offset = hn::Set(ints, locator.offset);
     if constexpr (Locator<Value>::floating) {
-      const Values scaled = hn::Mul(hn::Sub(v, hn::Set(values, locator.origin)), hn::Set(values, locator.scale));
+      const Values scaled =
+          hn::Mul(hn::Sub(v, hn::Set(values, locator.origin)), hn::Set(values, locator.scale));
       const Values low = hn::Set(values, locator.low);
 #if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
       const Values raised = hn::Max(scaled, low);  // here NaN gives the second operand
@@ -108,6 +112,7 @@ HWY_NOINLINE void locate_by(const Locator<Value> locator, const Value* HWY_RESTR
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
     const auto v = hn::LoadU(L::values, values + i);
+    __builtin_prefetch(values + i + prefetch_bytes / sizeof(Value));
     auto guess = How == Method::guided_by_key ? L::key_position(locator, v) : L::scaled_position(locator, v);
     if constexpr (guided) {
       const auto cells = hn::ShiftRightSame(guess, locator.fraction_bits);
@@ -133,18 +138,12 @@ HWY_NOINLINE void locate_by(const Locator<Value> locator, const Value* HWY_RESTR
       }
     }
   }
-  for (; i < count; ++i) slots[i] = locator.template slot<guided>(values[i]);
+  for (; i < count; ++i) slots[i] = locator.slot(values[i]);
 }
 
 template <class Value>
 void locate(const Locator<Value>& locator, const Value* values, std::size_t count, std::uint32_t* slots) {
-  if (locator.method == Method::even) return locate_by<Value, Method::even>(locator, values, count, slots);
-  if constexpr (Locator<Value>::floating) {
-    if (locator.method == Method::guided_by_value) {
-      return locate_by<Value, Method::guided_by_value>(locator, values, count, slots);
-    }
-  }
-  locate_by<Value, Method::guided_by_key>(locator, values, count, slots);
+  detail::with_method(locator, [&](auto how) { locate_by<Value, how()>(locator, values, count, slots); });
 }
 
 LocateKernels locate_kernels() {

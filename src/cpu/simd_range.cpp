@@ -35,7 +35,8 @@ detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
   hn::StoreU(lowest, d, ends[0]);
   hn::StoreU(highest, d, ends[1]);
   detail::KeyRange range;
-  for (std::size_t lane = 0; lane < lanes; ++lane) range = range + detail::KeyRange{ends[0][lane], ends[1][lane]};
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    range = range + detail::KeyRange{ends[0][lane], ends[1][lane]};
   for (; i < count; ++i) {
     const Key key = code.key(detail::load<Key>(reinterpret_cast<const std::byte*>(samples + i), false));
     range = range + detail::KeyRange{key, key};
@@ -44,7 +45,8 @@ detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
 }
 
 detail::KeyRange key_range(DType dtype, const void* samples, std::size_t count) {
-  return detail::with_bits(size_of(dtype), [&]<class Key>(Key) { return range_of<Key>(dtype, samples, count); });
+  return detail::with_bits(size_of(dtype),
+                           [&]<class Key>(Key) { return range_of<Key>(dtype, samples, count); });
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE

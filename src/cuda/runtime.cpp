@@ -15,7 +15,8 @@ namespace ogive::gpu {
 struct Context {
   int index = 0;
   detail::Limits limits;
-  NativeStream side_stream = nullptr;  ///< for allocations and copies that must not wait for the caller's work
+  NativeStream side_stream =
+      nullptr;  ///< for allocations and copies that must not wait for the caller's work
   OGIVE_RT(MemPool_t) pool = nullptr;
 };
 
@@ -34,8 +35,9 @@ void require_device(int index) {
   int count = 0;
   const auto error = OGIVE_RT(GetDeviceCount)(&count);
   if (error == OGIVE_RT(Success) && index >= 0 && index < count) return;
-  detail::refuse<DeviceError>("device: no device ", to_string({kind, index}), ": ",
-                              error == OGIVE_RT(Success) ? detail::concat("there are ", count) : OGIVE_RT(GetErrorString)(error));
+  detail::refuse<DeviceError>(
+      "device: no device ", to_string({kind, index}), ": ",
+      error == OGIVE_RT(Success) ? detail::concat("there are ", count) : OGIVE_RT(GetErrorString)(error));
 }
 
 Context make_context(int index) {
@@ -44,9 +46,11 @@ Context make_context(int index) {
   int units = 0;
   int local_bytes = 0;
   check(OGIVE_RT(DeviceGetAttribute)(&units, OGIVE_RT_UNITS_ATTRIBUTE, index), "reading its limits");
-  check(OGIVE_RT(DeviceGetAttribute)(&local_bytes, OGIVE_RT_LOCAL_BYTES_ATTRIBUTE, index), "reading its limits");
+  check(OGIVE_RT(DeviceGetAttribute)(&local_bytes, OGIVE_RT_LOCAL_BYTES_ATTRIBUTE, index),
+        "reading its limits");
   Context context{index, {static_cast<std::uint32_t>(units), 1024, static_cast<std::uint32_t>(local_bytes)}};
-  check(OGIVE_RT(StreamCreateWithFlags)(&context.side_stream, OGIVE_RT(StreamNonBlocking)), "creating a stream");
+  check(OGIVE_RT(StreamCreateWithFlags)(&context.side_stream, OGIVE_RT(StreamNonBlocking)),
+        "creating a stream");
 
   OGIVE_RT(MemPoolProps) properties{};
   properties.allocType = OGIVE_RT(MemAllocationTypePinned);
@@ -54,8 +58,10 @@ Context make_context(int index) {
   check(OGIVE_RT(MemPoolCreate)(&context.pool, &properties), "creating a memory pool");
   std::uint64_t keep = pool_keeps_bytes;
   int chain_streams = 0;
-  check(OGIVE_RT(MemPoolSetAttribute)(context.pool, OGIVE_RT(MemPoolAttrReleaseThreshold), &keep), "creating a memory pool");
-  check(OGIVE_RT(MemPoolSetAttribute)(context.pool, OGIVE_RT(MemPoolReuseAllowInternalDependencies), &chain_streams),
+  check(OGIVE_RT(MemPoolSetAttribute)(context.pool, OGIVE_RT(MemPoolAttrReleaseThreshold), &keep),
+        "creating a memory pool");
+  check(OGIVE_RT(MemPoolSetAttribute)(context.pool, OGIVE_RT(MemPoolReuseAllowInternalDependencies),
+                                      &chain_streams),
         "creating a memory pool");
   return context;
 }
@@ -70,9 +76,11 @@ const Context* context_of(int index) {
 
 void* allocate_on(const Context& context, NativeStream stream, std::size_t bytes) {
   void* memory = nullptr;
-  const auto error = OGIVE_RT(MallocFromPoolAsync)(&memory, std::max<std::size_t>(bytes, 1), context.pool, stream);
+  const auto error =
+      OGIVE_RT(MallocFromPoolAsync)(&memory, std::max<std::size_t>(bytes, 1), context.pool, stream);
   if (error == OGIVE_RT(ErrorMemoryAllocation)) {
-    detail::refuse<OutOfDeviceMemory>(to_string({kind, context.index}), ": out of memory while allocating ", bytes, " bytes");
+    detail::refuse<OutOfDeviceMemory>(to_string({kind, context.index}), ": out of memory while allocating ",
+                                      bytes, " bytes");
   }
   check(error, "allocating");
   return memory;
@@ -86,7 +94,8 @@ std::shared_ptr<detail::Backend> open_backend(int index, void* native) {
 
 void check(OGIVE_RT(Error_t) error, const char* doing) {
   if (error == OGIVE_RT(Success)) return;
-  detail::refuse<DeviceError>(name(kind), " device failed while ", doing, ": ", OGIVE_RT(GetErrorString)(error));
+  detail::refuse<DeviceError>(name(kind), " device failed while ", doing, ": ",
+                              OGIVE_RT(GetErrorString)(error));
 }
 
 DeviceScope::DeviceScope(int index) {
@@ -116,7 +125,7 @@ const char* Stream::cannot_reach(const ArrayView& array) const {
   const DeviceScope scope(context_->index);
   OGIVE_RT_POINTER_ATTRIBUTES attributes{};
   const bool known = OGIVE_RT(PointerGetAttributes)(&attributes, array.data()) == OGIVE_RT(Success);
-  return known && attributes.devicePointer != nullptr ? nullptr : "a pointer that is not mapped on that device";
+  return known && OGIVE_RT_IS_MAPPED(attributes) ? nullptr : "a pointer that is not mapped on that device";
 }
 
 std::shared_ptr<void> Stream::allocate(std::size_t bytes) const {

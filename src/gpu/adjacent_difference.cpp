@@ -10,13 +10,15 @@ bool takes_wide_loads(const Operand& operand) {
 }
 
 /// Runs on plain arrays that are aligned to 16 bytes.
-void run(Submission& submission, const detail::DifferenceJob& job, const void* x, void* out, std::int64_t size) {
+void run(Submission& submission, const detail::DifferenceJob& job, const void* x, void* out,
+         std::int64_t size) {
   const std::uint32_t group_size = detail::group_size(submission.tuning());
   detail::with_combine(job, [&]<class T>(T, auto op) {
     constexpr int width = 16 / sizeof(T);
     void* seams = x == out ? submission.steps().scratch(seam_bytes<T, width>(size, group_size)) : nullptr;
-    launch_difference<T, width>(static_cast<const T*>(x), static_cast<T*>(out), size, op, job.side == Side::left, seams,
-                                group_size, [&](Grid grid, const auto& kernel) { submission.steps().launch(grid, kernel); });
+    launch_difference<T, width>(
+        static_cast<const T*>(x), static_cast<T*>(out), size, op, job.side == Side::left, seams, group_size,
+        [&](Grid grid, const auto& kernel) { submission.steps().launch(grid, kernel); });
   });
 }
 
@@ -28,7 +30,8 @@ void adjacent_difference(Submission& submission, const detail::DifferenceJob& jo
   const Operand out = submission.in_order(job.out);
   const std::int64_t size = x.elements.size;
   if (size == 0) return;
-  if (takes_wide_loads(x) && takes_wide_loads(out)) return run(submission, job, x.elements.data, out.elements.data, size);
+  if (takes_wide_loads(x) && takes_wide_loads(out))
+    return run(submission, job, x.elements.data, out.elements.data, size);
 
   // Blocks share their end elements, and go in the order in which none is overwritten before it is read.
   const int width = x.elements.width;

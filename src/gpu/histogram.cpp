@@ -9,14 +9,16 @@ using detail::Counters;
 
 /// The plan's locator, pointing at its tables on the device. They are uploaded once.
 template <class Value>
-detail::Locator<Value> resident(Submission& submission, const detail::BinPlan& plan, const detail::Tables<Value>& tables) {
+detail::Locator<Value> resident(Submission& submission, const detail::BinPlan& plan,
+                                const detail::Tables<Value>& tables) {
   const Stream& stream = submission.stream();
   const std::size_t floor_bytes = tables.floors.size() * sizeof(Value);
   const std::shared_ptr<void> copy = plan.copy_for(stream.context(), [&] {
     std::shared_ptr<void> memory = stream.allocate(floor_bytes + 4 * tables.guide.size());
     stream.copy_now(memory.get(), tables.floors.data(), floor_bytes);
     if (!tables.guide.empty()) {
-      stream.copy_now(static_cast<std::byte*>(memory.get()) + floor_bytes, tables.guide.data(), 4 * tables.guide.size());
+      stream.copy_now(static_cast<std::byte*>(memory.get()) + floor_bytes, tables.guide.data(),
+                      4 * tables.guide.size());
     }
     return memory;
   });
@@ -27,12 +29,12 @@ detail::Locator<Value> resident(Submission& submission, const detail::BinPlan& p
   return locator;
 }
 
-template <class Sample, bool Guided>
+template <class Sample, detail::Method How>
 void count_samples(Steps& steps, const detail::CountStrategy& strategy, SampleStream<Sample> samples,
                    const detail::Locator<detail::ValueOf<Sample>>& locator, SlotTotals totals) {
   const auto launch_with = [&](auto counters) {
-    steps.launch(strategy.grid, CountSamples<Sample, Guided, decltype(counters)>{samples, locator, strategy.floors,
-                                                                                  strategy.guide, counters, totals});
+    steps.launch(strategy.grid, CountSamples<Sample, How, decltype(counters)>{
+                                    samples, locator, strategy.floors, strategy.guide, counters, totals});
   };
   switch (strategy.counters) {
     case Counters::local: return launch_with(strategy.local);
@@ -60,16 +62,17 @@ void count(Submission& submission, const detail::HistogramJob& job) {
     problem.floor_bytes = sizeof(tables.floors[0]);
     problem.guide_cells = static_cast<std::uint32_t>(tables.guide.size());
   }
-  submission.for_each_batch<Sample>(submission.in_any_order(job.samples), [&](SampleStream<Sample> samples, std::int64_t first) {
+  submission.for_each_batch<Sample>(submission.in_any_order(job.samples), [&](SampleStream<Sample> samples,
+                                                                              std::int64_t first) {
     if (first == 0) clear();
     problem.samples = samples.size;
     const detail::CountStrategy strategy = detail::choose_counting(problem, submission.tuning());
     if constexpr (sizeof(Sample) == 1) {
       submission.steps().launch(strategy.grid, CountBytes{samples, strategy.local, {locator, totals}});
-    } else if (locator.method == detail::Method::even) {
-      count_samples<Sample, false>(submission.steps(), strategy, samples, locator, totals);
     } else {
-      count_samples<Sample, true>(submission.steps(), strategy, samples, locator, totals);
+      detail::with_method(locator, [&](auto how) {
+        count_samples<Sample, decltype(how)::value>(submission.steps(), strategy, samples, locator, totals);
+      });
     }
   });
   output.commit();

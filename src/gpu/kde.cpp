@@ -34,7 +34,8 @@ class RowReader {
     constexpr std::int64_t width = sizeof(Real);
     const Points points = on_device(first, count);
     if (points.holds<Real>() && centre.count == 0) {
-      return {reinterpret_cast<const Real*>(points.data), count, points.row_stride / width, points.column_stride / width};
+      return {reinterpret_cast<const Real*>(points.data), count, points.row_stride / width,
+              points.column_stride / width};
     }
     const std::int64_t size = count * points.dimensions;
     if (converted_ == nullptr) converted_ = submission_.scratch<Real>(size);
@@ -68,7 +69,8 @@ Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job) {
   auto* totals = submission.scratch<Real>(grid.groups);
   const auto penalty_per_log = static_cast<Weight>(-std::numbers::log2e / job.rate);
   submission.steps().launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
-  submission.steps().launch(grid, WeighSamples<Weight, Real>{weights, largest, penalty_per_log, penalties, totals, submission.errors()});
+  submission.steps().launch(grid, WeighSamples<Weight, Real>{weights, largest, penalty_per_log, penalties,
+                                                             totals, submission.errors()});
   return {penalties, totals, grid.groups};
 }
 
@@ -82,25 +84,30 @@ Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job) {
   return weigh<double, Real>(submission, job);
 }
 
-template <bool Few, int Dimensions, class Real>
+template <const detail::KdeStep& Step, int Dimensions, class Real>
 void launch_sum(Steps& steps, Grid grid, const KdeInputs<Real>& inputs) {
-  constexpr detail::KdeStep step = Few ? detail::few_queries_step : detail::many_queries_step;
-  steps.launch(grid, KdeSum<Real, step.queries, step.samples, Dimensions>{inputs});
+  steps.launch(grid, KdeSum<Real, Step.queries, Step.samples, Dimensions>{inputs});
 }
 
-/// Only the common case has its number of dimensions compiled in.
+template <const detail::KdeStep& Step, class Real>
+void launch_sum(Steps& steps, Grid grid, const KdeInputs<Real>& inputs) {
+  if (inputs.tiling.chunk < inputs.dimensions)
+    return launch_sum<Step, chunked_dimensions>(steps, grid, inputs);
+  launch_sum<Step, any_dimensions>(steps, grid, inputs);
+}
+
 template <class Real>
 void sum_block(Steps& steps, const detail::KdeStrategy& strategy, const KdeInputs<Real>& inputs) {
-  const bool chunked = strategy.tiling.chunk < inputs.dimensions;
-  if (strategy.few_queries && chunked) return launch_sum<true, chunked_dimensions>(steps, strategy.grid, inputs);
-  if (strategy.few_queries) return launch_sum<true, any_dimensions>(steps, strategy.grid, inputs);
-  if (chunked) return launch_sum<false, chunked_dimensions>(steps, strategy.grid, inputs);
+  if (strategy.step == detail::few_queries_step)
+    return launch_sum<detail::few_queries_step>(steps, strategy.grid, inputs);
+  if (strategy.step == detail::many_queries_step)
+    return launch_sum<detail::many_queries_step>(steps, strategy.grid, inputs);
   if constexpr (std::is_same_v<Real, float>) {
-    if (inputs.dimensions == 1) return launch_sum<false, 1>(steps, strategy.grid, inputs);
-    if (inputs.dimensions == 2) return launch_sum<false, 2>(steps, strategy.grid, inputs);
-    if (inputs.dimensions == 3) return launch_sum<false, 3>(steps, strategy.grid, inputs);
+    static_assert(detail::max_fused_dimensions == 3);
+    if (inputs.dimensions == 1) return launch_sum<detail::fused_step, 1>(steps, strategy.grid, inputs);
+    if (inputs.dimensions == 2) return launch_sum<detail::fused_step, 2>(steps, strategy.grid, inputs);
+    launch_sum<detail::fused_step, 3>(steps, strategy.grid, inputs);
   }
-  launch_sum<false, any_dimensions>(steps, strategy.grid, inputs);
 }
 
 template <class Real>
@@ -114,7 +121,8 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
 
   RowReader<Real> samples(submission, job.samples);
   const bool whole = samples.in_place() && !job.centre;
-  const std::int64_t block = whole ? n : std::min(n, submission.block_elements(static_cast<int>(d * sizeof(Real))));
+  const std::int64_t block =
+      whole ? n : std::min(n, submission.block_elements(static_cast<int>(d * sizeof(Real))));
   const detail::KdeStrategy strategy = detail::choose_kde({block, m, d, sizeof(Real)}, submission.tuning());
   auto* sums = submission.scratch<ScaledSum<Real>>(strategy.tiling.parts * m);
   const Output output(submission, job.density, true);
@@ -130,9 +138,10 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const std::uint32_t lanes = std::max(1U, size / std::bit_ceil(detail::ceil_div(strategy.tiling.parts, 8)));
   Grid grid = grid_for(m, lanes, size);
   grid.local_bytes = size * sizeof(ScaledSum<Real>);
-  submission.steps().launch(grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, lanes, weighing.totals, weighing.total_count,
-                                                      static_cast<Real>(n), static_cast<Real>(job.log_norm), job.log,
-                                                      job.density.dtype() == DType::float32, output.data(), submission.errors()});
+  submission.steps().launch(
+      grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, lanes, weighing.totals, weighing.total_count,
+                                static_cast<Real>(n), static_cast<Real>(job.log_norm), job.log,
+                                job.density.dtype() == DType::float32, output.data(), submission.errors()});
   output.commit();
 }
 

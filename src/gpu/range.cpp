@@ -17,9 +17,11 @@ detail::KeyRange key_range(Submission& submission, const ArrayView& samples) {
 
   auto* ranges = submission.scratch<detail::KeyRange>(grid.groups);
   detail::with_bits(size_of(samples.dtype()), [&]<class Key>(Key) {
-    submission.for_each_batch<Key>(submission.in_any_order(samples), [&](SampleStream<Key> batch, std::int64_t first) {
-      submission.steps().launch(grid, FindRange<Key>{batch, detail::KeyCode<Key>::of(samples.dtype()), ranges, first > 0});
-    });
+    submission.for_each_batch<Key>(
+        submission.in_any_order(samples), [&](SampleStream<Key> batch, std::int64_t first) {
+          submission.steps().launch(
+              grid, FindRange<Key>{batch, detail::KeyCode<Key>::of(samples.dtype()), ranges, first > 0});
+        });
   });
   std::vector<detail::KeyRange> found(grid.groups);
   submission.steps().copy(found.data(), ranges, found.size() * sizeof(detail::KeyRange), true);

@@ -17,7 +17,10 @@ using Held = std::vector<std::shared_ptr<const void>>;
 class Completion final : public SignalState {
  public:
   Completion(Signal signal, Stream stream, Held held, std::shared_ptr<void> errors)
-      : SignalState(std::move(signal)), stream_(std::move(stream)), held_(std::move(held)), errors_(std::move(errors)) {}
+      : SignalState(std::move(signal)),
+        stream_(std::move(stream)),
+        held_(std::move(held)),
+        errors_(std::move(errors)) {}
 
   void wait() override {
     SignalState::wait();
@@ -99,7 +102,8 @@ Operand Submission::in_any_order(const ArrayView& array) {
 
 void Submission::require_float64(const char* label) const {
   if (tuning_.limits.float64) return;
-  detail::refuse<UnsupportedType>(label, ": expected float32 or integer work, since ", to_string(stream_.device()),
+  detail::refuse<UnsupportedType>(label, ": expected float32 or integer work, since ",
+                                  to_string(stream_.device()),
                                   " has no float64; found work that needs float64");
 }
 
@@ -119,7 +123,8 @@ void Submission::write(void* from, const Operand& to, std::int64_t first, std::i
   move(to, first, count, from, false);
 }
 
-void Submission::move(const Operand& operand, std::int64_t first, std::int64_t count, void* plain, bool to_plain) {
+void Submission::move(const Operand& operand, std::int64_t first, std::int64_t count, void* plain,
+                      bool to_plain) {
   const detail::Elements& elements = operand.elements;
   if (count == 0) return;
   if (elements.dense()) {
@@ -127,7 +132,8 @@ void Submission::move(const Operand& operand, std::int64_t first, std::int64_t c
     steps_.copy(to_plain ? plain : there, to_plain ? there : plain, count * elements.width, operand.on_host);
   } else if (!operand.on_host) {
     detail::with_bits(elements.width, [&]<class Bits>(Bits) {
-      steps_.launch(grid_over(count), MoveElements<Bits>{elements, first, count, static_cast<Bits*>(plain), to_plain});
+      steps_.launch(grid_over(count),
+                    MoveElements<Bits>{elements, first, count, static_cast<Bits*>(plain), to_plain});
     });
   } else {
     // Only the host can walk an odd layout in its own memory, so this blocks.
@@ -138,7 +144,8 @@ void Submission::move(const Operand& operand, std::int64_t first, std::int64_t c
       const std::int64_t length = std::min(block, count - done);
       std::byte* there = static_cast<std::byte*>(plain) + done * elements.width;
       if (to_plain) detail::gather(elements, first + done, length, bounce.get());
-      steps_.copy(to_plain ? there : bounce.get(), to_plain ? bounce.get() : there, length * elements.width, true);
+      steps_.copy(to_plain ? there : bounce.get(), to_plain ? bounce.get() : there, length * elements.width,
+                  true);
       steps_.wait();
       if (!to_plain) detail::scatter(bounce.get(), elements, first + done, length);
     }
@@ -149,7 +156,8 @@ Event Submission::finish() {
   Signal signal = steps_.finish(held_);
   finished_ = true;
   const bool holds = !held_.empty() || errors_;
-  auto completion = std::make_shared<Completion>(std::move(signal), stream_, std::move(held_), std::move(errors_));
+  auto completion =
+      std::make_shared<Completion>(std::move(signal), stream_, std::move(held_), std::move(errors_));
   if (holds) pending().add(completion);
   return Event(completion);
 }

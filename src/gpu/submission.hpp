@@ -75,7 +75,8 @@ class Submission {
   template <class T, class Visit>
   void for_each_batch(const Operand& samples, Visit visit) {
     const std::int64_t size = samples.elements.size;
-    const std::int64_t batch = std::min({size, tuning_.batch_samples, samples.direct() ? size : block_elements(sizeof(T))});
+    const std::int64_t batch =
+        std::min({size, tuning_.batch_samples, samples.direct() ? size : block_elements(sizeof(T))});
     T* block = samples.direct() || size == 0 ? nullptr : scratch<T>(batch);
     for (std::int64_t first = 0; first < size; first += batch) {
       const std::int64_t count = std::min(batch, size - first);

@@ -31,7 +31,8 @@ std::vector<sycl::device> all_devices() {
 
 /// A sub-device has the number of the device that it is part of.
 int index_of(sycl::device device) {
-  while (device.get_info<sycl::info::device::partition_type_property>() != sycl::info::partition_property::no_partition) {
+  while (device.get_info<sycl::info::device::partition_type_property>() !=
+         sycl::info::partition_property::no_partition) {
     device = device.get_info<sycl::info::device::parent_device>();
   }
   const std::vector<sycl::device> devices = all_devices();
@@ -40,10 +41,12 @@ int index_of(sycl::device device) {
 
 detail::Limits limits_of(const sycl::device& device) {
   namespace info = sycl::info::device;
-  return {device.get_info<info::max_compute_units>(),
-          static_cast<std::uint32_t>(std::min<std::size_t>(device.get_info<info::max_work_group_size>(), 1024)),
-          static_cast<std::uint32_t>(std::min<std::uint64_t>(device.get_info<info::local_mem_size>(), max_local_bytes)),
-          device.has(sycl::aspect::fp64)};
+  return {
+      device.get_info<info::max_compute_units>(),
+      static_cast<std::uint32_t>(std::min<std::size_t>(device.get_info<info::max_work_group_size>(), 1024)),
+      static_cast<std::uint32_t>(
+          std::min<std::uint64_t>(device.get_info<info::local_mem_size>(), max_local_bytes)),
+      device.has(sycl::aspect::fp64)};
 }
 
 /// The default handler would abort.
@@ -59,7 +62,8 @@ std::shared_ptr<Context> context_of(const sycl::queue& queue) {
   const sycl::device device = queue.get_device();
   for (const auto& candidate : known) {
     auto context = candidate.lock();
-    if (context && context->side_queue.get_context() == queue.get_context() && context->side_queue.get_device() == device) {
+    if (context && context->side_queue.get_context() == queue.get_context() &&
+        context->side_queue.get_device() == device) {
       return context;
     }
   }
@@ -81,16 +85,18 @@ const Stream& default_stream(int index) {
   if (streams->contains(index)) return streams->at(index);
   const std::vector<sycl::device> devices = all_devices();
   if (index < 0 || index >= std::ssize(devices)) {
-    detail::refuse<DeviceError>(
-        "device: no device sycl:", index, ": the SYCL runtime found ", devices.size(),
-        ". It finds none if an older libstdc++ than its own was loaded first: put its lib folder in LD_LIBRARY_PATH");
+    detail::refuse<DeviceError>("device: no device sycl:", index, ": the SYCL runtime found ", devices.size(),
+                                ". It finds none if an older libstdc++ than its own was loaded first: put "
+                                "its lib folder in LD_LIBRARY_PATH");
   }
-  const auto queue = checked("opening", [&] { return sycl::queue(devices[index], rethrow, sycl::property::queue::in_order{}); });
+  const auto queue = checked(
+      "opening", [&] { return sycl::queue(devices[index], rethrow, sycl::property::queue::in_order{}); });
   return streams->emplace(index, Stream(queue)).first->second;
 }
 
 std::shared_ptr<detail::Backend> open_backend(int index, void* native) {
-  return make_backend(native != nullptr ? Stream(*static_cast<const sycl::queue*>(native)) : default_stream(index));
+  return make_backend(native != nullptr ? Stream(*static_cast<const sycl::queue*>(native))
+                                        : default_stream(index));
 }
 
 }  // namespace
@@ -113,9 +119,11 @@ const char* Stream::cannot_reach(const ArrayView& array) const {
 }
 
 std::shared_ptr<void> Stream::allocate(std::size_t bytes) const {
-  void* memory = checked("allocating", [&] { return sycl::aligned_alloc_device(64, std::max<std::size_t>(bytes, 1), queue_); });
+  void* memory = checked(
+      "allocating", [&] { return sycl::aligned_alloc_device(64, std::max<std::size_t>(bytes, 1), queue_); });
   if (memory == nullptr) {
-    detail::refuse<OutOfDeviceMemory>(to_string(device()), ": out of memory while allocating ", bytes, " bytes");
+    detail::refuse<OutOfDeviceMemory>(to_string(device()), ": out of memory while allocating ", bytes,
+                                      " bytes");
   }
   return {memory, [context = context_](void* freed) { sycl::free(freed, context->side_queue); }};
 }
@@ -125,7 +133,8 @@ void Stream::copy_now(void* to, const void* from, std::size_t bytes) const {
 }
 
 bool SignalState::ready() {
-  return signal_.get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete;
+  return signal_.get_info<sycl::info::event::command_execution_status>() ==
+         sycl::info::event_command_status::complete;
 }
 
 void SignalState::wait() {

@@ -15,7 +15,8 @@ TEST(Axis, EvenEdgesAreThoseOfLinspace) {
 TEST(Axis, IsComparedByItsEdgesAsRealNumbers) {
   EXPECT_EQ(Axis::even(2, 0, 2), Axis::from_edges(std::vector<std::int64_t>{0, 1, 2}));
   EXPECT_NE(Axis::even(2, 0, 2), Axis::even(2, 0, 2, LastEdge::open));
-  EXPECT_NE(Axis::even(1, 0, 0x1p60), Axis::from_edges(std::vector<std::int64_t>{0, (std::int64_t{1} << 60) + 1}));
+  EXPECT_NE(Axis::even(1, 0, 0x1p60),
+            Axis::from_edges(std::vector<std::int64_t>{0, (std::int64_t{1} << 60) + 1}));
 }
 
 TEST(Axis, RefusesWhatDefinesNoBins) {
@@ -25,7 +26,8 @@ TEST(Axis, RefusesWhatDefinesNoBins) {
   EXPECT_TRUE(refuses("range: expected a minimum below the maximum", [] { Axis::even(1, 1, 1); }));
   EXPECT_TRUE(refuses("bins: too many bins for the range", [] { Axis::even(50, 5, 5 + 0x1p-48); }));
   EXPECT_TRUE(refuses("edges: expected a size of at least 2", [] { Axis::from_edges(std::vector{1.0}); }));
-  EXPECT_TRUE(refuses("edges: expected numbers, found NaN at index 1", [] { Axis::from_edges(std::vector{0.0F, NAN}); }));
+  EXPECT_TRUE(refuses("edges: expected numbers, found NaN at index 1",
+                      [] { Axis::from_edges(std::vector{0.0F, NAN}); }));
   EXPECT_TRUE(refuses("edges: expected values that increase monotonically, found 4 after 9 at index 2",
                       [] { Axis::from_edges(std::vector<std::uint64_t>{0, 9, 4}); }));
 }

@@ -17,18 +17,26 @@ class Checks : public testing::Test {
 };
 
 TEST_F(Checks, EachErrorNamesTheArgumentWhatWasExpectedAndWhatWasFound) {
-  EXPECT_EQ(error_of([&] { check::writable({{"a", row}, {"b", strided}}); }), "b: expected a writable array, found a read-only one");
-  EXPECT_EQ(error_of([&] { check::c_contiguous({"a", strided}); }), "a: expected a C-contiguous array, found shape (4,) with strides (8,)");
+  EXPECT_EQ(error_of([&] { check::writable({{"a", row}, {"b", strided}}); }),
+            "b: expected a writable array, found a read-only one");
+  EXPECT_EQ(error_of([&] { check::c_contiguous({"a", strided}); }),
+            "a: expected a C-contiguous array, found shape (4,) with strides (8,)");
   EXPECT_EQ(error_of([&] { check::ndim({"a", matrix}, 1); }), "a: expected a 1-D array, found shape (2, 3)");
-  EXPECT_EQ(error_of([&] { check::max_ndim({"a", matrix}, 1); }), "a: expected an array that is at most 1-D, found shape (2, 3)");
+  EXPECT_EQ(error_of([&] { check::max_ndim({"a", matrix}, 1); }),
+            "a: expected an array that is at most 1-D, found shape (2, 3)");
   EXPECT_EQ(error_of([&] { check::min_size({"a", row}, 5); }), "a: expected a size of at least 5, found 4");
-  EXPECT_EQ(error_of([&] { check::same_size({{"a", row}, {"b", matrix}}); }), "b: expected the size of a, 4, found 6");
-  EXPECT_EQ(error_of<UnsupportedType>([&] { check::dtype({"a", row}, DType::int8); }), "a: expected dtype int8, found float32");
-  EXPECT_EQ(error_of<UnsupportedType>([&] { check::same_dtype({{"a", row}, {"b", strided}}); }), "b: expected the dtype of a, float32, found int32");
+  EXPECT_EQ(error_of([&] { check::same_size({{"a", row}, {"b", matrix}}); }),
+            "b: expected the size of a, 4, found 6");
+  EXPECT_EQ(error_of<UnsupportedType>([&] { check::dtype({"a", row}, DType::int8); }),
+            "a: expected dtype int8, found float32");
+  EXPECT_EQ(error_of<UnsupportedType>([&] { check::same_dtype({{"a", row}, {"b", strided}}); }),
+            "b: expected the dtype of a, float32, found int32");
   const ArrayView remote(memory.data(), {4}, {DeviceKind::cuda, 1});
-  EXPECT_EQ(error_of([&] { check::on_device(cpu_queue(), {"a", remote}); }), "a: expected an array on cpu, found one on cuda:1");
+  EXPECT_EQ(error_of([&] { check::on_device(cpu_queue(), {"a", remote}); }),
+            "a: expected an array on cpu, found one on cuda:1");
   const ArrayView repeated(memory.data(), DType::float32, {4}, {.strides = {0}, .writable = true});
-  EXPECT_TRUE(refuses("a: expected a writable array, found one whose elements overlap", [&] { check::writable({"a", repeated}); }));
+  EXPECT_TRUE(refuses("a: expected a writable array, found one whose elements overlap",
+                      [&] { check::writable({"a", repeated}); }));
 }
 
 TEST_F(Checks, AnAbsentArrayPasses) {
@@ -41,9 +49,12 @@ TEST_F(Checks, AnAbsentArrayPasses) {
 
 TEST_F(Checks, TheCommonSetCatchesEachFault) {
   EXPECT_TRUE(refuses("x: expected a C-contiguous", [&] { check::common(cpu_queue(), {"x", strided}, {}); }));
-  EXPECT_TRUE(refuses("out: expected a writable", [&] { check::common(cpu_queue(), {}, {"out", std::as_const(memory)}); }));
-  EXPECT_TRUE(refuses("out: expected memory apart from x", [&] { check::common(cpu_queue(), {"x", memory}, {"out", row}); }));
-  EXPECT_TRUE(refuses("b: expected memory apart from a", [&] { check::common(cpu_queue(), {}, {{"a", row}, {"b", row}}); }));
+  EXPECT_TRUE(refuses("out: expected a writable",
+                      [&] { check::common(cpu_queue(), {}, {"out", std::as_const(memory)}); }));
+  EXPECT_TRUE(refuses("out: expected memory apart from x",
+                      [&] { check::common(cpu_queue(), {"x", memory}, {"out", row}); }));
+  EXPECT_TRUE(refuses("b: expected memory apart from a",
+                      [&] { check::common(cpu_queue(), {}, {{"a", row}, {"b", row}}); }));
 }
 
 TEST(Overlap, IsExactForStridedViewsAndNeverMissedBeyond) {
@@ -60,7 +71,8 @@ TEST(Overlap, IsExactForStridedViewsAndNeverMissedBeyond) {
       const Shape strides{between(-90, 90), between(-40, 40)};
       for (int i = 0; i < rows * shape[1] * size_of(dtype); ++i) {
         const int element = i / size_of(dtype);
-        marks.at(start + element / shape[1] * strides[0] + element % shape[1] * strides[1] + i % size_of(dtype)) |= mark;
+        marks.at(start + element / shape[1] * strides[0] + element % shape[1] * strides[1] +
+                 i % size_of(dtype)) |= mark;
       }
       return ArrayView(&memory.at(start), dtype, shape, {.strides = strides});
     };

@@ -17,8 +17,9 @@ testing::AssertionResult all_four_match(const Queue& queue, const Column& x, Bin
     for (const Placed* out : {&to, &from}) {
       adjacent_difference(queue, from.view(), out->view(), {.side = side, .op = op}).wait();
       if (auto result = same(out->read(), expected); !result) {
-        return result << " (" << name(x.dtype) << ", op " << static_cast<int>(op) << (side == Side::left ? ", left" : ", right")
-                      << (out == &from ? ", in place, " : ", ") << describe(input) << ")";
+        return result << " (" << name(x.dtype) << ", op " << static_cast<int>(op)
+                      << (side == Side::left ? ", left" : ", right") << (out == &from ? ", in place, " : ", ")
+                      << describe(input) << ")";
       }
     }
   }
@@ -50,7 +51,8 @@ TEST_P(Difference, EveryValueOfTheHalfTypesIsRoundedCorrectly) {
   Random random(2);
   for (const DType dtype : {DType::float16, DType::bfloat16}) {
     Column x{dtype};
-    for (std::uint64_t bits = 0; bits < 0x10000; ++bits) x.bits.push_back(bits ^ (bits % 2 * (random() & 0x9FFEU)));
+    for (std::uint64_t bits = 0; bits < 0x10000; ++bits)
+      x.bits.push_back(bits ^ (bits % 2 * (random() & 0x9FFEU)));
     ASSERT_TRUE(all_four_match(queue(), x));
   }
 }
@@ -92,15 +94,17 @@ TEST_P(Difference, InterleavedViewsAreApartButPartialOverlapIsRefused) {
   };
   adjacent_difference(queue(), every_other(0), every_other(1)).wait();
   for (const ArrayView& out : {memory.view().rows(1, 3), every_other(0)}) {
-    EXPECT_TRUE(refuses("out: expected memory apart from x", [&] { adjacent_difference(queue(), memory.view().rows(0, 3), out); }));
+    EXPECT_TRUE(refuses("out: expected memory apart from x",
+                        [&] { adjacent_difference(queue(), memory.view().rows(0, 3), out); }));
   }
   EXPECT_TRUE(same(memory.read(), column_of(DType::int16, {1, 1, 4, 3, 9, 5})));
 }
 
 TEST_P(Difference, AnOperationThatATypeLacksIsRefused) {
   const ArrayView x = queue().allocate(DType::float32, {4});
-  EXPECT_TRUE(refuses<UnsupportedType>("x: expected one of the dtypes bool, int8",
-                                       [&] { adjacent_difference(queue(), x, x, {.op = BinaryOp::bitwise_xor}); }));
+  EXPECT_TRUE(refuses<UnsupportedType>("x: expected one of the dtypes bool, int8", [&] {
+    adjacent_difference(queue(), x, x, {.op = BinaryOp::bitwise_xor});
+  }));
 }
 
 }  // namespace

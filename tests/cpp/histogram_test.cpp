@@ -93,7 +93,8 @@ TEST_P(Histogram, ValuesOnAndOneStepFromEachEdgeFallOnTheRightSide) {
 TEST_P(Histogram, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
   for (const DType dtype : histogram_dtypes()) {
     if (size_of(dtype) > 2) continue;
-    Column samples{dtype, std::vector<std::uint64_t>(dtype == DType::boolean ? 2 : 1U << (8 * size_of(dtype)))};
+    Column samples{dtype,
+                   std::vector<std::uint64_t>(dtype == DType::boolean ? 2 : 1U << (8 * size_of(dtype)))};
     std::iota(samples.bits.begin(), samples.bits.end(), 0);
     for (const Axis& axis : {Axis::even(777, -30000.5, 50000), log_axis(100, 1e-7, 6e4)}) {
       for (const Counters counters : {Counters::local, Counters::packed, Counters::global}) {
@@ -106,9 +107,11 @@ TEST_P(Histogram, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
 
 TEST_P(Histogram, EveryStrategyCountsEveryWideType) {
   Random random(3);
-  for (const Axis& axis : {Axis::even(5, 0, 9e4), Axis::even(3000, 10, 9e4), log_axis(2000, 1, 9e4), random_axis(900, 0, 9e4, random)}) {
+  for (const Axis& axis : {Axis::even(5, 0, 9e4), Axis::even(3000, 10, 9e4), log_axis(2000, 1, 9e4),
+                           random_axis(900, 0, 9e4, random)}) {
     for (const DType dtype : {DType::int32, DType::uint64, DType::float32, DType::float64}) {
-      const Column samples = joined(on_and_beside(axis, dtype), random_uniform(dtype, 40000, -1e3, 1e5, random));
+      const Column samples =
+          joined(on_and_beside(axis, dtype), random_uniform(dtype, 40000, -1e3, 1e5, random));
       for (const Counters counters : {Counters::local, Counters::packed, Counters::global}) {
         tuning().counters = counters;
         ASSERT_TRUE(counts_match(queue(), samples, axis)) << " strategy " << static_cast<int>(counters);
@@ -146,7 +149,8 @@ TEST_P(Histogram, ACroppedTransposedAndBroadcastViewIsReadWhereItLies) {
   const Column image = random_uniform(DType::float32, std::int64_t{90} * 70, 0, 1, random);
   const Placed placed(queue(), image);
   Column expected{DType::float32};
-  for (int i = 0; i < 3 * 80 * 33; ++i) expected.bits.push_back(image.bits[(2 + i / 33 % 80) * 70 + 5 + i % 33]);
+  for (int i = 0; i < 3 * 80 * 33; ++i)
+    expected.bits.push_back(image.bits[(2 + i / 33 % 80) * 70 + 5 + i % 33]);
   const ArrayView view(placed.view().rows(2 * 70 + 5, 1).data(), DType::float32, {33, 3, 80},
                        {.strides = {4, 0, 280}, .device = queue().device()});
   const Axis axis = Axis::even(11, 0, 1);
@@ -219,13 +223,19 @@ TEST_P(Histogram, BadArgumentsAreNamedAndLeaveTheCountsUnchanged) {
   const Axis axis = Axis::even(4, 0, 1);
   const Placed counts(queue(), poison(DType::int64, 4));
   const ArrayView samples = queue().allocate(DType::float32, {8});
-  const auto count = [&](const ArrayView& from, const ArrayView& to) { return [=, this] { histogram(queue(), from, axis, to); }; };
-  EXPECT_TRUE(refuses<UnsupportedType>("samples: expected one of the dtypes bool, int8", count(queue().allocate(DType::complex64, {2}), counts.view())));
-  EXPECT_TRUE(refuses<UnsupportedType>("counts: expected dtype int64, found float32", count(counts.view(), samples)));
+  const auto count = [&](const ArrayView& from, const ArrayView& to) {
+    return [=, this] { histogram(queue(), from, axis, to); };
+  };
+  EXPECT_TRUE(refuses<UnsupportedType>("samples: expected one of the dtypes bool, int8",
+                                       count(queue().allocate(DType::complex64, {2}), counts.view())));
+  EXPECT_TRUE(
+      refuses<UnsupportedType>("counts: expected dtype int64, found float32", count(counts.view(), samples)));
   EXPECT_TRUE(refuses("counts: expected a size of 4, found 3", count(samples, counts.view().rows(0, 3))));
-  EXPECT_TRUE(refuses("counts: expected memory apart from samples", count(counts.view().rows(3, 1), counts.view())));
+  EXPECT_TRUE(
+      refuses("counts: expected memory apart from samples", count(counts.view().rows(3, 1), counts.view())));
   const ArrayView elsewhere(samples.data(), DType::float32, {8}, {.device = {DeviceKind::cuda, 99}});
-  EXPECT_TRUE(refuses("samples: expected an array on " + to_string(queue().device()), count(elsewhere, counts.view())));
+  EXPECT_TRUE(refuses("samples: expected an array on " + to_string(queue().device()),
+                      count(elsewhere, counts.view())));
   EXPECT_TRUE(same(counts.read(), poison(DType::int64, 4)));
 }
 

@@ -22,7 +22,8 @@ struct Problem {
 
 Problem uniform_problem(DType dtype, int n, int m, int d, double bandwidth, double lo = -2, double hi = 2) {
   Random random(n + m + d);
-  return {random_uniform(dtype, std::int64_t{n} * d, lo, hi, random), random_uniform(dtype, std::int64_t{m} * d, lo, hi, random), d, bandwidth};
+  return {random_uniform(dtype, std::int64_t{n} * d, lo, hi, random),
+          random_uniform(dtype, std::int64_t{m} * d, lo, hi, random), d, bandwidth};
 }
 
 /// Evaluates into `out`, which is read back even if the call throws.
@@ -30,7 +31,8 @@ void evaluate_into(const Queue& queue, const Problem& problem, const Placed& out
   KdeOptions options{.bandwidth = problem.bandwidth, .log = log};
   if (problem.weights) options.weights = Placed(queue, *problem.weights, problem.placement).view();
   kde(queue, Placed(queue, problem.samples, problem.placement).rows_of(problem.d),
-      Placed(queue, problem.queries, problem.placement).rows_of(problem.d), out.view(), options).wait();
+      Placed(queue, problem.queries, problem.placement).rows_of(problem.d), out.view(), options)
+      .wait();
 }
 
 Column evaluate(const Queue& queue, const Problem& problem, bool log = true) {
@@ -50,18 +52,21 @@ testing::AssertionResult within_bound(const Queue& queue, const Problem& problem
   const Column found = evaluate(queue, problem, log);
   const bool single = found.dtype == DType::float32;
   const long double t = single ? 1e-5L : 1e-12L;
-  const long double eps = single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  const long double eps =
+      single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
   const std::vector<long double> samples = values_of(problem.samples);
   const std::vector<long double> queries = values_of(problem.queries);
   const std::vector<long double> weights = values_of(problem.weights.value_or(Column{}));
   for (std::int64_t q = 0; q < found.size(); ++q) {
-    const auto [expected, s] = log_density_by_definition(samples, &queries[q * problem.d], problem.d, weights, problem.bandwidth);
+    const auto [expected, s] =
+        log_density_by_definition(samples, &queries[q * problem.d], problem.d, weights, problem.bandwidth);
     const long double error = std::abs((log ? found.value(q) : std::log(found.value(q))) - expected);
     const long double bound = t * (1 + s) + 4 * eps * std::abs(expected);
     if (error <= bound) continue;
-    return testing::AssertionFailure() << "query " << q << " of " << found.size() << " is off by " << error << ", bound " << bound
-                                       << " (" << samples.size() / problem.d << " of " << name(problem.samples.dtype) << ", d = " << problem.d
-                                       << ", bandwidth " << problem.bandwidth << ", " << describe(problem.placement) << ")";
+    return testing::AssertionFailure()
+           << "query " << q << " of " << found.size() << " is off by " << error << ", bound " << bound << " ("
+           << samples.size() / problem.d << " of " << name(problem.samples.dtype) << ", d = " << problem.d
+           << ", bandwidth " << problem.bandwidth << ", " << describe(problem.placement) << ")";
   }
   return testing::AssertionSuccess();
 }
@@ -69,7 +74,8 @@ testing::AssertionResult within_bound(const Queue& queue, const Problem& problem
 TEST_P(Kde, MeetsTheBoundInAnyDimension) {
   for (const DType dtype : reals) {
     for (const int d : {1, 2, 3, 4, 7, 16, 33, 64, 129, 300, 1030}) {
-      for (const int m : {1, 5, 40}) ASSERT_TRUE(within_bound(queue(), uniform_problem(dtype, d > 100 ? 70 : 300, m, d, 0.4)));
+      for (const int m : {1, 5, 40})
+        ASSERT_TRUE(within_bound(queue(), uniform_problem(dtype, d > 100 ? 70 : 300, m, d, 0.4)));
     }
   }
 }
@@ -137,12 +143,14 @@ TEST_P(Kde, MeetsTheBoundAtAnyOffsetAndScale) {
 TEST_P(Kde, WeightsOfAnySpreadMeetTheBound) {
   Random random(1);
   for (const DType dtype : reals) {
-    for (const auto& [weight_dtype, orders] : {std::pair{DType::float32, 120}, {DType::float64, 1000}, {DType::int32, 5}}) {
+    for (const auto& [weight_dtype, orders] :
+         {std::pair{DType::float32, 120}, {DType::float64, 1000}, {DType::int32, 5}}) {
       for (const int m : {2, 50}) {
         Problem problem = uniform_problem(dtype, 12000 / m, m, 2, 0.02);
         Column weights{weight_dtype};
         for (int i = 0; i < 12000 / m; ++i) {
-          weights.add(i % 7 == 0 ? 0 : std::exp2(std::uniform_real_distribution<double>(-orders, orders)(random)));
+          weights.add(
+              i % 7 == 0 ? 0 : std::exp2(std::uniform_real_distribution<double>(-orders, orders)(random)));
         }
         problem.weights = weights;
         ASSERT_TRUE(within_bound(queue(), problem)) << " weights of " << name(weight_dtype);
@@ -153,7 +161,8 @@ TEST_P(Kde, WeightsOfAnySpreadMeetTheBound) {
 
 TEST_P(Kde, EveryTypeAndLayoutIsRead) {
   Random random(2);
-  for (const DType dtype : kde_dtypes()) ASSERT_TRUE(within_bound(queue(), uniform_problem(dtype, 100, 7, 2, 3, -20, 20)));
+  for (const DType dtype : kde_dtypes())
+    ASSERT_TRUE(within_bound(queue(), uniform_problem(dtype, 100, 7, 2, 3, -20, 20)));
   for (const DType dtype : {DType::float32, DType::int64}) {
     for (const Placement& placement : odd_placements()) {
       Problem problem = uniform_problem(dtype, 7000, 3, 3, 2, -20, 20);
@@ -186,7 +195,9 @@ TEST_P(Kde, RepeatsBitForBitWhateverTheThreads) {
 
 TEST_P(Kde, ErrorsInTheDataAreNamedAndLeaveTheOutputUnchanged) {
   const Column two = column_of(DType::float32, {1, 2});
-  const auto weighted = [&](long double a, long double b) { return Problem{two, two, 1, 1, column_of(DType::float32, {a, b})}; };
+  const auto weighted = [&](long double a, long double b) {
+    return Problem{two, two, 1, 1, column_of(DType::float32, {a, b})};
+  };
   const std::vector<std::pair<std::string, Problem>> cases{
       {"samples: expected finite", {column_of(DType::float32, {1, NAN}), two}},
       {"samples: expected finite", {column_of(DType::float32, {-INFINITY, 1}), two}},

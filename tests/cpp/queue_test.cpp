@@ -13,7 +13,8 @@ TEST_P(Queues, CopyMovesElementsBetweenAnyLayouts) {
   Random random(1);
   const Column column = random_bits(DType::uint32, 25000, random);
   for (const Placement& from : odd_placements()) {
-    for (const Placement& to : {Placement{}, Placement{.step = 2}, Placement{.swapped = true, .on_host = true}}) {
+    for (const Placement& to :
+         {Placement{}, Placement{.step = 2}, Placement{.swapped = true, .on_host = true}}) {
       const Placed target(queue(), poison(column.dtype, column.size()), to);
       queue().copy(Placed(queue(), column, from).view(), target.view()).wait();
       ASSERT_TRUE(same(target.read(), column)) << describe(from) << " to " << describe(to);
@@ -53,9 +54,12 @@ TEST_P(Queues, ManyThreadsShareAQueueAndAnAxis) {
   std::vector<std::vector<std::int64_t>> counts(4, std::vector<std::int64_t>(100));
   {
     std::vector<std::jthread> threads;
-    for (auto& mine : counts) threads.emplace_back([&] { histogram(queue(), placed.view(), axis, mine).wait(); });
+    for (auto& mine : counts)
+      threads.emplace_back([&] { histogram(queue(), placed.view(), axis, mine).wait(); });
   }
-  for (const auto& mine : counts) EXPECT_TRUE(std::ranges::equal(mine, count_by_search(samples, axis), std::cmp_equal<std::int64_t, std::uint64_t>));
+  for (const auto& mine : counts)
+    EXPECT_TRUE(std::ranges::equal(mine, count_by_search(samples, axis),
+                                   std::cmp_equal<std::int64_t, std::uint64_t>));
 }
 
 TEST_P(Queues, ADeviceWithoutFloat64RefusesOnlyThat) {
@@ -66,8 +70,10 @@ TEST_P(Queues, ADeviceWithoutFloat64RefusesOnlyThat) {
   const Axis axis = Axis::even(1, 0, 3);
   std::vector<std::int64_t> counts(1);
   std::vector<float> density(2);
-  EXPECT_TRUE(refuses<UnsupportedType>("samples: expected float32", [&] { histogram(queue(), doubles.view(), axis, counts); }));
-  EXPECT_TRUE(refuses<UnsupportedType>("x: expected float32", [&] { adjacent_difference(queue(), doubles.view(), doubles.view()); }));
+  EXPECT_TRUE(refuses<UnsupportedType>("samples: expected float32",
+                                       [&] { histogram(queue(), doubles.view(), axis, counts); }));
+  EXPECT_TRUE(refuses<UnsupportedType>(
+      "x: expected float32", [&] { adjacent_difference(queue(), doubles.view(), doubles.view()); }));
   EXPECT_TRUE(refuses<UnsupportedType>("weights: expected float32", [&] {
     kde(queue(), floats.view(), floats.view(), density, {.bandwidth = 1, .weights = doubles.view()});
   }));

@@ -20,7 +20,8 @@ testing::AssertionResult range_matches(const Queue& queue, Column samples, Place
     if (std::isnan(samples.value(i))) samples.bits[i] = 1;
     values.push_back(samples.value(i));
   }
-  const SampleRange range = sample_range(queue, Placed(queue, samples, placement).view()).value_or(SampleRange{});
+  const SampleRange range =
+      sample_range(queue, Placed(queue, samples, placement).view()).value_or(SampleRange{});
   const auto [lowest, highest] = std::ranges::minmax(values);
   return testing::AssertionResult(exact(range.lowest) == lowest && exact(range.highest) == highest)
          << samples.size() << " of " << name(samples.dtype) << ", " << describe(placement);
@@ -29,7 +30,8 @@ testing::AssertionResult range_matches(const Queue& queue, Column samples, Place
 TEST_P(AutomaticRange, IsExactForEveryTypeSizeAndLayout) {
   Random random(1);
   for (const DType dtype : histogram_dtypes()) {
-    for (const int size : {1, 2, 15, 65, 1000, 70001}) ASSERT_TRUE(range_matches(queue(), random_bits(dtype, size, random)));
+    for (const int size : {1, 2, 15, 65, 1000, 70001})
+      ASSERT_TRUE(range_matches(queue(), random_bits(dtype, size, random)));
     for (const Placement& placement : odd_placements()) {
       ASSERT_TRUE(range_matches(queue(), random_bits(dtype, 6000, random), placement));
     }

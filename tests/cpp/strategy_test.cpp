@@ -25,13 +25,16 @@ TEST(Strategy, FollowsFromBinsSamplesAndLimits) {
 }
 
 TEST(Strategy, NeverAsksForMoreThanTheDeviceHas) {
-  for (const Limits limits : {h100.limits, Limits{4, 64, 16384}, Limits{60, 1024, 65536}, Limits{24, 256, 32768}}) {
+  for (const Limits limits :
+       {h100.limits, Limits{4, 64, 16384}, Limits{60, 1024, 65536}, Limits{24, 256, 32768}}) {
     const Tuning tuning{.limits = limits};
     const auto fits = [&](gpu::Grid grid) {
-      return grid.groups > 0 && grid.group_size <= limits.group_size && grid.local_bytes <= limits.local_bytes;
+      return grid.groups > 0 && grid.group_size <= limits.group_size &&
+             grid.local_bytes <= limits.local_bytes;
     };
     for (std::uint32_t size = 1; size < 1 << 28; size += size / 8 + 1) {
-      ASSERT_TRUE(fits(choose_counting({1 << 30, 8, size, size, 8, 3 * size}, tuning).grid)) << size << " cells";
+      ASSERT_TRUE(fits(choose_counting({1 << 30, 8, size, size, 8, 3 * size}, tuning).grid))
+          << size << " cells";
       for (const std::int64_t queries : {1, 7, 32, 100, 1 << 30}) {
         for (const std::uint32_t real_bytes : {4, 8}) {
           const KdeStrategy kde = choose_kde({1 << 20, queries, size, real_bytes}, tuning);
@@ -49,11 +52,14 @@ TEST(Plan, ChoosesArithmeticThatSuitsTheEdges) {
     logarithmic.push_back(std::pow(1.02, i));
     uneven.push_back(i * (1 + i / 500.0) - 700);
   }
-  const auto method = [](const Axis& axis) { return BinPlan(axis, DType::float32).tables<float>().locator.method; };
+  const auto method = [](const Axis& axis) {
+    return BinPlan(axis, DType::float32).tables<float>().locator.method;
+  };
   EXPECT_EQ(method(Axis::even(1 << 20, -3, 3)), Method::even);
   EXPECT_EQ(method(Axis::from_edges(logarithmic)), Method::guided_by_key);
   EXPECT_EQ(method(Axis::from_edges(uneven)), Method::guided_by_value);
-  EXPECT_EQ(BinPlan(Axis::even(1000, 0, 1000), DType::int32).tables<std::uint32_t>().locator.method, Method::even);
+  EXPECT_EQ(BinPlan(Axis::even(1000, 0, 1000), DType::int32).tables<std::uint32_t>().locator.method,
+            Method::even);
 }
 
 }  // namespace

@@ -58,12 +58,22 @@ def test_the_gil_is_released_during_the_work():
         (lambda: checks.max_ndim(1, a=X), ValueError, "a: expected an array that is at most 1-D"),
         (lambda: checks.min_size(7, a=X), ValueError, "a: expected a size of at least 7, found 6"),
         (lambda: checks.dtype(np.int8, a=X), TypeError, "a: expected dtype int8, found float32"),
-        (lambda: checks.same_dtype(a=X, b=X > 0), TypeError, "b: expected the dtype of a, float32, found bool"),
+        (
+            lambda: checks.same_dtype(a=X, b=X > 0),
+            TypeError,
+            "b: expected the dtype of a, float32, found bool",
+        ),
         (lambda: checks.same_size(a=X, b=X[0]), ValueError, "b: expected the size of a, 6, found 3"),
-        (lambda: checks.no_overlap({"a": X[0]}, {"b": X[:, 0]}), ValueError, "b: expected memory apart from a"),
+        (
+            lambda: checks.no_overlap({"a": X[0]}, {"b": X[:, 0]}),
+            ValueError,
+            "b: expected memory apart from a",
+        ),
         (lambda: checks.common("cpu", {"a": X}, {"b": X[1]}), ValueError, "b: expected memory apart from a"),
         (
-            lambda: checks.on_device("cpu", a=core.ArrayView.of_pointer(0, core.DType.int8, [0], device="cuda")),
+            lambda: checks.on_device(
+                "cpu", a=core.ArrayView.of_pointer(0, core.DType.int8, [0], device="cuda")
+            ),
             ValueError,
             "a: expected an array on cpu, found one on cuda:0",
         ),

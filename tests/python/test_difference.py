@@ -16,7 +16,12 @@ def test_the_first_or_last_element_is_kept(place):
 @pytest.mark.parametrize("op", ["subtract", "add", "multiply", "minimum", "maximum"])
 @pytest.mark.parametrize("dtype", ["u1", "i1", "i4", "f2", "f8"])
 def test_operations_are_numpys_ufuncs(place, op, dtype):
-    x = np.random.default_rng(1).uniform(-100, 100, 20_001).astype("i1" if dtype == "u1" else dtype).view(dtype)
+    x = (
+        np.random.default_rng(1)
+        .uniform(-100, 100, 20_001)
+        .astype("i1" if dtype == "u1" else dtype)
+        .view(dtype)
+    )
     found = place.get(ogive.adjacent_difference(place.put(x)[::2], op=op, device=place.device))
     np.testing.assert_array_equal(found, np.append(x[:1], getattr(np, op)(x[2::2], x[:-2:2])), strict=True)
 
@@ -46,7 +51,11 @@ def test_partial_overlap_is_refused_and_changes_nothing(place):
         ({"out": np.ones(3)}, ValueError, "out: expected the size of x, 2, found 3"),
         ({"out": np.ones(2, "f4")}, TypeError, "out: expected the dtype of x, float64, found float32"),
         ({"out": np.broadcast_to(0.0, 2)}, ValueError, "out: expected a writable array"),
-        ({"x": np.ones(2, "M8[s]"), "out": np.ones(2, "m8[D]")}, TypeError, r"out: expected dtype timedelta64\[s\]"),
+        (
+            {"x": np.ones(2, "M8[s]"), "out": np.ones(2, "m8[D]")},
+            TypeError,
+            r"out: expected dtype timedelta64\[s\]",
+        ),
     ],
 )
 def test_bad_input_is_named(arguments, error, message):

@@ -60,7 +60,11 @@ def test_any_samples_and_any_edges_agree_with_exact_comparison(x, data):
 
 
 @given(
-    arrays.arrays(st.sampled_from(REAL_DTYPES), st.integers(1, 20), elements={"allow_nan": False, "allow_infinity": False}),
+    arrays.arrays(
+        st.sampled_from(REAL_DTYPES),
+        st.integers(1, 20),
+        elements={"allow_nan": False, "allow_infinity": False},
+    ),
     st.integers(1, 40),
 )
 def test_an_automatic_range_counts_every_sample_or_says_there_are_too_many_bins(x, bins):
@@ -106,7 +110,10 @@ def test_times_get_edges_at_whole_ticks_and_nat_is_in_no_bin(device):
     assert counts.tolist() == [2, 1, 2]
     x[1] = np.datetime64("NaT", "ns")
     assert ogive.histogram(x, 2, ("2025-12-31", "2026-01-02"), device=device)[0].tolist() == [0, 4]
-    assert ogive.histogram(x - start, 2, (np.timedelta64(0, "s"), np.timedelta64(8, "ns")))[0].tolist() == [2, 1]
+    assert ogive.histogram(x - start, 2, (np.timedelta64(0, "s"), np.timedelta64(8, "ns")))[0].tolist() == [
+        2,
+        1,
+    ]
     with pytest.raises(ValueError, match=r"^a: .*found NaT"):
         ogive.histogram(x, device=device)
 

@@ -39,7 +39,8 @@ def test_points_default_to_the_data_and_may_come_from_the_host(place):
 
 
 @pytest.mark.parametrize(
-    ("data", "points", "result"), [("f4", "f2", "f4"), ("i2", "u1", "f4"), ("f4", "f8", "f8"), ("i4", "f4", "f8")]
+    ("data", "points", "result"),
+    [("f4", "f2", "f4"), ("i2", "u1", "f4"), ("f4", "f8", "f8"), ("i4", "f4", "f8")],
 )
 def test_float32_is_used_only_if_it_holds_data_and_points(data, points, result):
     assert ogive.kde(np.ones(2, data), np.ones(2, points), bandwidth=1).dtype == result

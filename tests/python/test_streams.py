@@ -24,7 +24,9 @@ def test_pytorch_work_runs_on_the_current_stream_without_waiting(torch_on_gpu):
 
 
 def test_cupy_work_runs_on_the_current_stream(cupy):
-    slow_fill = cupy.ElementwiseKernel("", "float32 x", "for (int k = 0; k < 100; ++k) __nanosleep(50000); x = 1")
+    slow_fill = cupy.ElementwiseKernel(
+        "", "float32 x", "for (int k = 0; k < 100; ++k) __nanosleep(50000); x = 1"
+    )
     with cupy.cuda.Stream(non_blocking=True):
         x = cupy.zeros(N, cupy.float32)
         slow_fill(x)

@@ -38,7 +38,8 @@ struct KeyCode {
   }
 
   OGIVE_PORTABLE constexpr Key key(Key bits) const {
-    const auto negative = static_cast<Key>(static_cast<std::make_signed_t<Key>>(bits) >> (8 * sizeof(Key) - 1));
+    const auto negative =
+        static_cast<Key>(static_cast<std::make_signed_t<Key>>(bits) >> (8 * sizeof(Key) - 1));
     return static_cast<Key>((bits ^ flip ^ (negative & negative_flip)) + rotation);
   }
 

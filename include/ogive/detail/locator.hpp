@@ -86,18 +86,13 @@ struct Locator {
     }
   }
 
-  OGIVE_PORTABLE std::int32_t guide_position(Value value) const {
-    return floating && method == Method::guided_by_value ? scaled_position(value) : key_position(value);
+  OGIVE_PORTABLE std::int32_t position(Method how, Value value) const {
+    return how == Method::guided_by_key ? key_position(value) : scaled_position(value);
   }
 
-  template <bool Guided>
-  OGIVE_PORTABLE std::uint32_t guess(Value value) const {
-    if constexpr (Guided) {
-      const auto position = static_cast<std::uint32_t>(guide_position(value));
-      return position + guide[position >> fraction_bits];
-    } else {
-      return static_cast<std::uint32_t>(scaled_position(value));
-    }
+  OGIVE_PORTABLE std::uint32_t guess(Method how, Value value) const {
+    const auto place = static_cast<std::uint32_t>(position(how, value));
+    return how == Method::even ? place : place + guide[place >> fraction_bits];
   }
 
   OGIVE_PORTABLE bool in_doubt(std::uint32_t guess) const {
@@ -123,23 +118,29 @@ struct Locator {
   }
 
   /// The slot of a value whose guess is in doubt.
-  template <bool Guided>
-  OGIVE_PORTABLE std::uint32_t settle(Value value, std::uint32_t guess) const {
-    if (Guided && (guess & crowded) != 0) return search_down(key(value), (guess ^ crowded) >> fraction_bits);
+  OGIVE_PORTABLE std::uint32_t settle(Method how, Value value, std::uint32_t guess) const {
+    if (how != Method::even && (guess & crowded) != 0)
+      return search_down(key(value), (guess ^ crowded) >> fraction_bits);
     const std::uint32_t slot = guess >> fraction_bits;
     return slot - (key(value) < floors[slot] ? 1 : 0);
   }
 
-  template <bool Guided>
   OGIVE_PORTABLE std::uint32_t slot(Value value) const {
-    const std::uint32_t first = guess<Guided>(value);
-    return in_doubt(first) ? settle<Guided>(value, first) : first >> fraction_bits;
-  }
-
-  OGIVE_PORTABLE std::uint32_t slot(Value value) const {
-    return method == Method::even ? slot<false>(value) : slot<true>(value);
+    const std::uint32_t first = guess(method, value);
+    return in_doubt(first) ? settle(method, value, first) : first >> fraction_bits;
   }
 };
+
+/// Calls `visit` with a locator's method as a constant, so that a kernel has no branch on it.
+template <class Value, class Visit>
+void with_method(const Locator<Value>& locator, Visit visit) {
+  if (locator.method == Method::even) return visit(std::integral_constant<Method, Method::even>{});
+  if constexpr (Locator<Value>::floating) {
+    if (locator.method == Method::guided_by_value)
+      return visit(std::integral_constant<Method, Method::guided_by_value>{});
+  }
+  visit(std::integral_constant<Method, Method::guided_by_key>{});
+}
 
 /// Which bin each slot is.
 struct SlotMap {

@@ -40,25 +40,26 @@ struct LocalCopy {
 };
 
 /// The slots of one load's samples, with one branch for all that are in doubt.
-template <bool Guided, class Sample, int N>
+template <detail::Method How, class Sample, int N>
 OGIVE_DEVICE void locate(const detail::Locator<detail::ValueOf<Sample>>& locator, const Pack<Sample, N>& pack,
                          std::uint32_t (&slots)[N]) {
   std::uint32_t guesses[N];
   bool doubt = false;
   OGIVE_UNROLL
   for (int i = 0; i < N; ++i) {
-    guesses[i] = locator.template guess<Guided>(detail::value_of(pack.values[i]));
+    guesses[i] = locator.guess(How, detail::value_of(pack.values[i]));
     slots[i] = guesses[i] >> locator.fraction_bits;
     doubt |= locator.in_doubt(guesses[i]);
   }
   if (!doubt) return;
   OGIVE_UNROLL
   for (int i = 0; i < N; ++i) {
-    if (locator.in_doubt(guesses[i])) slots[i] = locator.template settle<Guided>(detail::value_of(pack.values[i]), guesses[i]);
+    if (locator.in_doubt(guesses[i]))
+      slots[i] = locator.settle(How, detail::value_of(pack.values[i]), guesses[i]);
   }
 }
 
-template <class Sample, bool Guided, class Counters>
+template <class Sample, detail::Method How, class Counters>
 struct CountSamples {
   static constexpr std::uint32_t max_group_size = 1024;
 
@@ -74,12 +75,12 @@ struct CountSamples {
     typename Counters::template Tally<Group, SlotTotals> tally(group, counters, totals);
     auto cached = locator;
     cached.floors = floors.of(group, locator.floors);
-    if constexpr (Guided) cached.guide = guide.of(group, locator.guide);
+    if constexpr (How != detail::Method::even) cached.guide = guide.of(group, locator.guide);
     group.barrier();
     const std::uint32_t windows = counters.windows();
     samples.for_each(group, group.index() / windows, group.count() / windows, [&](const auto& pack) {
       std::uint32_t slots[sizeof pack / sizeof(Sample)];
-      locate<Guided>(cached, pack, slots);
+      locate<How>(cached, pack, slots);
       tally.add(slots);
     });
     tally.finish();

@@ -14,7 +14,8 @@
 namespace ogive::gpu {
 
 template <class Group>
-OGIVE_DEVICE void fill_local(const Group& group, std::uint32_t* words, std::uint32_t count, std::uint32_t value) {
+OGIVE_DEVICE void fill_local(const Group& group, std::uint32_t* words, std::uint32_t count,
+                             std::uint32_t value) {
   for (std::uint32_t i = group.item(); i < count; i += group.size()) words[i] = value;
 }
 
@@ -29,7 +30,9 @@ struct LocalCounters {
   template <class Group, class Totals>
   struct Tally {
     OGIVE_DEVICE Tally(const Group& work_group, const LocalCounters& where, const Totals& sums)
-        : group(work_group), layout(where), totals(sums),
+        : group(work_group),
+          layout(where),
+          totals(sums),
           mine(local_array<std::uint32_t>(group) + (group.item() & (layout.copies - 1))) {
       fill_local(group, local_array<std::uint32_t>(group), layout.cells * layout.copies, 0);
     }
@@ -81,7 +84,10 @@ struct PackedCounters {
   template <class Group, class Totals>
   struct Tally {
     OGIVE_DEVICE Tally(const Group& work_group, const PackedCounters& where, const Totals& sums)
-        : group(work_group), totals(sums), cells(where.window_cells), first(group.index() % where.window_count * cells) {
+        : group(work_group),
+          totals(sums),
+          cells(where.window_cells),
+          first(group.index() % where.window_count * cells) {
       fill_local(group, local_array<std::uint32_t>(group), cells / 2, 0);
     }
 
@@ -98,7 +104,8 @@ struct PackedCounters {
 
     OGIVE_DEVICE void spill(std::uint32_t cell, std::uint32_t old) const {
       totals.template add<Group>(cell, 0x10000);
-      if (cell % 2 == 0) totals.template add<Group>(cell + 1, old >> 16U == 0xFFFFU ? 0xFFFF : ~std::uint64_t{0});
+      if (cell % 2 == 0)
+        totals.template add<Group>(cell + 1, old >> 16U == 0xFFFFU ? 0xFFFF : ~std::uint64_t{0});
     }
 
     OGIVE_DEVICE void finish() {
@@ -128,7 +135,11 @@ struct GlobalCounters {
     static constexpr std::uint32_t empty = ~0U;
 
     OGIVE_DEVICE Tally(const Group& work_group, const GlobalCounters& where, const Totals& sums)
-        : group(work_group), totals(sums), entries(where.entries), owners(local_array<std::uint32_t>(group)), counts(owners + entries) {
+        : group(work_group),
+          totals(sums),
+          entries(where.entries),
+          owners(local_array<std::uint32_t>(group)),
+          counts(owners + entries) {
       fill_local(group, owners, entries, empty);
       fill_local(group, counts, entries, 0);
     }

@@ -50,14 +50,22 @@ struct CudaGroup {
   }
 };
 
+template <class Kernel, class = void>
+inline constexpr int groups_per_unit = OGIVE_RT_ANY_OCCUPANCY;
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::max_group_size) run_kernel(const OGIVE_RT_CONSTANT_PARAMETER Kernel kernel) {
+inline constexpr int groups_per_unit<Kernel, std::void_t<decltype(Kernel::groups_per_unit)>> =
+    Kernel::groups_per_unit;
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::max_group_size, groups_per_unit<Kernel>)
+    run_kernel(const OGIVE_RT_CONSTANT_PARAMETER Kernel kernel) {
   kernel(CudaGroup{});
 }
 
 /// `local_limit` is the device's local memory for one group, which a grid that wants over 48 KiB must give.
 template <class Kernel>
-OGIVE_RT(Error_t) launch(OGIVE_RT(Stream_t) stream, Grid grid, Kernel kernel, std::uint32_t local_limit = 0) {
+OGIVE_RT(Error_t)
+launch(OGIVE_RT(Stream_t) stream, Grid grid, Kernel kernel, std::uint32_t local_limit = 0) {
   const auto* entry = reinterpret_cast<const void*>(&run_kernel<Kernel>);
   if (grid.local_bytes > 48 * 1024) {
     // Always the limit itself, so that host threads which launch with different sizes do not race.
@@ -66,7 +74,8 @@ OGIVE_RT(Error_t) launch(OGIVE_RT(Stream_t) stream, Grid grid, Kernel kernel, st
     if (error != OGIVE_RT(Success)) return error;
   }
   void* arguments[] = {&kernel};
-  return OGIVE_RT(LaunchKernel)(entry, dim3(grid.groups), dim3(grid.group_size), arguments, grid.local_bytes, stream);
+  return OGIVE_RT(LaunchKernel)(entry, dim3(grid.groups), dim3(grid.group_size), arguments, grid.local_bytes,
+                                stream);
 }
 
 }  // namespace ogive::gpu

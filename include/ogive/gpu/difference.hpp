@@ -1,9 +1,10 @@
 #pragma once
 
 // Adjacent difference over iterators, in one pass. A group takes a tile; each item loads its runs of Width
-// elements and the neighbour of each, which the cache serves. In place, a barrier parts a tile's loads from
-// its stores, and the neighbours across the seams between tiles come from a copy that SaveSeams made first.
-// The functor is called once for each pair. Limited by the bandwidth of memory.
+// elements and gets the neighbour of each from the next item, or for single elements from the cache. In
+// place, a barrier parts a tile's loads from its stores, and the neighbours across the seams between tiles
+// come from a copy that SaveSeams made first. The functor is called once for each pair. Limited by the
+// bandwidth of memory.
 
 #include <cstdint>
 #include <type_traits>
@@ -73,7 +74,8 @@ struct AdjacentDifference {
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     AdjacentDifference mine = *this;  // users' iterators and functors need not be const
-    for (std::int64_t index = group.index(); index < body_tiles; index += group.count()) mine.do_tile(group, index);
+    for (std::int64_t index = group.index(); index < body_tiles; index += group.count())
+      mine.do_tile(group, index);
     if constexpr (Width > 1) {
       if (group.index() == 0 && group.item() == 0 && tiling.body < tiling.size) mine.do_tail();
     }
@@ -99,18 +101,44 @@ struct AdjacentDifference {
       }
       const int beside = left ? at - 1 : at + Width;
       paired[k] = start + beside >= 0 && start + beside < tiling.size;
-      if (!paired[k]) continue;
-      if (saved != nullptr && (beside < 0 || beside == length)) {
+      const bool across_seam = beside < 0 || beside == length;
+      if (!paired[k] || (Width > 1 && !across_seam)) continue;
+      if (saved != nullptr && across_seam) {
         neighbours[k].set(saved[left ? index - 1 : index].value);
       } else {
         neighbours[k].set(in[start + beside]);
       }
     }
-    if (saved != nullptr) group.barrier();
+    if constexpr (Width > 1) {
+      pass_ends(group, length, runs, neighbours);
+    } else if (saved != nullptr) {
+      group.barrier();
+    }
     OGIVE_UNROLL
     for (int k = 0; k < depth; ++k) {
       const auto at = static_cast<int>(k * group.size() + group.item()) * Width;
       if (at < length) write(start + at, runs[k].value, neighbours[k].value, paired[k]);
+    }
+  }
+
+  /// Gives each run the end of the one beside it, through local memory.
+  template <class Group>
+  OGIVE_DEVICE void pass_ends(const Group& group, int length, const Room<Run> (&runs)[depth],
+                              Room<T> (&neighbours)[depth]) const {
+    T* ends = local_array<T>(group);
+    if (body_tiles > group.count()) group.barrier();  // the last tile's may still be in use
+    OGIVE_UNROLL
+    for (int k = 0; k < depth; ++k) {
+      const auto run = static_cast<int>(k * group.size() + group.item());
+      if (run * Width >= length) continue;
+      const Pack<T, Width> x = unpack<T>(runs[k].value);
+      ends[run] = left ? x.values[Width - 1] : x.values[0];
+    }
+    group.barrier();
+    OGIVE_UNROLL
+    for (int k = 0; k < depth; ++k) {
+      const int beside = static_cast<int>(k * group.size() + group.item()) + (left ? -1 : 1);
+      if (beside >= 0 && beside * Width < length) neighbours[k].value = ends[beside];
     }
   }
 
@@ -155,15 +183,17 @@ struct AdjacentDifference {
 /// Launches the kernels of one adjacent difference through `launch(grid, kernel)`. In place, `saved` has room
 /// for the tiling's seams; otherwise it is null.
 template <class T, int Width, class In, class Out, class Op, class Launch>
-void launch_difference(In in, Out out, std::int64_t size, Op op, bool left, void* saved, std::uint32_t group_size,
-                       Launch launch) {
+void launch_difference(In in, Out out, std::int64_t size, Op op, bool left, void* saved,
+                       std::uint32_t group_size, Launch launch) {
   using Kernel = AdjacentDifference<T, In, Out, Op, Width>;
   const Tiling tiling = Kernel::tiling_for(size, group_size);
   auto* seams = static_cast<Room<T>*>(saved);
   if (saved != nullptr && tiling.seams() > 0) {
     launch(grid_for(tiling.seams(), group_size, group_size), SaveSeams<T, In>{in, tiling, left, seams});
   }
-  launch(grid_for(tiling.body, tiling.tile, group_size), Kernel{in, out, op, tiling, tiling.body_tiles(), left, seams});
+  Grid grid = grid_for(tiling.body, tiling.tile, group_size);
+  if (Width > 1) grid.local_bytes = group_size * Kernel::depth * sizeof(T);
+  launch(grid, Kernel{in, out, op, tiling, tiling.body_tiles(), left, seams});
 }
 
 /// The room that launch_difference needs in place, which is never zero.

@@ -24,7 +24,8 @@ struct ConvertPoints {
   OGIVE_DEVICE void operator()(const Group& group) const {
     for_each_index(group, from.count * from.dimensions, [&](std::int64_t i) {
       const std::int64_t column = i % from.dimensions;
-      to[i] = from.read<Real>(i / from.dimensions, column, centre.count > 0 ? centre.read<Real>(0, column) : 0);
+      to[i] =
+          from.read<Real>(i / from.dimensions, column, centre.count > 0 ? centre.read<Real>(0, column) : 0);
     });
   }
 };
@@ -122,12 +123,14 @@ struct FinishDensity {
     for (std::int64_t first = std::int64_t{group.index()} * query_lanes; first < queries; first += stride) {
       const std::int64_t query = first + group.item() % query_lanes;
       ScaledSum<Real> total;
-      for (std::uint32_t part = group.item() / query_lanes; query < queries && part < parts; part += group.size() / query_lanes) {
+      for (std::uint32_t part = group.item() / query_lanes; query < queries && part < parts;
+           part += group.size() / query_lanes) {
         total = total + sums[part * queries + query];
       }
       total = reduce(group, total, Plus{}, query_lanes);
       if (group.item() >= query_lanes || query >= queries || *errors != 0) continue;
-      const Real log_density = log_norm + total.template log_over<Group>(weight_total_count != 0 ? total_weight : sample_count);
+      const Real log_density =
+          log_norm + total.template log_over<Group>(weight_total_count != 0 ? total_weight : sample_count);
       const Real value = log ? log_density : Group::exp(log_density);
       if (out_is_float) {
         static_cast<float*>(out)[query] = static_cast<float>(value);

@@ -11,9 +11,11 @@
 #define OGIVE_RT_QUEUE hip_queue
 #define OGIVE_RT_HEADER "ogive/hip.hpp"
 #define OGIVE_RT_POINTER_ATTRIBUTES hipPointerAttribute_t
+#define OGIVE_RT_IS_MAPPED(attributes) ((attributes).devicePointer != nullptr)
 #define OGIVE_RT_UNITS_ATTRIBUTE hipDeviceAttributeMultiprocessorCount
 #define OGIVE_RT_LOCAL_BYTES_ATTRIBUTE hipDeviceAttributeMaxSharedMemoryPerBlock
 #define OGIVE_RT_CONSTANT_PARAMETER
+#define OGIVE_RT_ANY_OCCUPANCY 1
 
 #else
 
@@ -24,8 +26,10 @@
 #define OGIVE_RT_QUEUE cuda_queue
 #define OGIVE_RT_HEADER "ogive/cuda.hpp"
 #define OGIVE_RT_POINTER_ATTRIBUTES cudaPointerAttributes
+#define OGIVE_RT_IS_MAPPED(attributes) ((attributes).type != cudaMemoryTypeUnregistered)
 #define OGIVE_RT_UNITS_ATTRIBUTE cudaDevAttrMultiProcessorCount
 #define OGIVE_RT_LOCAL_BYTES_ATTRIBUTE cudaDevAttrMaxSharedMemoryPerBlockOptin
 #define OGIVE_RT_CONSTANT_PARAMETER __grid_constant__
+#define OGIVE_RT_ANY_OCCUPANCY 0
 
 #endif

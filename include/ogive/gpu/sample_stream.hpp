@@ -20,7 +20,8 @@ struct SampleStream {
   OGIVE_DEVICE void for_each(const Group& group, std::uint32_t part, std::uint32_t parts, Visit visit) const {
     using Words = Pack<std::uint32_t, 4>;
     constexpr std::uint32_t per_pack = 16 / sizeof(T);
-    const auto to_boundary = static_cast<std::uint32_t>((0 - reinterpret_cast<std::uintptr_t>(data)) % 16 / sizeof(T));
+    const auto to_boundary =
+        static_cast<std::uint32_t>((0 - reinterpret_cast<std::uintptr_t>(data)) % 16 / sizeof(T));
     const std::uint32_t head = detail::lesser(to_boundary, size);
     const std::uint32_t packs = (size - head) / per_pack;
     const auto* body = reinterpret_cast<const Words*>(data + head);

@@ -12,8 +12,10 @@ namespace ogive::gpu {
 /// 2^k for a whole k <= 0, exactly, or zero below the normal range.
 template <class Real>
 OGIVE_DEVICE Real power_of_two(Real k) {
-  const Real shifted = detail::greater(k, static_cast<Real>(-detail::exponent_bias<Real>)) + detail::exp2_shifter<Real>;
-  return detail::bit_cast<Real>(detail::bit_cast<detail::BitsOf<Real>>(shifted) << detail::mantissa_bits<Real>);
+  const Real shifted =
+      detail::greater(k, static_cast<Real>(-detail::exponent_bias<Real>)) + detail::exp2_shifter<Real>;
+  return detail::bit_cast<Real>(detail::bit_cast<detail::BitsOf<Real>>(shifted)
+                                << detail::mantissa_bits<Real>);
 }
 
 /// 2^x: zero below the normal range, huge above it, and NaN for NaN.
@@ -28,8 +30,10 @@ OGIVE_DEVICE Real kernel_exp2(Real x) {
     const Real fraction = x - (shifted - detail::exp2_shifter<Real>);
     Real p = detail::exp2_coefficient<Real>(0);
     OGIVE_UNROLL
-    for (int i = 1; i < detail::exp2_terms<Real>; ++i) p = Group::fma(p, fraction, detail::exp2_coefficient<Real>(i));
-    return p * detail::bit_cast<Real>(detail::bit_cast<std::uint64_t>(shifted) << detail::mantissa_bits<Real>);
+    for (int i = 1; i < detail::exp2_terms<Real>; ++i)
+      p = Group::fma(p, fraction, detail::exp2_coefficient<Real>(i));
+    return p *
+           detail::bit_cast<Real>(detail::bit_cast<std::uint64_t>(shifted) << detail::mantissa_bits<Real>);
   }
 }
 
@@ -70,8 +74,10 @@ struct ScaledSum {
     using Bits = detail::BitsOf<Real>;
     const Real ratio = (sum + error) / divisor;
     if (!(ratio > 0)) return ratio == 0 ? -detail::infinity<Real> : ratio;
-    const int exponent = static_cast<int>(detail::bit_cast<Bits>(ratio) >> detail::mantissa_bits<Real>) - detail::exponent_bias<Real>;
-    const Real mantissa = detail::bit_cast<Real>(detail::bit_cast<Bits>(ratio) - (static_cast<Bits>(exponent) << detail::mantissa_bits<Real>));
+    const int exponent = static_cast<int>(detail::bit_cast<Bits>(ratio) >> detail::mantissa_bits<Real>) -
+                         detail::exponent_bias<Real>;
+    const Real mantissa = detail::bit_cast<Real>(
+        detail::bit_cast<Bits>(ratio) - (static_cast<Bits>(exponent) << detail::mantissa_bits<Real>));
     return Group::fma(static_cast<Real>(exponent) - shift, detail::ln2<Real>, Group::log(mantissa));
   }
 };

@@ -59,8 +59,9 @@ class SyclGroup {
   static float fast_exp2(float x) { return sycl::exp2(x); }
 
  private:
-  using LocalWord = sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::work_group,
-                                     sycl::access::address_space::local_space>;
+  using LocalWord =
+      sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::work_group,
+                       sycl::access::address_space::local_space>;
   using GlobalWord = sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::device,
                                       sycl::access::address_space::global_space>;
 
@@ -70,7 +71,8 @@ class SyclGroup {
 
 template <class Kernel>
 void launch(sycl::handler& handler, Grid grid, const Kernel& kernel) {
-  const sycl::local_accessor<Pack<std::uint32_t, 4>> local(detail::ceil_div(detail::greater(grid.local_bytes, 1U), 16), handler);
+  const sycl::local_accessor<Pack<std::uint32_t, 4>> local(
+      detail::ceil_div(detail::greater(grid.local_bytes, 1U), 16), handler);
   const sycl::nd_range<1> range(std::size_t{grid.groups} * grid.group_size, grid.group_size);
   handler.parallel_for(range, [=](sycl::nd_item<1> item) {
     kernel(SyclGroup(item, reinterpret_cast<std::byte*>(&local[0])));

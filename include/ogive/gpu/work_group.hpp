@@ -4,6 +4,7 @@
 //
 // A kernel is a trivially copyable struct with
 //   static constexpr std::uint32_t max_group_size;
+//   static constexpr int groups_per_unit;  (optional: how many its registers should leave room for)
 //   template <class Group> OGIVE_DEVICE void operator()(const Group& group) const;
 // and a Group (cuda_group.hpp, sycl_group.hpp) offers
 //   item(), size()            this work-item's number, and how many its group has: a power of two
@@ -45,6 +46,11 @@ struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
   T values[N];
 };
 
+template <int N, class T>
+OGIVE_DEVICE Pack<T, N> pack_at(const T* aligned) {
+  return *reinterpret_cast<const Pack<T, N>*>(aligned);
+}
+
 /// The values in 16 aligned bytes, loaded as words: compilers would load narrow types one by one.
 template <class T>
 OGIVE_DEVICE Pack<T, 16 / sizeof(T)> unpack(const Pack<std::uint32_t, 4>& words) {
@@ -52,7 +58,8 @@ OGIVE_DEVICE Pack<T, 16 / sizeof(T)> unpack(const Pack<std::uint32_t, 4>& words)
   OGIVE_UNROLL
   for (unsigned i = 0; i < 16 / sizeof(T); ++i) {
     if constexpr (sizeof(T) == 8) {
-      pack.values[i] = detail::bit_cast<T>(words.values[2 * i] | std::uint64_t{words.values[2 * i + 1]} << 32U);
+      pack.values[i] =
+          detail::bit_cast<T>(words.values[2 * i] | std::uint64_t{words.values[2 * i + 1]} << 32U);
     } else {
       const std::uint32_t word = words.values[i * sizeof(T) / 4];
       pack.values[i] = detail::bit_cast<T>(static_cast<detail::BitsOf<T>>(word >> (i * sizeof(T) % 4 * 8)));
@@ -82,7 +89,8 @@ OGIVE_DEVICE T* local_array(const Group& group, std::uint32_t byte_offset = 0) {
 template <class Group, class Visit>
 OGIVE_DEVICE void for_each_index(const Group& group, std::int64_t count, Visit visit) {
   const std::int64_t stride = std::int64_t{group.count()} * group.size();
-  for (std::int64_t i = std::int64_t{group.index()} * group.size() + group.item(); i < count; i += stride) visit(i);
+  for (std::int64_t i = std::int64_t{group.index()} * group.size() + group.item(); i < count; i += stride)
+    visit(i);
 }
 
 /// Merges the values of the items whose numbers are equal modulo `lanes`, in a fixed order, and gives each

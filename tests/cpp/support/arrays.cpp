@@ -14,14 +14,19 @@ constexpr std::uint8_t guard = 0xA5;
 }  // namespace
 
 std::string describe(const Placement& placement) {
-  return detail::concat("offset ", placement.offset, ", step ", placement.step, placement.odd ? ", odd address" : "",
-                        placement.swapped ? ", swapped" : "", placement.on_host ? ", on the host" : "");
+  return detail::concat("offset ", placement.offset, ", step ", placement.step,
+                        placement.odd ? ", odd address" : "", placement.swapped ? ", swapped" : "",
+                        placement.on_host ? ", on the host" : "");
 }
 
 const std::vector<Placement>& odd_placements() {
-  static const std::vector<Placement> placements{
-      {.offset = 1},     {.step = 3},       {.step = -1}, {.odd = true}, {.swapped = true},
-      {.on_host = true}, {.step = -2, .odd = true, .swapped = true, .on_host = true}};
+  static const std::vector<Placement> placements{{.offset = 1},
+                                                 {.step = 3},
+                                                 {.step = -1},
+                                                 {.odd = true},
+                                                 {.swapped = true},
+                                                 {.on_host = true},
+                                                 {.step = -2, .odd = true, .swapped = true, .on_host = true}};
   return placements;
 }
 
@@ -31,7 +36,8 @@ Placed::Placed(const Queue& queue, const Column& column, Placement placement)
       stride_(std::int64_t{placement.step} * size_of(column.dtype)),
       first_(guard_bytes + std::int64_t{placement.offset} * size_of(column.dtype) + (placement.odd ? 1 : 0) +
              std::max<std::int64_t>(0, -stride_) * column.size()),
-      memory_(queue_.allocate(DType::uint8, {first_ + std::max<std::int64_t>(0, stride_) * column.size() + guard_bytes})),
+      memory_(queue_.allocate(DType::uint8,
+                              {first_ + std::max<std::int64_t>(0, stride_) * column.size() + guard_bytes})),
       view_(memory_.data() + first_, column.dtype, {column.size()},
             {{stride_}, queue_.device(), true, placement.swapped, memory_.owner()}) {
   std::vector<std::uint8_t> bytes(memory_.size(), guard);
@@ -46,7 +52,9 @@ std::size_t Placed::position(std::int64_t element, int byte) const {
 }
 
 ArrayView Placed::rows_of(std::int64_t columns) const {
-  return {view_.data(), view_.dtype(), {view_.size() / columns, columns},
+  return {view_.data(),
+          view_.dtype(),
+          {view_.size() / columns, columns},
           {{columns * stride_, stride_}, view_.device(), true, view_.swapped(), view_.owner()}};
 }
 
@@ -70,9 +78,10 @@ Column poison(DType dtype, std::int64_t size) {
 testing::AssertionResult same(const Column& found, const Column& expected) {
   if (found.size() != expected.size()) return testing::AssertionFailure() << found.size() << " elements";
   for (std::size_t i = 0; i < found.bits.size(); ++i) {
-    if (found.bits[i] == expected.bits[i] || (std::isnan(found.value(i)) && std::isnan(expected.value(i)))) continue;
-    return testing::AssertionFailure() << "element " << i << " of " << found.size() << " is " << found.value(i)
-                                       << ", expected " << expected.value(i);
+    if (found.bits[i] == expected.bits[i] || (std::isnan(found.value(i)) && std::isnan(expected.value(i))))
+      continue;
+    return testing::AssertionFailure() << "element " << i << " of " << found.size() << " is "
+                                       << found.value(i) << ", expected " << expected.value(i);
   }
   return testing::AssertionSuccess();
 }

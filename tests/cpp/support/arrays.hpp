@@ -13,9 +13,9 @@ namespace ogive::test {
 
 /// How a test array lies in memory.
 struct Placement {
-  int offset = 0;      ///< elements past a 64-byte boundary
-  int step = 1;        ///< elements from one to the next, of either sign
-  bool odd = false;    ///< at an odd address
+  int offset = 0;    ///< elements past a 64-byte boundary
+  int step = 1;      ///< elements from one to the next, of either sign
+  bool odd = false;  ///< at an odd address
   bool swapped = false;
   bool on_host = false;
 };

@@ -35,9 +35,10 @@ class OnEveryBackend : public testing::TestWithParam<Setting> {
   Queue queue_ = cpu_queue();
 };
 
-#define OGIVE_CONFORMANCE_SUITE(Suite)                                                   \
-  using Suite = OnEveryBackend;                                                          \
-  INSTANTIATE_TEST_SUITE_P(Conformance, Suite, testing::ValuesIn(all_settings()), testing::PrintToStringParamName())
+#define OGIVE_CONFORMANCE_SUITE(Suite)                                            \
+  using Suite = OnEveryBackend;                                                   \
+  INSTANTIATE_TEST_SUITE_P(Conformance, Suite, testing::ValuesIn(all_settings()), \
+                           testing::PrintToStringParamName())
 
 /// The message of the Error that `call` throws, or a note that it threw none.
 template <class Error = InvalidArgument, class Call>

@@ -25,7 +25,8 @@ long double decode_16_bit_float(DType dtype, std::uint64_t bits) {
   const int top = (1 << (15 - digits)) - 1;
   const int exponent = static_cast<int>(bits >> digits) & top;
   const auto fraction = static_cast<long double>(bits % (1U << digits));
-  long double magnitude = std::ldexp(exponent == 0 ? fraction : fraction + (1 << digits), std::max(exponent, 1) - top / 2 - digits);
+  long double magnitude = std::ldexp(exponent == 0 ? fraction : fraction + (1 << digits),
+                                     std::max(exponent, 1) - top / 2 - digits);
   if (exponent == top) magnitude = fraction == 0 ? INFINITY : NAN;
   return bits >= 0x8000 ? -magnitude : magnitude;
 }
@@ -34,7 +35,8 @@ long double decode_16_bit_float(DType dtype, std::uint64_t bits) {
 std::uint64_t encode_16_bit_float(DType dtype, long double x) {
   if (std::isnan(x)) return 0x7FFF;
   const long double least = decode_16_bit_float(dtype, 1);
-  const long double spacing = std::isnormal(x) ? std::max(least, std::ldexp(1.0L, std::ilogb(x) - fraction_bits(dtype))) : least;
+  const long double spacing =
+      std::isnormal(x) ? std::max(least, std::ldexp(1.0L, std::ilogb(x) - fraction_bits(dtype))) : least;
   const long double magnitude = std::nearbyint(std::abs(x) / spacing) * spacing;
   std::uint64_t bits = 0;
   const std::uint64_t infinity = 0x8000U - (1U << fraction_bits(dtype));
@@ -82,7 +84,8 @@ void Column::add(long double x) {
   if (dtype == DType::float32) return bits.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(x)));
   if (is_floating(dtype)) return bits.push_back(encode_16_bit_float(dtype, x));
   const long double lowest = is_signed_integer(dtype) ? -std::ldexp(1.0L, bit_count(dtype) - 1) : 0;
-  const long double whole = std::clamp(std::round(x), lowest, lowest + static_cast<long double>(mask_of(dtype)));
+  const long double whole =
+      std::clamp(std::round(x), lowest, lowest + static_cast<long double>(mask_of(dtype)));
   const auto magnitude = static_cast<std::uint64_t>(std::abs(whole));
   bits.push_back((whole < 0 ? 0 - magnitude : magnitude) & mask_of(dtype));
 }
@@ -114,7 +117,8 @@ Column random_uniform(DType dtype, std::int64_t size, double lo, double hi, Rand
 }
 
 std::vector<long double> edges_of(const Axis& axis) {
-  return std::visit([](const auto& edges) { return std::vector<long double>(edges.begin(), edges.end()); }, axis.edges());
+  return std::visit([](const auto& edges) { return std::vector<long double>(edges.begin(), edges.end()); },
+                    axis.edges());
 }
 
 std::vector<std::uint64_t> count_by_search(const Column& samples, const Axis& axis) {
@@ -122,7 +126,8 @@ std::vector<std::uint64_t> count_by_search(const Column& samples, const Axis& ax
   std::vector<std::uint64_t> counts(edges.size() - 1);
   for (std::size_t i = 0; i < samples.bits.size(); ++i) {
     const long double x = samples.value(i);
-    if (x >= edges.front() && x < edges.back()) ++counts[std::ranges::upper_bound(edges, x) - edges.begin() - 1];
+    if (x >= edges.front() && x < edges.back())
+      ++counts[std::ranges::upper_bound(edges, x) - edges.begin() - 1];
     if (x == edges.back() && axis.last_edge() == LastEdge::closed) ++counts.back();
   }
   return counts;
@@ -137,14 +142,16 @@ Column differences_one_by_one(const Column& x, Side side, BinaryOp op) {
   return out;
 }
 
-LogDensity log_density_by_definition(const std::vector<long double>& samples, const long double* query, std::size_t d,
-                                     const std::vector<long double>& weights, long double bandwidth) {
+LogDensity log_density_by_definition(const std::vector<long double>& samples, const long double* query,
+                                     std::size_t d, const std::vector<long double>& weights,
+                                     long double bandwidth) {
   const long double largest = weights.empty() ? 1 : std::ranges::max(weights);
   std::vector<long double> exponents;
   long double total_weight = 0;
   for (std::size_t i = 0; i < samples.size() / d; ++i) {
     long double square = 0;
-    for (std::size_t j = 0; j < d; ++j) square += (query[j] - samples[i * d + j]) * (query[j] - samples[i * d + j]);
+    for (std::size_t j = 0; j < d; ++j)
+      square += (query[j] - samples[i * d + j]) * (query[j] - samples[i * d + j]);
     const long double weight = weights.empty() ? 1 : weights[i] / largest;
     exponents.push_back(square / (2 * bandwidth * bandwidth) - (weight == 1 ? 0 : std::log(weight)));
     total_weight += weight;

@@ -43,7 +43,8 @@ struct LogDensity {
 };
 
 /// `weights` may be empty.
-LogDensity log_density_by_definition(const std::vector<long double>& samples, const long double* query, std::size_t d,
-                                     const std::vector<long double>& weights, long double bandwidth);
+LogDensity log_density_by_definition(const std::vector<long double>& samples, const long double* query,
+                                     std::size_t d, const std::vector<long double>& weights,
+                                     long double bandwidth);
 
 }  // namespace ogive::test

@@ -1,0 +1,98 @@
+# Every target does its own set-up: system packages, the virtual environment and the build.
+
+PYTHON ?= python3
+# A development build names one GPU architecture: this machine's, or else Hopper's.
+CUDA_ARCH ?= $(or $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -m1 -x '[0-9.]*' | tr -d .),90)
+CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || command -v conda))
+
+BIN := .venv/bin
+BUILD := build/main
+SYCL := $(CURDIR)/build/sycl
+JOBS := $(shell nproc)
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+
+CTEST := ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(JOBS)
+# The SYCL runtime needs its own libstdc++ to be loaded first.
+WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
+
+.PHONY: demo test test-sycl check-hip lint format bench bench-gpu bench-sycl package programs clean
+.NOTPARALLEL:
+
+demo: package
+	$(BIN)/python examples/demo.py demo.png
+
+test: programs
+	$(CTEST)
+	$(BIN)/python -m pytest -q
+
+test-sycl: build/sycl.done programs
+	$(WITH_SYCL) $(BIN)/python -c "import ogive; ogive.core.Queue('sycl')"
+	$(CTEST) -R sycl
+	$(WITH_SYCL) $(BIN)/python -m pytest -q -k "sycl or usm"
+
+check-hip: build/hip.done programs
+	test -f $(BUILD)/lib/libogive_hip.so
+	$(CTEST) -R 'hip|core'
+
+lint: build/lint.done
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run -Werror $$(git ls-files '*.cpp' '*.hpp' '*.cu' '*.cuh')
+	.ci/tidy
+
+format: build/lint.done
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $$(git ls-files '*.cpp' '*.hpp' '*.cu' '*.cuh')
+
+bench: package
+	$(BIN)/pip install -q -r bench/requirements.txt
+	$(BIN)/python bench/cpu.py
+
+bench-gpu: package
+	$(BIN)/pip install -q torch
+	cmake --build $(BUILD) --target ogive_bench_cuda
+	$(BUILD)/bin/ogive_bench_cuda
+	$(BIN)/python bench/pytorch.py
+
+bench-sycl: build/sycl.done package
+	cmake --build $(BUILD) --target ogive_bench_sycl
+	$(BUILD)/bin/ogive_bench_sycl
+
+# Installs the Python package into .venv. Once the SYCL or HIP toolchain is set up, every build includes it.
+package: .venv/done
+	$(BIN)/pip install -q --no-build-isolation --no-deps --force-reinstall . -Cbuild-dir=$(BUILD) -Cbuild.targets=_core \
+	  -Ccmake.define.OGIVE_TESTS=ON -Ccmake.define.OGIVE_BENCHMARKS=ON \
+	  -Ccmake.define.CMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCH)" \
+	  -Ccmake.define.OGIVE_SYCL_COMPILER="$$(test -f build/sycl.done && echo $(SYCL)/bin/icpx)" \
+	  -Ccmake.define.OGIVE_HIP_COMPILER="$$(test -f build/hip.done && command -v hipcc)"
+
+programs: package
+	cmake --build $(BUILD)
+
+build/system.done:
+	scripts/apt-install g++ cmake ninja-build git libhwy-dev libgtest-dev python3-dev python3-venv
+	mkdir -p build && touch $@
+
+.venv/done: requirements-dev.txt | build/system.done
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q 'pip>=23.1' -r requirements-dev.txt
+	touch $@
+
+build/lint.done: .ci/requirements.txt .venv/done
+	$(BIN)/pip install -q -r .ci/requirements.txt
+	touch $@
+
+# dpctl and oneDPL come without their dependencies, so that they use this compiler's runtime.
+build/sycl.done: .venv/done
+	$(if $(CONDA),,$(error The SYCL compiler comes from conda-forge: install micromamba, mamba or conda))
+	test -x $(SYCL)/bin/icpx || $(CONDA) create -q -y -p $(SYCL) -c conda-forge dpcpp_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
+	$(BIN)/pip install -q --no-deps dpctl==0.21.1 onedpl-devel==2022.10.0
+	touch $@
+
+build/hip.done: | build/system.done
+	scripts/apt-install hipcc libamdhip64-dev
+	touch $@
+
+clean:
+	rm -rf build .venv demo.png
