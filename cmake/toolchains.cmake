@@ -35,8 +35,8 @@ endfunction()
 
 function(ogive_use_sycl target)
   ogive_use_compiler(${target} ${OGIVE_SYCL_COMPILER})
-  # icpx is not IEEE unless asked.
-  set(flags -fsycl -fsycl-device-code-split=per_kernel -fp-model=precise -ffp-contract=off -Wno-overriding-option
+  # icpx is not IEEE unless asked, and conda's would use an older C library than the core was built on.
+  set(flags --sysroot=/ -fsycl -fsycl-device-code-split=per_kernel -fp-model=precise -ffp-contract=off -Wno-overriding-option
             -foffload-fp32-prec-div -foffload-fp32-prec-sqrt)
   target_compile_options(${target} PRIVATE ${flags})
   target_link_options(${target} PRIVATE ${flags})
@@ -44,10 +44,20 @@ function(ogive_use_sycl target)
   cmake_path(SET lib NORMALIZE ${bin}/../lib)
   set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH ${lib})
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${lib})
+  set(OGIVE_SYCL_LIBRARIES ${lib} CACHE INTERNAL "")
+endfunction()
+
+# oneDPL is the rival in a benchmark and a source of iterators in a test. Its wheel installs beside Python.
+function(ogive_use_onedpl target)
+  find_path(OGIVE_ONEDPL oneapi/dpl/iterator HINTS ${PROJECT_SOURCE_DIR}/.venv/include REQUIRED)
+  target_include_directories(${target} SYSTEM PRIVATE ${OGIVE_ONEDPL})
+  target_compile_definitions(${target} PRIVATE ONEDPL_USE_TBB_BACKEND=0 ONEDPL_USE_OPENMP_BACKEND=0 _GLIBCXX_USE_TBB_PAR_BACKEND=0)
 endfunction()
 
 function(ogive_use_hip target)
   ogive_use_compiler(${target} ${OGIVE_HIP_COMPILER})
+  get_target_property(sources ${target} SOURCES)
+  set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
   list(TRANSFORM OGIVE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE flags)
   target_compile_options(${target} PRIVATE ${flags})
   target_link_options(${target} PRIVATE ${flags})

@@ -1,0 +1,21 @@
+# Each example is also a test, which is skipped where its device is missing.
+function(ogive_example name source library)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE ${library})
+  add_test(NAME example.${name} COMMAND example_${name})
+  set_tests_properties(example.${name} PROPERTIES PASS_REGULAR_EXPRESSION "^4 short gaps and 2 long"
+                                                  SKIP_REGULAR_EXPRESSION "^device: no device")
+endfunction()
+
+ogive_example(cpu cpu.cpp ogive::ogive)
+if(OGIVE_CUDA)
+  ogive_example(cuda cuda.cu ogive::cuda)
+endif()
+if(OGIVE_SYCL_COMPILER)
+  ogive_example(sycl sycl.cpp ogive::sycl)
+  ogive_use_sycl(example_sycl)
+endif()
+if(OGIVE_HIP_COMPILER)
+  ogive_example(hip hip.cpp ogive::hip)
+  ogive_use_hip(example_hip)
+endif()

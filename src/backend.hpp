@@ -13,14 +13,22 @@
 #include "ogive/detail/data_error.hpp"
 #include "ogive/detail/elements.hpp"
 #include "ogive/detail/keys.hpp"
+#include "ogive/detail/services.hpp"
 #include "ogive/event.hpp"
 #include "tuning.hpp"
 
 namespace ogive::detail {
 
+/// Edges that may not be read before the events that the job follows.
+struct GivenEdges {
+  ArrayView edges;
+  LastEdge last;
+};
+
 struct HistogramJob {
   const ArrayView& samples;
-  std::shared_ptr<const BinPlan> plan;
+  std::shared_ptr<const BinPlan> plan;  ///< null if the back end is to plan from `given`
+  std::optional<GivenEdges> given;
   const ArrayView& counts;
   bool accumulate;
 };
@@ -58,6 +66,9 @@ class Backend {
   virtual const char* cannot_reach(const ArrayView& /*array*/) const { return nullptr; }
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   virtual Event copy(const ArrayView& from, const ArrayView& to, const Events& after) = 0;
+
+  /// See ogive/detail/services.hpp.
+  virtual Event retire(const Events& steps, const Owners& owners) = 0;
 
   virtual Event histogram(const HistogramJob& job, const Events& after) = 0;
   /// Blocks. Keys are those of KeyCode::of(dtype), at the samples' own width.

@@ -8,14 +8,12 @@
 #include <limits>
 #include <optional>
 
+#include "ogive/detail/thresholds.hpp"
 #include "storage.hpp"
-#include "thresholds.hpp"
 
 namespace ogive::detail {
 namespace {
 
-/// The width of a guided position. With a quarter as many cells as slots or more, a guess fits in 31 bits.
-constexpr int position_bits = 28;
 /// A guide may always have this many cells (32 KiB), and four for each slot.
 constexpr int small_guide_bits = 13;
 
@@ -30,26 +28,17 @@ class Planner {
       : tables_(tables), floors_(tables.floors), last_(floors_.size() - 1) {}
 
   void plan() {
+    tables_.locator.floors = floors_.data();
     if (const std::optional<Locator<Value>> even = fit_even()) {
       tables_.locator = *even;
     } else {
       tables_.locator = fit_guide();
       fill_guide();
     }
-    Locator<Value>& locator = tables_.locator;
-    locator.doubt_mask = Locator<Value>::crowded | ((1U << locator.fraction_bits) - 1);
-    locator.floors = floors_.data();
-    locator.guide = tables_.guide.data();
   }
 
  private:
-  Value value_at(Key key) const {
-    if constexpr (floating) {
-      return bit_cast<Value>(float_code<Value>().bits(key));
-    } else {
-      return key ^ tables_.locator.flip;
-    }
-  }
+  Value value_at(Key key) const { return tables_.locator.value_at(key); }
 
   /// Spreads the values from floor `first` to floor `last` over `span` positions, with `margin` more at each
   /// end for what lies outside. Fails for a scale at which flushing denormals could change a position.
@@ -63,27 +52,18 @@ class Planner {
     return std::isnormal(locator.scale) && scale < std::sqrt(largest<Real>);
   }
 
-  /// Spreads the keys from floor `first` to floor `last`, over `bits` bits, with `margin` more at
-  /// each end for what lies outside, and one below the first in any case.
-  void scale_keys(Locator<Value>& locator, std::size_t first, std::size_t last, Key margin, int bits) const {
-    locator.key_low = floors_[first] - std::min<Key>(floors_[first], margin + 1);
-    locator.key_high = floors_[last] + std::min(static_cast<Key>(~floors_[last]), margin);
-    locator.key_shift =
-        std::max(0, static_cast<int>(std::bit_width(locator.key_high - locator.key_low)) - bits);
-  }
-
   /// A straight line through the first and last floor, if no floor is a whole slot away from it.
   std::optional<Locator<Value>> fit_even() const {
     if (last_ < 2 || floors_[1] == floors_[last_]) return std::nullopt;
     Locator<Value> locator = tables_.locator;
-    locator.fraction_bits = 30 - static_cast<int>(std::bit_width(floors_.size()));
+    locator.set_fraction_bits(30 - static_cast<int>(std::bit_width(floors_.size())));
     const std::int64_t one = std::int64_t{1} << locator.fraction_bits;
     const auto span = static_cast<double>(last_ - 1) * static_cast<double>(one);
     if constexpr (floating) {
       if (!scale_values(locator, 1, last_, span, static_cast<double>(one) / 2)) return std::nullopt;
     } else {
       const Key keys = floors_[last_] - floors_[1];
-      scale_keys(locator, 1, last_, static_cast<Key>(keys / std::max<std::size_t>(2 * last_, 1U << 18U)), 30);
+      locator.span_keys(floors_[1], floors_[last_], static_cast<Key>(keys / std::max<std::size_t>(2 * last_, 1U << 18U)), 30);
       const double scale = std::ldexp(span / static_cast<double>(keys), locator.key_shift);
       locator.scale = static_cast<float>(scale);
       if (scale * static_cast<double>((locator.key_high - locator.key_low) >> locator.key_shift) > 0x1.8p30) {
@@ -121,7 +101,7 @@ class Planner {
   std::vector<std::uint32_t> positions_of(const Locator<Value>& locator) const {
     std::vector<std::uint32_t> positions(floors_.size());
     for (std::size_t slot = 1; slot <= last_; ++slot)
-      positions[slot] = locator.position(locator.method, value_at(floors_[slot]));
+      positions[slot] = locator.position_at(floors_[slot]);
     return positions;
   }
 
@@ -133,13 +113,13 @@ class Planner {
       const std::size_t first = std::min(1 + trim, last_);
       Locator<Value> locator = tables_.locator;
       locator.method = Method::guided_by_key;
-      scale_keys(locator, first, last_ - trim, 64, position_bits);
+      locator.span_keys(floors_[first], floors_[last_ - trim], 64, guided_position_bits);
       candidates.push_back(locator);
       if constexpr (floating) {
         constexpr int margin = 1024;
         locator.method = Method::guided_by_value;
         locator.offset = margin;
-        if (scale_values(locator, first, last_ - trim, (1 << position_bits) - 3 * margin, margin)) {
+        if (scale_values(locator, first, last_ - trim, (1 << guided_position_bits) - 3 * margin, margin)) {
           candidates.push_back(locator);
         }
       }
@@ -155,10 +135,10 @@ class Planner {
     std::pair<std::size_t, std::uint32_t> best_cost{floors_.size(), 0};
     for (Locator<Value> locator : guide_candidates()) {
       const std::vector<std::uint32_t> positions = positions_of(locator);
-      const auto top = static_cast<std::uint32_t>(locator.position(locator.method, value_at(~Key{0})));
+      const auto top = locator.position_at(~Key{0});
       const int top_bits = static_cast<int>(std::bit_width(top));
       for (int cell_bits = std::max(slot_bits - 2, 0); cell_bits <= most_cell_bits; ++cell_bits) {
-        locator.fraction_bits = std::max(0, top_bits - cell_bits);
+        locator.set_fraction_bits(std::max(0, top_bits - cell_bits));
         const std::pair cost{crowding(positions, locator.fraction_bits), top >> locator.fraction_bits};
         if (cost < best_cost) std::tie(best, best_cost) = std::pair{locator, cost};
         if (cost.first == 0) break;
@@ -167,26 +147,18 @@ class Planner {
     return best;
   }
 
-  /// An entry is what to add to a position in its cell. For a cell with one floor, the sum carries into
-  /// that floor's slot exactly at the floor's position.
   void fill_guide() {
     Locator<Value>& locator = tables_.locator;
-    const int bits = locator.fraction_bits;
     const std::vector<std::uint32_t> positions = positions_of(locator);
-    tables_.guide.resize((locator.position(locator.method, value_at(~Key{0})) >> bits) + 1);
+    tables_.guide.resize((locator.position_at(~Key{0}) >> locator.fraction_bits) + 1);
+    locator.guide = tables_.guide.data();
     std::uint32_t slot = 0;
     for (std::uint32_t cell = 0; cell < tables_.guide.size(); ++cell) {
-      const std::uint32_t start = cell << bits;
-      int floors_inside = 0;
-      while (slot < last_ && (positions[slot + 1] >> bits) == cell) {
+      while (slot < last_ && (positions[slot + 1] >> locator.fraction_bits) == cell) {
         ++slot;
-        const auto below =
-            static_cast<std::uint32_t>(locator.position(locator.method, value_at(floors_[slot] - 1)));
-        if (below >= start) ++floors_inside;
-        if (below == positions[slot]) locator.doubt_band = 1;
+        if (locator.position_at(floors_[slot] - 1) == positions[slot]) locator.doubt_band = 1;
       }
-      const std::uint32_t carry_at = floors_inside == 1 ? positions[slot] : start;
-      tables_.guide[cell] = (slot << bits) - carry_at + (floors_inside > 1 ? Locator<Value>::crowded : 0);
+      tables_.guide[cell] = locator.guide_entry(cell, slot);
     }
   }
 
@@ -199,23 +171,19 @@ class Planner {
 /// slot, and edges above its greatest value have none.
 template <class Value, class Edge>
 std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, LastEdge last, DType dtype) {
-  const IntegerThresholds integer_threshold(dtype);
+  const Format sample_format = located_format(dtype);
+  const Format edge_format = Format::of(dtype_of<Edge>);
   std::int32_t first_bin = -1;
   tables.floors.reserve(edges.size() + 1);
   tables.floors.push_back(0);
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const bool beyond = last == LastEdge::closed && i + 1 == edges.size();
-    std::optional<std::uint64_t> key;
-    if constexpr (std::is_floating_point_v<Value>) {
-      key = float_threshold<Value>(edges[i], beyond);
-    } else {
-      key = integer_threshold(edges[i], beyond);
-    }
-    if (!key) break;
-    if (*key == 0) {
+    const auto [exists, key] = threshold(sample_format, edge_format.decode(bit_cast<std::uint64_t>(edges[i])), beyond);
+    if (!exists) break;
+    if (key == 0) {
       ++first_bin;
     } else {
-      tables.floors.push_back(static_cast<BitsOf<Value>>(*key));
+      tables.floors.push_back(static_cast<BitsOf<Value>>(key));
     }
   }
   return first_bin;

@@ -50,6 +50,16 @@ double round_outward(const Number& number, double toward) {
   return (toward < 0 ? nearest > exact : nearest < exact) ? std::nextafter(nearest, toward) : nearest;
 }
 
+void check_counts(const Queue& queue, const check::Arguments& inputs, const ArrayView& counts, std::int64_t bins) {
+  const check::Arguments output{"counts", counts};
+  check::dtype(output, DType::int64);
+  check::size(output, bins);
+  check::writable(output);
+  check::on_device_or_host(queue, inputs);
+  check::on_device_or_host(queue, output);
+  check::no_overlap(inputs, output);
+}
+
 }  // namespace
 
 std::vector<DType> histogram_dtypes() {
@@ -60,14 +70,20 @@ Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, 
                 const HistogramOptions& options) {
   const detail::IeeeMode ieee;
   sample_types().at(samples.dtype(), "samples");
-  const check::Arguments output{"counts", counts};
-  check::dtype(output, DType::int64);
-  check::size(output, axis.bins());
-  check::writable(output);
-  check::on_device_or_host(queue, {{"samples", samples}, {"counts", counts}});
-  check::no_overlap({"samples", samples}, output);
-  return queue.backend().histogram(
-      {samples, axis.plans().get(axis, samples.dtype()), counts, options.accumulate}, options.after);
+  check_counts(queue, {"samples", samples}, counts, axis.bins());
+  return queue.backend().histogram({samples, axis.plans().get(axis, samples.dtype()), std::nullopt, counts, options.accumulate}, options.after);
+}
+
+Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges, LastEdge last,
+                const ArrayView& counts, const HistogramOptions& options) {
+  const detail::IeeeMode ieee;
+  sample_types().at(samples.dtype(), "samples");
+  sample_types().at(edges.dtype(), "edges");
+  check::ndim({"edges", edges}, 1);
+  check::min_size({"edges", edges}, 2);
+  Axis::check_bins(edges.size() - 1);
+  check_counts(queue, {{"samples", samples}, {"edges", edges}}, counts, edges.size() - 1);
+  return queue.backend().histogram({samples, nullptr, detail::GivenEdges{edges, last}, counts, options.accumulate}, options.after);
 }
 
 std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis) {

@@ -1,6 +1,7 @@
 #include "ogive/queue.hpp"
 
 #include "backend.hpp"
+#include "gpu_strategy.hpp"
 #include "ogive/checks.hpp"
 
 namespace ogive {
@@ -38,6 +39,22 @@ Event Queue::copy(const ArrayView& from, const ArrayView& to, const Events& afte
   check::writable({"to", to});
   check::no_overlap({"from", from}, {"to", to});
   return backend_->copy(as_real(from), as_real(to), after);
+}
+
+Event detail::retire(const Queue& queue, const Events& steps, const Owners& owners) {
+  return queue.backend().retire(steps, owners);
+}
+
+bool detail::reaches(const Queue& queue, const void* address) {
+  return queue.backend().cannot_reach(ArrayView(address, DType::uint8, {1})) == nullptr;
+}
+
+std::uint32_t detail::group_size(const Queue& queue) {
+  return group_size(queue.backend().tuning);
+}
+
+std::size_t detail::block_bytes(const Queue& queue) {
+  return queue.backend().tuning.block_bytes;
 }
 
 }  // namespace ogive

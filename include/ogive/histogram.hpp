@@ -22,7 +22,13 @@ struct HistogramOptions {
 Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, const ArrayView& counts,
                 const HistogramOptions& options = {});
 
-/// The same on every core of the CPU.
+/// The same between `edges` of any real dtype, which may lie on the queue's device and still be being computed:
+/// they are read there, after the events. NaN or falling ones leave `counts` unchanged, and are an error that
+/// a GPU queue reports at Event::wait.
+Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges, LastEdge last,
+                const ArrayView& counts, const HistogramOptions& options = {});
+
+/// The first form on every core of the CPU.
 std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis);
 
 /// The sample types of histogram, sample_range and covering_axis.

@@ -35,8 +35,18 @@ class CpuBackend final : public detail::Backend {
     return {};
   }
 
+  Event retire(const Events& steps, const detail::Owners& /*owners*/) override {
+    start(steps);
+    return {};
+  }
+
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
-    cpu::histogram(job, start(after));
+    const Resources resources = start(after);
+    detail::HistogramJob planned = job;
+    if (job.given) {
+      planned.plan = std::make_shared<detail::BinPlan>(Axis::from_edges(job.given->edges, job.given->last), job.samples.dtype());
+    }
+    cpu::histogram(planned, resources);
     return {};
   }
 

@@ -182,7 +182,7 @@ void Steps::wait() {
   awaits_events_ = false;
 }
 
-Signal Steps::finish(std::vector<std::shared_ptr<const void>>& /*held*/) {
+Signal Steps::finish(detail::Owners& /*held*/) {
   free_scratch();
   OGIVE_RT(Event_t) event = nullptr;
   check(OGIVE_RT(EventCreateWithFlags)(&event, OGIVE_RT(EventDisableTiming)), "creating an event");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ogive/array_view.hpp"
+#include "ogive/detail/services.hpp"
 #include "ogive/event.hpp"
 #include "ogive/gpu/cuda_group.hpp"
 #include "tuning.hpp"
@@ -81,7 +82,7 @@ class Steps {
 
   void wait();
   /// Scratch is freed in stream order, so nothing is added to `held`.
-  Signal finish(std::vector<std::shared_ptr<const void>>& held);
+  Signal finish(detail::Owners& held);
   /// After a failure: waits for the steps so far, so that their memory can go.
   void abandon() noexcept;
 

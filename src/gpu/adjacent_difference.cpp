@@ -14,11 +14,10 @@ void run(Submission& submission, const detail::DifferenceJob& job, const void* x
          std::int64_t size) {
   const std::uint32_t group_size = detail::group_size(submission.tuning());
   detail::with_combine(job, [&]<class T>(T, auto op) {
-    constexpr int width = 16 / sizeof(T);
-    void* seams = x == out ? submission.steps().scratch(seam_bytes<T, width>(size, group_size)) : nullptr;
-    launch_difference<T, width>(
-        static_cast<const T*>(x), static_cast<T*>(out), size, op, job.side == Side::left, seams, group_size,
-        [&](Grid grid, const auto& kernel) { submission.steps().launch(grid, kernel); });
+    const DifferenceLaunches<T, 16 / sizeof(T)> launches(size, job.side == Side::left, group_size);
+    launches.run(op, x == out ? submission.steps().scratch(launches.seam_bytes()) : nullptr, [&](Grid grid, auto make) {
+      submission.steps().launch(grid, make(static_cast<const T*>(x), static_cast<T*>(out)));
+    });
   });
 }
 

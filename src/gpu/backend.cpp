@@ -31,6 +31,13 @@ class GpuBackend final : public detail::Backend {
     return submit(after, [&](Submission& submission) { copy_elements(submission, from, to); });
   }
 
+  Event retire(const Events& steps, const detail::Owners& owners) override {
+    return submit(steps, [&](Submission& submission) {
+      for (const auto& owner : owners) submission.hold(owner);
+      submission.report_errors_of(steps);
+    });
+  }
+
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     return submit(after, [&](Submission& submission) { gpu::histogram(submission, job); });
   }

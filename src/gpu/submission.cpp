@@ -11,27 +11,26 @@
 namespace ogive::gpu {
 namespace {
 
-using Held = std::vector<std::shared_ptr<const void>>;
-
 /// The end of an operation, with what it holds until then and its word of errors.
 class Completion final : public SignalState {
  public:
-  Completion(Signal signal, Stream stream, Held held, std::shared_ptr<void> errors)
+  Completion(Signal signal, Stream stream, detail::Owners held, std::shared_ptr<void> errors, Events earlier)
       : SignalState(std::move(signal)),
         stream_(std::move(stream)),
         held_(std::move(held)),
-        errors_(std::move(errors)) {}
+        errors_(std::move(errors)), earlier_(std::move(earlier)) {}
 
   void wait() override {
     SignalState::wait();
     release();
+    for (const Event& event : earlier_) event.wait();
     std::uint32_t errors = 0;
     if (errors_) stream_.copy_now(&errors, errors_.get(), sizeof errors);
     detail::throw_data_errors(errors);
   }
 
   void release() {
-    Held released;  // destroyed after the lock is, since an owner may run any code
+    detail::Owners released;  // destroyed after the lock is, since an owner may run any code
     const std::scoped_lock lock(mutex_);
     released.swap(held_);
   }
@@ -39,8 +38,9 @@ class Completion final : public SignalState {
  private:
   Stream stream_;
   std::mutex mutex_;
-  Held held_;
+  detail::Owners held_;
   std::shared_ptr<void> errors_;
+  Events earlier_;
 };
 
 /// Operations that may still be running, oldest first. Each new one lets go of those that have ended, so
@@ -157,7 +157,7 @@ Event Submission::finish() {
   finished_ = true;
   const bool holds = !held_.empty() || errors_;
   auto completion =
-      std::make_shared<Completion>(std::move(signal), stream_, std::move(held_), std::move(errors_));
+      std::make_shared<Completion>(std::move(signal), stream_, std::move(held_), std::move(errors_), std::move(earlier_));
   if (holds) pending().add(completion);
   return Event(completion);
 }

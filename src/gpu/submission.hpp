@@ -56,6 +56,9 @@ class Submission {
   /// The word in which kernels raise DataErrors, for Event::wait to throw.
   std::uint32_t* errors();
 
+  /// Makes Event::wait throw the errors of these earlier events too.
+  void report_errors_of(const Events& events) { earlier_ = events; }
+
   /// A grid with an item for each of `count` indices.
   Grid grid_over(std::int64_t count) const {
     const std::uint32_t size = detail::group_size(tuning_);
@@ -94,8 +97,9 @@ class Submission {
   Stream& stream_;
   const detail::Tuning& tuning_;
   Steps steps_;
-  std::vector<std::shared_ptr<const void>> held_;
+  detail::Owners held_;
   std::shared_ptr<void> errors_;
+  Events earlier_;
   bool finished_ = false;
 };
 

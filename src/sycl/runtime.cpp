@@ -168,7 +168,7 @@ void Steps::wait() {
   checked("running", [&] { last_step().wait(); });
 }
 
-Signal Steps::finish(std::vector<std::shared_ptr<const void>>& held) {
+Signal Steps::finish(detail::Owners& held) {
   held.insert(held.end(), scratch_.begin(), scratch_.end());
   return last_step();
 }

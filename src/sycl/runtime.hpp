@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ogive/array_view.hpp"
+#include "ogive/detail/services.hpp"
 #include "ogive/event.hpp"
 #include "ogive/gpu/sycl_group.hpp"
 #include "text.hpp"
@@ -75,7 +76,7 @@ class Steps {
 
   void wait();
   /// Adds the scratch to `held`.
-  Signal finish(std::vector<std::shared_ptr<const void>>& held);
+  Signal finish(detail::Owners& held);
   /// After a failure: waits for the steps so far, so that their memory can go.
   void abandon() noexcept;
 
@@ -97,7 +98,7 @@ class Steps {
   Stream& stream_;
   std::vector<sycl::event> last_;
   bool submitted_ = false;
-  std::vector<std::shared_ptr<const void>> scratch_;
+  detail::Owners scratch_;
 };
 
 }  // namespace ogive::gpu

@@ -1,24 +1,53 @@
 find_package(GTest REQUIRED)
 
-# One program for every back end: it loads whichever lie beside the core, and skips the rest.
-add_executable(ogive_tests
-  support/arrays.cpp support/backends.cpp support/oracle.cpp
-  axis_test.cpp checks_test.cpp core_test.cpp strategy_test.cpp
-  difference_test.cpp histogram_test.cpp kde_test.cpp queue_test.cpp range_test.cpp)
-target_include_directories(ogive_tests PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ogive_tests PRIVATE ogive GTest::gtest_main)
-target_compile_options(ogive_tests PRIVATE -O1)
-ogive_warnings(ogive_tests)
-add_dependencies(ogive_tests ogive_backends)
+function(ogive_test_program target library)
+  add_executable(${target} ${ARGN})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests/cpp)
+  target_link_libraries(${target} PRIVATE ${library} GTest::gtest_main)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  ogive_warnings(${target})
+endfunction()
 
-# Runs the tests whose names match `filter`. If every one is skipped, so is this.
+# Runs the tests whose names match `filter`, with any further arguments as their environment. If every one of
+# them is skipped, so is this.
 function(ogive_add_test name program filter)
   add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests\\.\n. +SKIPPED . [0-9]+ tests?\\.\n*$"
                                           ENVIRONMENT "${ARGN}")
 endfunction()
 
+# One program for every back end: it loads whichever lie beside the core, and skips the rest.
+ogive_test_program(ogive_tests ogive
+  support/arrays.cpp support/backends.cpp support/oracle.cpp
+  axis_test.cpp checks_test.cpp core_test.cpp strategy_test.cpp generic/host_test.cpp
+  difference_test.cpp histogram_test.cpp kde_test.cpp queue_test.cpp range_test.cpp)
+add_dependencies(ogive_tests ogive_backends)
+
 ogive_add_test(core ogive_tests "-Conformance/*")
-foreach(backend cpu cuda sycl hip)
+foreach(backend cpu cuda hip)
   ogive_add_test(conformance.${backend} ogive_tests "Conformance/*/${backend}_*")
 endforeach()
+
+if(OGIVE_SYCL_COMPILER)
+  ogive_test_program(ogive_tests_sycl ogive::sycl generic/sycl_test.cpp)
+  ogive_use_sycl(ogive_tests_sycl)
+  ogive_use_onedpl(ogive_tests_sycl)
+  ogive_add_test(generic.sycl ogive_tests_sycl "*")
+  foreach(width 8 16 32)
+    set(environment LD_LIBRARY_PATH=${OGIVE_SYCL_LIBRARIES} CL_CONFIG_CPU_VECTORIZER_MODE=${width})
+    ogive_add_test(conformance.sycl.width${width} ogive_tests "Conformance/*/sycl_*" ${environment})
+    ogive_add_test(forced.sycl.width${width} ogive_tests_sycl "*SubGroupWidth*" ${environment})
+  endforeach()
+else()
+  ogive_add_test(conformance.sycl ogive_tests "Conformance/*/sycl_*")
+endif()
+
+if(OGIVE_CUDA)
+  add_subdirectory(generic)
+endif()
+if(OGIVE_HIP_COMPILER)
+  ogive_test_program(ogive_tests_hip ogive::hip generic/stream_test.cu generic/drop_in_test.cu)
+  ogive_use_hip(ogive_tests_hip)
+  ogive_add_test(generic.hip ogive_tests_hip "Generic.*:DropIn.*")
+  ogive_add_test(drop_in_sizes.hip ogive_tests_hip "DropInSizes.*")
+endif()

@@ -90,6 +90,38 @@ TEST_P(Histogram, ValuesOnAndOneStepFromEachEdgeFallOnTheRightSide) {
   }
 }
 
+TEST_P(Histogram, EdgesOnTheDeviceAreSearchedThereWithTheSameResult) {
+  Random random(10);
+  const std::vector<DType> dtypes = histogram_dtypes();
+  for (const Axis& given : awkward_axes()) {
+    for (const DType dtype : dtypes) {
+      // Half the time in a type of their own, but never with NaT.
+      const DType edge_type = random() % 2 == 0 ? DType::float64 : dtypes[random() % (dtypes.size() - 1)];
+      const Column edge_values = column_of(edge_type, edges_of(given));
+      const Axis axis = Axis::from_edges(Placed(cpu_queue(), edge_values).view(), given.last_edge());
+      const Column samples = joined(on_and_beside(axis, dtype), random_bits(dtype, 1100, random));
+      const Placed edge_array(queue(), edge_values, odd_placements()[random() % odd_placements().size()]);
+      const Placed counts(queue(), poison(DType::int64, axis.bins()));
+      histogram(queue(), Placed(queue(), samples).view(), edge_array.view(), axis.last_edge(), counts.view()).wait();
+      ASSERT_TRUE(same(counts.read(), {DType::int64, count_by_search(samples, axis)}))
+          << name(dtype) << " between " << axis.bins() + 1 << " edges of " << name(edge_type);
+    }
+  }
+}
+
+TEST_P(Histogram, BadEdgesOnTheDeviceLeaveTheCountsUnchanged) {
+  const Placed samples(queue(), column_of(DType::float32, {0, 1, 2, 3}));
+  for (const Column& bad : {column_of(DType::float32, {0, NAN, 3}), column_of(DType::uint64, {0, 0x1p63L + 1, 0x1p63L})}) {
+    for (const bool on_host : {false, true}) {
+      const Placed counts(queue(), poison(DType::int64, 2), {.on_host = on_host});
+      EXPECT_TRUE(refuses("edges: expected", [&] {
+        histogram(queue(), samples.view(), Placed(queue(), bad).view(), LastEdge::open, counts.view()).wait();
+      }));
+      EXPECT_TRUE(same(counts.read(), poison(DType::int64, 2)));
+    }
+  }
+}
+
 TEST_P(Histogram, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
   for (const DType dtype : histogram_dtypes()) {
     if (size_of(dtype) > 2) continue;

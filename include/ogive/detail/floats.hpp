@@ -22,6 +22,17 @@ inline constexpr int mantissa_bits = std::numeric_limits<Real>::digits - 1;
 template <class Real>
 inline constexpr int exponent_bias = std::numeric_limits<Real>::max_exponent - 1;
 
+/// Zero for an integer.
+constexpr int fraction_bits_of(DType dtype) {
+  switch (dtype) {
+    case DType::float16: return 10;
+    case DType::bfloat16: return 7;
+    case DType::float32: return mantissa_bits<float>;
+    case DType::float64: return mantissa_bits<double>;
+    default: return 0;
+  }
+}
+
 template <class Real>
 OGIVE_PORTABLE bool is_finite(Real x) {
   return x >= -largest<Real> && x <= largest<Real>;

@@ -27,14 +27,8 @@ struct KeyCode {
   }
 
   static KeyCode of(DType dtype) {
-    switch (dtype) {
-      case DType::float16: return for_float(10);
-      case DType::bfloat16: return for_float(7);
-      case DType::float32: return for_float(mantissa_bits<float>);
-      case DType::float64: return for_float(mantissa_bits<double>);
-      case DType::time64: return {.flip = sign, .first_number = 1};
-      default: return {.flip = is_signed_integer(dtype) ? sign : Key{0}};
-    }
+    if (is_floating(dtype)) return for_float(fraction_bits_of(dtype));
+    return {.flip = is_signed_integer(dtype) ? sign : Key{0}, .first_number = dtype == DType::time64};
   }
 
   OGIVE_PORTABLE constexpr Key key(Key bits) const {
@@ -43,7 +37,7 @@ struct KeyCode {
     return static_cast<Key>((bits ^ flip ^ (negative & negative_flip)) + rotation);
   }
 
-  constexpr Key bits(Key key) const {
+  OGIVE_PORTABLE constexpr Key bits(Key key) const {
     const auto flipped = static_cast<Key>(static_cast<Key>(key - rotation) ^ flip);
     return (flipped & sign) != 0 ? static_cast<Key>(flipped ^ negative_flip) : flipped;
   }

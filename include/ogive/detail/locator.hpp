@@ -23,6 +23,9 @@ enum class Method : std::uint8_t {
   guided_by_key,    ///< the key's top bits, corrected by a table: a logarithmic scale for floats
 };
 
+/// The width of a guided position. With a quarter as many cells as slots or more, a guess fits in 31 bits.
+inline constexpr int guided_position_bits = 28;
+
 /// What a sample stored as Sample is located as. Integers of either sign are stored as unsigned.
 template <class Sample>
 using ValueOf = std::conditional_t<std::is_class_v<Sample>, float,
@@ -128,6 +131,40 @@ struct Locator {
   OGIVE_PORTABLE std::uint32_t slot(Value value) const {
     const std::uint32_t first = guess(method, value);
     return in_doubt(first) ? settle(method, value, first) : first >> fraction_bits;
+  }
+
+  // The rest is for planning, on the host or on a device.
+
+  OGIVE_PORTABLE Value value_at(Key at) const {
+    if constexpr (floating) {
+      return bit_cast<Value>(float_code<Value>().bits(at));
+    } else {
+      return at ^ flip;
+    }
+  }
+
+  OGIVE_PORTABLE std::uint32_t position_at(Key at) const { return static_cast<std::uint32_t>(position(method, value_at(at))); }
+
+  OGIVE_PORTABLE void set_fraction_bits(int bits) {
+    fraction_bits = bits;
+    doubt_mask = crowded | ((1U << bits) - 1);
+  }
+
+  /// Spreads the keys from `first` to `last` over `bits` bits, with `margin` more at each end for what lies
+  /// outside, and one below the first in any case.
+  OGIVE_PORTABLE void span_keys(Key first, Key last, Key margin, int bits) {
+    key_low = first - lesser<Key>(first, margin + 1);
+    key_high = last + lesser<Key>(~last, margin);
+    key_shift = greater(0, bit_width(key_high - key_low) - bits);
+  }
+
+  /// What to add to a position in `cell`, whose last floor, or the last before it, is that of `slot`. With
+  /// one floor inside the cell, the sum carries into its slot exactly at its position.
+  OGIVE_PORTABLE std::uint32_t guide_entry(std::uint32_t cell, std::uint32_t slot) const {
+    const std::uint32_t start = cell << fraction_bits;
+    const auto inside = [&](std::uint32_t s) { return floors[s] != 0 && position_at(floors[s] - 1) >= start; };
+    if (!inside(slot)) return (slot << fraction_bits) - start;
+    return (slot << fraction_bits) - (inside(slot - 1) ? start - crowded : position_at(floors[slot]));
   }
 };
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // What code shared by the host and every GPU compiler may use in place of the standard library, whose
-// functions nvcc does not accept on the device.
+// functions nvcc does not accept on the device. This and the difference kernel are C++17, as code written for
+// CUB may be.
 
 #include <cstddef>
 #include <cstdint>
@@ -54,6 +55,14 @@ OGIVE_PORTABLE constexpr T greater(T a, T b) {
   return b > a ? b : a;
 }
 
+OGIVE_PORTABLE int bit_width(std::uint64_t x) {
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(static_cast<long long>(x));
+#else
+  return x == 0 ? 0 : 64 - __builtin_clzll(x);
+#endif
+}
+
 /// NaN gives `low`.
 template <class T>
 OGIVE_PORTABLE T clamp(T x, T low, T high) {
@@ -64,12 +73,12 @@ OGIVE_PORTABLE T clamp(T x, T low, T high) {
 }
 
 template <class T>
-OGIVE_PORTABLE constexpr T ceil_div(T a, std::type_identity_t<T> b) {
+OGIVE_PORTABLE constexpr T ceil_div(T a, std::common_type_t<T> b) {
   return a / b + (a % b != 0 ? 1 : 0);
 }
 
 template <class T>
-OGIVE_PORTABLE constexpr T round_up(T a, std::type_identity_t<T> b) {
+OGIVE_PORTABLE constexpr T round_up(T a, std::common_type_t<T> b) {
   return ceil_div(a, b) * b;
 }
 

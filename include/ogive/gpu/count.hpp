@@ -65,6 +65,7 @@ struct CountSamples {
 
   SampleStream<Sample> samples;
   detail::Locator<detail::ValueOf<Sample>> locator;
+  const detail::Locator<detail::ValueOf<Sample>>* fitted;  ///< stands in for `locator` if not null: see fit.hpp
   LocalCopy floors;
   LocalCopy guide;
   Counters counters;
@@ -73,7 +74,7 @@ struct CountSamples {
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     typename Counters::template Tally<Group, SlotTotals> tally(group, counters, totals);
-    auto cached = locator;
+    auto cached = How == detail::Method::guided_by_key && fitted != nullptr ? *fitted : locator;
     cached.floors = floors.of(group, locator.floors);
     if constexpr (How != detail::Method::even) cached.guide = guide.of(group, locator.guide);
     group.barrier();
@@ -93,11 +94,12 @@ struct CountBytes {
 
   struct Totals {
     detail::Locator<std::uint32_t> locator;
+    const detail::Locator<std::uint32_t>* fitted;
     SlotTotals slots;
 
     template <class Group>
     OGIVE_DEVICE void add(std::uint32_t byte, std::uint64_t n) const {
-      slots.add<Group>(locator.slot(byte), n);
+      slots.add<Group>((fitted != nullptr ? *fitted : locator).slot(byte), n);
     }
   };
 

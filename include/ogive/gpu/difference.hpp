@@ -21,6 +21,16 @@ union Room {
   T value;
 };
 
+/// What becomes of the element that has no neighbour: itself, unless the functor has a `keep` for it.
+template <class Op, class T>
+OGIVE_PORTABLE auto keep(Op& op, const T& x, int /*preferred*/) -> decltype(op.keep(x)) {
+  return op.keep(x);
+}
+template <class Op, class T>
+OGIVE_PORTABLE const T& keep(Op& /*op*/, const T& x, long /*otherwise*/) {
+  return x;
+}
+
 /// How `size` elements are cut into tiles. The elements that do not fill a run are a last tile of their own.
 struct Tiling {
   std::int64_t size;
@@ -52,16 +62,15 @@ struct SaveSeams {
   }
 };
 
+/// Runs that an item loads before it uses the first, to cover the latency of memory.
+template <class T, int Width>
+inline constexpr int difference_depth = sizeof(T) * Width > 16 ? 1 : sizeof(T) * Width > 8 ? 2 : 4;
+
 /// With Width above 1, In and Out are pointers to T, aligned to 16 bytes.
 template <class T, class In, class Out, class Op, int Width>
 struct AdjacentDifference {
   static constexpr std::uint32_t max_group_size = 256;
-  /// Runs that an item loads before it uses the first, to cover the latency of memory.
-  static constexpr int depth = sizeof(T) * Width > 16 ? 1 : sizeof(T) * Width > 8 ? 2 : 4;
-
-  static Tiling tiling_for(std::int64_t size, std::uint32_t group_size) {
-    return {size, size - size % Width, std::int64_t{group_size} * depth * Width};
-  }
+  static constexpr int depth = difference_depth<T, Width>;
 
   In in;
   Out out;
@@ -147,19 +156,26 @@ struct AdjacentDifference {
       const Pack<T, Width> x = unpack<T>(run);
       Pack<T, Width> result = x;
       if (left) {
-        if (paired) result.values[0] = op(x.values[0], neighbour);
+        put(result.values[0], x.values[0], neighbour, paired);
         OGIVE_UNROLL
         for (int i = 1; i < Width; ++i) result.values[i] = op(x.values[i], x.values[i - 1]);
       } else {
         OGIVE_UNROLL
         for (int i = 0; i + 1 < Width; ++i) result.values[i] = op(x.values[i], x.values[i + 1]);
-        if (paired) result.values[Width - 1] = op(x.values[Width - 1], neighbour);
+        put(result.values[Width - 1], x.values[Width - 1], neighbour, paired);
       }
       *reinterpret_cast<Run*>(out + at) = repack(result);
-    } else if (paired) {
-      out[at] = op(run, neighbour);
     } else {
-      out[at] = run;
+      put(out[at], run, neighbour, paired);
+    }
+  }
+
+  template <class Reference>
+  OGIVE_DEVICE void put(Reference&& to, const T& x, const T& neighbour, bool paired) {
+    if (paired) {
+      static_cast<Reference&&>(to) = op(x, neighbour);
+    } else {
+      static_cast<Reference&&>(to) = keep(op, x, 0);
     }
   }
 
@@ -170,36 +186,60 @@ struct AdjacentDifference {
     OGIVE_ROLLED
     for (std::int64_t i = body; i < tiling.size; ++i) {
       const T x = in[i];
-      if (i == (left ? 0 : tiling.size - 1)) {
-        out[i] = x;
-      } else {
-        out[i] = op(x, left ? before : in[i + 1]);
-      }
+      const bool paired = i != (left ? 0 : tiling.size - 1);
+      put(out[i], x, left || !paired ? before : in[i + 1], paired);
       before = x;
     }
   }
 };
 
-/// Launches the kernels of one adjacent difference through `launch(grid, kernel)`. In place, `saved` has room
-/// for the tiling's seams; otherwise it is null.
-template <class T, int Width, class In, class Out, class Op, class Launch>
-void launch_difference(In in, Out out, std::int64_t size, Op op, bool left, void* saved,
-                       std::uint32_t group_size, Launch launch) {
-  using Kernel = AdjacentDifference<T, In, Out, Op, Width>;
-  const Tiling tiling = Kernel::tiling_for(size, group_size);
-  auto* seams = static_cast<Room<T>*>(saved);
-  if (saved != nullptr && tiling.seams() > 0) {
-    launch(grid_for(tiling.seams(), group_size, group_size), SaveSeams<T, In>{in, tiling, left, seams});
-  }
-  Grid grid = grid_for(tiling.body, tiling.tile, group_size);
-  if (Width > 1) grid.local_bytes = group_size * Kernel::depth * sizeof(T);
-  launch(grid, Kernel{in, out, op, tiling, tiling.body_tiles(), left, seams});
-}
-
-/// The room that launch_difference needs in place, which is never zero.
+/// The launches of one adjacent difference: SaveSeams if it is in place and has seams, then AdjacentDifference.
 template <class T, int Width>
-std::size_t seam_bytes(std::int64_t size, std::uint32_t group_size) {
-  return (AdjacentDifference<T, T*, T*, Plus, Width>::tiling_for(size, group_size).seams() + 1) * sizeof(T);
+class DifferenceLaunches {
+ public:
+  DifferenceLaunches(std::int64_t size, bool left, std::uint32_t group_size)
+      : tiling_{size, size - size % Width, std::int64_t{group_size} * depth * Width}, left_(left), group_size_(group_size) {}
+
+  /// The room for seams that a difference in place needs, which is never zero.
+  std::size_t seam_bytes() const { return (tiling_.seams() + 1) * sizeof(T); }
+
+  /// `saved` is that room, or null for a copy. Calls `launch(grid, make)`, where `make(in, out)` gives the kernel,
+  /// since SYCL has iterators for a buffer only inside a launch.
+  template <class Op, class Launch>
+  void run(Op op, void* saved, Launch launch) const {
+    auto* seams = static_cast<Room<T>*>(saved);
+    if (saved != nullptr && tiling_.seams() > 0) {
+      launch(grid_for(tiling_.seams(), group_size_, group_size_),
+             [&](auto in, auto /*out*/) { return SaveSeams<T, decltype(in)>{in, tiling_, left_, seams}; });
+    }
+    Grid grid = grid_for(tiling_.body, tiling_.tile, group_size_);
+    if (Width > 1) grid.local_bytes = group_size_ * depth * sizeof(T);
+    launch(grid, [&](auto in, auto out) {
+      return AdjacentDifference<T, decltype(in), decltype(out), Op, Width>{in, out, op, tiling_, tiling_.body_tiles(), left_, seams};
+    });
+  }
+
+ private:
+  static constexpr int depth = difference_depth<T, Width>;
+
+  Tiling tiling_;
+  bool left_;
+  std::uint32_t group_size_;
+};
+
+/// The widest Width for these iterators, if their addresses allow it.
+template <class T, class In, class Out>
+inline constexpr int wide_run = std::is_arithmetic_v<T> && sizeof(T) <= 8 && std::is_pointer_v<In> && std::is_same_v<Out, T*> ? 16 / sizeof(T) : 1;
+
+/// Calls `visit` with the DifferenceLaunches that suit two iterators.
+template <class T, class In, class Out, class Visit>
+void with_launches(const In& in, const Out& out, std::int64_t size, bool left, std::uint32_t group_size, Visit visit) {
+  if constexpr (wide_run<T, In, Out> > 1) {
+    if ((reinterpret_cast<std::uintptr_t>(in) | reinterpret_cast<std::uintptr_t>(out)) % 16 == 0) {
+      return visit(DifferenceLaunches<T, wide_run<T, In, Out>>(size, left, group_size));
+    }
+  }
+  visit(DifferenceLaunches<T, 1>(size, left, group_size));
 }
 
 }  // namespace ogive::gpu

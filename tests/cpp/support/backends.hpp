@@ -8,6 +8,7 @@
 
 #include "backend.hpp"
 #include "ogive/ogive.hpp"
+#include "support/refusals.hpp"
 
 namespace ogive::test {
 
@@ -39,23 +40,5 @@ class OnEveryBackend : public testing::TestWithParam<Setting> {
   using Suite = OnEveryBackend;                                                   \
   INSTANTIATE_TEST_SUITE_P(Conformance, Suite, testing::ValuesIn(all_settings()), \
                            testing::PrintToStringParamName())
-
-/// The message of the Error that `call` throws, or a note that it threw none.
-template <class Error = InvalidArgument, class Call>
-std::string error_of(Call call) {
-  try {
-    call();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
-/// Whether `call` throws an Error whose message starts with `start`.
-template <class Error = InvalidArgument, class Call>
-testing::AssertionResult refuses(const std::string& start, Call call) {
-  const std::string message = error_of<Error>(call);
-  return testing::AssertionResult(message.starts_with(start)) << message;
-}
 
 }  // namespace ogive::test

@@ -1,0 +1,68 @@
+// The SYCL table: the same call on Ogive and on oneDPL, on the default device.
+
+#include <oneapi/dpl/algorithm>
+#include <oneapi/dpl/execution>
+// oneDPL comes first.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <random>
+#include <stdexcept>
+#include <vector>
+
+#include "ogive/generic/sycl.hpp"
+
+namespace {
+
+constexpr std::size_t size = std::size_t{1} << 25U;
+constexpr float lo = -4;  // with these limits every edge is a float32, so both libraries have the same ones
+constexpr float hi = 4;
+
+/// Millions of samples a second, at the median.
+template <class Call>
+double speed(Call call) {
+  std::vector<double> times(7);
+  call();
+  for (double& time : times) {
+    const auto start = std::chrono::steady_clock::now();
+    call();
+    time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+  std::ranges::sort(times);
+  return size / times[times.size() / 2] * 1e-6;
+}
+
+void row(sycl::queue& queue, const float* samples, const char* data, int bins, const char* target) {
+  const sycl::usm_allocator<std::uint32_t, sycl::usm::alloc::shared> shared(queue);
+  std::vector<std::uint32_t, decltype(shared)> counts(bins, shared);
+  std::vector<std::uint32_t> expected(bins);
+  for (std::size_t i = 0; i < size; ++i) {
+    const double bin = std::floor(samples[i] * (bins / double{hi - lo})) + bins / 2.0;
+    if (bin >= 0 && bin < bins) ++expected[static_cast<std::size_t>(bin)];
+  }
+  const double ours = speed([&] { ogive::generic::histogram(queue, samples, samples + size, bins, lo, hi, counts.data()).wait(); });
+  if (!std::ranges::equal(counts, expected)) throw std::runtime_error("wrong counts");
+  const auto policy = oneapi::dpl::execution::make_device_policy(queue);
+  const double theirs = speed([&] { oneapi::dpl::histogram(policy, samples, samples + size, bins, lo, hi, counts.data()); });
+  std::printf("| %d, %s | %.0f | %.0f | %.1fx | %s |\n", bins, data, ours, theirs, ours / theirs, target);
+}
+
+}  // namespace
+
+int main() try {
+  sycl::queue queue;
+  std::printf("%s\n\n| Bins, data (millions a second) | Ogive | oneDPL | Ratio | Target |\n|---|---|---|---|---|\n",
+              queue.get_device().get_info<sycl::info::device::name>().c_str());
+  const sycl::usm_allocator<float, sycl::usm::alloc::shared> shared(queue);
+  std::vector<float, decltype(shared)> samples(size, shared);
+  std::mt19937 random(0);
+  for (const bool normal : {false, true}) {
+    std::normal_distribution<float> bell;
+    std::uniform_real_distribution<float> flat(lo, hi);
+    for (float& x : samples) x = normal ? bell(random) : flat(random);
+    for (const int bins : {8, 256, 4096, 65536}) row(queue, samples.data(), normal ? "normal" : "uniform", bins, bins > 4096 ? "3x" : "1x");
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

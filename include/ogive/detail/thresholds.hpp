@@ -1,0 +1,142 @@
+#pragma once
+
+// Turns an edge into its threshold: the key of the smallest value of the sample's type that is not below it.
+// Kernels then compare in that type, exactly, whatever the type of the edges. It is all integer arithmetic,
+// so it gives the same on the host and on any device, with or without float64 or denormals.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ogive/detail/elements.hpp"
+#include "ogive/detail/keys.hpp"
+
+namespace ogive::detail {
+
+/// Any sample or edge, exactly: mantissa * 2^(exponent - 63), with the mantissa's top bit set.
+struct Binary {
+  static constexpr int zero_exponent = -4096;
+  static constexpr int infinite_exponent = 4096;
+
+  bool nan = false;
+  bool negative = false;  ///< never for zero
+  int exponent = zero_exponent;
+  std::uint64_t mantissa = 0;
+
+  /// magnitude * 2^scale.
+  OGIVE_PORTABLE static Binary of(bool below_zero, std::uint64_t magnitude, int scale = 0) {
+    if (magnitude == 0) return {};
+    const int width = bit_width(magnitude);
+    return {false, below_zero, scale + width - 1, magnitude << (64 - width)};
+  }
+
+  OGIVE_PORTABLE bool operator<(const Binary& other) const {
+    if (negative != other.negative) return negative;
+    if (exponent != other.exponent) return (exponent < other.exponent) != negative;
+    return mantissa != other.mantissa && (mantissa < other.mantissa) != negative;
+  }
+};
+
+/// How a real dtype holds its values.
+struct Format {
+  int bits = 0;
+  int fraction_bits = 0;  ///< zero for an integer
+  bool is_signed = false;
+  bool has_nat = false;
+
+  static Format of(DType dtype) {
+    return {dtype == DType::boolean ? 1 : 8 * size_of(dtype), fraction_bits_of(dtype), is_signed_integer(dtype),
+            dtype == DType::time64};
+  }
+
+  OGIVE_PORTABLE std::uint64_t sign() const { return std::uint64_t{1} << (bits - 1); }
+  OGIVE_PORTABLE std::uint64_t all_bits() const { return sign() - 1 + sign(); }
+  /// For a float: the bits of infinity, and the exponent of the least normal number.
+  OGIVE_PORTABLE std::uint64_t infinity_bits() const { return sign() - (std::uint64_t{1} << fraction_bits); }
+  OGIVE_PORTABLE int min_exponent() const { return 2 - (1 << (bits - fraction_bits - 2)); }
+
+  OGIVE_PORTABLE Binary decode(std::uint64_t word) const {
+    const bool negative = (word & sign()) != 0;
+    if (fraction_bits == 0) {
+      if (has_nat && word == sign()) return {true};
+      return is_signed && negative ? Binary::of(true, (0 - word) & all_bits()) : Binary::of(false, word);
+    }
+    const std::uint64_t magnitude = word & (sign() - 1);
+    if (magnitude > infinity_bits()) return {true};
+    if (magnitude == infinity_bits()) return Binary::of(negative, 1, Binary::infinite_exponent);
+    const int above_least = greater(static_cast<int>(magnitude >> fraction_bits) - 1, 0);
+    return Binary::of(negative, magnitude - (static_cast<std::uint64_t>(above_least) << fraction_bits),
+                      min_exponent() + above_least - fraction_bits);
+  }
+
+  OGIVE_PORTABLE Binary read(const std::byte* from, bool swapped) const {
+    switch (bits) {
+      case 1: return Binary::of(false, load<std::uint8_t>(from, false) != 0 ? 1 : 0);
+      case 8: return decode(load<std::uint8_t>(from, false));
+      case 16: return decode(load<std::uint16_t>(from, swapped));
+      case 32: return decode(load<std::uint32_t>(from, swapped));
+      default: return decode(load<std::uint64_t>(from, swapped));
+    }
+  }
+};
+
+/// There is none for an edge above the type's greatest value.
+struct Threshold {
+  bool exists;
+  std::uint64_t key;
+};
+
+/// A magnitude in units of 2^unit, rounded toward zero. It must be below 2^64 of them.
+struct Truncated {
+  OGIVE_PORTABLE Truncated(const Binary& x, int unit) {
+    const int dropped = 63 - x.exponent + unit;
+    units = dropped < 64 ? x.mantissa >> dropped : 0;
+    exact = (dropped < 64 ? units << dropped : 0) == x.mantissa;
+  }
+
+  /// Whether the threshold is the value after this one. With `beyond`, it must be above the edge.
+  OGIVE_PORTABLE bool steps_up(const Binary& x, bool beyond) const { return exact ? beyond : !x.negative; }
+
+  std::uint64_t units;
+  bool exact;
+};
+
+OGIVE_PORTABLE Threshold integer_threshold(const Format& format, const Binary& edge, bool beyond) {
+  const std::uint64_t zero = format.is_signed ? format.sign() : 0;
+  const std::uint64_t first = format.has_nat ? 1 : 0;
+  if (edge.exponent > 63) return {edge.negative, first};
+  const Truncated whole(edge, 0);
+  const std::uint64_t step = whole.steps_up(edge, beyond) ? 1 : 0;
+  if (edge.negative && whole.units > zero - first) return {true, first};
+  if (!edge.negative && whole.units > format.all_bits() - zero) return {false, 0};
+  const std::uint64_t key = edge.negative ? zero - whole.units : zero + whole.units;
+  return {step == 0 || key != format.all_bits(), key + step};
+}
+
+OGIVE_PORTABLE Threshold float_threshold(const Format& format, const Binary& edge, bool beyond) {
+  const int above_least = greater(edge.exponent - format.min_exponent(), 0);
+  Truncated near(edge, format.min_exponent() + above_least - format.fraction_bits);
+  if (edge.exponent > 1 - format.min_exponent()) {
+    near.exact = edge.exponent == Binary::infinite_exponent;
+    near.units = format.infinity_bits() - (near.exact ? 0 : 1);
+  } else {
+    near.units += static_cast<std::uint64_t>(above_least) << format.fraction_bits;
+  }
+  // Zero has two keys: -0 is the least value that is not below it, and the step up is from +0.
+  const bool step = near.steps_up(edge, beyond);
+  const std::uint64_t plus_zero = format.all_bits() - format.infinity_bits();
+  const bool below_zero = near.units == 0 ? !step : edge.negative;
+  const std::uint64_t key = below_zero ? plus_zero - 1 - near.units : plus_zero + near.units;
+  return {!step || key != format.all_bits(), key + (step ? 1 : 0)};
+}
+
+/// The format in which samples of a dtype are located: 16-bit floats are widened first.
+inline Format located_format(DType dtype) {
+  return Format::of(is_floating(dtype) && size_of(dtype) == 2 ? DType::float32 : dtype);
+}
+
+/// `beyond` asks for the smallest value above the edge, which ends a closed last bin.
+OGIVE_PORTABLE Threshold threshold(const Format& format, const Binary& edge, bool beyond) {
+  return format.fraction_bits == 0 ? integer_threshold(format, edge, beyond) : float_threshold(format, edge, beyond);
+}
+
+}  // namespace ogive::detail

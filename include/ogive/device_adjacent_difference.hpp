@@ -1,0 +1,107 @@
+#pragma once
+
+// A drop-in for cub::DeviceAdjacentDifference and hipcub::DeviceAdjacentDifference. Compile it with nvcc or
+// hipcc, as C++17 or later. It needs no library and allocates nothing, so its calls can be captured in a graph.
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <type_traits>
+
+#include "ogive/generic/minus.hpp"
+#include "ogive/gpu/cuda_group.hpp"
+#include "ogive/gpu/difference.hpp"
+
+namespace ogive {
+
+/// With a null `temp`, each call only writes to `bytes` how much it needs, which is never zero. Too little, or a
+/// negative `n`, gives the invalid-value code. `debug_synchronous` waits for the stream and returns any error.
+class DeviceAdjacentDifference {
+ public:
+  using Error = OGIVE_RT(Error_t);
+  using Stream = OGIVE_RT(Stream_t);
+
+  /// out[i] = op(in[i], in[i - 1]), and the first element is kept.
+  template <class In, class Out, class Op = Minus, class Size = std::uint32_t>
+  static Error SubtractLeftCopy(void* temp, std::size_t& bytes, In in, Out out, Size n, Op op = {},
+                                Stream stream = nullptr, bool debug_synchronous = false) {
+    return run({temp, bytes, true, false, stream, debug_synchronous}, in, out, n, op);
+  }
+
+  template <class Iterator, class Op = Minus, class Size = std::uint32_t>
+  static Error SubtractLeft(void* temp, std::size_t& bytes, Iterator values, Size n, Op op = {},
+                            Stream stream = nullptr, bool debug_synchronous = false) {
+    return run({temp, bytes, true, true, stream, debug_synchronous}, values, values, n, op);
+  }
+
+  /// out[i] = op(in[i], in[i + 1]), and the last element is kept.
+  template <class In, class Out, class Op = Minus, class Size = std::uint32_t>
+  static Error SubtractRightCopy(void* temp, std::size_t& bytes, In in, Out out, Size n, Op op = {},
+                                 Stream stream = nullptr, bool debug_synchronous = false) {
+    return run({temp, bytes, false, false, stream, debug_synchronous}, in, out, n, op);
+  }
+
+  template <class Iterator, class Op = Minus, class Size = std::uint32_t>
+  static Error SubtractRight(void* temp, std::size_t& bytes, Iterator values, Size n, Op op = {},
+                             Stream stream = nullptr, bool debug_synchronous = false) {
+    return run({temp, bytes, false, true, stream, debug_synchronous}, values, values, n, op);
+  }
+
+  /// As in CUB, the element that is kept passes through the functor's result type.
+  template <class Op>
+  struct KeptAsResult {
+    Op op;
+
+    template <class T>
+    OGIVE_DEVICE auto operator()(const T& a, const T& b) {
+      return op(a, b);
+    }
+
+    template <class T>
+    OGIVE_DEVICE auto keep(const T& x) {
+      using Result = std::decay_t<decltype(op(x, x))>;
+      return static_cast<std::conditional_t<std::is_constructible_v<Result, const T&>, Result, T>>(x);
+    }
+  };
+
+ private:
+  static constexpr std::uint32_t group_size = 256;
+
+  struct Call {
+    void* temp;
+    std::size_t& bytes;
+    bool left;
+    bool in_place;
+    Stream stream;
+    bool wait;
+  };
+
+  template <class In, class Out, class Size, class Op>
+  static Error run(const Call& call, In in, Out out, Size n, Op op) {
+    static_assert(std::is_integral_v<Size>, "n must be an integer");
+    using T = std::remove_cv_t<typename std::iterator_traits<In>::value_type>;
+    const auto size = static_cast<std::int64_t>(n);
+    if (size < 0) return OGIVE_RT(ErrorInvalidValue);
+
+    // Single elements make the shortest tiles, but runs may add one for the tail. Any address will do.
+    const std::size_t most_seams = gpu::DifferenceLaunches<T, 1>(size, call.left, group_size).seam_bytes() + sizeof(T);
+    const std::size_t needed = call.in_place ? most_seams + alignof(T) : 1;
+    if (call.temp == nullptr) {
+      call.bytes = needed;
+      return OGIVE_RT(Success);
+    }
+    if (call.bytes < needed) return OGIVE_RT(ErrorInvalidValue);
+    if (size == 0) return OGIVE_RT(Success);
+
+    std::byte* seams = static_cast<std::byte*>(call.temp) + (0 - reinterpret_cast<std::uintptr_t>(call.temp)) % alignof(T);
+    Error error = OGIVE_RT(Success);
+    gpu::with_launches<T>(in, out, size, call.left, group_size, [&](const auto& launches) {
+      launches.run(KeptAsResult<Op>{op}, call.in_place ? seams : nullptr, [&](gpu::Grid grid, auto make) {
+        if (error == OGIVE_RT(Success)) error = gpu::launch(call.stream, grid, make(in, out));
+      });
+    });
+    return error == OGIVE_RT(Success) && call.wait ? OGIVE_RT(StreamSynchronize)(call.stream) : error;
+  }
+};
+
+}  // namespace ogive

@@ -1,0 +1,132 @@
+#pragma once
+
+// What runs one call of a generic algorithm. Execution<Native> is specialised for each kind of queue, and has
+//   transfer<T>(in, first, count, out, guard)   see gpu::Transfer
+//   difference<T>(in, out, size, op, left, in_place)
+// beside what it inherits from Chain.
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <iterator>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "ogive/detail/services.hpp"
+#include "ogive/gpu/difference.hpp"
+#include "ogive/gpu/transfer.hpp"
+#include "ogive/ogive.hpp"
+
+namespace ogive::generic::detail {
+
+using namespace ogive::detail;
+
+template <class Native>
+class Execution;
+
+template <class Iterator>
+using Element = std::remove_cv_t<typename std::iterator_traits<Iterator>::value_type>;
+
+/// Steps that each follow the one before, and the memory that they need.
+class Chain {
+ public:
+  Chain(Queue queue, Events after) : queue_(std::move(queue)), last_(std::move(after)) {}
+  Chain(const Chain&) = delete;
+  Chain& operator=(const Chain&) = delete;
+
+  /// After an exception, the steps so far still need their memory.
+  ~Chain() {
+    try {
+      if (!owners_.empty()) retire(queue_, last_, owners_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is on its way up
+    }
+  }
+
+  const Queue& queue() const { return queue_; }
+  const Events& last() const { return last_; }
+
+  void follow(const Event& step) {
+    last_ = {step};
+    steps_.push_back(step);
+  }
+
+  template <class T>
+  T* scratch(std::int64_t count) {
+    const ArrayView memory = queue_.allocate(DType::uint8, {static_cast<std::int64_t>(count * sizeof(T) + alignof(T))});
+    owners_.push_back(memory.owner());
+    return reinterpret_cast<T*>(memory.data() + (0 - reinterpret_cast<std::uintptr_t>(memory.data())) % alignof(T));
+  }
+
+  template <class T>
+  ArrayView on_device(T* data, std::int64_t count) const {
+    return ArrayView(data, {count}, queue_.device());
+  }
+
+  /// A view of a contiguous range, as bytes if `dtype` is not that of its elements. A pointer must be one that
+  /// kernels can use; the iterators of a container may also be in plain host memory.
+  template <std::contiguous_iterator Iterator>
+  ArrayView view(const char* label, Iterator first, std::int64_t count, DType dtype = DType::uint8) const {
+    const auto* data = std::to_address(first);
+    const bool usable = count == 0 || std::is_pointer_v<Iterator> || reaches(queue_, data);
+    const ArrayView array(data, dtype, {count * static_cast<std::int64_t>(sizeof *data) / size_of(dtype)},
+                          {.device = usable ? queue_.device() : Device{}, .writable = true});
+    check::on_device_or_host(queue_, {label, array});
+    return array;
+  }
+
+  /// Calls `use` with an iterator that kernels can use for a range: the range's own, or a pointer to a copy
+  /// that is filled first if `read` and copied back afterwards if `written`.
+  template <class Iterator, class Use>
+  void with_usable(const char* label, Iterator first, std::int64_t count, bool read, bool written, Use use) {
+    if constexpr (std::contiguous_iterator<Iterator>) {
+      const ArrayView given = view(label, first, count);
+      if (given.device() == queue_.device()) return use(std::to_address(first));
+      auto* copy = scratch<Element<Iterator>>(count);
+      const ArrayView copied = on_device(reinterpret_cast<std::uint8_t*>(copy), given.size());
+      if (read) follow(queue_.copy(given, copied, last_));
+      use(static_cast<decltype(std::to_address(first))>(copy));
+      if (written) follow(queue_.copy(copied, given, last_));
+    } else {
+      use(first);
+    }
+  }
+
+  Event finish() {
+    Event done = retire(queue_, steps_.empty() ? last_ : steps_, owners_);
+    owners_.clear();
+    return done;
+  }
+
+ private:
+  Queue queue_;
+  Events last_;
+  Events steps_;
+  Owners owners_;
+};
+
+/// An Execution on a GPU, for a Derived that has `launch(grid, make, in, out)`.
+template <class Derived>
+class DeviceExecution : public Chain {
+ public:
+  template <class T, class In, class Out>
+  void transfer(In in, std::int64_t first, std::int64_t count, Out out, const std::int64_t* guard = nullptr) {
+    const std::uint32_t size = group_size(queue());
+    const auto make = [&](auto from, auto to) { return gpu::Transfer<T, decltype(from), decltype(to)>{from, to, first, count, guard}; };
+    static_cast<Derived*>(this)->launch(gpu::grid_for(count, std::int64_t{4} * size, size), make, in, out);
+  }
+
+  template <class T, class In, class Out, class Op>
+  void difference(In in, Out out, std::int64_t size, Op op, bool left, bool in_place) {
+    gpu::with_launches<T>(in, out, size, left, group_size(queue()), [&](const auto& launches) {
+      launches.run(op, in_place ? scratch<T>(launches.seam_bytes() / sizeof(T)) : nullptr,
+                   [&](gpu::Grid grid, auto make) { static_cast<Derived*>(this)->launch(grid, make, in, out); });
+    });
+  }
+
+ private:
+  friend Derived;
+  DeviceExecution(Queue queue, Events after) : Chain(std::move(queue), std::move(after)) {}
+};
+
+}  // namespace ogive::generic::detail

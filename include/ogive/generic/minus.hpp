@@ -1,0 +1,21 @@
+#pragma once
+
+#include <type_traits>
+
+#include "ogive/detail/portable.hpp"
+
+namespace ogive {
+
+/// a - b on the host and on any device. Signed integers wrap.
+struct Minus {
+  template <class T>
+  OGIVE_PORTABLE auto operator()(const T& a, const T& b) const {
+    if constexpr (std::is_integral_v<T> && sizeof(T) >= sizeof(int)) {
+      return static_cast<T>(static_cast<std::make_unsigned_t<T>>(a) - static_cast<std::make_unsigned_t<T>>(b));
+    } else {
+      return a - b;
+    }
+  }
+};
+
+}  // namespace ogive

@@ -1,0 +1,103 @@
+#pragma once
+
+// The generic algorithms on a sycl::queue: compile with -fsycl, and link ogive::sycl.
+
+#include <cstddef>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include "ogive/generic/algorithms.hpp"
+#include "ogive/gpu/sycl_group.hpp"
+#include "ogive/sycl.hpp"
+
+namespace ogive::generic {
+
+/// A position in a buffer. Those of oneapi::dpl::begin and end work too.
+template <class Buffer>
+class BufferIterator {
+ public:
+  using value_type = typename Buffer::value_type;
+  using difference_type = std::ptrdiff_t;
+  using pointer = void;
+  using reference = void;
+  using iterator_category = std::random_access_iterator_tag;
+
+  BufferIterator(Buffer buffer, std::size_t index) : buffer_(std::move(buffer)), index_(index) {}
+
+  BufferIterator operator+(difference_type n) const { return {buffer_, index_ + n}; }
+  BufferIterator operator-(difference_type n) const { return {buffer_, index_ - n}; }
+  difference_type operator-(const BufferIterator& other) const { return static_cast<difference_type>(index_ - other.index_); }
+
+  Buffer get_buffer() const { return buffer_; }
+  std::size_t get_idx() const { return index_; }
+
+ private:
+  Buffer buffer_;
+  std::size_t index_;
+};
+
+template <class T, class Allocator>
+auto begin(sycl::buffer<T, 1, Allocator> buffer) {
+  return BufferIterator(buffer, 0);
+}
+
+template <class T, class Allocator>
+auto end(sycl::buffer<T, 1, Allocator> buffer) {
+  return BufferIterator(buffer, buffer.size());
+}
+
+namespace detail {
+
+template <class Accessor>
+struct BufferElements {
+  Accessor accessor;
+  std::size_t first;
+
+  decltype(auto) operator[](std::int64_t i) const { return accessor[first + i]; }
+};
+
+template <>
+class Execution<sycl::queue> : public DeviceExecution<Execution<sycl::queue>> {
+ public:
+  Execution(const sycl::queue& queue, const Events& after) : DeviceExecution(sycl_queue(queue), after), queue_(queue) {}
+
+  template <class Make, class In, class Out>
+  void launch(gpu::Grid grid, Make make, In in, Out out) try {
+    std::vector<sycl::event> earlier;
+    for (const Event& event : last()) earlier.push_back(NativeEvent<sycl::event>::unwrap(event));
+    follow(queue_.submit([&](sycl::handler& handler) {
+      handler.depends_on(earlier);
+      gpu::launch(handler, grid, make(bind(handler, in, sycl::read_only), bind(handler, out, sycl::write_only)));
+    }));
+  } catch (const sycl::exception& error) {
+    throw DeviceError(to_string(queue().device()) + " failed while launching a kernel: " + error.what());
+  }
+
+ private:
+  template <class Iterator, class Mode>
+  static auto bind(sycl::handler& handler, const Iterator& iterator, Mode mode) {
+    if constexpr (requires { iterator.get_buffer(); }) {
+      auto buffer = iterator.get_buffer();
+      const sycl::accessor accessor(buffer, handler, mode);
+      return BufferElements<std::remove_const_t<decltype(accessor)>>{accessor, iterator.get_idx()};
+    } else {
+      return iterator;
+    }
+  }
+
+  sycl::queue queue_;
+};
+
+}  // namespace detail
+}  // namespace ogive::generic
+
+/// A kernel may be copied to the device whenever the user's iterators and functor may.
+template <class T, class In, class Out, class Op, int Width>
+struct sycl::is_device_copyable<ogive::gpu::AdjacentDifference<T, In, Out, Op, Width>>
+    : std::conjunction<sycl::is_device_copyable<In>, sycl::is_device_copyable<Out>, sycl::is_device_copyable<Op>> {};
+template <class T, class In>
+struct sycl::is_device_copyable<ogive::gpu::SaveSeams<T, In>> : sycl::is_device_copyable<In> {};
+template <class T, class In, class Out>
+struct sycl::is_device_copyable<ogive::gpu::Transfer<T, In, Out>>
+    : std::conjunction<sycl::is_device_copyable<In>, sycl::is_device_copyable<Out>> {};

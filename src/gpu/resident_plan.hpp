@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+
+#include "gpu/submission.hpp"
+#include "ogive/gpu/fit.hpp"
+
+namespace ogive::gpu {
+
+/// A plan whose tables are on the device.
+template <class Value>
+struct ResidentPlan {
+  detail::Locator<Value> locator;
+  const detail::Locator<Value>* fitted;  ///< if not null, a kernel writes the rest of the locator here
+  detail::SlotMap map;
+  std::uint32_t guide_cells;
+};
+
+/// Uploads the tables of a plan, once for each device.
+template <class Sample, class Value = detail::ValueOf<Sample>>
+ResidentPlan<Value> upload_plan(Submission& submission, const detail::BinPlan& plan) {
+  const Stream& stream = submission.stream();
+  const detail::Tables<Value>& tables = plan.tables<Sample>();
+  const std::size_t floor_bytes = tables.floors.size() * sizeof(Value);
+  const std::size_t guide_bytes = tables.guide.size() * sizeof(std::uint32_t);
+  const std::shared_ptr<void> copy = plan.copy_for(stream.context(), [&] {
+    std::shared_ptr<void> memory = stream.allocate(floor_bytes + guide_bytes);
+    stream.copy_now(memory.get(), tables.floors.data(), floor_bytes);
+    if (guide_bytes > 0) stream.copy_now(static_cast<std::byte*>(memory.get()) + floor_bytes, tables.guide.data(), guide_bytes);
+    return memory;
+  });
+  submission.hold(copy);
+  detail::Locator<Value> locator = tables.locator;
+  locator.floors = static_cast<const detail::BitsOf<Value>*>(copy.get());
+  locator.guide = reinterpret_cast<const std::uint32_t*>(locator.floors + tables.floors.size());
+  return {locator, nullptr, plan.map(), static_cast<std::uint32_t>(tables.guide.size())};
+}
+
+/// Plans on the device, in order with the work that makes the edges.
+template <class Sample, class Value = detail::ValueOf<Sample>>
+ResidentPlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& given, DType dtype) {
+  using Key = detail::BitsOf<Value>;
+  Operand edges = submission.in_order(given.edges);
+  const std::int64_t count = edges.elements.size;
+  if (edges.on_host) {
+    auto* uploaded = submission.scratch<std::byte>(count * edges.elements.width);
+    submission.read(edges, 0, count, uploaded);
+    edges.elements = detail::in_order(ArrayView(uploaded, given.edges.dtype(), {count}));
+  }
+  const int cell_bits = std::clamp(detail::bit_width(count) + 1, 12, detail::guided_position_bits);
+  auto* floors = submission.scratch<Key>(count + 1);
+  auto* guide = submission.scratch<std::uint32_t>(std::int64_t{1} << cell_bits);
+  auto* fitted = submission.scratch<detail::Locator<Value>>(1);
+  auto* reach = submission.scratch<std::uint32_t>(1);
+  submission.steps().zero(reach, sizeof *reach);
+  submission.steps().launch(submission.grid_over(count),
+                            FindFloors<Key>{edges.elements, detail::Format::of(given.edges.dtype()), detail::located_format(dtype),
+                                            given.last == LastEdge::closed, floors, reach, submission.errors()});
+  detail::Locator<Value> locator;
+  locator.method = detail::Method::guided_by_key;
+  locator.flip = detail::KeyCode<detail::BitsOf<Sample>>::of(dtype).flip;
+  locator.floors = floors;
+  locator.guide = guide;
+  submission.steps().launch(submission.grid_over(std::int64_t{1} << cell_bits),
+                            FitGuide<Value>{locator, cell_bits, reach, submission.errors(), guide, fitted});
+  const auto bins = static_cast<std::uint32_t>(count - 1);
+  return {locator, fitted, {bins + 2, bins, -1}, 1U << cell_bits};
+}
+
+}  // namespace ogive::gpu

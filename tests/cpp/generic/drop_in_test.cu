@@ -1,0 +1,59 @@
+#include "generic/fixtures.hpp"
+#include "generic/on_stream.cuh"
+#include "ogive/device_adjacent_difference.hpp"
+
+namespace ogive::test {
+namespace {
+
+using DropIn = OnStream;
+using Ours = DeviceAdjacentDifference;
+constexpr auto success = OGIVE_RT(Success);
+constexpr auto invalid = OGIVE_RT(ErrorInvalidValue);
+
+TEST(DropInSizes, AreNeverZeroAndTooLittleIsRefused) {
+  float* const none = nullptr;
+  std::size_t bytes = 0;
+  char temp = 0;
+  EXPECT_EQ(Ours::SubtractRightCopy(nullptr, bytes, none, none, std::uint8_t{0}), success);
+  EXPECT_GT(bytes, 0U);
+  EXPECT_EQ(Ours::SubtractLeftCopy(&temp, bytes, none, none, 0L), success);
+  EXPECT_EQ(Ours::SubtractLeft(nullptr, bytes, none, std::uint64_t{1} << 33U), success);
+  EXPECT_EQ(Ours::SubtractLeft(&temp, --bytes, none, std::uint64_t{1} << 33U), invalid);
+  EXPECT_EQ(Ours::SubtractRight(nullptr, bytes, none, -1), invalid);
+}
+
+TEST_F(DropIn, WorksInPlaceWithExactlyTheStorageItAskedForAtAnyAddress) {
+  for (const int size : {1, 3, 4, 1025, 2049, 100003}) {
+    const std::vector<float> values = numbered<float>(size);
+    const OnDevice x(queue(), values);
+    std::size_t bytes = 0;
+    ASSERT_EQ(Ours::SubtractRight(nullptr, bytes, x.begin(), size), success);
+    const OnDevice temp(queue(), std::vector<char>(bytes + 2, 'g'));
+    ASSERT_EQ(Ours::SubtractRight(temp.begin() + 1, bytes, x.begin(), size, Minus{}, native(), true), success);
+    EXPECT_EQ(OGIVE_RT(StreamQuery)(native()), success);
+    EXPECT_EQ(x.read(), expected_differences(values, Minus{}, false));
+    EXPECT_EQ(temp.read().front(), 'g');
+    EXPECT_EQ(temp.read().back(), 'g');
+  }
+}
+
+TEST_F(DropIn, CanBeCapturedInAGraph) {
+  const std::vector<Reading> values = numbered<Reading>(5000);
+  const OnDevice x(queue(), values);
+  std::size_t bytes = 0;
+  ASSERT_EQ(Ours::SubtractLeft(nullptr, bytes, x.begin(), 5000, Change{}), success);
+  const OnDevice temp(queue(), std::vector<char>(bytes));
+  OGIVE_RT(Graph_t) graph = nullptr;
+  OGIVE_RT(GraphExec_t) program = nullptr;
+  ASSERT_EQ(OGIVE_RT(StreamBeginCapture)(native(), OGIVE_RT(StreamCaptureModeGlobal)), success);
+  ASSERT_EQ(Ours::SubtractLeft(temp.begin(), bytes, x.begin(), 5000, Change{}, native()), success);
+  ASSERT_EQ(OGIVE_RT(StreamEndCapture)(native(), &graph), success);
+  ASSERT_EQ(OGIVE_RT(GraphInstantiateWithFlags)(&program, graph, 0), success);
+  for (int run = 0; run < 2; ++run) ASSERT_EQ(OGIVE_RT(GraphLaunch)(program, native()), success);
+  EXPECT_TRUE(x.read() == expected_differences(expected_differences(values, Change{}, true), Change{}, true));
+  EXPECT_EQ(OGIVE_RT(GraphExecDestroy)(program), success);
+  EXPECT_EQ(OGIVE_RT(GraphDestroy)(graph), success);
+}
+
+}  // namespace
+}  // namespace ogive::test
