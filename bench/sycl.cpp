@@ -40,10 +40,12 @@ void row(sycl::queue& queue, const float* samples, const char* data, int bins, c
     const double bin = std::floor(samples[i] * (bins / double{hi - lo})) + bins / 2.0;
     if (bin >= 0 && bin < bins) ++expected[static_cast<std::size_t>(bin)];
   }
-  const double ours = speed([&] { ogive::generic::histogram(queue, samples, samples + size, bins, lo, hi, counts.data()).wait(); });
+  const double ours = speed(
+      [&] { ogive::generic::histogram(queue, samples, samples + size, bins, lo, hi, counts.data()).wait(); });
   if (!std::ranges::equal(counts, expected)) throw std::runtime_error("wrong counts");
   const auto policy = oneapi::dpl::execution::make_device_policy(queue);
-  const double theirs = speed([&] { oneapi::dpl::histogram(policy, samples, samples + size, bins, lo, hi, counts.data()); });
+  const double theirs =
+      speed([&] { oneapi::dpl::histogram(policy, samples, samples + size, bins, lo, hi, counts.data()); });
   std::printf("| %d, %s | %.0f | %.0f | %.1fx | %s |\n", bins, data, ours, theirs, ours / theirs, target);
 }
 
@@ -51,8 +53,9 @@ void row(sycl::queue& queue, const float* samples, const char* data, int bins, c
 
 int main() try {
   sycl::queue queue;
-  std::printf("%s\n\n| Bins, data (millions a second) | Ogive | oneDPL | Ratio | Target |\n|---|---|---|---|---|\n",
-              queue.get_device().get_info<sycl::info::device::name>().c_str());
+  std::printf(
+      "%s\n\n| Bins, data (millions a second) | Ogive | oneDPL | Ratio | Target |\n|---|---|---|---|---|\n",
+      queue.get_device().get_info<sycl::info::device::name>().c_str());
   const sycl::usm_allocator<float, sycl::usm::alloc::shared> shared(queue);
   std::vector<float, decltype(shared)> samples(size, shared);
   std::mt19937 random(0);
@@ -60,7 +63,8 @@ int main() try {
     std::normal_distribution<float> bell;
     std::uniform_real_distribution<float> flat(lo, hi);
     for (float& x : samples) x = normal ? bell(random) : flat(random);
-    for (const int bins : {8, 256, 4096, 65536}) row(queue, samples.data(), normal ? "normal" : "uniform", bins, bins > 4096 ? "3x" : "1x");
+    for (const int bins : {8, 256, 4096, 65536})
+      row(queue, samples.data(), normal ? "normal" : "uniform", bins, bins > 4096 ? "3x" : "1x");
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -59,7 +59,7 @@ function(ogive_use_hip target)
   get_target_property(sources ${target} SOURCES)
   set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
   list(TRANSFORM OGIVE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE flags)
-  target_compile_options(${target} PRIVATE ${flags})
+  target_compile_options(${target} PRIVATE -xhip ${flags})
   target_link_options(${target} PRIVATE ${flags})
 endfunction()
 

@@ -11,7 +11,9 @@ int main() try {
   const sycl::buffer<float> gaps(times.begin(), times.end());
   std::vector<int> counts(2);
   const sycl::event subtracted = generic::subtract_left(queue, generic::begin(gaps), generic::end(gaps));
-  generic::histogram(queue, generic::begin(gaps), generic::end(gaps), 2, 0.0, 2.0, counts.begin(), {subtracted}).wait();
+  generic::histogram(queue, generic::begin(gaps), generic::end(gaps), 2, 0.0, 2.0, counts.begin(),
+                     {subtracted})
+      .wait();
   std::printf("%d short gaps and %d long\n", counts[0], counts[1]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -63,7 +63,8 @@ class Planner {
       if (!scale_values(locator, 1, last_, span, static_cast<double>(one) / 2)) return std::nullopt;
     } else {
       const Key keys = floors_[last_] - floors_[1];
-      locator.span_keys(floors_[1], floors_[last_], static_cast<Key>(keys / std::max<std::size_t>(2 * last_, 1U << 18U)), 30);
+      locator.span_keys(floors_[1], floors_[last_],
+                        static_cast<Key>(keys / std::max<std::size_t>(2 * last_, 1U << 18U)), 30);
       const double scale = std::ldexp(span / static_cast<double>(keys), locator.key_shift);
       locator.scale = static_cast<float>(scale);
       if (scale * static_cast<double>((locator.key_high - locator.key_low) >> locator.key_shift) > 0x1.8p30) {
@@ -100,8 +101,7 @@ class Planner {
 
   std::vector<std::uint32_t> positions_of(const Locator<Value>& locator) const {
     std::vector<std::uint32_t> positions(floors_.size());
-    for (std::size_t slot = 1; slot <= last_; ++slot)
-      positions[slot] = locator.position_at(floors_[slot]);
+    for (std::size_t slot = 1; slot <= last_; ++slot) positions[slot] = locator.position_at(floors_[slot]);
     return positions;
   }
 
@@ -178,7 +178,8 @@ std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, 
   tables.floors.push_back(0);
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const bool beyond = last == LastEdge::closed && i + 1 == edges.size();
-    const auto [exists, key] = threshold(sample_format, edge_format.decode(bit_cast<std::uint64_t>(edges[i])), beyond);
+    const auto [exists, key] =
+        threshold(sample_format, edge_format.decode(bit_cast<std::uint64_t>(edges[i])), beyond);
     if (!exists) break;
     if (key == 0) {
       ++first_bin;

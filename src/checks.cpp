@@ -1,8 +1,7 @@
 #include "ogive/checks.hpp"
 
-#include <cstdlib>
-
 #include "backend.hpp"
+#include "layout.hpp"
 #include "text.hpp"
 
 namespace ogive::check {
@@ -26,6 +25,25 @@ void reachable(const Queue& queue, const Arguments& arrays, bool or_host) {
   }
 }
 
+/// Whether any dimension steps by less than the dimensions inside it cover.
+bool may_repeat(const detail::Elements& elements) {
+  std::int64_t covered = elements.width;
+  for (int i = 0; i < elements.rank; ++i) {
+    if (elements.strides[i] < covered) return true;
+    covered += (elements.extents[i] - 1) * elements.strides[i];
+  }
+  return false;
+}
+
+void plain(const Arguments& arrays) {
+  for (const auto& [label, array] : arrays) {
+    const detail::Elements elements = detail::in_any_order(*array);
+    if (elements.dense() || elements.size == 0) continue;
+    refuse(label, ": expected aligned elements in native byte order, found ",
+           elements.swapped ? "swapped" : "unaligned", " ones");
+  }
+}
+
 void apart(const Argument& output, const Argument& other) {
   if (may_overlap(*output.array, *other.array)) {
     refuse(output.name, ": expected memory apart from ", other.name, ", found that they overlap");
@@ -37,11 +55,9 @@ void apart(const Argument& output, const Argument& other) {
 void writable(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
     if (!array->writable()) refuse(label, ": expected a writable array, found a read-only one");
-    for (int i = 0; i < array->ndim() && array->size() > 0; ++i) {
-      if (array->shape()[i] > 1 && std::abs(array->strides()[i]) < size_of(array->dtype())) {
-        refuse(label, ": expected a writable array, found one whose elements overlap, with strides ",
-               describe(array->strides()));
-      }
+    if (array->size() > 1 && may_repeat(detail::in_any_order(*array))) {
+      refuse(label, ": expected a writable array, found one whose elements overlap, with strides ",
+             describe(array->strides()));
     }
   }
 }
@@ -127,6 +143,7 @@ void common(const Queue& queue, const Arguments& inputs, const Arguments& output
   for (const Arguments* arrays : {&inputs, &outputs}) {
     on_device(queue, *arrays);
     c_contiguous(*arrays);
+    plain(*arrays);
   }
   writable(outputs);
   no_overlap(inputs, outputs);

@@ -5,7 +5,8 @@
 namespace ogive::detail {
 
 void throw_data_errors(unsigned errors) {
-  if ((errors & bad_edges) != 0) refuse("edges: expected values that increase monotonically, found NaN or a fall");
+  if ((errors & bad_edges) != 0)
+    refuse("edges: expected values that increase monotonically, found NaN or a fall");
   if ((errors & bad_weight) != 0) {
     refuse("weights: expected finite values that are not negative, found a negative, infinite or NaN one");
   }

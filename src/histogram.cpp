@@ -50,7 +50,8 @@ double round_outward(const Number& number, double toward) {
   return (toward < 0 ? nearest > exact : nearest < exact) ? std::nextafter(nearest, toward) : nearest;
 }
 
-void check_counts(const Queue& queue, const check::Arguments& inputs, const ArrayView& counts, std::int64_t bins) {
+void check_counts(const Queue& queue, const check::Arguments& inputs, const ArrayView& counts,
+                  std::int64_t bins) {
   const check::Arguments output{"counts", counts};
   check::dtype(output, DType::int64);
   check::size(output, bins);
@@ -71,7 +72,9 @@ Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, 
   const detail::IeeeMode ieee;
   sample_types().at(samples.dtype(), "samples");
   check_counts(queue, {"samples", samples}, counts, axis.bins());
-  return queue.backend().histogram({samples, axis.plans().get(axis, samples.dtype()), std::nullopt, counts, options.accumulate}, options.after);
+  return queue.backend().histogram(
+      {samples, axis.plans().get(axis, samples.dtype()), std::nullopt, counts, options.accumulate},
+      options.after);
 }
 
 Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges, LastEdge last,
@@ -83,7 +86,8 @@ Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& e
   check::min_size({"edges", edges}, 2);
   Axis::check_bins(edges.size() - 1);
   check_counts(queue, {{"samples", samples}, {"edges", edges}}, counts, edges.size() - 1);
-  return queue.backend().histogram({samples, nullptr, detail::GivenEdges{edges, last}, counts, options.accumulate}, options.after);
+  return queue.backend().histogram(
+      {samples, nullptr, detail::GivenEdges{edges, last}, counts, options.accumulate}, options.after);
 }
 
 std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis) {

@@ -35,6 +35,12 @@ const DispatchTable<Reading>& readings() {
   return table;
 }
 
+void check_weight_type(DType dtype) {
+  std::vector<DType> numbers = readings().supported();
+  std::erase(numbers, DType::time64);
+  if (std::ranges::count(numbers, dtype) == 0) refuse_dtype("weights", name(dtype), numbers);
+}
+
 ArrayView as_points(std::string_view label, const ArrayView& array) {
   check::max_ndim({label, array}, 2);
   if (array.ndim() == 2) return array;
@@ -83,7 +89,7 @@ Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries
   }
   const double h = options.bandwidth;
   if (!(h > 0) || !std::isfinite(h)) refuse("bandwidth: expected a positive finite number, found ", h);
-  if (options.weights) readings().at(options.weights->dtype(), "weights");
+  if (options.weights) check_weight_type(options.weights->dtype());
   check::ndim({"weights", options.weights}, 1);
   check::size({"weights", options.weights}, sample_points.shape()[0]);
 

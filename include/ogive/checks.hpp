@@ -50,7 +50,7 @@ class Arguments {
   std::vector<Argument> present_;
 };
 
-/// Writable, and with no dimension that repeats one element.
+/// Writable, and with no two elements that may share a byte.
 void writable(const Arguments& arrays);
 void c_contiguous(const Arguments& arrays);
 void on_device(const Queue& queue, const Arguments& arrays);
@@ -71,7 +71,8 @@ bool may_overlap(const ArrayView& a, const ArrayView& b);
 /// No output overlaps an input or another output.
 void no_overlap(const Arguments& inputs, const Arguments& outputs);
 
-/// All are C-contiguous and on the queue's device; outputs are writable and overlap nothing.
+/// All are on the queue's device, C-contiguous, aligned and in native byte order; outputs are writable and
+/// overlap nothing.
 void common(const Queue& queue, const Arguments& inputs, const Arguments& outputs);
 
 }  // namespace ogive::check

@@ -1,7 +1,8 @@
 #pragma once
 
 // A drop-in for cub::DeviceAdjacentDifference and hipcub::DeviceAdjacentDifference. Compile it with nvcc or
-// hipcc, as C++17 or later. It needs no library and allocates nothing, so its calls can be captured in a graph.
+// hipcc, as C++17 or later. It needs no library and allocates nothing, so its calls can be captured in a
+// graph.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,8 +15,9 @@
 
 namespace ogive {
 
-/// With a null `temp`, each call only writes to `bytes` how much it needs, which is never zero. Too little, or a
-/// negative `n`, gives the invalid-value code. `debug_synchronous` waits for the stream and returns any error.
+/// With a null `temp`, each call only writes to `bytes` how much it needs, which is never zero. Too little,
+/// or a negative `n`, gives the invalid-value code. `debug_synchronous` waits for the stream and returns any
+/// error.
 class DeviceAdjacentDifference {
  public:
   using Error = OGIVE_RT(Error_t);
@@ -84,7 +86,8 @@ class DeviceAdjacentDifference {
     if (size < 0) return OGIVE_RT(ErrorInvalidValue);
 
     // Single elements make the shortest tiles, but runs may add one for the tail. Any address will do.
-    const std::size_t most_seams = gpu::DifferenceLaunches<T, 1>(size, call.left, group_size).seam_bytes() + sizeof(T);
+    const std::size_t most_seams =
+        gpu::DifferenceLaunches<T, 1>(size, call.left, group_size).seam_bytes() + sizeof(T);
     const std::size_t needed = call.in_place ? most_seams + alignof(T) : 1;
     if (call.temp == nullptr) {
       call.bytes = needed;
@@ -93,7 +96,8 @@ class DeviceAdjacentDifference {
     if (call.bytes < needed) return OGIVE_RT(ErrorInvalidValue);
     if (size == 0) return OGIVE_RT(Success);
 
-    std::byte* seams = static_cast<std::byte*>(call.temp) + (0 - reinterpret_cast<std::uintptr_t>(call.temp)) % alignof(T);
+    std::byte* seams =
+        static_cast<std::byte*>(call.temp) + (0 - reinterpret_cast<std::uintptr_t>(call.temp)) % alignof(T);
     Error error = OGIVE_RT(Success);
     gpu::with_launches<T>(in, out, size, call.left, group_size, [&](const auto& launches) {
       launches.run(KeptAsResult<Op>{op}, call.in_place ? seams : nullptr, [&](gpu::Grid grid, auto make) {

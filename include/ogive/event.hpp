@@ -31,9 +31,12 @@ class Event {
   template <class Native, class = decltype(&detail::NativeEvent<Native>::wrap)>
   Event(const Native& native) : Event(detail::NativeEvent<Native>::wrap(native)) {}
   template <class Native, class = decltype(&detail::NativeEvent<Native>::unwrap)>
-  operator Native() const {
+  operator Native() const& {
     return detail::NativeEvent<Native>::unwrap(*this);
   }
+  /// A CUDA or HIP handle ends with its Event, so a temporary gives none.
+  template <class Handle, class = decltype(&detail::NativeEvent<Handle*>::unwrap)>
+  operator Handle*() && = delete;
 
   /// Whether the work has ended, without blocking.
   bool ready() const { return !state_ || state_->ready(); }

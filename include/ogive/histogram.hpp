@@ -22,9 +22,9 @@ struct HistogramOptions {
 Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, const ArrayView& counts,
                 const HistogramOptions& options = {});
 
-/// The same between `edges` of any real dtype, which may lie on the queue's device and still be being computed:
-/// they are read there, after the events. NaN or falling ones leave `counts` unchanged, and are an error that
-/// a GPU queue reports at Event::wait.
+/// The same between `edges` of any real dtype, which may lie on the queue's device and still be being
+/// computed: they are read there, after the events. NaN or falling ones leave `counts` unchanged, and are an
+/// error that a GPU queue reports at Event::wait.
 Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges, LastEdge last,
                 const ArrayView& counts, const HistogramOptions& options = {});
 

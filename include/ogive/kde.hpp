@@ -28,7 +28,7 @@ std::vector<double> kde(const ArrayView& samples, const ArrayView& queries, cons
 /// float32 if that holds every value of both types, else float64.
 DType kde_result_dtype(DType samples, DType queries);
 
-/// The types of samples, queries and weights.
+/// The types of samples and queries. Weights may be any of them but time64.
 std::vector<DType> kde_dtypes();
 
 }  // namespace ogive

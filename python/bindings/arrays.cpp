@@ -13,8 +13,9 @@ template <class T, class Release>
 std::shared_ptr<const void> owner_of(T* held, Release release) {
   return {held, [release](T* ended) {
             if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire locked;
+            const PyGILState_STATE state = take_gil(PyGILState_Ensure);
             release(ended);
+            PyGILState_Release(state);
           }};
 }
 

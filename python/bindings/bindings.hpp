@@ -6,12 +6,13 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "gil.hpp"
 #include "ogive/ogive.hpp"
 
 namespace ogive::python {
 
 namespace nb = nanobind;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<GilReleased>;
 
 void bind_arrays(nb::module_& module);
 void bind_checks(nb::module_& module);

@@ -25,7 +25,7 @@ Queue make_queue(std::string_view name, std::uintptr_t native, int threads) {
   const Device device = parse_device(name);
   const Queue on_cpu = cpu_queue(threads);
   if (device == Device{}) return on_cpu;
-  const nb::gil_scoped_release unlocked;
+  const GilReleased unlocked;
   return open_queue(device, reinterpret_cast<void*>(native));  // NOLINT(performance-no-int-to-ptr)
 }
 

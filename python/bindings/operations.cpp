@@ -2,6 +2,7 @@
 #include <nanobind/stl/variant.h>
 
 #include "bindings.hpp"
+#include "float_mode.hpp"
 
 namespace ogive::python {
 namespace {
@@ -33,6 +34,10 @@ void bind_histogram(nb::module_& module) {
           },
           nb::keep_alive<0, 1>())
       .def("__eq__", &Axis::operator==, nb::is_operator());
+  module.def("in_ieee_mode", [](const nb::callable& function, const nb::args& arguments) {
+    const detail::IeeeMode ieee;
+    return function(*arguments);
+  });
   module.def("histogram_dtypes", &histogram_dtypes);
   module.def(
       "histogram",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ogive import _core
 from ogive._call import Operand, whole_number
 from ogive._dtypes import is_time
-from ogive._edges import edges_of
+from ogive._edges import edges_of, real_number
 from ogive._times import as_times, ticks_up
 
 
@@ -44,6 +44,12 @@ class Edges:
         timed = is_time(self._edges.dtype) or is_time(other._edges.dtype)
         return self._axis == other._axis and not (timed and self._edges.dtype != other._edges.dtype)
 
+    def __getstate__(self) -> tuple[NDArray[Any], bool]:
+        return self._edges, self._closed
+
+    def __setstate__(self, state: tuple[NDArray[Any], bool]) -> None:
+        Edges.__init__(self, state[0], closed=state[1])
+
     def __hash__(self) -> int:
         return hash((len(self), self._closed))
 
@@ -68,9 +74,10 @@ class Even(Edges):
     """`bins` bins of equal width from `lo` to `hi`, with float64 edges whatever the samples' type."""
 
     def __init__(self, bins: int, lo: float, hi: float, *, closed: bool = True) -> None:
-        super().__init__(
-            edges_of(_core.Axis.even(whole_number("bins", bins), float(lo), float(hi))), closed=closed
+        axis = _core.Axis.even(
+            whole_number("bins", bins), float(real_number("lo", lo)), float(real_number("hi", hi))
         )
+        super().__init__(edges_of(axis), closed=closed)
 
     def __repr__(self) -> str:
         return f"Even({len(self)}, {self._edges[0]}, {self._edges[-1]}, closed={self._closed})"

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from ogive._core import ArrayView, Event, Queue
 from ogive._dtypes import Supported, every_dtype, require_dtype
 from ogive._libraries import library_of
@@ -25,6 +27,14 @@ class Operand:
         self.array = self.library.accept(name, array)
         self.view = self.library.view(self.array, require_dtype(name, self.array.dtype, supported))
         self.on_host = self.view.device == "cpu"
+
+
+def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
+    """An operand that is to be written, and so may not be a copy of a list."""
+    operand = Operand(name, array, supported)
+    if operand.array is not array and not isinstance(array, np.ndarray):
+        raise TypeError(f"{name}: expected an array, found {type(array).__name__}")
+    return operand
 
 
 def whole_number(name: str, value: Any) -> int:

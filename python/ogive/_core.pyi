@@ -1,7 +1,8 @@
 import enum
-from collections.abc import Sequence
-from typing import NoReturn, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NoReturn, TypeAlias, TypeVar
 
+_Result = TypeVar("_Result")
 _Named: TypeAlias = Sequence[tuple[str, ArrayView | None]]
 
 class DeviceError(RuntimeError): ...
@@ -88,6 +89,7 @@ class Axis:
 
 def devices() -> list[str]: ...
 def refuse_dtype(argument: str, found: str, supported: Sequence[DType]) -> NoReturn: ...
+def in_ieee_mode(function: Callable[..., _Result], /, *arguments: object) -> _Result: ...
 def histogram_dtypes() -> list[DType]: ...
 def histogram(
     queue: Queue,

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ogive import _core
-from ogive._call import Call, Operand
+from ogive._call import Call, Operand, output
 from ogive._dtypes import is_time
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
@@ -42,15 +42,14 @@ def adjacent_difference(
         _core.check_ndim([("x", source.view)], 1)
         out, view = call.empty(source.view.size, dtype)
     else:
-        target = Operand("out", out, _core.adjacent_difference_dtypes)
-        if not isinstance(out, np.ndarray) and target.array is not out:
-            raise TypeError(f"out: expected an array, found {type(out).__name__}")
+        target = output("out", out, _core.adjacent_difference_dtypes)
         if is_time(dtype) and is_time(out.dtype) and out.dtype.newbyteorder("=") != dtype:
             raise TypeError(
                 f"out: expected dtype {dtype}, found {out.dtype}; to work in place, pass x.view('{dtype}')"
             )
         call = Call([source, target], device, threads)
         view = target.view
+        target.library.mark_written(out)
     call.finish(_core.adjacent_difference(call.queue, source.view, view, direction, operation))
     return out
 

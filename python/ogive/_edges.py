@@ -2,13 +2,15 @@
 
 import math
 import numbers
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core import ArrayView, Axis, DType, Queue
+from ogive._dtypes import find_dtype
+
+_NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)
 
 
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
@@ -21,14 +23,30 @@ def given_limits(range: Any) -> tuple[Any, Any]:
         lo, hi = range
     except (TypeError, ValueError):
         raise ValueError(f"range: expected (min, max), found {range!r}") from None
-    return _scalar(lo), _scalar(hi)
+    return scalar(lo), scalar(hi)
 
 
-def _scalar(limit: Any) -> Any:
+def scalar(value: Any) -> Any:
     """A 0-D array of any library, such as `a.min()`, as a scalar."""
-    if isinstance(limit, np.generic) or getattr(limit, "ndim", None) != 0:
-        return limit
-    return limit[()] if isinstance(limit, np.ndarray) else limit.item()
+    if isinstance(value, np.generic) or getattr(value, "ndim", None) != 0:
+        return value
+    return value[()] if isinstance(value, np.ndarray) else value.item()
+
+
+def real_number(name: str, value: Any) -> Any:
+    """A NumPy number as it is, since its type decides that of the edges, and any other as a float."""
+    number = scalar(value)
+    real = (
+        find_dtype(number.dtype) not in _NOT_REAL
+        if isinstance(number, np.generic)
+        else isinstance(number, numbers.Real)
+    )
+    if not real:
+        raise TypeError(f"{name}: expected a real number, found {number!r}")
+    try:
+        return number if isinstance(number, np.number) else float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
 
 
 def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, Any]:
@@ -48,16 +66,9 @@ def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, A
 
 def even_edges(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     """NumPy's edges for samples of `dtype`, or float64 ones where those overflow or collapse."""
-    if not all(
-        isinstance(limit, numbers.Real) and not isinstance(limit, np.timedelta64) for limit in (lo, hi)
-    ):
-        raise TypeError(f"range: expected two numbers, found ({lo!r}, {hi!r})")
-    if any(
-        abs(limit) > sys.float_info.max if isinstance(limit, int) else not math.isfinite(limit)
-        for limit in (lo, hi)
-    ):
+    lo, hi = real_number("range", lo), real_number("range", hi)
+    if not (math.isfinite(lo) and math.isfinite(hi)):
         raise ValueError(f"range: expected finite limits, found [{lo}, {hi}]")
-    lo, hi = (limit if isinstance(limit, np.generic) else float(limit) for limit in (lo, hi))
     if float(lo) > float(hi):
         raise ValueError(f"range: expected min no larger than max, found [{lo}, {hi}]")
     pad = 0.5 if float(lo) == float(hi) else 0

@@ -33,7 +33,7 @@ def histogram(
     """
     samples = Operand("a", a, _core.histogram_dtypes)
     call = Call([samples], device, threads)
-    axis = _axis_from(bins, range, samples, call.queue)
+    axis = _core.in_ieee_mode(_axis_from, bins, range, samples, call.queue)
     counts, view = call.empty(len(axis), _COUNT)
     edges = call.from_host(axis.edges)
     call.finish(_core.histogram(call.queue, samples.view, axis._axis_for(samples.array.dtype), view))

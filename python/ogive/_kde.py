@@ -1,4 +1,4 @@
-import numbers
+import datetime
 from typing import Any
 
 import numpy as np
@@ -6,6 +6,7 @@ import numpy as np
 from ogive import _core
 from ogive._call import Call, Operand, renaming
 from ogive._dtypes import is_time
+from ogive._edges import real_number, scalar
 
 
 @renaming(samples="data", queries="points")
@@ -52,10 +53,12 @@ def kde(
 
 
 def _in_units_of(bandwidth: Any, dtype: Any) -> float:
-    if isinstance(bandwidth, np.timedelta64):
-        if is_time(dtype):
-            tick = np.ones((), dtype.str.replace("M", "m"))
-            return float(bandwidth / tick)
-    elif isinstance(bandwidth, numbers.Real) or getattr(bandwidth, "ndim", None) == 0:
-        return float(bandwidth)
-    raise TypeError(f"bandwidth: expected one number in the units of data, found {bandwidth!r}")
+    width = np.timedelta64(bandwidth) if isinstance(bandwidth, datetime.timedelta) else scalar(bandwidth)
+    if not (isinstance(width, np.timedelta64) and is_time(dtype)):
+        return float(real_number("bandwidth", width))
+    try:
+        return float(width / np.ones((), dtype.str.replace("M", "m")))
+    except (TypeError, OverflowError):
+        raise TypeError(
+            f"bandwidth: expected a unit that converts to that of {dtype}, found {width.dtype}"
+        ) from None

@@ -9,6 +9,19 @@ from numpy.typing import NDArray
 
 from ogive._core import ArrayView, DType, Queue
 
+#: The CPU's own, and that which CUDA and ROCm have pinned.
+_DLPACK_HOST_MEMORY = (1, 3, 11)
+
+
+def _refuse_rounded_integers(argument: str, items: Any, converted: NDArray[Any]) -> None:
+    large = abs(converted) >= 2.0**53
+    for item in np.asarray(items, dtype=object)[large] if large.any() else ():
+        if isinstance(item, int | np.integer) and float(item) != int(item):
+            raise ValueError(
+                f"{argument}: expected numbers that one dtype holds, found {item}, which float64 would "
+                "round; pass an int64 or uint64 array"
+            )
+
 
 class Library(Protocol):
     #: Whether later work on its arrays, and reuse of their memory, follows Ogive's without a wait.
@@ -33,8 +46,12 @@ class Library(Protocol):
 
     def to_host(self, array: Any) -> NDArray[Any]: ...
 
+    def mark_written(self, array: Any) -> None:
+        """Tell a library that tracks changes about one."""
+        return
 
-class NumPy:
+
+class NumPy(Library):
     stream_ordered = False
 
     def accept(self, argument: str, array: Any) -> Any:
@@ -44,10 +61,18 @@ class NumPy:
             raise TypeError(
                 f"{argument}: expected no masked values, found some; pass {argument}.compressed()"
             )
+        if hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] not in _DLPACK_HOST_MEMORY:
+            raise TypeError(
+                f"{argument}: expected a device array of PyTorch, CuPy, dpctl or dpnp, "
+                f"found {type(array).__name__}"
+            )
         try:
-            return np.asarray(array)
+            converted = np.asarray(array)
         except ValueError as error:
             raise ValueError(f"{argument}: expected an array of numbers: {error}") from None
+        if isinstance(array, list | tuple) and converted.dtype == np.float64:
+            _refuse_rounded_integers(argument, array, converted)
+        return converted
 
     def view(self, array: Any, dtype: DType) -> ArrayView:
         return ArrayView.of_buffer(array, dtype, not array.dtype.isnative)
@@ -68,7 +93,7 @@ class NumPy:
         return np.asarray(array)
 
 
-class Torch:
+class Torch(Library):
     stream_ordered = True
 
     def __init__(self) -> None:
@@ -115,8 +140,12 @@ class Torch:
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray((array.float() if array.dtype is self._torch.bfloat16 else array).detach().cpu())
 
+    def mark_written(self, array: Any) -> None:
+        if not array.is_inference():
+            self._torch.autograd.graph.increment_version(array)
 
-class CuPy:
+
+class CuPy(Library):
     stream_ordered = True
 
     def __init__(self) -> None:
@@ -152,7 +181,7 @@ class CuPy:
         return np.asarray(array.get())
 
 
-class Usm:
+class Usm(Library):
     """dpctl and dpnp, through __sycl_usm_array_interface__. A call waits for the queue, then for itself."""
 
     stream_ordered = False

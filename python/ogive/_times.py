@@ -1,5 +1,7 @@
 """Edges for datetime64 and timedelta64 samples, which the library sees as whole ticks."""
 
+import contextlib
+import functools
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,11 @@ from numpy.typing import NDArray
 
 def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     """`values`, which may be text or datetime objects, as times of the kind of `dtype` in their own unit."""
+    if isinstance(values, list | tuple) and values:
+        # NumPy would convert them to their finest unit and let the others overflow.
+        each = [as_times(name, value, dtype) for value in values]
+        finest = functools.reduce(functools.partial(_finer_unit, name), (time.dtype for time in each))
+        return np.array([_exactly(name, time, finest) for time in each])
     times = np.asarray(values)
     if times.dtype.kind in "OU":
         try:
@@ -21,20 +28,30 @@ def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     return times
 
 
+def _finer_unit(name: str, a: np.dtype[Any], b: np.dtype[Any]) -> np.dtype[Any]:
+    try:
+        finer: np.dtype[Any] = np.promote_types(a, b)
+    except (TypeError, OverflowError):
+        raise TypeError(f"{name}: expected a unit that converts to {b}, found {a}") from None
+    return (
+        np.dtype(f"{finer.kind}8[D]") if np.datetime_data(finer)[0] == "W" else finer
+    )  # no month is whole weeks
+
+
+def _exactly(name: str, times: NDArray[Any], finer: np.dtype[Any]) -> NDArray[Any]:
+    with contextlib.suppress(OverflowError):
+        converted = times.astype(finer)
+        if (converted.astype(times.dtype) == times).all():
+            return converted
+    raise ValueError(f"{name}: expected times that {finer} can hold, found some beyond its range")
+
+
 def ticks_up(
     name: str, times: NDArray[Any], dtype: np.dtype[Any]
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """For each time, the first tick of `dtype` that is not before it, and whether that is the time itself."""
-    try:
-        finer = np.promote_types(times.dtype, dtype)
-        exact = times.astype(finer)
-        in_range = (exact.astype(times.dtype) == times).all()
-    except OverflowError:
-        in_range = False
-    except TypeError:
-        raise TypeError(f"{name}: expected a unit that converts to {dtype}, found {times.dtype}") from None
-    if not in_range:
-        raise ValueError(f"{name}: expected times that {dtype} can hold, found some beyond its range")
+    finer = _finer_unit(name, times.dtype, dtype)
+    exact = _exactly(name, times, finer)
     floor = exact.astype(dtype.newbyteorder("="))
     whole = floor.astype(finer) == exact
     return floor.view(np.int64) + ~whole, whole

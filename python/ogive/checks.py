@@ -4,14 +4,14 @@ Arrays are passed by the name that an error should use, as in `checks.same_size(
 None passes. A failure is a ValueError, or a TypeError for a dtype, that says what was expected and found.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ogive import _core
-from ogive._call import Operand
-from ogive._dtypes import every_dtype, find_dtype, require_dtype
+from ogive._call import Operand, output
+from ogive._dtypes import every_dtype, require_dtype
 
 __all__ = [
     "c_contiguous",
@@ -28,11 +28,20 @@ __all__ = [
 ]
 
 
-def _views(arrays: Mapping[str, Any]) -> list[tuple[str, _core.ArrayView | None]]:
+def _views(
+    arrays: Mapping[str, Any], operand: Callable[[str, Any], Operand] = Operand
+) -> list[tuple[str, _core.ArrayView | None]]:
     return [
-        (name, array if array is None or isinstance(array, _core.ArrayView) else Operand(name, array).view)
+        (name, array if array is None or isinstance(array, _core.ArrayView) else operand(name, array).view)
         for name, array in arrays.items()
     ]
+
+
+def _same_representation(expected: Any, arrays: Mapping[str, Any]) -> None:
+    """NumPy's dtypes also have a byte order and a time unit."""
+    for name, array in arrays.items():
+        if isinstance(expected, np.dtype) and isinstance(array, np.ndarray) and array.dtype != expected:
+            raise TypeError(f"{name}: expected dtype {expected}, found {array.dtype}")
 
 
 def _queue(queue: _core.Queue | str) -> _core.Queue:
@@ -41,7 +50,7 @@ def _queue(queue: _core.Queue | str) -> _core.Queue:
 
 def writable(**arrays: Any) -> None:
     """Each can be written, and repeats no element."""
-    _core.check_writable(_views(arrays))
+    _core.check_writable(_views(arrays, output))
 
 
 def c_contiguous(**arrays: Any) -> None:
@@ -71,14 +80,16 @@ def min_size(elements: int, /, **arrays: Any) -> None:
 
 def dtype(expected: Any, /, **arrays: Any) -> None:
     """Each has this dtype, given as its name or as NumPy's or PyTorch's object."""
-    _core.check_dtype(
-        _views(arrays), find_dtype(expected) or require_dtype("expected", np.dtype(expected), every_dtype)
-    )
+    if isinstance(expected, type) or (isinstance(expected, str) and expected not in ("bfloat16", "time64")):
+        expected = np.dtype(expected)
+    _core.check_dtype(_views(arrays), require_dtype("expected", expected, every_dtype))
+    _same_representation(expected, arrays)
 
 
 def same_dtype(**arrays: Any) -> None:
     """All have one dtype."""
     _core.check_same_dtype(_views(arrays))
+    _same_representation(next((x.dtype for x in arrays.values() if isinstance(x, np.ndarray)), None), arrays)
 
 
 def same_size(**arrays: Any) -> None:
@@ -88,9 +99,9 @@ def same_size(**arrays: Any) -> None:
 
 def no_overlap(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> None:
     """No output shares a byte with an input or another output. Exact for 1-D views, and cautious beyond."""
-    _core.check_no_overlap(_views(inputs), _views(outputs))
+    _core.check_no_overlap(_views(inputs), _views(outputs, output))
 
 
 def common(queue: _core.Queue | str, inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> None:
-    """All are C-contiguous and on the queue's device; outputs are writable and overlap nothing."""
-    _core.check_common(_queue(queue), _views(inputs), _views(outputs))
+    """All are plain C arrays on the queue's device; outputs are writable and overlap nothing."""
+    _core.check_common(_queue(queue), _views(inputs), _views(outputs, output))

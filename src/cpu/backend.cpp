@@ -44,7 +44,8 @@ class CpuBackend final : public detail::Backend {
     const Resources resources = start(after);
     detail::HistogramJob planned = job;
     if (job.given) {
-      planned.plan = std::make_shared<detail::BinPlan>(Axis::from_edges(job.given->edges, job.given->last), job.samples.dtype());
+      planned.plan = std::make_shared<detail::BinPlan>(Axis::from_edges(job.given->edges, job.given->last),
+                                                       job.samples.dtype());
     }
     cpu::histogram(planned, resources);
     return {};
@@ -78,7 +79,7 @@ class CpuBackend final : public detail::Backend {
 
 Queue cpu_queue(int threads) {
   if (threads < 0 || threads > cpu::max_threads) {
-    detail::refuse("threads: expected 1 to ", cpu::max_threads, ", or 0 for every core, found ", threads);
+    detail::refuse("threads: expected a count of at most ", cpu::max_threads, ", found ", threads);
   }
   return Queue(std::make_shared<cpu::CpuBackend>(threads));
 }

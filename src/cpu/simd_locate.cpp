@@ -112,7 +112,7 @@ HWY_NOINLINE void locate_by(const Locator<Value> locator, const Value* HWY_RESTR
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
     const auto v = hn::LoadU(L::values, values + i);
-    __builtin_prefetch(values + i + prefetch_bytes / sizeof(Value));
+    __builtin_prefetch(reinterpret_cast<const char*>(values + i) + prefetch_bytes);
     auto guess = How == Method::guided_by_key ? L::key_position(locator, v) : L::scaled_position(locator, v);
     if constexpr (guided) {
       const auto cells = hn::ShiftRightSame(guess, locator.fraction_bits);

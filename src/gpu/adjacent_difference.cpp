@@ -15,9 +15,10 @@ void run(Submission& submission, const detail::DifferenceJob& job, const void* x
   const std::uint32_t group_size = detail::group_size(submission.tuning());
   detail::with_combine(job, [&]<class T>(T, auto op) {
     const DifferenceLaunches<T, 16 / sizeof(T)> launches(size, job.side == Side::left, group_size);
-    launches.run(op, x == out ? submission.steps().scratch(launches.seam_bytes()) : nullptr, [&](Grid grid, auto make) {
-      submission.steps().launch(grid, make(static_cast<const T*>(x), static_cast<T*>(out)));
-    });
+    launches.run(op, x == out ? submission.steps().scratch(launches.seam_bytes()) : nullptr,
+                 [&](Grid grid, auto make) {
+                   submission.steps().launch(grid, make(static_cast<const T*>(x), static_cast<T*>(out)));
+                 });
   });
 }
 

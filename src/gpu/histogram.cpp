@@ -12,8 +12,9 @@ template <class Sample, detail::Method How>
 void count_samples(Steps& steps, const detail::CountStrategy& strategy, SampleStream<Sample> samples,
                    const ResidentPlan<detail::ValueOf<Sample>>& plan, SlotTotals totals) {
   const auto launch_with = [&](auto counters) {
-    steps.launch(strategy.grid, CountSamples<Sample, How, decltype(counters)>{
-                                    samples, plan.locator, plan.fitted, strategy.floors, strategy.guide, counters, totals});
+    steps.launch(strategy.grid,
+                 CountSamples<Sample, How, decltype(counters)>{
+                     samples, plan.locator, plan.fitted, strategy.floors, strategy.guide, counters, totals});
   };
   switch (strategy.counters) {
     case Counters::local: return launch_with(strategy.local);
@@ -25,14 +26,16 @@ void count_samples(Steps& steps, const detail::CountStrategy& strategy, SampleSt
 template <class Sample>
 void count(Submission& submission, const detail::HistogramJob& job) {
   if constexpr (std::is_same_v<Sample, double>) submission.require_float64("samples");
-  const auto plan = job.given ? fit_plan<Sample>(submission, *job.given, job.samples.dtype()) : upload_plan<Sample>(submission, *job.plan);
+  const auto plan = job.given ? fit_plan<Sample>(submission, *job.given, job.samples.dtype())
+                              : upload_plan<Sample>(submission, *job.plan);
   const Output output(submission, job.counts, job.accumulate || job.given);
   const SlotTotals totals{static_cast<std::uint64_t*>(output.data()), plan.map};
   // The output is cleared only once any block has been allocated, so that a failure leaves it unchanged.
   const auto clear = [&] {
     if (job.accumulate) return;
     if (!job.given) return submission.steps().zero(totals.counts, sizeof(std::uint64_t) * plan.map.bins);
-    submission.steps().launch(submission.grid_over(plan.map.bins), ClearUnlessFailed{totals.counts, plan.map.bins, submission.errors()});
+    submission.steps().launch(submission.grid_over(plan.map.bins),
+                              ClearUnlessFailed{totals.counts, plan.map.bins, submission.errors()});
   };
   if (job.samples.size() == 0) clear();
 
@@ -42,19 +45,20 @@ void count(Submission& submission, const detail::HistogramJob& job) {
     problem.floor_bytes = sizeof(*plan.locator.floors);
     problem.guide_cells = plan.guide_cells;
   }
-  submission.for_each_batch<Sample>(submission.in_any_order(job.samples), [&](SampleStream<Sample> samples,
-                                                                              std::int64_t first) {
-    if (first == 0) clear();
-    problem.samples = samples.size;
-    const detail::CountStrategy strategy = detail::choose_counting(problem, submission.tuning());
-    if constexpr (sizeof(Sample) == 1) {
-      submission.steps().launch(strategy.grid, CountBytes{samples, strategy.local, {plan.locator, plan.fitted, totals}});
-    } else {
-      detail::with_method(plan.locator, [&](auto how) {
-        count_samples<Sample, decltype(how)::value>(submission.steps(), strategy, samples, plan, totals);
+  submission.for_each_batch<Sample>(
+      submission.in_any_order(job.samples), [&](SampleStream<Sample> samples, std::int64_t first) {
+        if (first == 0) clear();
+        problem.samples = samples.size;
+        const detail::CountStrategy strategy = detail::choose_counting(problem, submission.tuning());
+        if constexpr (sizeof(Sample) == 1) {
+          submission.steps().launch(strategy.grid,
+                                    CountBytes{samples, strategy.local, {plan.locator, plan.fitted, totals}});
+        } else {
+          detail::with_method(plan.locator, [&](auto how) {
+            count_samples<Sample, decltype(how)::value>(submission.steps(), strategy, samples, plan, totals);
+          });
+        }
       });
-    }
-  });
   output.commit();
 }
 

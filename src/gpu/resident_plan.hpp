@@ -26,7 +26,8 @@ ResidentPlan<Value> upload_plan(Submission& submission, const detail::BinPlan& p
   const std::shared_ptr<void> copy = plan.copy_for(stream.context(), [&] {
     std::shared_ptr<void> memory = stream.allocate(floor_bytes + guide_bytes);
     stream.copy_now(memory.get(), tables.floors.data(), floor_bytes);
-    if (guide_bytes > 0) stream.copy_now(static_cast<std::byte*>(memory.get()) + floor_bytes, tables.guide.data(), guide_bytes);
+    if (guide_bytes > 0)
+      stream.copy_now(static_cast<std::byte*>(memory.get()) + floor_bytes, tables.guide.data(), guide_bytes);
     return memory;
   });
   submission.hold(copy);
@@ -53,9 +54,10 @@ ResidentPlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& g
   auto* fitted = submission.scratch<detail::Locator<Value>>(1);
   auto* reach = submission.scratch<std::uint32_t>(1);
   submission.steps().zero(reach, sizeof *reach);
-  submission.steps().launch(submission.grid_over(count),
-                            FindFloors<Key>{edges.elements, detail::Format::of(given.edges.dtype()), detail::located_format(dtype),
-                                            given.last == LastEdge::closed, floors, reach, submission.errors()});
+  submission.steps().launch(
+      submission.grid_over(count),
+      FindFloors<Key>{edges.elements, detail::Format::of(given.edges.dtype()), detail::located_format(dtype),
+                      given.last == LastEdge::closed, floors, reach, submission.errors()});
   detail::Locator<Value> locator;
   locator.method = detail::Method::guided_by_key;
   locator.flip = detail::KeyCode<detail::BitsOf<Sample>>::of(dtype).flip;

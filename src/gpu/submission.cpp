@@ -18,7 +18,8 @@ class Completion final : public SignalState {
       : SignalState(std::move(signal)),
         stream_(std::move(stream)),
         held_(std::move(held)),
-        errors_(std::move(errors)), earlier_(std::move(earlier)) {}
+        errors_(std::move(errors)),
+        earlier_(std::move(earlier)) {}
 
   void wait() override {
     SignalState::wait();
@@ -52,19 +53,29 @@ class Pending {
     running_.push_back(std::move(completion));
   }
 
+  /// Looks past an operation that is still running only when the list has doubled, so that the cost of a
+  /// call stays constant and one slow queue does not hold the memory of the others.
   void sweep() {
-    while (const std::shared_ptr<Completion> ended = pop_ended()) ended->release();
+    std::vector<std::shared_ptr<Completion>> ended;
+    {
+      const std::scoped_lock lock(mutex_);
+      const auto take = [&](const std::shared_ptr<Completion>& completion) {
+        const bool ready = completion->ready();
+        if (ready) ended.push_back(completion);
+        return ready;
+      };
+      while (!running_.empty() && take(running_.front())) running_.pop_front();
+      survivors_ = std::min(survivors_, running_.size());
+      if (running_.size() > 2 * survivors_) {
+        std::erase_if(running_, take);
+        survivors_ = running_.size();
+      }
+    }
+    for (const auto& completion : ended) completion->release();
   }
 
  private:
-  std::shared_ptr<Completion> pop_ended() {
-    const std::scoped_lock lock(mutex_);
-    if (running_.empty() || !running_.front()->ready()) return nullptr;
-    std::shared_ptr<Completion> ended = std::move(running_.front());
-    running_.pop_front();
-    return ended;
-  }
-
+  std::size_t survivors_ = 0;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Completion>> running_;
 };
@@ -98,6 +109,13 @@ Operand Submission::in_order(const ArrayView& array) {
 Operand Submission::in_any_order(const ArrayView& array) {
   hold(array.owner());
   return {detail::in_any_order(array), array.device() == Device{}};
+}
+
+void Submission::report_errors_of(const Events& events) {
+  // Only Ogive's own events have any, and a caller's may be gone by then.
+  for (const Event& event : events) {
+    if (dynamic_cast<Completion*>(event.state()) != nullptr) earlier_.push_back(event);
+  }
 }
 
 void Submission::require_float64(const char* label) const {
@@ -156,8 +174,8 @@ Event Submission::finish() {
   Signal signal = steps_.finish(held_);
   finished_ = true;
   const bool holds = !held_.empty() || errors_;
-  auto completion =
-      std::make_shared<Completion>(std::move(signal), stream_, std::move(held_), std::move(errors_), std::move(earlier_));
+  auto completion = std::make_shared<Completion>(std::move(signal), stream_, std::move(held_),
+                                                 std::move(errors_), std::move(earlier_));
   if (holds) pending().add(completion);
   return Event(completion);
 }

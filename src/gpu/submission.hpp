@@ -57,7 +57,7 @@ class Submission {
   std::uint32_t* errors();
 
   /// Makes Event::wait throw the errors of these earlier events too.
-  void report_errors_of(const Events& events) { earlier_ = events; }
+  void report_errors_of(const Events& events);
 
   /// A grid with an item for each of `count` indices.
   Grid grid_over(std::int64_t count) const {

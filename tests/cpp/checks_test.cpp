@@ -48,6 +48,12 @@ TEST_F(Checks, AnAbsentArrayPasses) {
 }
 
 TEST_F(Checks, TheCommonSetCatchesEachFault) {
+  const ArrayView swapped(memory.data(), DType::float32, {4}, {.swapped = true});
+  EXPECT_TRUE(refuses("x: expected aligned elements in native",
+                      [&] { check::common(cpu_queue(), {"x", swapped}, {}); }));
+  const ArrayView sliding(memory.data(), DType::float32, {3, 3}, {.strides = {4, 4}, .writable = true});
+  EXPECT_TRUE(
+      refuses("out: expected a writable array, found one whose", [&] { check::writable({"out", sliding}); }));
   EXPECT_TRUE(refuses("x: expected a C-contiguous", [&] { check::common(cpu_queue(), {"x", strided}, {}); }));
   EXPECT_TRUE(refuses("out: expected a writable",
                       [&] { check::common(cpu_queue(), {}, {"out", std::as_const(memory)}); }));

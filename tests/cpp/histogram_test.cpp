@@ -102,7 +102,8 @@ TEST_P(Histogram, EdgesOnTheDeviceAreSearchedThereWithTheSameResult) {
       const Column samples = joined(on_and_beside(axis, dtype), random_bits(dtype, 1100, random));
       const Placed edge_array(queue(), edge_values, odd_placements()[random() % odd_placements().size()]);
       const Placed counts(queue(), poison(DType::int64, axis.bins()));
-      histogram(queue(), Placed(queue(), samples).view(), edge_array.view(), axis.last_edge(), counts.view()).wait();
+      histogram(queue(), Placed(queue(), samples).view(), edge_array.view(), axis.last_edge(), counts.view())
+          .wait();
       ASSERT_TRUE(same(counts.read(), {DType::int64, count_by_search(samples, axis)}))
           << name(dtype) << " between " << axis.bins() + 1 << " edges of " << name(edge_type);
     }
@@ -111,7 +112,8 @@ TEST_P(Histogram, EdgesOnTheDeviceAreSearchedThereWithTheSameResult) {
 
 TEST_P(Histogram, BadEdgesOnTheDeviceLeaveTheCountsUnchanged) {
   const Placed samples(queue(), column_of(DType::float32, {0, 1, 2, 3}));
-  for (const Column& bad : {column_of(DType::float32, {0, NAN, 3}), column_of(DType::uint64, {0, 0x1p63L + 1, 0x1p63L})}) {
+  for (const Column& bad :
+       {column_of(DType::float32, {0, NAN, 3}), column_of(DType::uint64, {0, 0x1p63L + 1, 0x1p63L})}) {
     for (const bool on_host : {false, true}) {
       const Placed counts(queue(), poison(DType::int64, 2), {.on_host = on_host});
       EXPECT_TRUE(refuses("edges: expected", [&] {

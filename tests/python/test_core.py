@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import threading
 
@@ -49,10 +50,30 @@ def test_the_gil_is_released_during_the_work():
         other.join()
 
 
+def test_the_interpreter_can_exit_while_a_daemon_thread_is_in_a_call():
+    program = """
+import threading, numpy, ogive
+def count():
+    while ogive.histogram(numpy.zeros(100_000)):
+        started.set()
+started = threading.Event()
+threading.Thread(target=count, daemon=True).start()
+started.wait()
+"""
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
 @pytest.mark.parametrize(
     ("check", "error", "message"),
     [
         (lambda: checks.writable(a=X, b=np.broadcast_to(X, (2, 3))), ValueError, "b: expected a writable"),
+        (lambda: checks.writable(a=[1, 2]), TypeError, "a: expected an array, found list"),
+        (lambda: checks.dtype("f4", a=X.astype(">f4")), TypeError, "a: expected dtype float32, found >f4"),
+        (
+            lambda: checks.same_dtype(a=np.ones(1, "M8[D]"), b=np.ones(1, "m8[s]")),
+            TypeError,
+            "b: expected dtype date",
+        ),
         (lambda: checks.c_contiguous(a=X.T), ValueError, "a: expected a C-contiguous"),
         (lambda: checks.ndim(1, a=X), ValueError, r"a: expected a 1-D array, found shape \(2, 3\)"),
         (lambda: checks.max_ndim(1, a=X), ValueError, "a: expected an array that is at most 1-D"),

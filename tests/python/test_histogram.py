@@ -1,5 +1,8 @@
 import bisect
+import ctypes
 import math
+import pickle
+import platform
 import tracemalloc
 
 import numpy as np
@@ -154,6 +157,45 @@ def test_axes_compare_by_their_edges():
     assert ogive.Edges(np.array([0, 1], "m8[s]")) != ogive.Edges([0, 1])
 
 
+def test_axes_survive_pickling_and_name_their_bad_arguments():
+    axis = ogive.Even(2, 0, 2, closed=False)
+    assert pickle.loads(pickle.dumps(axis)) == axis
+    with pytest.raises(TypeError, match=r"^lo: expected a real number"):
+        ogive.Even(2, "a", 1)
+
+
+@pytest.mark.parametrize("dtype", [bool, "f2", "bfloat16"])
+def test_the_samples_own_extremes_serve_as_a_range(dtype):
+    pytest.importorskip("ml_dtypes")
+    x = np.array([0, 1, 1], dtype)
+    assert ogive.histogram(x, 2, (x.min(), x.max()))[0].tolist() == [1, 2]
+
+
+def test_month_edges_part_weeks():
+    weeks = np.array(["2026-01-29", "2026-02-05"], "M8[W]")
+    assert ogive.histogram(weeks, np.arange("2026-01", "2026-04", dtype="M8[M]"))[0].tolist() == [1, 1]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets the x86 denormal mode")
+def test_an_automatic_range_holds_when_the_caller_flushes_denormals():
+    samples = [np.array([-1e-40, 0.5, 1], np.float32), np.array([-1e-310, 0.5, 1])]
+    libm, saved = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    libm.fegetenv(saved)
+    libm.fesetenv((ctypes.c_uint32 * 8)(*saved[:7], saved[7] | 0x8040))
+    try:
+        flushed = samples[1][0] == 0
+        counts = [ogive.histogram(x, 3)[0].tolist() for x in samples]
+    finally:
+        libm.fesetenv(saved)
+    assert flushed
+    assert counts == [[1, 1, 1]] * 2
+
+
+class OnAnotherDevice:
+    def __dlpack_device__(self):
+        return 2, 0
+
+
 TIMES = np.array([1, 2], "M8[ns]")
 
 
@@ -180,10 +222,18 @@ TIMES = np.array([1, 2], "M8[ns]")
         ({"range": (0, math.inf)}, ValueError, "range: expected finite"),
         ({"range": (0, 10**400)}, ValueError, "range: expected finite"),
         ({"range": 3}, ValueError, r"range: expected \(min, max\)"),
-        ({"range": ("a", [1])}, TypeError, "range: expected two numbers"),
+        ({"range": ("a", [1])}, TypeError, "range: expected a real number"),
         ({"a": TIMES, "range": (0, 1)}, TypeError, "range: expected times"),
         ({"a": TIMES, "range": ("1000-01-01", "2000-01-01")}, ValueError, "range: expected times that"),
         ({"a": TIMES}, ValueError, "bins: too many bins for the range"),
+        ({"bins": [0, 2**60 + 1, math.inf]}, ValueError, "bins: expected numbers that one dtype holds"),
+        ({"a": [2**60 + 1, 2**63]}, ValueError, "a: expected numbers that one dtype holds"),
+        ({"a": OnAnotherDevice()}, TypeError, "a: expected a device array of PyTorch"),
+        (
+            {"a": TIMES, "range": ("2020-01-01T00:00:00.000000001", "2700")},
+            ValueError,
+            "range: expected times that",
+        ),
         ({"threads": 0}, ValueError, "threads: expected a positive integer"),
         ({"device": "gpu"}, ValueError, "device: expected 'cpu'"),
         ({"device": "cuda:99"}, ogive.DeviceError, "device: no device cuda:99"),

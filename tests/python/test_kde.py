@@ -1,3 +1,4 @@
+import datetime
 import math
 
 import numpy as np
@@ -46,10 +47,13 @@ def test_float32_is_used_only_if_it_holds_data_and_points(data, points, result):
     assert ogive.kde(np.ones(2, data), np.ones(2, points), bandwidth=1).dtype == result
 
 
-def test_times_keep_every_tick(device):
+@pytest.mark.parametrize(
+    "bandwidth", [1000, np.timedelta64(1, "us"), np.array(1, "m8[us]"), datetime.timedelta(microseconds=1)]
+)
+def test_times_keep_every_tick(device, bandwidth):
     ticks = np.array([0, 700, 2500])
     times = np.datetime64("2026-01-01", "ns") + ticks.astype("m8[ns]")
-    found = ogive.kde(times, bandwidth=np.timedelta64(1, "us"), log=True, device=device)
+    found = ogive.kde(times, bandwidth=bandwidth, log=True, device=device)
     np.testing.assert_allclose(found, log_density_by_definition(ticks, ticks, 1000), rtol=1e-12)
 
 
@@ -72,7 +76,14 @@ def test_an_error_in_the_data_is_raised_by_the_call(place):
         ({"points": np.ones((4, 2))}, ValueError, r"points: expected shape \(m, 1\)"),
         ({"points": np.ones(1, "M8[s]")}, TypeError, "points: expected the dtype of data"),
         ({"bandwidth": -1}, ValueError, "bandwidth: expected a positive finite number"),
-        ({"bandwidth": [1, 2]}, TypeError, "bandwidth: expected one number"),
+        ({"bandwidth": [1, 2]}, TypeError, "bandwidth: expected a real number"),
+        ({"bandwidth": 10**400}, ValueError, "bandwidth: expected a positive finite number"),
+        (
+            {"data": np.ones(2, "M8[D]"), "bandwidth": np.timedelta64(1, "M")},
+            TypeError,
+            "bandwidth: expected a unit",
+        ),
+        ({"weights": np.ones(2, "m8[s]")}, TypeError, "weights: expected one of the dtypes"),
         ({"weights": [1]}, ValueError, "weights: expected a size of 2"),
         ({"weights": [1, -1]}, ValueError, "weights: expected finite values that are not negative"),
     ],

@@ -50,6 +50,15 @@ def test_a_tensor_that_needs_a_gradient_is_refused():
         ogive.histogram(torch.ones(2, requires_grad=True))
 
 
+def test_autograd_notices_that_a_saved_tensor_was_overwritten():
+    torch = pytest.importorskip("torch")
+    x = torch.ones(3)
+    loss = (x * torch.ones(3, requires_grad=True)).sum()
+    ogive.adjacent_difference(x, out=x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
 def test_a_host_array_larger_than_a_block_is_streamed_through(device):
     x = np.arange(10_000_000, dtype=np.int32)
     assert ogive.histogram(x, 4, (0, x.size), device=device)[0].tolist() == [x.size // 4] * 4

@@ -143,7 +143,9 @@ struct Locator {
     }
   }
 
-  OGIVE_PORTABLE std::uint32_t position_at(Key at) const { return static_cast<std::uint32_t>(position(method, value_at(at))); }
+  OGIVE_PORTABLE std::uint32_t position_at(Key at) const {
+    return static_cast<std::uint32_t>(position(method, value_at(at)));
+  }
 
   OGIVE_PORTABLE void set_fraction_bits(int bits) {
     fraction_bits = bits;
@@ -162,7 +164,9 @@ struct Locator {
   /// one floor inside the cell, the sum carries into its slot exactly at its position.
   OGIVE_PORTABLE std::uint32_t guide_entry(std::uint32_t cell, std::uint32_t slot) const {
     const std::uint32_t start = cell << fraction_bits;
-    const auto inside = [&](std::uint32_t s) { return floors[s] != 0 && position_at(floors[s] - 1) >= start; };
+    const auto inside = [&](std::uint32_t s) {
+      return floors[s] != 0 && position_at(floors[s] - 1) >= start;
+    };
     if (!inside(slot)) return (slot << fraction_bits) - start;
     return (slot << fraction_bits) - (inside(slot - 1) ? start - crowded : position_at(floors[slot]));
   }

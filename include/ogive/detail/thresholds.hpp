@@ -44,8 +44,8 @@ struct Format {
   bool has_nat = false;
 
   static Format of(DType dtype) {
-    return {dtype == DType::boolean ? 1 : 8 * size_of(dtype), fraction_bits_of(dtype), is_signed_integer(dtype),
-            dtype == DType::time64};
+    return {dtype == DType::boolean ? 1 : 8 * size_of(dtype), fraction_bits_of(dtype),
+            is_signed_integer(dtype), dtype == DType::time64};
   }
 
   OGIVE_PORTABLE std::uint64_t sign() const { return std::uint64_t{1} << (bits - 1); }
@@ -136,7 +136,8 @@ inline Format located_format(DType dtype) {
 
 /// `beyond` asks for the smallest value above the edge, which ends a closed last bin.
 OGIVE_PORTABLE Threshold threshold(const Format& format, const Binary& edge, bool beyond) {
-  return format.fraction_bits == 0 ? integer_threshold(format, edge, beyond) : float_threshold(format, edge, beyond);
+  return format.fraction_bits == 0 ? integer_threshold(format, edge, beyond)
+                                   : float_threshold(format, edge, beyond);
 }
 
 }  // namespace ogive::detail

@@ -1,8 +1,8 @@
 #pragma once
 
-// Adjacent differences and histograms over random-access iterators. Include host.hpp, cuda.hpp or sycl.hpp from
-// this folder, and pass `generic::host`, a stream or a sycl::queue first. On a device a call follows `after` and
-// does not block. The Event converts to the runtime's own.
+// Adjacent differences and histograms over random-access iterators. Include host.hpp, cuda.hpp or sycl.hpp
+// from this folder, and pass `generic::host`, a stream or a sycl::queue first. On a device a call follows
+// `after` and does not block. The Event converts to the runtime's own.
 
 #include <algorithm>
 #include <concepts>
@@ -20,7 +20,8 @@ template <class Iterator>
 std::int64_t length(const char* label, const Iterator& first, const Iterator& last) {
   const auto count = static_cast<std::int64_t>(last - first);
   if (count >= 0) return count;
-  throw InvalidArgument(std::string(label) + ": expected the end of the range, found an iterator before its start");
+  throw InvalidArgument(std::string(label) +
+                        ": expected the end of the range, found an iterator before its start");
 }
 
 /// Whether `out` is `in` itself. Any other overlap that can be seen is refused.
@@ -34,28 +35,32 @@ bool same_range(const In& in, const Out& out, std::int64_t size) {
   } else if constexpr (requires { in.get_buffer() == out.get_buffer(); }) {
     if (in.get_buffer() != out.get_buffer()) return false;
     const auto gap = static_cast<std::int64_t>(in.get_idx() - out.get_idx());
-    if (gap != 0 && gap < size && -gap < size) throw InvalidArgument("out: expected memory apart from first, found that they overlap");
+    if (gap != 0 && gap < size && -gap < size)
+      throw InvalidArgument("out: expected memory apart from first, found that they overlap");
     return gap == 0;
   }
   return false;
 }
 
 template <class Native, class In, class Out, class Op>
-Event difference(const Native& queue, In first, In last, Out out, Op op, bool left, bool in_place, const Events& after) {
+Event difference(const Native& queue, In first, In last, Out out, Op op, bool left, bool in_place,
+                 const Events& after) {
   const std::int64_t size = length("last", first, last);
   Execution<Native> run(queue, after);
   if (size == 0) return run.finish();
   in_place = in_place || same_range(first, out, size);
   run.with_usable("out", out, size, false, true, [&](auto to) {
-    run.with_usable("first", first, size, true, false,
-                    [&](auto from) { run.template difference<Element<In>>(from, to, size, op, left, in_place); });
+    run.with_usable("first", first, size, true, false, [&](auto from) {
+      run.template difference<Element<In>>(from, to, size, op, left, in_place);
+    });
   });
   return run.finish();
 }
 
 /// Calls `use(view)` for a range as plain arrays of at most `block` elements, or for all of it if it is one.
 template <class Run, class Iterator, class Use>
-void for_each_array(Run& run, const char* label, Iterator first, std::int64_t size, std::int64_t block, Use use) {
+void for_each_array(Run& run, const char* label, Iterator first, std::int64_t size, std::int64_t block,
+                    Use use) {
   using T = Element<Iterator>;
   if constexpr (std::contiguous_iterator<Iterator>) {
     use(run.view(label, first, size, dtype_of<T>));
@@ -83,7 +88,8 @@ Event histogram(Run& run, In first, In last, std::int64_t bins, Out out, Count c
     bool accumulate = false;
     const auto block = static_cast<std::int64_t>(block_bytes(run.queue()) / sizeof(Element<In>));
     for_each_array(run, "first", first, size, block, [&](const ArrayView& samples) {
-      run.follow(count(samples, run.on_device(totals, bins), HistogramOptions{std::exchange(accumulate, true), run.last()}));
+      run.follow(count(samples, run.on_device(totals, bins),
+                       HistogramOptions{std::exchange(accumulate, true), run.last()}));
     });
     run.template transfer<Element<Out>>(totals, 0, bins, to, totals);
   });
@@ -95,12 +101,15 @@ template <class Sample, class Limit>
 Axis even_axis(std::int64_t bins, Limit min, Limit max) {
   if constexpr (std::is_integral_v<Sample> && std::is_integral_v<Limit>) {
     Axis::check_bins(bins);
-    if (min >= max) throw InvalidArgument("max: expected a value above min, " + std::to_string(min) + ", found " + std::to_string(max));
+    if (min >= max)
+      throw InvalidArgument("max: expected a value above min, " + std::to_string(min) + ", found " +
+                            std::to_string(max));
     const auto low = static_cast<std::uint64_t>(min);
     const std::uint64_t span = static_cast<std::uint64_t>(max) - low;
     const auto count = static_cast<std::uint64_t>(bins);
     std::vector<std::conditional_t<std::is_signed_v<Limit>, std::int64_t, std::uint64_t>> edges(count + 1);
-    for (std::uint64_t i = 0; i <= count; ++i) edges[i] = low + span / count * i + ceil_div(span % count * i, count);
+    for (std::uint64_t i = 0; i <= count; ++i)
+      edges[i] = low + span / count * i + ceil_div(span % count * i, count);
     return Axis::from_edges(edges, LastEdge::open);
   } else {
     return Axis::even(bins, static_cast<double>(min), static_cast<double>(max), LastEdge::open);
@@ -111,52 +120,61 @@ Axis even_axis(std::int64_t bins, Limit min, Limit max) {
 
 /// out[i] = op(first[i], first[i - 1]), and the first element is kept. `op` is called once for each pair.
 template <class Native, class In, class Out, class Op = Minus>
-Event subtract_left_copy(const Native& queue, In first, In last, Out out, Op op = {}, const Events& after = {}) {
+Event subtract_left_copy(const Native& queue, In first, In last, Out out, Op op = {},
+                         const Events& after = {}) {
   return detail::difference(queue, first, last, out, op, true, false, after);
 }
 
 /// The same in place, from the original values.
 template <class Native, class Iterator, class Op = Minus>
-Event subtract_left(const Native& queue, Iterator first, Iterator last, Op op = {}, const Events& after = {}) {
+Event subtract_left(const Native& queue, Iterator first, Iterator last, Op op = {},
+                    const Events& after = {}) {
   return detail::difference(queue, first, last, first, op, true, true, after);
 }
 
 /// out[i] = op(first[i], first[i + 1]), and the last element is kept.
 template <class Native, class In, class Out, class Op = Minus>
-Event subtract_right_copy(const Native& queue, In first, In last, Out out, Op op = {}, const Events& after = {}) {
+Event subtract_right_copy(const Native& queue, In first, In last, Out out, Op op = {},
+                          const Events& after = {}) {
   return detail::difference(queue, first, last, out, op, false, false, after);
 }
 
 template <class Native, class Iterator, class Op = Minus>
-Event subtract_right(const Native& queue, Iterator first, Iterator last, Op op = {}, const Events& after = {}) {
+Event subtract_right(const Native& queue, Iterator first, Iterator last, Op op = {},
+                     const Events& after = {}) {
   return detail::difference(queue, first, last, first, op, false, true, after);
 }
 
 /// Overwrites `bins` counters with the counts of even bins over [min, max). A narrow counter wraps.
 template <class Native, class In, std::integral Size, class Min, class Max, class Out>
-Event histogram(const Native& queue, In first, In last, Size bins, Min min, Max max, Out out, const Events& after = {}) {
+Event histogram(const Native& queue, In first, In last, Size bins, Min min, Max max, Out out,
+                const Events& after = {}) {
   using Limit = std::common_type_t<Min, Max>;
-  static_assert(std::is_signed_v<Limit> || !std::is_signed_v<Min>, "min is signed and max is not: give both one type");
+  static_assert(std::is_signed_v<Limit> || !std::is_signed_v<Min>,
+                "min is signed and max is not: give both one type");
   const Axis axis = detail::even_axis<detail::Element<In>, Limit>(static_cast<std::int64_t>(bins), min, max);
   detail::Execution<Native> run(queue, after);
-  return detail::histogram(run, first, last, axis.bins(), out, [&](const auto& samples, const auto& totals, const auto& options) {
-    return ogive::histogram(run.queue(), samples, axis, totals, options);
-  });
+  return detail::histogram(run, first, last, axis.bins(), out,
+                           [&](const auto& samples, const auto& totals, const auto& options) {
+                             return ogive::histogram(run.queue(), samples, axis, totals, options);
+                           });
 }
 
 /// The same between given edges, the last one open. NaN or falling edges leave the counters unchanged and are
 /// an error, which a device reports at Event::wait.
 template <class Native, class In, class Edge, class Out>
   requires(!std::is_arithmetic_v<Edge>)
-Event histogram(const Native& queue, In first, In last, Edge edges_first, Edge edges_last, Out out, const Events& after = {}) {
+Event histogram(const Native& queue, In first, In last, Edge edges_first, Edge edges_last, Out out,
+                const Events& after = {}) {
   const std::int64_t count = detail::length("edges_last", edges_first, edges_last);
   Axis::check_bins(count - 1);
   detail::Execution<Native> run(queue, after);
   Event done;
   detail::for_each_array(run, "edges_first", edges_first, count, count, [&](const ArrayView& edges) {
-    done = detail::histogram(run, first, last, count - 1, out, [&](const auto& samples, const auto& totals, const auto& options) {
-      return ogive::histogram(run.queue(), samples, edges, LastEdge::open, totals, options);
-    });
+    done = detail::histogram(
+        run, first, last, count - 1, out, [&](const auto& samples, const auto& totals, const auto& options) {
+          return ogive::histogram(run.queue(), samples, edges, LastEdge::open, totals, options);
+        });
   });
   return done;
 }

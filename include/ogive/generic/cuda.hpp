@@ -1,7 +1,7 @@
 #pragma once
 
-// The generic algorithms on a cudaStream_t or a hipStream_t of the current device: compile with nvcc or hipcc,
-// and link ogive::cuda or ogive::hip.
+// The generic algorithms on a cudaStream_t or a hipStream_t of the current device: compile with nvcc or
+// hipcc, and link ogive::cuda or ogive::hip.
 
 #include <string>
 
@@ -15,7 +15,8 @@ template <>
 class detail::Execution<OGIVE_RT(Stream_t)> : public DeviceExecution<Execution<OGIVE_RT(Stream_t)>> {
  public:
   /// From here on the stream itself keeps the order.
-  Execution(OGIVE_RT(Stream_t) stream, const Events& after) : DeviceExecution(OGIVE_RT_QUEUE(stream), after), stream_(stream) {
+  Execution(OGIVE_RT(Stream_t) stream, const Events& after)
+      : DeviceExecution(OGIVE_RT_QUEUE(stream), after), stream_(stream) {
     if (!after.empty()) retire(queue(), after, {});
   }
 
@@ -23,7 +24,8 @@ class detail::Execution<OGIVE_RT(Stream_t)> : public DeviceExecution<Execution<O
   void launch(gpu::Grid grid, Make make, In in, Out out) {
     const auto error = gpu::launch(stream_, grid, make(in, out));
     if (error == OGIVE_RT(Success)) return;
-    throw DeviceError(to_string(queue().device()) + " failed while launching a kernel: " + OGIVE_RT(GetErrorString)(error));
+    throw DeviceError(to_string(queue().device()) +
+                      " failed while launching a kernel: " + OGIVE_RT(GetErrorString)(error));
   }
 
  private:

@@ -53,9 +53,11 @@ class Chain {
 
   template <class T>
   T* scratch(std::int64_t count) {
-    const ArrayView memory = queue_.allocate(DType::uint8, {static_cast<std::int64_t>(count * sizeof(T) + alignof(T))});
+    const ArrayView memory =
+        queue_.allocate(DType::uint8, {static_cast<std::int64_t>(count * sizeof(T) + alignof(T))});
     owners_.push_back(memory.owner());
-    return reinterpret_cast<T*>(memory.data() + (0 - reinterpret_cast<std::uintptr_t>(memory.data())) % alignof(T));
+    return reinterpret_cast<T*>(memory.data() +
+                                (0 - reinterpret_cast<std::uintptr_t>(memory.data())) % alignof(T));
   }
 
   template <class T>
@@ -63,8 +65,8 @@ class Chain {
     return ArrayView(data, {count}, queue_.device());
   }
 
-  /// A view of a contiguous range, as bytes if `dtype` is not that of its elements. A pointer must be one that
-  /// kernels can use; the iterators of a container may also be in plain host memory.
+  /// A view of a contiguous range, as bytes if `dtype` is not that of its elements. A pointer must be one
+  /// that kernels can use; the iterators of a container may also be in plain host memory.
   template <std::contiguous_iterator Iterator>
   ArrayView view(const char* label, Iterator first, std::int64_t count, DType dtype = DType::uint8) const {
     const auto* data = std::to_address(first);
@@ -112,15 +114,18 @@ class DeviceExecution : public Chain {
   template <class T, class In, class Out>
   void transfer(In in, std::int64_t first, std::int64_t count, Out out, const std::int64_t* guard = nullptr) {
     const std::uint32_t size = group_size(queue());
-    const auto make = [&](auto from, auto to) { return gpu::Transfer<T, decltype(from), decltype(to)>{from, to, first, count, guard}; };
+    const auto make = [&](auto from, auto to) {
+      return gpu::Transfer<T, decltype(from), decltype(to)>{from, to, first, count, guard};
+    };
     static_cast<Derived*>(this)->launch(gpu::grid_for(count, std::int64_t{4} * size, size), make, in, out);
   }
 
   template <class T, class In, class Out, class Op>
   void difference(In in, Out out, std::int64_t size, Op op, bool left, bool in_place) {
     gpu::with_launches<T>(in, out, size, left, group_size(queue()), [&](const auto& launches) {
-      launches.run(op, in_place ? scratch<T>(launches.seam_bytes() / sizeof(T)) : nullptr,
-                   [&](gpu::Grid grid, auto make) { static_cast<Derived*>(this)->launch(grid, make, in, out); });
+      launches.run(
+          op, in_place ? scratch<T>(launches.seam_bytes() / sizeof(T)) : nullptr,
+          [&](gpu::Grid grid, auto make) { static_cast<Derived*>(this)->launch(grid, make, in, out); });
     });
   }
 

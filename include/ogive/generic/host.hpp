@@ -1,7 +1,7 @@
 #pragma once
 
-// The generic algorithms on the host: link ogive::ogive. Iterators and functors are used on the calling thread
-// alone, and a call returns when it is done.
+// The generic algorithms on the host: link ogive::ogive. Iterators and functors are used on the calling
+// thread alone, and a call returns when it is done.
 
 #include <cstdint>
 
@@ -20,8 +20,10 @@ class detail::Execution<Host> : public Chain {
   }
 
   template <class T, class In, class Out>
-  void transfer(In in, std::int64_t first, std::int64_t count, Out out, const std::int64_t* /*guard*/ = nullptr) {
-    for (std::int64_t i = 0; i < count; ++i) out[i] = static_cast<T>(in[first + i]);  // an error has been thrown by now
+  void transfer(In in, std::int64_t first, std::int64_t count, Out out,
+                const std::int64_t* /*guard*/ = nullptr) {
+    for (std::int64_t i = 0; i < count; ++i)
+      out[i] = static_cast<T>(in[first + i]);  // an error has been thrown by now
   }
 
   template <class T, class In, class Out, class Op>

@@ -11,11 +11,15 @@ struct Minus {
   template <class T>
   OGIVE_PORTABLE auto operator()(const T& a, const T& b) const {
     if constexpr (std::is_integral_v<T> && sizeof(T) >= sizeof(int)) {
-      return static_cast<T>(static_cast<std::make_unsigned_t<T>>(a) - static_cast<std::make_unsigned_t<T>>(b));
+      return static_cast<T>(static_cast<std::make_unsigned_t<T>>(a) -
+                            static_cast<std::make_unsigned_t<T>>(b));
     } else {
       return a - b;
     }
   }
 };
+
+/// Its name in hipCUB, and in CUB before 3.0.
+using Difference = Minus;
 
 }  // namespace ogive

@@ -27,7 +27,9 @@ class BufferIterator {
 
   BufferIterator operator+(difference_type n) const { return {buffer_, index_ + n}; }
   BufferIterator operator-(difference_type n) const { return {buffer_, index_ - n}; }
-  difference_type operator-(const BufferIterator& other) const { return static_cast<difference_type>(index_ - other.index_); }
+  difference_type operator-(const BufferIterator& other) const {
+    return static_cast<difference_type>(index_ - other.index_);
+  }
 
   Buffer get_buffer() const { return buffer_; }
   std::size_t get_idx() const { return index_; }
@@ -60,7 +62,8 @@ struct BufferElements {
 template <>
 class Execution<sycl::queue> : public DeviceExecution<Execution<sycl::queue>> {
  public:
-  Execution(const sycl::queue& queue, const Events& after) : DeviceExecution(sycl_queue(queue), after), queue_(queue) {}
+  Execution(const sycl::queue& queue, const Events& after)
+      : DeviceExecution(sycl_queue(queue), after), queue_(queue) {}
 
   template <class Make, class In, class Out>
   void launch(gpu::Grid grid, Make make, In in, Out out) try {
@@ -68,7 +71,8 @@ class Execution<sycl::queue> : public DeviceExecution<Execution<sycl::queue>> {
     for (const Event& event : last()) earlier.push_back(NativeEvent<sycl::event>::unwrap(event));
     follow(queue_.submit([&](sycl::handler& handler) {
       handler.depends_on(earlier);
-      gpu::launch(handler, grid, make(bind(handler, in, sycl::read_only), bind(handler, out, sycl::write_only)));
+      gpu::launch(handler, grid,
+                  make(bind(handler, in, sycl::read_only), bind(handler, out, sycl::write_only)));
     }));
   } catch (const sycl::exception& error) {
     throw DeviceError(to_string(queue().device()) + " failed while launching a kernel: " + error.what());
@@ -95,7 +99,8 @@ class Execution<sycl::queue> : public DeviceExecution<Execution<sycl::queue>> {
 /// A kernel may be copied to the device whenever the user's iterators and functor may.
 template <class T, class In, class Out, class Op, int Width>
 struct sycl::is_device_copyable<ogive::gpu::AdjacentDifference<T, In, Out, Op, Width>>
-    : std::conjunction<sycl::is_device_copyable<In>, sycl::is_device_copyable<Out>, sycl::is_device_copyable<Op>> {};
+    : std::conjunction<sycl::is_device_copyable<In>, sycl::is_device_copyable<Out>,
+                       sycl::is_device_copyable<Op>> {};
 template <class T, class In>
 struct sycl::is_device_copyable<ogive::gpu::SaveSeams<T, In>> : sycl::is_device_copyable<In> {};
 template <class T, class In, class Out>

@@ -65,7 +65,8 @@ struct CountSamples {
 
   SampleStream<Sample> samples;
   detail::Locator<detail::ValueOf<Sample>> locator;
-  const detail::Locator<detail::ValueOf<Sample>>* fitted;  ///< stands in for `locator` if not null: see fit.hpp
+  const detail::Locator<detail::ValueOf<Sample>>*
+      fitted;  ///< stands in for `locator` if not null: see fit.hpp
   LocalCopy floors;
   LocalCopy guide;
   Counters counters;

@@ -64,7 +64,9 @@ struct SaveSeams {
 
 /// Runs that an item loads before it uses the first, to cover the latency of memory.
 template <class T, int Width>
-inline constexpr int difference_depth = sizeof(T) * Width > 16 ? 1 : sizeof(T) * Width > 8 ? 2 : 4;
+inline constexpr int difference_depth = sizeof(T) * Width > 16  ? 1
+                                        : sizeof(T) * Width > 8 ? 2
+                                                                : 4;
 
 /// With Width above 1, In and Out are pointers to T, aligned to 16 bytes.
 template <class T, class In, class Out, class Op, int Width>
@@ -193,18 +195,21 @@ struct AdjacentDifference {
   }
 };
 
-/// The launches of one adjacent difference: SaveSeams if it is in place and has seams, then AdjacentDifference.
+/// The launches of one adjacent difference: SaveSeams if it is in place and has seams, then
+/// AdjacentDifference.
 template <class T, int Width>
 class DifferenceLaunches {
  public:
   DifferenceLaunches(std::int64_t size, bool left, std::uint32_t group_size)
-      : tiling_{size, size - size % Width, std::int64_t{group_size} * depth * Width}, left_(left), group_size_(group_size) {}
+      : tiling_{size, size - size % Width, std::int64_t{group_size} * depth * Width},
+        left_(left),
+        group_size_(group_size) {}
 
   /// The room for seams that a difference in place needs, which is never zero.
   std::size_t seam_bytes() const { return (tiling_.seams() + 1) * sizeof(T); }
 
-  /// `saved` is that room, or null for a copy. Calls `launch(grid, make)`, where `make(in, out)` gives the kernel,
-  /// since SYCL has iterators for a buffer only inside a launch.
+  /// `saved` is that room, or null for a copy. Calls `launch(grid, make)`, where `make(in, out)` gives the
+  /// kernel, since SYCL has iterators for a buffer only inside a launch.
   template <class Op, class Launch>
   void run(Op op, void* saved, Launch launch) const {
     auto* seams = static_cast<Room<T>*>(saved);
@@ -215,7 +220,8 @@ class DifferenceLaunches {
     Grid grid = grid_for(tiling_.body, tiling_.tile, group_size_);
     if (Width > 1) grid.local_bytes = group_size_ * depth * sizeof(T);
     launch(grid, [&](auto in, auto out) {
-      return AdjacentDifference<T, decltype(in), decltype(out), Op, Width>{in, out, op, tiling_, tiling_.body_tiles(), left_, seams};
+      return AdjacentDifference<T, decltype(in), decltype(out), Op, Width>{
+          in, out, op, tiling_, tiling_.body_tiles(), left_, seams};
     });
   }
 
@@ -229,11 +235,15 @@ class DifferenceLaunches {
 
 /// The widest Width for these iterators, if their addresses allow it.
 template <class T, class In, class Out>
-inline constexpr int wide_run = std::is_arithmetic_v<T> && sizeof(T) <= 8 && std::is_pointer_v<In> && std::is_same_v<Out, T*> ? 16 / sizeof(T) : 1;
+inline constexpr int wide_run =
+    std::is_arithmetic_v<T> && sizeof(T) <= 8 && std::is_pointer_v<In> && std::is_same_v<Out, T*>
+        ? 16 / sizeof(T)
+        : 1;
 
 /// Calls `visit` with the DifferenceLaunches that suit two iterators.
 template <class T, class In, class Out, class Visit>
-void with_launches(const In& in, const Out& out, std::int64_t size, bool left, std::uint32_t group_size, Visit visit) {
+void with_launches(const In& in, const Out& out, std::int64_t size, bool left, std::uint32_t group_size,
+                   Visit visit) {
   if constexpr (wide_run<T, In, Out> > 1) {
     if ((reinterpret_cast<std::uintptr_t>(in) | reinterpret_cast<std::uintptr_t>(out)) % 16 == 0) {
       return visit(DifferenceLaunches<T, wide_run<T, In, Out>>(size, left, group_size));

@@ -28,13 +28,16 @@ struct FindFloors {
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     const auto edge = [&](std::int64_t i) { return edge_format.read(edges.at(i), edges.swapped); };
-    const auto floor = [&](std::int64_t i) { return detail::threshold(sample_format, edge(i), closed && i + 1 == edges.size); };
+    const auto floor = [&](std::int64_t i) {
+      return detail::threshold(sample_format, edge(i), closed && i + 1 == edges.size);
+    };
     for_each_index(group, edges.size, [&](std::int64_t i) {
       if (edge(i).nan || (i > 0 && edge(i) < edge(i - 1))) Group::raise(errors, detail::bad_edges);
       if (i == 0) floors[0] = 0;
       const detail::Threshold mine = floor(i);
       floors[i + 1] = static_cast<Key>(mine.key);
-      if (mine.exists && (i + 1 == edges.size || !floor(i + 1).exists)) Group::raise(reach, static_cast<std::uint32_t>(i + 1));
+      if (mine.exists && (i + 1 == edges.size || !floor(i + 1).exists))
+        Group::raise(reach, static_cast<std::uint32_t>(i + 1));
     });
   }
 };
@@ -55,14 +58,18 @@ struct FitGuide {
   OGIVE_DEVICE void operator()(const Group& group) const {
     const std::uint32_t last = *errors != 0 ? 0 : *reach;
     detail::Locator<Value> locator = start;
-    locator.span_keys(locator.floors[detail::lesser(1U, last)], locator.floors[last], 64, detail::guided_position_bits);
-    locator.set_fraction_bits(detail::greater(0, detail::bit_width(locator.position_at(locator.key_high)) - cell_bits));
+    locator.span_keys(locator.floors[detail::lesser(1U, last)], locator.floors[last], 64,
+                      detail::guided_position_bits);
+    locator.set_fraction_bits(
+        detail::greater(0, detail::bit_width(locator.position_at(locator.key_high)) - cell_bits));
     locator.doubt_band = 1;
     for_each_index(group, std::int64_t{1} << cell_bits, [&](std::int64_t index) {
       const auto cell = static_cast<std::uint32_t>(index);
       std::uint32_t slot = 0;
       for (std::uint32_t step = 1U << 28U; step > 0; step /= 2) {
-        if (slot + step <= last && locator.position_at(locator.floors[slot + step]) >> locator.fraction_bits <= cell) slot += step;
+        if (slot + step <= last &&
+            locator.position_at(locator.floors[slot + step]) >> locator.fraction_bits <= cell)
+          slot += step;
       }
       guide[cell] = locator.guide_entry(cell, slot);
       if (cell == 0) *fitted = locator;

@@ -52,12 +52,14 @@ void expect_same(const Queue& queue, Call call) {
       EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
       return std::pair(in.read(), out.read());
     };
-    ASSERT_TRUE(results(DeviceAdjacentDifference{}) == results(cub::DeviceAdjacentDifference{})) << n << " elements";
+    ASSERT_TRUE(results(DeviceAdjacentDifference{}) == results(cub::DeviceAdjacentDifference{}))
+        << n << " elements";
   }
 }
 
-#define CALL(name, ...) \
-  [&](auto library, void* temp, std::size_t& bytes, [[maybe_unused]] auto in, [[maybe_unused]] auto out, int n) { return decltype(library)::name(temp, bytes, __VA_ARGS__); }
+#define CALL(name, ...)                                                                                  \
+  [&](auto library, void* temp, std::size_t& bytes, [[maybe_unused]] auto in, [[maybe_unused]] auto out, \
+      int n) { return decltype(library)::name(temp, bytes, __VA_ARGS__); }
 
 template <class T, class... Op>
 void expect_all_four_same(const Queue& queue, Op... op) {
@@ -75,14 +77,18 @@ TEST_F(LikeCub, ForNumbersAndStructs) {
 }
 
 TEST_F(LikeCub, ForAnotherOutputType) {
-  expect_same<std::uint8_t, std::int64_t>(queue(), CALL(SubtractLeftCopy, in, out, static_cast<std::size_t>(n)));
+  expect_same<std::uint8_t, std::int64_t>(queue(),
+                                          CALL(SubtractLeftCopy, in, out, static_cast<std::size_t>(n)));
   expect_same<int, float>(queue(), CALL(SubtractRightCopy, in, out, n, Rises{}));
 }
 
 TEST_F(LikeCub, ForThrustsIterators) {
-  const auto squares = thrust::make_transform_iterator(thrust::make_counting_iterator<std::int64_t>(3), Square{});
-  expect_same<int, std::int64_t>(queue(), CALL(SubtractLeftCopy, squares, thrust::device_pointer_cast(out), n));
-  expect_same<int, int>(queue(), CALL(SubtractRight, thrust::make_reverse_iterator(thrust::device_pointer_cast(in + n)), n));
+  const auto squares =
+      thrust::make_transform_iterator(thrust::make_counting_iterator<std::int64_t>(3), Square{});
+  expect_same<int, std::int64_t>(queue(),
+                                 CALL(SubtractLeftCopy, squares, thrust::device_pointer_cast(out), n));
+  expect_same<int, int>(
+      queue(), CALL(SubtractRight, thrust::make_reverse_iterator(thrust::device_pointer_cast(in + n)), n));
 }
 
 }  // namespace

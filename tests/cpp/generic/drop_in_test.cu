@@ -29,7 +29,8 @@ TEST_F(DropIn, WorksInPlaceWithExactlyTheStorageItAskedForAtAnyAddress) {
     std::size_t bytes = 0;
     ASSERT_EQ(Ours::SubtractRight(nullptr, bytes, x.begin(), size), success);
     const OnDevice temp(queue(), std::vector<char>(bytes + 2, 'g'));
-    ASSERT_EQ(Ours::SubtractRight(temp.begin() + 1, bytes, x.begin(), size, Minus{}, native(), true), success);
+    ASSERT_EQ(Ours::SubtractRight(temp.begin() + 1, bytes, x.begin(), size, Minus{}, native(), true),
+              success);
     EXPECT_EQ(OGIVE_RT(StreamQuery)(native()), success);
     EXPECT_EQ(x.read(), expected_differences(values, Minus{}, false));
     EXPECT_EQ(temp.read().front(), 'g');

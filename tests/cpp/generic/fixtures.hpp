@@ -48,7 +48,8 @@ struct Reading {
 
 /// Not symmetric, and not const.
 struct Change {
-  OGIVE_PORTABLE Reading operator()(const Reading& a, const Reading& b) {  // NOLINT(readability-make-member-function-const)
+  OGIVE_PORTABLE Reading operator()(const Reading& a,
+                                    const Reading& b) {  // NOLINT(readability-make-member-function-const)
     return {a.time - b.time, a.low * scale + b.high, b.low};
   }
 
@@ -70,7 +71,10 @@ template <class T>
 class OnDevice {
  public:
   OnDevice(const Queue& queue, const std::vector<T>& values)
-      : queue_(queue), size_(std::ssize(values)), bytes_(queue.allocate(DType::uint8, {size_ * std::int64_t{sizeof(T)}})), like_(values) {
+      : queue_(queue),
+        size_(std::ssize(values)),
+        bytes_(queue.allocate(DType::uint8, {size_ * std::int64_t{sizeof(T)}})),
+        like_(values) {
     queue.copy(ArrayView(values.data(), DType::uint8, bytes_.shape()), bytes_).wait();
   }
 
@@ -102,7 +106,8 @@ std::vector<T> numbered(int size) {
 template <class T, class Op>
 std::vector<T> expected_differences(const std::vector<T>& x, Op op, bool left) {
   std::vector<T> out = x;
-  for (std::size_t i = 1; i < x.size(); ++i) out[left ? i : i - 1] = left ? op(x[i], x[i - 1]) : op(x[i - 1], x[i]);
+  for (std::size_t i = 1; i < x.size(); ++i)
+    out[left ? i : i - 1] = left ? op(x[i], x[i - 1]) : op(x[i - 1], x[i]);
   return out;
 }
 

@@ -17,7 +17,8 @@ namespace {
 struct Gate {
   static void wait(OGIVE_RT(Stream_t) /*stream*/, OGIVE_RT(Error_t) /*status*/, void* self) {
     const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(20);
-    while (!static_cast<Gate*>(self)->open && std::chrono::steady_clock::now() < give_up) std::this_thread::yield();
+    while (!static_cast<Gate*>(self)->open && std::chrono::steady_clock::now() < give_up)
+      std::this_thread::yield();
   }
 
   std::atomic<bool> open = false;
@@ -31,7 +32,8 @@ TEST_F(Generic, CallsFollowAnotherStreamsEventWithoutBlocking) {
   const auto submit = [&](const Events& after) {
     generic::histogram(native(), x.begin(), x.end(), 3, 0.0, 9.0, counts.begin(), after);
     generic::histogram(native(), x.begin(), x.end(), x.begin(), x.end(), counts.begin());
-    return kde(queue(), samples, samples, ArrayView(density.begin(), {4}, queue().device()), {.bandwidth = 1});
+    return kde(queue(), samples, samples, ArrayView(density.begin(), {4}, queue().device()),
+               {.bandwidth = 1});
   };
   submit({}).wait();  // loading a kernel for the first time may wait for the device
 
@@ -48,9 +50,23 @@ TEST_F(Generic, CallsFollowAnotherStreamsEventWithoutBlocking) {
   EXPECT_EQ(OGIVE_RT(EventDestroy)(passed), OGIVE_RT(Success));
 }
 
+static_assert(std::is_convertible_v<const Event&, OGIVE_RT(Event_t)>);
+static_assert(!std::is_convertible_v<Event, OGIVE_RT(Event_t)>, "the handle would dangle");
+
+TEST_F(Generic, TheCallersEventMayBeDestroyedOnceTheCallReturns) {
+  const OnDevice x(queue(), std::vector<float>{1, 2, 4});
+  OGIVE_RT(Event_t) earlier = nullptr;
+  ASSERT_EQ(OGIVE_RT(EventCreate)(&earlier), OGIVE_RT(Success));
+  ASSERT_EQ(OGIVE_RT(EventRecord)(earlier, nullptr), OGIVE_RT(Success));
+  const Event done = generic::subtract_left(native(), x.begin(), x.end(), Difference{}, {earlier});
+  ASSERT_EQ(OGIVE_RT(EventDestroy)(earlier), OGIVE_RT(Success));
+  EXPECT_EQ(x.read(done), (std::vector<float>{1, 1, 2}));
+}
+
 TEST_F(Generic, APointerToPlainHostMemoryIsRefusedByName) {
   std::vector<float> x(4);
-  EXPECT_TRUE(refuses("out: expected memory that the queue", [&] { generic::subtract_left(native(), x.data(), x.data() + 4); }));
+  EXPECT_TRUE(refuses("out: expected memory that the queue",
+                      [&] { generic::subtract_left(native(), x.data(), x.data() + 4); }));
 }
 
 }  // namespace

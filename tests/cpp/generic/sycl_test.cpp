@@ -32,7 +32,8 @@ class Gate {
  public:
   explicit Gate(sycl::queue& queue)
       : event_(queue.submit([&](sycl::handler& handler) {
-          handler.host_task([opened = open_.get_future().share()] { opened.wait_for(std::chrono::minutes(2)); });
+          handler.host_task(
+              [opened = open_.get_future().share()] { opened.wait_for(std::chrono::minutes(2)); });
         })) {}
 
   const sycl::event& event() const { return event_; }
@@ -56,7 +57,8 @@ TEST_F(Generic, CallsFollowEventsWithoutBlockingInAndOutOfOrder) {
     Gate gate(native());
     const sycl::event filled = on->copy(values.data(), x.begin(), 4, gate.event());
     const sycl::event subtracted = adjacent_difference(ours, samples, samples, {.after = {filled}});
-    const Event counted = generic::histogram(*on, x.begin(), x.end(), x.begin(), x.end(), counts.begin(), {subtracted});
+    const Event counted =
+        generic::histogram(*on, x.begin(), x.end(), x.begin(), x.end(), counts.begin(), {subtracted});
     const Event estimated = kde(ours, samples, samples, density, {.bandwidth = 0.01, .after = {subtracted}});
     EXPECT_FALSE(counted.ready() || estimated.ready());
     gate.open();
@@ -81,11 +83,15 @@ TEST_F(Generic, MemoryFromAnotherContextIsRefusedByName) {
   const sycl::queue other(sycl::context(native().get_device()), native().get_device());
   const OnDevice foreign(sycl_queue(other), std::vector<float>(4));
   const OnDevice out(queue(), std::vector<float>(4));
-  const std::string reason = " expected memory that the queue on sycl:0 can use, found memory from another SYCL context";
+  const std::string reason =
+      " expected memory that the queue on sycl:0 can use, found memory from another SYCL context";
   EXPECT_TRUE(refuses("x:" + reason, [&] {
-    adjacent_difference(queue(), ArrayView(foreign.begin(), {4}, queue().device()), ArrayView(out.begin(), {4}, queue().device()));
+    adjacent_difference(queue(), ArrayView(foreign.begin(), {4}, queue().device()),
+                        ArrayView(out.begin(), {4}, queue().device()));
   }));
-  EXPECT_TRUE(refuses("first:" + reason, [&] { generic::subtract_left_copy(native(), foreign.begin(), foreign.end(), out.begin()); }));
+  EXPECT_TRUE(refuses("first:" + reason, [&] {
+    generic::subtract_left_copy(native(), foreign.begin(), foreign.end(), out.begin());
+  }));
 }
 
 TEST_F(Generic, BuffersAndOneDplsIteratorsWork) {
@@ -95,7 +101,8 @@ TEST_F(Generic, BuffersAndOneDplsIteratorsWork) {
     const sycl::buffer<int> x(values);
     const sycl::buffer<short> out(counts);
     generic::subtract_left(native(), generic::begin(x) + 1, generic::end(x));
-    generic::histogram(native(), oneapi::dpl::begin(x), oneapi::dpl::end(x), 2, 0, 8, oneapi::dpl::begin(out));
+    generic::histogram(native(), oneapi::dpl::begin(x), oneapi::dpl::end(x), 2, 0, 8,
+                       oneapi::dpl::begin(out));
     EXPECT_TRUE(refuses("out: expected memory apart", [&] {
       generic::subtract_left_copy(native(), generic::begin(x), generic::end(x) - 1, generic::begin(x) + 1);
     }));
@@ -103,9 +110,11 @@ TEST_F(Generic, BuffersAndOneDplsIteratorsWork) {
   EXPECT_EQ(values, (std::vector{9, 1, 1, 2, 4}));
   EXPECT_EQ(counts, (std::vector<short>{3, 1}));
 
-  const auto squares = oneapi::dpl::make_transform_iterator(oneapi::dpl::counting_iterator<int>(1), [](int i) { return i * i; });
+  const auto squares = oneapi::dpl::make_transform_iterator(oneapi::dpl::counting_iterator<int>(1),
+                                                            [](int i) { return i * i; });
   const OnDevice odd(queue(), std::vector<int>(4));
-  EXPECT_EQ(odd.read(generic::subtract_left_copy(native(), squares, squares + 4, odd.begin())), (std::vector{1, 3, 5, 7}));
+  EXPECT_EQ(odd.read(generic::subtract_left_copy(native(), squares, squares + 4, odd.begin())),
+            (std::vector{1, 3, 5, 7}));
 }
 
 /// The conformance suite relies on this variable of Intel's CPU runtime to try each width.
