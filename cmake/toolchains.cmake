@@ -56,8 +56,6 @@ endfunction()
 
 function(ogive_use_hip target)
   ogive_use_compiler(${target} ${OGIVE_HIP_COMPILER})
-  get_target_property(sources ${target} SOURCES)
-  set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
   list(TRANSFORM OGIVE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE flags)
   target_compile_options(${target} PRIVATE -xhip ${flags})
   target_link_options(${target} PRIVATE ${flags})

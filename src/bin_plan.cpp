@@ -205,4 +205,12 @@ BinPlan::BinPlan(const Axis& axis, DType dtype) {
   });
 }
 
+std::shared_ptr<void> BinPlan::copy_for(const void* context,
+                                        const std::function<std::shared_ptr<void>()>& upload) const {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<void>& copy = copies_[context];
+  if (!copy) copy = upload();
+  return copy;
+}
+
 }  // namespace ogive::detail

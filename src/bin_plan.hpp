@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -33,13 +34,8 @@ class BinPlan {
   }
 
   /// The copy of the tables in the memory of `context`, which `upload` makes on first use.
-  template <class Upload>
-  std::shared_ptr<void> copy_for(const void* context, Upload upload) const {
-    const std::scoped_lock lock(mutex_);
-    std::shared_ptr<void>& copy = copies_[context];
-    if (!copy) copy = upload();
-    return copy;
-  }
+  std::shared_ptr<void> copy_for(const void* context,
+                                 const std::function<std::shared_ptr<void>()>& upload) const;
 
  private:
   SlotMap map_;

@@ -25,7 +25,8 @@ std::uint32_t group_size(const Tuning& tuning, std::uint32_t most) {
 
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = tuning.limits.local_bytes;
-  const std::uint32_t size = group_size(tuning, tuning.count_group_size);
+  // On a CPU device, items that share counters cost four times what one item alone does.
+  const std::uint32_t size = group_size(tuning, tuning.limits.is_cpu ? 1 : tuning.count_group_size);
   const std::int64_t cells = problem.cells;
   const auto windows = static_cast<std::uint32_t>(ceil_div(2 * cells, limit / 4 * 4));
 
@@ -38,7 +39,7 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   if (tuning.counters && (fits || tuning.counters != Counters::local)) counters = *tuning.counters;
   if (problem.sample_bytes == 1) counters = Counters::local;
 
-  const std::int64_t one_round = std::int64_t{size} * 64 / problem.sample_bytes;
+  const std::int64_t one_round = std::int64_t{std::max(size, 64U)} * 64 / problem.sample_bytes;
   const std::int64_t wanted =
       ceil_div(problem.samples, counters == Counters::global ? one_round : std::max(one_round, cells));
   const std::int64_t share =
@@ -52,7 +53,7 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
     const std::int64_t room = std::min<std::int64_t>({tuning.copy_bytes, limit - tables, 4 * share});
     const auto copies =
         static_cast<std::uint32_t>(std::clamp<std::int64_t>(room / (4 * cells), 1, max_copies));
-    strategy.local = {problem.cells, std::bit_floor(copies)};
+    strategy.local = {problem.cells, std::bit_floor(std::min(copies, size))};
     used = 4 * problem.cells * strategy.local.copies;
   } else if (counters == Counters::packed) {
     strategy.packed = {round_up(ceil_div(problem.cells, windows), 2), windows};

@@ -19,6 +19,7 @@ struct Limits {
   std::uint32_t group_size = 256;     ///< work-items per work-group
   std::uint32_t local_bytes = 32768;  ///< local memory per work-group
   bool float64 = true;
+  bool is_cpu = false;  ///< the items of a group take turns on one core
 };
 
 /// The values that steer a queue's choice of strategy. Tests shrink them, so that small inputs reach every

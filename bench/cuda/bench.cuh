@@ -52,9 +52,13 @@ struct Buffer {
   ogive::ArrayView view;
 };
 
-#define BENCH_FOR_EACH(i, n)                                                          \
-  for (std::int64_t i = blockIdx.x * std::int64_t{blockDim.x} + threadIdx.x; i < (n); \
-       i += std::int64_t{gridDim.x} * blockDim.x)
+__device__ inline std::int64_t first_index() {
+  return blockIdx.x * std::int64_t{blockDim.x} + threadIdx.x;
+}
+
+__device__ inline std::int64_t grid_size() {
+  return std::int64_t{gridDim.x} * blockDim.x;
+}
 
 /// SplitMix64's output function.
 __device__ inline std::uint64_t mix(std::uint64_t x) {

@@ -12,18 +12,18 @@ __device__ T element(std::int64_t i) {
 
 template <class T>
 __global__ void generate(T* x, std::int64_t n) {
-  BENCH_FOR_EACH(i, n) x[i] = element<T>(i);
+  for (std::int64_t i = first_index(); i < n; i += grid_size()) x[i] = element<T>(i);
 }
 
 template <class T>
 __global__ void find_wrong(const T* out, std::int64_t n, int* wrong) {
-  BENCH_FOR_EACH(i, n) {
+  for (std::int64_t i = first_index(); i < n; i += grid_size()) {
     if (out[i] != static_cast<T>(element<T>(i) - (i > 0 ? element<T>(i - 1) : T{0}))) *wrong = 1;
   }
 }
 
 __global__ void copy_all(const uint4* from, uint4* to, std::int64_t n) {
-  BENCH_FOR_EACH(i, n) to[i] = from[i];
+  for (std::int64_t i = first_index(); i < n; i += grid_size()) to[i] = from[i];
 }
 
 double speed(const std::function<void()>& enqueue) {

@@ -6,11 +6,11 @@
 namespace bench {
 namespace {
 
-enum Data { uniform_data, normal_data, constant_data, sorted_data, on_edge_data, data_kinds };
+enum Data : std::uint8_t { uniform_data, normal_data, constant_data, sorted_data, on_edge_data, data_kinds };
 
 template <class T>
 __global__ void generate(T* samples, std::int64_t n, Data data, const double* edges, int bins) {
-  BENCH_FOR_EACH(i, n) {
+  for (std::int64_t i = first_index(); i < n; i += grid_size()) {
     double u = uniform(i);
     if (data == normal_data) u = fmin(fmax(0.5 + normcdfinv(u) / 8, 0.0), 0.999);
     if (data == constant_data) u = 0.37;
@@ -23,7 +23,7 @@ __global__ void generate(T* samples, std::int64_t n, Data data, const double* ed
 template <class T>
 __global__ void count_by_search(const T* samples, std::int64_t n, const double* edges, int bins,
                                 std::int64_t* counts) {
-  BENCH_FOR_EACH(i, n) {
+  for (std::int64_t i = first_index(); i < n; i += grid_size()) {
     const auto x = static_cast<double>(samples[i]);
     if (x < edges[0] || x > edges[bins]) continue;
     int bin = 0;
@@ -38,7 +38,7 @@ __global__ void count_by_search(const T* samples, std::int64_t n, const double* 
 __global__ void read_all(const uint4* words, std::int64_t n, unsigned* sink) {
   unsigned folded = 0;
 #pragma unroll 4
-  BENCH_FOR_EACH(i, n) {
+  for (std::int64_t i = first_index(); i < n; i += grid_size()) {
     const uint4 word = words[i];
     folded ^= word.x ^ word.y ^ word.z ^ word.w;
   }

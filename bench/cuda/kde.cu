@@ -9,7 +9,8 @@ namespace {
 
 template <class T>
 __global__ void generate(T* x, std::int64_t n, std::uint64_t seed) {
-  BENCH_FOR_EACH(i, n) x[i] = static_cast<T>(normcdfinv(uniform(seed + i)));
+  for (std::int64_t i = first_index(); i < n; i += grid_size())
+    x[i] = static_cast<T>(normcdfinv(uniform(seed + i)));
 }
 
 /// The first query's error as a share of its bound, by the definition.
@@ -21,7 +22,7 @@ double share_of_bound(const std::vector<T>& samples, const std::vector<T>& query
     const double z = (double{samples[i]} - query[i % d]) / h;
     exponents[i / d] += z * z / 2;
   }
-  const double s = *std::min_element(exponents.begin(), exponents.end());
+  const double s = std::ranges::min(exponents);
   long double sum = 0;
   for (const double exponent : exponents) sum += std::exp(s - exponent);
   const double expected =

@@ -50,7 +50,7 @@ double median_seconds(const std::function<void()>& enqueue, int repeats) {
   check(cudaGetLastError());
   check(cudaEventDestroy(start));
   check(cudaEventDestroy(stop));
-  std::sort(times.begin(), times.end());
+  std::ranges::sort(times);
   return times[times.size() / 2] * 1e-3;
 }
 

@@ -23,7 +23,7 @@ void bind_errors(nb::module_& module) {
 
 Queue make_queue(std::string_view name, std::uintptr_t native, int threads) {
   const Device device = parse_device(name);
-  const Queue on_cpu = cpu_queue(threads);
+  Queue on_cpu = cpu_queue(threads);
   if (device == Device{}) return on_cpu;
   const GilReleased unlocked;
   return open_queue(device, reinterpret_cast<void*>(native));  // NOLINT(performance-no-int-to-ptr)

@@ -141,6 +141,7 @@ bool scale(const Real* from, std::size_t count, Real factor, Real* to) {
   auto finite = hn::FirstN(d, lanes);
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
+    __builtin_prefetch(from + i + count);  // the next block, which arrives while this one is summed
     const auto scaled = hn::Mul(hn::LoadU(d, from + i), hn::Set(d, factor));
     finite = hn::And(finite, hn::Le(hn::Abs(scaled), hn::Set(d, detail::largest<Real>)));
     hn::StoreU(scaled, d, to + i);

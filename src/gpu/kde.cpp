@@ -58,16 +58,16 @@ struct Weighing {
 };
 
 template <class Weight, class Real>
-Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job) {
+Weighing<Real> weigh(Submission& submission, const ArrayView& given, double rate) {
   constexpr std::uint32_t max_weight_groups = 1024;
-  const Points weights = RowReader<Real>(submission, *job.weights).on_device(0, job.weights->size());
+  const Points weights = RowReader<Real>(submission, given).on_device(0, given.size());
   Grid grid = submission.grid_over(weights.count);
   grid.groups = std::min({grid.groups, max_weight_groups, 8 * grid.group_size});
   grid.local_bytes = grid.group_size * sizeof(Weight);
   auto* largest = submission.scratch<Weight>(grid.groups);
   auto* penalties = submission.scratch<Real>(weights.count);
   auto* totals = submission.scratch<Real>(grid.groups);
-  const auto penalty_per_log = static_cast<Weight>(-std::numbers::log2e / job.rate);
+  const auto penalty_per_log = static_cast<Weight>(-std::numbers::log2e / rate);
   submission.steps().launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
   submission.steps().launch(grid, WeighSamples<Weight, Real>{weights, largest, penalty_per_log, penalties,
                                                              totals, submission.errors()});
@@ -78,10 +78,11 @@ template <class Real>
 Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job) {
   if (!job.weights) return {};
   if constexpr (std::is_same_v<Real, float>) {
-    if (job.weights->dtype() != DType::float64) return weigh<float, float>(submission, job);
+    if (job.weights->dtype() != DType::float64)
+      return weigh<float, float>(submission, *job.weights, job.rate);
     submission.require_float64("weights");
   }
-  return weigh<double, Real>(submission, job);
+  return weigh<double, Real>(submission, *job.weights, job.rate);
 }
 
 template <const detail::KdeStep& Step, int Dimensions, class Real>

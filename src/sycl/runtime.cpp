@@ -46,7 +46,7 @@ detail::Limits limits_of(const sycl::device& device) {
       static_cast<std::uint32_t>(std::min<std::size_t>(device.get_info<info::max_work_group_size>(), 1024)),
       static_cast<std::uint32_t>(
           std::min<std::uint64_t>(device.get_info<info::local_mem_size>(), max_local_bytes)),
-      device.has(sycl::aspect::fp64)};
+      device.has(sycl::aspect::fp64), device.is_cpu()};
 }
 
 /// The default handler would abort.

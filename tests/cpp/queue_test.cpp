@@ -28,8 +28,8 @@ TEST_P(Queues, CopyMovesElementsBetweenAnyLayouts) {
 }
 
 TEST_P(Queues, EventsChainOperationsAndOwnersLastUntilTheEnd) {
-  std::vector<std::int32_t> squares;
-  for (int i = 0; i < 10000; ++i) squares.push_back(i * i);
+  std::vector<std::int32_t> squares(10000);
+  for (int i = 0; i < 10000; ++i) squares[i] = i * i;
   std::vector<std::int64_t> counts(2);
   std::weak_ptr<const void> memory;
   Event counted;
@@ -54,6 +54,7 @@ TEST_P(Queues, ManyThreadsShareAQueueAndAnAxis) {
   std::vector<std::vector<std::int64_t>> counts(4, std::vector<std::int64_t>(100));
   {
     std::vector<std::jthread> threads;
+    threads.reserve(counts.size());
     for (auto& mine : counts)
       threads.emplace_back([&] { histogram(queue(), placed.view(), axis, mine).wait(); });
   }

@@ -27,7 +27,7 @@ OGIVE_PORTABLE auto keep(Op& op, const T& x, int /*preferred*/) -> decltype(op.k
   return op.keep(x);
 }
 template <class Op, class T>
-OGIVE_PORTABLE const T& keep(Op& /*op*/, const T& x, long /*otherwise*/) {
+OGIVE_PORTABLE T keep(Op& /*op*/, const T& x, long /*otherwise*/) {
   return x;
 }
 

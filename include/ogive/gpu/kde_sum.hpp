@@ -60,8 +60,11 @@ inline constexpr int chunked_dimensions = -1;
 template <class Real, int Queries, int Samples, int Dimensions>
 struct KdeSum {
   static constexpr std::uint32_t max_group_size = 256;
+  /// As many as the squared distances leave registers for.
   static constexpr int groups_per_unit =
-      sizeof(Real) * Queries * Samples > 128 || Dimensions == chunked_dimensions ? 2 : 3;
+      Queries == 1                                                                 ? 4
+      : sizeof(Real) * Queries * Samples > 128 || Dimensions == chunked_dimensions ? 2
+                                                                                   : 3;
   /// A new shift puts the largest term near 2^-headroom, and stands until a step's sum passes too_large.
   static constexpr Real headroom = 48;
   static constexpr Real too_large = 0x1p48;
@@ -171,7 +174,7 @@ struct KdeSum {
   OGIVE_DEVICE bool load_rows(const Group& group, const Matrix<Real>& points, std::int64_t first,
                               std::uint32_t count, std::uint32_t first_column, std::uint32_t columns,
                               Real* rows, std::uint32_t pitch) const {
-    constexpr std::uint32_t depth = 4;
+    constexpr std::uint32_t depth = Queries == 1 ? 64 / sizeof(Real) : 4;  // few queries wait on memory
     const std::uint32_t column = group.item() & ((1U << in.tiling.column_bits) - 1);
     if (column >= columns) return true;
     const std::uint32_t stride = group.size() >> in.tiling.column_bits;

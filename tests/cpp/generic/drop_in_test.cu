@@ -7,8 +7,8 @@ namespace {
 
 using DropIn = OnStream;
 using Ours = DeviceAdjacentDifference;
-constexpr auto success = OGIVE_RT(Success);
-constexpr auto invalid = OGIVE_RT(ErrorInvalidValue);
+constexpr auto success = cudaSuccess;
+constexpr auto invalid = cudaErrorInvalidValue;
 
 TEST(DropInSizes, AreNeverZeroAndTooLittleIsRefused) {
   float* const none = nullptr;
@@ -31,7 +31,7 @@ TEST_F(DropIn, WorksInPlaceWithExactlyTheStorageItAskedForAtAnyAddress) {
     const OnDevice temp(queue(), std::vector<char>(bytes + 2, 'g'));
     ASSERT_EQ(Ours::SubtractRight(temp.begin() + 1, bytes, x.begin(), size, Minus{}, native(), true),
               success);
-    EXPECT_EQ(OGIVE_RT(StreamQuery)(native()), success);
+    EXPECT_EQ(cudaStreamQuery(native()), success);
     EXPECT_EQ(x.read(), expected_differences(values, Minus{}, false));
     EXPECT_EQ(temp.read().front(), 'g');
     EXPECT_EQ(temp.read().back(), 'g');
@@ -44,16 +44,16 @@ TEST_F(DropIn, CanBeCapturedInAGraph) {
   std::size_t bytes = 0;
   ASSERT_EQ(Ours::SubtractLeft(nullptr, bytes, x.begin(), 5000, Change{}), success);
   const OnDevice temp(queue(), std::vector<char>(bytes));
-  OGIVE_RT(Graph_t) graph = nullptr;
-  OGIVE_RT(GraphExec_t) program = nullptr;
-  ASSERT_EQ(OGIVE_RT(StreamBeginCapture)(native(), OGIVE_RT(StreamCaptureModeGlobal)), success);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t program = nullptr;
+  ASSERT_EQ(cudaStreamBeginCapture(native(), cudaStreamCaptureModeGlobal), success);
   ASSERT_EQ(Ours::SubtractLeft(temp.begin(), bytes, x.begin(), 5000, Change{}, native()), success);
-  ASSERT_EQ(OGIVE_RT(StreamEndCapture)(native(), &graph), success);
-  ASSERT_EQ(OGIVE_RT(GraphInstantiateWithFlags)(&program, graph, 0), success);
-  for (int run = 0; run < 2; ++run) ASSERT_EQ(OGIVE_RT(GraphLaunch)(program, native()), success);
+  ASSERT_EQ(cudaStreamEndCapture(native(), &graph), success);
+  ASSERT_EQ(cudaGraphInstantiateWithFlags(&program, graph, 0), success);
+  for (int run = 0; run < 2; ++run) ASSERT_EQ(cudaGraphLaunch(program, native()), success);
   EXPECT_TRUE(x.read() == expected_differences(expected_differences(values, Change{}, true), Change{}, true));
-  EXPECT_EQ(OGIVE_RT(GraphExecDestroy)(program), success);
-  EXPECT_EQ(OGIVE_RT(GraphDestroy)(graph), success);
+  EXPECT_EQ(cudaGraphExecDestroy(program), success);
+  EXPECT_EQ(cudaGraphDestroy(graph), success);
 }
 
 }  // namespace

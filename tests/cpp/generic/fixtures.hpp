@@ -48,8 +48,8 @@ struct Reading {
 
 /// Not symmetric, and not const.
 struct Change {
-  OGIVE_PORTABLE Reading operator()(const Reading& a,
-                                    const Reading& b) {  // NOLINT(readability-make-member-function-const)
+  // NOLINTNEXTLINE(readability-make-member-function-const)
+  OGIVE_PORTABLE Reading operator()(const Reading& a, const Reading& b) {
     return {a.time - b.time, a.low * scale + b.high, b.low};
   }
 
@@ -99,7 +99,7 @@ template <class T>
 std::vector<T> numbered(int size) {
   std::vector<T> values;
   values.reserve(size);
-  for (int i = 0; i < size; ++i) values.push_back(static_cast<T>(i * 37 % 1009 + i / 3));
+  for (int i = 0; i < size; ++i) values.push_back(static_cast<T>(i * 37 % 1009 + (i >> 2)));
   return values;
 }
 

@@ -8,27 +8,27 @@
 
 namespace ogive::test {
 
-/// A stream of its own, on CUDA or HIP. Skips where there is no device.
+/// A stream of its own. Skips where there is no device.
 class OnStream : public testing::Test {
  protected:
   void SetUp() override {
     try {
-      OGIVE_RT_QUEUE();
+      cuda_queue();
     } catch (const DeviceError& error) {
       GTEST_SKIP() << error.what();
     }
-    ASSERT_EQ(OGIVE_RT(StreamCreateWithFlags)(&stream_, OGIVE_RT(StreamNonBlocking)), OGIVE_RT(Success));
+    ASSERT_EQ(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), cudaSuccess);
   }
 
   void TearDown() override {
-    if (stream_ != nullptr) EXPECT_EQ(OGIVE_RT(StreamDestroy)(stream_), OGIVE_RT(Success));
+    if (stream_ != nullptr) EXPECT_EQ(cudaStreamDestroy(stream_), cudaSuccess);
   }
 
-  OGIVE_RT(Stream_t) native() const { return stream_; }
-  Queue queue() const { return OGIVE_RT_QUEUE(stream_); }
+  cudaStream_t native() const { return stream_; }
+  Queue queue() const { return cuda_queue(stream_); }
 
  private:
-  OGIVE_RT(Stream_t) stream_ = nullptr;
+  cudaStream_t stream_ = nullptr;
 };
 
 }  // namespace ogive::test

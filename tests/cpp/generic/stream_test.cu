@@ -15,7 +15,7 @@ namespace {
 
 /// Holds a stream up until it is opened, or for so long that a call must have blocked on it.
 struct Gate {
-  static void wait(OGIVE_RT(Stream_t) /*stream*/, OGIVE_RT(Error_t) /*status*/, void* self) {
+  static void wait(cudaStream_t /*stream*/, cudaError_t /*status*/, void* self) {
     const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(20);
     while (!static_cast<Gate*>(self)->open && std::chrono::steady_clock::now() < give_up)
       std::this_thread::yield();
@@ -38,28 +38,28 @@ TEST_F(Generic, CallsFollowAnotherStreamsEventWithoutBlocking) {
   submit({}).wait();  // loading a kernel for the first time may wait for the device
 
   Gate gate;
-  OGIVE_RT(Event_t) passed = nullptr;
-  ASSERT_EQ(OGIVE_RT(EventCreate)(&passed), OGIVE_RT(Success));
-  ASSERT_EQ(OGIVE_RT(StreamAddCallback)(nullptr, Gate::wait, &gate, 0), OGIVE_RT(Success));
-  ASSERT_EQ(OGIVE_RT(EventRecord)(passed, nullptr), OGIVE_RT(Success));
+  cudaEvent_t passed = nullptr;
+  ASSERT_EQ(cudaEventCreate(&passed), cudaSuccess);
+  ASSERT_EQ(cudaStreamAddCallback(nullptr, Gate::wait, &gate, 0), cudaSuccess);
+  ASSERT_EQ(cudaEventRecord(passed, nullptr), cudaSuccess);
   const Event done = submit({passed});
   EXPECT_FALSE(done.ready());
   gate.open = true;
-  EXPECT_EQ(OGIVE_RT(EventSynchronize)(done), OGIVE_RT(Success));
+  EXPECT_EQ(cudaEventSynchronize(done), cudaSuccess);
   EXPECT_EQ(counts.read(), (std::vector{1, 1, 1}));
-  EXPECT_EQ(OGIVE_RT(EventDestroy)(passed), OGIVE_RT(Success));
+  EXPECT_EQ(cudaEventDestroy(passed), cudaSuccess);
 }
 
-static_assert(std::is_convertible_v<const Event&, OGIVE_RT(Event_t)>);
-static_assert(!std::is_convertible_v<Event, OGIVE_RT(Event_t)>, "the handle would dangle");
+static_assert(std::is_convertible_v<const Event&, cudaEvent_t>);
+static_assert(!std::is_convertible_v<Event, cudaEvent_t>, "the handle would dangle");
 
 TEST_F(Generic, TheCallersEventMayBeDestroyedOnceTheCallReturns) {
   const OnDevice x(queue(), std::vector<float>{1, 2, 4});
-  OGIVE_RT(Event_t) earlier = nullptr;
-  ASSERT_EQ(OGIVE_RT(EventCreate)(&earlier), OGIVE_RT(Success));
-  ASSERT_EQ(OGIVE_RT(EventRecord)(earlier, nullptr), OGIVE_RT(Success));
+  cudaEvent_t earlier = nullptr;
+  ASSERT_EQ(cudaEventCreate(&earlier), cudaSuccess);
+  ASSERT_EQ(cudaEventRecord(earlier, nullptr), cudaSuccess);
   const Event done = generic::subtract_left(native(), x.begin(), x.end(), Difference{}, {earlier});
-  ASSERT_EQ(OGIVE_RT(EventDestroy)(earlier), OGIVE_RT(Success));
+  ASSERT_EQ(cudaEventDestroy(earlier), cudaSuccess);
   EXPECT_EQ(x.read(done), (std::vector<float>{1, 1, 2}));
 }
 

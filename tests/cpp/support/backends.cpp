@@ -31,7 +31,7 @@ void OnEveryBackend::SetUp() {
     GTEST_SKIP() << error.what();
   }
   if (variant == "desktop")
-    tuning().limits = {.compute_units = 12, .group_size = 256, .local_bytes = 48 * 1024};
+    tuning().limits = {.compute_units = 12, .group_size = 1024, .local_bytes = 48 * 1024};
   if (variant == "small") {
     tuning().limits = {.compute_units = 3, .group_size = 64, .local_bytes = 16 * 1024};
     tuning().block_bytes = 40000;

@@ -36,9 +36,12 @@ class OnEveryBackend : public testing::TestWithParam<Setting> {
   Queue queue_ = cpu_queue();
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
 #define OGIVE_CONFORMANCE_SUITE(Suite)                                            \
-  using Suite = OnEveryBackend;                                                   \
+  class Suite : public OnEveryBackend {};                                         \
   INSTANTIATE_TEST_SUITE_P(Conformance, Suite, testing::ValuesIn(all_settings()), \
                            testing::PrintToStringParamName())
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace ogive::test
