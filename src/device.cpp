@@ -17,7 +17,8 @@ std::string_view name(DeviceKind kind) {
 }
 
 std::string to_string(Device device) {
-  return device == Device{} ? "cpu" : detail::concat(name(device.kind), ":", device.index);
+  return device == Device{} ? "cpu"
+                            : std::string(name(device.kind)).append(":").append(std::to_string(device.index));
 }
 
 Device parse_device(std::string_view text) {

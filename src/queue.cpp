@@ -1,7 +1,6 @@
 #include "ogive/queue.hpp"
 
 #include "backend.hpp"
-#include "gpu_strategy.hpp"
 #include "ogive/checks.hpp"
 
 namespace ogive {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,7 +11,7 @@ namespace ogive::detail {
 /// Where a histogram's counters are.
 enum class Counters : std::uint8_t {
   local,   ///< 32-bit copies: per thread on the CPU, in local memory on a GPU
-  packed,  ///< GPU only: 16-bit counters in local memory that spill
+  packed,  ///< on a GPU, 16-bit counters that spill; on the CPU, `local` with 16-bit samples counted raw
   global,  ///< the output itself
 };
 
@@ -37,6 +39,7 @@ struct Tuning {
 
   /// The block through which a GPU reads host arrays and odd layouts. It stays in the L2 cache.
   std::size_t block_bytes = std::size_t{16} << 20U;
+  /// One large group on each compute unit has the fewest counters to add up.
   std::uint32_t count_group_size = 1024;
   std::uint32_t count_groups_per_unit = 1;
   /// Local memory given to further copies of the counters.
@@ -48,5 +51,10 @@ struct Tuning {
   /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.
   std::uint32_t kde_groups_per_unit = 12;
 };
+
+/// The group size of a kernel that takes at most `most` items.
+inline std::uint32_t group_size(const Tuning& tuning, std::uint32_t most = 256) {
+  return std::bit_floor(std::min(most, tuning.limits.group_size));
+}
 
 }  // namespace ogive::detail

@@ -64,9 +64,9 @@ class Counter {
     // Private counters must be worth clearing and adding up, and fit under the cap.
     const std::size_t affordable =
         std::min(tuning_.counter_bytes / (4 * copies_ * pitch_), 4 * samples_.size / cells_);
-    if (tuning_.counters.value_or(4 * affordable >= static_cast<std::size_t>(workers_)
-                                      ? Counters::local
-                                      : Counters::global) != Counters::global) {
+    // A quarter of the threads on private counters still beat all of them on atomics.
+    const bool enough = 4 * affordable >= static_cast<std::size_t>(workers_);
+    if (tuning_.counters ? tuning_.counters != Counters::global : enough) {
       workers_ = static_cast<int>(std::clamp<std::size_t>(affordable, 1, workers_));
       tables_.resize(workers_ * copies_ * pitch_);
     }

@@ -1,3 +1,4 @@
+#include "count_strategy.hpp"
 #include "gpu/operations.hpp"
 #include "gpu/resident_plan.hpp"
 #include "ogive/gpu/count.hpp"

@@ -13,7 +13,6 @@
 #include <vector>
 
 #include "backend.hpp"
-#include "gpu_strategy.hpp"
 #include "layout.hpp"
 #include "ogive/gpu/sample_stream.hpp"
 #include "runtime.hpp"

@@ -8,12 +8,14 @@ function(ogive_test_program target library)
   ogive_warnings(${target})
 endfunction()
 
-# Runs the tests whose names match `filter`, with any further arguments as their environment. If every one of
-# them is skipped, so is this.
+# Runs the tests whose names match `filter`, with any further arguments as their environment. It is skipped if
+# every one of them is, and fails if there are none.
 function(ogive_add_test name program filter)
-  add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests\\.\n. +SKIPPED . [0-9]+ tests?\\.\n*$"
-                                          ENVIRONMENT "${ARGN}")
+  add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES
+    SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests\\.\n(. +SKIPPED [^\n]*\n)+$"
+    FAIL_REGULAR_EXPRESSION " 0 tests from 0 test suites"
+    ENVIRONMENT "${ARGN}")
 endfunction()
 
 # One program for every back end: it loads whichever lie beside the core, and skips the rest.

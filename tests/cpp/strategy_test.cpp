@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "bin_plan.hpp"
-#include "gpu_strategy.hpp"
+#include "count_strategy.hpp"
+#include "kde_strategy.hpp"
 
 namespace ogive::detail {
 namespace {

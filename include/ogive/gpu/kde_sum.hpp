@@ -3,9 +3,9 @@
 // Direct Gaussian sums. A group takes a tile of queries and one part of the samples, which it streams through
 // local memory. Its items are laid out as query lanes by sample lanes, so that few queries still fill it. In
 // each step an item finds Queries x Samples squared distances r, and adds their 2^(shift - rate * r).
-// When a step's sum is too large the shift is lowered and that step alone is redone, so far tails
-// cost no second pass. There are no float atomics: every sum has a fixed order. Limited by the exponential
-// units in one dimension, and by the FMA units from three.
+// When a step's sum is too large the shift is lowered and that step alone is redone, so far tails cost no
+// second pass. There are no float atomics: every sum has a fixed order. Limited by the exponential units in
+// one dimension, and by the FMA units from three.
 
 #include <cstdint>
 
@@ -61,10 +61,8 @@ template <class Real, int Queries, int Samples, int Dimensions>
 struct KdeSum {
   static constexpr std::uint32_t max_group_size = 256;
   /// As many as the squared distances leave registers for.
-  static constexpr int groups_per_unit =
-      Queries == 1                                                                 ? 4
-      : sizeof(Real) * Queries * Samples > 128 || Dimensions == chunked_dimensions ? 2
-                                                                                   : 3;
+  static constexpr bool large = sizeof(Real) * Queries * Samples > 128 || Dimensions == chunked_dimensions;
+  static constexpr int groups_per_unit = Queries == 1 ? 4 : large ? 2 : 3;
   /// A new shift puts the largest term near 2^-headroom, and stands until a step's sum passes too_large.
   static constexpr Real headroom = 48;
   static constexpr Real too_large = 0x1p48;
@@ -75,10 +73,9 @@ struct KdeSum {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    const std::int64_t tasks =
-        detail::greater<std::int64_t>(
-            1, detail::ceil_div<std::int64_t>(in.queries.rows, in.tiling.tile_queries)) *
-        in.tiling.parts;
+    const std::int64_t tiles = detail::ceil_div<std::int64_t>(in.queries.rows, in.tiling.tile_queries);
+    // With no queries, the samples are still checked.
+    const std::int64_t tasks = detail::greater<std::int64_t>(tiles, 1) * in.tiling.parts;
     for (std::int64_t task = group.index(); task < tasks; task += group.count()) {
       const std::int64_t first_query = task / in.tiling.parts * in.tiling.tile_queries;
       const std::int64_t part = task % in.tiling.parts;
