@@ -4,7 +4,6 @@
 
 #include <array>
 #include <atomic>
-#include <cstring>
 #include <vector>
 
 #include "cpu/operations.hpp"
@@ -29,19 +28,26 @@ constexpr std::int64_t min_samples_to_fold = std::int64_t{1} << 19;
 template <std::size_t Copies, class Cell>
 void increment(const Cell* cells, std::size_t count, std::uint32_t* table, std::size_t pitch) {
   constexpr std::size_t step = 8;
+  constexpr std::size_t per_word = 8 / sizeof(Cell);
   std::array<std::uint32_t*, Copies> copies;
   for (std::size_t k = 0; k < Copies; ++k) copies[k] = table + k * pitch;
+  const auto* bytes = reinterpret_cast<const std::byte*>(cells);
   std::size_t i = 0;
   for (; i + step <= count; i += step) {
-    std::array<Cell, step> group;
-    std::memcpy(group.data(), cells + i, sizeof group);
-    if (Copies == 1 && std::ranges::count(group, group[0]) == step) {
+    // Whole words, taken apart in registers, leave the load units to the counters.
+    std::array<std::uint32_t, step> group;
+    for (std::size_t k = 0; k < step; k += per_word) {
+      const auto word = detail::load<std::uint64_t>(bytes + (i + k) * sizeof(Cell), false);
+      for (std::size_t j = 0; j < per_word; ++j)
+        group[k + j] = static_cast<Cell>(word >> (8 * sizeof(Cell) * j));
+    }
+    if (Copies == 1 && std::ranges::all_of(group, [&](std::uint32_t cell) { return cell == group[0]; })) {
       table[group[0]] += step;
       continue;
     }
     for (std::size_t k = 0; k < step; ++k) ++copies[k % Copies][group[k]];
   }
-  for (; i < count; ++i) ++table[detail::load<Cell>(reinterpret_cast<const std::byte*>(cells + i), false)];
+  for (; i < count; ++i) ++table[detail::load<Cell>(bytes + i * sizeof(Cell), false)];
 }
 
 template <class Sample>

@@ -26,9 +26,14 @@ struct SampleStream {
     const std::uint32_t packs = (size - head) / per_pack;
     const auto* body = reinterpret_cast<const Words*>(data + head);
 
-    const std::uint32_t stride = parts * group.size();
-    std::uint32_t i = part * group.size() + group.item();
-    for (; i + (depth - 1) * stride < packs; i += depth * stride) {
+    // Groups take turns, so that together they read one stretch of memory. An item on its own, as on a CPU
+    // device, would share each cache line that way, and so takes a stretch of its own.
+    const bool alone = group.size() == 1;
+    const std::uint32_t share = detail::ceil_div(packs, parts);
+    const std::uint32_t stride = alone ? 1 : parts * group.size();
+    std::uint32_t i = alone ? part * share : part * group.size() + group.item();
+    const std::uint32_t end = alone ? detail::lesser(packs, i + share) : packs;
+    for (; i + (depth - 1) * stride < end; i += depth * stride) {
       Words loaded[depth];
       OGIVE_UNROLL
       for (std::uint32_t k = 0; k < depth; ++k) loaded[k] = body[i + k * stride];
@@ -36,7 +41,7 @@ struct SampleStream {
       for (const Words& words : loaded) visit(unpack<T>(words));
     }
     OGIVE_ROLLED
-    for (; i < packs; i += stride) {
+    for (; i < end; i += stride) {
       const Words words = body[i];
       visit(unpack<T>(words));
     }
