@@ -57,4 +57,12 @@ ArrayView ArrayView::rows(std::int64_t first, std::int64_t count) const {
   return {data_ + first * strides()[0], dtype_, std::move(shape), options_};
 }
 
+ArrayView ArrayView::restrided(Shape shape, Shape strides, std::int64_t offset) const {
+  return {data_ + offset, dtype_, std::move(shape), {std::move(strides), device(), writable(), swapped(), owner()}};
+}
+
+ArrayView ArrayView::retyped(DType dtype, std::int64_t offset) const {
+  return {data_ + offset, dtype, shape_, options_};
+}
+
 }  // namespace ogive

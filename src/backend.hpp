@@ -41,6 +41,14 @@ struct DifferenceJob {
   bool in_place;
 };
 
+/// out = op(later, earlier), element by element. The three have one shape and one real dtype.
+struct SubtractJob {
+  const ArrayView& later;
+  const ArrayView& earlier;
+  const ArrayView& out;
+  BinaryOp op;  ///< subtract, or bitwise_xor for bool
+};
+
 /// log density = log_norm + ln(sum(2^(-rate * r)) / sum(weight / largest weight)), where r is the squared
 /// distance between coordinates times `prescale`, plus -log2(weight / largest weight) / rate.
 struct KdeJob {
@@ -75,6 +83,7 @@ class Backend {
   virtual KeyRange key_range(const ArrayView& samples, const Events& after) = 0;
   virtual Event kde(const KdeJob& job, const Events& after) = 0;
   virtual Event adjacent_difference(const DifferenceJob& job, const Events& after) = 0;
+  virtual Event subtract(const SubtractJob& job, const Events& after) = 0;
 
   Tuning tuning;
 };

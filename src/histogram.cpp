@@ -8,6 +8,7 @@
 #include "float_mode.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
+#include "ogive/range.hpp"
 #include "plan_cache.hpp"
 #include "storage.hpp"
 #include "text.hpp"
@@ -96,8 +97,9 @@ std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis) 
   return counts;
 }
 
-std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples, const Events& after) {
+std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples, const RangeOptions& options) {
   const detail::IeeeMode ieee;
+  const Events& after = options.after;
   const KeyReader number = sample_types().at(samples.dtype(), "samples");
   check::on_device_or_host(queue, {"samples", samples});
   if (samples.size() == 0) return std::nullopt;
@@ -111,7 +113,7 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
   return SampleRange{*lowest, *highest};
 }
 
-Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins, const Events& after) {
+Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins, const RangeOptions& after) {
   const detail::IeeeMode ieee;
   Axis::check_bins(bins);
   const std::optional<SampleRange> range = sample_range(queue, samples, after);

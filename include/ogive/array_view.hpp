@@ -52,6 +52,10 @@ class ArrayView {
 
   /// Rows `first` to `first + count` of the first dimension.
   ArrayView rows(std::int64_t first, std::int64_t count) const;
+  /// The same memory under another shape and strides, from `offset` bytes on. The caller keeps it in bounds.
+  ArrayView restrided(Shape shape, Shape strides, std::int64_t offset = 0) const;
+  /// The same memory as another dtype, from `offset` bytes into each element.
+  ArrayView retyped(DType dtype, std::int64_t offset = 0) const;
 
  private:
   std::byte* data_;

@@ -2,52 +2,76 @@
 
 #include <cstdint>
 #include <optional>
-#include <variant>
 #include <vector>
 
 #include "ogive/array_view.hpp"
 #include "ogive/axis.hpp"
 #include "ogive/event.hpp"
 #include "ogive/queue.hpp"
+#include "ogive/selection.hpp"
 
 namespace ogive {
 
+/// The most elements in the result of one call: the product of its batches and of the bins of every axis.
+inline constexpr std::int64_t max_cells = std::int64_t{1} << 30;
+/// The most samples in one call with weights.
+inline constexpr std::int64_t max_weighted_samples = std::int64_t{1} << 42;
+
 struct HistogramOptions {
-  bool accumulate = false;  ///< add to `counts` instead of overwriting it
+  /// In the shape of the samples. Each bin is the true sum of its weights, rounded once.
+  std::optional<ArrayView> weights{};
+  Selection selection{};
+  /// So many leading dimensions of the samples number separate histograms, such as rows or channels.
+  int batch_dimensions = 0;
+  /// Gives each axis three more cells, so that it reads: underflow, the bins, overflow, NaN.
+  bool flow = false;
+  /// Sums the square of each real weight, taken in float64.
+  bool squared = false;
+  /// Adds to `totals` instead of overwriting it.
+  bool accumulate = false;
   Events after{};
 };
 
-/// Counts the samples in each bin of `axis`. `samples` has any shape and strides; NaN and outlying samples
-/// are in no bin. `counts` is int64 with one element per bin.
-Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, const ArrayView& counts,
+/// Counts the samples in each bin of `axis`, or sums their weights. `samples` has any shape and strides; NaN
+/// and outlying samples are in no bin.
+///
+/// `totals` has the cells of histogram_shape, in C order. Counts are int64, sums are of sum_dtype, and sums
+/// of squares are float64. Counts and float sums may also be float64, and complex sums complex128. An integer
+/// sum that does not fit leaves `totals` unchanged, and is an error that a GPU queue reports at Event::wait.
+Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, const ArrayView& totals,
                 const HistogramOptions& options = {});
 
 /// The same between `edges` of any real dtype, which may lie on the queue's device and still be being
-/// computed: they are read there, after the events. NaN or falling ones leave `counts` unchanged, and are an
+/// computed: they are read there, after the events. NaN or falling ones leave `totals` unchanged, and are an
 /// error that a GPU queue reports at Event::wait.
 Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges, LastEdge last,
-                const ArrayView& counts, const HistogramOptions& options = {});
+                const ArrayView& totals, const HistogramOptions& options = {});
 
-/// The first form on every core of the CPU.
+/// Counts on every core of the CPU.
 std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis);
 
-/// The sample types of histogram, sample_range and covering_axis.
-std::vector<DType> histogram_dtypes();
-
-/// A sample's exact value.
-using Number = std::variant<double, std::int64_t, std::uint64_t>;
-
-struct SampleRange {
-  Number lowest;
-  Number highest;
+/// One coordinate of every sample, and the axis that it is binned on.
+struct Coordinate {
+  ArrayView samples;
+  Axis axis;
 };
 
-/// The least and greatest sample, or nothing if there are none. NaN is an error. Blocks.
-std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples,
-                                        const Events& after = {});
+/// A histogram with a dimension for each coordinate. Their samples have one shape, and any mix of dtypes.
+Event histogramdd(const Queue& queue, const std::vector<Coordinate>& coordinates, const ArrayView& totals,
+                  const HistogramOptions& options = {});
 
-/// Even bins over the range of the samples, rounded outward so that each is counted. As in NumPy, no
-/// samples give [0, 1] and equal ones are widened by 0.5 each way. Blocks.
-Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins, const Events& after = {});
+/// The same for `points` whose last dimension has an element for each axis, such as an (n, d) array.
+Event histogramdd(const Queue& queue, const ArrayView& points, const std::vector<Axis>& axes,
+                  const ArrayView& totals, const HistogramOptions& options = {});
+
+/// `batches`, then each of `bins` with any flow cells. Refuses more than max_cells in all.
+Shape histogram_shape(const Shape& batches, const Shape& bins, bool flow = false);
+
+/// The weights' own dtype, except that bool and signed integers give int64, unsigned ones give uint64, and
+/// 16-bit floats give float32.
+DType sum_dtype(DType weights);
+
+std::vector<DType> histogram_dtypes();
+std::vector<DType> weight_dtypes();
 
 }  // namespace ogive

@@ -59,6 +59,7 @@ void bind_arrays(nb::module_& module) {
       .def_static("of_buffer", &view_of_buffer, "array"_a, "dtype"_a, "swapped"_a = false)
       .def_static("of_pointer", &view_of_pointer, "address"_a, "dtype"_a, "shape"_a,
                   "strides"_a = nb::tuple(), "device"_a = "cpu", "writable"_a = false, "owner"_a = nb::none())
+      .def("restrided", &ArrayView::restrided, "shape"_a, "strides"_a, "offset"_a = 0)
       .def_prop_ro("address",
                    [](const ArrayView& view) { return reinterpret_cast<std::uintptr_t>(view.data()); })
       .def_prop_ro("dtype", &ArrayView::dtype)

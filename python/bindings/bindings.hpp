@@ -16,6 +16,9 @@ using WithoutGil = nb::call_guard<GilReleased>;
 
 void bind_arrays(nb::module_& module);
 void bind_checks(nb::module_& module);
+void bind_diff(nb::module_& module);
+void bind_histogram(nb::module_& module);
+void bind_histogram_class(nb::module_& module);
 void bind_operations(nb::module_& module);
 
 }  // namespace ogive::python

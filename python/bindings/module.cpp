@@ -64,5 +64,8 @@ NB_MODULE(_core, module) {
   ogive::python::bind_arrays(module);
   ogive::python::bind_queues(module);
   ogive::python::bind_checks(module);
+  ogive::python::bind_histogram(module);
+  ogive::python::bind_histogram_class(module);
   ogive::python::bind_operations(module);
+  ogive::python::bind_diff(module);
 }

@@ -65,6 +65,11 @@ class CpuBackend final : public detail::Backend {
     return {};
   }
 
+  Event subtract(const detail::SubtractJob& job, const Events& after) override {
+    cpu::subtract(job, start(after));
+    return {};
+  }
+
  private:
   Resources start(const Events& after) const {
     for (const Event& event : after) event.wait();

@@ -47,5 +47,6 @@ void histogram(const detail::HistogramJob& job, const Resources& resources);
 detail::KeyRange key_range(const ArrayView& samples, const Resources& resources);
 void kde(const detail::KdeJob& job, const Resources& resources);
 void adjacent_difference(const detail::DifferenceJob& job, const Resources& resources);
+void subtract(const detail::SubtractJob& job, const Resources& resources);
 
 }  // namespace ogive::cpu

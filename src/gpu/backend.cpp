@@ -56,6 +56,10 @@ class GpuBackend final : public detail::Backend {
     return submit(after, [&](Submission& submission) { gpu::adjacent_difference(submission, job); });
   }
 
+  Event subtract(const detail::SubtractJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::subtract(submission, job); });
+  }
+
  private:
   template <class Enqueue>
   Event submit(const Events& after, Enqueue enqueue) {

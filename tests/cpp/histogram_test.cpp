@@ -12,7 +12,7 @@ namespace {
 using detail::Counters;
 constexpr double inf = INFINITY;
 
-OGIVE_CONFORMANCE_SUITE(Histogram);
+OGIVE_CONFORMANCE_SUITE(Counting);
 
 testing::AssertionResult counts_match(const Queue& queue, const Column& samples, const Axis& axis,
                                       Placement input = {}, Placement output = {}) {
@@ -78,7 +78,7 @@ Column joined(Column a, const Column& b) {
   return a;
 }
 
-TEST_P(Histogram, ValuesOnAndOneStepFromEachEdgeFallOnTheRightSide) {
+TEST_P(Counting, ValuesOnAndOneStepFromEachEdgeFallOnTheRightSide) {
   Random random(2);
   int index = 0;
   for (const Axis& axis : awkward_axes()) {
@@ -90,7 +90,7 @@ TEST_P(Histogram, ValuesOnAndOneStepFromEachEdgeFallOnTheRightSide) {
   }
 }
 
-TEST_P(Histogram, EdgesOnTheDeviceAreSearchedThereWithTheSameResult) {
+TEST_P(Counting, EdgesOnTheDeviceAreSearchedThereWithTheSameResult) {
   Random random(10);
   const std::vector<DType> dtypes = histogram_dtypes();
   for (const Axis& given : awkward_axes()) {
@@ -110,7 +110,7 @@ TEST_P(Histogram, EdgesOnTheDeviceAreSearchedThereWithTheSameResult) {
   }
 }
 
-TEST_P(Histogram, BadEdgesOnTheDeviceLeaveTheCountsUnchanged) {
+TEST_P(Counting, BadEdgesOnTheDeviceLeaveTheCountsUnchanged) {
   const Placed samples(queue(), column_of(DType::float32, {0, 1, 2, 3}));
   for (const Column& bad :
        {column_of(DType::float32, {0, NAN, 3}), column_of(DType::uint64, {0, 0x1p63L + 1, 0x1p63L})}) {
@@ -124,7 +124,7 @@ TEST_P(Histogram, BadEdgesOnTheDeviceLeaveTheCountsUnchanged) {
   }
 }
 
-TEST_P(Histogram, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
+TEST_P(Counting, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
   for (const DType dtype : histogram_dtypes()) {
     if (size_of(dtype) > 2) continue;
     Column samples{dtype,
@@ -139,7 +139,7 @@ TEST_P(Histogram, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
   }
 }
 
-TEST_P(Histogram, EveryStrategyCountsEveryWideType) {
+TEST_P(Counting, EveryStrategyCountsEveryWideType) {
   Random random(3);
   for (const Axis& axis : {Axis::even(5, 0, 9e4), Axis::even(3000, 10, 9e4), log_axis(2000, 1, 9e4),
                            random_axis(900, 0, 9e4, random)}) {
@@ -154,7 +154,7 @@ TEST_P(Histogram, EveryStrategyCountsEveryWideType) {
   }
 }
 
-TEST_P(Histogram, SizesRoundEveryVectorAndTileAreCountedFromUnalignedStarts) {
+TEST_P(Counting, SizesRoundEveryVectorAndTileAreCountedFromUnalignedStarts) {
   Random random(4);
   const Axis axis = Axis::even(37, 3, 120);
   for (const DType dtype : {DType::uint8, DType::int16, DType::float32, DType::float64}) {
@@ -167,7 +167,7 @@ TEST_P(Histogram, SizesRoundEveryVectorAndTileAreCountedFromUnalignedStarts) {
   }
 }
 
-TEST_P(Histogram, AnyLayoutOfInputAndOutputWorks) {
+TEST_P(Counting, AnyLayoutOfInputAndOutputWorks) {
   Random random(5);
   const Axis axis = Axis::even(50, 0, 100);
   for (const DType dtype : {DType::int8, DType::uint16, DType::float32, DType::int64}) {
@@ -178,7 +178,7 @@ TEST_P(Histogram, AnyLayoutOfInputAndOutputWorks) {
   }
 }
 
-TEST_P(Histogram, ACroppedTransposedAndBroadcastViewIsReadWhereItLies) {
+TEST_P(Counting, ACroppedTransposedAndBroadcastViewIsReadWhereItLies) {
   Random random(6);
   const Column image = random_uniform(DType::float32, std::int64_t{90} * 70, 0, 1, random);
   const Placed placed(queue(), image);
@@ -193,7 +193,7 @@ TEST_P(Histogram, ACroppedTransposedAndBroadcastViewIsReadWhereItLies) {
   EXPECT_EQ(counts, count_by_search(expected, axis));
 }
 
-TEST_P(Histogram, ManyBinsAreCountedExactly) {
+TEST_P(Counting, ManyBinsAreCountedExactly) {
   Random random(7);
   for (const Axis& axis : {Axis::even(20000, 1, 2), log_axis(70000, 1, 2), Axis::even(3'000'000, 1, 2)}) {
     Column samples = random_uniform(DType::float32, 60000, 0.99, 2.01, random);
@@ -205,7 +205,7 @@ TEST_P(Histogram, ManyBinsAreCountedExactly) {
   }
 }
 
-TEST_P(Histogram, NeighbouringHotBinsOverflowNoCounter) {
+TEST_P(Counting, NeighbouringHotBinsOverflowNoCounter) {
   tuning().counters = Counters::packed;
   tuning().limits.compute_units = 1;
   tuning().batch_samples = 400000;
@@ -215,7 +215,7 @@ TEST_P(Histogram, NeighbouringHotBinsOverflowNoCounter) {
   for (const double lo : {0.0, 1.0}) ASSERT_TRUE(counts_match(queue(), samples, Axis::even(4, lo, lo + 4)));
 }
 
-TEST_P(Histogram, AccumulatingAddsToCountsPast32Bits) {
+TEST_P(Counting, AccumulatingAddsToCountsPast32Bits) {
   const Column start{DType::int64, {0xFFFFFFFEU, 0x500000000U}};
   for (const Placement& placement : {Placement{}, Placement{.step = 2}, Placement{.on_host = true}}) {
     const Placed counts(queue(), start, placement);
@@ -225,7 +225,7 @@ TEST_P(Histogram, AccumulatingAddsToCountsPast32Bits) {
   }
 }
 
-TEST_P(Histogram, TheCallersDenormalModeChangesNothing) {
+TEST_P(Counting, TheCallersDenormalModeChangesNothing) {
   for (const auto& [dtype, limit] : {std::pair{DType::float32, 1e-44}, std::pair{DType::float64, 1e-322}}) {
     const Axis axis = Axis::even(6, -limit, limit);
     const Column samples = on_and_beside(axis, dtype);
@@ -236,7 +236,7 @@ TEST_P(Histogram, TheCallersDenormalModeChangesNothing) {
   }
 }
 
-TEST_P(Histogram, RandomAxesOfEveryShapeAgreeWithASearch) {
+TEST_P(Counting, RandomAxesOfEveryShapeAgreeWithASearch) {
   Random random(9);
   const std::vector<DType> dtypes = histogram_dtypes();
   for (int round = 0; round < 150; ++round) {
@@ -253,7 +253,7 @@ TEST_P(Histogram, RandomAxesOfEveryShapeAgreeWithASearch) {
   }
 }
 
-TEST_P(Histogram, BadArgumentsAreNamedAndLeaveTheCountsUnchanged) {
+TEST_P(Counting, BadArgumentsAreNamedAndLeaveTheCountsUnchanged) {
   const Axis axis = Axis::even(4, 0, 1);
   const Placed counts(queue(), poison(DType::int64, 4));
   const ArrayView samples = queue().allocate(DType::float32, {8});

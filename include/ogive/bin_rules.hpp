@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "ogive/array_view.hpp"
+#include "ogive/event.hpp"
+#include "ogive/queue.hpp"
+#include "ogive/range.hpp"
+#include "ogive/selection.hpp"
+
+namespace ogive {
+
+/// NumPy's rules for the number of even bins. `automatic` is its "auto".
+enum class BinRule : std::uint8_t { automatic, fd, doane, scott, stone, rice, sturges, sqrt };
+
+struct BinRuleOptions {
+  /// What the bins will span, both ends included. Samples outside it, and NaN, are ignored. By default it
+  /// is the range of the samples, which must then be finite.
+  std::optional<SampleRange> range{};
+  Selection selection{};
+  Events after{};
+};
+
+struct BinChoice {
+  std::int64_t bins;
+  bool at_search_limit = false;  ///< Stone's rule chose the most bins that it tries
+};
+
+/// How many even bins `rule` asks for. Bins of integers and times are at least 1 wide. More than
+/// Axis::max_bins is an error. Blocks.
+BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule,
+                      const BinRuleOptions& options = {});
+
+}  // namespace ogive

@@ -1,0 +1,3 @@
+#include "bindings.hpp"
+
+void ogive::python::bind_diff(nb::module_& /*module*/) {}

@@ -1,0 +1,3 @@
+#include "bindings.hpp"
+
+void ogive::python::bind_histogram_class(nb::module_& /*module*/) {}

@@ -1,0 +1,3 @@
+#include "cpu/operations.hpp"
+
+void ogive::cpu::subtract(const detail::SubtractJob&, const Resources&) {}

@@ -1,0 +1,3 @@
+#include "gpu/operations.hpp"
+
+void ogive::gpu::subtract(Submission&, const detail::SubtractJob&) {}
