@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ogive._core import ArrayView, Event, Queue
+from ogive._core import ArrayView, DType, Event, Queue
 from ogive._dtypes import Supported, every_dtype, require_dtype
 from ogive._libraries import library_of
 
@@ -17,16 +17,33 @@ _EVERY_CORE = Queue()
 
 
 class Operand:
-    """A caller's array and a view of it, with no copy unless it was no array."""
+    """A caller's array and a view of it, with no copy unless it was no array.
 
-    __slots__ = ("array", "library", "name", "on_host", "view")
+    Masked values are refused unless `masked` is set. Then `nulls` has a view of the mask, if there is one.
+    """
 
-    def __init__(self, name: str, array: Any, supported: Supported = every_dtype) -> None:
+    __slots__ = ("array", "library", "name", "nulls", "on_host", "view")
+
+    def __init__(
+        self, name: str, array: Any, supported: Supported = every_dtype, *, masked: bool = False
+    ) -> None:
         self.name = name
-        self.library = library_of(array.__class__)
-        self.array = self.library.accept(name, array)
-        self.view = self.library.view(self.array, require_dtype(name, self.array.dtype, supported))
+        self.library = library = library_of(array.__class__)
+        self.array, mask = library.unmask(array) if masked else (array, None)
+        self.array = library.accept(name, self.array)
+        self.view = library.view(self.array, require_dtype(name, self.array.dtype, supported))
+        self.nulls = [] if mask is None else [library.view(mask, DType.bool)]
         self.on_host = self.view.device == "cpu"
+
+
+def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
+    """A view that repeats `operand` to the shape of the samples, by NumPy's rules."""
+    view = operand.view
+    added = len(shape) - len(view.shape)
+    if added < 0 or any(own not in (1, full) for own, full in zip(view.shape, shape[added:], strict=True)):
+        raise ValueError(f"{operand.name}: expected a shape that broadcasts to {shape}, found {view.shape}")
+    strides = [0 if length == 1 else stride for length, stride in zip(view.shape, view.strides, strict=True)]
+    return view.restrided(shape, [0] * added + strides)
 
 
 def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
@@ -77,10 +94,10 @@ class Call:
                 )
         self.queue = home.library.queue(home.array, workers)
 
-    def empty(self, size: int, dtype: Any) -> tuple[Any, ArrayView]:
+    def empty(self, shape: int | tuple[int, ...], dtype: Any) -> tuple[Any, ArrayView]:
         """A new array of the caller's library on the caller's device, and a view of it."""
         library = self._home.library
-        array = library.empty(self._home.array, size, dtype)
+        array = library.empty(self._home.array, shape, dtype)
         return array, library.view(array, require_dtype("result", array.dtype, every_dtype))
 
     def from_host(self, values: Any) -> Any:

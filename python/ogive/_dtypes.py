@@ -15,6 +15,10 @@ def every_dtype() -> list[DType]:
     return list(DType)
 
 
+def only_bool() -> list[DType]:
+    return [DType.bool]
+
+
 @functools.lru_cache(maxsize=256)
 def find_dtype(dtype: Any) -> DType | None:
     """Ogive's name for a dtype of NumPy or PyTorch, if it has one."""

@@ -13,6 +13,11 @@ from ogive._core import ArrayView, DType, Queue
 _DLPACK_HOST_MEMORY = (1, 3, 11)
 
 
+def _is_masked_array(array: Any) -> bool:
+    """Importing numpy.ma is slow, and until someone has there are no masked arrays."""
+    return "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray)
+
+
 def _refuse_rounded_integers(argument: str, items: Any, converted: NDArray[Any]) -> None:
     large = abs(converted) >= 2.0**53
     for item in np.asarray(items, dtype=object)[large] if large.any() else ():
@@ -27,6 +32,10 @@ class Library(Protocol):
     #: Whether later work on its arrays, and reuse of their memory, follows Ogive's without a wait.
     stream_ordered: bool
 
+    def unmask(self, array: Any) -> tuple[Any, Any]:
+        """The values of an array, and its mask or None."""
+        return array, None
+
     def accept(self, argument: str, array: Any) -> Any:
         """The array to read, or an error if reading its memory would not give its values."""
 
@@ -38,8 +47,8 @@ class Library(Protocol):
     def queue(self, array: Any, threads: int) -> Queue:
         """A queue for a device array, whose work follows what is pending on that array."""
 
-    def empty(self, like: Any, size: int, dtype: Any) -> Any:
-        """A new 1-D array where `like` is. `dtype` is NumPy's or the library's own."""
+    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
+        """A new array where `like` is. `dtype` is NumPy's or the library's own."""
 
     def from_host(self, like: Any, values: NDArray[Any]) -> Any:
         """A copy of `values` where `like` is."""
@@ -54,10 +63,15 @@ class Library(Protocol):
 class NumPy(Library):
     stream_ordered = False
 
+    def unmask(self, array: Any) -> tuple[Any, Any]:
+        if type(array) is np.ndarray or not _is_masked_array(array):
+            return array, None
+        return array.data, None if array.mask is np.ma.nomask else np.asarray(array.mask)
+
     def accept(self, argument: str, array: Any) -> Any:
         if type(array) is np.ndarray:
             return array
-        if "numpy.ma" in sys.modules and np.ma.is_masked(array):
+        if _is_masked_array(array) and np.ma.is_masked(array):
             raise TypeError(
                 f"{argument}: expected no masked values, found some; pass {argument}.compressed()"
             )
@@ -83,8 +97,8 @@ class NumPy(Library):
     def queue(self, array: Any, threads: int) -> Queue:
         return Queue("cpu", 0, threads)
 
-    def empty(self, like: Any, size: int, dtype: Any) -> Any:
-        return np.empty(size, dtype)
+    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
+        return np.empty(shape, dtype)
 
     def from_host(self, like: Any, values: NDArray[Any]) -> Any:
         return values.copy()
@@ -109,9 +123,10 @@ class Torch(Library):
             raise TypeError(
                 f"{argument}: expected a dense CPU or CUDA tensor, found {array.layout} on {array.device}"
             )
-        if array.is_neg():
+        if array.is_neg() or array.is_conj():
             raise ValueError(
-                f"{argument}: expected a tensor that holds its values, found a lazy negation; resolve_neg it"
+                f"{argument}: expected a tensor that holds its values, found a lazy negation or conjugate; "
+                "resolve_neg or resolve_conj it"
             )
         return array
 
@@ -127,8 +142,8 @@ class Torch(Library):
     def queue(self, array: Any, threads: int) -> Queue:
         return Queue(f"{self._gpu}:{array.get_device()}", self.stream(array), threads)
 
-    def empty(self, like: Any, size: int, dtype: Any) -> Any:
-        return like.new_empty(size, dtype=self._own_dtype(dtype))
+    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
+        return like.new_empty(shape, dtype=self._own_dtype(dtype))
 
     @functools.cache  # noqa: B019 - there is one instance, which lives as long as the process
     def _own_dtype(self, dtype: Any) -> Any:
@@ -169,9 +184,9 @@ class CuPy(Library):
     def queue(self, array: Any, threads: int) -> Queue:
         return Queue(self._device(array), self.stream(array), threads)
 
-    def empty(self, like: Any, size: int, dtype: Any) -> Any:
+    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
         with like.device:
-            return self._cupy.empty(size, dtype)
+            return self._cupy.empty(shape, dtype)
 
     def from_host(self, like: Any, values: NDArray[Any]) -> Any:
         with like.device:
@@ -213,9 +228,9 @@ class Usm(Library):
         array.sycl_queue.wait()
         return self._open(array, threads)
 
-    def empty(self, like: Any, size: int, dtype: Any) -> Any:
+    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
         return like.__array_namespace__().empty(
-            size, dtype=dtype, usm_type=like.usm_type, sycl_queue=like.sycl_queue
+            shape, dtype=dtype, usm_type=like.usm_type, sycl_queue=like.sycl_queue
         )
 
     def from_host(self, like: Any, values: NDArray[Any]) -> Any:
