@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "bin_plan.hpp"
+#include "histogram_job.hpp"
 #include "ogive/adjacent_difference.hpp"
 #include "ogive/array_view.hpp"
 #include "ogive/detail/data_error.hpp"
@@ -18,20 +18,6 @@
 #include "tuning.hpp"
 
 namespace ogive::detail {
-
-/// Edges that may not be read before the events that the job follows.
-struct GivenEdges {
-  ArrayView edges;
-  LastEdge last;
-};
-
-struct HistogramJob {
-  const ArrayView& samples;
-  std::shared_ptr<const BinPlan> plan;  ///< null if the back end is to plan from `given`
-  std::optional<GivenEdges> given;
-  const ArrayView& counts;
-  bool accumulate;
-};
 
 struct DifferenceJob {
   const ArrayView& x;
@@ -80,7 +66,8 @@ class Backend {
 
   virtual Event histogram(const HistogramJob& job, const Events& after) = 0;
   /// Blocks. Keys are those of KeyCode::of(dtype), at the samples' own width.
-  virtual KeyRange key_range(const ArrayView& samples, const Events& after) = 0;
+  virtual KeyRange key_range(const RangeJob& job, const Events& after) = 0;
+  virtual Event digitize(const DigitizeJob& job, const Events& after) = 0;
   virtual Event kde(const KdeJob& job, const Events& after) = 0;
   virtual Event adjacent_difference(const DifferenceJob& job, const Events& after) = 0;
   virtual Event subtract(const SubtractJob& job, const Events& after) = 0;

@@ -3,7 +3,6 @@
 #include "bin_plan.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -56,7 +55,7 @@ class Planner {
   std::optional<Locator<Value>> fit_even() const {
     if (last_ < 2 || floors_[1] == floors_[last_]) return std::nullopt;
     Locator<Value> locator = tables_.locator;
-    locator.set_fraction_bits(30 - static_cast<int>(std::bit_width(floors_.size())));
+    locator.set_fraction_bits(30 - bit_width(floors_.size()));
     const std::int64_t one = std::int64_t{1} << locator.fraction_bits;
     const auto span = static_cast<double>(last_ - 1) * static_cast<double>(one);
     if constexpr (floating) {
@@ -129,14 +128,14 @@ class Planner {
 
   /// The smallest guide in which no floors share a cell, or else the least crowded one within the cap.
   Locator<Value> fit_guide() const {
-    const int slot_bits = static_cast<int>(std::bit_width(floors_.size()));
+    const int slot_bits = bit_width(floors_.size());
     const int most_cell_bits = std::max(small_guide_bits, slot_bits + 2);
     Locator<Value> best;
     std::pair<std::size_t, std::uint32_t> best_cost{floors_.size(), 0};
     for (Locator<Value> locator : guide_candidates()) {
       const std::vector<std::uint32_t> positions = positions_of(locator);
       const auto top = locator.position_at(~Key{0});
-      const int top_bits = static_cast<int>(std::bit_width(top));
+      const int top_bits = bit_width(top);
       for (int cell_bits = std::max(slot_bits - 2, 0); cell_bits <= most_cell_bits; ++cell_bits) {
         locator.set_fraction_bits(std::max(0, top_bits - cell_bits));
         const std::pair cost{crowding(positions, locator.fraction_bits), top >> locator.fraction_bits};
@@ -170,16 +169,15 @@ class Planner {
 /// Fills in the floors, and returns the bin of slot 0. Edges at or below the type's least value share that
 /// slot, and edges above its greatest value have none.
 template <class Value, class Edge>
-std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, LastEdge last, DType dtype) {
+std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, std::size_t first_closed, DType dtype) {
   const Format sample_format = located_format(dtype);
   const Format edge_format = Format::of(dtype_of<Edge>);
   std::int32_t first_bin = -1;
   tables.floors.reserve(edges.size() + 1);
   tables.floors.push_back(0);
   for (std::size_t i = 0; i < edges.size(); ++i) {
-    const bool beyond = last == LastEdge::closed && i + 1 == edges.size();
     const auto [exists, key] =
-        threshold(sample_format, edge_format.decode(bit_cast<std::uint64_t>(edges[i])), beyond);
+        threshold(sample_format, edge_format.decode(bit_cast<std::uint64_t>(edges[i])), i >= first_closed);
     if (!exists) break;
     if (key == 0) {
       ++first_bin;
@@ -192,16 +190,36 @@ std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, 
 
 }  // namespace
 
-BinPlan::BinPlan(const Axis& axis, DType dtype) {
+BinPlan::BinPlan(const Axis& axis, DType dtype)
+    : BinPlan(axis.edges(), axis.bins() + (axis.last_edge() == LastEdge::closed ? 0 : 1), dtype) {}
+
+BinPlan::BinPlan(const Axis::Edges& edges, std::size_t first_closed, DType dtype) {
   with_storage(dtype, [&]<class Sample>(Sample) {
     using Value = ValueOf<Sample>;
     auto& tables = tables_.emplace<Tables<Value>>();
     tables.locator.flip = KeyCode<BitsOf<Sample>>::of(dtype).flip;
-    map_.first_bin = std::visit(
-        [&](const auto& edges) { return fill_floors(tables, edges, axis.last_edge(), dtype); }, axis.edges());
+    std::visit(
+        [&](const auto& values) {
+          map_.first_bin = fill_floors(tables, values, first_closed, dtype);
+          map_.bins = static_cast<std::uint32_t>(std::max<std::size_t>(values.size(), 1) - 1);
+        },
+        edges);
     map_.slots = static_cast<std::uint32_t>(tables.floors.size());
-    map_.bins = static_cast<std::uint32_t>(axis.bins());
     Planner<Value>(tables).plan();
+  });
+}
+
+BinPlan::BinPlan(std::int64_t bins, DType dtype) {
+  with_bits(size_of(dtype), [&]<class Sample>(Sample) {
+    using Value = ValueOf<Sample>;
+    Locator<Value>& locator = tables_.emplace<Tables<Value>>().locator;
+    const Value zero = KeyCode<Sample>::of(dtype).flip;
+    locator.flip = zero;
+    locator.unit_steps = true;
+    locator.key_low = zero == 0 ? 0 : zero - 1;
+    locator.key_high = zero + std::min<Value>(bins, std::numeric_limits<Sample>::max() - zero);
+    map_ = {static_cast<std::uint32_t>(locator.key_high - locator.key_low + 1), static_cast<std::uint32_t>(bins),
+            zero == 0 ? 0 : -1};
   });
 }
 

@@ -25,6 +25,10 @@ struct Tables {
 class BinPlan {
  public:
   BinPlan(const Axis& axis, DType dtype);
+  /// For any number of rising edges. A sample on one from number `first_closed` on is in the bin below it.
+  BinPlan(const Axis::Edges& edges, std::size_t first_closed, DType dtype);
+  /// A bin for each integer from 0 to `bins` - 1.
+  BinPlan(std::int64_t bins, DType dtype);
 
   const SlotMap& map() const { return map_; }
 

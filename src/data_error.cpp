@@ -7,6 +7,9 @@ namespace ogive::detail {
 void throw_data_errors(unsigned errors) {
   if ((errors & bad_edges) != 0)
     refuse("edges: expected values that increase monotonically, found NaN or a fall");
+  if ((errors & sum_overflow) != 0) {
+    refuse("weights: expected totals that fit a 64-bit integer, found one that overflows; use float weights");
+  }
   if ((errors & bad_weight) != 0) {
     refuse("weights: expected finite values that are not negative, found a negative, infinite or NaN one");
   }

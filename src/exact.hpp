@@ -1,11 +1,18 @@
 #pragma once
 
 #include <limits>
+#include <variant>
+
+#include "ogive/range.hpp"
 
 namespace ogive::detail {
 
 /// Holds every float64, int64 and uint64, so it compares any two of them as real numbers.
 using Exact = long double;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
+
+inline Exact exact(const Number& number) {
+  return std::visit([](auto value) { return static_cast<Exact>(value); }, number);
+}
 
 }  // namespace ogive::detail

@@ -1,94 +1,85 @@
 #include "ogive/histogram.hpp"
 
 #include <array>
-#include <cmath>
 
-#include "backend.hpp"
-#include "exact.hpp"
 #include "float_mode.hpp"
-#include "ogive/checks.hpp"
+#include "histogram_call.hpp"
 #include "ogive/dispatch.hpp"
-#include "ogive/range.hpp"
 #include "plan_cache.hpp"
-#include "storage.hpp"
+#include "power_sum.hpp"
 #include "text.hpp"
 
 namespace ogive {
+
+using detail::PlannedCoordinate;
+using detail::refuse;
+
 namespace {
 
-/// The value of a key, or nothing for NaN and NaT.
-template <class Key>
-std::optional<Number> number_of(DType dtype, std::uint64_t key) {
-  const auto code = detail::KeyCode<Key>::of(dtype);
-  if (key < code.first_number) return std::nullopt;
-  const Key bits = code.bits(static_cast<Key>(key));
-  if (is_floating(dtype) || dtype == DType::boolean) {
-    std::array<std::byte, sizeof(double)> element{};
-    detail::store(element.data(), bits, false);
-    return detail::load_as<double>(element.data(), dtype, false);
-  }
-  if (is_signed_integer(dtype)) return std::int64_t{static_cast<std::make_signed_t<Key>>(bits)};
-  return std::uint64_t{bits};
-}
-
-using KeyReader = std::optional<Number> (*)(DType, std::uint64_t);
-
-const DispatchTable<KeyReader>& sample_types() {
+const DispatchTable<DType>& sum_types() {
   using enum DType;
-  static const DispatchTable<KeyReader> table{
-      {{boolean, int8, uint8}, number_of<std::uint8_t>},
-      {{int16, uint16, float16, bfloat16}, number_of<std::uint16_t>},
-      {{int32, uint32, float32}, number_of<std::uint32_t>},
-      {{int64, uint64, float64, time64}, number_of<std::uint64_t>},
+  static const DispatchTable<DType> table{
+      {{boolean, int8, int16, int32, int64}, int64},
+      {{uint8, uint16, uint32, uint64}, uint64},
+      {{float16, bfloat16, float32}, float32},
+      {{float64}, float64},
+      {{complex64}, complex64},
+      {{complex128}, complex128},
   };
   return table;
 }
 
-/// The nearest float64 that is not further in than `number`, looking `toward` one of the infinities.
-double round_outward(const Number& number, double toward) {
-  const auto exact = std::visit([](auto value) { return static_cast<detail::Exact>(value); }, number);
-  const auto nearest = static_cast<double>(exact);
-  return (toward < 0 ? nearest > exact : nearest < exact) ? std::nextafter(nearest, toward) : nearest;
-}
-
-void check_counts(const Queue& queue, const check::Arguments& inputs, const ArrayView& counts,
-                  std::int64_t bins) {
-  const check::Arguments output{"counts", counts};
-  check::dtype(output, DType::int64);
-  check::size(output, bins);
-  check::writable(output);
-  check::on_device_or_host(queue, inputs);
-  check::on_device_or_host(queue, output);
-  check::no_overlap(inputs, output);
+PlannedCoordinate planned(const ArrayView& samples, const Axis& axis) {
+  detail::check_sample_type(samples.dtype(), "samples");
+  return {samples, axis.bins(), axis.plans().get(axis, samples.dtype())};
 }
 
 }  // namespace
 
 std::vector<DType> histogram_dtypes() {
-  return sample_types().supported();
+  std::vector<DType> dtypes;
+  for (int i = 0; i <= static_cast<int>(DType::time64); ++i) dtypes.push_back(static_cast<DType>(i));
+  return dtypes;
 }
 
-Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, const ArrayView& counts,
+std::vector<DType> weight_dtypes() {
+  return sum_types().supported();
+}
+
+DType sum_dtype(DType weights) {
+  return sum_types().at(weights, "weights");
+}
+
+Shape histogram_shape(const Shape& batches, const Shape& bins, bool flow) {
+  Shape shape = batches;
+  for (const std::int64_t count : bins) {
+    Axis::check_bins(count);
+    shape.push_back(count + (flow ? flow_cells : 0));
+  }
+  double cells = 1;
+  for (const std::int64_t length : shape) cells *= static_cast<double>(std::max<std::int64_t>(length, 1));
+  if (cells > max_cells) {
+    refuse("bins: expected at most ", max_cells, " cells in all, found a result of shape ",
+           detail::describe(shape), ", which is too large");
+  }
+  return shape;
+}
+
+Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, const ArrayView& totals,
                 const HistogramOptions& options) {
   const detail::IeeeMode ieee;
-  sample_types().at(samples.dtype(), "samples");
-  check_counts(queue, {"samples", samples}, counts, axis.bins());
-  return queue.backend().histogram(
-      {samples, axis.plans().get(axis, samples.dtype()), std::nullopt, counts, options.accumulate},
-      options.after);
+  return detail::run_histogram(queue, std::array{planned(samples, axis)}, totals, options);
 }
 
 Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges, LastEdge last,
-                const ArrayView& counts, const HistogramOptions& options) {
+                const ArrayView& totals, const HistogramOptions& options) {
   const detail::IeeeMode ieee;
-  sample_types().at(samples.dtype(), "samples");
-  sample_types().at(edges.dtype(), "edges");
+  detail::check_sample_type(samples.dtype(), "samples");
+  detail::check_sample_type(edges.dtype(), "edges");
   check::ndim({"edges", edges}, 1);
   check::min_size({"edges", edges}, 2);
-  Axis::check_bins(edges.size() - 1);
-  check_counts(queue, {{"samples", samples}, {"edges", edges}}, counts, edges.size() - 1);
-  return queue.backend().histogram(
-      {samples, nullptr, detail::GivenEdges{edges, last}, counts, options.accumulate}, options.after);
+  const PlannedCoordinate coordinate{samples, edges.size() - 1, nullptr, detail::GivenEdges{edges, last}};
+  return detail::run_histogram(queue, {&coordinate, 1}, totals, options);
 }
 
 std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis) {
@@ -97,39 +88,43 @@ std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis) 
   return counts;
 }
 
-std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples, const RangeOptions& options) {
+Event histogramdd(const Queue& queue, const std::vector<Coordinate>& coordinates, const ArrayView& totals,
+                  const HistogramOptions& options) {
   const detail::IeeeMode ieee;
-  const Events& after = options.after;
-  const KeyReader number = sample_types().at(samples.dtype(), "samples");
-  check::on_device_or_host(queue, {"samples", samples});
-  if (samples.size() == 0) return std::nullopt;
-  const detail::KeyRange keys = queue.backend().key_range(samples, after);
-  const auto lowest = number(samples.dtype(), keys.lowest);
-  const auto highest = number(samples.dtype(), keys.highest);
-  if (!lowest || !highest) {
-    detail::refuse("samples: an automatic range needs finite samples, found ",
-                   samples.dtype() == DType::time64 ? "NaT" : "NaN", "; give a range to leave those out");
-  }
-  return SampleRange{*lowest, *highest};
+  if (coordinates.empty()) refuse("samples: expected at least one coordinate, found none");
+  Shape bins;
+  for (const Coordinate& coordinate : coordinates) bins.push_back(coordinate.axis.bins());
+  histogram_shape({}, bins, options.flow);  // refuses before any plan is made
+  std::vector<PlannedCoordinate> plans;
+  plans.reserve(coordinates.size());
+  for (const auto& [samples, axis] : coordinates) plans.push_back(planned(samples, axis));
+  return detail::run_histogram(queue, plans, totals, options);
 }
 
-Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins, const RangeOptions& after) {
-  const detail::IeeeMode ieee;
-  Axis::check_bins(bins);
-  const std::optional<SampleRange> range = sample_range(queue, samples, after);
-  if (!range) return Axis::even(bins, 0, 1);
-  const double lo = round_outward(range->lowest, -detail::infinity<double>);
-  const double hi = round_outward(range->highest, detail::infinity<double>);
-  if (std::isinf(lo) || std::isinf(hi)) {
-    detail::refuse(
-        "samples: an automatic range needs finite samples, found infinity; give a range to leave those out");
+Event histogramdd(const Queue& queue, const ArrayView& points, const std::vector<Axis>& axes,
+                  const ArrayView& totals, const HistogramOptions& options) {
+  if (points.ndim() == 0 || points.shape().back() != std::ssize(axes)) {
+    refuse("points: expected a last dimension of ", axes.size(), ", one for each axis, found shape ",
+           detail::describe(points.shape()));
   }
-  const double pad = lo == hi ? 0.5 : 0;
-  if (lo - pad == hi + pad) {
-    detail::refuse("bins: too many bins for the range: every sample is ", lo,
-                   ", where float64 is too coarse");
+  const Shape shape(points.shape().begin(), points.shape().end() - 1);
+  const Shape strides(points.strides().begin(), points.strides().end() - 1);
+  std::vector<Coordinate> coordinates;
+  coordinates.reserve(axes.size());
+  for (const Axis& axis : axes) {
+    coordinates.push_back(
+        {points.restrided(shape, strides, std::ssize(coordinates) * points.strides().back()), axis});
   }
-  return Axis::even(bins, lo - pad, hi + pad);
+  return histogramdd(queue, coordinates, totals, options);
+}
+
+double detail::power_sum(const Queue& queue, const ArrayView& samples, const Axis& within,
+                         const Selection& selection, const Power& power) {
+  const IeeeMode ieee;
+  std::array<double, 1> sum{};
+  run_histogram(queue, std::array{planned(samples, within)}, sum, {.weights = samples, .selection = selection}, power)
+      .wait();
+  return sum[0];
 }
 
 }  // namespace ogive

@@ -55,11 +55,19 @@ Elements merge(const ArrayView& array, std::byte* data, const std::vector<Dimens
 /// Calls `visit(address, done, length)` for each run along the innermost dimension.
 template <class Visit>
 void for_each_run(const Elements& elements, std::int64_t first, std::int64_t count, Visit visit) {
+  // Runs may be as short as a pixel, so the second dimension is stepped along without dividing.
+  const std::int64_t run = elements.extents[0];
+  const std::int64_t runs = elements.rank > 1 ? elements.extents[1] : 1;
   for (std::int64_t done = 0; done < count;) {
-    const std::int64_t index = first + done;
-    const std::int64_t length = std::min(count - done, elements.extents[0] - index % elements.extents[0]);
-    visit(elements.at(index), done, length);
-    done += length;
+    std::int64_t skipped = (first + done) % run;
+    std::byte* start = elements.at(first + done - skipped);
+    for (std::int64_t i = (first + done) / run % runs; i < runs && done < count; ++i) {
+      const std::int64_t length = std::min(count - done, run - skipped);
+      visit(start + skipped * elements.strides[0], done, length);
+      start += elements.strides[1];
+      done += length;
+      skipped = 0;
+    }
   }
 }
 
@@ -70,15 +78,40 @@ Elements in_order(const ArrayView& array) {
 }
 
 Elements in_any_order(const ArrayView& array) {
-  std::vector<Dimension> dimensions = dimensions_of(array);
-  std::byte* data = array.data();
-  for (auto& [extent, stride] : dimensions) {
-    if (stride >= 0) continue;
-    data += (extent - 1) * stride;
-    stride = -stride;
+  return Walk(array).over(array).elements;
+}
+
+Walk::Walk(const ArrayView& lead, int batch_dimensions, std::int64_t max_lanes) {
+  const Shape& shape = lead.shape();
+  batches_.parts = product(std::span(shape).first(batch_dimensions));
+  batches_.part_size = product(std::span(shape).subspan(batch_dimensions));
+  if (lead.c_contiguous()) return;
+
+  const auto distance = [&](const Step& step) { return std::abs(lead.strides()[step.dimension]); };
+  for (int i = batch_dimensions; i < lead.ndim(); ++i) {
+    if (shape[i] > 1) steps_.push_back({i, lead.strides()[i] < 0});
   }
-  std::ranges::sort(dimensions, {}, &Dimension::stride);
-  return merge(array, data, dimensions);
+  std::ranges::sort(steps_, {}, distance);
+  int batch = batch_dimensions - 1;
+  if (batch >= 0 && !steps_.empty() && shape[batch] <= max_lanes && distance({batch, false}) < distance(steps_[0])) {
+    batches_ = {batches_.parts / shape[batch], batches_.part_size * shape[batch],
+                static_cast<std::uint32_t>(shape[batch])};
+    steps_.insert(steps_.begin(), {batch--, false});
+  }
+  for (; batch >= 0; --batch) steps_.push_back({batch, false});
+}
+
+Walked Walk::over(const ArrayView& array) const {
+  if (steps_.empty()) return {in_order(array), &array};
+  std::vector<Dimension> dimensions;
+  std::byte* data = array.data();
+  for (const auto [dimension, reversed] : steps_) {
+    const std::int64_t extent = array.shape()[dimension];
+    const std::int64_t stride = array.strides()[dimension];
+    if (reversed) data += (extent - 1) * stride;
+    if (extent > 1) dimensions.push_back({extent, reversed ? -stride : stride});
+  }
+  return {merge(array, data, dimensions), &array};
 }
 
 Points points_of(const ArrayView& array) {
@@ -98,7 +131,7 @@ void gather(const Elements& from, std::int64_t first, std::int64_t count, void* 
   with_bits(from.width, [&]<class Bits>(Bits) {
     for_each_run(from, first, count, [=](const std::byte* run, std::int64_t done, std::int64_t length) {
       std::byte* next = static_cast<std::byte*>(to) + done * sizeof(Bits);
-      if (stride == sizeof(Bits) && !swapped) {
+      if (stride == sizeof(Bits) && !swapped && length > 4) {
         std::memcpy(next, run, length * sizeof(Bits));
         return;
       }

@@ -1,6 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <vector>
 
 #include "ogive/array_view.hpp"
 #include "ogive/detail/elements.hpp"
@@ -13,6 +17,44 @@ Elements in_order(const ArrayView& array);
 
 /// The same elements in the order of their addresses, which makes transposed and reversed views dense.
 Elements in_any_order(const ArrayView& array);
+
+inline std::int64_t product(std::span<const std::int64_t> lengths) {
+  return std::reduce(lengths.begin(), lengths.end(), std::int64_t{1}, std::multiplies{});
+}
+
+/// An array, and its elements in the order of a Walk.
+struct Walked {
+  Elements elements;
+  const ArrayView* array;
+
+  DType dtype() const { return array->dtype(); }
+};
+
+/// A flat sequence as `parts` runs of `part_size`, in each of which `lanes` batches take turns.
+struct Batches {
+  std::int64_t parts = 1;
+  std::int64_t part_size = 0;
+  std::uint32_t lanes = 1;
+};
+
+/// One order for the elements of all arrays of a shape: batch by batch, and within a batch by the addresses
+/// of `lead`. The last batch dimension is walked innermost if it lies so, as an image's channels do.
+class Walk {
+ public:
+  explicit Walk(const ArrayView& lead, int batch_dimensions = 0, std::int64_t max_lanes = 1);
+
+  const Batches& batches() const { return batches_; }
+  Walked over(const ArrayView& array) const;
+
+ private:
+  struct Step {
+    int dimension;
+    bool reversed;
+  };
+
+  Batches batches_;
+  std::vector<Step> steps_;  ///< innermost first; empty for C order
+};
 
 /// A 2-D view, or a 1-D one as a single column.
 Points points_of(const ArrayView& array);

@@ -31,4 +31,15 @@ decltype(auto) with_storage(DType dtype, Visit visit) {
   }
 }
 
+/// The real types of a histogram's totals.
+template <class Visit>
+decltype(auto) with_total(DType dtype, Visit visit) {
+  switch (dtype) {
+    case DType::int64: return visit(std::int64_t{});
+    case DType::uint64: return visit(std::uint64_t{});
+    case DType::float32: return visit(float{});
+    default: return visit(double{});
+  }
+}
+
 }  // namespace ogive::detail

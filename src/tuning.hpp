@@ -34,7 +34,7 @@ struct Tuning {
   std::int64_t batch_samples = std::int64_t{1} << 31;
   /// The least work for which the CPU wakes one more thread, in bytes read or in KDE terms.
   std::int64_t thread_grain = std::int64_t{1} << 18;
-  /// The cap on the CPU's private counters, over all threads.
+  /// The cap on the CPU's private counters over all threads, and on any device's exact sums.
   std::size_t counter_bytes = std::size_t{256} << 20U;
 
   /// The block through which a GPU reads host arrays and odd layouts. It stays in the L2 cache.

@@ -16,6 +16,8 @@ namespace ogive {
 inline constexpr std::int64_t max_cells = std::int64_t{1} << 30;
 /// The most samples in one call with weights.
 inline constexpr std::int64_t max_weighted_samples = std::int64_t{1} << 42;
+/// What `flow` adds to the bins of an axis.
+inline constexpr int flow_cells = 3;
 
 struct HistogramOptions {
   /// In the shape of the samples. Each bin is the true sum of its weights, rounded once.

@@ -42,17 +42,27 @@ class CpuBackend final : public detail::Backend {
 
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     const Resources resources = start(after);
-    detail::HistogramJob planned = job;
-    if (job.given) {
-      planned.plan = std::make_shared<detail::BinPlan>(Axis::from_edges(job.given->edges, job.given->last),
-                                                       job.samples.dtype());
+    const auto run = [&](const detail::HistogramJob& planned) {
+      planned.weighing ? cpu::sum(planned, *planned.weighing, resources) : cpu::count(planned, resources);
+    };
+    if (const std::optional<detail::GivenEdges>& given = job.axes[0].given) {
+      detail::HistogramJob planned = job;
+      planned.axes[0].plan = std::make_shared<detail::BinPlan>(Axis::from_edges(given->edges, given->last),
+                                                               job.axes[0].samples.dtype());
+      run(planned);
+    } else {
+      run(job);
     }
-    cpu::histogram(planned, resources);
     return {};
   }
 
-  detail::KeyRange key_range(const ArrayView& samples, const Events& after) override {
-    return cpu::key_range(samples, start(after));
+  detail::KeyRange key_range(const detail::RangeJob& job, const Events& after) override {
+    return cpu::key_range(job, start(after));
+  }
+
+  Event digitize(const detail::DigitizeJob& job, const Events& after) override {
+    cpu::digitize(job, start(after));
+    return {};
   }
 
   Event kde(const detail::KdeJob& job, const Events& after) override {

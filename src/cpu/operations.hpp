@@ -43,8 +43,20 @@ void for_each_block(std::int64_t begin, std::int64_t end, std::int64_t block, Vi
   for (std::int64_t first = begin; first < end; first += block) visit(first, std::min(block, end - first));
 }
 
-void histogram(const detail::HistogramJob& job, const Resources& resources);
-detail::KeyRange key_range(const ArrayView& samples, const Resources& resources);
+/// Calls `visit(begin, end, worker)` for pieces of the `count` items from `first` on.
+template <class Visit>
+void for_each_piece(std::int64_t first, std::int64_t count, int workers, Visit visit) {
+  if (workers == 1) return visit(first, first + count, 0);
+  const Pieces pieces(count, workers);
+  parallel_for(pieces.count, workers, [&](std::int64_t piece, int worker) {
+    visit(first + pieces.begin(piece), first + pieces.end(piece), worker);
+  });
+}
+
+void count(const detail::HistogramJob& job, const Resources& resources);
+void sum(const detail::HistogramJob& job, const detail::Weighing& weighing, const Resources& resources);
+detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resources);
+void digitize(const detail::DigitizeJob& job, const Resources& resources);
 void kde(const detail::KdeJob& job, const Resources& resources);
 void adjacent_difference(const detail::DifferenceJob& job, const Resources& resources);
 void subtract(const detail::SubtractJob& job, const Resources& resources);

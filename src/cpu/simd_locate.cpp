@@ -85,6 +85,7 @@ struct Lanes {
 #endif
       return hn::Add(truncate(hn::Min(raised, hn::Set(values, locator.high))), offset);
     } else {
+      if (locator.unit_steps) return hn::Add(key_position(locator, v), offset);
       const auto position = hn::ConvertTo(floats, key_position(locator, v));
       return hn::Add(truncate(hn::Mul(position, hn::Set(floats, locator.scale))), offset);
     }

@@ -263,10 +263,10 @@ TEST_P(Counting, BadArgumentsAreNamedAndLeaveTheCountsUnchanged) {
   EXPECT_TRUE(refuses<UnsupportedType>("samples: expected one of the dtypes bool, int8",
                                        count(queue().allocate(DType::complex64, {2}), counts.view())));
   EXPECT_TRUE(
-      refuses<UnsupportedType>("counts: expected dtype int64, found float32", count(counts.view(), samples)));
-  EXPECT_TRUE(refuses("counts: expected a size of 4, found 3", count(samples, counts.view().rows(0, 3))));
+      refuses<UnsupportedType>("totals: expected dtype int64 or float64, found float32", count(counts.view(), samples)));
+  EXPECT_TRUE(refuses("totals: expected a size of 4, found 3", count(samples, counts.view().rows(0, 3))));
   EXPECT_TRUE(
-      refuses("counts: expected memory apart from samples", count(counts.view().rows(3, 1), counts.view())));
+      refuses("totals: expected memory apart from samples", count(counts.view().rows(3, 1), counts.view())));
   const ArrayView elsewhere(samples.data(), DType::float32, {8}, {.device = {DeviceKind::cuda, 99}});
   EXPECT_TRUE(refuses("samples: expected an array on " + to_string(queue().device()),
                       count(elsewhere, counts.view())));

@@ -55,6 +55,7 @@ struct Locator {
   Key key_low = 0;  ///< keys are clamped to [key_low, key_high], then cut to 30 bits or fewer
   Key key_high = 0;
   int key_shift = 0;
+  bool unit_steps = false;  ///< each key is a slot, so nothing is scaled or in doubt, and there are no floors
 
   Real origin = 0;  ///< values become (value - origin) * scale, clamped to [low, high]
   Real scale = 0;
@@ -85,7 +86,8 @@ struct Locator {
     if constexpr (floating) {
       return static_cast<std::int32_t>(clamp((value - origin) * scale, low, high)) + offset;
     } else {
-      return static_cast<std::int32_t>(static_cast<float>(key_position(value)) * scale) + offset;
+      const std::int32_t place = key_position(value);
+      return (unit_steps ? place : static_cast<std::int32_t>(static_cast<float>(place) * scale)) + offset;
     }
   }
 

@@ -89,7 +89,7 @@ Event histogram(Run& run, In first, In last, std::int64_t bins, Out out, Count c
     const auto block = static_cast<std::int64_t>(block_bytes(run.queue()) / sizeof(Element<In>));
     for_each_array(run, "first", first, size, block, [&](const ArrayView& samples) {
       run.follow(count(samples, run.on_device(totals, bins),
-                       HistogramOptions{std::exchange(accumulate, true), run.last()}));
+                       HistogramOptions{.accumulate = std::exchange(accumulate, true), .after = run.last()}));
     });
     run.template transfer<Element<Out>>(totals, 0, bins, to, totals);
   });

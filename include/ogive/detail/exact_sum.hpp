@@ -1,0 +1,153 @@
+#pragma once
+
+// Exact sums in fixed point. A sum is a row of signed limbs, where limb k counts units of 2^(32 k) times the
+// least value of the weights' type. Limbs are wider than 32 bits, so carries can wait, and integer addition
+// makes the order irrelevant. Only the last step rounds, in integers, so every device gives the same bits.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ogive/detail/floats.hpp"
+#include "ogive/detail/portable.hpp"
+#include "ogive/detail/thresholds.hpp"
+
+namespace ogive::detail {
+
+inline constexpr int limb_bits = 32;
+
+/// The weights that no limb holds, as bits to be or-ed together. As in IEEE addition, both give NaN.
+enum Special : std::uint8_t { plus_infinity = 1, minus_infinity = 2, not_a_number = 3 };
+
+/// One weight: `low` units of `limb`, and `high` units of the next. Neither is beyond 2^56.
+struct Term {
+  int limb;
+  std::int64_t low;
+  std::int64_t high;
+  unsigned special;
+
+  OGIVE_PORTABLE bool is_zero() const { return (low | high) == 0; }
+};
+
+/// How the weights that are summed as Weight (see weights.hpp) lie on limbs.
+template <class Weight>
+struct Limbs {
+  static constexpr bool floating = std::is_floating_point_v<Weight>;
+  using Bits = BitsOf<Weight>;
+
+  /// The power of two that limb 0 counts.
+  static constexpr int unit = floating ? 1 - exponent_bias<Weight> - mantissa_bits<Weight> : 0;
+  /// The limbs at which a term can start, and those that it can cover from there.
+  static constexpr int starts = floating ? 2 * exponent_bias<Weight> / limb_bits + 1 : 1;
+  static constexpr int reach = std::is_same_v<Weight, double> ? 3 : 2;
+
+  /// `is_signed` is for integers.
+  OGIVE_PORTABLE static Term split(Bits bits, bool is_signed) {
+    constexpr std::uint64_t low_bits = 0xFFFFFFFF;
+    if constexpr (floating) {
+      constexpr Bits hidden = Bits{1} << mantissa_bits<Weight>;
+      const bool negative = static_cast<std::make_signed_t<Bits>>(bits) < 0;
+      const auto field = static_cast<int>(static_cast<Bits>(bits << 1U) >> (mantissa_bits<Weight> + 1));
+      const Bits fraction = bits & (hidden - 1);
+      if (field > 2 * exponent_bias<Weight>)
+        return {0, 0, 0, fraction != 0 ? not_a_number : negative ? minus_infinity : plus_infinity};
+      const std::uint64_t mantissa = field != 0 ? fraction | hidden : fraction;
+      const auto position = static_cast<unsigned>(greater(field, 1) - 1);
+      const unsigned shift = position % limb_bits;
+      const auto low = static_cast<std::int64_t>(reach == 2 ? mantissa << shift : (mantissa << shift) & low_bits);
+      const auto high = static_cast<std::int64_t>(reach == 2 ? 0 : mantissa >> (limb_bits - shift));
+      return {static_cast<int>(position / limb_bits), negative ? -low : low, negative ? -high : high, 0};
+    } else {
+      const std::int64_t high =
+          is_signed ? static_cast<std::int64_t>(bits) >> limb_bits : static_cast<std::int64_t>(bits >> limb_bits);
+      return {0, static_cast<std::int64_t>(bits & low_bits), high, 0};
+    }
+  }
+};
+
+/// The limbs at which some terms start. It begins empty.
+struct LimbSpan {
+  int begin = INT32_MAX;
+  int end = 0;
+
+  OGIVE_PORTABLE bool empty() const { return begin >= end; }
+  OGIVE_PORTABLE int size() const { return empty() ? 0 : end - begin; }
+  OGIVE_PORTABLE LimbSpan operator+(LimbSpan other) const {
+    return {lesser(begin, other.begin), greater(end, other.end)};
+  }
+  OGIVE_PORTABLE LimbSpan operator+(const Term& term) const {
+    return term.is_zero() ? *this : *this + LimbSpan{term.limb, term.limb + 1};
+  }
+};
+
+/// The top 64 bits of the sum of `limb(k) * 2^(unit + 32 k)`, with the lowest set if any below it are.
+template <class Limb>
+OGIVE_PORTABLE Binary sum_of_limbs(int count, int unit, Limb limb) {
+  decltype(limb(0)) carry = 0;
+  for (int k = 0; k < count; ++k) carry = (carry + limb(k)) >> limb_bits;
+  const bool negative = carry < 0;
+
+  // The digits of the magnitude pass through a window of three, which is kept at each that is not zero.
+  struct Window {
+    std::uint64_t high;
+    std::uint32_t low;
+    std::uint32_t below;
+    int top;
+  };
+  Window recent{0, 0, 0, 0};
+  Window kept = recent;
+  carry = 0;
+  for (int k = 0; k < count || carry != 0; ++k) {
+    if (k < count) carry += negative ? -limb(k) : limb(k);
+    const std::uint64_t digit = static_cast<std::uint32_t>(carry);
+    carry >>= limb_bits;
+    recent = Window{digit << 32U | recent.high >> 32U, static_cast<std::uint32_t>(recent.high),
+                    recent.below | recent.low, k};
+    if (digit != 0) kept = recent;
+  }
+  if (kept.high == 0) return {};
+  const int shift = 64 - bit_width(kept.high);
+  const std::uint64_t mantissa = kept.high << shift | std::uint64_t{kept.low} >> (limb_bits - shift);
+  const bool inexact = (kept.low << shift | kept.below) != 0;
+  return {false, negative, unit + limb_bits * kept.top + limb_bits - 1 - shift, mantissa | (inexact ? 1 : 0)};
+}
+
+/// Rounds to nearest, ties to even. `sum` is a multiple of the least Real.
+template <class Real>
+OGIVE_PORTABLE Real nearest(const Binary& sum, unsigned specials) {
+  using Bits = BitsOf<Real>;
+  constexpr std::uint64_t infinite = std::uint64_t{2 * exponent_bias<Real> + 1} << mantissa_bits<Real>;
+  constexpr std::uint64_t half = std::uint64_t{1} << 63U;
+  std::uint64_t magnitude = 0;
+  if (specials != 0) {
+    magnitude = specials == not_a_number ? infinite | infinite >> 1U : infinite;
+  } else if (sum.mantissa != 0) {
+    const int biased = sum.exponent + exponent_bias<Real> - 1;
+    const int dropped = 63 - mantissa_bits<Real> + greater(-biased, 0);
+    const std::uint64_t units = sum.mantissa >> dropped;
+    const bool up = (sum.mantissa << (64 - dropped) | (units & 1U)) > half;
+    const auto exponent = static_cast<std::uint64_t>(greater(biased, 0));
+    magnitude = lesser((exponent << mantissa_bits<Real>)+units + (up ? 1 : 0), std::uint64_t{infinite});
+  }
+  const bool negative = specials != 0 ? specials == minus_infinity : sum.negative;
+  return bit_cast<Real>(static_cast<Bits>(magnitude | (negative ? half >> (64 - 8 * sizeof(Real)) : 0)));
+}
+
+/// Stores a sum in `total`, or adds it. Says whether it fitted, as a float always does.
+template <class Total>
+OGIVE_PORTABLE bool put_total(const Binary& sum, unsigned specials, bool accumulate, Total& total) {
+  if constexpr (std::is_floating_point_v<Total>) {
+    const auto rounded = nearest<Total>(sum, specials);
+    const Total result = accumulate ? total + rounded : rounded;
+    total = result <= infinity<Total> ? result : nearest<Total>(sum, not_a_number);  // devices differ in NaN
+    return true;
+  } else {
+    if (sum.exponent > 63) return false;
+    constexpr std::uint64_t zero = std::is_signed_v<Total> ? std::uint64_t{1} << 63U : 0;
+    const std::uint64_t key = (accumulate ? static_cast<std::uint64_t>(total) : 0) ^ zero;
+    const std::uint64_t magnitude = sum.mantissa != 0 ? sum.mantissa >> (63 - sum.exponent) : 0;
+    total = static_cast<Total>((sum.negative ? key - magnitude : key + magnitude) ^ zero);
+    return magnitude <= (sum.negative ? key : ~key);
+  }
+}
+
+}  // namespace ogive::detail

@@ -1,0 +1,62 @@
+#include "ogive/bincount.hpp"
+
+#include <algorithm>
+
+#include "exact.hpp"
+#include "float_mode.hpp"
+#include "histogram_call.hpp"
+#include "ogive/detail/services.hpp"
+#include "ogive/dispatch.hpp"
+#include "text.hpp"
+
+namespace ogive {
+namespace {
+
+void check_type(const ArrayView& x) {
+  if (x.dtype() > DType::uint64) refuse_dtype("x", name(x.dtype()), bincount_dtypes());
+}
+
+}  // namespace
+
+std::vector<DType> bincount_dtypes() {
+  std::vector<DType> dtypes = histogram_dtypes();
+  std::erase_if(dtypes, [](DType dtype) { return dtype > DType::uint64; });
+  return dtypes;
+}
+
+std::int64_t bincount_length(const Queue& queue, const ArrayView& x, const RangeOptions& options) {
+  check_type(x);
+  const std::optional<SampleRange> range = sample_range(queue, x, options);
+  if (!range) return 0;
+  const detail::Exact lowest = detail::exact(range->lowest);
+  const detail::Exact highest = detail::exact(range->highest);
+  if (lowest < 0) detail::refuse("x: expected no negative values, found ", static_cast<std::int64_t>(lowest));
+  if (highest >= Axis::max_bins) {
+    detail::refuse("x: expected values below ", Axis::max_bins, ", the most bins, found ",
+                   static_cast<std::uint64_t>(highest));
+  }
+  return static_cast<std::int64_t>(highest) + 1;
+}
+
+Event bincount(const Queue& queue, const ArrayView& x, std::int64_t length, const ArrayView& totals,
+               const HistogramOptions& options) {
+  const detail::IeeeMode ieee;
+  check_type(x);
+  if (length < 0 || length > Axis::max_bins)
+    detail::refuse("length: expected 0 to ", Axis::max_bins, " bins, found ", length);
+  if (length == 0) {
+    check::size({"totals", totals}, 0);
+    return detail::retire(queue, options.after, {});
+  }
+  const detail::PlannedCoordinate values{x, length, std::make_shared<detail::BinPlan>(length, x.dtype())};
+  return detail::run_histogram(queue, {&values, 1}, totals, options);
+}
+
+std::vector<std::int64_t> bincount(const ArrayView& x) {
+  const Queue queue = cpu_queue();
+  std::vector<std::int64_t> counts(bincount_length(queue, x));
+  bincount(queue, x, std::ssize(counts), counts, {.accumulate = true});
+  return counts;
+}
+
+}  // namespace ogive

@@ -1,0 +1,243 @@
+// Counts in two stages: a block of cells by SIMD, then increments. Each thread has a few interleaved copies
+// of the counters, so that equal neighbours do not wait for one another's store. 8- and 16-bit samples are
+// counted as they are, an image's channels each on a copy of its own, and those counts are folded into bins.
+// Limited by the increments, a cycle or so each.
+
+#include <array>
+#include <atomic>
+#include <numeric>
+#include <vector>
+
+#include "cpu/cells.hpp"
+#include "cpu/output.hpp"
+#include "storage.hpp"
+
+namespace ogive::cpu {
+namespace {
+
+using detail::Counters;
+
+constexpr std::size_t max_copies = 4;
+/// Further copies of the counters pay while all fit in the L1 cache, and save time on ties up to here.
+constexpr std::size_t max_interleaved_entries = 16386;
+/// Fewer samples for each of their possible values are quicker to locate one by one than to fold.
+constexpr std::int64_t min_samples_per_value = 4;
+
+/// Entry i goes to copy (turn + i) % Copies.
+template <std::size_t Copies, class Entry>
+void increment(const Entry* entries, std::size_t count, std::size_t turn, std::uint32_t* table,
+               std::size_t pitch) {
+  constexpr std::size_t step = std::lcm(8, Copies);
+  constexpr std::size_t per_word = 8 / sizeof(Entry);
+  std::array<std::uint32_t*, Copies> copies;
+  for (std::size_t k = 0; k < Copies; ++k) copies[k] = table + (turn + k) % Copies * pitch;
+  const auto* bytes = reinterpret_cast<const std::byte*>(entries);
+  std::size_t i = 0;
+  for (; i + step <= count; i += step) {
+#pragma GCC unroll 3
+    for (std::size_t done = 0; done < step; done += 8) {
+      // Whole words, taken apart in registers, leave the load units to the counters.
+      std::array<std::uint32_t, 8> group;
+      for (std::size_t k = 0; k < 8; k += per_word) {
+        const auto word = detail::load<std::uint64_t>(bytes + (i + done + k) * sizeof(Entry), false);
+        for (std::size_t j = 0; j < per_word; ++j)
+          group[k + j] = static_cast<Entry>(word >> (8 * sizeof(Entry) * j));
+      }
+      if (Copies == 1 && std::ranges::all_of(group, [&](std::uint32_t entry) { return entry == group[0]; })) {
+        table[group[0]] += 8;
+        continue;
+      }
+      for (std::size_t k = 0; k < 8; ++k) ++copies[(done + k) % Copies][group[k]];
+    }
+  }
+  for (; i < count; ++i) ++table[(turn + i) % Copies * pitch + detail::load<Entry>(bytes + i * sizeof(Entry), false)];
+}
+
+/// A private table has an entry for each raw value, for each slot, or for each cell and one for none.
+class Counter {
+ public:
+  Counter(const detail::HistogramJob& job, const Resources& resources)
+      : job_(job),
+        lead_(job.axes[0]),
+        tuning_(resources.tuning),
+        workers_(resources.workers_for(job.samples() * lead_.samples.elements.width * std::ssize(job.axes))) {
+    const std::int64_t size = job.batches.part_size;
+    const std::uint32_t lanes = job.batches.lanes;
+    const int width = lead_.samples.elements.width;
+    if (width <= 2 && job.axes.size() == 1 && job.masks.empty() && lanes <= max_copies &&
+        (size / lanes >= min_samples_per_value << (8 * width) || tuning_.counters == Counters::packed)) {
+      width == 1 ? locate_every_value<std::uint8_t>() : locate_every_value<std::uint16_t>();
+      entries_ = raw_cells_.size();
+    } else if (job.by_slot()) {
+      entries_ = lead_.plan->map().slots;
+      shift_ = lead_.plan->map().first_bin;
+    } else {
+      finder_.emplace(job);
+      entries_ = job.part_cells() + 1;
+    }
+    copies_ = entries_ <= max_interleaved_entries && std::cmp_greater(size, 8 * entries_) ? max_copies : 1;
+    if (raw() && lanes > 1) copies_ = lanes == 3 ? 3 : max_copies;
+    pitch_ = detail::round_up(entries_, 16) + 16;  // whole cache lines, and no two copies 4 KiB apart
+
+    dealt_ = deal_out_parts(job, workers_);
+    // Private counters must be worth clearing and adding up, and fit under the cap.
+    const std::size_t worth = dealt_ && std::cmp_greater(4 * size, entries_) ? workers_ : 4 * size / entries_;
+    const std::size_t affordable = std::min(tuning_.counter_bytes / (4 * copies_ * pitch_), worth);
+    // A quarter of the threads on private counters still beat all of them on atomics.
+    const bool enough = (dealt_ ? 1 : 4) * affordable >= static_cast<std::size_t>(workers_);
+    if (raw() || (tuning_.counters ? tuning_.counters != Counters::global : enough)) {
+      workers_ = static_cast<int>(std::clamp<std::size_t>(affordable, 1, workers_));
+      tables_.resize(workers_ * copies_ * pitch_);
+    }
+  }
+
+  /// Allocates nothing that grows with the problem, so a failure cannot leave `counts` half cleared.
+  void write(std::int64_t* counts, bool clear) {
+    const auto run = [&](std::int64_t part, int first_worker, int workers) {
+      std::int64_t* own = counts + part * job_.part_cells();
+      if (clear) std::fill_n(own, job_.part_cells(), 0);
+      count_part(part, first_worker, workers, own);
+    };
+    if (dealt_) return for_each_part(job_, workers_, [&](std::int64_t part, int worker) { run(part, worker, 1); });
+    for (std::int64_t part = 0; part < job_.batches.parts; ++part) run(part, 0, workers_);
+  }
+
+ private:
+  bool raw() const { return !raw_cells_.empty(); }
+
+  template <class Bits>
+  void locate_every_value() {
+    std::vector<Bits> values(std::size_t{std::numeric_limits<Bits>::max()} + 1);
+    std::iota(values.begin(), values.end(), 0);
+    const detail::Elements elements = detail::in_order(values);
+    raw_cells_.resize(values.size());
+    for_each_block(0, elements.size, block_samples, [&](std::int64_t first, std::int64_t count) {
+      find_slots(lead_, elements, first, count, &raw_cells_[first]);
+    });
+    const detail::IndexRule rule = lead_.rule(lead_.plan->map());
+    for (std::uint32_t& cell : raw_cells_) cell = rule.add(0, cell, job_.lane_cells);
+  }
+
+  void count_part(std::int64_t part, int first_worker, int workers, std::int64_t* counts) {
+    const std::int64_t size = job_.batches.part_size;
+    if (tables_.empty()) {
+      return for_each_piece(part * size, size, workers, [&](std::int64_t begin, std::int64_t end, int) {
+        count_into_output(begin, end, workers > 1, counts);
+      });
+    }
+    const std::span tables(&tables_[first_worker * copies_ * pitch_], workers * copies_ * pitch_);
+    for_each_block(part * size, (part + 1) * size, tuning_.batch_samples, [&](std::int64_t first, std::int64_t count) {
+      for_each_piece(first, count, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
+        count_privately(begin, end, &tables[worker * copies_ * pitch_]);
+      });
+      raw() ? fold_values(tables, counts) : fold(tables, workers, counts);
+    });
+  }
+
+  /// Calls `visit(entries, first, count)` for each block of the samples in [begin, end).
+  template <class Visit>
+  void for_each_located(std::int64_t begin, std::int64_t end, Visit visit) const {
+    for_each_block(begin, end, block_samples, [&](std::int64_t first, std::int64_t count) {
+      Block<std::uint32_t> entries;
+      finder_ ? finder_->find(first, count, entries.data())
+              : find_slots(lead_, lead_.samples.elements, first, count, entries.data());
+      visit(entries.data(), first, count);
+    });
+  }
+
+  void count_privately(std::int64_t begin, std::int64_t end, std::uint32_t* table) const {
+    const auto count_entries = [&](const auto* entries, std::int64_t first, std::int64_t count) {
+      switch (copies_) {
+        case 1: return increment<1>(entries, count, first, table, pitch_);
+        case 3: return increment<3>(entries, count, first, table, pitch_);
+        default: return increment<max_copies>(entries, count, first, table, pitch_);
+      }
+    };
+    const auto count_values = [&]<class Bits>(Bits) {
+      std::array<Bits, 12 * block_samples> gathered;
+      for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
+        count_entries(detail::read_block(lead_.samples.elements, first, count, gathered.data()), first, count);
+      });
+    };
+    if (!raw()) return for_each_located(begin, end, count_entries);
+    lead_.samples.elements.width == 1 ? count_values(std::uint8_t{}) : count_values(std::uint16_t{});
+  }
+
+  /// Moves the private counts into `counts`. Entries that are no cell are never read, and may wrap.
+  void fold(std::span<std::uint32_t> tables, int workers, std::int64_t* counts) const {
+    const std::int64_t lowest = std::max<std::int64_t>(shift_, 0);
+    const std::int64_t cells = std::min<std::int64_t>(job_.part_cells(), entries_ + shift_) - lowest;
+    if (std::cmp_less(tables.size(), tuning_.thread_grain)) workers = 1;
+    for_each_piece(lowest, std::max<std::int64_t>(cells, 0), workers, [&](std::int64_t begin, std::int64_t end, int) {
+      for_each_block(begin, end, 4 * block_samples, [&](std::int64_t first, std::int64_t count) {
+        for (std::size_t at = first - shift_; at < tables.size(); at += pitch_) {
+          std::uint32_t* entries = &tables[at];
+          for (std::int64_t i = 0; i < count; ++i) counts[first + i] += std::exchange(entries[i], 0);
+        }
+      });
+    });
+  }
+
+  void fold_values(std::span<std::uint32_t> tables, std::int64_t* counts) const {
+    const std::uint32_t none = job_.lane_cells;
+    for (std::size_t copy = 0; copy * pitch_ < tables.size(); ++copy) {
+      std::int64_t* lane = counts + copy % job_.batches.lanes * none;
+      for (std::size_t value = 0; value < entries_; ++value) {
+        const std::uint32_t count = std::exchange(tables[copy * pitch_ + value], 0);
+        if (count != 0 && raw_cells_[value] < none) lane[raw_cells_[value]] += count;
+      }
+    }
+  }
+
+  /// Equal neighbours are added at once, so that threads do not fight over a hot bin.
+  void count_into_output(std::int64_t begin, std::int64_t end, bool shared, std::int64_t* counts) const {
+    const std::uint32_t none = job_.part_cells();
+    for_each_located(begin, end, [&](const std::uint32_t* entries, std::int64_t, std::int64_t count) {
+      for (std::int64_t i = 0, run = 1; i < count; ++i, ++run) {
+        if (i + 1 < count && entries[i + 1] == entries[i]) continue;
+        const std::uint32_t cell = entries[i] + shift_;
+        if (cell < none && shared) {
+          std::atomic_ref(counts[cell]).fetch_add(run, std::memory_order_relaxed);
+        } else if (cell < none) {
+          counts[cell] += run;
+        }
+        run = 0;
+      }
+    });
+  }
+
+  const detail::HistogramJob& job_;
+  const detail::Binning& lead_;
+  const detail::Tuning& tuning_;
+  int workers_;
+  bool dealt_;
+  std::vector<std::uint32_t> raw_cells_;
+  std::optional<CellFinder> finder_;
+  std::int32_t shift_ = 0;  ///< from an entry that is no raw value to its cell
+  std::size_t entries_;
+  std::size_t copies_;
+  std::size_t pitch_;
+  std::vector<std::uint32_t> tables_;
+};
+
+}  // namespace
+
+void count(const detail::HistogramJob& job, const Resources& resources) {
+  Counter counter(job, resources);
+  Output<std::int64_t> output(*job.totals, job.accumulate);
+  std::int64_t* totals = output.data();
+  if (job.totals->dtype() == DType::int64) {
+    counter.write(totals, !job.accumulate);
+  } else {
+    std::vector<std::int64_t> apart(job.accumulate ? job.totals->size() : 0);
+    std::int64_t* counts = job.accumulate ? apart.data() : totals;
+    counter.write(counts, !job.accumulate);
+    for (std::int64_t i = 0; i < job.totals->size(); ++i) {
+      const double before = job.accumulate ? detail::bit_cast<double>(totals[i]) : 0;
+      totals[i] = detail::bit_cast<std::int64_t>(before + static_cast<double>(counts[i]));
+    }
+  }
+  output.commit();
+}
+
+}  // namespace ogive::cpu

@@ -1,0 +1,95 @@
+// The steps of ogive/detail/cells.hpp on whole vectors. Each takes a fraction of a cycle for a sample.
+
+#include "cpu/simd_histogram.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd_cells.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ogive::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// NaN is rare, so vectors only look for one.
+template <class Value>
+void mark_nan_in(const detail::IndexRule& rule, const Value* values, std::size_t count, std::uint32_t* slots) {
+  const hn::ScalableTag<Value> d;
+  const std::size_t lanes = hn::Lanes(d);
+  auto found = hn::FirstN(d, 0);
+  std::size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto v = hn::LoadU(d, values + i);
+    if constexpr (std::is_floating_point_v<Value>) {
+      found = hn::Or(found, hn::IsNaN(v));
+    } else {
+      found = hn::Or(found, hn::Eq(v, hn::Set(d, Value{1} << 63U)));
+    }
+  }
+  for (i = hn::AllFalse(d, found) ? i : 0; i < count; ++i) slots[i] = rule.marked(values[i], slots[i]);
+}
+
+void mark_nan(detail::IndexRule rule, DType dtype, const void* values, std::size_t count, std::uint32_t* slots) {
+  switch (dtype) {
+    case DType::float32: return mark_nan_in(rule, static_cast<const float*>(values), count, slots);
+    case DType::float64: return mark_nan_in(rule, static_cast<const double*>(values), count, slots);
+    default: return mark_nan_in(rule, static_cast<const std::uint64_t*>(values), count, slots);
+  }
+}
+
+void add_indices(detail::IndexRule rule, const std::uint32_t* so_far, const std::uint32_t* slots,
+                 std::size_t count, std::uint32_t none, std::uint32_t* cells) {
+  const hn::ScalableTag<std::uint32_t> d;
+  const std::size_t lanes = hn::Lanes(d);
+  std::size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto index = hn::Add(hn::LoadU(d, slots + i), hn::Set(d, rule.shift));
+    const auto cell = hn::Add(hn::LoadU(d, so_far + i), hn::Mul(index, hn::Set(d, rule.stride)));
+    const auto outside = hn::VecFromMask(d, hn::Eq(hn::Max(index, hn::Set(d, rule.extent)), index));
+    hn::StoreU(hn::Min(hn::Or(cell, outside), hn::Set(d, none)), d, cells + i);
+  }
+  for (; i < count; ++i) cells[i] = rule.add(so_far[i], slots[i], none);
+}
+
+void leave_out(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
+               std::uint32_t* cells) {
+  const hn::ScalableTag<std::uint32_t> d;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  const std::size_t lanes = hn::Lanes(d);
+  const auto wanted = hn::Set(d, keeps ? 1 : 0);
+  std::size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto flag = hn::Min(hn::PromoteTo(d, hn::LoadU(bytes, flags + i)), hn::Set(d, 1));
+    hn::StoreU(hn::IfThenElse(hn::Eq(flag, wanted), hn::LoadU(d, cells + i), hn::Set(d, none)), d, cells + i);
+  }
+  for (; i < count; ++i) cells[i] = (flags[i] != 0) == keeps ? cells[i] : none;
+}
+
+}  // namespace ogive::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ogive::cpu {
+
+HWY_EXPORT(mark_nan);
+HWY_EXPORT(add_indices);
+HWY_EXPORT(leave_out);
+
+void simd_mark_nan(const detail::IndexRule& rule, DType dtype, const void* values, std::size_t count,
+                   std::uint32_t* slots) {
+  HWY_DYNAMIC_DISPATCH(mark_nan)(rule, dtype, values, count, slots);
+}
+
+void simd_add_indices(const detail::IndexRule& rule, const std::uint32_t* so_far, const std::uint32_t* slots,
+                      std::size_t count, std::uint32_t none, std::uint32_t* cells) {
+  HWY_DYNAMIC_DISPATCH(add_indices)(rule, so_far, slots, count, none, cells);
+}
+
+void simd_leave_out(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
+                    std::uint32_t* cells) {
+  HWY_DYNAMIC_DISPATCH(leave_out)(flags, keeps, count, none, cells);
+}
+
+}  // namespace ogive::cpu
+#endif

@@ -1,0 +1,54 @@
+#pragma once
+
+// The Highway kernels between a block's slots and its totals.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "ogive/detail/cells.hpp"
+#include "ogive/detail/exact_sum.hpp"
+
+namespace ogive::cpu {
+
+/// IndexRule::marked on values that are float32, float64 or uint64.
+void simd_mark_nan(const detail::IndexRule& rule, DType dtype, const void* values, std::size_t count,
+                   std::uint32_t* slots);
+
+/// cells[i] = rule.add(so_far[i], slots[i], none). `cells` may be `so_far`.
+void simd_add_indices(const detail::IndexRule& rule, const std::uint32_t* so_far, const std::uint32_t* slots,
+                      std::size_t count, std::uint32_t none, std::uint32_t* cells);
+
+/// Sets a cell to `none` unless its flag is `keeps`.
+void simd_leave_out(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
+                    std::uint32_t* cells);
+
+void simd_widen(const float* from, std::size_t count, double* to);
+
+/// The limbs at which the terms of some weights start, or nothing if one is not finite.
+std::optional<detail::LimbSpan> simd_limb_span(const double* weights, std::size_t count);
+
+/// A limb so wide that it takes whole terms, 2^42 of them, with no carry.
+__extension__ using WideLimb = __int128;
+
+/// Rows of limbs for the cells from `first_cell` on, each with one more at its end for all other cells.
+struct LimbRows {
+  WideLimb* limbs;
+  int first_limb;
+  std::uint32_t first_cell;
+  std::uint32_t cells;
+
+  std::size_t pitch() const { return std::size_t{cells} + 1; }
+  std::uint32_t place(std::uint32_t cell) const { return detail::lesser(cell - first_cell, cells); }
+  WideLimb* row(int limb) const { return limbs + (limb - first_limb) * pitch(); }
+
+  void add(std::uint32_t cell, const detail::Term& term) const {
+    if (!term.is_zero()) row(term.limb)[place(cell)] += term.low + (WideLimb{term.high} << detail::limb_bits);
+  }
+};
+
+/// Adds finite weights to their cells. Zeros go to limb `lowest`, which no other term starts below.
+void simd_add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, int lowest,
+                      const LimbRows& rows);
+
+}  // namespace ogive::cpu

@@ -1,0 +1,130 @@
+// Vectors turn each float64 weight into a 128-bit integer and the place of its limb; a scalar loop then adds
+// them. Nothing rounds. Limited by that loop's loads and stores, about three cycles for a weight.
+
+#include <array>
+
+#include "cpu/simd_histogram.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd_sum.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ogive::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+using detail::LimbSpan;
+
+constexpr std::size_t prefetch_bytes = 4096;
+
+detail::Term term_of(double weight) {
+  return detail::Limbs<double>::split(detail::bit_cast<std::uint64_t>(weight), true);
+}
+
+void widen(const float* from, std::size_t count, double* to) {
+  const hn::ScalableTag<double> d;
+  const hn::Rebind<float, decltype(d)> floats;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    __builtin_prefetch(reinterpret_cast<const char*>(from + i) + prefetch_bytes);
+    hn::StoreU(hn::PromoteTo(d, hn::LoadU(floats, from + i)), d, to + i);
+  }
+  for (; i < count; ++i) to[i] = from[i];
+}
+
+std::optional<LimbSpan> limb_span(const double* weights, std::size_t count) {
+  const hn::ScalableTag<double> d;
+  const auto largest = hn::Set(d, detail::largest<double>);
+  auto least = largest;
+  auto greatest = hn::Zero(d);
+  auto finite = hn::Eq(greatest, greatest);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    const auto size = hn::Abs(hn::LoadU(d, weights + i));
+    least = hn::Min(least, hn::IfThenElse(hn::Eq(size, hn::Zero(d)), largest, size));
+    greatest = hn::Max(greatest, size);
+    finite = hn::And(finite, hn::Le(size, largest));
+  }
+  if (!hn::AllTrue(d, finite)) return std::nullopt;
+  LimbSpan span;
+  if (const double top = hn::GetLane(hn::MaxOfLanes(d, greatest)); top > 0)
+    span = span + term_of(top) + term_of(hn::GetLane(hn::MinOfLanes(d, least)));
+  for (; i < count; ++i) {
+    if (!detail::is_finite(weights[i])) return std::nullopt;
+    span = span + term_of(weights[i]);
+  }
+  return span;
+}
+
+void add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, int lowest,
+                 LimbRows rows) {
+  constexpr std::size_t run = 64;
+  constexpr std::uint64_t hidden = std::uint64_t{1} << 52U;
+  const hn::CappedTag<std::uint64_t, run> d;
+  const hn::RebindToSigned<decltype(d)> as_signed;
+  const hn::RebindToFloat<decltype(d)> doubles;
+  const hn::Rebind<std::uint32_t, decltype(d)> words;
+  const auto one = hn::Set(d, 1);
+  std::size_t done = 0;
+  for (; done + run <= count; done += run) {
+    HWY_ALIGN std::array<std::uint64_t, run> lows;
+    HWY_ALIGN std::array<std::uint64_t, run> highs;
+    HWY_ALIGN std::array<std::uint32_t, run> places;
+    for (std::size_t i = 0; i < run; i += hn::Lanes(d)) {
+      __builtin_prefetch(reinterpret_cast<const char*>(weights + done + i) + prefetch_bytes);
+      const auto bits = hn::BitCast(d, hn::LoadU(doubles, weights + done + i));
+      const auto sign = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, bits)));
+      const auto field = hn::ShiftRight<53>(hn::ShiftLeft<1>(bits));
+      const auto denormal = hn::Eq(field, hn::Zero(d));
+      const auto position = hn::IfThenZeroElse(denormal, hn::Sub(field, one));
+      const auto magnitude =
+          hn::OrAnd(hn::IfThenZeroElse(denormal, hn::Set(d, hidden)), bits, hn::Set(d, hidden - 1));
+      const auto mantissa = hn::Sub(hn::Xor(magnitude, sign), sign);
+      const auto shift = hn::And(position, hn::Set(d, detail::limb_bits - 1));
+      // An arithmetic shift, which AVX2 lacks. The mantissa of -0 is not negative, so its own sign is taken.
+      const auto fill = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, mantissa)));
+      const auto high = hn::Shr(hn::ShiftRight<1>(hn::Xor(mantissa, fill)), hn::Sub(hn::Set(d, 63), shift));
+      hn::Store(hn::Shl(mantissa, shift), d, &lows[i]);
+      hn::Store(hn::Xor(high, fill), d, &highs[i]);
+      hn::Store(hn::TruncateTo(words, position), words, &places[i]);
+    }
+    const hn::CappedTag<std::uint32_t, run> w;
+    for (std::size_t i = 0; i < run; i += hn::Lanes(w)) {
+      const auto limb = hn::Max(hn::ShiftRight<5>(hn::Load(w, &places[i])), hn::Set(w, lowest));
+      const auto row = hn::Mul(hn::Sub(limb, hn::Set(w, rows.first_limb)), hn::Set(w, rows.cells + 1));
+      const auto cell = hn::Sub(hn::LoadU(w, cells + done + i), hn::Set(w, rows.first_cell));
+      hn::Store(hn::Add(row, hn::Min(cell, hn::Set(w, rows.cells))), w, &places[i]);
+    }
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < run; ++i)
+      rows.limbs[places[i]] += WideLimb{static_cast<std::int64_t>(highs[i])} << 64 | lows[i];
+  }
+  for (; done < count; ++done) rows.add(cells[done], term_of(weights[done]));
+}
+
+}  // namespace ogive::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ogive::cpu {
+
+HWY_EXPORT(widen);
+HWY_EXPORT(limb_span);
+HWY_EXPORT(add_weights);
+
+void simd_widen(const float* from, std::size_t count, double* to) {
+  HWY_DYNAMIC_DISPATCH(widen)(from, count, to);
+}
+
+std::optional<detail::LimbSpan> simd_limb_span(const double* weights, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(limb_span)(weights, count);
+}
+
+void simd_add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, int lowest,
+                      const LimbRows& rows) {
+  HWY_DYNAMIC_DISPATCH(add_weights)(weights, cells, count, lowest, rows);
+}
+
+}  // namespace ogive::cpu
+#endif

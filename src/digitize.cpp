@@ -1,0 +1,75 @@
+#include "ogive/digitize.hpp"
+
+#include <algorithm>
+
+#include "backend.hpp"
+#include "float_mode.hpp"
+#include "histogram_call.hpp"
+#include "ogive/detail/thresholds.hpp"
+#include "text.hpp"
+
+namespace ogive {
+namespace {
+
+bool falls(const ArrayView& edges) {
+  if (edges.size() < 2) return false;
+  const detail::Format format = detail::Format::of(edges.dtype());
+  const detail::Elements elements = detail::in_order(edges);
+  return format.read(elements.at(edges.size() - 1), elements.swapped) < format.read(elements.at(0), elements.swapped);
+}
+
+/// The edges in rising order. An axis needs two, so a single edge is read twice.
+Axis::Edges rising(const ArrayView& edges, bool falling) {
+  const std::int64_t count = edges.size();
+  if (count == 0) return {};
+  const std::int64_t stride = count == 1 ? 0 : edges.strides()[0];
+  Axis::Edges values = Axis::from_edges(edges.restrided({std::max<std::int64_t>(count, 2)}, {falling ? -stride : stride},
+                                                        falling ? (count - 1) * stride : 0))
+                           .edges();
+  std::visit([&](auto& vector) { vector.resize(count); }, values);
+  return values;
+}
+
+/// Reads the edges before `rising` does, so that an error names their own order and indices.
+void check_order(const ArrayView& edges, bool falling) {
+  const detail::Format format = detail::Format::of(edges.dtype());
+  const detail::Elements elements = detail::in_order(edges);
+  detail::Binary previous;
+  for (std::int64_t i = 0; i < edges.size(); ++i) {
+    const detail::Binary edge = format.read(elements.at(i), elements.swapped);
+    if (edge.nan) detail::refuse("edges: expected numbers, found NaN or NaT at index ", i);
+    if (i > 0 && (falling ? previous < edge : edge < previous)) {
+      detail::refuse("edges: expected values that are monotonically increasing or decreasing, found ",
+                     falling ? "a rise" : "a fall", " at index ", i);
+    }
+    previous = edge;
+  }
+}
+
+}  // namespace
+
+Event digitize(const Queue& queue, const ArrayView& x, const ArrayView& edges, const ArrayView& indices,
+               const DigitizeOptions& options) {
+  const detail::IeeeMode ieee;
+  detail::check_sample_type(x.dtype(), "x");
+  detail::check_sample_type(edges.dtype(), "edges");
+  check::on_device(cpu_queue(), {"edges", edges});
+  check::ndim({"edges", edges}, 1);
+  Axis::check_bins(std::max<std::int64_t>(edges.size() - 1, 1));
+  const check::Arguments output{"indices", indices};
+  check::dtype(output, DType::int64);
+  check::size(output, x.size());
+  check::writable(output);
+  check::on_device_or_host(queue, {{"x", x}, {"indices", indices}});
+  check::no_overlap({"x", x}, output);
+  const bool falling = falls(edges);
+  check_order(edges, falling);
+
+  const auto plan =
+      std::make_shared<detail::BinPlan>(rising(edges, falling), options.right ? 0 : edges.size(), x.dtype());
+  const auto extent = static_cast<std::uint32_t>(edges.size() + 1);
+  return queue.backend().digitize({{{detail::in_order(x), &x}, plan, {}, extent, 1, true}, falling, indices},
+                                  options.after);
+}
+
+}  // namespace ogive

@@ -1,0 +1,141 @@
+#include "histogram_call.hpp"
+
+#include <algorithm>
+
+#include "backend.hpp"
+#include "ogive/dispatch.hpp"
+#include "text.hpp"
+
+namespace ogive::detail {
+namespace {
+
+/// Past this many cells, interleaved histograms are quicker to take one at a time, in strides.
+constexpr std::int64_t max_interleaved_cells = std::int64_t{1} << 22;
+
+void check_shape(std::string_view label, const ArrayView& array, const ArrayView& samples) {
+  if (array.shape() == samples.shape()) return;
+  refuse(label, ": expected the same shape as the samples, ", describe(samples.shape()), ", found ",
+         describe(array.shape()));
+}
+
+void check_total_type(DType found, DType natural, bool counts) {
+  const DType wide = natural >= DType::complex64       ? DType::complex128
+                     : counts || is_floating(natural) ? DType::float64
+                                                       : natural;
+  if (found == natural || found == wide) return;
+  refuse<UnsupportedType>("totals: expected dtype ", name(natural), wide == natural ? "" : " or ",
+                          wide == natural ? "" : name(wide), ", found ", name(found));
+}
+
+void check_weights(const ArrayView& weights, const ArrayView& samples, const ArrayView& totals, bool powers) {
+  if (powers && weights.dtype() >= DType::complex64)
+    refuse<UnsupportedType>("weights: expected real numbers to square, found ", name(weights.dtype()));
+  check_total_type(totals.dtype(), powers ? DType::float64 : sum_dtype(weights.dtype()), false);
+  check_shape("weights", weights, samples);
+  if (samples.size() > max_weighted_samples) {
+    refuse("weights: expected at most ", max_weighted_samples, " in one call, found ", samples.size());
+  }
+}
+
+/// Returns the cells of one histogram.
+std::int64_t check_call(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                        const ArrayView& totals, const HistogramOptions& options, bool powers) {
+  const ArrayView& samples = coordinates[0].samples;
+  check::Arguments inputs;
+  Shape bins;
+  for (const PlannedCoordinate& coordinate : coordinates) {
+    if (coordinate.samples.shape() != samples.shape()) {
+      refuse("samples: expected coordinates of one shape, found ", describe(samples.shape()), " and ",
+             describe(coordinate.samples.shape()));
+    }
+    inputs.add({"samples", coordinate.samples});
+    if (coordinate.given) inputs.add({"edges", coordinate.given->edges});
+    bins.push_back(coordinate.bins);
+  }
+  const int batched = options.batch_dimensions;
+  if (batched < 0 || batched > samples.ndim())
+    refuse("batch_dimensions: expected 0 to ", samples.ndim(), ", found ", batched);
+  const Shape shape =
+      histogram_shape(Shape(samples.shape().begin(), samples.shape().begin() + batched), bins, options.flow);
+  if (options.weights) {
+    check_weights(*options.weights, samples, totals, powers);
+  } else if (powers) {
+    refuse("squared: expected weights to square, found none");
+  } else {
+    check_total_type(totals.dtype(), DType::int64, true);
+  }
+  inputs.add({"weights", options.weights});
+  check_selection(samples, options.selection, inputs);
+
+  const std::int64_t cells = product(std::span(shape).subspan(batched));
+  const check::Arguments output{"totals", totals};
+  check::size(output, product(shape));
+  check::writable(output);
+  check::on_device_or_host(queue, inputs);
+  check::on_device_or_host(queue, output);
+  check::no_overlap(inputs, output);
+  return cells;
+}
+
+/// The real or the imaginary parts of a complex array.
+ArrayView part_of(const ArrayView& array, int part) {
+  const DType real = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
+  return array.retyped(real, std::int64_t{part} * size_of(real));
+}
+
+}  // namespace
+
+void check_sample_type(DType dtype, std::string_view label) {
+  if (dtype > DType::time64) refuse_dtype(label, name(dtype), histogram_dtypes());
+}
+
+void check_selection(const ArrayView& samples, const Selection& selection, check::Arguments& inputs) {
+  const auto add = [&](std::string_view label, const ArrayView& flags) {
+    check::dtype({label, flags}, DType::boolean);
+    check_shape(label, flags, samples);
+    inputs.add({label, flags});
+  };
+  if (selection.where) add("where", *selection.where);
+  for (const ArrayView& flags : selection.nulls) add("nulls", flags);
+}
+
+std::vector<Mask> masks_of(const Selection& selection, const Walk& walk) {
+  std::vector<Mask> masks;
+  if (selection.where) masks.push_back({walk.over(*selection.where), true});
+  for (const ArrayView& flags : selection.nulls) masks.push_back({walk.over(flags), false});
+  return masks;
+}
+
+Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates, const ArrayView& totals,
+                    const HistogramOptions& options, std::optional<Power> power) {
+  if (options.squared) power = Power{.exponent = 2};
+  const std::int64_t cells = check_call(queue, coordinates, totals, options, power.has_value());
+  if (totals.size() == 0) return queue.backend().retire(options.after, {});
+
+  const Walk walk(coordinates[0].samples, options.batch_dimensions,
+                  std::max<std::int64_t>(4, max_interleaved_cells / cells));
+  HistogramJob job{{},      masks_of(options.selection, walk), {}, walk.batches(), static_cast<std::uint32_t>(cells),
+                   &totals, options.accumulate};
+  std::uint32_t stride = job.lane_cells;
+  for (const PlannedCoordinate& coordinate : coordinates) {
+    const auto extent = static_cast<std::uint32_t>(coordinate.bins + (options.flow ? flow_cells : 0));
+    stride /= extent;
+    job.axes.push_back(
+        {walk.over(coordinate.samples), coordinate.plan, coordinate.given, extent, stride, options.flow});
+  }
+  if (options.weights && options.weights->dtype() >= DType::complex64) {
+    Events after = options.after;
+    for (const int part : {0, 1}) {
+      const ArrayView weights = part_of(*options.weights, part);
+      const ArrayView sums = part_of(totals, part);
+      job.weighing = Weighing{walk.over(weights), {}};
+      job.totals = &sums;
+      after = {queue.backend().histogram(job, after)};
+    }
+    return after[0];
+  }
+  if (options.weights) job.weighing = Weighing{walk.over(*options.weights), power};
+  return queue.backend().histogram(job, options.after);
+}
+
+}  // namespace ogive::detail

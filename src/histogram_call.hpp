@@ -1,0 +1,34 @@
+#pragma once
+
+// What the front doors of every histogram share: the checks, and the making of the job.
+
+#include <span>
+#include <vector>
+
+#include "histogram_job.hpp"
+#include "ogive/checks.hpp"
+#include "ogive/histogram.hpp"
+
+namespace ogive::detail {
+
+/// A coordinate with its plan, or else with the edges to plan from.
+struct PlannedCoordinate {
+  const ArrayView& samples;
+  std::int64_t bins;
+  std::shared_ptr<const BinPlan> plan;
+  std::optional<GivenEdges> given{};
+};
+
+/// Throws UnsupportedType unless an array of `dtype` can be binned.
+void check_sample_type(DType dtype, std::string_view label);
+
+/// Checks the arrays of a selection, and adds them to `inputs`.
+void check_selection(const ArrayView& samples, const Selection& selection, check::Arguments& inputs);
+
+std::vector<Mask> masks_of(const Selection& selection, const Walk& walk);
+
+/// With a `power`, it is summed in place of each weight.
+Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates, const ArrayView& totals,
+                    const HistogramOptions& options, std::optional<Power> power = {});
+
+}  // namespace ogive::detail

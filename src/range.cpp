@@ -1,0 +1,80 @@
+#include "ogive/range.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "backend.hpp"
+#include "exact.hpp"
+#include "float_mode.hpp"
+#include "histogram_call.hpp"
+#include "storage.hpp"
+#include "text.hpp"
+
+namespace ogive {
+namespace {
+
+/// The value of a key, or nothing for NaN and NaT.
+template <class Key>
+std::optional<Number> number_of(DType dtype, std::uint64_t key) {
+  const auto code = detail::KeyCode<Key>::of(dtype);
+  if (key < code.first_number) return std::nullopt;
+  const Key bits = code.bits(static_cast<Key>(key));
+  if (is_floating(dtype) || dtype == DType::boolean) {
+    std::array<std::byte, sizeof(double)> element{};
+    detail::store(element.data(), bits, false);
+    return detail::load_as<double>(element.data(), dtype, false);
+  }
+  if (is_signed_integer(dtype)) return std::int64_t{static_cast<std::make_signed_t<Key>>(bits)};
+  return std::uint64_t{bits};
+}
+
+/// The nearest float64 that is not further in than `number`, looking `toward` one of the infinities.
+double round_outward(const Number& number, double toward) {
+  const detail::Exact exact = detail::exact(number);
+  const auto nearest = static_cast<double>(exact);
+  return (toward < 0 ? nearest > exact : nearest < exact) ? std::nextafter(nearest, toward) : nearest;
+}
+
+}  // namespace
+
+std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples, const RangeOptions& options) {
+  const detail::IeeeMode ieee;
+  detail::check_sample_type(samples.dtype(), "samples");
+  check::Arguments inputs{"samples", samples};
+  detail::check_selection(samples, options.selection, inputs);
+  check::on_device_or_host(queue, inputs);
+  if (samples.size() == 0) return std::nullopt;
+  const detail::Walk walk(samples);
+  const detail::KeyRange keys =
+      queue.backend().key_range({walk.over(samples), detail::masks_of(options.selection, walk)}, options.after);
+  if (keys.lowest > keys.highest) return std::nullopt;
+  const auto [lowest, highest] = detail::with_bits(size_of(samples.dtype()), [&]<class Key>(Key) {
+    return std::pair(number_of<Key>(samples.dtype(), keys.lowest), number_of<Key>(samples.dtype(), keys.highest));
+  });
+  if (!lowest || !highest) {
+    detail::refuse("samples: an automatic range needs finite samples, found ",
+                   samples.dtype() == DType::time64 ? "NaT" : "NaN", "; give a range to leave those out");
+  }
+  return SampleRange{*lowest, *highest};
+}
+
+Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins, const RangeOptions& options) {
+  const detail::IeeeMode ieee;
+  Axis::check_bins(bins);
+  const std::optional<SampleRange> range = sample_range(queue, samples, options);
+  if (!range) return Axis::even(bins, 0, 1);
+  const double lo = round_outward(range->lowest, -detail::infinity<double>);
+  const double hi = round_outward(range->highest, detail::infinity<double>);
+  if (std::isinf(lo) || std::isinf(hi)) {
+    detail::refuse(
+        "samples: an automatic range needs finite samples, found infinity; give a range to leave those out");
+  }
+  const double pad = lo == hi ? 0.5 : 0;
+  if (lo - pad == hi + pad) {
+    detail::refuse("bins: too many bins for the range: every sample is ", lo,
+                   ", where float64 is too coarse");
+  }
+  return Axis::even(bins, lo - pad, hi + pad);
+}
+
+}  // namespace ogive
