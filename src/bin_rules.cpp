@@ -1,0 +1,265 @@
+// Each rule gives a width, from a few statistics of the samples in range. The operations are NumPy's, in its
+// order, since the number of bins is a ceiling and so can hang on the last bit.
+
+#include "ogive/bin_rules.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "even_edges.hpp"
+#include "float_mode.hpp"
+#include "ogive/dispatch.hpp"
+#include "ogive/histogram.hpp"
+#include "order_statistics.hpp"
+#include "text.hpp"
+#include "unbounded.hpp"
+
+namespace ogive {
+namespace {
+
+using detail::Exact;
+using detail::Population;
+using detail::refuse;
+using detail::unbounded::difference;
+using detail::unbounded::product;
+using detail::unbounded::quotient;
+
+constexpr std::array rule_names{"auto", "fd", "doane", "scott", "stone", "rice", "sturges", "sqrt"};
+
+/// The edges that Stone's rule counts on in one pass, at about 100 bytes of scratch for each.
+constexpr std::size_t stone_batch_edges = std::size_t{1} << 20U;
+
+struct Limits {
+  Exact lo;
+  Exact hi;
+
+  friend bool operator==(const Limits&, const Limits&) = default;
+};
+
+Limits limits_of(const SampleRange& range) {
+  const auto exact = [](auto value) { return static_cast<Exact>(value); };
+  return {std::visit(exact, range.lowest), std::visit(exact, range.highest)};
+}
+
+Limits given_limits(const SampleRange& range) {
+  const auto [lo, hi] = limits_of(range);
+  if (!std::isfinite(lo) || !std::isfinite(hi)) {
+    refuse("range: expected finite limits, found [", lo, ", ", hi, "]");
+  }
+  if (lo > hi) refuse("range: expected min no larger than max, found [", lo, ", ", hi, "]");
+  const Exact pad = lo == hi ? 0.5 : 0;
+  return {difference(lo, pad), difference(hi, -pad)};
+}
+
+/// Nothing if there are no samples.
+std::optional<Limits> automatic_limits(const Queue& queue, const ArrayView& samples,
+                                       const Selection& selection) {
+  const std::optional<SampleRange> range = sample_range(queue, samples, {.selection = selection});
+  if (!range) return std::nullopt;
+  const Limits limits = limits_of(*range);
+  if (std::isinf(limits.lo) || std::isinf(limits.hi)) {
+    refuse(
+        "samples: an automatic range needs finite samples, found infinity; give a range to leave those out");
+  }
+  return limits;
+}
+
+/// What the rules know of the samples in range.
+struct Summary {
+  const Population& population;
+  DType dtype;
+  Limits range;
+  std::int64_t count;
+  Limits extremes;
+  std::vector<Exact> beside_quartiles{};  ///< the samples at quartile_ranks, for the rules that use them
+
+  double n() const { return static_cast<double>(count); }
+
+  /// From the least sample to the greatest, rounded as their dtype would unless it overflows there.
+  Exact spread() const {
+    const Exact exact = difference(extremes.hi, extremes.lo);
+    const double rounded = detail::rounded_as_edge(dtype, static_cast<double>(exact));
+    return std::isfinite(rounded) ? rounded : exact;
+  }
+
+  Exact span() const { return range == extremes ? spread() : difference(range.hi, range.lo); }
+};
+
+/// The ranks below and above the first quartile, then those of the third.
+std::vector<std::int64_t> quartile_ranks(std::int64_t count) {
+  const std::int64_t last = count - 1;
+  return {last / 4, detail::ceil_div(last, 4), last - detail::ceil_div(last, 4), last - last / 4};
+}
+
+Exact interquartile_range(const Summary& summary) {
+  const std::vector<Exact>& beside = summary.beside_quartiles;
+  // Integers may be too large for float64 to hold their fractions.
+  const Exact origin = is_floating(summary.dtype) ? 0 : beside[0];
+  const auto interpolate = [&](Exact below, Exact above, std::int64_t quarters) {
+    const double t = static_cast<double>(quarters % 4) / 4;
+    const Exact gap = difference(above, below);
+    return t < 0.5 ? difference(below - origin, product(gap, -t))
+                   : difference(above - origin, product(gap, 1 - t));
+  };
+  const std::int64_t quarters = (summary.count - 1) % 4;
+  return difference(interpolate(beside[2], beside[3], 3 * quarters),
+                    interpolate(beside[0], beside[1], quarters));
+}
+
+/// Central moments, summed about a float64 near the mean and in a unit near the spread, so that no power
+/// overflows, underflows or cancels.
+class Moments {
+ public:
+  explicit Moments(const Summary& summary)
+      : summary_(summary),
+        scale_(std::ldexp(1.0, -std::clamp(std::ilogb(summary.spread()), -max_shift, max_shift))),
+        centre_(static_cast<double>((summary.extremes.lo + summary.extremes.hi) / 2)),
+        offset_(mean_power(1)) {
+    // A sample may be more than the largest float64 from the mean, but never from the middle.
+    if (summary.spread() <= detail::largest<double>) {
+      const auto mean = static_cast<double>(centre_ + offset_ / scale_);
+      offset_ -= (Exact{mean} - centre_) * scale_;
+      centre_ = mean;
+    }
+    variance_ = std::max<Exact>(mean_power(2) - offset_ * offset_, 0);
+  }
+
+  Exact deviation() const { return std::sqrt(variance_) / scale_; }
+
+  double skewness() const {
+    const Exact third = mean_power(3) - offset_ * (3 * variance_ + offset_ * offset_);
+    return static_cast<double>(third / (variance_ * std::sqrt(variance_)));
+  }
+
+ private:
+  /// Keeps the scale a normal number.
+  static constexpr int max_shift = detail::exponent_bias<double> - 1;
+
+  Exact mean_power(int exponent) const {
+    return Exact{summary_.population.power_sum(exponent, centre_, scale_)} / summary_.count;
+  }
+
+  const Summary& summary_;
+  double scale_;
+  double centre_;
+  Exact offset_;  ///< from the centre to the mean, scaled
+  Exact variance_ = 0;
+};
+
+Exact doane_width(const Summary& summary) {
+  if (summary.count <= 2) return 0;
+  const Moments moments(summary);
+  if (moments.deviation() == 0) return 0;
+  const double n = summary.n();
+  const double standard_error = std::sqrt(6 * (n - 2) / ((n + 1) * (n + 3)));
+  return quotient(summary.spread(),
+                  1 + std::log2(n) + std::log2(1 + std::abs(moments.skewness()) / standard_error));
+}
+
+std::int64_t stone_limit(const Summary& summary) {
+  return std::max<std::int64_t>(100, static_cast<std::int64_t>(std::sqrt(summary.n())));
+}
+
+/// The cross-validation estimate of the squared error of `bins` bins. `below` has the ranks of their edges.
+Exact stone_risk(const Summary& summary, std::int64_t bins, const std::int64_t* below) {
+  double squares = 0;
+  for (std::int64_t i = 0; i < bins; ++i) {
+    const std::int64_t count = (i + 1 < bins ? below[i + 1] : summary.count) - (i > 0 ? below[i] : 0);
+    const double share = static_cast<double>(count) / summary.n();
+    squares += share * share;
+  }
+  return quotient(2 - (summary.n() + 1) * squares, quotient(summary.spread(), bins));
+}
+
+/// The fewest bins with the least risk. The search ends early where edges are no longer distinct.
+std::int64_t stone_bins(const Summary& summary) {
+  std::int64_t limit = stone_limit(summary);
+  std::int64_t best = 1;
+  Exact least_risk = detail::infinity<Exact>;
+  for (std::int64_t bins = 1; bins <= limit;) {
+    std::vector<Exact> batch;
+    std::int64_t end = bins;
+    for (; end <= limit && batch.size() < stone_batch_edges; ++end) {
+      const std::vector<Exact> edges = detail::even_edges(summary.dtype, summary.range.lo, summary.range.hi,
+                                                          end, summary.range == summary.extremes);
+      if (edges.empty()) {
+        limit = end - 1;
+        break;
+      }
+      batch.insert(batch.end(), edges.begin(), edges.end());
+    }
+    const std::vector<std::int64_t> ranks = summary.population.ranks_of(batch);
+    for (const std::int64_t* below = ranks.data(); bins < end; below += ++bins) {
+      const Exact risk = stone_risk(summary, bins, below);
+      if (risk >= least_risk) continue;
+      least_risk = risk;
+      best = bins;
+    }
+  }
+  return best;
+}
+
+/// For each rule but Stone's. Zero where the rule finds no spread.
+Exact width_by(BinRule rule, const Summary& summary) {
+  const double n = summary.n();
+  switch (rule) {
+    case BinRule::fd: return product(2 * interquartile_range(summary), std::pow(n, -1.0 / 3));
+    case BinRule::doane: return doane_width(summary);
+    case BinRule::scott:
+      return product(std::pow(24 * std::sqrt(std::numbers::pi) / n, 1.0 / 3), Moments(summary).deviation());
+    case BinRule::rice: return quotient(summary.spread(), 2 * std::pow(n, 1.0 / 3));
+    case BinRule::sturges: return quotient(summary.spread(), std::log2(n) + 1);
+    case BinRule::sqrt: return quotient(summary.spread(), std::sqrt(n));
+    default:
+      return std::min(std::max(width_by(BinRule::fd, summary), width_by(BinRule::sqrt, summary) / 2),
+                      width_by(BinRule::sturges, summary));
+  }
+}
+
+std::int64_t bins_of_width(Exact width, BinRule rule, const Summary& summary) {
+  if (width == 0) return 1;
+  if (!is_floating(summary.dtype)) width = std::max<Exact>(width, 1);
+  const Exact bins = std::ceil(quotient(summary.span(), width));
+  if (bins > Axis::max_bins) {
+    refuse("bins: expected at most ", Axis::max_bins, " bins, found that the rule '",
+           rule_names.at(static_cast<std::size_t>(rule)), "' asks for ", bins,
+           "; give a number of bins, a narrower range or another rule");
+  }
+  return static_cast<std::int64_t>(bins);
+}
+
+}  // namespace
+
+BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule,
+                      const BinRuleOptions& options) {
+  const detail::IeeeMode ieee;
+  const DType dtype = samples.dtype();
+  if (const auto dtypes = histogram_dtypes(); std::ranges::count(dtypes, dtype) == 0) {
+    refuse_dtype("samples", name(dtype), dtypes);
+  }
+  for (const Event& event : options.after) event.wait();
+  const Selection& selection = options.selection;
+  const std::optional<Limits> range =
+      options.range ? given_limits(*options.range) : automatic_limits(queue, samples, selection);
+  if (!range) return {1};
+
+  const Population population(queue, samples, selection, range->lo, range->hi);
+  const bool takes_all = !options.range && !selection.where && selection.nulls.empty();
+  Summary summary{population, dtype, *range, takes_all ? samples.size() : population.count(), *range};
+  if (summary.count < 2) return {1};
+
+  std::vector<std::int64_t> ranks;
+  if (rule == BinRule::fd || rule == BinRule::automatic) ranks = quartile_ranks(summary.count);
+  if (options.range) ranks.insert(ranks.end(), {0, summary.count - 1});
+  summary.beside_quartiles = population.values_at(ranks);
+  if (options.range) summary.extremes = {summary.beside_quartiles.end()[-2], summary.beside_quartiles.back()};
+  if (summary.extremes.lo == summary.extremes.hi) return {1};
+
+  if (rule != BinRule::stone) return {bins_of_width(width_by(rule, summary), rule, summary)};
+  const std::int64_t best = stone_bins(summary);
+  return {bins_of_width(quotient(summary.spread(), best), rule, summary), best == stone_limit(summary)};
+}
+
+}  // namespace ogive

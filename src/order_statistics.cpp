@@ -1,0 +1,146 @@
+// Selection by counting. Each wanted rank has an interval of keys that holds its sample. One histogram cuts
+// all the intervals evenly, and each shrinks to the part that holds its rank, until it is a single key. Even
+// cuts of keys, unlike those of values, take the same few passes however the samples are spread.
+
+#include "order_statistics.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "ogive/detail/thresholds.hpp"
+#include "ogive/histogram.hpp"
+#include "power_sum.hpp"
+#include "storage.hpp"
+
+namespace ogive::detail {
+namespace {
+
+/// An interval is cut into a part for each so many samples, so that planning costs less than counting.
+constexpr std::int64_t samples_per_part = 64;
+/// These settle a 64-bit key in 11 passes and in 5.
+constexpr std::int64_t min_parts = 64;
+constexpr std::int64_t max_parts = 8192;
+
+/// Both ends are included.
+struct Interval {
+  std::uint64_t first;
+  std::uint64_t last;
+};
+
+Threshold threshold_of(const Format& format, Exact value, bool beyond) {
+  int exponent = 0;
+  const auto mantissa = static_cast<std::uint64_t>(std::frexp(std::abs(value), &exponent) * 0x1p64L);
+  return threshold(format, Binary::of(value < 0, mantissa, exponent - 64), beyond);
+}
+
+Exact value_of(DType dtype, std::uint64_t key) {
+  return with_bits(size_of(dtype), [&]<class Key>(Key) -> Exact {
+    const Key bits = KeyCode<Key>::of(dtype).bits(static_cast<Key>(key));
+    if (is_signed_integer(dtype)) return static_cast<std::make_signed_t<Key>>(bits);
+    if (!is_floating(dtype)) return bits;
+    std::array<std::byte, sizeof(double)> element{};
+    store(element.data(), bits, false);
+    return load_as<double>(element.data(), dtype, false);
+  });
+}
+
+void sort_without_repeats(std::vector<std::uint64_t>& keys) {
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+}
+
+}  // namespace
+
+Population::Population(const Queue& queue, const ArrayView& samples, const Selection& selection, Exact lowest,
+                       Exact highest)
+    : queue_(queue), samples_(samples), selection_(selection) {
+  const Format format = Format::of(samples.dtype());
+  const Threshold start = threshold_of(format, lowest, false);
+  const Threshold end = threshold_of(format, highest, true);
+  if (!start.exists || (end.exists && end.key <= start.key)) return;
+  first_ = start.key;
+  last_ = end.exists ? end.key - 1 : format.all_bits();
+}
+
+/// The whole range, with an edge at each cut. Cuts are in range and do not fall.
+Axis Population::axis_at(const Keys& cuts) const {
+  const DType dtype = samples_.dtype();
+  return with_bits(size_of(dtype), [&]<class Key>(Key) {
+    const auto bits_of = [code = KeyCode<Key>::of(dtype)](std::uint64_t key) {
+      return code.bits(static_cast<Key>(key));
+    };
+    std::vector<Key> edges(cuts.size() + 2, bits_of(last_));
+    edges.front() = bits_of(first_);
+    std::ranges::transform(cuts, edges.begin() + 1, bits_of);
+    return Axis::from_edges({edges.data(), dtype, {std::ssize(edges)}});
+  });
+}
+
+/// The samples below each cut, and then all of them.
+std::vector<std::int64_t> Population::count_below(const Keys& cuts) const {
+  std::vector<std::int64_t> counts(cuts.size() + 1);
+  histogram(queue_, samples_, axis_at(cuts), counts, {.selection = selection_}).wait();
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  return counts;
+}
+
+std::int64_t Population::count() const {
+  return first_ > last_ ? 0 : count_below({}).back();
+}
+
+std::vector<Exact> Population::values_at(const std::vector<std::int64_t>& ranks) const {
+  const auto parts =
+      static_cast<std::uint64_t>(std::clamp(samples_.size() / samples_per_part, min_parts, max_parts));
+  std::vector<Interval> intervals(ranks.size(), {first_, last_});
+  while (std::ranges::any_of(intervals, [](Interval keys) { return keys.first < keys.last; })) {
+    Keys cuts;
+    for (const auto [first, last] : intervals) {
+      if (first == last) continue;
+      // The ends get parts of their own, since a range often ends at a sample.
+      cuts.insert(cuts.end(), {first + 1, last});
+      const std::uint64_t step = (last - first) / parts + 1;
+      for (std::uint64_t i = 1; i <= (last - first) / step; ++i) cuts.push_back(first + i * step);
+    }
+    sort_without_repeats(cuts);
+    const std::vector<std::int64_t> below = count_below(cuts);
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      auto& [first, last] = intervals[i];
+      // Searching only the interval's own cuts shrinks it even if the samples change between the passes.
+      const auto begin = std::ranges::upper_bound(cuts, first) - cuts.begin();
+      const auto end = std::ranges::upper_bound(cuts, last) - cuts.begin();
+      const auto next = std::upper_bound(&below[begin], &below[end], ranks[i]) - below.data();
+      if (next > begin) first = cuts[next - 1];
+      if (next < end) last = cuts[next] - 1;
+    }
+  }
+  std::vector<Exact> values(ranks.size());
+  std::ranges::transform(intervals, values.begin(),
+                         [&](Interval keys) { return value_of(samples_.dtype(), keys.first); });
+  return values;
+}
+
+std::vector<std::int64_t> Population::ranks_of(const std::vector<Exact>& values) const {
+  const Format format = Format::of(samples_.dtype());
+  const auto in_range = [&](Threshold start) { return start.exists && start.key <= last_; };
+  std::vector<Threshold> starts(values.size());
+  Keys cuts;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    starts[i] = threshold_of(format, values[i], false);
+    if (in_range(starts[i])) cuts.push_back(std::max(starts[i].key, first_));
+  }
+  sort_without_repeats(cuts);
+  const std::vector<std::int64_t> below = count_below(cuts);
+  std::vector<std::int64_t> ranks(values.size());
+  std::ranges::transform(starts, ranks.begin(), [&](Threshold start) {
+    return in_range(start) ? below[std::ranges::lower_bound(cuts, start.key) - cuts.begin()] : below.back();
+  });
+  return ranks;
+}
+
+double Population::power_sum(int exponent, double centre, double scale) const {
+  return detail::power_sum(queue_, samples_, axis_at({}), selection_, {exponent, centre, scale});
+}
+
+}  // namespace ogive::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+// The arithmetic of float64 with no limit on the exponent: NumPy's results bit for bit, except where those
+// would overflow, underflow or start from a rounded integer.
+
+#include <cmath>
+
+#include "exact.hpp"
+
+namespace ogive::detail::unbounded {
+
+/// mantissa * 2^exponent.
+struct Split {
+  explicit Split(Exact x) { mantissa = static_cast<double>(std::frexp(x, &exponent)); }
+
+  double mantissa = 0;
+  int exponent = 0;
+};
+
+inline Exact product(Exact a, Exact b) {
+  const Split x(a);
+  const Split y(b);
+  return std::ldexp(Exact{x.mantissa * y.mantissa}, x.exponent + y.exponent);
+}
+
+inline Exact quotient(Exact a, Exact b) {
+  const Split x(a);
+  const Split y(b);
+  return std::ldexp(Exact{x.mantissa / y.mantissa}, x.exponent - y.exponent);
+}
+
+inline Exact difference(Exact a, Exact b) {
+  const auto x = static_cast<double>(a);
+  const auto y = static_cast<double>(b);
+  return x == a && y == b && std::isfinite(x - y) ? x - y : a - b;
+}
+
+}  // namespace ogive::detail::unbounded
