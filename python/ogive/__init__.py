@@ -2,9 +2,12 @@
 
 from ogive import checks, core
 from ogive._axes import Edges, Even
+from ogive._bincount import bincount
 from ogive._core import DeviceError, devices
 from ogive._difference import adjacent_difference
-from ogive._histogram import histogram
+from ogive._digitize import digitize
+from ogive._histogram import histogram, histogram_bin_edges
+from ogive._histogramdd import histogram2d, histogramdd
 from ogive._kde import kde
 from ogive.core import supported_dtypes
 
@@ -13,10 +16,15 @@ __all__ = [
     "Edges",
     "Even",
     "adjacent_difference",
+    "bincount",
     "checks",
     "core",
     "devices",
+    "digitize",
     "histogram",
+    "histogram2d",
+    "histogram_bin_edges",
+    "histogramdd",
     "kde",
     "supported_dtypes",
 ]

@@ -1,8 +1,11 @@
 """The steps that every operation shares: view the arrays, choose the queue, make the result, wait."""
 
+import contextlib
+import copy
+import enum
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -13,6 +16,7 @@ from ogive._libraries import library_of
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_Choice = TypeVar("_Choice", bound=enum.Enum)
 _EVERY_CORE = Queue()
 
 
@@ -35,6 +39,16 @@ class Operand:
         self.nulls = [] if mask is None else [library.view(mask, DType.bool)]
         self.on_host = self.view.device == "cpu"
 
+    def column(self, index: int) -> "Operand":
+        """The same array, with views of one of its columns."""
+        column = copy.copy(self)
+        column.name = f"{self.name}[:, {index}]"
+        column.view, *column.nulls = (
+            view.restrided(view.shape[:1], view.strides[:1], index * view.strides[1])
+            for view in (self.view, *self.nulls)
+        )
+        return column
+
 
 def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
     """A view that repeats `operand` to the shape of the samples, by NumPy's rules."""
@@ -42,8 +56,13 @@ def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
     added = len(shape) - len(view.shape)
     if added < 0 or any(own not in (1, full) for own, full in zip(view.shape, shape[added:], strict=True)):
         raise ValueError(f"{operand.name}: expected a shape that broadcasts to {shape}, found {view.shape}")
+    return stretched(view, shape)
+
+
+def stretched(view: ArrayView, shape: tuple[int, ...]) -> ArrayView:
+    """The same for a view that is known to fit."""
     strides = [0 if length == 1 else stride for length, stride in zip(view.shape, view.strides, strict=True)]
-    return view.restrided(shape, [0] * added + strides)
+    return view.restrided(shape, [0] * (len(shape) - len(strides)) + strides)
 
 
 def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
@@ -63,6 +82,14 @@ def whole_number(name: str, value: Any) -> int:
     if not 1 <= number < 2**31:
         raise ValueError(f"{name}: expected a positive integer below 2**31, found {number}")
     return number
+
+
+def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
+    if not isinstance(value, str) or value not in choices.__members__:
+        raise ValueError(
+            f"{name}: expected one of {', '.join(map(repr, choices.__members__))}; found {value!r}"
+        )
+    return choices[value]
 
 
 class Call:
@@ -96,11 +123,15 @@ class Call:
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> tuple[Any, ArrayView]:
         """A new array of the caller's library on the caller's device, and a view of it."""
-        library = self._home.library
-        array = library.empty(self._home.array, shape, dtype)
-        return array, library.view(array, require_dtype("result", array.dtype, every_dtype))
+        array = self._home.library.empty(self._home.array, shape, dtype)
+        return array, library_of(array.__class__).view(
+            array, require_dtype("result", array.dtype, every_dtype)
+        )
 
     def from_host(self, values: Any) -> Any:
+        """A copy of the caller's library and on the caller's device, unless only NumPy has its dtype."""
+        if values.dtype.kind not in "biufc":
+            return values.copy()
         return self._home.library.from_host(self._home.array, values)
 
     def finish(self, event: Event) -> None:
@@ -118,11 +149,25 @@ def renaming(**names: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
             try:
                 return function(*args, **kwargs)
             except (TypeError, ValueError) as error:
-                name, colon, rest = str(error).partition(":")
-                if name in names:
-                    error.args = (names[name] + colon + rest,)
+                _rename(error, names)
                 raise
 
         return call
 
     return decorate
+
+
+@contextlib.contextmanager
+def renamed(names: Mapping[str, str]) -> Iterator[None]:
+    """The same for a block, where the names depend on the call."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        _rename(error, names)
+        raise
+
+
+def _rename(error: Exception, names: Mapping[str, str]) -> None:
+    name, colon, rest = str(error).partition(":")
+    if name in names:
+        error.args = (names[name] + colon + rest,)

@@ -1,6 +1,6 @@
 import enum
 from collections.abc import Callable, Sequence
-from typing import NoReturn, TypeAlias, TypeVar
+from typing import ClassVar, NoReturn, TypeAlias, TypeVar
 
 _Result = TypeVar("_Result")
 _Named: TypeAlias = Sequence[tuple[str, ArrayView | None]]
@@ -36,6 +36,16 @@ class BinaryOp(enum.Enum):
     minimum = 3
     maximum = 4
     bitwise_xor = 5
+
+class BinRule(enum.Enum):
+    auto = 0
+    fd = 1
+    doane = 2
+    scott = 3
+    stone = 4
+    rice = 5
+    sturges = 6
+    sqrt = 7
 
 class ArrayView:
     @staticmethod
@@ -77,7 +87,11 @@ class Queue:
     def allocate(self, dtype: DType, shape: Sequence[int]) -> ArrayView: ...
     def copy(self, source: ArrayView, target: ArrayView, after: Sequence[Event] = ()) -> Event: ...
 
+class Selection:
+    def __init__(self, where: ArrayView | None = None, nulls: Sequence[ArrayView] = ()) -> None: ...
+
 class Axis:
+    max_bins: ClassVar[int]
     @staticmethod
     def even(bins: int, lo: float, hi: float, closed: bool = True) -> Axis: ...
     @staticmethod
@@ -92,17 +106,70 @@ def devices() -> list[str]: ...
 def refuse_dtype(argument: str, found: str, supported: Sequence[DType]) -> NoReturn: ...
 def in_ieee_mode(function: Callable[..., _Result], /, *arguments: object) -> _Result: ...
 def histogram_dtypes() -> list[DType]: ...
+def bincount_dtypes() -> list[DType]: ...
+def weight_dtypes() -> list[DType]: ...
+def sum_dtype(weights: DType) -> DType: ...
+def histogram_shape(batches: Sequence[int], bins: Sequence[int], flow: bool = False) -> list[int]: ...
 def histogram(
     queue: Queue,
     samples: ArrayView,
     axis: Axis,
-    counts: ArrayView,
+    totals: ArrayView,
     accumulate: bool = False,
+    after: Sequence[Event] = (),
+    weights: ArrayView | None = None,
+    selection: Selection = ...,
+    batch_dimensions: int = 0,
+    flow: bool = False,
+    squared: bool = False,
+) -> Event: ...
+def histogramdd(
+    queue: Queue,
+    coordinates: Sequence[tuple[ArrayView, Axis]],
+    totals: ArrayView,
+    accumulate: bool = False,
+    after: Sequence[Event] = (),
+    weights: ArrayView | None = None,
+    selection: Selection = ...,
+    batch_dimensions: int = 0,
+    flow: bool = False,
+    squared: bool = False,
+) -> Event: ...
+def bincount(
+    queue: Queue,
+    x: ArrayView,
+    length: int,
+    totals: ArrayView,
+    accumulate: bool = False,
+    after: Sequence[Event] = (),
+    weights: ArrayView | None = None,
+    selection: Selection = ...,
+    batch_dimensions: int = 0,
+    flow: bool = False,
+    squared: bool = False,
+) -> Event: ...
+def digitize(
+    queue: Queue,
+    x: ArrayView,
+    edges: ArrayView,
+    indices: ArrayView,
+    right: bool = False,
     after: Sequence[Event] = (),
 ) -> Event: ...
 def sample_range(
-    queue: Queue, samples: ArrayView, after: Sequence[Event] = ()
+    queue: Queue, samples: ArrayView, after: Sequence[Event] = (), selection: Selection = ...
 ) -> tuple[float, float] | None: ...
+def bincount_length(
+    queue: Queue, x: ArrayView, after: Sequence[Event] = (), selection: Selection = ...
+) -> int: ...
+def choose_bins(
+    queue: Queue,
+    samples: ArrayView,
+    rule: BinRule,
+    range: tuple[float, float] | None = None,
+    after: Sequence[Event] = (),
+    selection: Selection = ...,
+) -> tuple[int, bool]: ...
 def kde_dtypes() -> list[DType]: ...
 def kde_result_dtype(samples: DType, queries: DType) -> DType: ...
 def kde(

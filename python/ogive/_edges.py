@@ -1,5 +1,7 @@
 """Edges for `bins=` and `range=`: NumPy's where those are sound, and otherwise ones that lose no sample."""
 
+import contextlib
+import functools
 import math
 import numbers
 from typing import Any
@@ -7,15 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._core import ArrayView, Axis, DType, Queue
+from ogive._call import Operand
+from ogive._core import ArrayView, Axis, DType, Queue, histogram_dtypes
 from ogive._dtypes import find_dtype
 
 _NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)
 
 
+@functools.cache
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
     """The dtype that NumPy would work in."""
     return np.dtype({DType.bool: "uint8", DType.bfloat16: "float32"}.get(dtype, dtype.name))
+
+
+def host_edges(bins: Any) -> NDArray[Any]:
+    """Given edges of any library as a NumPy array."""
+    given = Operand("bins", bins, histogram_dtypes)
+    if len(given.view.shape) != 1:
+        raise ValueError(f"bins: expected edges, which must be 1d, found shape {given.view.shape}")
+    return given.library.to_host(given.array)
 
 
 def given_limits(range: Any) -> tuple[Any, Any]:
@@ -55,22 +67,38 @@ def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, A
         raise ValueError(
             f"samples: an automatic range needs finite samples, found [{lo}, {hi}]; give a range"
         )
-    if dtype.kind == "f":
-        return dtype.type(lo), dtype.type(hi)
-    low, high = float(lo), float(hi)
-    return (
-        low if low <= lo else math.nextafter(low, -math.inf),
-        high if high >= hi else math.nextafter(high, math.inf),
-    )
+    low, high = _limit(lo, -math.inf), _limit(hi, math.inf)
+    return (dtype.type(low), dtype.type(high)) if dtype.kind == "f" else (low, high)
+
+
+def _limit(value: Any, outward: float) -> Any:
+    """`real_number`, except that an integer which float64 lacks is rounded towards `outward`."""
+    number = real_number("range", value)
+    if not isinstance(value, numbers.Integral):
+        return number
+    nearest, exact = float(number), int(value)
+    if not (nearest > exact if outward < 0 else nearest < exact):
+        return number
+    further = math.nextafter(nearest, outward)
+    return np.float64(further) if isinstance(number, np.generic) else further
+
+
+def _checked_limits(lo: Any, hi: Any) -> tuple[Any, Any]:
+    low, high = _limit(lo, -math.inf), _limit(hi, math.inf)
+    if not (math.isfinite(low) and math.isfinite(high)):
+        raise ValueError(f"range: expected finite limits, found [{low}, {high}]")
+    integers = isinstance(lo, numbers.Integral) and isinstance(hi, numbers.Integral)
+    if int(lo) > int(hi) if integers else float(low) > float(high):
+        raise ValueError(
+            "range: expected (min, max), where max must be larger than min or equal to it, "
+            f"found [{lo}, {hi}]"
+        )
+    return low, high
 
 
 def even_edges(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     """NumPy's edges for samples of `dtype`, or float64 ones where those overflow or collapse."""
-    lo, hi = real_number("range", lo), real_number("range", hi)
-    if not (math.isfinite(lo) and math.isfinite(hi)):
-        raise ValueError(f"range: expected finite limits, found [{lo}, {hi}]")
-    if float(lo) > float(hi):
-        raise ValueError(f"range: expected min no larger than max, found [{lo}, {hi}]")
+    lo, hi = _checked_limits(lo, hi)
     pad = 0.5 if float(lo) == float(hi) else 0
     with np.errstate(all="ignore"):
         first, last = (lo - pad, hi + pad) if pad else (lo, hi)
@@ -78,10 +106,12 @@ def even_edges(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> NDArray[Any
         edges = np.linspace(first, last, bins + 1, dtype=edge_type if edge_type.kind == "f" else np.float64)
     if np.isfinite(edges[[0, -1]]).all() and (edges[:-1] < edges[1:]).all():
         return edges
-    first, last = float(lo) - pad, float(hi) + pad
-    if first == last:
-        raise ValueError(f"bins: too many bins for the range: float64 is too coarse at {first}")
-    return edges_of(Axis.even(bins, first, last))
+    with contextlib.suppress(ValueError):
+        return edges_of(Axis.even(bins, float(lo) - pad, float(hi) + pad))
+    raise ValueError(
+        f"bins: expected edges that float64 tells apart, found {bins} bins over [{lo}, {hi}]. "
+        "Too many bins for data range"
+    )
 
 
 def edges_of(axis: Axis) -> NDArray[Any]:

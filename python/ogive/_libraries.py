@@ -55,6 +55,10 @@ class Library(Protocol):
 
     def to_host(self, array: Any) -> NDArray[Any]: ...
 
+    def to_float64(self, array: Any) -> Any:
+        """A rounded copy, in the same place."""
+        return array.astype(np.float64)
+
     def mark_written(self, array: Any) -> None:
         """Tell a library that tracks changes about one."""
         return
@@ -155,6 +159,9 @@ class Torch(Library):
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray((array.float() if array.dtype is self._torch.bfloat16 else array).detach().cpu())
 
+    def to_float64(self, array: Any) -> Any:
+        return array.to(self._torch.float64)
+
     def mark_written(self, array: Any) -> None:
         if not array.is_inference():
             self._torch.autograd.graph.increment_version(array)
@@ -197,7 +204,10 @@ class CuPy(Library):
 
 
 class Usm(Library):
-    """dpctl and dpnp, through __sycl_usm_array_interface__. A call waits for the queue, then for itself."""
+    """dpctl and dpnp, through __sycl_usm_array_interface__. A call waits for the queue, then for itself.
+
+    Where the device has no float64, such results are NumPy arrays, since rounded ones would not be exact.
+    """
 
     stream_ordered = False
 
@@ -229,17 +239,27 @@ class Usm(Library):
         return self._open(array, threads)
 
     def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
+        if not self._holds(like, dtype):
+            return np.empty(shape, dtype)
         return like.__array_namespace__().empty(
             shape, dtype=dtype, usm_type=like.usm_type, sycl_queue=like.sycl_queue
         )
 
     def from_host(self, like: Any, values: NDArray[Any]) -> Any:
-        if values.dtype == np.float64 and not like.sycl_device.has_aspect_fp64:
-            return values.copy()  # rounded edges would not be the ones that were used
+        if not self._holds(like, values.dtype):
+            return values.copy()
         return like.__array_namespace__().asarray(values, usm_type=like.usm_type, sycl_queue=like.sycl_queue)
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array.__array_namespace__().asnumpy(array))
+
+    def to_float64(self, array: Any) -> Any:
+        if not self._holds(array, np.float64):
+            return self.to_host(array).astype(np.float64)
+        return array.__array_namespace__().astype(array, np.float64)
+
+    def _holds(self, like: Any, dtype: Any) -> bool:
+        return dtype not in (np.float64, np.complex128) or bool(like.sycl_device.has_aspect_fp64)
 
 
 @functools.cache

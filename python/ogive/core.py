@@ -11,35 +11,56 @@ from ogive._core import (
     ArrayView,
     Axis,
     BinaryOp,
+    BinRule,
     DType,
     Event,
     Queue,
+    Selection,
     Side,
     adjacent_difference,
+    bincount,
+    bincount_length,
+    choose_bins,
+    digitize,
     histogram,
+    histogram_shape,
+    histogramdd,
     kde,
     sample_range,
+    sum_dtype,
 )
 from ogive._dtypes import Supported
 
 __all__ = [
     "ArrayView",
     "Axis",
+    "BinRule",
     "BinaryOp",
     "DType",
     "Event",
     "Queue",
+    "Selection",
     "Side",
     "adjacent_difference",
+    "bincount",
+    "bincount_length",
+    "choose_bins",
+    "digitize",
     "histogram",
+    "histogram_shape",
+    "histogramdd",
     "kde",
     "sample_range",
+    "sum_dtype",
     "supported_dtypes",
     "view",
 ]
 
 _SUPPORTED: dict[str, Supported] = {
     "histogram": _core.histogram_dtypes,
+    "weights": _core.weight_dtypes,
+    "bincount": _core.bincount_dtypes,
+    "digitize": _core.histogram_dtypes,
     "kde": _core.kde_dtypes,
     "adjacent_difference": _core.adjacent_difference_dtypes,
 }
@@ -57,7 +78,10 @@ def view(array: Any) -> ArrayView:
 
 
 def supported_dtypes(operation: str) -> list[str]:
-    """The element types that an operation takes. "time64" stands for datetime64 and timedelta64."""
+    """The element types that an operation takes, or with "weights" those of a histogram's weights.
+
+    "time64" stands for datetime64 and timedelta64.
+    """
     if operation not in _SUPPORTED:
         raise ValueError(
             f"operation: expected one of {', '.join(map(repr, _SUPPORTED))}; found {operation!r}"

@@ -19,6 +19,25 @@ class Place:
     get: Callable = np.asarray
     device: str | None = None
 
+    def call(self, function, *arguments, **options):
+        """`function` on copies here of the NumPy arrays among its arguments, with its results on the host."""
+
+        def placed(value):
+            if isinstance(value, list | tuple):
+                return type(value)(map(placed, value))
+            return self.put(value) if isinstance(value, np.ndarray) else value
+
+        def fetched(value):
+            if isinstance(value, list | tuple):
+                return type(value)(map(fetched, value))
+            probe = self.put([0])
+            assert type(value) is type(probe)
+            assert value.device == probe.device
+            return self.get(value)
+
+        options = {name: placed(value) for name, value in options.items()}
+        return fetched(function(*placed(arguments), **options, device=self.device))
+
 
 def require_device(kind):
     if f"{kind}:0" not in ogive.devices():

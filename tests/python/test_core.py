@@ -33,6 +33,24 @@ def test_queues_views_and_events_can_be_driven_directly(device):
     assert counts.tolist() == [3, 1]
 
 
+def test_the_core_histogram_takes_every_option():
+    x, weights = np.array([[-1, 0.5, 0.5], [2, np.nan, 0.5]]), np.array([[1.0, 2, 3], [4, 5, 6]])
+    totals = np.ones(core.histogram_shape([2], [1], flow=True))
+    core.histogram(
+        core.Queue(),
+        core.view(x),
+        core.Axis.even(1, 0, 1),
+        core.view(totals),
+        accumulate=True,
+        weights=core.view(weights),
+        selection=core.Selection(where=core.view(weights != 2), nulls=[core.view(weights == 6)]),
+        batch_dimensions=1,
+        flow=True,
+        squared=True,
+    ).wait()
+    assert totals.tolist() == [[2, 10, 1, 1], [1, 1, 17, 26]]
+
+
 def test_the_gil_is_released_during_the_work():
     """With no forced switches, the other thread can only run while this one has let go."""
     go, ran = threading.Event(), threading.Event()

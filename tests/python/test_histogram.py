@@ -1,4 +1,3 @@
-import bisect
 import ctypes
 import math
 import pickle
@@ -10,20 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from oracle import REAL_DTYPES, count_by_search
 
 import ogive
-
-REAL_DTYPES = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
-
-
-def count_by_search(samples, edges):
-    """Python compares ints with floats exactly."""
-    edges = edges.tolist()
-    counts = [0] * (len(edges) - 1)
-    for x in samples.ravel().tolist():
-        if edges[0] <= x <= edges[-1]:
-            counts[min(bisect.bisect_right(edges, x), len(counts)) - 1] += 1
-    return counts
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "i8", "f2", "f4", "f8"])
@@ -74,7 +62,7 @@ def test_an_automatic_range_counts_every_sample_or_says_there_are_too_many_bins(
     try:
         counts, edges = ogive.histogram(x, bins)
     except ValueError as error:
-        assert "too many bins" in str(error)  # noqa: PT017
+        assert "Too many bins" in str(error)  # noqa: PT017
         assert float(x.max()) - float(x.min()) <= 2 * bins * math.ulp(float(x.max()))
     else:
         assert counts.sum() == x.size
@@ -171,6 +159,14 @@ def test_the_samples_own_extremes_serve_as_a_range(dtype):
     assert ogive.histogram(x, 2, (x.min(), x.max()))[0].tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("limit", [int, np.int64])
+def test_a_range_of_large_integers_is_rounded_outward(limit):
+    x = 2**60 + np.array([255, 5000, 2**14 + 1])
+    counts, edges = ogive.histogram(x, 2, (limit(x.min()), limit(x.max())))
+    assert counts.tolist() == [2, 1]
+    assert edges[[0, -1]].tolist() == [2**60, 2**60 + 2**14 + 256]
+
+
 def test_month_edges_part_weeks():
     weeks = np.array(["2026-01-29", "2026-02-05"], "M8[W]")
     assert ogive.histogram(weeks, np.arange("2026-01", "2026-04", dtype="M8[M]"))[0].tolist() == [1, 1]
@@ -206,19 +202,40 @@ TIMES = np.array([1, 2], "M8[ns]")
         ({"a": ["x"]}, TypeError, "a: expected one of the dtypes"),
         ({"a": np.ones(1, np.longdouble)}, TypeError, "a: expected one of the dtypes"),
         ({"a": [[1], [1, 2]]}, ValueError, "a: expected an array of numbers"),
-        ({"a": np.ma.array([1, 2], mask=[0, 1])}, TypeError, "a: expected no masked values"),
         ({"a": [0, math.nan]}, ValueError, "a: an automatic range needs finite samples, found NaN"),
         ({"a": [0, math.inf]}, ValueError, "a: an automatic range needs finite"),
-        ({"a": [3e18]}, ValueError, "bins: too many bins for the range"),
+        ({"a": [3e18]}, ValueError, "bins: expected edges that float64 tells apart"),
         ({"bins": 0}, ValueError, "bins: expected a positive integer"),
         ({"bins": 2**29}, ValueError, "bins: expected 1 to 268435456"),
         ({"bins": 2**80}, ValueError, "bins: expected a positive integer"),
         ({"bins": 2.5}, TypeError, "bins: expected an integer"),
         ({"bins": [0, 2, 1]}, ValueError, "bins: expected values that increase"),
         ({"bins": [0, math.nan]}, ValueError, "bins: expected numbers, found NaN"),
-        ({"bins": [[0, 1]]}, ValueError, "bins: expected a 1-D array"),
+        ({"bins": [[0, 1]]}, ValueError, "bins: expected edges, which must be 1d"),
         ({"bins": TIMES}, TypeError, "bins: expected numbers"),
-        ({"range": (1, 0)}, ValueError, "range: expected min no larger than max"),
+        ({"range": (1, 0)}, ValueError, "range: .*max must be larger than min"),
+        ({"range": (2**60 + 2, 2**60 + 1)}, ValueError, "range: .*max must be larger than min"),
+        ({"bins": [1]}, ValueError, "bins: expected a size of at least 2"),
+        ({"bins": "mad"}, ValueError, "bins: expected one of 'auto', 'fd'"),
+        (
+            {"bins": "fd", "weights": [1, 1]},
+            TypeError,
+            "bins: expected a number of bins or edges for weighted",
+        ),
+        ({"weights": [1]}, ValueError, r"weights: expected the same shape as a, \(2,\), found \(1,\)"),
+        ({"weights": ["a", "b"]}, TypeError, "weights: expected one of the dtypes"),
+        ({"weights": TIMES}, TypeError, "weights: expected one of the dtypes"),
+        ({"where": [1, 0]}, TypeError, "where: expected .*bool"),
+        ({"where": [True] * 3}, ValueError, r"where: expected a shape that broadcasts to \(2,\)"),
+        ({"axis": 1}, ValueError, "axis: expected dimensions of a 1-D array, found 1"),
+        ({"axis": (0, -1)}, ValueError, "axis: expected each dimension at most once"),
+        ({"axis": 0.0}, TypeError, "axis: expected an integer"),
+        ({"a": np.ones((5, 2)), "axis": 1, "bins": 2**28}, ValueError, "bins: expected .*1073741824"),
+        ({"out": [0] * 10}, TypeError, "out: expected an array"),
+        ({"out": np.zeros((2, 5), int)}, ValueError, r"out: expected shape \(10,\), found \(2, 5\)"),
+        ({"out": np.zeros(10, np.int32)}, TypeError, "out: expected .*int64"),
+        ({"out": np.broadcast_to(0, 10)}, ValueError, "out: expected a writable"),
+        ({"out": np.zeros(10), "density": True}, ValueError, "out: expected None with density=True"),
         ({"range": (0, math.inf)}, ValueError, "range: expected finite"),
         ({"range": (0, 10**400)}, ValueError, "range: expected finite"),
         ({"range": 3}, ValueError, r"range: expected \(min, max\)"),

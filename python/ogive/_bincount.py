@@ -1,0 +1,64 @@
+import operator
+from typing import Any
+
+import numpy as np
+
+from ogive import _core
+from ogive._call import Operand, renaming
+from ogive._tally import Tally
+
+
+@renaming(samples="x", totals="out")
+def bincount(
+    x: Any,
+    /,
+    weights: Any = None,
+    minlength: int = 0,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    where: Any = None,
+    out: Any = None,
+    device: Any = None,
+    threads: int | None = None,
+) -> Any:
+    """How often each of 0, 1, 2, ... occurs in `x`, or the exact sum of its weights.
+
+    Args:
+        x: Bools or integers, none negative unless it is masked or left out. 1-D unless `axis` is given.
+        weights: Real or complex, in the shape of `x`.
+        minlength: The fewest bins. There are otherwise just enough for the greatest value.
+        axis: The dimensions to reduce. The others number results of one length.
+        where: Take only the values where this bool array is true. It broadcasts to the shape of `x`.
+        out: An array to add the totals to, which may have more bins than are needed. An error leaves it
+            unchanged.
+        device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
+        threads: The most CPU threads to use. By default, one for each core.
+
+    Returns:
+        int64 counts, or sums: float64, but complex128 for complex weights and int64 or uint64 for bool and
+        integer ones.
+    """
+    fewest = _least_length(minlength)
+    if isinstance(x, list | tuple | range) and not x:
+        x = np.empty(0, np.int64)  # NumPy would make it float64
+    values = Operand("x", x, _core.bincount_dtypes, masked=True)
+    if axis is None:
+        _core.check_ndim([("x", values.view)], 1)
+    tally = Tally([values], weights, axis, where, out, device, threads)
+    length = max(fewest, _core.bincount_length(tally.call.queue, tally.views[0], (), tally.selection))
+    if tally.out is not None and tally.out.view.shape:
+        length = max(length, tally.out.view.shape[-1])
+    return tally.bincount(length, tally.result_dtype(wide_counts=False, wide_sums=True))
+
+
+def _least_length(minlength: Any) -> int:
+    try:
+        length = operator.index(minlength)
+    except TypeError as error:
+        raise TypeError(f"minlength: expected an integer, found {minlength!r}: {error}") from None
+    if not 0 <= length <= _core.Axis.max_bins:
+        raise ValueError(
+            f"minlength: expected a length, which must not be negative or above {_core.Axis.max_bins}, "
+            f"found {length}"
+        )
+    return length

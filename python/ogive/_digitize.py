@@ -1,0 +1,52 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive import _core
+from ogive._call import Call, Operand, renaming
+from ogive._dtypes import is_time
+from ogive._edges import host_edges
+from ogive._times import as_times, ticks_up
+
+
+@renaming(samples="x", edges="bins")
+def digitize(
+    x: Any, bins: Any, right: bool = False, *, device: Any = None, threads: int | None = None
+) -> Any:
+    """For each element of `x`, how many of the edges come before it, compared as real numbers.
+
+    Args:
+        x: Values of any shape and real or time dtype. NaN and NaT count as greater than every edge.
+        bins: Edges that rise throughout or fall throughout. They may repeat or be infinite.
+        right: Put a value that is on an edge with the values below that edge, instead of those above.
+        device: Where to run a host array, such as "cuda". An array on a device is computed on there.
+        threads: The most CPU threads to use. By default, one for each core.
+
+    Returns:
+        int64 indices in the shape of `x`, as an array of its library and on its device.
+    """
+    values = Operand("x", x, _core.histogram_dtypes)
+    dtype = values.array.dtype
+    if is_time(dtype):
+        edges = _in_ticks(host_edges(as_times("bins", bins, dtype)), dtype, bool(right))
+    else:
+        edges = host_edges(bins)
+        if is_time(edges.dtype):
+            raise TypeError(f"bins: expected numbers like the samples' {dtype}, found {edges.dtype}")
+    call = Call([values], device, threads)
+    indices, view = call.empty(values.view.shape, np.dtype(np.int64))
+    call.finish(_core.digitize(call.queue, values.view, Operand("bins", edges).view, view, bool(right)))
+    return indices[()] if isinstance(indices, np.ndarray) and indices.ndim == 0 else indices
+
+
+def _in_ticks(times: NDArray[Any], dtype: np.dtype[Any], right: bool) -> NDArray[np.int64]:
+    """Edges at whole ticks of `dtype` that part its values as `times` do."""
+    falling = (times[1:] < times[:-1]).any()
+    if falling and (times[1:] > times[:-1]).any():
+        raise ValueError("bins: expected times that increase or decrease monotonically, found both")
+    ticks, whole = ticks_up("bins", times, dtype)
+    if right:
+        ticks -= ~whole
+    # Falling times may all round to one tick. An edge below every time keeps the direction, and never counts.
+    return np.append(ticks, np.iinfo(np.int64).min) if falling else ticks

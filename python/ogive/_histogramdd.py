@@ -1,0 +1,139 @@
+import numbers
+from typing import Any
+
+import numpy as np
+
+from ogive import _core
+from ogive._axes import Edges
+from ogive._bins import axis_of, bin_count, is_sequence
+from ogive._call import Operand, renamed, renaming
+from ogive._density import density_of, refuse_density_into
+from ogive._edges import numpy_dtype
+from ogive._tally import Tally
+
+#: The most dimensions that a NumPy array, and so the result, can have.
+_MAX_DIMENSIONS = 64
+
+
+@renaming(totals="out")
+def histogramdd(
+    sample: Any,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Any = None,
+    *,
+    where: Any = None,
+    out: Any = None,
+    device: Any = None,
+    threads: int | None = None,
+) -> tuple[Any, list[Any]]:
+    """The exact histogram of points in d dimensions.
+
+    Args:
+        sample: An (n, d) array, or a list or tuple of d columns of one shape and any mix of dtypes. A point
+            is in no bin if any of its coordinates is NaN, masked or outlying.
+        bins: A number of even bins or an axis for all dimensions, or for each a number, edges or an axis.
+        range: For each dimension, `(min, max)` or None for the range of its samples.
+        density: Divide each total by the volume of its bin and by the sum of the totals.
+        weights: Real or complex, one for each point. A bin is the true sum of its weights, rounded once.
+        where: Take only the points where this bool array is true. It broadcasts to the shape of a column.
+        out: An array of the result's shape to add the totals to. An error leaves it unchanged.
+        device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
+        threads: The most CPU threads to use. By default, one for each core.
+
+    Returns:
+        The totals and a list of each dimension's edges. The totals are float64, but complex128 for complex
+        weights and int64 or uint64 for bool and integer ones.
+    """
+    if density:
+        refuse_density_into(out)
+    tally = Tally(_columns_of(sample), weights, None, where, out, device, threads)
+    return _histogram_of(tally, bins, range, density, threads)
+
+
+@renaming(totals="out")
+def histogram2d(
+    x: Any,
+    y: Any,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Any = None,
+    *,
+    where: Any = None,
+    out: Any = None,
+    device: Any = None,
+    threads: int | None = None,
+) -> tuple[Any, Any, Any]:
+    """`histogramdd` of the columns `x` and `y`. `bins` may also be three or more edges that both share.
+
+    Returns:
+        The totals, with `x` along their first dimension, then the edges of `x` and those of `y`.
+    """
+    if density:
+        refuse_density_into(out)
+    tally = Tally([_column("x", x), _column("y", y)], weights, None, where, out, device, threads)
+    shared = is_sequence(bins) and len(bins) > 2
+    totals, edges = _histogram_of(tally, [bins, bins] if shared else bins, range, density, threads)
+    return totals, edges[0], edges[1]
+
+
+def _column(name: str, array: Any) -> Operand:
+    return Operand(name, array, _core.histogram_dtypes, masked=True)
+
+
+def _columns_of(sample: Any) -> list[Operand]:
+    if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
+        if len(sample) > _MAX_DIMENSIONS:
+            raise ValueError(
+                f"sample: expected at most {_MAX_DIMENSIONS} columns, found {len(sample)}; "
+                "pass a list of points as an array"
+            )
+        return [_column(f"sample[{i}]", column) for i, column in enumerate(sample)]
+    points = _column("sample", sample)
+    shape = points.view.shape
+    if len(shape) < 2:
+        return [points]
+    if len(shape) > 2 or not 1 <= shape[1] <= _MAX_DIMENSIONS:
+        raise ValueError(f"sample: expected shape (n, d) with d from 1 to {_MAX_DIMENSIONS}, found {shape}")
+    return [points.column(i) for i in range(shape[1])]
+
+
+def _histogram_of(
+    tally: Tally, bins: Any, ranges: Any, density: bool | None, threads: int | None
+) -> tuple[Any, list[Any]]:
+    dimensions = len(tally.columns)
+    each_bins = _one_each("bins", bins, dimensions) if is_sequence(bins) else [bins] * dimensions
+    each_range = [None] * dimensions if ranges is None else _one_each("range", ranges, dimensions)
+    axes = _core.in_ieee_mode(_axes_of, each_bins, each_range, tally)
+    totals = tally.histogram(axes, tally.result_dtype(wide_counts=True, wide_sums=True))
+    edges = [tally.call.from_host(axis.edges) for axis in axes]
+    return density_of(totals, axes, threads) if density else totals, edges
+
+
+def _one_each(name: str, values: Any, dimensions: int) -> list[Any]:
+    if not is_sequence(values) or len(values) != dimensions:
+        found = len(values) if is_sequence(values) else repr(values)
+        raise ValueError(f"{name}: expected an entry for each of {dimensions} dimensions, found {found}")
+    return list(values)
+
+
+def _axes_of(each_bins: list[Any], each_range: list[Any], tally: Tally) -> list[Edges]:
+    numeric = [numpy_dtype(view.dtype) for view in tally.views if view.dtype is not _core.DType.time64]
+    stacked = np.result_type(bool, *numeric)
+    names = [
+        {"samples": column.name, "bins": f"bins[{i}]", "edges": f"bins[{i}]", "range": f"range[{i}]"}
+        for i, column in enumerate(tally.columns)
+    ]
+    counts, axes = [], []
+    for i, bins in enumerate(each_bins):
+        with renamed(names[i]):
+            if isinstance(bins, numbers.Real) and bins < 1:
+                raise ValueError(f"bins: expected a positive integer, found {bins}")
+            counts.append(bin_count(bins))
+    tally.check_size(counts)
+    for i, (bins, limits) in enumerate(zip(each_bins, each_range, strict=True)):
+        with renamed(names[i]):
+            axes.append(axis_of(bins, limits, tally, i, stacked))
+    return axes
