@@ -1,18 +1,15 @@
 #pragma once
 
-#include "backend.hpp"
 #include "ogive/detail/combine.hpp"
+#include "ogive/detail/keys.hpp"
 #include "storage.hpp"
 
 namespace ogive::detail {
 
-/// Calls `visit(T{}, combine)` with the storage type and the functor of a job.
+/// Calls `visit(T{}, combine)` with the storage type and the functor for `op` on `dtype`.
 template <class Visit>
-void with_combine(const DifferenceJob& job, Visit visit) {
-  const DType dtype = job.x.dtype();
-  const auto with_type = [&]<class T>(T) {
-    with_combine<T>(job.op, KeyCode<BitsOf<T>>::of(dtype).flip, visit);
-  };
+void with_combine(DType dtype, BinaryOp op, Visit visit) {
+  const auto with_type = [&]<class T>(T) { with_combine<T>(op, KeyCode<BitsOf<T>>::of(dtype).flip, visit); };
   if (dtype == DType::time64) return with_type(Time64{});
   with_storage(dtype, with_type);
 }

@@ -47,7 +47,8 @@ class Differences {
 
   void combine(const std::byte* elements, std::byte* results, std::int64_t pairs) const {
     const std::byte* seconds = elements + x_.width;
-    simd_combine(job_, left_ ? seconds : elements, left_ ? elements : seconds, results, pairs);
+    simd_combine(job_.x.dtype(), job_.op, left_ ? seconds : elements, left_ ? elements : seconds, results,
+                 pairs);
   }
 
   void through_blocks(std::int64_t begin, std::int64_t end, std::uint64_t first_element,

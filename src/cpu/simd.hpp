@@ -24,9 +24,8 @@ LocateKernels best_locate_kernels();
 /// The range of the keys of `count` samples of `dtype`.
 detail::KeyRange simd_key_range(DType dtype, const void* samples, std::size_t count);
 
-/// out[i] = op(a[i], b[i]), with the job's type and operation. `out` overlaps neither input.
-void simd_combine(const detail::DifferenceJob& job, const void* a, const void* b, void* out,
-                  std::size_t count);
+/// out[i] = op(a[i], b[i]) on elements of `dtype`. `out` overlaps neither input.
+void simd_combine(DType dtype, BinaryOp op, const void* a, const void* b, void* out, std::size_t count);
 
 /// The terms of one query so far: their sum is `sum * 2^(-rate * nearest)`.
 struct KernelSum {

@@ -20,9 +20,9 @@ HWY_NOINLINE void combine_all(const T* HWY_RESTRICT a, const T* HWY_RESTRICT b, 
   for (std::size_t i = 0; i < count; ++i) out[i] = op(a[i], b[i]);
 }
 
-void combine(const detail::DifferenceJob& job, const void* a, const void* b, void* out, std::size_t count) {
-  detail::with_combine(job, [&]<class T>(T, auto op) {
-    combine_all(static_cast<const T*>(a), static_cast<const T*>(b), static_cast<T*>(out), count, op);
+void combine(DType dtype, BinaryOp op, const void* a, const void* b, void* out, std::size_t count) {
+  detail::with_combine(dtype, op, [&]<class T>(T, auto functor) {
+    combine_all(static_cast<const T*>(a), static_cast<const T*>(b), static_cast<T*>(out), count, functor);
   });
 }
 
@@ -34,9 +34,8 @@ namespace ogive::cpu {
 
 HWY_EXPORT(combine);
 
-void simd_combine(const detail::DifferenceJob& job, const void* a, const void* b, void* out,
-                  std::size_t count) {
-  HWY_DYNAMIC_DISPATCH(combine)(job, a, b, out, count);
+void simd_combine(DType dtype, BinaryOp op, const void* a, const void* b, void* out, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(combine)(dtype, op, a, b, out, count);
 }
 
 }  // namespace ogive::cpu

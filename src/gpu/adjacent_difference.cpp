@@ -13,7 +13,7 @@ bool takes_wide_loads(const Operand& operand) {
 void run(Submission& submission, const detail::DifferenceJob& job, const void* x, void* out,
          std::int64_t size) {
   const std::uint32_t group_size = detail::group_size(submission.tuning());
-  detail::with_combine(job, [&]<class T>(T, auto op) {
+  detail::with_combine(job.x.dtype(), job.op, [&]<class T>(T, auto op) {
     const DifferenceLaunches<T, 16 / sizeof(T)> launches(size, job.side == Side::left, group_size);
     launches.run(op, x == out ? submission.steps().scratch(launches.seam_bytes()) : nullptr,
                  [&](Grid grid, auto make) {
