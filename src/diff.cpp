@@ -108,8 +108,8 @@ class Differences {
       const auto bytes = static_cast<std::int64_t>(detail::block_bytes(queue_));
       const std::int64_t block =
           bytes / size_of(out.dtype()) / (queue_.device() == Device{} ? cpu_block_divisor : 1);
-      // No tile can be smaller than the differences that lead to n results.
-      tile_size_ = std::min(std::max(block, 2 * n_), scratch_size(out));
+      // However small the block, a tile gives n results, or most of its work would be done twice.
+      tile_size_ = std::min(std::max(block, n_ + std::min(n_, length(out))), scratch_size(out));
       scratch_ = queue_.allocate(out.dtype(), {n_ > 2 ? 2 : 1, tile_size_});
       in_tiles(parts, 0, out);
     }

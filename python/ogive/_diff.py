@@ -1,0 +1,241 @@
+"""NumPy's diff: the types and masks of its arguments. The library does the rest."""
+
+import math
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ogive import _core
+from ogive._call import Call, Operand
+from ogive._core import ArrayView, DType
+from ogive._dtypes import find_dtype
+
+#: `a` and whichever of `prepend` and `append` are given, by name and in their order along the axis.
+_Parts = dict[str, Operand]
+
+#: The elements that are converted at once when `prepend` or `append` widens the dtype.
+_BLOCK = 2**20
+#: The kinds of dtype that are not below each type of Python scalar.
+_KINDS_FOR = {bool: "biufc", int: "iufc", float: "fc", complex: "c"}
+
+
+def diff(
+    a: Any,
+    n: int = 1,
+    axis: int = -1,
+    prepend: Any = None,
+    append: Any = None,
+    *,
+    device: Any = None,
+    threads: int | None = None,
+) -> Any:
+    """The n-th difference along an axis, as `numpy.diff`: `out[i] = a[i + 1] - a[i]`, taken `n` times.
+
+    Args:
+        a: The elements. Integers wrap, and on bool the difference is "differs".
+        n: How many times. 0 returns `a` itself.
+        axis: The axis to take it along.
+        prepend: What comes before `a` along the axis: a scalar, or an array of its shape off the axis. Dtypes
+            are promoted as in NumPy, except that a Python scalar which that of `a` holds does not widen it.
+            A promotion that could round 64-bit integers is an error.
+        append: The same, after `a`.
+        device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
+        threads: The most CPU threads to use. By default, one for each core.
+
+    Returns:
+        A new array like `a`, which is masked if any argument is. Differences of datetime64 are timedelta64.
+    """
+    n = _integer("n", n)
+    if n < 0:
+        raise ValueError(f"n: expected a non-negative order, found {n}")
+    if n == 0:
+        return a
+    source = Operand("a", a, masked=True)
+    axis = _axis_of(source, axis)
+    given = {"prepend": prepend, "a": a, "append": append}
+    parts = {
+        name: source if name == "a" else _beside(source, name, value)
+        for name, value in given.items()
+        if value is not None or name == "a"
+    }
+    n = min(n, 2**63 - 1)
+    shape = _core.diff_shape(n=n, axis=axis, **_views(parts))
+    call = Call([source, *parts.values()], device, threads)
+    dtype = _common_dtype(call, parts)
+    out = _empty_like(source, shape, _difference_dtype(dtype))
+    if all(_has_dtype(part, dtype) for part in parts.values()):
+        _fill(call, parts, out, n, axis)
+    else:
+        for block, results in _blocks(parts, out, n, axis):
+            converted = {name: _converted(part, dtype) for name, part in block.items()}
+            _fill(Call([converted["a"], *converted.values()], device, threads), converted, results, n, axis)
+    if any(isinstance(value, np.ndarray) and hasattr(value, "mask") for value in given.values()):
+        return _masked(call, parts, out, n, axis)
+    return out
+
+
+def _integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name}: expected an integer, found {value!r}") from None
+
+
+def _axis_of(a: Operand, axis: Any) -> int:
+    shape, number = a.view.shape, _integer("axis", axis)
+    if not shape:
+        raise ValueError("a: expected an array that is at least one dimensional, found shape ()")
+    if not -len(shape) <= number < len(shape):
+        raise np.exceptions.AxisError(
+            f"axis: expected {-len(shape)} to {len(shape) - 1} for shape {shape}, found {number}"
+        )
+    return number % len(shape)
+
+
+def _beside(a: Operand, name: str, value: Any) -> Operand:
+    """`prepend` or `append`. A Python scalar that the dtype of `a` holds gets that dtype, where `a` lies."""
+    scalar = _held_by(a, value)
+    if scalar is not None:
+        return _converted(Operand(name, a.library.from_host(a.array, scalar)), a.array.dtype)
+    part = Operand(name, value, masked=isinstance(a.array, np.ndarray))
+    if a.on_host and not part.on_host:
+        raise ValueError(f"{name}: expected an array on cpu, where a lies, found one on {part.view.device}")
+    return part
+
+
+def _held_by(a: Operand, value: Any) -> Any:
+    dtype = _numpy_dtype(a)
+    if dtype.kind not in _KINDS_FOR.get(type(value), ""):
+        return None
+    try:
+        with np.errstate(all="ignore"):
+            scalar = np.array(value).astype(dtype)
+    except OverflowError:
+        return None
+    held = scalar.item()
+    exact = all(x == y or (x != x and y != y) for x, y in [(held.real, value.real), (held.imag, value.imag)])
+    if a.view.dtype is DType.bfloat16:
+        exact = exact and int(scalar.view(np.uint32)) & 0xFFFF == 0
+    return scalar if exact else None
+
+
+def _numpy_dtype(part: Operand) -> np.dtype[Any]:
+    """In native byte order. NumPy has no bfloat16, which promotes as float32 does."""
+    dtype = part.array.dtype
+    if part.view.dtype is DType.time64:
+        return np.dtype(dtype.newbyteorder("="))
+    return np.dtype("float32" if part.view.dtype is DType.bfloat16 else part.view.dtype.name)
+
+
+def _has_dtype(part: Operand, dtype: Any) -> bool:
+    kind = part.view.dtype
+    return kind is find_dtype(dtype) and (kind is not DType.time64 or _numpy_dtype(part) == dtype)
+
+
+def _common_dtype(call: Call, parts: _Parts) -> Any:
+    """That of NumPy's concatenation of the parts."""
+    if all(part.view.dtype is DType.bfloat16 for part in parts.values()):
+        return parts["a"].array.dtype
+    common = _numpy_dtype(parts["a"])
+    for name, part in parts.items():
+        try:
+            common = np.concatenate([np.empty(0, common), np.empty(0, _numpy_dtype(part))]).dtype
+        except (TypeError, OverflowError):
+            raise TypeError(
+                f"{name}: expected a dtype that can be joined to {common}, found {part.array.dtype}"
+            ) from None
+    if common.kind in "fc":
+        for part in parts.values():
+            _refuse_rounding(call, part, common)
+    return common
+
+
+def _refuse_rounding(call: Call, part: Operand, dtype: np.dtype[Any]) -> None:
+    if part.view.dtype not in (DType.int64, DType.uint64):
+        return
+    limits = _core.sample_range(call.queue, part.view, selection=_core.Selection(nulls=part.nulls))
+    largest = max(limits or [0], key=abs)
+    if abs(largest) > 2**53:
+        raise ValueError(
+            f"{part.name}: expected integers within 2**53, since the arguments are promoted to {dtype}, "
+            f"found {largest}; give a, prepend and append one dtype"
+        )
+
+
+def _difference_dtype(dtype: Any) -> Any:
+    return np.dtype(dtype.str.replace("M", "m")) if find_dtype(dtype) is DType.time64 else dtype
+
+
+def _converted(part: Operand, dtype: Any) -> Operand:
+    if _has_dtype(part, dtype):
+        return part
+    array = part.library.empty(part.array, part.view.shape, dtype)
+    with np.errstate(invalid="ignore"):
+        array[...] = part.array
+    return Operand(part.name, array)
+
+
+def _empty_like(a: Operand, shape: tuple[int, ...], dtype: Any) -> Any:
+    """With its dimensions in the order that those of `a` have in memory, so that nothing is transposed."""
+    strides = a.view.strides
+    order = sorted(range(len(shape)), key=lambda i: -abs(strides[i]))
+    if order == sorted(order) or 0 in strides:
+        return a.library.empty(a.array, shape, dtype)
+    array = a.library.empty(a.array, tuple(shape[i] for i in order), dtype)
+    back = tuple(order.index(i) for i in range(len(shape)))
+    if hasattr(array, "__array_namespace__"):
+        return array.__array_namespace__().permute_dims(array, back)
+    return array.permute(back) if hasattr(array, "permute") else array.transpose(back)
+
+
+def _views(parts: _Parts) -> dict[str, Any]:
+    return {name: part.view for name, part in parts.items()}
+
+
+def _fill(call: Call, parts: _Parts, out: Any, n: int, axis: int) -> None:
+    call.finish(_core.diff(call.queue, out=Operand("result", out).view, n=n, axis=axis, **_views(parts)))
+
+
+def _blocks(parts: _Parts, out: Any, n: int, axis: int) -> Iterator[tuple[_Parts, Any]]:
+    """Slices of the result along its longest dimension, each with the slices of the parts that give it."""
+    shape = tuple(out.shape)
+    if 0 in shape:
+        return
+    cut = shape.index(max(shape))
+    overlap = n if cut == axis else 0
+    cross_section = math.prod(size + (n if i == axis else 0) for i, size in enumerate(shape) if i != cut)
+    step = max(_BLOCK // cross_section, overlap, 1)
+
+    def sliced(array: Any, start: int, stop: int) -> Any:
+        return array[(*[slice(None)] * cut, slice(max(start, 0), max(stop, 0)))]
+
+    for first in range(0, shape[cut], step):
+        block = {}
+        start, stop = first, first + step + overlap
+        for name, part in parts.items():
+            if part.view.shape:
+                block[name] = Operand(name, sliced(part.array, start, stop))
+            elif cut != axis or start <= 0 < stop:
+                block[name] = part
+            if cut == axis:
+                length = part.view.shape[axis] if part.view.shape else 1
+                start, stop = start - length, stop - length
+        yield block, sliced(out, first, first + step)
+
+
+def _masked(call: Call, parts: _Parts, out: Any, n: int, axis: int) -> Any:
+    if not any(part.nulls for part in parts.values()):
+        return np.ma.MaskedArray(out)
+    masks: dict[str, Any] = {
+        name: part.nulls[0]
+        if part.nulls
+        else ArrayView.of_buffer(np.broadcast_to(False, part.view.shape), DType.bool)
+        for name, part in parts.items()
+    }
+    mask = np.empty_like(out, bool)
+    call.finish(
+        _core.diff_mask(call.queue, out=ArrayView.of_buffer(mask, DType.bool), n=n, axis=axis, **masks)
+    )
+    return np.ma.MaskedArray(out, mask)
