@@ -11,6 +11,7 @@ from ogive import _core
 from ogive._call import Call, Operand
 from ogive._core import ArrayView, DType
 from ogive._dtypes import find_dtype
+from ogive._libraries import _is_masked_array
 
 #: `a` and whichever of `prepend` and `append` are given, by name and in their order along the axis.
 _Parts = dict[str, Operand]
@@ -71,7 +72,7 @@ def diff(
         for block, results in _blocks(parts, out, n, axis):
             converted = {name: _converted(part, dtype) for name, part in block.items()}
             _fill(Call([converted["a"], *converted.values()], device, threads), converted, results, n, axis)
-    if any(isinstance(value, np.ndarray) and hasattr(value, "mask") for value in given.values()):
+    if isinstance(out, np.ndarray) and any(_is_masked_array(value) for value in given.values()):
         return _masked(call, parts, out, n, axis)
     return out
 
@@ -139,9 +140,11 @@ def _common_dtype(call: Call, parts: _Parts) -> Any:
     if all(part.view.dtype is DType.bfloat16 for part in parts.values()):
         return parts["a"].array.dtype
     common = _numpy_dtype(parts["a"])
+    joined = [np.empty(0, common)]  # all at once, since promotion is not associative
     for name, part in parts.items():
+        joined.append(np.empty(0, _numpy_dtype(part)))
         try:
-            common = np.concatenate([np.empty(0, common), np.empty(0, _numpy_dtype(part))]).dtype
+            common = np.concatenate(joined).dtype
         except (TypeError, OverflowError):
             raise TypeError(
                 f"{name}: expected a dtype that can be joined to {common}, found {part.array.dtype}"
