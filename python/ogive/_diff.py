@@ -131,14 +131,17 @@ def _numpy_dtype(part: Operand) -> np.dtype[Any]:
 
 
 def _has_dtype(part: Operand, dtype: Any) -> bool:
+    if part.array.dtype is dtype:
+        return True
     kind = part.view.dtype
     return kind is find_dtype(dtype) and (kind is not DType.time64 or _numpy_dtype(part) == dtype)
 
 
 def _common_dtype(call: Call, parts: _Parts) -> Any:
     """That of NumPy's concatenation of the parts."""
-    if all(part.view.dtype is DType.bfloat16 for part in parts.values()):
-        return parts["a"].array.dtype
+    own = parts["a"].array.dtype
+    if all(part.array.dtype is own for part in parts.values()):
+        return own.newbyteorder("=") if isinstance(own, np.dtype) and not own.isnative else own
     common = _numpy_dtype(parts["a"])
     joined = [np.empty(0, common)]  # all at once, since promotion is not associative
     for name, part in parts.items():

@@ -1,6 +1,6 @@
 // Subtracts arrays of any layout with the SIMD kernel. Long contiguous runs go straight through it. Short
-// ones are first packed into blocks in the L1 cache, by moves of a fixed size, and any other layout is
-// gathered there. Limited by memory, or for runs of a few bytes by the packing.
+// ones are first packed into blocks in the L1 cache, by moves of a fixed size, as are strided elements.
+// Limited by memory, or for runs of a few bytes by the packing.
 
 #include <algorithm>
 #include <array>
@@ -26,6 +26,7 @@ void copy_rows(std::byte* to, std::int64_t to_pitch, const std::byte* from, std:
   if constexpr (Size > 1) {
     if (bytes < Size) return copy_rows<Size / 2>(to, to_pitch, from, from_pitch, rows, bytes);
   }
+#pragma GCC unroll 4
   for (std::int64_t row = 0; row < rows; ++row) {
     std::memcpy(to + row * to_pitch, from + row * from_pitch, Size);
     if (bytes > Size)
@@ -52,27 +53,32 @@ class Operand {
 
   const std::byte* read(std::int64_t first, std::int64_t count, std::byte* block) const {
     if (const std::byte* there = in_place(first, count)) return there;
-    if (!move_short_runs(first, count, block, true)) detail::gather(elements_, first, count, block);
+    if (!move_rows(first, count, block, true)) detail::gather(elements_, first, count, block);
     return block;
   }
 
   void write(std::int64_t first, std::int64_t count, std::byte* block) const {
-    if (!move_short_runs(first, count, block, false)) detail::scatter(block, elements_, first, count);
+    if (!move_rows(first, count, block, false)) detail::scatter(block, elements_, first, count);
   }
 
  private:
-  /// Does nothing, and says so, unless the elements are whole runs that are short and plain.
-  bool move_short_runs(std::int64_t first, std::int64_t count, std::byte* block, bool to_block) const {
-    const std::int64_t bytes = run() * elements_.width;
-    if (!plain_ || bytes >= long_run_bytes || first % run() != 0 || count % run() != 0) return false;
-    const std::int64_t end = (first + count) / run();
-    for (std::int64_t row = first / run(); row < end;) {
-      const std::int64_t rows = std::min(end - row, elements_.extents[1] - row % elements_.extents[1]);
-      std::byte* there = elements_.at(row * run());
+  /// A row is a plain run, or else one element. Does nothing, and says so, unless these are whole short rows
+  /// in native byte order.
+  bool move_rows(std::int64_t first, std::int64_t count, std::byte* block, bool to_block) const {
+    const std::int64_t length = plain_ ? run() : 1;
+    const std::int64_t bytes = length * elements_.width;
+    if (elements_.swapped || bytes >= long_run_bytes || first % length != 0 || count % length != 0)
+      return false;
+    const std::int64_t extent = elements_.extents[plain_ ? 1 : 0];
+    const std::int64_t pitch = elements_.strides[plain_ ? 1 : 0];
+    const std::int64_t end = (first + count) / length;
+    for (std::int64_t row = first / length; row < end;) {
+      const std::int64_t rows = std::min(end - row, extent - row % extent);
+      std::byte* there = elements_.at(row * length);
       if (to_block) {
-        copy_rows(block, bytes, there, elements_.strides[1], rows, bytes);
+        copy_rows(block, bytes, there, pitch, rows, bytes);
       } else {
-        copy_rows(there, elements_.strides[1], block, bytes, rows, bytes);
+        copy_rows(there, pitch, block, bytes, rows, bytes);
       }
       block += rows * bytes;
       row += rows;

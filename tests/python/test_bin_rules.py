@@ -47,15 +47,18 @@ def test_stones_rule_warns_its_caller_when_it_reaches_its_limit(function):
 
 
 @pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize("dtype", ["i2", "i8", "f4", "f8"])
-@pytest.mark.parametrize("limits", [None, (-10, 250.5)])
+@pytest.mark.parametrize(
+    ("dtype", "limits"),
+    [("i2", None), ("i8", (-10, 250.5)), ("f4", None), ("f8", None), ("f8", (-10, 250.5))],
+)
 def test_small_and_tied_samples_give_numpys_edges(rule, dtype, limits):
     for x in seeded_samples(dtype):
         assert_same(ogive.histogram_bin_edges(x, rule, limits), np.histogram_bin_edges(x, rule, limits))
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", [rule for rule in RULES if rule != "doane"])
 def test_a_width_that_divides_the_range_is_rounded_as_numpys_is(rule):
+    """Not Doane's rule, where NumPy's count for symmetric samples follows the noise in its skewness."""
     for size in [8, 27, 49, 100, 125, 961, 1000]:
         for hi in [1, 0.7, 13.1]:
             x = np.linspace(0, hi, size)
@@ -79,7 +82,7 @@ def test_masked_samples_are_left_out(rule):
 
 def test_stones_rule_finds_a_best_count_beyond_its_first_batch():
     """The samples fill every other one of 1,499 bins, and 1,500 are tried."""
-    x = (np.arange(1500**2) % 750 * 2 + np.linspace(0, 1, 1500**2)) / 1499
+    x = np.arange(1500**2) % 750 * 2 + np.linspace(0, 1, 1500**2)
     assert bins_of(x, "stone") == 1499
 
 

@@ -5,15 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from oracle import assert_same
 
 import ogive
 from ogive import _diff
 
 DTYPES = ["?", "i1", "u2", ">i4", "i8", "u8", "f2", "f4", ">f8", "c8", ">c16", "M8[s]", ">m8[ms]"]
-
-
-def assert_same(found, expected):
-    np.testing.assert_array_equal(found, expected, strict=True)
 
 
 def numpy_diff(*arguments, **options):
