@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <functional>
+#include <optional>
 
 #include "exact.hpp"
 #include "float_mode.hpp"
@@ -11,6 +13,7 @@
 #include "ogive/dispatch.hpp"
 #include "plan_cache.hpp"
 #include "text.hpp"
+#include "wide_float.hpp"
 
 namespace ogive {
 
@@ -51,6 +54,41 @@ const DispatchTable<Axis::Edges (*)(const ArrayView&)>& edge_readers() {
   return table;
 }
 
+void check_range(double lo, double hi) {
+  if (!std::isfinite(lo) || !std::isfinite(hi)) {
+    refuse("range: expected finite limits, found [", lo, ", ", hi, "]");
+  }
+  if (lo >= hi) refuse("range: expected a minimum below the maximum, found [", lo, ", ", hi, "]");
+}
+
+void check_distinct(const std::vector<double>& edges) {
+  if (std::ranges::adjacent_find(edges, std::greater_equal{}) == edges.end()) return;
+  refuse("bins: too many bins for the range: [", edges.front(), ", ", edges.back(), "] cannot be cut into ",
+         edges.size() - 1, " bins with distinct float64 edges");
+}
+
+/// The float64 that the literal 1eN stands for.
+double power_of_ten(std::int64_t n) {
+  return std::strtod(detail::concat("1e", n).c_str(), nullptr);
+}
+
+std::optional<std::int64_t> decade_of(double value) {
+  const std::int64_t n = std::llround(std::log10(value));
+  return power_of_ten(n) == value ? std::optional(n) : std::nullopt;
+}
+
+/// A limit such as 1e-3 is not quite a power of ten, so the edges that follow from it could miss 0.1 or 1.
+void pin_decades(std::vector<double>& edges) {
+  const auto first = decade_of(edges.front());
+  const auto last = decade_of(edges.back());
+  if (!first || !last) return;
+  const std::int64_t bins = std::ssize(edges) - 1;
+  const std::int64_t decades = *last - *first;
+  for (std::int64_t n = 1; n < decades; ++n) {
+    if (n * bins % decades == 0) edges[n * bins / decades] = power_of_ten(*first + n);
+  }
+}
+
 }  // namespace
 
 void Axis::check_bins(std::int64_t bins) {
@@ -66,10 +104,7 @@ Axis::Axis(Edges edges, LastEdge last)
 Axis Axis::even(std::int64_t bins, double lo, double hi, LastEdge last) {
   const detail::IeeeMode ieee;
   check_bins(bins);
-  if (!std::isfinite(lo) || !std::isfinite(hi)) {
-    refuse("range: expected finite limits, found [", lo, ", ", hi, "]");
-  }
-  if (lo >= hi) refuse("range: expected a minimum below the maximum, found [", lo, ", ", hi, "]");
+  check_range(lo, hi);
 
   // Where hi - lo overflows, work at half size: halving such large numbers is exact.
   const double unit = std::isfinite(hi - lo) ? 1 : 2;
@@ -77,10 +112,23 @@ Axis Axis::even(std::int64_t bins, double lo, double hi, LastEdge last) {
   std::vector<double> edges(bins + 1);
   for (std::int64_t i = 0; i < bins; ++i) edges[i] = (static_cast<double>(i) * step + lo / unit) * unit;
   edges.back() = hi;
-  if (std::ranges::adjacent_find(edges, std::greater_equal{}) != edges.end()) {
-    refuse("bins: too many bins for the range: [", lo, ", ", hi, "] cannot be cut into ", bins,
-           " bins with distinct float64 edges");
-  }
+  check_distinct(edges);
+  return {std::move(edges), last};
+}
+
+Axis Axis::log(std::int64_t bins, double lo, double hi, LastEdge last) {
+  const detail::IeeeMode ieee;
+  check_bins(bins);
+  check_range(lo, hi);
+  if (lo <= 0) refuse("range: expected limits above zero for a log axis, found [", lo, ", ", hi, "]");
+
+  const detail::WideFloat ratio = detail::common_ratio(lo, hi, bins);
+  detail::WideFloat edge = detail::WideFloat::of(lo);
+  std::vector<double> edges(bins + 1);
+  for (std::int64_t i = 0; i < bins; ++i, edge = edge * ratio) edges[i] = edge.rounded();
+  edges.back() = hi;
+  pin_decades(edges);
+  check_distinct(edges);
   return {std::move(edges), last};
 }
 

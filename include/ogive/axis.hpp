@@ -31,6 +31,10 @@ class Axis {
   /// Bins of equal width, with the float64 edges of numpy.linspace(lo, hi, bins + 1).
   static Axis even(std::int64_t bins, double lo, double hi, LastEdge last = LastEdge::closed);
 
+  /// Bins of equal ratio, with float64 edges that are the same on every machine. If `lo` and `hi` are powers
+  /// of ten, so is each edge that falls on a decade.
+  static Axis log(std::int64_t bins, double lo, double hi, LastEdge last = LastEdge::closed);
+
   /// Copies edges of any real dtype from the host. They may repeat or be infinite, but not fall or be NaN.
   static Axis from_edges(const ArrayView& edges, LastEdge last = LastEdge::closed);
 

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "support/backends.hpp"
 
@@ -10,6 +11,21 @@ TEST(Axis, EvenEdgesAreThoseOfLinspace) {
   EXPECT_EQ(std::get<0>(Axis::even(5, 0.1, 0.8).edges()),
             (std::vector{0.1, 0.24000000000000002, 0.38, 0.52, 0.66, 0.8}));
   EXPECT_EQ(std::get<0>(Axis::even(2, -1.5e308, 1.5e308).edges()), (std::vector{-1.5e308, 0.0, 1.5e308}));
+}
+
+TEST(Axis, LogEdgesAreTheNearestToTheTrueOnes) {
+  EXPECT_EQ(std::get<0>(Axis::log(4, 1, 4).edges()),
+            (std::vector{1.0, std::numbers::sqrt2, 2.0, 2 * std::numbers::sqrt2, 4.0}));
+  EXPECT_EQ(std::get<0>(Axis::log(3, 2, 54).edges()), (std::vector{2.0, 6.0, 18.0, 54.0}));
+  const Axis octaves = Axis::log(2097, 0x1p-1074, 0x1p1023);
+  for (int i = 0; i <= 2097; ++i) ASSERT_EQ(std::get<0>(octaves.edges())[i], std::ldexp(1.0, i - 1074));
+}
+
+TEST(Axis, LogEdgesAreExactOnWholeDecades) {
+  EXPECT_EQ(std::get<0>(Axis::log(6, 1e-5, 10).edges()),
+            (std::vector{1e-5, 1e-4, 1e-3, 0.01, 0.1, 1.0, 10.0}));
+  EXPECT_EQ(std::get<0>(Axis::log(3, 1e-300, 1e300).edges()), (std::vector{1e-300, 1e-100, 1e100, 1e300}));
+  EXPECT_EQ(std::get<0>(Axis::log(70, 1e-7, 1).edges())[60], 0.1);
 }
 
 TEST(Axis, IsComparedByItsEdgesAsRealNumbers) {
@@ -25,6 +41,9 @@ TEST(Axis, RefusesWhatDefinesNoBins) {
   EXPECT_TRUE(refuses("range: expected finite limits", [] { Axis::even(1, 0, INFINITY); }));
   EXPECT_TRUE(refuses("range: expected a minimum below the maximum", [] { Axis::even(1, 1, 1); }));
   EXPECT_TRUE(refuses("bins: too many bins for the range", [] { Axis::even(50, 5, 5 + 0x1p-48); }));
+  EXPECT_TRUE(refuses("range: expected limits above zero", [] { Axis::log(1, 0, 1); }));
+  EXPECT_TRUE(refuses("range: expected finite limits", [] { Axis::log(1, 1, NAN); }));
+  EXPECT_TRUE(refuses("bins: too many bins for the range", [] { Axis::log(50, 5, 5 + 0x1p-48); }));
   EXPECT_TRUE(refuses("edges: expected a size of at least 2", [] { Axis::from_edges(std::vector{1.0}); }));
   EXPECT_TRUE(refuses("edges: expected numbers, found NaN at index 1",
                       [] { Axis::from_edges(std::vector{0.0F, NAN}); }));

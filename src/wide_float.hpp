@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cmath>
+#include <compare>
+#include <cstdint>
+
+namespace ogive::detail {
+
+/// A positive number of 128 bits. Its arithmetic is on integers, so it gives the same bits on every machine,
+/// as std::pow and long double do not.
+struct WideFloat {
+  using Bits = __uint128_t;
+  static constexpr int point = 127;
+  static constexpr Bits one = Bits{1} << point;
+
+  std::int64_t exponent = 0;
+  Bits mantissa = one;  ///< in [1, 2)
+
+  static WideFloat of(double value) {
+    const int exponent = std::ilogb(value);
+    return {exponent, static_cast<Bits>(std::scalbn(value, point - exponent))};
+  }
+
+  double rounded() const { return std::scalbln(static_cast<double>(mantissa), exponent - point); }
+
+  friend auto operator<=>(const WideFloat&, const WideFloat&) = default;
+
+  /// Rounded down, by less than 2^-124 of the product.
+  friend WideFloat operator*(const WideFloat& a, const WideFloat& b) {
+    const auto high = [](Bits bits) { return bits >> 64U; };
+    const auto low = [](Bits bits) { return bits & UINT64_MAX; };
+    const Bits half = high(a.mantissa) * high(b.mantissa) + high(high(a.mantissa) * low(b.mantissa)) +
+                      high(low(a.mantissa) * high(b.mantissa));
+    const std::int64_t exponent = a.exponent + b.exponent;
+    return half >= one ? WideFloat{exponent + 1, half} : WideFloat{exponent, half << 1U};
+  }
+};
+
+inline WideFloat power(WideFloat base, std::int64_t n) {
+  WideFloat result;
+  for (; n > 0; n /= 2, base = base * base) {
+    if (n % 2 == 1) result = result * base;
+  }
+  return result;
+}
+
+/// The ratio that leads from `lo` up to `hi` in so many steps, found one bit at a time.
+inline WideFloat common_ratio(double lo, double hi, std::int64_t steps) {
+  WideFloat ratio;
+  const auto keep_unless_too_large = [&](const WideFloat& trial) {
+    if (WideFloat::of(lo) * power(trial, steps) <= WideFloat::of(hi)) ratio = trial;
+  };
+  // No two float64 values are 2^4096 apart.
+  for (std::int64_t bit = 2048; bit > 0; bit /= 2) keep_unless_too_large({ratio.exponent + bit});
+  for (WideFloat::Bits bit = WideFloat::one / 2; bit > 0; bit /= 2) {
+    keep_unless_too_large({ratio.exponent, ratio.mantissa + bit});
+  }
+  return ratio;
+}
+
+}  // namespace ogive::detail
