@@ -1,0 +1,296 @@
+#include "ogive/histogram_class.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <utility>
+
+#include "cells.hpp"
+#include "ogive/checks.hpp"
+#include "ogive/dispatch.hpp"
+
+namespace ogive {
+
+using detail::Cells;
+using detail::describe;
+using detail::Exact;
+using detail::refuse;
+
+struct Histogram::State {
+  explicit State(Cells first) : cells(std::move(first)) {}
+
+  std::mutex mutex;
+  Cells cells;
+};
+
+namespace {
+
+Shape shape_of(const std::vector<Axis>& axes, Flow flow) {
+  if (axes.empty()) refuse("axes: expected at least one, found none");
+  Shape bins(axes.size());
+  std::ranges::transform(axes, bins.begin(),
+                         [&](const Axis& axis) { return axis.bins() + (flow == Flow::outliers ? 2 : 0); });
+  return histogram_shape({}, bins, flow == Flow::all);
+}
+
+void check_shape(const check::Arguments& arrays, const Shape& shape, std::string_view of) {
+  for (const auto& [label, array] : arrays) {
+    if (array->shape() == shape) continue;
+    refuse(label, ": expected the shape of ", of, ", ", describe(shape), ", found ",
+           describe(array->shape()));
+  }
+}
+
+void check_column_count(std::size_t columns, std::size_t axes) {
+  if (columns != axes) refuse("samples: expected a column for each of ", axes, " axes, found ", columns);
+}
+
+void check_same_axis(std::size_t number, const Axis& ours, const Axis& theirs) {
+  const auto differ = [&](const auto&... how) {
+    refuse("other: expected axis ", number, " to have ", how...);
+  };
+  if (ours.bins() != theirs.bins()) differ(ours.bins(), " bins, found ", theirs.bins());
+  const auto compare = [&](const auto& a, const auto& b) {
+    const auto [x, y] = std::ranges::mismatch(a, b, [](Exact p, Exact q) { return p == q; });
+    if (x != a.end()) differ("edge ", x - a.begin(), " at ", *x, ", found it at ", *y);
+  };
+  std::visit(compare, ours.edges(), theirs.edges());
+  const auto rule = [](const Axis& axis) { return axis.last_edge() == LastEdge::open ? "open" : "closed"; };
+  if (ours.last_edge() != theirs.last_edge())
+    differ("its last edge ", rule(ours), ", found it ", rule(theirs));
+}
+
+/// Floats of every width are totalled in float64, where a long run of fills loses least.
+DType total_dtype(DType weights) {
+  using enum DType;
+  static const DispatchTable<DType> table{
+      {{boolean, int8, int16, int32, int64}, int64},
+      {{uint8, uint16, uint32, uint64}, uint64},
+      {{float16, bfloat16, float32, float64}, float64},
+  };
+  return table.at(weights, "weights");
+}
+
+std::int64_t bound_of_counts(const Queue& queue, const ArrayView& counts) {
+  const SampleRange range = sample_range(queue, counts).value_or(SampleRange{});
+  const auto lowest = std::get<std::int64_t>(range.lowest);
+  if (lowest < 0) refuse("values: expected counts, since there are no variances, found ", lowest);
+  const auto highest = std::get<std::int64_t>(range.highest);
+  return highest > Cells::unbounded / counts.size() ? Cells::unbounded : highest * counts.size();
+}
+
+/// Adds samples to a draft. Their own totals are of dtype `added`, or are counts.
+void add_samples(Cells& draft, const std::vector<Coordinate>& coordinates, const FillOptions& options,
+                 std::optional<DType> added) {
+  detail::Sequence& steps = draft.steps;
+  const auto tally = [&](const ArrayView& totals, HistogramOptions how) {
+    how.weights = options.weights;
+    how.selection = options.selection;
+    how.flow = true;
+    how.after = steps.and_last(options.after);
+    steps.last = histogramdd(steps.queue, coordinates, totals, how);
+  };
+  if (draft.squares) tally(*draft.squares, {.squared = added.has_value(), .accumulate = true});
+  // Counts are added with no check for overflow, and weights only to totals of their own kind.
+  if (added ? added == draft.values.dtype() : !draft.may_overflow()) {
+    return tally(draft.values, {.accumulate = true});
+  }
+  const ArrayView piece = steps.queue.allocate(added.value_or(DType::int64), draft.values.shape());
+  tally(piece, {});
+  steps.last.wait();  // for any overflow in the piece itself
+  steps.add(piece, draft.values);
+}
+
+std::vector<double> as_doubles(const ArrayView& cells) {
+  const detail::IeeeMode ieee;
+  return detail::with_cells(cells, [](auto all) { return std::vector<double>(all.begin(), all.end()); });
+}
+
+bool same_numbers(const ArrayView& a, const ArrayView& b) {
+  const auto same = [](Exact x, Exact y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  return detail::with_cells(a, [&](auto first) {
+    return detail::with_cells(b, [&](auto second) { return std::ranges::equal(first, second, same); });
+  });
+}
+
+}  // namespace
+
+Histogram::Histogram(Cells cells, std::vector<Axis> axes)
+    : axes_(std::move(axes)), state_(std::make_unique<State>(std::move(cells))) {}
+
+Histogram::Histogram(std::vector<Axis> axes, const Queue& queue)
+    : axes_(std::move(axes)), state_(std::make_unique<State>(Cells::empty(queue, shape(Flow::all)))) {}
+
+Histogram Histogram::from_cells(std::vector<Axis> axes, const ArrayView& values,
+                                const std::optional<ArrayView>& variances, const Queue& queue) {
+  const check::Arguments both{{"values", values}, {"variances", variances}};
+  check_shape(both, shape_of(axes, Flow::all), "the axes with their flow cells");
+  check::on_device_or_host(queue, both);
+  check::dtype({"variances", variances}, DType::float64);
+  std::vector<DType> allowed{DType::int64};
+  if (variances) allowed.insert(allowed.end(), {DType::uint64, DType::float64});
+  if (std::ranges::count(allowed, values.dtype()) == 0) refuse_dtype("values", name(values.dtype()), allowed);
+
+  const std::int64_t bound = variances ? Cells::unbounded : bound_of_counts(queue, values);
+  Cells cells = Cells{{queue}, values, variances, bound}.copy_for(queue);
+  cells.steps.last.wait();
+  return {std::move(cells), std::move(axes)};
+}
+
+Histogram::Histogram(const Histogram& other) : Histogram(other.snapshot(), other.axes_) {}
+
+Histogram::Histogram(const Histogram& other, const Queue& queue) : axes_(other.axes_) {
+  const std::scoped_lock lock(other.state_->mutex);
+  state_ = std::make_unique<State>(other.state_->cells.copy_for(queue));
+}
+
+Histogram::Histogram(Histogram&& other) noexcept = default;
+Histogram::~Histogram() = default;
+
+Histogram& Histogram::operator=(Histogram other) noexcept {
+  axes_.swap(other.axes_);
+  state_.swap(other.state_);
+  return *this;
+}
+
+Cells Histogram::snapshot() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->cells.copy_for(state_->cells.steps.queue);
+}
+
+const Axis& Histogram::axis_at(int axis) const {
+  if (axis < 0 || axis >= std::ssize(axes_))
+    refuse("axis: expected 0 to ", axes_.size() - 1, ", found ", axis);
+  return axes_[axis];
+}
+
+Shape Histogram::shape(Flow flow) const {
+  return shape_of(axes_, flow);
+}
+
+bool Histogram::weighted() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->cells.squares.has_value();
+}
+
+DType Histogram::dtype() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->cells.values.dtype();
+}
+
+Queue Histogram::queue() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->cells.steps.queue;
+}
+
+void Histogram::move_to(const Queue& queue) {
+  const std::scoped_lock lock(state_->mutex);
+  Cells& cells = state_->cells;
+  if (detail::Sequence{queue}.reaches(cells.values)) {
+    cells.steps.queue = queue;
+  } else {
+    cells = cells.copy_for(queue);
+  }
+}
+
+Event Histogram::fill(const ArrayView& samples, const FillOptions& options) {
+  return fill(std::vector{samples}, options);
+}
+
+Event Histogram::fill(const std::vector<ArrayView>& columns, const FillOptions& options) {
+  check_column_count(columns.size(), axes_.size());
+  std::vector<Coordinate> coordinates;
+  coordinates.reserve(columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) coordinates.push_back({columns[i], axes_[i]});
+  return fill_in_units(coordinates, options);
+}
+
+Event Histogram::fill_points(const ArrayView& points, const FillOptions& options) {
+  if (points.ndim() == 0 || points.shape().back() != std::ssize(axes_)) {
+    refuse("points: expected a last dimension of ", axes_.size(), ", one for each axis, found shape ",
+           describe(points.shape()));
+  }
+  const Shape shape(points.shape().begin(), points.shape().end() - 1);
+  const Shape strides(points.strides().begin(), points.strides().end() - 1);
+  std::vector<ArrayView> columns;
+  columns.reserve(axes_.size());
+  for (std::int64_t i = 0; i < std::ssize(axes_); ++i) {
+    columns.push_back(points.restrided(shape, strides, i * points.strides().back()));
+  }
+  return fill(columns, options);
+}
+
+Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const FillOptions& options) {
+  check_column_count(coordinates.size(), axes_.size());
+  const ArrayView& first = coordinates.front().samples;
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    const auto& [samples, axis] = coordinates[i];
+    check_shape({"samples", samples}, first.shape(), "the first column");
+    if (axis.bins() == axes_[i].bins()) continue;
+    refuse("coordinates: expected axis ", i, " to have ", axes_[i].bins(), " bins, found ", axis.bins());
+  }
+  check_shape({"weights", options.weights}, first.shape(), "the samples");
+  const auto added = options.weights ? std::optional(total_dtype(options.weights->dtype())) : std::nullopt;
+
+  const std::scoped_lock lock(state_->mutex);
+  Cells draft = state_->cells.draft(added, first.size());
+  try {
+    add_samples(draft, coordinates, options, added);
+  } catch (...) {
+    draft.steps.last.wait();  // the caller gets no event to say when its arrays are free
+    throw;
+  }
+  draft.check_overflow();
+  state_->cells = std::move(draft);
+  return state_->cells.steps.last;
+}
+
+Histogram& Histogram::operator+=(const Histogram& other) {
+  if (other.axes_.size() != axes_.size()) {
+    refuse("other: expected ", axes_.size(), axes_.size() == 1 ? " axis" : " axes", ", found ",
+           other.axes_.size());
+  }
+  for (std::size_t i = 0; i < axes_.size(); ++i) check_same_axis(i, axes_[i], other.axes_[i]);
+
+  // With a copy there is never a second lock to take, and `other` may be this object.
+  Histogram addend(other, queue());
+  const std::scoped_lock lock(state_->mutex);
+  addend.move_to(state_->cells.steps.queue);  // which another thread may have changed
+  const Cells& added = addend.state_->cells;
+  Cells draft = state_->cells.draft(added.weights(), added.bound);
+  added.steps.last.wait();
+  if (draft.squares) draft.steps.add(added.variances(), *draft.squares);
+  draft.steps.add(added.values, draft.values);
+  draft.check_overflow();
+  state_->cells = std::move(draft);
+  return *this;
+}
+
+bool Histogram::operator==(const Histogram& other) const {
+  if (axes_ != other.axes_) return false;
+  const Cells ours = Histogram(*this, cpu_queue()).state_->cells;
+  const Cells theirs = Histogram(other, cpu_queue()).state_->cells;
+  return same_numbers(ours.values, theirs.values) && same_numbers(ours.variances(), theirs.variances());
+}
+
+Event Histogram::copy_values(const ArrayView& to, Flow flow, const Events& after) const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->cells.steps.copy(detail::part_of(state_->cells.values, flow), to, after);
+}
+
+Event Histogram::copy_variances(const ArrayView& to, Flow flow, const Events& after) const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->cells.steps.copy(detail::part_of(state_->cells.variances(), flow), to, after);
+}
+
+std::vector<double> Histogram::values(Flow flow) const {
+  const std::scoped_lock lock(state_->mutex);
+  return as_doubles(state_->cells.steps.download(detail::part_of(state_->cells.values, flow)));
+}
+
+std::vector<double> Histogram::variances(Flow flow) const {
+  const std::scoped_lock lock(state_->mutex);
+  return as_doubles(state_->cells.steps.download(detail::part_of(state_->cells.variances(), flow)));
+}
+
+}  // namespace ogive

@@ -1,0 +1,143 @@
+// The members of Histogram that treat it as a distribution. They compute on the host, in long double, where
+// no total, width or volume of finite numbers overflows.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "exact.hpp"
+#include "float_mode.hpp"
+#include "ogive/histogram_class.hpp"
+#include "text.hpp"
+
+namespace ogive {
+
+using detail::Exact;
+using detail::refuse;
+
+namespace {
+
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr Exact infinity = std::numeric_limits<Exact>::infinity();
+
+/// Neumaier's sum, which keeps what large cells of opposite signs would swallow.
+class RunningSum {
+ public:
+  void add(Exact term) {
+    const Exact sum = sum_ + term;
+    lost_ += std::abs(sum_) >= std::abs(term) ? (sum_ - sum) + term : (term - sum) + sum_;
+    sum_ = sum;
+  }
+  Exact value() const { return sum_ + lost_; }
+
+ private:
+  Exact sum_ = 0;
+  Exact lost_ = 0;
+};
+
+/// The sum of the cells, or NaN if there are no shares of it.
+Exact whole_of(const std::vector<double>& cells) {
+  RunningSum sum;
+  for (const double cell : cells) sum.add(cell);
+  return std::isnormal(sum.value()) ? sum.value() : not_a_number;
+}
+
+std::vector<Exact> edges_of(const Axis& axis) {
+  return std::visit([](const auto& edges) { return std::vector<Exact>(edges.begin(), edges.end()); },
+                    axis.edges());
+}
+
+/// Underflow, the bins and overflow of one axis.
+std::vector<double> marginal(const Histogram& histogram, int axis, bool outliers) {
+  std::vector<double> cells = histogram.project({axis}).values(Flow::outliers);
+  if (!outliers) cells.front() = cells.back() = 0;
+  return cells;
+}
+
+/// The share of the whole that is in each cell or before it.
+std::vector<double> cumulative_shares(std::vector<double> cells) {
+  const Exact whole = whole_of(cells);
+  RunningSum sum;
+  for (double& cell : cells) {
+    sum.add(cell);
+    cell = static_cast<double>(sum.value() / whole);
+  }
+  return cells;
+}
+
+/// An infinite end takes the whole inside of its bin, and two of them leave it undefined.
+Exact interpolate(Exact lo, Exact hi, Exact fraction) {
+  if (fraction == 0 || lo == hi) return lo;
+  if (fraction == 1) return hi;
+  return std::isinf(lo) || std::isinf(hi) ? lo + hi : std::lerp(lo, hi, fraction);
+}
+
+}  // namespace
+
+std::vector<double> Histogram::effective_counts(Flow flow) const {
+  const detail::IeeeMode ieee;
+  const Histogram now(*this, cpu_queue());  // which no other thread fills between the two reads
+  std::vector<double> counts = now.values(flow);
+  std::ranges::transform(counts, now.variances(flow), counts.begin(), [](Exact value, Exact variance) {
+    return variance == 0 ? 0 : static_cast<double>(value * (value / variance));
+  });
+  return counts;
+}
+
+std::vector<double> Histogram::density() const {
+  const detail::IeeeMode ieee;
+  std::vector<double> cells = values();
+  const Exact whole = whole_of(cells);
+  std::vector<std::vector<Exact>> edges(axes_.size());
+  std::ranges::transform(axes_, edges.begin(), edges_of);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    Exact density = cells[i] / whole;
+    std::size_t rest = i;
+    for (std::size_t axis = edges.size(); axis-- > 0 && density != 0;) {
+      const std::size_t bins = edges[axis].size() - 1;
+      const Exact lo = edges[axis][rest % bins];
+      const Exact hi = edges[axis][rest % bins + 1];
+      const Exact width = lo == hi ? 0 : hi - lo;
+      density = std::isinf(width) && !std::isnan(density) ? 0 : density / width;
+      rest /= bins;
+    }
+    cells[i] = static_cast<double>(density);
+  }
+  return cells;
+}
+
+std::vector<double> Histogram::cdf(int axis, bool outliers) const {
+  const detail::IeeeMode ieee;
+  std::vector<double> shares = cumulative_shares(marginal(*this, axis, outliers));
+  shares.pop_back();
+  return shares;
+}
+
+std::vector<long double> Histogram::quantiles(const std::vector<double>& q, int axis, bool outliers) const {
+  const detail::IeeeMode ieee;
+  for (const double share : q) {
+    if (std::isnan(share) || share < 0 || share > 1) refuse("q: expected values from 0 to 1, found ", share);
+  }
+  const std::vector<double> cells = marginal(*this, axis, outliers);
+  for (const double cell : cells) {
+    if (cell < 0) refuse("histogram: quantiles need totals that are not negative, found ", cell);
+  }
+  // These are rounded as q is, so that 0.1 is reached by one sample in ten.
+  const std::vector<double> shares = cumulative_shares(cells);
+  std::vector<Exact> edges = edges_of(axes_[axis]);
+  edges.insert(edges.begin(), -infinity);
+  edges.push_back(infinity);
+
+  std::vector<long double> found(q.size(), not_a_number);
+  if (std::isnan(shares.back())) return found;
+  std::ranges::transform(q, found.begin(), [&](double share) {
+    const auto cell =
+        share == 0 ? std::ranges::upper_bound(shares, 0.0) : std::ranges::lower_bound(shares, share);
+    const auto i = cell - shares.begin();
+    const Exact before = i == 0 ? 0 : shares[i - 1];
+    return interpolate(edges[i], edges[i + 1], (share - before) / (*cell - before));
+  });
+  return found;
+}
+
+}  // namespace ogive

@@ -1,1 +1,132 @@
 #pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "ogive/histogram.hpp"
+#include "ogive/range.hpp"
+
+namespace ogive {
+
+namespace detail {
+struct Cells;
+}
+
+/// Which cells of each axis are meant.
+enum class Flow : std::uint8_t {
+  none,      ///< the bins
+  outliers,  ///< underflow, the bins, overflow
+  all,       ///< underflow, the bins, overflow, NaN
+};
+
+struct FillOptions {
+  std::optional<ArrayView> weights{};  ///< real, in the shape of the samples
+  Selection selection{};
+  Events after{};
+};
+
+/// A histogram of data that comes in pieces. Its cells lie on the device of its queue.
+///
+/// Copies are independent, and an operation that fails changes nothing. Threads may share one object, except
+/// to assign to it; their operations take turns. Whatever returns numbers on the host blocks.
+class Histogram {
+ public:
+  explicit Histogram(std::vector<Axis> axes, const Queue& queue = cpu_queue());
+
+  /// Copies cells in the shape of Flow::all: int64 counts alone, or int64, uint64 or float64 sums of weights
+  /// with the float64 sums of their squares. Blocks.
+  static Histogram from_cells(std::vector<Axis> axes, const ArrayView& values,
+                              const std::optional<ArrayView>& variances = {},
+                              const Queue& queue = cpu_queue());
+
+  Histogram(const Histogram& other);
+  /// A copy that works on `queue`.
+  Histogram(const Histogram& other, const Queue& queue);
+  Histogram(Histogram&& other) noexcept;
+  Histogram& operator=(Histogram other) noexcept;
+  ~Histogram();
+
+  const std::vector<Axis>& axes() const { return axes_; }
+  Shape shape(Flow flow = Flow::none) const;
+  /// Whether any weights have been added.
+  bool weighted() const;
+  /// Of the values: float64 once there are float weights, uint64 if all weights are unsigned, or else int64.
+  DType dtype() const;
+
+  Queue queue() const;
+  /// Later work runs on `queue`, after the work so far. The cells move only if it cannot reach them.
+  void move_to(const Queue& queue);
+
+  /// Adds samples of any shape to a histogram with one axis. A fill returns without waiting for a GPU, unless
+  /// an integer total could overflow or the totals change their dtype.
+  Event fill(const ArrayView& samples, const FillOptions& options = {});
+  /// The same with a column for each axis. They have one shape, and any mix of dtypes.
+  Event fill(const std::vector<ArrayView>& columns, const FillOptions& options = {});
+  /// The same for `points` whose last dimension has an element for each axis, such as an (n, d) array.
+  Event fill_points(const ArrayView& points, const FillOptions& options = {});
+  /// The same for samples in other units: each column comes with this histogram's axis in its own unit.
+  Event fill_in_units(const std::vector<Coordinate>& coordinates, const FillOptions& options = {});
+
+  /// `other` has equal axes, and may lie on any device. Blocks.
+  Histogram& operator+=(const Histogram& other);
+  /// Equal axes, and equal values and variances as real numbers in every cell. NaN equals NaN.
+  bool operator==(const Histogram& other) const;
+
+  /// Copies the values to an array of dtype() on the host or the device, in C order.
+  Event copy_values(const ArrayView& to, Flow flow = Flow::none, const Events& after = {}) const;
+  /// The same for the sums of squared weights, as float64. With no weights these are the int64 counts.
+  Event copy_variances(const ArrayView& to, Flow flow = Flow::none, const Events& after = {}) const;
+  /// The same two, rounded to float64.
+  std::vector<double> values(Flow flow = Flow::none) const;
+  std::vector<double> variances(Flow flow = Flow::none) const;
+  /// How many samples of equal weight would give the same relative error: value^2 / variance, or 0 if empty.
+  std::vector<double> effective_counts(Flow flow = Flow::none) const;
+
+  Number sum(Flow flow = Flow::none) const;
+  /// The total of the samples that are below, above or NaN on one axis, wherever they are on the others.
+  Number underflow(int axis = 0) const;
+  Number overflow(int axis = 0) const;
+  Number nan(int axis = 0) const;
+
+  // These three lose nothing, and each merged cell is the true sum of its parts, rounded once.
+
+  /// Keeps the axes that are listed, in that order, and sums over every cell of the others.
+  Histogram project(const std::vector<int>& axes) const;
+  /// Keeps bins `start` to `stop` - 1 of one axis. The others go to its underflow and overflow.
+  Histogram slice(int axis, std::int64_t start, std::int64_t stop) const;
+  /// Merges each run of `factor` bins of one axis. Any that are left over go to its overflow.
+  Histogram rebin(int axis, std::int64_t factor) const;
+
+  // These three are NaN throughout if the total that they divide by is zero or not finite.
+
+  /// Each bin's share of the total of the bins, over its volume, in C order. An empty or infinite bin has 0.
+  std::vector<double> density() const;
+  /// The share of the samples that are before each edge of one axis. NaN samples are left out, and without
+  /// `outliers` so are underflow and overflow.
+  std::vector<double> cdf(int axis = 0, bool outliers = true) const;
+  /// Where the cdf, linear within each bin, first reaches each of `q`. Underflow and overflow are bins that
+  /// reach to infinity. A negative cell is an error. A long double tells any two int64 edges apart.
+  std::vector<long double> quantiles(const std::vector<double>& q, int axis = 0, bool outliers = true) const;
+
+ private:
+  struct State;
+
+  Histogram(detail::Cells cells, std::vector<Axis> axes);
+  /// The cells as they are now, in memory of their own.
+  detail::Cells snapshot() const;
+  const Axis& axis_at(int axis) const;
+  Histogram keep_edges(int axis, std::int64_t start, std::int64_t stop, std::int64_t step) const;
+
+  std::vector<Axis> axes_;
+  std::unique_ptr<State> state_;
+};
+
+/// On the queue of `a`.
+inline Histogram operator+(Histogram a, const Histogram& b) {
+  a += b;
+  return a;
+}
+
+}  // namespace ogive

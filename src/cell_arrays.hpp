@@ -1,0 +1,151 @@
+#pragma once
+
+// The steps on arrays of cells that a Histogram is made of. They use only public operations, so they need no
+// kernels of their own. Cells are int64, uint64 or float64, and have each axis's three flow cells.
+
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "exact.hpp"
+#include "float_mode.hpp"
+#include "ogive/detail/services.hpp"
+#include "ogive/histogram_class.hpp"
+#include "text.hpp"
+
+namespace ogive::detail {
+
+/// The part of `cells` that `flow` means.
+inline ArrayView part_of(const ArrayView& cells, Flow flow) {
+  if (flow == Flow::all) return cells;
+  Shape shape = cells.shape();
+  for (std::int64_t& length : shape) length -= flow == Flow::none ? flow_cells : 1;
+  const std::int64_t first_bin = std::reduce(cells.strides().begin(), cells.strides().end());
+  return cells.restrided(shape, cells.strides(), flow == Flow::none ? first_bin : 0);
+}
+
+/// Calls `visit` with a span of the cells in a contiguous array on the host.
+template <class Visit>
+auto with_cells(const ArrayView& cells, Visit visit) {
+  const auto as = [&]<class T>(T) { return std::span(reinterpret_cast<T*>(cells.data()), cells.size()); };
+  if (cells.dtype() == DType::int64) return visit(as(std::int64_t{}));
+  return cells.dtype() == DType::uint64 ? visit(as(std::uint64_t{})) : visit(as(double{}));
+}
+
+/// Which bins of one dimension to merge: the numbers of the edges that stay.
+struct Merge {
+  int dimension;
+  std::vector<std::int64_t> edges;
+
+  /// Every `step`th edge from `start`, up to `stop`.
+  static Merge between(int dimension, std::int64_t start, std::int64_t stop, std::int64_t step = 1) {
+    Merge merge{dimension, {}};
+    for (std::int64_t edge = start; edge <= stop; edge += step) merge.edges.push_back(edge);
+    return merge;
+  }
+
+  static std::vector<Merge> nothing_in(const ArrayView& cells) {
+    std::vector<Merge> merges(cells.ndim());
+    for (int i = 0; i < cells.ndim(); ++i) merges[i] = between(i, 0, cells.shape()[i] - flow_cells);
+    return merges;
+  }
+};
+
+/// Steps on a queue, each of which follows the one before.
+struct Sequence {
+  Queue queue;
+  Event last{};
+
+  Events and_last(Events events) const {
+    events.push_back(last);
+    return events;
+  }
+
+  bool reaches(const ArrayView& array) const {
+    return array.device() == queue.device() && detail::reaches(queue, array.data());
+  }
+
+  Event copy(const ArrayView& from, const ArrayView& to, const Events& after = {}) {
+    return last = queue.copy(from, to, and_last(after));
+  }
+
+  /// A copy on the device.
+  ArrayView duplicate(const ArrayView& array) {
+    ArrayView result = queue.allocate(array.dtype(), array.shape());
+    copy(array, result);
+    return result;
+  }
+
+  /// A copy on the host. Blocks.
+  ArrayView download(const ArrayView& array) {
+    ArrayView result = cpu_queue().allocate(array.dtype(), array.shape());
+    copy(array, result).wait();
+    return result;
+  }
+
+  /// One zero on the device, broadcast.
+  ArrayView zeros(DType dtype, const Shape& shape) {
+    static constexpr std::int64_t zero = 0;
+    return duplicate(ArrayView(&zero, dtype, {1})).restrided(shape, Shape(shape.size(), 0));
+  }
+
+  /// A copy of `cells` as `dtype`. No operation changes a dtype, so that passes through the host and blocks.
+  ArrayView convert(const ArrayView& cells, DType dtype) {
+    if (cells.dtype() == dtype) return duplicate(cells);
+    const IeeeMode ieee;
+    const ArrayView converted = cpu_queue().allocate(dtype, cells.shape());
+    with_cells(download(cells), [&](auto from) {
+      with_cells(converted, [&]<class To>(std::span<To> to) {
+        for (std::size_t i = 0; i < to.size(); ++i) {
+          to[i] = static_cast<To>(from[i]);
+          if (std::is_integral_v<To> && static_cast<Exact>(to[i]) != static_cast<Exact>(from[i])) {
+            refuse("weights: expected totals that fit ", name(dtype),
+                   ", since some weights are signed, found ", from[i]);
+          }
+        }
+      });
+    });
+    return duplicate(converted);
+  }
+
+  /// Sums `cells` into `totals`, which has a dimension for each merge. This is a histogram in which each cell
+  /// is a sample, with its value for a weight and its bin's number for a coordinate.
+  void merge(const ArrayView& cells, const std::vector<Merge>& merges, const ArrayView& totals,
+             bool accumulate) {
+    std::vector<Coordinate> coordinates;
+    for (const auto& [dimension, edges] : merges) {
+      Shape strides(cells.ndim(), 0);
+      strides[dimension] = sizeof(Time64);
+      coordinates.push_back({bin_numbers(cells.shape()[dimension]).restrided(cells.shape(), strides),
+                             Axis::from_edges(edges, LastEdge::open)});
+    }
+    last = histogramdd(queue, coordinates, totals,
+                       {.weights = cells, .flow = true, .accumulate = accumulate, .after = {last}});
+  }
+
+  /// Adds `cells` to `totals`, one by one.
+  void add(const ArrayView& cells, const ArrayView& totals) {
+    merge(cells.dtype() == totals.dtype() ? cells : convert(cells, totals.dtype()), Merge::nothing_in(cells),
+          totals, true);
+  }
+
+  /// The exact sum of any part of an array of cells, rounded once. Blocks.
+  Number sum(const ArrayView& cells) {
+    const ArrayView samples = zeros(DType::time64, cells.shape());
+    const ArrayView total = cpu_queue().allocate(cells.dtype(), {1});
+    histogram(queue, samples, Axis::even(1, 0, 1), total, {.weights = cells, .after = {last}}).wait();
+    return with_cells(total, [](auto one) { return Number(one[0]); });
+  }
+
+ private:
+  /// -1, 0, 1, ..., NaT on the device. Times are the integers that have a NaN.
+  ArrayView bin_numbers(std::int64_t cells) {
+    const ArrayView host = cpu_queue().allocate(DType::time64, {cells});
+    const std::span numbers(reinterpret_cast<std::int64_t*>(host.data()), cells);
+    std::iota(numbers.begin(), numbers.end(), std::int64_t{-1});
+    numbers.back() = INT64_MIN;
+    return duplicate(host);
+  }
+};
+
+}  // namespace ogive::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "cell_arrays.hpp"
+
+namespace ogive::detail {
+
+/// What a Histogram holds. A copy of this struct shares its arrays.
+struct Cells {
+  static constexpr std::int64_t unbounded = INT64_MAX;
+
+  Sequence steps;  ///< every read and write of the arrays, so that a change of queue keeps their order
+  ArrayView values;
+  std::optional<ArrayView> squares{};  ///< absent until there are weights
+  /// No sum of cells is greater. It shows without a look at the device that counts cannot overflow.
+  std::int64_t bound = 0;
+
+  static Cells empty(const Queue& queue, const Shape& shape) {
+    Sequence steps{queue};
+    const ArrayView values = steps.duplicate(steps.zeros(DType::int64, shape));
+    return {steps, values};
+  }
+
+  const ArrayView& variances() const { return squares ? *squares : values; }
+  /// The dtype of sums of weights, or nothing for counts.
+  std::optional<DType> weights() const { return squares ? std::optional(values.dtype()) : std::nullopt; }
+  bool may_overflow() const { return bound == unbounded && values.dtype() != DType::float64; }
+
+  /// The same totals in new memory for `queue`.
+  Cells copy_for(const Queue& queue) {
+    if (bound == 0) return empty(queue, values.shape());
+    Sequence there{queue};
+    const bool near = there.reaches(values);
+    if (near) there.last = steps.last;
+    const auto carry = [&](const ArrayView& array) {
+      return there.duplicate(near ? array : steps.download(array));
+    };
+    const ArrayView new_values = carry(values);
+    const auto new_squares = squares ? std::optional(carry(*squares)) : std::nullopt;
+    if (near) steps.last = there.last;
+    return {there, new_values, new_squares, bound};
+  }
+
+  /// The cells in which to add totals of dtype `added`, or up to `count` samples if those have no weights.
+  /// They share at most the values with these. So if the values are added last, by one operation that fails
+  /// as a whole, then a failure at any point leaves these cells as they were.
+  Cells draft(std::optional<DType> added, std::int64_t count) const {
+    Cells next = *this;
+    next.bound = added ? unbounded : bound + std::min(count, unbounded - bound);
+    const std::optional<DType> dtype = common_dtype(weights(), added);
+    if (!dtype) return next;
+    const auto convert = [&](const ArrayView& array, DType to) {
+      // Zero has the same bits in every dtype.
+      return next.steps.convert(bound == 0 ? array.retyped(to) : array, to);
+    };
+    next.squares = convert(variances(), DType::float64);
+    if (*dtype != values.dtype()) next.values = convert(values, *dtype);
+    return next;
+  }
+
+  /// Throws if the last step overflowed, which may take a wait.
+  void check_overflow() const {
+    if (may_overflow()) steps.last.wait();
+  }
+
+ private:
+  static std::optional<DType> common_dtype(std::optional<DType> a, std::optional<DType> b) {
+    if (!a || !b || a == b) return a ? a : b;
+    return a == DType::float64 || b == DType::float64 ? DType::float64 : DType::int64;
+  }
+};
+
+}  // namespace ogive::detail
