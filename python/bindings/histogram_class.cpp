@@ -1,3 +1,94 @@
+// Whatever takes a Histogram's lock gives up the GIL first: the thread that holds the lock may need the GIL
+// to let go of an array.
+
+#include <nanobind/stl/variant.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
 #include "bindings.hpp"
 
-void ogive::python::bind_histogram_class(nb::module_& /*module*/) {}
+namespace ogive::python {
+namespace {
+
+using namespace nb::literals;
+
+template <class T>
+ArrayView owning_view(std::vector<T> elements) {
+  const auto owner = std::make_shared<const std::vector<T>>(std::move(elements));
+  return {owner->data(), dtype_of<T>, {std::ssize(*owner)}, {.owner = owner}};
+}
+
+Event fill(Histogram& self, const std::vector<ArrayView>& columns, const std::vector<Axis>& axes,
+           const std::optional<ArrayView>& weights, const std::optional<ArrayView>& where,
+           const std::vector<ArrayView>& nulls) {
+  std::vector<Coordinate> coordinates;
+  coordinates.reserve(columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) coordinates.push_back({columns[i], axes.at(i)});
+  return self.fill_in_units(coordinates, {.weights = weights, .selection = {where, nulls}});
+}
+
+/// As float64, or as the nearest whole `ticks` with NaT for what is not finite.
+ArrayView quantiles(const Histogram& self, const std::vector<double>& q, int axis, bool outliers,
+                    bool ticks) {
+  const std::vector<long double> found = self.quantiles(q, axis, outliers);
+  if (!ticks) return owning_view(std::vector<double>(found.begin(), found.end()));
+  std::vector<std::int64_t> nearest(found.size());
+  std::ranges::transform(found, nearest.begin(),
+                         [](long double x) { return std::isfinite(x) ? std::llround(x) : INT64_MIN; });
+  return owning_view(std::move(nearest));
+}
+
+}  // namespace
+
+void bind_histogram_class(nb::module_& module) {
+  module.def(
+      "log_axis", [](std::int64_t bins, double lo, double hi) { return Axis::log(bins, lo, hi); }, "bins"_a,
+      "lo"_a, "hi"_a, WithoutGil());
+  nb::enum_<Flow>(module, "Flow")
+      .value("none", Flow::none)
+      .value("outliers", Flow::outliers)
+      .value("all", Flow::all);
+  nb::class_<Histogram>(module, "Histogram")
+      .def(nb::init<std::vector<Axis>, const Queue&>(), "axes"_a, "queue"_a, WithoutGil())
+      .def(
+          "copy", [](const Histogram& self, const Queue& queue) { return Histogram(self, queue); }, "queue"_a,
+          WithoutGil())
+      .def(
+          "device", [](const Histogram& self) { return to_string(self.queue().device()); }, WithoutGil())
+      .def("move_to", &Histogram::move_to, "queue"_a, WithoutGil())
+      .def("shape", &Histogram::shape, "flow"_a)
+      .def("weighted", &Histogram::weighted, WithoutGil())
+      .def("dtype", &Histogram::dtype, WithoutGil())
+      .def("fill", &fill, "columns"_a, "axes"_a, "weights"_a.none(), "where"_a.none(), "nulls"_a,
+           WithoutGil())
+      .def(
+          "add", [](Histogram& self, const Histogram& other) { self += other; }, "other"_a, WithoutGil())
+      .def("equals", &Histogram::operator==, "other"_a, WithoutGil())
+      .def("copy_values", &Histogram::copy_values, "to"_a, "flow"_a, "after"_a = nb::tuple(), WithoutGil())
+      .def("copy_variances", &Histogram::copy_variances, "to"_a, "flow"_a, "after"_a = nb::tuple(),
+           WithoutGil())
+      .def(
+          "effective_counts",
+          [](const Histogram& self, Flow flow) { return owning_view(self.effective_counts(flow)); }, "flow"_a,
+          WithoutGil())
+      .def("sum", &Histogram::sum, "flow"_a, WithoutGil())
+      .def("underflow", &Histogram::underflow, "axis"_a, WithoutGil())
+      .def("overflow", &Histogram::overflow, "axis"_a, WithoutGil())
+      .def("nan", &Histogram::nan, "axis"_a, WithoutGil())
+      .def("project", &Histogram::project, "axes"_a, WithoutGil())
+      .def("slice", &Histogram::slice, "axis"_a, "start"_a, "stop"_a, WithoutGil())
+      .def("rebin", &Histogram::rebin, "axis"_a, "factor"_a, WithoutGil())
+      .def(
+          "density", [](const Histogram& self) { return owning_view(self.density()); }, WithoutGil())
+      .def(
+          "cdf",
+          [](const Histogram& self, int axis, bool outliers) {
+            return owning_view(self.cdf(axis, outliers));
+          },
+          "axis"_a, "outliers"_a, WithoutGil())
+      .def("quantiles", &quantiles, "q"_a, "axis"_a, "outliers"_a, "ticks"_a, WithoutGil());
+}
+
+}  // namespace ogive::python

@@ -1,4 +1,4 @@
-"""Axes that can be passed as `bins=`. Each keeps the plans made for it, so reusing one saves time."""
+"""Axes for `Histogram` and `bins=`. Each keeps the plans made for it, so reusing one saves time."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from ogive import _core
 from ogive._call import Operand, whole_number
 from ogive._dtypes import is_time
 from ogive._edges import edges_of, real_number
-from ogive._times import as_times, ticks_up
+from ogive._times import as_times, even_time_edges, ticks_up
 
 
 class Edges:
@@ -69,15 +69,55 @@ class Edges:
         ticks, whole = ticks_up("edges", as_times("edges", self._edges, dtype), dtype)
         return _core.Axis.from_edges(Operand("edges", ticks).view, self._closed and bool(whole[-1]))
 
+    def _keeping(self, edges: range) -> "Edges":
+        """An axis of the edges with these numbers. Samples on an inner edge were in the bin after it."""
+        if len(edges) == self._edges.size:
+            return self
+        kept = self._edges[edges.start : edges.stop : edges.step]
+        return Edges(kept, closed=self._closed and edges[-1] == len(self))
+
 
 class Even(Edges):
-    """`bins` bins of equal width from `lo` to `hi`, with float64 edges whatever the samples' type."""
+    """`bins` bins of equal width from `lo` to `hi`, with float64 edges whatever the samples' type.
+
+    If `lo` is a datetime64 or timedelta64, the edges are whole ticks of the finer unit of the two limits.
+    """
+
+    def __init__(self, bins: int, lo: Any, hi: Any, *, closed: bool = True) -> None:
+        count = whole_number("bins", bins)
+        if isinstance(lo, np.datetime64 | np.timedelta64):
+            _core.Axis.check_bins(count)
+            limits = as_times("range", [lo, hi], lo.dtype)
+            first, last = limits.view(np.int64).tolist()
+            if first >= last:
+                raise ValueError(f"range: expected a minimum below the maximum, found [{lo}, {hi}]")
+            edges = even_time_edges(count, first, last, limits.dtype)
+        else:
+            edges = edges_of(_core.Axis.even(count, *_real_limits(lo, hi)))
+        super().__init__(edges, closed=closed)
+
+    def __repr__(self) -> str:
+        return _describe_range("Even", self)
+
+
+class Log(Edges):
+    """`bins` bins of equal ratio from `lo` to `hi`, with float64 edges that are the same on every machine.
+
+    If the limits are powers of ten, so is each edge that falls on a decade.
+    """
 
     def __init__(self, bins: int, lo: float, hi: float, *, closed: bool = True) -> None:
-        axis = _core.Axis.even(
-            whole_number("bins", bins), float(real_number("lo", lo)), float(real_number("hi", hi))
-        )
+        axis = _core.log_axis(whole_number("bins", bins), *_real_limits(lo, hi))
         super().__init__(edges_of(axis), closed=closed)
 
     def __repr__(self) -> str:
-        return f"Even({len(self)}, {self._edges[0]}, {self._edges[-1]}, closed={self._closed})"
+        return _describe_range("Log", self)
+
+
+def _real_limits(lo: Any, hi: Any) -> tuple[float, float]:
+    return float(real_number("lo", lo)), float(real_number("hi", hi))
+
+
+def _describe_range(kind: str, axis: Edges) -> str:
+    lo, hi = (repr(edge) if is_time(edge.dtype) else str(edge) for edge in axis.edges[[0, -1]])
+    return f"{kind}({len(axis)}, {lo}, {hi}, closed={axis.closed})"

@@ -1,0 +1,291 @@
+import builtins
+import contextlib
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive import _core
+from ogive._axes import Edges
+from ogive._call import Operand, whole_number
+from ogive._dtypes import is_time
+from ogive._piece import Piece
+from ogive._storage import Storage
+
+Flow = bool | Literal["all"]
+
+
+class Histogram:
+    """A histogram of data that comes in pieces.
+
+    Each axis also has a cell for underflow, one for overflow and one for NaN. An operation that fails changes
+    nothing, and threads may share one object.
+
+    Args:
+        *axes: An `Even`, `Log` or `Edges` for each dimension.
+        device: Where to keep the cells, such as "cuda". By default they follow the data.
+        threads: The most CPU threads to use. By default, one for each core.
+    """
+
+    kind = "COUNT"
+
+    def __init__(self, *axes: Edges, device: Any = None, threads: int | None = None) -> None:
+        for axis in axes:
+            if not isinstance(axis, Edges):
+                raise TypeError(f"axes: expected Even, Log or Edges, found {type(axis).__name__}")
+        self._axes = axes
+        self._storage = Storage([axis._axis for axis in axes], device, threads)
+
+    @property
+    def axes(self) -> tuple[Edges, ...]:
+        return self._axes
+
+    @property
+    def ndim(self) -> int:
+        return len(self._axes)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of bins on each axis."""
+        return tuple(len(axis) for axis in self._axes)
+
+    @property
+    def device(self) -> str:
+        """Where the cells are."""
+        return self._storage.device
+
+    def fill(self, *samples: Any, weights: Any = None, where: Any = None) -> "Histogram":
+        """Add samples, and return this histogram.
+
+        Args:
+            *samples: An array for each axis, all of one shape, or a single (n, d) array.
+            weights: Real numbers in the shape of the samples, or one number for all.
+            where: Bools that broadcast to that shape. Samples where it is false are left out, and so are
+                those that are masked in any argument.
+        """
+        piece = Piece(samples, self.ndim, weights, where)
+        axes = [
+            _core.in_ieee_mode(axis._axis_for, column.array.dtype)
+            for axis, column in zip(self._axes, piece.columns, strict=True)
+        ]
+        columns = [column.view for column in piece.columns]
+        with self._storage.writing(piece.operands) as (cells, call):
+            done = cells.fill(columns, axes, piece.weights, piece.where, piece.nulls)
+        call.finish(done)
+        return self
+
+    def values(self, flow: Flow = False) -> Any:
+        """A copy of the counts, or of the sums of weights, in the library and on the device of the data.
+
+        With `flow=True` each axis reads underflow, the bins, overflow. With `flow="all"`, NaN follows.
+        """
+        part = _flow(flow)
+        with self._storage.reading() as (cells, call):
+            values, view = call.empty(tuple(cells.shape(part)), np.dtype(cells.dtype().name))
+            call.finish(cells.copy_values(view, part))
+        return values
+
+    def variances(self, flow: Flow = False) -> Any:
+        """The sums of squared weights, as float64. With no weights these are the counts."""
+        part = _flow(flow)
+        with self._storage.reading() as (cells, call):
+            dtype = np.dtype(np.float64 if cells.weighted() else np.int64)
+            variances, view = call.empty(tuple(cells.shape(part)), dtype)
+            call.finish(cells.copy_variances(view, part))
+        return variances
+
+    def counts(self, flow: Flow = False) -> Any:
+        """The counts. With weights these are the effective ones, `values**2 / variances`, or 0 if empty."""
+        part = _flow(flow)
+        with self._storage.reading() as (cells, call):
+            if cells.weighted():
+                return call.from_host(_to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)))
+            counts, view = call.empty(tuple(cells.shape(part)), np.dtype(np.int64))
+            call.finish(cells.copy_values(view, part))
+        return counts
+
+    def sum(self, flow: Flow = False) -> float:
+        """The exact sum of `values(flow)`, rounded once."""
+        with self._storage.reading() as (cells, _):
+            return cells.sum(_flow(flow))
+
+    def underflow(self, axis: int = 0) -> float:
+        """The total of the samples below the first edge of one axis, wherever they are on the others."""
+        with self._storage.reading() as (cells, _):
+            return cells.underflow(self._number(axis))
+
+    def overflow(self, axis: int = 0) -> float:
+        """The total of the samples past the last bin of one axis, wherever they are on the others."""
+        with self._storage.reading() as (cells, _):
+            return cells.overflow(self._number(axis))
+
+    def nan(self, axis: int = 0) -> float:
+        """The total of the samples that are NaN or NaT on one axis, wherever they are on the others."""
+        with self._storage.reading() as (cells, _):
+            return cells.nan(self._number(axis))
+
+    def project(self, *axes: int) -> "Histogram":
+        """Keep the axes with these numbers, in this order, and sum over every cell of the others."""
+        kept = [self._number(axis) for axis in axes]
+        return self._derive([self._axes[axis] for axis in kept], lambda cells: cells.project(kept))
+
+    def slice(self, start: int | None = None, stop: int | None = None, *, axis: int = 0) -> "Histogram":
+        """Keep the bins `[start:stop]` of one axis. The others go to its underflow and overflow."""
+        number = self._number(axis)
+        bins = self.shape[number]
+        try:
+            kept = range(bins)[start:stop]
+        except TypeError:
+            raise TypeError(f"start, stop: expected bin numbers, found {start!r} and {stop!r}") from None
+        if not kept:
+            raise ValueError(f"start, stop: expected some of the {bins} bins, found none in [{start}:{stop}]")
+        axes = self._with_edges(number, range(kept.start, kept.stop + 1))
+        return self._derive(axes, lambda cells: cells.slice(number, kept.start, kept.stop))
+
+    def rebin(self, factor: int, *, axis: int = 0) -> "Histogram":
+        """Merge each run of `factor` bins of one axis. Any that are left over go to its overflow."""
+        number, step = self._number(axis), whole_number("factor", factor)
+        bins = self.shape[number]
+        if step > bins:
+            raise ValueError(f"factor: expected 1 to {bins}, found {step}")
+        axes = self._with_edges(number, range(0, bins + 1, step))
+        return self._derive(axes, lambda cells: cells.rebin(number, step))
+
+    def __getitem__(self, key: builtins.slice | tuple[builtins.slice, ...]) -> "Histogram":
+        """`h[a:b, c:d]` slices the leading axes."""
+        parts = key if isinstance(key, tuple) else (key,)
+        if not all(isinstance(part, slice) and part.step is None for part in parts):
+            raise TypeError(f"index: expected slices with no step, found {key!r}; see values() and rebin()")
+        if not 1 <= len(parts) <= self.ndim:
+            raise IndexError(f"index: expected 1 to {self.ndim} slices, found {len(parts)}")
+        result = self
+        for axis, part in enumerate(parts):
+            result = result.slice(part.start, part.stop, axis=axis)
+        return result
+
+    def density(self) -> Any:
+        """Each bin's share of the total of the bins, over its volume. An empty or infinite bin has 0."""
+        with self._storage.reading() as (cells, call):
+            return call.from_host(_to_numpy(cells.density()).reshape(self.shape))
+
+    def cdf(self, *, axis: int = 0, flow: bool = True) -> Any:
+        """The share of the samples that are before each edge of one axis.
+
+        NaN samples are left out, and with `flow=False` so are underflow and overflow.
+        """
+        with self._storage.reading() as (cells, call):
+            return call.from_host(_to_numpy(cells.cdf(self._number(axis), bool(flow))))
+
+    def quantile(self, q: Any, *, axis: int = 0, flow: bool = True) -> Any:
+        """Where `cdf`, linear within each bin, first reaches `q`, which is a number or an array.
+
+        Within the underflow that is -inf, and within the overflow inf. Times are rounded to the unit of the
+        edges, and are NaT where a number would not be finite.
+        """
+        number = self._number(axis)
+        given = Operand("q", q, _share_dtypes)
+        shares = given.library.to_host(given.array).astype(np.float64)
+        dtype = self._axes[number].edges.dtype
+        with self._storage.reading() as (cells, call):
+            found = _to_numpy(cells.quantiles(shares.ravel().tolist(), number, bool(flow), is_time(dtype)))
+            if is_time(dtype):
+                return found.view(dtype).reshape(shares.shape)[()]
+            return call.from_host(found.reshape(shares.shape)) if shares.ndim else found.item()
+
+    def copy(self) -> "Histogram":
+        return _assemble(self._axes, self._storage.copy())
+
+    def __copy__(self) -> "Histogram":
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Histogram":
+        return self.copy()
+
+    def __iadd__(self, other: "Histogram") -> "Histogram":
+        if not isinstance(other, Histogram):
+            return NotImplemented
+        _require_same_times(self._axes, other._axes)
+        self._storage.add(other._storage)
+        return self
+
+    def __add__(self, other: "Histogram") -> "Histogram":
+        return self.copy().__iadd__(other) if isinstance(other, Histogram) else NotImplemented
+
+    def __radd__(self, other: int) -> "Histogram":
+        """The built-in `sum` starts from 0."""
+        return self.copy() if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        """Equal axes, and equal values and variances in every cell. NaN equals NaN."""
+        if not isinstance(other, Histogram):
+            return NotImplemented
+        return self._axes == other._axes and self._storage.equals(other._storage)
+
+    def __repr__(self) -> str:
+        place = [] if self.device == "cpu" else [f"device={self.device!r}"]
+        text = f"Histogram({', '.join([*map(repr, self._axes), *place])})"
+        with contextlib.suppress(ValueError):  # cells that fit their dtype may have a sum that does not
+            text += f"  # sum: {self.sum()} ({self.sum('all')} with flow)"
+        return text
+
+    def _number(self, axis: Any) -> int:
+        try:
+            number = operator.index(axis)
+        except TypeError:
+            raise TypeError(f"axis: expected an integer, found {axis!r}") from None
+        if not -self.ndim <= number < self.ndim:
+            raise ValueError(f"axis: expected {-self.ndim} to {self.ndim - 1}, found {number}")
+        return number % self.ndim
+
+    def _with_edges(self, axis: int, kept: range) -> list[Edges]:
+        axes = list(self._axes)
+        axes[axis] = axes[axis]._keeping(kept)
+        return axes
+
+    def _derive(
+        self, axes: Sequence[Edges], make: Callable[[_core.Histogram], _core.Histogram]
+    ) -> "Histogram":
+        with self._storage.reading() as (cells, _):
+            return _assemble(axes, self._storage.holding(make(cells)))
+
+
+def _assemble(axes: Sequence[Edges], storage: Storage) -> Histogram:
+    histogram = Histogram.__new__(Histogram)
+    histogram._axes, histogram._storage = tuple(axes), storage
+    return histogram
+
+
+def _flow(flow: Any) -> _core.Flow:
+    if isinstance(flow, bool | np.bool_):
+        return _core.Flow.outliers if flow else _core.Flow.none
+    if isinstance(flow, str) and flow == "all":
+        return _core.Flow.all
+    raise ValueError(f"flow: expected False, True or 'all', found {flow!r}")
+
+
+def _share_dtypes() -> list[_core.DType]:
+    return [dtype for dtype in _core.histogram_dtypes() if dtype is not _core.DType.time64]
+
+
+def _to_numpy(view: _core.ArrayView) -> NDArray[Any]:
+    array = np.empty(view.size, view.dtype.name)
+    _core.Queue().copy(view, _core.ArrayView.of_buffer(array, view.dtype))
+    return array
+
+
+def _require_same_times(ours: Sequence[Edges], theirs: Sequence[Edges]) -> None:
+    """The C++ library compares the rest, but sees times only as ticks."""
+    if len(ours) != len(theirs):
+        return
+    for number, (own, other) in enumerate(zip(ours, theirs, strict=True)):
+        a, b = own.edges, other.edges
+        if not (is_time(a.dtype) or is_time(b.dtype)):
+            continue
+        start = f"other: expected axis {number} to have"
+        if a.dtype != b.dtype:
+            raise ValueError(f"{start} edges of {a.dtype}, found {b.dtype}")
+        if a.size == b.size and (a != b).any():
+            i = np.argmax(a != b)
+            raise ValueError(f"{start} edge {i} at {a[i]}, found it at {b[i]}")

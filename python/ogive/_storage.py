@@ -1,0 +1,80 @@
+"""Keeps the cells of a `Histogram` where its data is, and in order with the caller's stream."""
+
+import contextlib
+import copy
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ogive import _core
+from ogive._call import Call, Operand
+
+_NAME = "the histogram"
+_NO_DATA = Operand(_NAME, np.empty(1))
+
+
+class Storage:
+    """A C++ Histogram, lent to one thread at a time on the queue that is current for that thread.
+
+    The queue of an earlier call is never used again, since its stream may be gone.
+    """
+
+    __slots__ = ("_cells", "_device", "_like", "_lock", "_threads")
+
+    def __init__(self, axes: list[_core.Axis], device: Any, threads: int | None) -> None:
+        self._device = device
+        self._threads = threads
+        self._like = _NO_DATA  # a small array of the library and on the device of the data
+        self._lock = threading.Lock()
+        self._cells = _core.Histogram(axes, Call([_NO_DATA], device, threads).queue)
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[tuple[_core.Histogram, Call]]:
+        """The cells, and a call that makes results like the data."""
+        with self._lock:
+            call = Call([self._like], self._device, self._threads)
+            self._cells.move_to(call.queue)
+            yield self._cells, call
+
+    @contextlib.contextmanager
+    def writing(self, data: list[Operand]) -> Iterator[tuple[_core.Histogram, Call]]:
+        """The cells, where `data` can be added to them. They stay there unless the block fails."""
+        lead = next((operand for operand in data if not operand.on_host), data[0])
+        with self._lock:
+            like = self._like
+            if not like.on_host and lead.view.device != like.view.device:
+                data = [like, *data]  # host arrays come to the cells, and those of another GPU are refused
+            call = Call(data, self._device, self._threads)
+            if lead is not _NO_DATA and (like is _NO_DATA or (like.on_host and not lead.on_host)):
+                like = Operand(_NAME, lead.library.empty(lead.array, 1, np.dtype(np.int64)))
+            cells = self._cells if self._cells.device() == call.queue.device else self._cells.copy(call.queue)
+            cells.move_to(call.queue)
+            yield cells, call
+            self._cells, self._like = cells, like
+
+    def add(self, other: "Storage") -> None:
+        """Follows the data of `other` as a fill would, except that a device is never refused."""
+        addend = other.copy()
+        free = self._like.on_host and self._device is None
+        follows = free or addend._like.on_host or addend.device == self.device
+        with self.writing([addend._like if follows else self._like]) as (cells, _):
+            cells.add(addend._cells)
+
+    def equals(self, other: "Storage") -> bool:
+        return self.copy()._cells.equals(other.copy()._cells)
+
+    @property
+    def device(self) -> str:
+        return self._cells.device()
+
+    def copy(self) -> "Storage":
+        with self.reading() as (cells, call):
+            return self.holding(cells.copy(call.queue))
+
+    def holding(self, cells: _core.Histogram) -> "Storage":
+        """A storage in the same place for cells that were made from these."""
+        other = copy.copy(self)
+        other._cells, other._lock = cells, threading.Lock()
+        return other
