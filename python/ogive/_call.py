@@ -17,7 +17,7 @@ from ogive._libraries import library_of
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _Choice = TypeVar("_Choice", bound=enum.Enum)
-_EVERY_CORE = Queue()
+EVERY_CORE = Queue()
 
 
 class Operand:
@@ -104,7 +104,7 @@ class Call:
         self._must_wait = len(remote) < len(operands) or not home.library.stream_ordered
         if not remote:
             named = device is not None or workers
-            self.queue = Queue("cpu" if device is None else str(device), 0, workers) if named else _EVERY_CORE
+            self.queue = Queue("cpu" if device is None else str(device), 0, workers) if named else EVERY_CORE
             return
         if device is not None and str(device) not in (home.view.device, home.view.device.partition(":")[0]):
             raise ValueError(

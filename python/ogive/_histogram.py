@@ -4,6 +4,7 @@ from ogive import _core
 from ogive._bins import axis_of
 from ogive._call import Operand, renaming
 from ogive._density import density_of, refuse_density_into
+from ogive._plain import plain_histogram
 from ogive._tally import Tally
 
 
@@ -40,6 +41,9 @@ def histogram(
         The totals and the edges, as arrays of the library and on the device of `a`. Counts are int64. Sums
         have the dtype of the weights, widened to int64, uint64 or float32 if it is narrower.
     """
+    no_options = density is weights is axis is where is out is device is threads is None
+    if no_options and (result := plain_histogram(a, bins, range)):
+        return result
     if density:
         refuse_density_into(out)
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from oracle import REAL_DTYPES, count_by_search
+from oracle import REAL_DTYPES, assert_same, count_by_search
 
 import ogive
 
@@ -24,6 +24,13 @@ def test_edges_are_numpys_bit_for_bit_and_counts_are_exact_for_them(place, dtype
     expected = np.histogram_bin_edges(x, 23, span)
     np.testing.assert_array_equal(place.get(edges), expected, strict=True)
     np.testing.assert_array_equal(place.get(counts), np.array(count_by_search(x, expected)), strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", ">i2", "f2", "f4", "f8"])
+@pytest.mark.parametrize("span", [(0, 3), [0.0, 3.0], (np.float32(0), np.float64(3))])
+def test_a_call_with_no_options_agrees_with_one_that_has_them(dtype, span):
+    x = np.arange(12).reshape(3, 4).astype(dtype)[:, ::-2]
+    assert_same(ogive.histogram(x, 7, span), ogive.histogram(x, 7, span, threads=1))
 
 
 def test_given_edges_may_lie_with_the_samples_and_views_are_read_in_place(place):
@@ -136,8 +143,9 @@ def test_samples_are_not_copied():
 
 
 def test_changing_returned_edges_does_not_change_later_calls():
-    ogive.histogram([1.0], 2, (0, 2))[1][:] = 9
-    assert ogive.histogram([1.0], 2, (0, 2))[1].tolist() == [0, 1, 2]
+    for x in ([1.0], np.ones(1)):
+        ogive.histogram(x, 2, (0, 2))[1][:] = 9
+        assert ogive.histogram(x, 2, (0, 2))[1].tolist() == [0, 1, 2]
 
 
 def test_axes_compare_by_their_edges():
@@ -258,4 +266,4 @@ TIMES = np.array([1, 2], "M8[ns]")
 )
 def test_bad_input_is_named(arguments, error, message):
     with pytest.raises(error, match=f"^{message}"):
-        ogive.histogram(**{"a": [0.0, 1.0], **arguments})
+        ogive.histogram(**{"a": np.array([0.0, 1.0]), **arguments})

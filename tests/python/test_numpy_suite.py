@@ -28,14 +28,22 @@ TestDigitize.test_large_integers_decreasing.pytestmark = []  # NumPy expects to 
 
 #: The tests that must fail, with what they raise and why.
 DIFFERENCES = {
-    "TestHistogram.test_bool_conversion": (
-        pytest.fail.Exception,
-        "bool samples need no conversion, so no warning",
-    ),
+    "TestHistogram.test_bool_conversion": ((AssertionError, pytest.fail.Exception), "bool gives no warning"),
     "TestHistogram.test_exotic_weights": (TypeError, "object arrays are refused"),
     "TestHistogram.test_precision": (TypeError, "long double is refused"),
     "TestHistogram2d.test_bad_length": (AssertionError, "the error is worded differently"),
     "TestHistogram2d.test_dispatch": (TypeError, "Ogive does not hand work to __array_function__"),
+}
+#: The same for tests of what NumPy did before a release.
+OUTDATED = {
+    "TestHistogramOptimBinNums.test_small": ("2.1.0", AssertionError, "bins of integers are at least 1 wide"),
+    "TestHistogram.test_object_array_of_0d": ("2.2.0", ValueError, "edges that collapse are refused"),
+    "TestHistogramOptimBinNums.test_limited_variance": ("2.3.0", AssertionError, "the auto rule has changed"),
+}
+DIFFERENCES |= {
+    test: (raises, reason)
+    for test, (release, raises, reason) in OUTDATED.items()
+    if np.lib.NumpyVersion(np.__version__) < release
 }
 
 
