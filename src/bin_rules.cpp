@@ -218,10 +218,38 @@ Exact width_by(BinRule rule, const Summary& summary) {
   }
 }
 
-std::int64_t bins_of_width(Exact width, BinRule rule, const Summary& summary) {
+Exact bins_of_width(Exact width, const Summary& summary) {
   if (width == 0) return 1;
-  if (!is_floating(summary.dtype)) width = std::max<Exact>(width, 1);
-  const Exact bins = std::ceil(quotient(summary.span(), width));
+  return std::ceil(quotient(summary.span(), is_floating(summary.dtype) ? width : std::max<Exact>(width, 1)));
+}
+
+/// Whether a rule gives the same bins for the closest and the furthest quartiles within these bounds. That
+/// is usually so after two passes, where their exact values would take five.
+bool decides(BinRule rule, Summary summary, const std::vector<Exact>& lower,
+             const std::vector<Exact>& upper) {
+  summary.beside_quartiles = {upper[0], upper[1], lower[2], lower[3]};
+  if (interquartile_range(summary) <= 0) return false;
+  const Exact most = bins_of_width(width_by(rule, summary), summary);
+  summary.beside_quartiles = {lower[0], lower[1], upper[2], upper[3]};
+  return most == bins_of_width(width_by(rule, summary), summary);
+}
+
+/// Finds the samples beside the quartiles if the rule uses them, and the extremes unless they are the range.
+void find_order_statistics(BinRule rule, bool range_is_given, Summary& summary) {
+  std::vector<std::int64_t> ranks;
+  if (rule == BinRule::fd || rule == BinRule::automatic) ranks = quartile_ranks(summary.count);
+  if (range_is_given) ranks.insert(ranks.end(), {0, summary.count - 1});
+  std::vector<Exact> values = summary.population.values_at(ranks, [&](const auto& lower, const auto& upper) {
+    return !range_is_given && decides(rule, summary, lower, upper);
+  });
+  if (range_is_given) {
+    summary.extremes = {values[values.size() - 2], values.back()};
+    values.resize(values.size() - 2);
+  }
+  summary.beside_quartiles = std::move(values);
+}
+
+std::int64_t checked(Exact bins, BinRule rule) {
   if (bins > Axis::max_bins) {
     refuse("bins: expected at most ", Axis::max_bins, " bins, found that the rule '",
            rule_names.at(static_cast<std::size_t>(rule)), "' asks for ", bins,
@@ -249,17 +277,13 @@ BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule
   const bool takes_all = !options.range && !selection.where && selection.nulls.empty();
   Summary summary{population, dtype, *range, takes_all ? samples.size() : population.count(), *range};
   if (summary.count < 2) return {1};
-
-  std::vector<std::int64_t> ranks;
-  if (rule == BinRule::fd || rule == BinRule::automatic) ranks = quartile_ranks(summary.count);
-  if (options.range) ranks.insert(ranks.end(), {0, summary.count - 1});
-  summary.beside_quartiles = population.values_at(ranks);
-  if (options.range) summary.extremes = {summary.beside_quartiles.end()[-2], summary.beside_quartiles.back()};
+  find_order_statistics(rule, options.range.has_value(), summary);
   if (summary.extremes.lo == summary.extremes.hi) return {1};
 
-  if (rule != BinRule::stone) return {bins_of_width(width_by(rule, summary), rule, summary)};
+  if (rule != BinRule::stone) return {checked(bins_of_width(width_by(rule, summary), summary), rule)};
   const std::int64_t best = stone_bins(summary);
-  return {bins_of_width(quotient(summary.spread(), best), rule, summary), best == stone_limit(summary)};
+  return {checked(bins_of_width(quotient(summary.spread(), best), summary), rule),
+          best == stone_limit(summary)};
 }
 
 }  // namespace ogive

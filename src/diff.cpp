@@ -77,7 +77,7 @@ Parts parts_of(const ArrayView& a, int axis, const DiffOptions& options) {
 std::vector<int> memory_order(const ArrayView& array) {
   std::vector<int> order(array.ndim());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](int i) { return std::abs(array.strides()[i]); });
+  std::ranges::sort(order, std::greater{}, [&](int i) { return std::abs(array.strides()[i]); });
   return order;
 }
 
@@ -110,7 +110,9 @@ class Differences {
           bytes / size_of(out.dtype()) / (queue_.device() == Device{} ? cpu_block_divisor : 1);
       // However small the block, a tile gives n results, or most of its work would be done twice.
       tile_size_ = std::min(std::max(block, n_ + std::min(n_, length(out))), scratch_size(out));
-      scratch_ = queue_.allocate(out.dtype(), {n_ > 2 ? 2 : 1, tile_size_});
+      for (std::int64_t i = 0; i < std::min<std::int64_t>(n_ - 1, 2); ++i) {
+        blocks_.push_back(queue_.allocate(out.dtype(), {tile_size_}));
+      }
       in_tiles(parts, 0, out);
     }
     return last_.front();
@@ -168,7 +170,7 @@ class Differences {
     Shape shape = out.shape();
     for (std::int64_t order = 1; order < n_; ++order) {
       shape[axis_] = length(out) + n_ - order;
-      const ArrayView block = scratch_->rows((order - 1) % 2, 1).restrided(shape, {});
+      const ArrayView block = blocks_[(order - 1) % 2].restrided(shape, {});
       first_differences(parts, std::exchange(first, 0), block);
       parts = {block};
     }
@@ -181,7 +183,7 @@ class Differences {
   BinaryOp op_;
   Events last_;
   std::int64_t tile_size_ = 0;
-  std::optional<ArrayView> scratch_;
+  std::vector<ArrayView> blocks_;
 };
 
 Event differences(const Queue& queue, const ArrayView& a, const ArrayView& out, BinaryOp op,

@@ -90,11 +90,18 @@ std::int64_t Population::count() const {
   return first_ > last_ ? 0 : count_below({}).back();
 }
 
-std::vector<Exact> Population::values_at(const std::vector<std::int64_t>& ranks) const {
+std::vector<Exact> Population::values_at(const std::vector<std::int64_t>& ranks, const Enough& enough) const {
   const auto parts =
       static_cast<std::uint64_t>(std::clamp(samples_.size() / samples_per_part, min_parts, max_parts));
   std::vector<Interval> intervals(ranks.size(), {first_, last_});
+  const auto bounds = [&](std::uint64_t Interval::* end) {
+    std::vector<Exact> values(ranks.size());
+    std::ranges::transform(intervals, values.begin(),
+                           [&](Interval keys) { return value_of(samples_.dtype(), keys.*end); });
+    return values;
+  };
   while (std::ranges::any_of(intervals, [](Interval keys) { return keys.first < keys.last; })) {
+    if (enough && enough(bounds(&Interval::first), bounds(&Interval::last))) break;
     Keys cuts;
     for (const auto [first, last] : intervals) {
       if (first == last) continue;
@@ -115,10 +122,7 @@ std::vector<Exact> Population::values_at(const std::vector<std::int64_t>& ranks)
       if (next < end) last = cuts[next] - 1;
     }
   }
-  std::vector<Exact> values(ranks.size());
-  std::ranges::transform(intervals, values.begin(),
-                         [&](Interval keys) { return value_of(samples_.dtype(), keys.first); });
-  return values;
+  return bounds(&Interval::first);
 }
 
 std::vector<std::int64_t> Population::ranks_of(const std::vector<Exact>& values) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "exact.hpp"
@@ -14,13 +15,17 @@ namespace ogive::detail {
 /// refers to its arguments, and learns all it says from histograms, so every call blocks.
 class Population {
  public:
+  /// Whether it is enough to know that each wanted value lies between its two bounds.
+  using Enough = std::function<bool(const std::vector<Exact>& lower, const std::vector<Exact>& upper)>;
+
   Population(const Queue& queue, const ArrayView& samples, const Selection& selection, Exact lowest,
              Exact highest);
 
   std::int64_t count() const;
 
   /// The sample at each rank, which is 0 for the least and below count(). All share the same few passes.
-  std::vector<Exact> values_at(const std::vector<std::int64_t>& ranks) const;
+  /// If `enough` ends those early, the values are its lower bounds.
+  std::vector<Exact> values_at(const std::vector<std::int64_t>& ranks, const Enough& enough = {}) const;
 
   /// How many samples are below each value, in one pass. There must be samples.
   std::vector<std::int64_t> ranks_of(const std::vector<Exact>& values) const;

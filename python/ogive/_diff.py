@@ -124,9 +124,9 @@ def _held_by(a: Operand, value: Any) -> Any:
 
 def _numpy_dtype(part: Operand) -> np.dtype[Any]:
     """In native byte order. NumPy has no bfloat16, which promotes as float32 does."""
-    dtype = part.array.dtype
     if part.view.dtype is DType.time64:
-        return np.dtype(dtype.newbyteorder("="))
+        times: np.dtype[Any] = part.array.dtype
+        return times.newbyteorder("=")
     return np.dtype("float32" if part.view.dtype is DType.bfloat16 else part.view.dtype.name)
 
 

@@ -60,7 +60,8 @@ class RowReader {
   /// 16 bytes out of the five aligned words round them: narrow loads would be limited by the L1 cache.
   OGIVE_DEVICE static Pack<std::uint32_t, 4> shifted_words(const T* from) {
     const auto skew = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(from) % 4);
-    const auto* words = reinterpret_cast<const std::uint32_t*>(from - skew / sizeof(T));
+    const auto* words =
+        reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const std::uint8_t*>(from) - skew);
     Pack<std::uint32_t, 4> shifted;
     OGIVE_UNROLL
     for (int i = 0; i < 4; ++i) {
