@@ -1,12 +1,14 @@
 """Exact histograms, kernel density estimates and adjacent differences on CPU SIMD and GPUs."""
 
 from ogive import checks, core
-from ogive._axes import Edges, Even
+from ogive._axes import Edges, Even, Log
 from ogive._bincount import bincount
 from ogive._core import DeviceError, devices
+from ogive._diff import diff
 from ogive._difference import adjacent_difference
 from ogive._digitize import digitize
 from ogive._histogram import histogram, histogram_bin_edges
+from ogive._histogram_class import Histogram
 from ogive._histogramdd import histogram2d, histogramdd
 from ogive._kde import kde
 from ogive.core import supported_dtypes
@@ -15,11 +17,14 @@ __all__ = [
     "DeviceError",
     "Edges",
     "Even",
+    "Histogram",
+    "Log",
     "adjacent_difference",
     "bincount",
     "checks",
     "core",
     "devices",
+    "diff",
     "digitize",
     "histogram",
     "histogram2d",

@@ -128,7 +128,7 @@ def _kept_dimensions(axis: Any, ndim: int) -> list[int]:
     except TypeError:
         raise TypeError(f"axis: expected an integer or a tuple of integers, found {axis!r}") from None
     if not all(-ndim <= each < ndim for each in named):
-        raise ValueError(f"axis: expected dimensions of a {ndim}-D array, found {axis!r}")
+        raise np.exceptions.AxisError(f"axis: expected dimensions of a {ndim}-D array, found {axis!r}")
     reduced = {each % ndim for each in named}
     if len(reduced) < len(named):
         raise ValueError(f"axis: expected each dimension at most once, found {axis!r}")

@@ -21,6 +21,8 @@ from ogive._core import (
     bincount,
     bincount_length,
     choose_bins,
+    diff,
+    diff_shape,
     digitize,
     histogram,
     histogram_shape,
@@ -45,6 +47,8 @@ __all__ = [
     "bincount",
     "bincount_length",
     "choose_bins",
+    "diff",
+    "diff_shape",
     "digitize",
     "histogram",
     "histogram_shape",
@@ -63,6 +67,7 @@ _SUPPORTED: dict[str, Supported] = {
     "digitize": _core.histogram_dtypes,
     "kde": _core.kde_dtypes,
     "adjacent_difference": _core.adjacent_difference_dtypes,
+    "diff": _core.diff_dtypes,
 }
 
 
