@@ -1,5 +1,6 @@
 if(OGIVE_CUDA)
-  add_executable(ogive_bench_cuda EXCLUDE_FROM_ALL cuda/main.cu cuda/histogram.cu cuda/difference.cu cuda/kde.cu)
+  add_executable(ogive_bench_cuda EXCLUDE_FROM_ALL cuda/main.cu cuda/histogram.cu cuda/cells.cu
+                 cuda/difference.cu cuda/kde.cu)
   target_include_directories(ogive_bench_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(ogive_bench_cuda PRIVATE ogive::cuda)
 endif()

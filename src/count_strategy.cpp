@@ -8,6 +8,34 @@ namespace {
 
 constexpr std::uint32_t max_copies = 32;
 constexpr std::uint32_t max_hot_entries = 2048;
+/// Enough for float64 weights that are spread over 60 binary orders of magnitude, and for their carries.
+constexpr int max_window_words = 6;
+constexpr std::int64_t min_samples_per_item = 16;
+
+/// Short parts get small groups, several to a compute unit.
+struct Groups {
+  Groups(std::int64_t part_size, const Tuning& tuning)
+      // On a CPU device, items that share counters cost four times what one item alone does.
+      : largest(group_size(tuning, tuning.limits.is_cpu ? 1 : tuning.count_group_size)),
+        size(std::bit_floor(static_cast<std::uint32_t>(
+            std::clamp<std::int64_t>(part_size / min_samples_per_item, std::min(64U, largest), largest)))),
+        limits(tuning.limits) {}
+
+  /// How many fill the device.
+  std::uint32_t resident(std::uint32_t local_bytes) const {
+    return limits.compute_units * std::clamp(limits.local_bytes / (local_bytes + 1024), 1U, largest / size);
+  }
+
+  /// The copies of `bytes` of counters that are worth having in `room`, for `samples` between two flushes.
+  std::uint32_t copies(std::int64_t bytes, std::int64_t room, std::int64_t samples) const {
+    const std::int64_t worth = std::min(room / (largest / size), size < largest ? samples : 4 * samples) / bytes;
+    return std::bit_floor(static_cast<std::uint32_t>(std::clamp<std::int64_t>(worth, 1, std::min(max_copies, size))));
+  }
+
+  std::uint32_t largest;
+  std::uint32_t size;
+  Limits limits;
+};
 
 /// Caches a table behind what local memory already holds, if it fits.
 gpu::LocalCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t limit, std::uint32_t& used) {
@@ -21,8 +49,6 @@ gpu::LocalCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t lim
 
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = tuning.limits.local_bytes;
-  // On a CPU device, items that share counters cost four times what one item alone does.
-  const std::uint32_t size = group_size(tuning, tuning.limits.is_cpu ? 1 : tuning.count_group_size);
   const std::int64_t cells = problem.cells;
   const auto windows = static_cast<std::uint32_t>(ceil_div(2 * cells, limit / 4 * 4));
 
@@ -31,11 +57,13 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   Counters counters = fits                            ? Counters::local
                       : windows <= tuning.max_windows ? Counters::packed
                                                       : Counters::global;
-  if (problem.samples < (fits ? 1 : 32) * cells) counters = Counters::global;
+  if (problem.samples < (fits ? 1 : 32) * cells || problem.part_size < (fits ? cells / 8 : 32 * cells))
+    counters = Counters::global;
   if (tuning.counters && (fits || tuning.counters != Counters::local)) counters = *tuning.counters;
   if (problem.sample_bytes == 1) counters = Counters::local;
 
-  const std::int64_t one_round = std::int64_t{std::max(size, 64U)} * 64 / problem.sample_bytes;
+  const Groups groups(counters == Counters::local ? problem.part_size : INT64_MAX, tuning);
+  const std::int64_t one_round = std::int64_t{std::max(groups.size, 64U)} * 64 / problem.sample_bytes;
   const std::int64_t wanted =
       ceil_div(problem.samples, counters == Counters::global ? one_round : std::max(one_round, cells));
   const std::int64_t share =
@@ -46,10 +74,8 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   if (counters == Counters::local) {
     const std::int64_t tables =
         std::int64_t{problem.guide_cells} * 4 + std::int64_t{problem.floor_count} * problem.floor_bytes + 32;
-    const std::int64_t room = std::min<std::int64_t>({tuning.copy_bytes, limit - tables, 4 * share});
-    const auto copies =
-        static_cast<std::uint32_t>(std::clamp<std::int64_t>(room / (4 * cells), 1, max_copies));
-    strategy.local = {problem.cells, std::bit_floor(std::min(copies, size))};
+    const std::int64_t room = std::min<std::int64_t>(tuning.copy_bytes, limit - tables);
+    strategy.local = {problem.cells, groups.copies(4 * cells, room, std::min(share, problem.part_size))};
     used = 4 * problem.cells * strategy.local.copies;
   } else if (counters == Counters::packed) {
     strategy.packed = {round_up(ceil_div(problem.cells, windows), 2), windows};
@@ -63,12 +89,37 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   if (share >= problem.floor_count)
     strategy.floors = cache(problem.floor_count, problem.floor_bytes, limit, used);
 
-  const std::uint32_t per_unit = std::clamp(limit / (used + 1024), 1U, tuning.count_groups_per_unit);
   const std::uint32_t readers = counters == Counters::packed ? windows : 1;
-  const std::uint32_t most_parts = std::max(1U, tuning.limits.compute_units * per_unit / readers);
+  const std::uint32_t most_parts = std::max(1U, groups.resident(used) / readers);
   strategy.grid = {static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, most_parts)) * readers,
-                   size, used};
+                   groups.size, used};
   return strategy;
+}
+
+SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning) {
+  const std::uint32_t limit = tuning.limits.local_bytes;
+  const std::int64_t cells = problem.cells;
+  const std::int64_t most_words = std::min(problem.limbs, max_window_words);
+  const std::int64_t fitting_words = std::min(most_words, limit / (4 * cells));
+  const bool fits = fitting_words > problem.reach;
+  const bool worth = problem.samples >= cells && problem.part_size >= cells / 2;
+  const bool hashed = !fits || (tuning.counters ? tuning.counters != Counters::local : !worth);
+
+  const Groups groups(hashed ? INT64_MAX : problem.part_size, tuning);
+  const std::int64_t one_round = std::int64_t{std::max(groups.size, 64U)} * min_samples_per_item;
+  const std::int64_t wanted = ceil_div(problem.samples, hashed ? one_round : std::max(one_round, cells));
+  gpu::LimbWindow window{static_cast<std::uint32_t>(hashed ? most_words : fitting_words), 0, 1, hashed};
+  if (hashed) {
+    window.columns = std::min(max_hot_entries, std::bit_floor(limit / 8 / (window.words + 1)));
+  } else {
+    const std::int64_t share = problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
+    window.copies = groups.copies(4 * cells * window.words, std::min(2 * tuning.copy_bytes, limit),
+                                  std::min(share, problem.part_size));
+    window.columns = problem.cells * window.copies;
+  }
+  const std::uint32_t used = 4 * std::max(gpu::LimbWindow::votes, window.columns * (window.words + (hashed ? 1 : 0)));
+  return {{static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, groups.resident(used))), groups.size, used},
+          window};
 }
 
 }  // namespace ogive::detail

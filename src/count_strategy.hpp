@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ogive/gpu/count.hpp"
+#include "ogive/gpu/sum_cells.hpp"
 #include "tuning.hpp"
 
 namespace ogive::detail {
@@ -16,6 +17,7 @@ struct CountProblem {
   std::uint32_t floor_count = 0;
   std::uint32_t floor_bytes = 0;  ///< of one floor
   std::uint32_t guide_cells = 0;
+  std::int64_t part_size = INT64_MAX;  ///< the samples after which the counters start afresh
 };
 
 struct CountStrategy {
@@ -26,9 +28,34 @@ struct CountStrategy {
   gpu::GlobalCounters global{};
   gpu::LocalCopy floors{};
   gpu::LocalCopy guide{};
+
+  template <class Visit>
+  void with_counters(Visit visit) const {
+    switch (counters) {
+      case Counters::local: return visit(local);
+      case Counters::packed: return visit(packed);
+      case Counters::global: return visit(global);
+    }
+  }
 };
 
 /// Bytes always get local counters. Forced local counters that do not fit give way to the usual choice.
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning);
+
+struct SumProblem {
+  std::int64_t samples;
+  std::int64_t part_size;
+  std::uint32_t cells;  ///< of one part
+  int limbs;
+  int reach;  ///< the limbs that one weight can cover
+};
+
+struct SumStrategy {
+  gpu::Grid grid;
+  gpu::LimbWindow window;
+};
+
+/// Forced counters other than local ones give a hashed window.
+SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning);
 
 }  // namespace ogive::detail

@@ -41,7 +41,6 @@ struct Tuning {
   std::size_t block_bytes = std::size_t{16} << 20U;
   /// One large group on each compute unit has the fewest counters to add up.
   std::uint32_t count_group_size = 1024;
-  std::uint32_t count_groups_per_unit = 1;
   /// Local memory given to further copies of the counters.
   std::uint32_t copy_bytes = 66 * 1024;
   /// The most times that packed counters read the samples, once for each window of bins that fits.

@@ -1,65 +1,16 @@
 #include <cmath>
 #include <cub/device/device_histogram.cuh>
 
-#include "bench.cuh"
+#include "samples.cuh"
 
 namespace bench {
 namespace {
 
-enum Data : std::uint8_t { uniform_data, normal_data, constant_data, sorted_data, on_edge_data, data_kinds };
-
 template <class T>
-__global__ void generate(T* samples, std::int64_t n, Data data, const double* edges, int bins) {
+__global__ void count_by_search(const T* samples, std::int64_t n, const double* edges, int bins, std::int64_t* counts) {
   for (std::int64_t i = first_index(); i < n; i += grid_size()) {
-    double u = uniform(i);
-    if (data == normal_data) u = fmin(fmax(0.5 + normcdfinv(u) / 8, 0.0), 0.999);
-    if (data == constant_data) u = 0.37;
-    if (data == sorted_data) u = static_cast<double>(i) / static_cast<double>(n);
-    samples[i] =
-        static_cast<T>(data == on_edge_data ? edges[mix(i) % bins] : edges[0] + u * (edges[bins] - edges[0]));
+    if (const int bin = search(samples[i], edges, bins); bin >= 0) count_one(counts, bin);
   }
-}
-
-template <class T>
-__global__ void count_by_search(const T* samples, std::int64_t n, const double* edges, int bins,
-                                std::int64_t* counts) {
-  for (std::int64_t i = first_index(); i < n; i += grid_size()) {
-    const auto x = static_cast<double>(samples[i]);
-    if (x < edges[0] || x > edges[bins]) continue;
-    int bin = 0;
-    for (int step = 1 << 27; step > 0; step /= 2)
-      bin += bin + step < bins && edges[bin + step] <= x ? step : 0;
-    const unsigned peers = __match_any_sync(__activemask(), bin);
-    if (threadIdx.x % 32 == __ffs(peers) - 1)
-      atomicAdd(reinterpret_cast<unsigned long long*>(counts + bin), __popc(peers));
-  }
-}
-
-__global__ void read_all(const uint4* words, std::int64_t n, unsigned* sink) {
-  unsigned folded = 0;
-#pragma unroll 4
-  for (std::int64_t i = first_index(); i < n; i += grid_size()) {
-    const uint4 word = words[i];
-    folded ^= word.x ^ word.y ^ word.z ^ word.w;
-  }
-  if (folded == 0x12345678U) *sink = folded;
-}
-
-double speed(double seconds) {
-  return input_bytes / seconds * 1e-9;
-}
-
-template <class T>
-double ceiling(const Run& run, const Buffer<T>& samples) {
-  const Buffer<unsigned> sink(run, 1);
-  double best = 0;
-  for (const int grid : {1056, 4224, 16384}) {
-    best = std::max(best, speed(median_seconds([&] {
-                      read_all<<<grid, threads>>>(reinterpret_cast<const uint4*>(samples.data()),
-                                                  input_bytes / 16, sink.data());
-                    })));
-  }
-  return best;
 }
 
 template <class T>

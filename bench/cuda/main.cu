@@ -17,7 +17,6 @@ __global__ void idle(long long cycles) {
 void apply(const std::string& argument, Run& run) {
   ogive::detail::Tuning& tuning = run.queue.backend().tuning;
   const std::map<std::string, std::uint32_t*> values{{"count_group_size", &tuning.count_group_size},
-                                                     {"count_groups_per_unit", &tuning.count_groups_per_unit},
                                                      {"copy_bytes", &tuning.copy_bytes},
                                                      {"max_windows", &tuning.max_windows},
                                                      {"kde_local_bytes", &tuning.kde_local_bytes},
@@ -63,6 +62,7 @@ int main(int argc, char** argv) try {
   bench::check(cudaGetDeviceProperties(&device, 0));
   std::printf("%s\n", device.name);
   bench::histogram_rows(run);
+  bench::cell_rows(run);
   bench::difference_rows(run);
   bench::kde_rows(run);
 } catch (const std::exception& error) {

@@ -39,13 +39,21 @@ class GpuBackend final : public detail::Backend {
   }
 
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
-    return submit(after, [&](Submission& submission) { gpu::histogram(submission, job); });
+    return submit(after, [&](Submission& submission) {
+      if (job.weighing) return gpu::sum(submission, job, *job.weighing);
+      const bool plain = job.by_slot() && job.batches.parts == 1 && job.totals->dtype() == DType::int64;
+      plain ? count_slots(submission, job) : count_cells(submission, job);
+    });
   }
 
-  detail::KeyRange key_range(const ArrayView& samples, const Events& after) override {
+  detail::KeyRange key_range(const detail::RangeJob& job, const Events& after) override {
     detail::KeyRange range;
-    submit(after, [&](Submission& submission) { range = gpu::key_range(submission, samples); }).wait();
+    submit(after, [&](Submission& submission) { range = gpu::key_range(submission, job); }).wait();
     return range;
+  }
+
+  Event digitize(const detail::DigitizeJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::digitize(submission, job); });
   }
 
   Event kde(const detail::KdeJob& job, const Events& after) override {

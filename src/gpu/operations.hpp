@@ -9,8 +9,13 @@ namespace ogive::gpu {
 
 std::shared_ptr<detail::Backend> make_backend(Stream stream);
 
-void histogram(Submission& submission, const detail::HistogramJob& job);
-detail::KeyRange key_range(Submission& submission, const ArrayView& samples);
+/// One histogram of one unmasked array on int64, by the fastest kernels.
+void count_slots(Submission& submission, const detail::HistogramJob& job);
+/// Any histogram without weights.
+void count_cells(Submission& submission, const detail::HistogramJob& job);
+void sum(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing);
+void digitize(Submission& submission, const detail::DigitizeJob& job);
+detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job);
 void kde(Submission& submission, const detail::KdeJob& job);
 void adjacent_difference(Submission& submission, const detail::DifferenceJob& job);
 void subtract(Submission& submission, const detail::SubtractJob& job);

@@ -1,26 +1,27 @@
 #include "ogive/gpu/range.hpp"
 
 #include <numeric>
+#include <optional>
 #include <vector>
 
+#include "gpu/cell_feed.hpp"
 #include "gpu/operations.hpp"
 #include "storage.hpp"
 
 namespace ogive::gpu {
 
-detail::KeyRange key_range(Submission& submission, const ArrayView& samples) {
-  constexpr std::uint32_t groups_per_unit = 8;
-  const std::uint32_t size = detail::group_size(submission.tuning());
-  Grid grid = grid_for(samples.size(), std::int64_t{16} * size, size);
-  grid.groups = std::min(grid.groups, submission.tuning().limits.compute_units * groups_per_unit);
-  grid.local_bytes = size * sizeof(detail::KeyRange);
-
+detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job) {
+  const std::int64_t size = job.samples.elements.size;
+  const Grid grid = submission.grid_to_reduce(size, sizeof(detail::KeyRange));
   auto* ranges = submission.scratch<detail::KeyRange>(grid.groups);
-  detail::with_bits(size_of(samples.dtype()), [&]<class Key>(Key) {
+  std::optional<CellStager> masks;
+  if (!job.masks.empty()) masks.emplace(submission, std::span<detail::Binning>{}, job.masks, size);
+  detail::with_bits(job.samples.elements.width, [&]<class Key>(Key) {
     submission.for_each_batch<Key>(
-        submission.in_any_order(samples), [&](SampleStream<Key> batch, std::int64_t first) {
+        submission.operand(job.samples), masks ? masks->block() : size, [&](SampleStream<Key> batch, std::int64_t first) {
+          const std::uint32_t* left_out = masks ? masks->stage(CellOrigin{{}, first, size, 0}, batch.size, 1).staged : nullptr;
           submission.steps().launch(
-              grid, FindRange<Key>{batch, detail::KeyCode<Key>::of(samples.dtype()), ranges, first > 0});
+              grid, FindRange<Key>{batch, left_out, detail::KeyCode<Key>::of(job.samples.dtype()), ranges, first > 0});
         });
   });
   std::vector<detail::KeyRange> found(grid.groups);

@@ -13,6 +13,7 @@ struct ResidentPlan {
   detail::Locator<Value> locator;
   const detail::Locator<Value>* fitted;  ///< if not null, a kernel writes the rest of the locator here
   detail::SlotMap map;
+  std::uint32_t floor_count;
   std::uint32_t guide_cells;
 };
 
@@ -21,6 +22,7 @@ template <class Sample, class Value = detail::ValueOf<Sample>>
 ResidentPlan<Value> upload_plan(Submission& submission, const detail::BinPlan& plan) {
   const Stream& stream = submission.stream();
   const detail::Tables<Value>& tables = plan.tables<Sample>();
+  if (tables.floors.empty()) return {tables.locator, nullptr, plan.map(), 0, 0};
   const std::size_t floor_bytes = tables.floors.size() * sizeof(Value);
   const std::size_t guide_bytes = tables.guide.size() * sizeof(std::uint32_t);
   const std::shared_ptr<void> copy = plan.copy_for(stream.context(), [&] {
@@ -34,7 +36,7 @@ ResidentPlan<Value> upload_plan(Submission& submission, const detail::BinPlan& p
   detail::Locator<Value> locator = tables.locator;
   locator.floors = static_cast<const detail::BitsOf<Value>*>(copy.get());
   locator.guide = reinterpret_cast<const std::uint32_t*>(locator.floors + tables.floors.size());
-  return {locator, nullptr, plan.map(), static_cast<std::uint32_t>(tables.guide.size())};
+  return {locator, nullptr, plan.map(), plan.map().slots, static_cast<std::uint32_t>(tables.guide.size())};
 }
 
 /// Plans on the device, in order with the work that makes the edges.
@@ -66,7 +68,14 @@ ResidentPlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& g
   submission.steps().launch(submission.grid_over(std::int64_t{1} << cell_bits),
                             FitGuide<Value>{locator, cell_bits, reach, submission.errors(), guide, fitted});
   const auto bins = static_cast<std::uint32_t>(count - 1);
-  return {locator, fitted, {bins + 2, bins, -1}, 1U << cell_bits};
+  return {locator, fitted, {bins + 2, bins, -1}, bins + 2, 1U << cell_bits};
+}
+
+template <class Sample>
+ResidentPlan<detail::ValueOf<Sample>> resident_plan(Submission& submission, const detail::Binning& binning) {
+  if constexpr (std::is_same_v<Sample, double>) submission.require_float64("samples");
+  return binning.given ? fit_plan<Sample>(submission, *binning.given, binning.samples.dtype())
+                       : upload_plan<Sample>(submission, *binning.plan);
 }
 
 }  // namespace ogive::gpu

@@ -102,13 +102,19 @@ void Submission::hold(std::shared_ptr<const void> owner) {
 }
 
 Operand Submission::in_order(const ArrayView& array) {
-  hold(array.owner());
-  return {detail::in_order(array), array.device() == Device{}};
+  return operand({detail::in_order(array), &array});
 }
 
-Operand Submission::in_any_order(const ArrayView& array) {
-  hold(array.owner());
-  return {detail::in_any_order(array), array.device() == Device{}};
+Operand Submission::operand(const detail::Walked& array) {
+  hold(array.array->owner());
+  return {array.elements, array.array->device() == Device{}};
+}
+
+Grid Submission::grid_to_reduce(std::int64_t count, std::uint32_t value_bytes) const {
+  constexpr std::uint32_t groups_per_unit = 8;
+  const std::uint32_t size = detail::group_size(tuning_);
+  const Grid grid = grid_for(count, std::int64_t{16} * size, size);
+  return {std::min(grid.groups, tuning_.limits.compute_units * groups_per_unit), size, size * value_bytes};
 }
 
 void Submission::report_errors_of(const Events& events) {

@@ -42,7 +42,7 @@ class Submission {
 
   void hold(std::shared_ptr<const void> owner);
   Operand in_order(const ArrayView& array);
-  Operand in_any_order(const ArrayView& array);
+  Operand operand(const detail::Walked& array);
 
   /// Refuses float64 work, for the argument `label`, on a device that has none.
   void require_float64(const char* label) const;
@@ -64,6 +64,9 @@ class Submission {
     return grid_for(count, size, size);
   }
 
+  /// A grid that fills the device once, with local memory to `reduce` values of that size.
+  Grid grid_to_reduce(std::int64_t count, std::uint32_t value_bytes) const;
+
   /// Copies `count` elements from number `first` on into a plain array on the device, or back.
   void read(const Operand& from, std::int64_t first, std::int64_t count, void* to);
   void write(void* from, const Operand& to, std::int64_t first, std::int64_t count);
@@ -73,12 +76,12 @@ class Submission {
     return std::max<std::int64_t>(2, static_cast<std::int64_t>(tuning_.block_bytes) / width);
   }
 
-  /// Calls `visit(stream, first)` for batches of the samples: where they lie if they can, or else in a block.
+  /// Calls `visit(stream, first)` for at most `most` samples at a time: where they lie, or else in a block.
   template <class T, class Visit>
-  void for_each_batch(const Operand& samples, Visit visit) {
+  void for_each_batch(const Operand& samples, std::int64_t most, Visit visit) {
     const std::int64_t size = samples.elements.size;
     const std::int64_t batch =
-        std::min({size, tuning_.batch_samples, samples.direct() ? size : block_elements(sizeof(T))});
+        std::min({size, most, tuning_.batch_samples, samples.direct() ? size : block_elements(sizeof(T))});
     T* block = samples.direct() || size == 0 ? nullptr : scratch<T>(batch);
     for (std::int64_t first = 0; first < size; first += batch) {
       const std::int64_t count = std::min(batch, size - first);

@@ -25,6 +25,17 @@ TEST(Strategy, FollowsFromBinsSamplesAndLimits) {
   EXPECT_EQ(counting(16386, 1000).counters, Counters::global);
 }
 
+TEST(Strategy, SumsKeepEveryCellLocalOnlyIfEnoughWordsFit) {
+  const auto window = [](std::uint32_t cells, std::int64_t part_size = 1 << 28) {
+    return choose_summing({1 << 28, part_size, cells, 10, 2}, h100).window;
+  };
+  EXPECT_EQ(window(256).copies, 16);
+  EXPECT_EQ(window(16384).words, 3);
+  EXPECT_FALSE(window(16384).hashed);
+  EXPECT_TRUE(window(20000).hashed);
+  EXPECT_TRUE(window(256, 10).hashed);
+}
+
 TEST(Strategy, NeverAsksForMoreThanTheDeviceHas) {
   for (const Limits limits :
        {h100.limits, Limits{4, 64, 16384}, Limits{60, 1024, 65536}, Limits{24, 256, 32768}}) {

@@ -40,14 +40,14 @@ struct LocalCopy {
 };
 
 /// The slots of one load's samples, with one branch for all that are in doubt.
-template <detail::Method How, class Sample, int N>
-OGIVE_DEVICE void locate(const detail::Locator<detail::ValueOf<Sample>>& locator, const Pack<Sample, N>& pack,
+template <class Sample, int N>
+OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::ValueOf<Sample>>& locator, const Pack<Sample, N>& pack,
                          std::uint32_t (&slots)[N]) {
   std::uint32_t guesses[N];
   bool doubt = false;
   OGIVE_UNROLL
   for (int i = 0; i < N; ++i) {
-    guesses[i] = locator.guess(How, detail::value_of(pack.values[i]));
+    guesses[i] = locator.guess(how, detail::value_of(pack.values[i]));
     slots[i] = guesses[i] >> locator.fraction_bits;
     doubt |= locator.in_doubt(guesses[i]);
   }
@@ -55,7 +55,7 @@ OGIVE_DEVICE void locate(const detail::Locator<detail::ValueOf<Sample>>& locator
   OGIVE_UNROLL
   for (int i = 0; i < N; ++i) {
     if (locator.in_doubt(guesses[i]))
-      slots[i] = locator.settle(How, detail::value_of(pack.values[i]), guesses[i]);
+      slots[i] = locator.settle(how, detail::value_of(pack.values[i]), guesses[i]);
   }
 }
 
@@ -82,7 +82,7 @@ struct CountSamples {
     const std::uint32_t windows = counters.windows();
     samples.for_each(group, group.index() / windows, group.count() / windows, [&](const auto& pack) {
       std::uint32_t slots[sizeof pack / sizeof(Sample)];
-      locate<How>(cached, pack, slots);
+      locate(How, cached, pack, slots);
       tally.add(slots);
     });
     tally.finish();

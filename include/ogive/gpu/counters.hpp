@@ -123,6 +123,10 @@ struct PackedCounters {
   };
 };
 
+OGIVE_DEVICE std::uint32_t hash_cell(std::uint32_t cell) {
+  return cell * 0x9E3779B1U >> 16U;
+}
+
 /// Atomics on the totals themselves. The first cell to reach each entry of a small table in local memory is
 /// counted there instead: hot cells come early, and atomics on one global address are some 80 times slower.
 struct GlobalCounters {
@@ -147,7 +151,7 @@ struct GlobalCounters {
     template <int N>
     OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
       add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
-        const std::uint32_t entry = (cell * 0x9E3779B1U >> 16U) & (entries - 1);
+        const std::uint32_t entry = hash_cell(cell) & (entries - 1);
         const std::uint32_t owner = Group::claim_local(owners + entry, empty, cell);
         if (owner == cell || owner == empty) {
           Group::add_local(counts + entry, n);

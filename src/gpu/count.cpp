@@ -7,47 +7,40 @@
 namespace ogive::gpu {
 namespace {
 
-using detail::Counters;
-
 template <class Sample, detail::Method How>
 void count_samples(Steps& steps, const detail::CountStrategy& strategy, SampleStream<Sample> samples,
                    const ResidentPlan<detail::ValueOf<Sample>>& plan, SlotTotals totals) {
-  const auto launch_with = [&](auto counters) {
+  strategy.with_counters([&](auto counters) {
     steps.launch(strategy.grid,
                  CountSamples<Sample, How, decltype(counters)>{
                      samples, plan.locator, plan.fitted, strategy.floors, strategy.guide, counters, totals});
-  };
-  switch (strategy.counters) {
-    case Counters::local: return launch_with(strategy.local);
-    case Counters::packed: return launch_with(strategy.packed);
-    case Counters::global: return launch_with(strategy.global);
-  }
+  });
 }
 
 template <class Sample>
 void count(Submission& submission, const detail::HistogramJob& job) {
-  if constexpr (std::is_same_v<Sample, double>) submission.require_float64("samples");
-  const auto plan = job.given ? fit_plan<Sample>(submission, *job.given, job.samples.dtype())
-                              : upload_plan<Sample>(submission, *job.plan);
-  const Output output(submission, job.counts, job.accumulate || job.given);
+  const detail::Binning& axis = job.axes[0];
+  const auto plan = resident_plan<Sample>(submission, axis);
+  const Output output(submission, *job.totals, job.accumulate || axis.given);
   const SlotTotals totals{static_cast<std::uint64_t*>(output.data()), plan.map};
   // The output is cleared only once any block has been allocated, so that a failure leaves it unchanged.
   const auto clear = [&] {
     if (job.accumulate) return;
-    if (!job.given) return submission.steps().zero(totals.counts, sizeof(std::uint64_t) * plan.map.bins);
+    if (!axis.given) return submission.steps().zero(totals.counts, sizeof(std::uint64_t) * plan.map.bins);
     submission.steps().launch(submission.grid_over(plan.map.bins),
                               ClearUnlessFailed{totals.counts, plan.map.bins, submission.errors()});
   };
-  if (job.samples.size() == 0) clear();
+  if (job.samples() == 0) clear();
 
   detail::CountProblem problem{.samples = 0, .sample_bytes = sizeof(Sample), .cells = 256};
   if constexpr (sizeof(Sample) > 1) {
-    problem.cells = problem.floor_count = totals.map.slots;
+    problem.cells = totals.map.slots;
+    problem.floor_count = plan.floor_count;
     problem.floor_bytes = sizeof(*plan.locator.floors);
     problem.guide_cells = plan.guide_cells;
   }
   submission.for_each_batch<Sample>(
-      submission.in_any_order(job.samples), [&](SampleStream<Sample> samples, std::int64_t first) {
+      submission.operand(axis.samples), job.samples(), [&](SampleStream<Sample> samples, std::int64_t first) {
         if (first == 0) clear();
         problem.samples = samples.size;
         const detail::CountStrategy strategy = detail::choose_counting(problem, submission.tuning());
@@ -65,8 +58,8 @@ void count(Submission& submission, const detail::HistogramJob& job) {
 
 }  // namespace
 
-void histogram(Submission& submission, const detail::HistogramJob& job) {
-  detail::with_storage(job.samples.dtype(), [&]<class Sample>(Sample) { count<Sample>(submission, job); });
+void count_slots(Submission& submission, const detail::HistogramJob& job) {
+  detail::with_storage(job.axes[0].samples.dtype(), [&]<class Sample>(Sample) { count<Sample>(submission, job); });
 }
 
 }  // namespace ogive::gpu

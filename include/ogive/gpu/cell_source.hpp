@@ -1,0 +1,154 @@
+#pragma once
+
+// Where the kernels of N-D, batched, masked and weighted histograms get their cells (detail/cells.hpp). A
+// Source has
+//   depth                      the loads that an item should have in flight
+//   load<N>(i)                 reads what it needs of samples i to i + N - 1, where N is 1 or divides i
+//   find(loaded, i, cells)     turns that into cells
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ogive/detail/cells.hpp"
+#include "ogive/gpu/count.hpp"
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+inline constexpr std::uint32_t samples_per_load = 4;
+
+/// Samples `first` to `first + size` of a job, of which each group takes `share` in a row.
+struct Stretch {
+  std::int64_t first;
+  std::uint32_t size;
+  std::uint32_t share;
+  std::int64_t part_size;
+
+  OGIVE_PORTABLE std::uint32_t begin(std::uint32_t taker) const { return detail::lesser(taker * share, size); }
+
+  /// Calls `visit(part, begin, end)` for each part of the job that a share meets.
+  template <class Visit>
+  OGIVE_DEVICE void for_each_part(std::uint32_t taker, Visit visit) const {
+    const std::uint32_t last = begin(taker + 1);
+    std::uint32_t next = begin(taker);
+    for (std::int64_t part = (first + next) / part_size; next < last; ++part) {
+      const auto end = static_cast<std::uint32_t>(detail::lesser<std::int64_t>(last, (part + 1) * part_size - first));
+      visit(part, next, end);
+      next = end;
+    }
+  }
+};
+
+template <int N>
+using Width = std::integral_constant<int, N>;
+
+/// Spreads [begin, end) over a group. Calls `use(width, i, load(width, i))`, with `Depth` loads ahead.
+template <int Depth, class Group, class Load, class Use>
+OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::uint32_t end, Load load, Use use) {
+  constexpr std::uint32_t n = samples_per_load;
+  const std::uint32_t head = detail::lesser((0 - begin) % n, end - begin);
+  const std::uint32_t body = (end - begin - head) / n * n;
+  const std::uint32_t body_end = begin + head + body;
+  const std::uint32_t stride = n * group.size();
+  OGIVE_ROLLED
+  for (std::uint32_t i = begin + head + n * group.item(); i < body_end; i += Depth * stride) {
+    decltype(load(Width<n>{}, i)) loaded[Depth];
+    OGIVE_UNROLL
+    for (int k = 0; k < Depth; ++k) loaded[k] = load(Width<n>{}, detail::lesser(i + k * stride, body_end - n));
+    OGIVE_UNROLL
+    for (int k = 0; k < Depth; ++k) {
+      if (i + k * stride < body_end) use(Width<n>{}, i + k * stride, loaded[k]);
+    }
+  }
+  OGIVE_ROLLED
+  for (std::uint32_t k = group.item(); k < end - begin - body; k += group.size()) {
+    const std::uint32_t i = begin + (k < head ? k : k + body);
+    use(Width<1>{}, i, load(Width<1>{}, i));
+  }
+}
+
+/// The first cell of the histogram that each sample belongs to, where several take turns.
+struct LaneStarts {
+  std::uint32_t lanes;
+  std::uint32_t first_lane;
+  std::uint32_t lane_cells;
+
+  template <int N>
+  OGIVE_DEVICE void find(std::uint32_t i, std::uint32_t (&cells)[N]) const {
+    std::uint32_t lane = lanes == 1 ? 0 : (first_lane + i) % lanes;
+    OGIVE_UNROLL
+    for (std::uint32_t& cell : cells) {
+      cell = lane * lane_cells;
+      lane = lane + 1 == lanes ? 0 : lane + 1;
+    }
+  }
+};
+
+/// Cells that earlier kernels have found: see cell_stages.hpp.
+struct StagedCells {
+  static constexpr int depth = 4;
+
+  const std::uint32_t* staged;
+
+  template <int N>
+  OGIVE_DEVICE Pack<std::uint32_t, N> load(std::uint32_t i) const {
+    return pack_at<N>(staged + i);
+  }
+
+  template <int N>
+  OGIVE_DEVICE void find(const Pack<std::uint32_t, N>& loaded, std::uint32_t /*i*/, std::uint32_t (&cells)[N]) const {
+    OGIVE_UNROLL
+    for (int k = 0; k < N; ++k) cells[k] = loaded.values[k];
+  }
+};
+
+template <class Sample>
+struct BinnedAxis {
+  detail::Locator<detail::ValueOf<Sample>> locator;
+  detail::IndexRule rule;
+
+  template <int N>
+  OGIVE_DEVICE void add_indices(const Pack<Sample, N>& pack, std::uint32_t none, std::uint32_t (&cells)[N]) const {
+    std::uint32_t slots[N];
+    if (locator.method == detail::Method::even) {
+      locate(detail::Method::even, locator, pack, slots);
+    } else {
+      locate(locator.method, locator, pack, slots);
+    }
+    OGIVE_UNROLL
+    for (int k = 0; k < N; ++k) cells[k] = rule.add(cells[k], rule.marked(detail::value_of(pack.values[k]), slots[k]), none);
+  }
+};
+
+/// Cells straight from `D` plain, aligned arrays.
+template <class Sample, int D>
+struct LocatedCells {
+  static constexpr int depth = sizeof(Sample) * D <= 4 ? 4 : sizeof(Sample) * D <= 8 ? 2 : 1;
+
+  template <int N>
+  struct Loaded {
+    Pack<Sample, N> columns[D];
+  };
+
+  const Sample* samples[D];
+  BinnedAxis<Sample> axes[D];
+  LaneStarts starts;
+  std::uint32_t none;
+
+  template <int N>
+  OGIVE_DEVICE Loaded<N> load(std::uint32_t i) const {
+    Loaded<N> loaded;
+    OGIVE_UNROLL
+    for (int d = 0; d < D; ++d) loaded.columns[d] = pack_at<N>(samples[d] + i);
+    return loaded;
+  }
+
+  template <int N>
+  OGIVE_DEVICE void find(const Loaded<N>& loaded, std::uint32_t i, std::uint32_t (&cells)[N]) const {
+    starts.find(i, cells);
+    OGIVE_UNROLL
+    for (int d = 0; d < D; ++d) axes[d].add_indices(loaded.columns[d], none, cells);
+  }
+};
+
+}  // namespace ogive::gpu

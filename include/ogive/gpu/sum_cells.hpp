@@ -1,0 +1,188 @@
+#pragma once
+
+// Exact weighted sums (detail/exact_sum.hpp) on 32-bit atomics. For each cell a group keeps a window of a few
+// limbs in local memory, placed where a subsample of its weights lies. An addition returns the old word, from
+// which the item that overflows a word knows what to carry into the next. Whatever falls outside the window
+// goes to the global limbs, which span every weight, so the window decides the speed and never the result.
+// Limited by the bandwidth of memory and by two or three local atomics for a weight.
+
+#include <cstdint>
+
+#include "ogive/detail/exact_sum.hpp"
+#include "ogive/gpu/cell_source.hpp"
+#include "ogive/gpu/counters.hpp"
+
+namespace ogive::gpu {
+
+/// 64-bit limbs for a slab of cells. One launch adds less than 2^62 to each.
+struct LimbTotals {
+  static constexpr std::int64_t max_samples_between_carries = std::int64_t{1} << 30;
+
+  std::uint64_t* limbs;     ///< a row of `cells` for each limb
+  std::uint32_t* specials;  ///< null for counts
+  int first_limb;
+  int limb_count;
+  std::uint32_t first_cell;
+  std::uint32_t cells;
+
+  OGIVE_PORTABLE std::uint64_t& at(int row, std::int64_t place) const {
+    return limbs[std::int64_t{row} * cells + place];
+  }
+
+  /// Adds the low 32 bits of `value`, taken as signed, and returns the rest for the next limb.
+  template <class Group>
+  OGIVE_DEVICE std::int64_t add(std::uint32_t place, int limb, std::int64_t value) const {
+    const std::int64_t low = static_cast<std::int32_t>(value);
+    if (low != 0) Group::add_global(&at(limb - first_limb, place), low);
+    return (value - low) >> detail::limb_bits;
+  }
+};
+
+/// A group's words: `words` rows of `columns`. A column is one of the copies of a cell, side by side, or if
+/// `hashed` belongs to the first cell that reaches it, as in GlobalCounters.
+struct LimbWindow {
+  static constexpr std::uint32_t votes = 64;  ///< words of local memory that placing the window needs
+
+  std::uint32_t words;
+  std::uint32_t columns;
+  std::uint32_t copies;  ///< a power of two
+  bool hashed;
+};
+
+template <class Source, class Weight>
+struct SumCells {
+  static constexpr std::uint32_t max_group_size = 1024;
+  static constexpr std::uint32_t subsample = 256;
+  static constexpr std::uint32_t unclaimed = ~0U;
+  using Limbs = detail::Limbs<Weight>;
+  using Bits = detail::BitsOf<Weight>;
+
+  template <int N>
+  struct Loaded {
+    decltype(std::declval<Source>().template load<N>(0)) samples;
+    Pack<Bits, N> weights;
+  };
+
+  Source source;
+  const Bits* weights;
+  bool is_signed;
+  Stretch stretch;
+  std::uint32_t part_cells;
+  LimbWindow window;
+  LimbTotals totals;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    const int base = place_window(group);
+    std::uint32_t* words = local_array<std::uint32_t>(group);
+    stretch.for_each_part(group.index(), [&](std::int64_t part, std::uint32_t begin, std::uint32_t end) {
+      const std::uint32_t origin = static_cast<std::uint32_t>(part) * part_cells - totals.first_cell;
+      group.barrier();
+      fill_local(group, words, window.words * window.columns, 0);
+      if (window.hashed) fill_local(group, owners(group), window.columns, unclaimed);
+      group.barrier();
+      for_each_load<(sizeof(Bits) == 4 ? 2 : 1)>(
+          group, begin, end,
+          [&](auto width, std::uint32_t i) {
+            constexpr int n = decltype(width)::value;
+            return Loaded<n>{source.template load<n>(i), pack_at<n>(weights + i)};
+          },
+          [&](auto width, std::uint32_t i, const auto& loaded) {
+            std::uint32_t cells[decltype(width)::value];
+            source.find(loaded.samples, i, cells);
+            OGIVE_UNROLL
+            for (int k = 0; k < decltype(width)::value; ++k) {
+              if (cells[k] < part_cells && origin + cells[k] < totals.cells)
+                add(group, base, cells[k], origin + cells[k], Limbs::split(loaded.weights.values[k], is_signed));
+            }
+          });
+      group.barrier();
+      flush(group, base, origin);
+    });
+  }
+
+  template <class Group>
+  OGIVE_DEVICE std::uint32_t* owners(const Group& group) const {
+    return local_array<std::uint32_t>(group) + window.words * window.columns;
+  }
+
+  /// The first limb of the window that holds most of a subsample; among equals, the middle one.
+  template <class Group>
+  OGIVE_DEVICE int place_window(const Group& group) const {
+    const int choices = totals.limb_count - static_cast<int>(window.words) + 1;
+    if (choices == 1) return totals.first_limb;
+    std::uint32_t* votes = local_array<std::uint32_t>(group);
+    fill_local(group, votes, LimbWindow::votes, 0);
+    group.barrier();
+    const std::uint32_t begin = stretch.begin(group.index());
+    const std::uint32_t size = stretch.begin(group.index() + 1) - begin;
+    const std::uint32_t step = size / subsample | 1U;
+    for (std::uint32_t k = group.item(); k * step < size; k += group.size()) {
+      const detail::Term term = Limbs::split(weights[begin + k * step], is_signed);
+      for (int lower = 0; !term.is_zero() && lower + Limbs::reach <= static_cast<int>(window.words); ++lower) {
+        const int choice = term.limb - lower - totals.first_limb;
+        if (choice >= 0 && choice < choices) Group::add_local(votes + choice, 1);
+      }
+    }
+    group.barrier();
+    int first = 0;
+    int last = 0;
+    for (int choice = 1; choice < choices; ++choice) {
+      if (votes[choice] > votes[first]) first = choice;
+      if (votes[choice] == votes[first] && (choice == first || choice == last + 1)) last = choice;
+    }
+    return totals.first_limb + (first + last) / 2;
+  }
+
+  template <class Group>
+  OGIVE_DEVICE void add(const Group& group, int base, std::uint32_t cell, std::uint32_t place,
+                        const detail::Term& term) const {
+    if (term.special != 0) {
+      if ((totals.specials[place] & term.special) != term.special) Group::raise(totals.specials + place, term.special);
+      return;
+    }
+    std::uint32_t column = cell * window.copies + (group.item() & (window.copies - 1));
+    std::uint32_t rows = window.words;
+    if (window.hashed) {
+      column = hash_cell(cell) & (window.columns - 1);
+      const std::uint32_t owner = Group::claim_local(owners(group) + column, unclaimed, cell);
+      if (owner != cell && owner != unclaimed) rows = 0;
+    }
+    auto row = static_cast<std::uint32_t>(term.limb - base);
+    std::uint32_t* word = local_array<std::uint32_t>(group) + column;
+    // Returns what the signed word could not hold.
+    const auto add_local = [&](std::int64_t value) {
+      const std::uint32_t old = Group::add_local(word + row++ * window.columns, static_cast<std::uint32_t>(value));
+      return (value + (old ^ 0x80000000U)) >> detail::limb_bits;
+    };
+    std::int64_t value = term.low;
+    std::int64_t high = term.high;
+    if (row < rows && row + Limbs::reach <= rows) {
+      value = add_local(value) + high;
+      high = 0;
+      OGIVE_UNROLL
+      for (int k = 1; k < Limbs::reach; ++k) value = add_local(value);
+    }
+    OGIVE_ROLLED
+    while ((value | high) != 0) {
+      value = high + (row < rows ? add_local(value) : totals.add<Group>(place, base + static_cast<int>(row++), value));
+      high = 0;
+    }
+  }
+
+  template <class Group>
+  OGIVE_DEVICE void flush(const Group& group, int base, std::uint32_t origin) const {
+    const std::uint32_t cells = window.columns / window.copies;
+    for (std::uint32_t i = group.item(); i < window.words * cells; i += group.size()) {
+      const std::uint32_t* copies = local_array<std::uint32_t>(group) + i * window.copies;
+      std::int64_t value = 0;
+      for (std::uint32_t k = 0; k < window.copies; ++k)
+        value += static_cast<std::int32_t>(copies[(k + i) & (window.copies - 1)]);
+      if (value == 0) continue;
+      const std::uint32_t place = origin + (window.hashed ? owners(group)[i % cells] : i % cells);
+      for (int limb = base + static_cast<int>(i / cells); value != 0; ++limb) value = totals.add<Group>(place, limb, value);
+    }
+  }
+};
+
+}  // namespace ogive::gpu

@@ -1,0 +1,99 @@
+#include "ogive/gpu/count_cells.hpp"
+
+#include "count_strategy.hpp"
+#include "gpu/cell_feed.hpp"
+#include "gpu/operations.hpp"
+#include "gpu/rounded_output.hpp"
+
+namespace ogive::gpu {
+namespace {
+
+using detail::Counters;
+using detail::CountStrategy;
+
+class CellCounter {
+ public:
+  CellCounter(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear)
+      : submission_(submission), job_(job), counts_(counts), clear_(clear) {}
+
+  /// The usual sample types are located as they are counted, and the rest in a stage before.
+  void run() const {
+    if (!(run_located<std::uint8_t, 1>() || run_located<float, 1>() || run_located<double, 1>() ||
+          run_located<float, 2>() || run_located<double, 2>()))
+      run_staged();
+  }
+
+ private:
+  CountStrategy strategy_for(std::int64_t count) const {
+    return detail::choose_counting({.samples = std::max<std::int64_t>(count, 1),
+                                    .sample_bytes = 4,
+                                    .cells = job_.part_cells() + 1,
+                                    .part_size = job_.batches.part_size},
+                                   submission_.tuning());
+  }
+
+  /// The counts are cleared only once all scratch has been allocated, so that a failure leaves them unchanged.
+  template <class Visit>
+  void for_each_batch(std::int64_t batch, Visit visit) const {
+    if (clear_) submission_.steps().zero(counts_, job_.totals->size() * sizeof *counts_);
+    for (std::int64_t first = 0; first < job_.samples(); first += batch) visit(first, std::min(batch, job_.samples() - first));
+  }
+
+  template <class Source, class Where>
+  void launch(const Source& source, const Numbering& numbering, std::int64_t first, std::int64_t count, Grid grid,
+              const Where& counters) const {
+    submission_.steps().launch(
+        grid, CountCells<Source, Where>{source, numbering.stretch(first, count, grid.groups / counters.windows()),
+                                        counters, counts_, numbering.cells});
+  }
+
+  template <class Sample, int D>
+  bool run_located() const {
+    const std::int64_t batch = whole_loads(submission_.tuning(), detail::round_up(job_.samples(), samples_per_load));
+    const CountStrategy strategy = strategy_for(batch);
+    const bool packed = D == 2 && strategy.counters == Counters::packed;
+    if (!locates_as<Sample, D>(job_) || !(packed || strategy.counters == Counters::local)) return false;
+    const Locating<Sample, D> locating(submission_, job_);
+    const Numbering numbering(job_, false);
+    for_each_batch(batch, [&](std::int64_t first, std::int64_t count) {
+      if (!packed) launch(locating.from(first), numbering, first, count, strategy.grid, strategy.local);
+      if constexpr (D == 2) {
+        if (packed) launch(locating.from(first), numbering, first, count, strategy.grid, strategy.packed);
+      }
+    });
+    return true;
+  }
+
+  void run_staged() const {
+    const CellStager stager(submission_, job_.axes, job_.masks, job_.samples());
+    for_each_batch(stager.block(), [&](std::int64_t first, std::int64_t count) {
+      const CountStrategy strategy = strategy_for(count);
+      const Numbering numbering(job_, strategy.counters == Counters::global);
+      const StagedCells cells = stager.stage(numbering.origin(first), count, numbering.cells);
+      strategy.with_counters([&](const auto& counters) { launch(cells, numbering, first, count, strategy.grid, counters); });
+    });
+  }
+
+  Submission& submission_;
+  const detail::HistogramJob& job_;
+  std::uint64_t* counts_;
+  bool clear_;
+};
+
+}  // namespace
+
+void count_cells(Submission& submission, const detail::HistogramJob& job) {
+  if (job.totals->dtype() == DType::int64 && !job.axes[0].given) {
+    const Output output(submission, *job.totals, job.accumulate);
+    CellCounter(submission, job, static_cast<std::uint64_t*>(output.data()), !job.accumulate).run();
+    return output.commit();
+  }
+  const RoundedOutput output(submission, job);
+  const auto cells = static_cast<std::uint32_t>(job.totals->size());
+  const LimbTotals counts{submission.scratch<std::uint64_t>(cells), nullptr, 0, 1, 0, cells};
+  CellCounter(submission, job, counts.limbs, true).run();
+  output.round(counts, 0);
+  output.commit();
+}
+
+}  // namespace ogive::gpu

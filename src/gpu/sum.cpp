@@ -1,0 +1,179 @@
+// The global limbs span every weight of their type while that fits under the cap on scratch. Otherwise the
+// host waits for a pass that finds the limbs in use, and then takes the cells in slabs.
+
+#include <array>
+#include <optional>
+
+#include "count_strategy.hpp"
+#include "gpu/cell_feed.hpp"
+#include "gpu/operations.hpp"
+#include "gpu/rounded_output.hpp"
+
+namespace ogive::gpu {
+namespace {
+
+using detail::LimbSpan;
+
+/// A job's weights as plain, aligned arrays of the type that they are summed as.
+template <class Weight>
+class WeightFeed {
+ public:
+  using Bits = detail::BitsOf<Weight>;
+
+  WeightFeed(Submission& submission, const detail::Weighing& weighing)
+      : submission_(submission), weighing_(weighing), operand_(submission.operand(weighing.weights)) {
+    const bool as_stored = !weighing.power && operand_.elements.width == sizeof(Bits);
+    const std::int64_t size = detail::round_up(operand_.elements.size, samples_per_load);
+    const bool direct = as_stored && loads_whole(weighing.weights);
+    batch_ = whole_loads(submission.tuning(), std::min(size, direct ? LimbTotals::max_samples_between_carries
+                                                                    : submission.block_elements(sizeof(Bits))));
+    if (!direct) block_ = submission.scratch<Bits>(batch_);
+    if (!as_stored) reader_.emplace(submission, weighing.weights, batch_);
+  }
+
+  std::int64_t batch() const { return batch_; }
+
+  const Bits* read(std::int64_t first, std::int64_t count) const {
+    if (block_ == nullptr) return reinterpret_cast<const Bits*>(operand_.elements.data) + first;
+    if (!reader_) {
+      submission_.read(operand_, first, count, block_);
+      return block_;
+    }
+    submission_.steps().launch(submission_.grid_over(count), ConvertWeights<decltype(conversion()), Bits>{
+                                                                 reader_->run(first, count), count, conversion(), block_});
+    return block_;
+  }
+
+ private:
+  auto conversion() const {
+    const DType dtype = weighing_.weights.dtype();
+    if constexpr (std::is_same_v<Weight, double>) {
+      return RaiseToPower{dtype, weighing_.power.value_or(detail::Power{})};
+    } else {
+      return std::conditional_t<std::is_same_v<Weight, float>, WidenHalf, WidenInteger>{dtype};
+    }
+  }
+
+  Submission& submission_;
+  const detail::Weighing& weighing_;
+  Operand operand_;
+  std::int64_t batch_;
+  Bits* block_ = nullptr;
+  std::optional<BlockReader> reader_;
+};
+
+template <class Weight>
+class Summer {
+ public:
+  using Limbs = detail::Limbs<Weight>;
+
+  Summer(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing)
+      : submission_(submission),
+        job_(job),
+        weights_(submission, weighing),
+        is_signed_(weighing.weights.dtype() != DType::uint64),
+        output_(submission, job) {
+    const std::int64_t cells = job.totals->size();
+    const auto room = static_cast<std::int64_t>(submission.tuning().counter_bytes / sizeof(std::uint64_t));
+    LimbSpan span{0, Limbs::starts};
+    if constexpr (Limbs::floating) {
+      if ((span.size() + Limbs::reach) * cells > room) span = find_span();
+    }
+    sums_.first_limb = span.begin;
+    sums_.limb_count = span.size() + Limbs::reach;
+    slab_ = detail::ceil_div(cells, detail::ceil_div(sums_.limb_count * cells, room));
+    sums_.limbs = submission.scratch<std::uint64_t>((sums_.limb_count + 1) * slab_);
+  }
+
+  /// Samples of the weights' own float type are located as they are summed, and the rest in a stage before.
+  void run() {
+    if constexpr (Limbs::floating) {
+      if (locates_as<Weight, 1>(job_) && !Numbering(job_, strategy_for(weights_.batch()).window.hashed).flat) {
+        const Locating<Weight, 1> locating(submission_, job_);
+        return sum_slabs(weights_.batch(),
+                         [&](const Numbering&, std::int64_t first, std::int64_t) { return locating.from(first); });
+      }
+    }
+    const CellStager stager(submission_, job_.axes, job_.masks, job_.samples());
+    sum_slabs(std::min(stager.block(), weights_.batch()),
+              [&](const Numbering& numbering, std::int64_t first, std::int64_t count) {
+                return stager.stage(numbering.origin(first), count, numbering.cells);
+              });
+  }
+
+ private:
+  /// Blocks. Never empty.
+  LimbSpan find_span() const {
+    std::uint64_t used = 0;
+    auto* words = submission_.scratch<std::uint32_t>(2);
+    submission_.steps().zero(words, sizeof used);
+    for (std::int64_t first = 0; first < job_.samples(); first += weights_.batch()) {
+      const std::int64_t count = std::min(weights_.batch(), job_.samples() - first);
+      submission_.steps().launch(submission_.grid_to_reduce(count, sizeof used),
+                                 FindLimbs<Weight>{{weights_.read(first, count), static_cast<std::uint32_t>(count)}, words});
+    }
+    submission_.steps().copy(&used, words, sizeof used, true);
+    submission_.steps().wait();
+    return used == 0 ? LimbSpan{0, 1} : LimbSpan{detail::bit_width(used & (0 - used)) - 1, detail::bit_width(used)};
+  }
+
+  detail::SumStrategy strategy_for(std::int64_t batch) const {
+    return detail::choose_summing({batch, job_.batches.part_size, job_.part_cells(), sums_.limb_count, Limbs::reach},
+                                  submission_.tuning());
+  }
+
+  template <class MakeSource>
+  void sum_slabs(std::int64_t batch, MakeSource make_source) {
+    const detail::SumStrategy strategy = strategy_for(batch);
+    const Numbering numbering(job_, strategy.window.hashed);
+    const std::int64_t most_uncarried = std::min(LimbTotals::max_samples_between_carries, submission_.tuning().batch_samples);
+    for (std::int64_t first_cell = 0; first_cell < job_.totals->size(); first_cell += slab_) {
+      start_slab(first_cell);
+      // Only the parts that have cells in the slab are read.
+      const std::int64_t begin = first_cell / job_.part_cells() * job_.batches.part_size;
+      const std::int64_t end = detail::ceil_div(first_cell + sums_.cells, job_.part_cells()) * job_.batches.part_size;
+      std::int64_t uncarried = 0;
+      for (std::int64_t first = begin - begin % samples_per_load; first < end; first += batch) {
+        const std::int64_t count = std::min(batch, end - first);
+        if (uncarried + count > most_uncarried) {
+          submission_.steps().launch(submission_.grid_over(sums_.cells), CarryLimbs{sums_});
+          uncarried = 0;
+        }
+        uncarried += count;
+        const auto source = make_source(numbering, first, count);
+        submission_.steps().launch(strategy.grid, SumCells<std::remove_const_t<decltype(source)>, Weight>{
+                                                      source, weights_.read(first, count), is_signed_,
+                                                      numbering.stretch(first, count, strategy.grid.groups),
+                                                      numbering.cells, strategy.window, sums_});
+      }
+      output_.round(sums_, Limbs::unit);
+    }
+    output_.commit();
+  }
+
+  void start_slab(std::int64_t first_cell) {
+    sums_.first_cell = static_cast<std::uint32_t>(first_cell);
+    sums_.cells = static_cast<std::uint32_t>(std::min(slab_, job_.totals->size() - first_cell));
+    sums_.specials = reinterpret_cast<std::uint32_t*>(&sums_.at(sums_.limb_count, 0));
+    submission_.steps().zero(sums_.limbs, (sums_.limb_count + 1) * sizeof(std::uint64_t) * sums_.cells);
+  }
+
+  Submission& submission_;
+  const detail::HistogramJob& job_;
+  WeightFeed<Weight> weights_;
+  bool is_signed_;
+  RoundedOutput output_;
+  LimbTotals sums_{};
+  std::int64_t slab_;
+};
+
+}  // namespace
+
+void sum(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing) {
+  if (weighing.in_integers()) return Summer<std::uint64_t>(submission, job, weighing).run();
+  if (!weighing.power && weighing.weights.dtype() != DType::float64) return Summer<float>(submission, job, weighing).run();
+  submission.require_float64("weights");
+  Summer<double>(submission, job, weighing).run();
+}
+
+}  // namespace ogive::gpu
