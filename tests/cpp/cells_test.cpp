@@ -80,7 +80,7 @@ TEST_P(Cells, PointsAreReadAsColumns) {
   const Placed points(queue(), column_of(float32, {0.5, -25, 1.5, -5, 1.5, -15}));
   std::vector<double> counts{1, 0, 0, 0, 0, 0.5};
   histogramdd(queue(), points.rows_of(2), {Axis::even(2, 0, 2), Axis::even(3, -30, 0)}, counts, {.accumulate = true}).wait();
-  EXPECT_EQ(counts, (std::vector{2, 0, 0, 0, 1, 1.5}));
+  EXPECT_EQ(counts, (std::vector<double>{2, 0, 0, 0, 1, 1.5}));
 }
 
 TEST_P(Cells, EachRowHasItsOwnHistogram) {
