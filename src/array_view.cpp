@@ -58,7 +58,10 @@ ArrayView ArrayView::rows(std::int64_t first, std::int64_t count) const {
 }
 
 ArrayView ArrayView::restrided(Shape shape, Shape strides, std::int64_t offset) const {
-  return {data_ + offset, dtype_, std::move(shape), {std::move(strides), device(), writable(), swapped(), owner()}};
+  return {data_ + offset,
+          dtype_,
+          std::move(shape),
+          {std::move(strides), device(), writable(), swapped(), owner()}};
 }
 
 ArrayView ArrayView::retyped(DType dtype, std::int64_t offset) const {

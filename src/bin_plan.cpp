@@ -169,7 +169,8 @@ class Planner {
 /// Fills in the floors, and returns the bin of slot 0. Edges at or below the type's least value share that
 /// slot, and edges above its greatest value have none.
 template <class Value, class Edge>
-std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, std::size_t first_closed, DType dtype) {
+std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, std::size_t first_closed,
+                         DType dtype) {
   const Format sample_format = located_format(dtype);
   const Format edge_format = Format::of(dtype_of<Edge>);
   std::int32_t first_bin = -1;
@@ -218,8 +219,8 @@ BinPlan::BinPlan(std::int64_t bins, DType dtype) {
     locator.unit_steps = true;
     locator.key_low = zero == 0 ? 0 : zero - 1;
     locator.key_high = zero + std::min<Value>(bins, std::numeric_limits<Sample>::max() - zero);
-    map_ = {static_cast<std::uint32_t>(locator.key_high - locator.key_low + 1), static_cast<std::uint32_t>(bins),
-            zero == 0 ? 0 : -1};
+    map_ = {static_cast<std::uint32_t>(locator.key_high - locator.key_low + 1),
+            static_cast<std::uint32_t>(bins), zero == 0 ? 0 : -1};
   });
 }
 

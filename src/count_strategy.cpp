@@ -28,8 +28,10 @@ struct Groups {
 
   /// The copies of `bytes` of counters that are worth having in `room`, for `samples` between two flushes.
   std::uint32_t copies(std::int64_t bytes, std::int64_t room, std::int64_t samples) const {
-    const std::int64_t worth = std::min(room / (largest / size), size < largest ? samples : 4 * samples) / bytes;
-    return std::bit_floor(static_cast<std::uint32_t>(std::clamp<std::int64_t>(worth, 1, std::min(max_copies, size))));
+    const std::int64_t worth =
+        std::min(room / (largest / size), size < largest ? samples : 4 * samples) / bytes;
+    return std::bit_floor(
+        static_cast<std::uint32_t>(std::clamp<std::int64_t>(worth, 1, std::min(max_copies, size))));
   }
 
   std::uint32_t largest;
@@ -112,13 +114,16 @@ SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning) {
   if (hashed) {
     window.columns = std::min(max_hot_entries, std::bit_floor(limit / 8 / (window.words + 1)));
   } else {
-    const std::int64_t share = problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
+    const std::int64_t share =
+        problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
     window.copies = groups.copies(4 * cells * window.words, std::min(2 * tuning.copy_bytes, limit),
                                   std::min(share, problem.part_size));
     window.columns = problem.cells * window.copies;
   }
-  const std::uint32_t used = 4 * std::max(gpu::LimbWindow::votes, window.columns * (window.words + (hashed ? 1 : 0)));
-  return {{static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, groups.resident(used))), groups.size, used},
+  const std::uint32_t used =
+      4 * std::max(gpu::LimbWindow::votes, window.columns * (window.words + (hashed ? 1 : 0)));
+  return {{static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, groups.resident(used))),
+           groups.size, used},
           window};
 }
 

@@ -15,7 +15,8 @@ bool falls(const ArrayView& edges) {
   if (edges.size() < 2) return false;
   const detail::Format format = detail::Format::of(edges.dtype());
   const detail::Elements elements = detail::in_order(edges);
-  return format.read(elements.at(edges.size() - 1), elements.swapped) < format.read(elements.at(0), elements.swapped);
+  return format.read(elements.at(edges.size() - 1), elements.swapped) <
+         format.read(elements.at(0), elements.swapped);
 }
 
 /// The edges in rising order. An axis needs two, so a single edge is read twice.
@@ -23,9 +24,10 @@ Axis::Edges rising(const ArrayView& edges, bool falling) {
   const std::int64_t count = edges.size();
   if (count == 0) return {};
   const std::int64_t stride = count == 1 ? 0 : edges.strides()[0];
-  Axis::Edges values = Axis::from_edges(edges.restrided({std::max<std::int64_t>(count, 2)}, {falling ? -stride : stride},
-                                                        falling ? (count - 1) * stride : 0))
-                           .edges();
+  Axis::Edges values =
+      Axis::from_edges(edges.restrided({std::max<std::int64_t>(count, 2)}, {falling ? -stride : stride},
+                                       falling ? (count - 1) * stride : 0))
+          .edges();
   std::visit([&](auto& vector) { vector.resize(count); }, values);
   return values;
 }

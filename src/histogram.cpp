@@ -122,7 +122,8 @@ double detail::power_sum(const Queue& queue, const ArrayView& samples, const Axi
                          const Selection& selection, const Power& power) {
   const IeeeMode ieee;
   std::array<double, 1> sum{};
-  run_histogram(queue, std::array{planned(samples, within)}, sum, {.weights = samples, .selection = selection}, power)
+  run_histogram(queue, std::array{planned(samples, within)}, sum,
+                {.weights = samples, .selection = selection}, power)
       .wait();
   return sum[0];
 }

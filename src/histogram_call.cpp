@@ -19,9 +19,9 @@ void check_shape(std::string_view label, const ArrayView& array, const ArrayView
 }
 
 void check_total_type(DType found, DType natural, bool counts) {
-  const DType wide = natural >= DType::complex64       ? DType::complex128
+  const DType wide = natural >= DType::complex64      ? DType::complex128
                      : counts || is_floating(natural) ? DType::float64
-                                                       : natural;
+                                                      : natural;
   if (found == natural || found == wide) return;
   refuse<UnsupportedType>("totals: expected dtype ", name(natural), wide == natural ? "" : " or ",
                           wide == natural ? "" : name(wide), ", found ", name(found));
@@ -106,16 +106,21 @@ std::vector<Mask> masks_of(const Selection& selection, const Walk& walk) {
   return masks;
 }
 
-Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates, const ArrayView& totals,
-                    const HistogramOptions& options, std::optional<Power> power) {
+Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                    const ArrayView& totals, const HistogramOptions& options, std::optional<Power> power) {
   if (options.squared) power = Power{.exponent = 2};
   const std::int64_t cells = check_call(queue, coordinates, totals, options, power.has_value());
   if (totals.size() == 0) return queue.backend().retire(options.after, {});
 
   const Walk walk(coordinates[0].samples, options.batch_dimensions,
                   std::max<std::int64_t>(4, max_interleaved_cells / cells));
-  HistogramJob job{{},      masks_of(options.selection, walk), {}, walk.batches(), static_cast<std::uint32_t>(cells),
-                   &totals, options.accumulate};
+  HistogramJob job{{},
+                   masks_of(options.selection, walk),
+                   {},
+                   walk.batches(),
+                   static_cast<std::uint32_t>(cells),
+                   &totals,
+                   options.accumulate};
   std::uint32_t stride = job.lane_cells;
   for (const PlannedCoordinate& coordinate : coordinates) {
     const auto extent = static_cast<std::uint32_t>(coordinate.bins + (options.flow ? flow_cells : 0));

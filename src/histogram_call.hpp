@@ -28,7 +28,8 @@ void check_selection(const ArrayView& samples, const Selection& selection, check
 std::vector<Mask> masks_of(const Selection& selection, const Walk& walk);
 
 /// With a `power`, it is summed in place of each weight.
-Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates, const ArrayView& totals,
-                    const HistogramOptions& options, std::optional<Power> power = {});
+Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                    const ArrayView& totals, const HistogramOptions& options,
+                    std::optional<Power> power = {});
 
 }  // namespace ogive::detail

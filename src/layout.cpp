@@ -93,7 +93,8 @@ Walk::Walk(const ArrayView& lead, int batch_dimensions, std::int64_t max_lanes) 
   }
   std::ranges::sort(steps_, {}, distance);
   int batch = batch_dimensions - 1;
-  if (batch >= 0 && !steps_.empty() && shape[batch] <= max_lanes && distance({batch, false}) < distance(steps_[0])) {
+  if (batch >= 0 && !steps_.empty() && shape[batch] <= max_lanes &&
+      distance({batch, false}) < distance(steps_[0])) {
     batches_ = {batches_.parts / shape[batch], batches_.part_size * shape[batch],
                 static_cast<std::uint32_t>(shape[batch])};
     steps_.insert(steps_.begin(), {batch--, false});

@@ -37,7 +37,8 @@ double round_outward(const Number& number, double toward) {
 
 }  // namespace
 
-std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples, const RangeOptions& options) {
+std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples,
+                                        const RangeOptions& options) {
   const detail::IeeeMode ieee;
   detail::check_sample_type(samples.dtype(), "samples");
   check::Arguments inputs{"samples", samples};
@@ -45,11 +46,12 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
   check::on_device_or_host(queue, inputs);
   if (samples.size() == 0) return std::nullopt;
   const detail::Walk walk(samples);
-  const detail::KeyRange keys =
-      queue.backend().key_range({walk.over(samples), detail::masks_of(options.selection, walk)}, options.after);
+  const detail::KeyRange keys = queue.backend().key_range(
+      {walk.over(samples), detail::masks_of(options.selection, walk)}, options.after);
   if (keys.lowest > keys.highest) return std::nullopt;
   const auto [lowest, highest] = detail::with_bits(size_of(samples.dtype()), [&]<class Key>(Key) {
-    return std::pair(number_of<Key>(samples.dtype(), keys.lowest), number_of<Key>(samples.dtype(), keys.highest));
+    return std::pair(number_of<Key>(samples.dtype(), keys.lowest),
+                     number_of<Key>(samples.dtype(), keys.highest));
   });
   if (!lowest || !highest) {
     detail::refuse("samples: an automatic range needs finite samples, found ",
@@ -58,7 +60,8 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
   return SampleRange{*lowest, *highest};
 }
 
-Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins, const RangeOptions& options) {
+Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins,
+                   const RangeOptions& options) {
   const detail::IeeeMode ieee;
   Axis::check_bins(bins);
   const std::optional<SampleRange> range = sample_range(queue, samples, options);

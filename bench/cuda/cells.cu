@@ -29,8 +29,8 @@ __global__ void generate_weights(W* weights, std::int64_t n, int spread) {
 
 /// Float64 atomics, which are not exact: sums are checked against the sum of their magnitudes.
 template <class T, class W>
-__global__ void by_search(const T* x, const T* y, const W* weights, std::int64_t n, const double* edges, Case how,
-                          std::int64_t* counts, double* sums) {
+__global__ void by_search(const T* x, const T* y, const W* weights, std::int64_t n, const double* edges,
+                          Case how, std::int64_t* counts, double* sums) {
   for (std::int64_t i = first_index(); i < n; i += grid_size()) {
     const int bin = search(x[i], edges, how.bins);
     const std::int64_t outer = how.two_axes         ? search(y[i], edges, how.bins)
@@ -57,7 +57,8 @@ bool sums_agree(const std::vector<W>& found, const std::vector<double>& copies) 
       sum += copies[at];
       size += copies[at + 1];
     }
-    if (!(std::abs(found[bin] - sum) <= 1e-12 * size + std::numeric_limits<W>::epsilon() * std::abs(sum))) return false;
+    if (!(std::abs(found[bin] - sum) <= 1e-12 * size + std::numeric_limits<W>::epsilon() * std::abs(sum)))
+      return false;
   }
   return true;
 }
@@ -67,7 +68,8 @@ void row(const Run& run, const Case& how) {
   if (!run.wants(how.name)) return;
   const std::int64_t group = std::max({how.row_length, how.channels, std::int64_t{1}});
   const std::int64_t n = input_bytes / std::int64_t{sizeof(T)} / group * group;
-  const ogive::Axis axis = std::is_integral_v<T> ? ogive::Axis::even(how.bins, 0, 256) : ogive::Axis::even(how.bins, -3, 4);
+  const ogive::Axis axis =
+      std::is_integral_v<T> ? ogive::Axis::even(how.bins, 0, 256) : ogive::Axis::even(how.bins, -3, 4);
   const Buffer<double> edges(run, std::get<std::vector<double>>(axis.edges()));
   const Buffer<T> x(run, input_bytes / sizeof(T));
   const Buffer<T> y(run, how.two_axes ? n : 1);
@@ -79,10 +81,11 @@ void row(const Run& run, const Case& how) {
   const Buffer<double> rough(run, how.weighted ? 2 * how.bins * threads : 1);
 
   constexpr std::int64_t width = sizeof(T);
-  std::vector<ogive::Coordinate> coordinates{{how.row_length > 0 ? x.view.restrided({outer, group}, {group * width, width})
-                                              : how.channels > 0 ? x.view.restrided({group, n / group}, {width, group * width})
-                                                                 : x.view,
-                                              axis}};
+  std::vector<ogive::Coordinate> coordinates{
+      {how.row_length > 0 ? x.view.restrided({outer, group}, {group * width, width})
+       : how.channels > 0 ? x.view.restrided({group, n / group}, {width, group * width})
+                          : x.view,
+       axis}};
   if (how.two_axes) coordinates.insert(coordinates.begin(), {y.view, axis});
   ogive::HistogramOptions options{.batch_dimensions = group > 1 ? 1 : 0};
   if (how.weighted) options.weights = weights.view;
@@ -94,10 +97,14 @@ void row(const Run& run, const Case& how) {
     generate_weights<<<blocks, threads>>>(weights.data(), weights.view.size(), spread);
     check(cudaMemset(expected.data(), 0, expected.view.size() * sizeof(std::int64_t)));
     check(cudaMemset(rough.data(), 0, rough.view.size() * sizeof(double)));
-    by_search<<<blocks, threads>>>(x.data(), y.data(), weights.data(), n, edges.data(), how, expected.data(), rough.data());
-    const auto call = [&] { ogive::histogramdd(run.queue, coordinates, how.weighted ? sums.view : counts.view, options); };
+    by_search<<<blocks, threads>>>(x.data(), y.data(), weights.data(), n, edges.data(), how, expected.data(),
+                                   rough.data());
+    const auto call = [&] {
+      ogive::histogramdd(run.queue, coordinates, how.weighted ? sums.view : counts.view, options);
+    };
     call();
-    if (!(how.weighted ? sums_agree(sums.download(), rough.download()) : counts.download() == expected.download()))
+    if (!(how.weighted ? sums_agree(sums.download(), rough.download())
+                       : counts.download() == expected.download()))
       throw std::runtime_error(std::string(how.name) + ": wrong totals");
     return inputs * speed(median_seconds(call, 9));
   };
@@ -105,15 +112,17 @@ void row(const Run& run, const Case& how) {
   for (int data = 0; data < data_kinds; ++data) ours[data] = measure(static_cast<Data>(data), 0);
   const std::string spread = how.weighted ? std::to_string(std::lround(measure(uniform_data, 60))) : "";
   const double limit = ceiling(run, x);
-  std::printf("| %s | %.0f / %.0f | %.0f / %.0f / %.0f | %s | %.0f | %.0f%% | %s |\n", how.name, ours[0], ours[1], ours[2],
-              ours[3], ours[4], spread.c_str(), limit, 100 * std::min(ours[0], ours[1]) / limit, how.target);
+  std::printf("| %s | %.0f / %.0f | %.0f / %.0f / %.0f | %s | %.0f | %.0f%% | %s |\n", how.name, ours[0],
+              ours[1], ours[2], ours[3], ours[4], spread.c_str(), limit,
+              100 * std::min(ours[0], ours[1]) / limit, how.target);
 }
 
 }  // namespace
 
 void cell_rows(const Run& run) {
   std::printf(
-      "\n| Case (GB/s of input) | Ogive, uniform / normal | Constant / sorted / on edges | Weights over 2^60 | "
+      "\n| Case (GB/s of input) | Ogive, uniform / normal | Constant / sorted / on edges | Weights over 2^60 "
+      "| "
       "Ceiling | Of ceiling | Target |\n|---|---|---|---|---|---|---|\n");
   row<float>(run, {"float32 weighted, 256 bins", 256, "70%", true});
   row<float>(run, {"float32 weighted, 4,096 bins", 4096, "70%", true});
@@ -121,7 +130,8 @@ void cell_rows(const Run& run) {
   row<float, double>(run, {"float32 weighted by float64, 256 bins", 256, "none", true});
   row<float>(run, {.name = "float32 2-D, 128 x 128", .bins = 128, .target = "75%", .two_axes = true});
   row<std::int32_t>(run, {.name = "int32 2-D, 128 x 128", .bins = 128, .target = "none", .two_axes = true});
-  row<float>(run, {.name = "float32 rows of 1,000, 64 bins", .bins = 64, .target = "none", .row_length = 1000});
+  row<float>(run,
+             {.name = "float32 rows of 1,000, 64 bins", .bins = 64, .target = "none", .row_length = 1000});
   row<std::uint8_t>(run, {.name = "uint8 RGB image, 256 bins", .bins = 256, .target = "none", .channels = 3});
 }
 

@@ -7,7 +7,8 @@ namespace bench {
 namespace {
 
 template <class T>
-__global__ void count_by_search(const T* samples, std::int64_t n, const double* edges, int bins, std::int64_t* counts) {
+__global__ void count_by_search(const T* samples, std::int64_t n, const double* edges, int bins,
+                                std::int64_t* counts) {
   for (std::int64_t i = first_index(); i < n; i += grid_size()) {
     if (const int bin = search(samples[i], edges, bins); bin >= 0) count_one(counts, bin);
   }

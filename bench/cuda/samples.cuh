@@ -9,14 +9,15 @@ namespace bench {
 enum Data : std::uint8_t { uniform_data, normal_data, constant_data, sorted_data, on_edge_data, data_kinds };
 
 template <class T>
-__global__ void generate(T* samples, std::int64_t n, Data data, const double* edges, int bins, std::uint64_t seed = 0) {
+__global__ void generate(T* samples, std::int64_t n, Data data, const double* edges, int bins,
+                         std::uint64_t seed = 0) {
   for (std::int64_t i = first_index(); i < n; i += grid_size()) {
     double u = uniform(i + seed);
     if (data == normal_data) u = fmin(fmax(0.5 + normcdfinv(u) / 8, 0.0), 0.999);
     if (data == constant_data) u = 0.37;
     if (data == sorted_data) u = static_cast<double>(i) / static_cast<double>(n);
-    samples[i] =
-        static_cast<T>(data == on_edge_data ? edges[mix(i + seed) % bins] : edges[0] + u * (edges[bins] - edges[0]));
+    samples[i] = static_cast<T>(data == on_edge_data ? edges[mix(i + seed) % bins]
+                                                     : edges[0] + u * (edges[bins] - edges[0]));
   }
 }
 
@@ -30,7 +31,8 @@ __device__ inline int search(double x, const double* edges, int bins) {
 
 __device__ inline void count_one(std::int64_t* counts, std::int64_t cell) {
   const unsigned peers = __match_any_sync(__activemask(), cell);
-  if (threadIdx.x % 32 == __ffs(peers) - 1) atomicAdd(reinterpret_cast<unsigned long long*>(counts + cell), __popc(peers));
+  if (threadIdx.x % 32 == __ffs(peers) - 1)
+    atomicAdd(reinterpret_cast<unsigned long long*>(counts + cell), __popc(peers));
 }
 
 template <class Word>

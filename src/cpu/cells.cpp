@@ -19,8 +19,8 @@ void find_slots(const detail::Binning& binning, const detail::Elements& samples,
     } else {
       for (std::int64_t i = 0; i < count; ++i) widened[i] = detail::value_of(block[i]);
     }
-    std::get<LocateKernel<Value>>(best_locate_kernels())(binning.plan->tables<Sample>().locator, values, count,
-                                                         slots);
+    std::get<LocateKernel<Value>>(best_locate_kernels())(binning.plan->tables<Sample>().locator, values,
+                                                         count, slots);
     const detail::IndexRule rule = binning.rule(binning.plan->map());
     if (rule.marks_nan) simd_mark_nan(rule, dtype_of<Value>, values, count, slots);
   });
@@ -30,14 +30,16 @@ void apply_masks(const std::vector<detail::Mask>& masks, std::int64_t first, std
                  std::uint32_t none, std::uint32_t* cells) {
   for (const auto& [flags, keeps] : masks) {
     Block<std::uint8_t> gathered;
-    simd_leave_out(detail::read_block(flags.elements, first, count, gathered.data()), keeps, count, none, cells);
+    simd_leave_out(detail::read_block(flags.elements, first, count, gathered.data()), keeps, count, none,
+                   cells);
   }
 }
 
 CellFinder::CellFinder(const detail::HistogramJob& job) : job_(job) {
   const std::uint32_t lanes = job.batches.lanes;
   lane_starts_.resize(lanes - 1 + block_samples);
-  for (std::uint32_t i = 1; lanes > 1 && i < lane_starts_.size(); ++i) lane_starts_[i] = i % lanes * job.lane_cells;
+  for (std::uint32_t i = 1; lanes > 1 && i < lane_starts_.size(); ++i)
+    lane_starts_[i] = i % lanes * job.lane_cells;
 }
 
 void CellFinder::find(std::int64_t first, std::int64_t count, std::uint32_t* cells) const {
@@ -45,7 +47,8 @@ void CellFinder::find(std::int64_t first, std::int64_t count, std::uint32_t* cel
   for (const detail::Binning& binning : job_.axes) {
     Block<std::uint32_t> slots;
     find_slots(binning, binning.samples.elements, first, count, slots.data());
-    simd_add_indices(binning.rule(binning.plan->map()), so_far, slots.data(), count, job_.part_cells(), cells);
+    simd_add_indices(binning.rule(binning.plan->map()), so_far, slots.data(), count, job_.part_cells(),
+                     cells);
     so_far = cells;
   }
   apply_masks(job_.masks, first, count, job_.part_cells(), cells);

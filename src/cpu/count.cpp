@@ -50,7 +50,8 @@ void increment(const Entry* entries, std::size_t count, std::size_t turn, std::u
       for (std::size_t k = 0; k < 8; ++k) ++copies[(done + k) % Copies][group[k]];
     }
   }
-  for (; i < count; ++i) ++table[(turn + i) % Copies * pitch + detail::load<Entry>(bytes + i * sizeof(Entry), false)];
+  for (; i < count; ++i)
+    ++table[(turn + i) % Copies * pitch + detail::load<Entry>(bytes + i * sizeof(Entry), false)];
 }
 
 /// A private table has an entry for each raw value, for each slot, or for each cell and one for none.
@@ -98,7 +99,8 @@ class Counter {
       if (clear) std::fill_n(own, job_.part_cells(), 0);
       count_part(part, first_worker, workers, own);
     };
-    if (dealt_) return for_each_part(job_, workers_, [&](std::int64_t part, int worker) { run(part, worker, 1); });
+    if (dealt_)
+      return for_each_part(job_, workers_, [&](std::int64_t part, int worker) { run(part, worker, 1); });
     for (std::int64_t part = 0; part < job_.batches.parts; ++part) run(part, 0, workers_);
   }
 
@@ -126,12 +128,13 @@ class Counter {
       });
     }
     const std::span tables(&tables_[first_worker * copies_ * pitch_], workers * copies_ * pitch_);
-    for_each_block(part * size, (part + 1) * size, tuning_.batch_samples, [&](std::int64_t first, std::int64_t count) {
-      for_each_piece(first, count, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
-        count_privately(begin, end, &tables[worker * copies_ * pitch_]);
-      });
-      raw() ? fold_values(tables, counts) : fold(tables, workers, counts);
-    });
+    for_each_block(
+        part * size, (part + 1) * size, tuning_.batch_samples, [&](std::int64_t first, std::int64_t count) {
+          for_each_piece(first, count, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
+            count_privately(begin, end, &tables[worker * copies_ * pitch_]);
+          });
+          raw() ? fold_values(tables, counts) : fold(tables, workers, counts);
+        });
   }
 
   /// Calls `visit(entries, first, count)` for each block of the samples in [begin, end).
@@ -156,7 +159,8 @@ class Counter {
     const auto count_values = [&]<class Bits>(Bits) {
       std::array<Bits, 12 * block_samples> gathered;
       for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
-        count_entries(detail::read_block(lead_.samples.elements, first, count, gathered.data()), first, count);
+        count_entries(detail::read_block(lead_.samples.elements, first, count, gathered.data()), first,
+                      count);
       });
     };
     if (!raw()) return for_each_located(begin, end, count_entries);
@@ -168,14 +172,15 @@ class Counter {
     const std::int64_t lowest = std::max<std::int64_t>(shift_, 0);
     const std::int64_t cells = std::min<std::int64_t>(job_.part_cells(), entries_ + shift_) - lowest;
     if (std::cmp_less(tables.size(), tuning_.thread_grain)) workers = 1;
-    for_each_piece(lowest, std::max<std::int64_t>(cells, 0), workers, [&](std::int64_t begin, std::int64_t end, int) {
-      for_each_block(begin, end, 4 * block_samples, [&](std::int64_t first, std::int64_t count) {
-        for (std::size_t at = first - shift_; at < tables.size(); at += pitch_) {
-          std::uint32_t* entries = &tables[at];
-          for (std::int64_t i = 0; i < count; ++i) counts[first + i] += std::exchange(entries[i], 0);
-        }
-      });
-    });
+    for_each_piece(
+        lowest, std::max<std::int64_t>(cells, 0), workers, [&](std::int64_t begin, std::int64_t end, int) {
+          for_each_block(begin, end, 4 * block_samples, [&](std::int64_t first, std::int64_t count) {
+            for (std::size_t at = first - shift_; at < tables.size(); at += pitch_) {
+              std::uint32_t* entries = &tables[at];
+              for (std::int64_t i = 0; i < count; ++i) counts[first + i] += std::exchange(entries[i], 0);
+            }
+          });
+        });
   }
 
   void fold_values(std::span<std::uint32_t> tables, std::int64_t* counts) const {

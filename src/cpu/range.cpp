@@ -37,7 +37,8 @@ detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resourc
       detail::KeyRange range = ranges[worker];
       for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
         const Bits* block = detail::read_block(elements, first, count, gathered.data());
-        if (!job.masks.empty()) count = select(job, first, count, std::exchange(block, gathered.data()), gathered.data());
+        if (!job.masks.empty())
+          count = select(job, first, count, std::exchange(block, gathered.data()), gathered.data());
         range = range + simd_key_range(job.samples.dtype(), block, count);
       });
       ranges[worker] = range;

@@ -14,7 +14,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 /// NaN is rare, so vectors only look for one.
 template <class Value>
-void mark_nan_in(const detail::IndexRule& rule, const Value* values, std::size_t count, std::uint32_t* slots) {
+void mark_nan_in(const detail::IndexRule& rule, const Value* values, std::size_t count,
+                 std::uint32_t* slots) {
   const hn::ScalableTag<Value> d;
   const std::size_t lanes = hn::Lanes(d);
   auto found = hn::FirstN(d, 0);
@@ -30,7 +31,8 @@ void mark_nan_in(const detail::IndexRule& rule, const Value* values, std::size_t
   for (i = hn::AllFalse(d, found) ? i : 0; i < count; ++i) slots[i] = rule.marked(values[i], slots[i]);
 }
 
-void mark_nan(detail::IndexRule rule, DType dtype, const void* values, std::size_t count, std::uint32_t* slots) {
+void mark_nan(detail::IndexRule rule, DType dtype, const void* values, std::size_t count,
+              std::uint32_t* slots) {
   switch (dtype) {
     case DType::float32: return mark_nan_in(rule, static_cast<const float*>(values), count, slots);
     case DType::float64: return mark_nan_in(rule, static_cast<const double*>(values), count, slots);

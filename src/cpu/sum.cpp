@@ -27,7 +27,8 @@ const double* read_floats(const Weighing& weighing, std::int64_t first, std::int
     Block<Weight> gathered;
     if constexpr (std::is_same_v<Weight, double>) {
       values = detail::read_block(weighing.weights.elements, first, count, block);
-    } else if (const Weight* raw = detail::read_block(weighing.weights.elements, first, count, gathered.data());
+    } else if (const Weight* raw =
+                   detail::read_block(weighing.weights.elements, first, count, gathered.data());
                std::is_same_v<Weight, float>) {
       simd_widen(reinterpret_cast<const float*>(raw), count, block);
     } else {
@@ -97,7 +98,8 @@ class alignas(64) Sums {
   /// Takes in the places from `begin` to `end` of sums whose rows it has reached.
   void merge(const Sums& other, std::int64_t begin, std::int64_t end) {
     for (int limb = other.live_.begin; limb < other.live_.end; ++limb) {
-      for (std::int64_t place = begin; place < end; ++place) rows_.row(limb)[place] += other.rows_.row(limb)[place];
+      for (std::int64_t place = begin; place < end; ++place)
+        rows_.row(limb)[place] += other.rows_.row(limb)[place];
     }
     for (std::int64_t place = begin; other.any_special_ && place < end; ++place)
       specials_[place] |= other.specials_[place];
@@ -154,7 +156,8 @@ class Summer {
     const int readers = workers_;
     dealt_ = deal_out_parts(job, workers_);
     // A worker's rows must be worth clearing and adding up.
-    if (!dealt_) workers_ = static_cast<int>(std::clamp<std::int64_t>(job.batches.part_size / cells, 1, workers_));
+    if (!dealt_)
+      workers_ = static_cast<int>(std::clamp<std::int64_t>(job.batches.part_size / cells, 1, workers_));
     const auto room = static_cast<std::int64_t>(resources.tuning.counter_bytes / sizeof(WideLimb));
     LimbSpan span{0, weighing.in_integers() ? 1 : FloatLimbs::starts};
     if (span.size() > 1 && span.size() * cells * workers_ > room) span = find_span(readers);
@@ -169,11 +172,12 @@ class Summer {
     const auto run = [&](std::int64_t part, std::span<Sums> team) {
       for_each_block(0, job_.part_cells(), slab_, [&](std::int64_t first_cell, std::int64_t cells) {
         add_slab(part, first_cell, team);
-        for_each_piece(0, cells, cells < 4096 ? 1 : team.size(), [&](std::int64_t begin, std::int64_t end, int) {
-          for (const Sums& other : team.subspan(1)) team[0].merge(other, begin, end);
-          if (!team[0].round(begin, end, job_.accumulate, totals + part * job_.part_cells() + first_cell))
-            fits = false;
-        });
+        for_each_piece(
+            0, cells, cells < 4096 ? 1 : team.size(), [&](std::int64_t begin, std::int64_t end, int) {
+              for (const Sums& other : team.subspan(1)) team[0].merge(other, begin, end);
+              if (!team[0].round(begin, end, job_.accumulate, totals + part * job_.part_cells() + first_cell))
+                fits = false;
+            });
       });
     };
     if (dealt_) {

@@ -27,8 +27,8 @@ class BlockReader {
 /// Finds cells into a block of scratch, all of which it allocates at the start.
 class CellStager {
  public:
-  CellStager(Submission& submission, std::span<const detail::Binning> axes, std::span<const detail::Mask> masks,
-             std::int64_t samples);
+  CellStager(Submission& submission, std::span<const detail::Binning> axes,
+             std::span<const detail::Mask> masks, std::int64_t samples);
 
   /// The most samples at a time: a multiple of samples_per_load.
   std::int64_t block() const { return block_; }
@@ -51,7 +51,8 @@ class CellStager {
 
 /// The most samples in one launch, as a multiple of samples_per_load.
 inline std::int64_t whole_loads(const detail::Tuning& tuning, std::int64_t most) {
-  return std::max<std::int64_t>(1, std::min(most, tuning.batch_samples) / samples_per_load) * samples_per_load;
+  return std::max<std::int64_t>(1, std::min(most, tuning.batch_samples) / samples_per_load) *
+         samples_per_load;
 }
 
 /// Whether a kernel can take `samples_per_load` elements of an array at once.
@@ -90,7 +91,8 @@ struct Numbering {
 /// Whether a job's cells can be found by LocatedCells<Sample, D>.
 template <class Sample, int D>
 bool locates_as(const detail::HistogramJob& job) {
-  return job.axes.size() == D && job.masks.empty() && std::ranges::all_of(job.axes, [](const detail::Binning& axis) {
+  return job.axes.size() == D && job.masks.empty() &&
+         std::ranges::all_of(job.axes, [](const detail::Binning& axis) {
            const DType dtype = axis.samples.dtype();
            return !axis.given && loads_whole(axis.samples) &&
                   (sizeof(Sample) == 1 ? size_of(dtype) == 1 : dtype == dtype_of<Sample>);

@@ -1,7 +1,7 @@
+#include "ogive/gpu/count.hpp"
 #include "count_strategy.hpp"
 #include "gpu/operations.hpp"
 #include "gpu/resident_plan.hpp"
-#include "ogive/gpu/count.hpp"
 #include "storage.hpp"
 
 namespace ogive::gpu {
@@ -59,7 +59,8 @@ void count(Submission& submission, const detail::HistogramJob& job) {
 }  // namespace
 
 void count_slots(Submission& submission, const detail::HistogramJob& job) {
-  detail::with_storage(job.axes[0].samples.dtype(), [&]<class Sample>(Sample) { count<Sample>(submission, job); });
+  detail::with_storage(job.axes[0].samples.dtype(),
+                       [&]<class Sample>(Sample) { count<Sample>(submission, job); });
 }
 
 }  // namespace ogive::gpu

@@ -32,24 +32,28 @@ class CellCounter {
                                    submission_.tuning());
   }
 
-  /// The counts are cleared only once all scratch has been allocated, so that a failure leaves them unchanged.
+  /// The counts are cleared only once all scratch has been allocated, so that a failure leaves them
+  /// unchanged.
   template <class Visit>
   void for_each_batch(std::int64_t batch, Visit visit) const {
     if (clear_) submission_.steps().zero(counts_, job_.totals->size() * sizeof *counts_);
-    for (std::int64_t first = 0; first < job_.samples(); first += batch) visit(first, std::min(batch, job_.samples() - first));
+    for (std::int64_t first = 0; first < job_.samples(); first += batch)
+      visit(first, std::min(batch, job_.samples() - first));
   }
 
   template <class Source, class Where>
-  void launch(const Source& source, const Numbering& numbering, std::int64_t first, std::int64_t count, Grid grid,
-              const Where& counters) const {
+  void launch(const Source& source, const Numbering& numbering, std::int64_t first, std::int64_t count,
+              Grid grid, const Where& counters) const {
     submission_.steps().launch(
-        grid, CountCells<Source, Where>{source, numbering.stretch(first, count, grid.groups / counters.windows()),
-                                        counters, counts_, numbering.cells});
+        grid,
+        CountCells<Source, Where>{source, numbering.stretch(first, count, grid.groups / counters.windows()),
+                                  counters, counts_, numbering.cells});
   }
 
   template <class Sample, int D>
   bool run_located() const {
-    const std::int64_t batch = whole_loads(submission_.tuning(), detail::round_up(job_.samples(), samples_per_load));
+    const std::int64_t batch =
+        whole_loads(submission_.tuning(), detail::round_up(job_.samples(), samples_per_load));
     const CountStrategy strategy = strategy_for(batch);
     const bool packed = D == 2 && strategy.counters == Counters::packed;
     if (!locates_as<Sample, D>(job_) || !(packed || strategy.counters == Counters::local)) return false;
@@ -70,7 +74,8 @@ class CellCounter {
       const CountStrategy strategy = strategy_for(count);
       const Numbering numbering(job_, strategy.counters == Counters::global);
       const StagedCells cells = stager.stage(numbering.origin(first), count, numbering.cells);
-      strategy.with_counters([&](const auto& counters) { launch(cells, numbering, first, count, strategy.grid, counters); });
+      strategy.with_counters(
+          [&](const auto& counters) { launch(cells, numbering, first, count, strategy.grid, counters); });
     });
   }
 

@@ -18,10 +18,13 @@ detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job) 
   if (!job.masks.empty()) masks.emplace(submission, std::span<detail::Binning>{}, job.masks, size);
   detail::with_bits(job.samples.elements.width, [&]<class Key>(Key) {
     submission.for_each_batch<Key>(
-        submission.operand(job.samples), masks ? masks->block() : size, [&](SampleStream<Key> batch, std::int64_t first) {
-          const std::uint32_t* left_out = masks ? masks->stage(CellOrigin{{}, first, size, 0}, batch.size, 1).staged : nullptr;
+        submission.operand(job.samples), masks ? masks->block() : size,
+        [&](SampleStream<Key> batch, std::int64_t first) {
+          const std::uint32_t* left_out =
+              masks ? masks->stage(CellOrigin{{}, first, size, 0}, batch.size, 1).staged : nullptr;
           submission.steps().launch(
-              grid, FindRange<Key>{batch, left_out, detail::KeyCode<Key>::of(job.samples.dtype()), ranges, first > 0});
+              grid, FindRange<Key>{batch, left_out, detail::KeyCode<Key>::of(job.samples.dtype()), ranges,
+                                   first > 0});
         });
   });
   std::vector<detail::KeyRange> found(grid.groups);

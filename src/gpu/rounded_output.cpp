@@ -17,8 +17,9 @@ RoundedOutput::RoundedOutput(Submission& submission, const detail::HistogramJob&
 
 void RoundedOutput::round(const LimbTotals& sums, int unit) const {
   detail::with_total(job_.totals->dtype(), [&]<class Total>(Total) {
-    submission_.steps().launch(submission_.grid_over(sums.cells),
-                               RoundSums<Total>{sums, unit, job_.accumulate, static_cast<Total*>(totals_), errors_});
+    submission_.steps().launch(
+        submission_.grid_over(sums.cells),
+        RoundSums<Total>{sums, unit, job_.accumulate, static_cast<Total*>(totals_), errors_});
   });
 }
 

@@ -25,8 +25,9 @@ class WeightFeed {
     const bool as_stored = !weighing.power && operand_.elements.width == sizeof(Bits);
     const std::int64_t size = detail::round_up(operand_.elements.size, samples_per_load);
     const bool direct = as_stored && loads_whole(weighing.weights);
-    batch_ = whole_loads(submission.tuning(), std::min(size, direct ? LimbTotals::max_samples_between_carries
-                                                                    : submission.block_elements(sizeof(Bits))));
+    batch_ =
+        whole_loads(submission.tuning(), std::min(size, direct ? LimbTotals::max_samples_between_carries
+                                                               : submission.block_elements(sizeof(Bits))));
     if (!direct) block_ = submission.scratch<Bits>(batch_);
     if (!as_stored) reader_.emplace(submission, weighing.weights, batch_);
   }
@@ -39,8 +40,9 @@ class WeightFeed {
       submission_.read(operand_, first, count, block_);
       return block_;
     }
-    submission_.steps().launch(submission_.grid_over(count), ConvertWeights<decltype(conversion()), Bits>{
-                                                                 reader_->run(first, count), count, conversion(), block_});
+    submission_.steps().launch(submission_.grid_over(count),
+                               ConvertWeights<decltype(conversion()), Bits>{reader_->run(first, count), count,
+                                                                            conversion(), block_});
     return block_;
   }
 
@@ -88,10 +90,12 @@ class Summer {
   /// Samples of the weights' own float type are located as they are summed, and the rest in a stage before.
   void run() {
     if constexpr (Limbs::floating) {
-      if (locates_as<Weight, 1>(job_) && !Numbering(job_, strategy_for(weights_.batch()).window.hashed).flat) {
+      if (locates_as<Weight, 1>(job_) &&
+          !Numbering(job_, strategy_for(weights_.batch()).window.hashed).flat) {
         const Locating<Weight, 1> locating(submission_, job_);
-        return sum_slabs(weights_.batch(),
-                         [&](const Numbering&, std::int64_t first, std::int64_t) { return locating.from(first); });
+        return sum_slabs(weights_.batch(), [&](const Numbering&, std::int64_t first, std::int64_t) {
+          return locating.from(first);
+        });
       }
     }
     const CellStager stager(submission_, job_.axes, job_.masks, job_.samples());
@@ -109,29 +113,34 @@ class Summer {
     submission_.steps().zero(words, sizeof used);
     for (std::int64_t first = 0; first < job_.samples(); first += weights_.batch()) {
       const std::int64_t count = std::min(weights_.batch(), job_.samples() - first);
-      submission_.steps().launch(submission_.grid_to_reduce(count, sizeof used),
-                                 FindLimbs<Weight>{{weights_.read(first, count), static_cast<std::uint32_t>(count)}, words});
+      submission_.steps().launch(
+          submission_.grid_to_reduce(count, sizeof used),
+          FindLimbs<Weight>{{weights_.read(first, count), static_cast<std::uint32_t>(count)}, words});
     }
     submission_.steps().copy(&used, words, sizeof used, true);
     submission_.steps().wait();
-    return used == 0 ? LimbSpan{0, 1} : LimbSpan{detail::bit_width(used & (0 - used)) - 1, detail::bit_width(used)};
+    return used == 0 ? LimbSpan{0, 1}
+                     : LimbSpan{detail::bit_width(used & (0 - used)) - 1, detail::bit_width(used)};
   }
 
   detail::SumStrategy strategy_for(std::int64_t batch) const {
-    return detail::choose_summing({batch, job_.batches.part_size, job_.part_cells(), sums_.limb_count, Limbs::reach},
-                                  submission_.tuning());
+    return detail::choose_summing(
+        {batch, job_.batches.part_size, job_.part_cells(), sums_.limb_count, Limbs::reach},
+        submission_.tuning());
   }
 
   template <class MakeSource>
   void sum_slabs(std::int64_t batch, MakeSource make_source) {
     const detail::SumStrategy strategy = strategy_for(batch);
     const Numbering numbering(job_, strategy.window.hashed);
-    const std::int64_t most_uncarried = std::min(LimbTotals::max_samples_between_carries, submission_.tuning().batch_samples);
+    const std::int64_t most_uncarried =
+        std::min(LimbTotals::max_samples_between_carries, submission_.tuning().batch_samples);
     for (std::int64_t first_cell = 0; first_cell < job_.totals->size(); first_cell += slab_) {
       start_slab(first_cell);
       // Only the parts that have cells in the slab are read.
       const std::int64_t begin = first_cell / job_.part_cells() * job_.batches.part_size;
-      const std::int64_t end = detail::ceil_div(first_cell + sums_.cells, job_.part_cells()) * job_.batches.part_size;
+      const std::int64_t end =
+          detail::ceil_div(first_cell + sums_.cells, job_.part_cells()) * job_.batches.part_size;
       std::int64_t uncarried = 0;
       for (std::int64_t first = begin - begin % samples_per_load; first < end; first += batch) {
         const std::int64_t count = std::min(batch, end - first);
@@ -171,7 +180,8 @@ class Summer {
 
 void sum(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing) {
   if (weighing.in_integers()) return Summer<std::uint64_t>(submission, job, weighing).run();
-  if (!weighing.power && weighing.weights.dtype() != DType::float64) return Summer<float>(submission, job, weighing).run();
+  if (!weighing.power && weighing.weights.dtype() != DType::float64)
+    return Summer<float>(submission, job, weighing).run();
   submission.require_float64("weights");
   Summer<double>(submission, job, weighing).run();
 }

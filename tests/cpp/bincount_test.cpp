@@ -26,7 +26,9 @@ TEST_P(Bincount, EveryIntegerTypeCountsEachValueBelowTheLength) {
       if (length > 300) continue;
       problem.weights = weights;
       const Placed sums(queue(), poison(float32, length));
-      bincount(queue(), Placed(queue(), x).view(), length, sums.view(), {.weights = Placed(queue(), weights).view()}).wait();
+      bincount(queue(), Placed(queue(), x).view(), length, sums.view(),
+               {.weights = Placed(queue(), weights).view()})
+          .wait();
       ASSERT_TRUE(same(sums.read(), expected_totals(problem))) << name(dtype) << " " << length;
     }
   }
@@ -58,19 +60,25 @@ testing::AssertionResult indices_match(const Queue& queue, const Column& x, cons
   for (std::int64_t i = 0; i < x.size(); ++i) {
     std::int64_t below = 0;
     for (std::int64_t k = 0; k < edges.size(); ++k)
-      below += std::isnan(x.value(i)) || edges.value(k) < x.value(i) || (!right && edges.value(k) == x.value(i)) ? 1 : 0;
+      below +=
+          std::isnan(x.value(i)) || edges.value(k) < x.value(i) || (!right && edges.value(k) == x.value(i))
+              ? 1
+              : 0;
     expected.bits.push_back(falling ? edges.size() - below : below);
   }
   const Placed indices(queue, poison(int64, x.size()), placement);
-  digitize(queue, Placed(queue, x, placement).view(), Placed(cpu_queue(), edges).view(), indices.view(), {right}).wait();
+  digitize(queue, Placed(queue, x, placement).view(), Placed(cpu_queue(), edges).view(), indices.view(),
+           {right})
+      .wait();
   return same(indices.read(), expected) << " (" << name(x.dtype) << ", " << edges.size() << " edges)";
 }
 
 TEST_P(Digitize, EdgesAreCountedAsRealNumbersOnEitherSideAndInEitherOrder) {
   Random random(2);
-  for (const Column& edges :
-       {column_of(float64, {}), column_of(float32, {3}), column_of(float64, {-INFINITY, -200, 0, 0, 0.1, 7, 300, INFINITY}),
-        column_of(float64, {1e30, 255, 2.5, 2.5, -1}), column_of(int64, {0x1p60L, 0x1p60L + 1, 0x1p63L - 1})}) {
+  for (const Column& edges : {column_of(float64, {}), column_of(float32, {3}),
+                              column_of(float64, {-INFINITY, -200, 0, 0, 0.1, 7, 300, INFINITY}),
+                              column_of(float64, {1e30, 255, 2.5, 2.5, -1}),
+                              column_of(int64, {0x1p60L, 0x1p60L + 1, 0x1p63L - 1})}) {
     for (const DType dtype : histogram_dtypes()) {
       Column x = random_bits(dtype, 300, random);
       for (std::int64_t k = 0; k < edges.size(); ++k) x.add_with_neighbours(edges.value(k));
@@ -92,8 +100,9 @@ TEST(DigitizeChecks, UnorderedEdgesAreNamed) {
   const auto between = [&](const std::vector<double>& edges) {
     return [&, edges] { digitize(cpu_queue(), std::vector{1.0}, edges, indices); };
   };
-  EXPECT_EQ(error_of(between({3, 1, 2, 0})),
-            "edges: expected values that are monotonically increasing or decreasing, found a rise at index 2");
+  EXPECT_EQ(
+      error_of(between({3, 1, 2, 0})),
+      "edges: expected values that are monotonically increasing or decreasing, found a rise at index 2");
   EXPECT_TRUE(refuses("edges: expected numbers, found NaN or NaT at index 1", between({0, NAN})));
 }
 

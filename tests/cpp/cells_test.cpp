@@ -41,23 +41,26 @@ TEST_P(Cells, ColumnsOfAnyTypesAndAxesOfAnyKindsMix) {
   Random random(1);
   for (const DType dtype : histogram_dtypes()) {
     for (const bool flow : {false, true}) {
-      ASSERT_TRUE(totals_match(queue(), {.samples = {mostly_inside(dtype, 3001, random), mostly_inside(float32, 3001, random),
-                                                     mostly_inside(dtype, 3001, random)},
-                                         .axes = {Axis::even(5, 0, 100), uneven(7), uneven(3)},
-                                         .flow = flow}));
+      ASSERT_TRUE(totals_match(
+          queue(), {.samples = {mostly_inside(dtype, 3001, random), mostly_inside(float32, 3001, random),
+                                mostly_inside(dtype, 3001, random)},
+                    .axes = {Axis::even(5, 0, 100), uneven(7), uneven(3)},
+                    .flow = flow}));
     }
   }
 }
 
 TEST_P(Cells, FlowCellsHoldEverySample) {
-  const Problem problem{.samples = {column_of(float32, {-INFINITY, -1, 0, 1, 2, 2.5, INFINITY, NAN, -NAN, 9})},
-                        .axes = {Axis::even(2, 0, 2)},
-                        .flow = true};
+  const Problem problem{
+      .samples = {column_of(float32, {-INFINITY, -1, 0, 1, 2, 2.5, INFINITY, NAN, -NAN, 9})},
+      .axes = {Axis::even(2, 0, 2)},
+      .flow = true};
   EXPECT_TRUE(same(run(queue(), problem, {}, poison(int64, 5)), column_of(int64, {2, 1, 2, 3, 2})));
   Random random(2);
   for (const DType dtype : histogram_dtypes()) {
     for (const Axis& axis : {Axis::even(9, 0, 100), Axis::even(4, -1e30, 1e30), Axis::even(2, 1e25, 1e26)})
-      ASSERT_TRUE(totals_match(queue(), {.samples = {mostly_inside(dtype, 2000, random)}, .axes = {axis}, .flow = true}));
+      ASSERT_TRUE(totals_match(
+          queue(), {.samples = {mostly_inside(dtype, 2000, random)}, .axes = {axis}, .flow = true}));
   }
 }
 
@@ -79,7 +82,9 @@ TEST_P(Cells, TwoDimensionsAgreeUnderEveryStrategy) {
 TEST_P(Cells, PointsAreReadAsColumns) {
   const Placed points(queue(), column_of(float32, {0.5, -25, 1.5, -5, 1.5, -15}));
   std::vector<double> counts{1, 0, 0, 0, 0, 0.5};
-  histogramdd(queue(), points.rows_of(2), {Axis::even(2, 0, 2), Axis::even(3, -30, 0)}, counts, {.accumulate = true}).wait();
+  histogramdd(queue(), points.rows_of(2), {Axis::even(2, 0, 2), Axis::even(3, -30, 0)}, counts,
+              {.accumulate = true})
+      .wait();
   EXPECT_EQ(counts, (std::vector<double>{2, 0, 0, 0, 1, 1.5}));
 }
 
@@ -101,7 +106,8 @@ TEST_P(Cells, InterleavedChannelsEachHaveTheirOwnHistogram) {
     for (const DType dtype : {uint8, uint16, float32}) {
       tuning().counters = dtype == uint16 && channels < 5 ? std::optional(Counters::packed) : std::nullopt;
       const std::int64_t height = channels < 70 ? 41 : 3;
-      ASSERT_TRUE(totals_match(queue(), batched(dtype, {2, channels, height, 31}, 2, 17, random), {.order = {0, 2, 3, 1}}))
+      ASSERT_TRUE(totals_match(queue(), batched(dtype, {2, channels, height, 31}, 2, 17, random),
+                               {.order = {0, 2, 3, 1}}))
           << channels;
     }
   }
@@ -110,10 +116,13 @@ TEST_P(Cells, InterleavedChannelsEachHaveTheirOwnHistogram) {
 TEST_P(Cells, ACroppedImageWithoutItsAlphaIsReadInPlace) {
   Random random(6);
   const Column pixels = random_bits(uint8, std::int64_t{60} * 50 * 4, random);
-  Problem cropped{.samples = {{uint8}}, .axes = {Axis::even(16, 0, 256)}, .shape = {3, 40, 30}, .batch_dimensions = 1};
-  for (int i = 0; i < 3 * 40 * 30; ++i) cropped.samples[0].bits.push_back(pixels.bits[(10 + i / 30 % 40) * 200 + (5 + i % 30) * 4 + i / 1200]);
+  Problem cropped{
+      .samples = {{uint8}}, .axes = {Axis::even(16, 0, 256)}, .shape = {3, 40, 30}, .batch_dimensions = 1};
+  for (int i = 0; i < 3 * 40 * 30; ++i)
+    cropped.samples[0].bits.push_back(pixels.bits[(10 + i / 30 % 40) * 200 + (5 + i % 30) * 4 + i / 1200]);
   const Placed counts(queue(), poison(int64, 48));
-  const ArrayView view = Placed(queue(), pixels).view().restrided(cropped.shape, {1, 200, 4}, 10 * 200 + 5 * 4);
+  const ArrayView view =
+      Placed(queue(), pixels).view().restrided(cropped.shape, {1, 200, 4}, 10 * 200 + 5 * 4);
   histogram(queue(), view, cropped.axes[0], counts.view(), {.batch_dimensions = 1}).wait();
   EXPECT_TRUE(same(counts.read(), expected_totals(cropped)));
 }
@@ -121,12 +130,16 @@ TEST_P(Cells, ACroppedImageWithoutItsAlphaIsReadInPlace) {
 TEST_P(Cells, RandomProblemsInRandomLayoutsAgreeWithTheOracle) {
   Random random(7);
   const auto one_in = [&](int n) { return random() % n == 0; };
-  const auto placement = [&] { return one_in(2) ? Placement{} : odd_placements()[random() % odd_placements().size()]; };
+  const auto placement = [&] {
+    return one_in(2) ? Placement{} : odd_placements()[random() % odd_placements().size()];
+  };
   const std::vector dtypes{float32, float64, uint8, int64};
   for (int round = 0; round < 120; ++round) {
     Shape shape(1 + random() % 3);
-    for (std::int64_t& length : shape) length = 1 + static_cast<std::int64_t>(random() % (one_in(2) ? 4 : 30));
-    Problem problem = batched(dtypes[random() % 4], shape, static_cast<int>(random() % shape.size()), 1 + round % 9, random);
+    for (std::int64_t& length : shape)
+      length = 1 + static_cast<std::int64_t>(random() % (one_in(2) ? 4 : 30));
+    Problem problem = batched(dtypes[random() % 4], shape, static_cast<int>(random() % shape.size()),
+                              1 + round % 9, random);
     const std::int64_t size = problem.samples[0].size();
     if (one_in(2)) {
       problem.samples.push_back(mostly_inside(dtypes[random() % 4], size, random));
@@ -151,7 +164,8 @@ TEST_P(Cells, MaskedSamplesAreLeftOutOfTheRange) {
   for (const Placement& placement : {Placement{}, Placement{.step = -2}, Placement{.on_host = true}}) {
     const Placed samples(queue(), column_of(float32, values), placement);
     const ArrayView flags = Placed(queue(), where).view();
-    const SampleRange range = sample_range(queue(), samples.view(), {{.where = flags}}).value_or(SampleRange{});
+    const SampleRange range =
+        sample_range(queue(), samples.view(), {{.where = flags}}).value_or(SampleRange{});
     EXPECT_EQ(range.lowest, Number(7.0));
     EXPECT_EQ(range.highest, Number(29999.0));
     EXPECT_FALSE(sample_range(queue(), samples.view(), {{.where = flags, .nulls = {flags}}}));
@@ -166,14 +180,19 @@ TEST(CellChecks, BadArgumentsAreNamedBeforeAnythingIsAllocated) {
   const auto with = [&](const std::vector<Coordinate>& coordinates, const HistogramOptions& options = {}) {
     return [&, coordinates, options] { histogramdd(cpu_queue(), coordinates, counts, options); };
   };
-  EXPECT_TRUE(refuses("samples: expected coordinates of one shape, found (4,) and (3,)", with({{four, axis}, {three, axis}})));
+  EXPECT_TRUE(refuses("samples: expected coordinates of one shape, found (4,) and (3,)",
+                      with({{four, axis}, {three, axis}})));
   EXPECT_TRUE(refuses("samples: expected at least one", with({})));
-  EXPECT_TRUE(refuses("bins: expected at most 1073741824 cells", with(std::vector(4, Coordinate{four, Axis::even(65536, 0, 1)}))));
-  EXPECT_TRUE(refuses("batch_dimensions: expected 0 to 1, found 2", with({{four, axis}}, {.batch_dimensions = 2})));
-  EXPECT_TRUE(refuses<UnsupportedType>("where: expected dtype bool", with({{four, axis}}, {.selection = {.where = four}})));
+  EXPECT_TRUE(refuses("bins: expected at most 1073741824 cells",
+                      with(std::vector(4, Coordinate{four, Axis::even(65536, 0, 1)}))));
+  EXPECT_TRUE(
+      refuses("batch_dimensions: expected 0 to 1, found 2", with({{four, axis}}, {.batch_dimensions = 2})));
+  EXPECT_TRUE(refuses<UnsupportedType>("where: expected dtype bool",
+                                       with({{four, axis}}, {.selection = {.where = four}})));
   EXPECT_TRUE(refuses("nulls: expected the same shape",
                       with({{four, axis}}, {.selection = {.nulls = {ArrayView(three).retyped(boolean)}}})));
-  EXPECT_TRUE(refuses("points: expected a last dimension of 2", [&] { histogramdd(cpu_queue(), four, {axis, axis}, counts); }));
+  EXPECT_TRUE(refuses("points: expected a last dimension of 2",
+                      [&] { histogramdd(cpu_queue(), four, {axis, axis}, counts); }));
 }
 
 }  // namespace

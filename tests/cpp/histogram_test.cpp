@@ -262,8 +262,8 @@ TEST_P(Counting, BadArgumentsAreNamedAndLeaveTheCountsUnchanged) {
   };
   EXPECT_TRUE(refuses<UnsupportedType>("samples: expected one of the dtypes bool, int8",
                                        count(queue().allocate(DType::complex64, {2}), counts.view())));
-  EXPECT_TRUE(
-      refuses<UnsupportedType>("totals: expected dtype int64 or float64, found float32", count(counts.view(), samples)));
+  EXPECT_TRUE(refuses<UnsupportedType>("totals: expected dtype int64 or float64, found float32",
+                                       count(counts.view(), samples)));
   EXPECT_TRUE(refuses("totals: expected a size of 4, found 3", count(samples, counts.view().rows(0, 3))));
   EXPECT_TRUE(
       refuses("totals: expected memory apart from samples", count(counts.view().rows(3, 1), counts.view())));

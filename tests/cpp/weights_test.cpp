@@ -45,14 +45,19 @@ Problem by_bin(DType dtype, const std::vector<std::vector<long double>>& bins) {
   return {{samples}, {Axis::even(std::ssize(bins), 0, static_cast<double>(bins.size()))}, weights};
 }
 
-testing::AssertionResult sums_are(const Queue& queue, const Problem& problem, const std::vector<long double>& sums) {
+testing::AssertionResult sums_are(const Queue& queue, const Problem& problem,
+                                  const std::vector<long double>& sums) {
   const DType dtype = expected_totals(problem).dtype;
   return same(run(queue, problem, {}, poison(dtype, std::ssize(sums))), column_of(dtype, sums));
 }
 
 TEST_P(Weights, SmallOnesSurviveLargeOnesThatCancel) {
   EXPECT_TRUE(sums_are(queue(),
-                       by_bin(float64, {{1e17, 1, -1e17}, {1}, {}, {DBL_MAX, DBL_MAX, -DBL_MAX, DBL_TRUE_MIN}, {-0.0},
+                       by_bin(float64, {{1e17, 1, -1e17},
+                                        {1},
+                                        {},
+                                        {DBL_MAX, DBL_MAX, -DBL_MAX, DBL_TRUE_MIN},
+                                        {-0.0},
                                         {1e300, -DBL_TRUE_MIN, -1e300}}),
                        {1, 1, 0, DBL_MAX, 0, -DBL_TRUE_MIN}));
   EXPECT_TRUE(sums_are(queue(), by_bin(float32, {{1e30, 3, -1e30}, {FLT_MIN, -FLT_TRUE_MIN}}),
@@ -60,9 +65,13 @@ TEST_P(Weights, SmallOnesSurviveLargeOnesThatCancel) {
 }
 
 TEST_P(Weights, TiesRoundToEvenUnlessAnyBitBelowIsSet) {
-  for (const auto& [dtype, ulp, tiny] : {std::tuple{float32, 0x1p-23L, 0x1p-149L}, {float64, 0x1p-52L, 0x1p-1074L}}) {
+  for (const auto& [dtype, ulp, tiny] :
+       {std::tuple{float32, 0x1p-23L, 0x1p-149L}, {float64, 0x1p-52L, 0x1p-1074L}}) {
     EXPECT_TRUE(sums_are(queue(),
-                         by_bin(dtype, {{1, ulp / 2}, {1, ulp / 2, tiny}, {1 + ulp, ulp / 2}, {-1 - ulp, -ulp / 2, tiny},
+                         by_bin(dtype, {{1, ulp / 2},
+                                        {1, ulp / 2, tiny},
+                                        {1 + ulp, ulp / 2},
+                                        {-1 - ulp, -ulp / 2, tiny},
                                         {2 - ulp, ulp / 2}}),
                          {1, 1 + ulp, 1 + 2 * ulp, -1 - ulp, 2}));
   }
@@ -70,7 +79,8 @@ TEST_P(Weights, TiesRoundToEvenUnlessAnyBitBelowIsSet) {
 
 TEST_P(Weights, NanAndInfinityStayInTheirOwnBin) {
   for (const auto& [dtype, most] : {std::pair{float32, double{FLT_MAX}}, {float64, DBL_MAX}}) {
-    Problem problem = by_bin(dtype, {{1, NAN}, {2}, {inf, -5}, {inf, -inf}, {-inf, most, most}, {most, most}, {NAN}});
+    Problem problem =
+        by_bin(dtype, {{1, NAN}, {2}, {inf, -5}, {inf, -inf}, {-inf, most, most}, {most, most}, {NAN}});
     problem.axes = {Axis::even(6, 0, 6, LastEdge::open)};
     EXPECT_TRUE(sums_are(queue(), problem, {NAN, 2, inf, NAN, -inf, inf}));
   }
@@ -81,9 +91,10 @@ TEST_P(Weights, EveryTypeIsSummedExactly) {
   for (const DType dtype : weight_dtypes()) {
     if (dtype >= complex64) continue;
     const bool wide_integer = dtype == int64 || dtype == uint64;
-    ASSERT_TRUE(totals_match(queue(), weighted(wide_integer ? random_uniform(dtype, 3000, -0x1p59, 0x1p59, random)
-                                                            : random_bits(dtype, 3000, random),
-                                               300, random)));
+    ASSERT_TRUE(
+        totals_match(queue(), weighted(wide_integer ? random_uniform(dtype, 3000, -0x1p59, 0x1p59, random)
+                                                    : random_bits(dtype, 3000, random),
+                                       300, random)));
   }
 }
 
@@ -102,8 +113,10 @@ TEST_P(Weights, AnySpreadOfExponentsIsExactUnderEveryStrategy) {
 
 TEST_P(Weights, OneHotBinCarriesThroughEveryLimb) {
   tuning().batch_samples = 9000;
-  for (const auto& [dtype, weight] : {std::pair{float32, 0x1.fffffep33L}, {float64, -0x1.fffffffffffffp33L},
-                                      {int64, -0x1p46L + 1}, {uint64, 0x1p48L - 1}}) {
+  for (const auto& [dtype, weight] : {std::pair{float32, 0x1.fffffep33L},
+                                      {float64, -0x1.fffffffffffffp33L},
+                                      {int64, -0x1p46L + 1},
+                                      {uint64, 0x1p48L - 1}}) {
     ASSERT_TRUE(totals_match(queue(), by_bin(dtype, {{}, std::vector(65535, weight)})));
   }
 }
@@ -126,8 +139,9 @@ TEST_P(Weights, TheBitsDoNotDependOnOrderOrThreads) {
 TEST_P(Weights, CellsBeyondTheScratchCapAreTakenInSlabs) {
   Random random(4);
   tuning().counter_bytes = 40000;
-  for (const Column& weights : {spread(float64, 9000, -200, 200, random), spread(float32, 9000, -3, 3, random),
-                                spread(int32, 9000, 30, 30, random), column_of(float32, std::vector(9000, 0.0L))}) {
+  for (const Column& weights :
+       {spread(float64, 9000, -200, 200, random), spread(float32, 9000, -3, 3, random),
+        spread(int32, 9000, 30, 30, random), column_of(float32, std::vector(9000, 0.0L))}) {
     ASSERT_TRUE(totals_match(queue(), weighted(weights, 5000, random)));
     Problem rows = weighted(weights, 100, random);
     rows.shape = {40, 225};
@@ -174,25 +188,30 @@ TEST_P(Weights, ComplexOnesAreSummedPartByPart) {
 }
 
 TEST_P(Weights, AccumulatingRoundsOnceMoreAndIntegersStayExact) {
-  EXPECT_TRUE(same(run(queue(), by_bin(float32, {{1, 0x1p-25}, {inf}}), {}, column_of(float32, {-1, -inf}), true),
-                   column_of(float32, {0, NAN})));
-  EXPECT_TRUE(same(run(queue(), by_bin(int64, {{0x1p62, 0x1p62, 1}, {-3}}), {}, column_of(int64, {-2, 0x1p60}), true),
-                   column_of(int64, {0x1p63L - 1, 0x1p60L - 3})));
+  EXPECT_TRUE(
+      same(run(queue(), by_bin(float32, {{1, 0x1p-25}, {inf}}), {}, column_of(float32, {-1, -inf}), true),
+           column_of(float32, {0, NAN})));
+  EXPECT_TRUE(
+      same(run(queue(), by_bin(int64, {{0x1p62, 0x1p62, 1}, {-3}}), {}, column_of(int64, {-2, 0x1p60}), true),
+           column_of(int64, {0x1p63L - 1, 0x1p60L - 3})));
 }
 
 TEST_P(Weights, AnIntegerSumThatDoesNotFitIsAnErrorAndChangesNothing) {
   EXPECT_TRUE(sums_are(queue(), by_bin(int64, {{0x1p62, 0x1p62, 0x1p62, -0x1p62L - 1}, {-0x1p62, -0x1p62}}),
                        {0x1p63L - 1, -0x1p63}));
   tuning().counter_bytes = 16;  // so that other slabs are done before the error is found
-  for (const auto& [dtype, weight, start] :
-       {std::tuple{int64, 0x1p62L, 0.0L}, {int64, -0x1p62L, -1.0L}, {uint64, 0x1p63L, 0.0L}, {uint64, 1.0L, 0x1p64L - 2}}) {
+  for (const auto& [dtype, weight, start] : {std::tuple{int64, 0x1p62L, 0.0L},
+                                             {int64, -0x1p62L, -1.0L},
+                                             {uint64, 0x1p63L, 0.0L},
+                                             {uint64, 1.0L, 0x1p64L - 2}}) {
     const Column before = column_of(dtype, {7, start});
     const Placed sums(queue(), before);
     const Placed weights(queue(), column_of(dtype, {1, weight, weight}));
     const HistogramOptions options{.weights = weights.view(), .accumulate = start != 0};
     const std::vector samples{0.0F, 1.0F, 1.0F};
-    EXPECT_TRUE(refuses("weights: expected totals that fit a 64-bit integer",
-                        [&] { histogram(queue(), samples, Axis::even(2, 0, 2), sums.view(), options).wait(); }));
+    EXPECT_TRUE(refuses("weights: expected totals that fit a 64-bit integer", [&] {
+      histogram(queue(), samples, Axis::even(2, 0, 2), sums.view(), options).wait();
+    }));
     EXPECT_TRUE(same(sums.read(), before));
   }
 }
@@ -231,10 +250,13 @@ TEST(WeightChecks, BadOnesAreNamed) {
   const std::vector<int> integers(2);
   const std::vector<Time64> times(2);
   const std::vector<std::complex<double>> complexes(2);
-  EXPECT_TRUE(refuses("weights: expected the same shape as the samples, (2,), found (3,)", with({.weights = three})));
-  EXPECT_TRUE(refuses<UnsupportedType>("totals: expected dtype int64, found float64", with({.weights = integers})));
+  EXPECT_TRUE(
+      refuses("weights: expected the same shape as the samples, (2,), found (3,)", with({.weights = three})));
+  EXPECT_TRUE(
+      refuses<UnsupportedType>("totals: expected dtype int64, found float64", with({.weights = integers})));
   EXPECT_TRUE(refuses<UnsupportedType>("weights: expected one of the dtypes", with({.weights = times})));
-  EXPECT_TRUE(refuses<UnsupportedType>("weights: expected real", with({.weights = complexes, .squared = true})));
+  EXPECT_TRUE(
+      refuses<UnsupportedType>("weights: expected real", with({.weights = complexes, .squared = true})));
   EXPECT_TRUE(refuses("squared: expected weights", with({.squared = true})));
   EXPECT_TRUE(refuses("totals: expected memory apart from weights", with({.weights = sums})));
   const ArrayView endless = ArrayView(samples).restrided({max_weighted_samples + 1}, {0});

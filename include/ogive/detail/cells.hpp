@@ -16,7 +16,8 @@ struct IndexRule {
   std::uint32_t shift = 0;   ///< index = slot + shift, which wraps
   std::uint32_t extent = 0;  ///< an index that is not below this is in no cell
   std::uint32_t stride = 1;
-  bool marks_nan = false;  ///< NaN has the last index, where it would share slot 0 with what is below the axis
+  bool marks_nan =
+      false;  ///< NaN has the last index, where it would share slot 0 with what is below the axis
 
   /// The slot of a value, given the one that it was located in. NaT is the one integer that can be marked.
   template <class Value>

@@ -53,12 +53,13 @@ struct Limbs {
       const std::uint64_t mantissa = field != 0 ? fraction | hidden : fraction;
       const auto position = static_cast<unsigned>(greater(field, 1) - 1);
       const unsigned shift = position % limb_bits;
-      const auto low = static_cast<std::int64_t>(reach == 2 ? mantissa << shift : (mantissa << shift) & low_bits);
+      const auto low =
+          static_cast<std::int64_t>(reach == 2 ? mantissa << shift : (mantissa << shift) & low_bits);
       const auto high = static_cast<std::int64_t>(reach == 2 ? 0 : mantissa >> (limb_bits - shift));
       return {static_cast<int>(position / limb_bits), negative ? -low : low, negative ? -high : high, 0};
     } else {
-      const std::int64_t high =
-          is_signed ? static_cast<std::int64_t>(bits) >> limb_bits : static_cast<std::int64_t>(bits >> limb_bits);
+      const std::int64_t high = is_signed ? static_cast<std::int64_t>(bits) >> limb_bits
+                                          : static_cast<std::int64_t>(bits >> limb_bits);
       return {0, static_cast<std::int64_t>(bits & low_bits), high, 0};
     }
   }

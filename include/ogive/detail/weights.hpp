@@ -30,7 +30,8 @@ struct Power {
 template <class Bits>
 OGIVE_PORTABLE std::uint64_t widen_integer(Bits bits, DType dtype) {
   if (dtype == DType::boolean) return bits != 0 ? 1 : 0;
-  return dtype <= DType::int64 ? static_cast<std::uint64_t>(static_cast<std::make_signed_t<Bits>>(bits)) : bits;
+  return dtype <= DType::int64 ? static_cast<std::uint64_t>(static_cast<std::make_signed_t<Bits>>(bits))
+                               : bits;
 }
 
 }  // namespace ogive::detail

@@ -24,7 +24,9 @@ struct Stretch {
   std::uint32_t share;
   std::int64_t part_size;
 
-  OGIVE_PORTABLE std::uint32_t begin(std::uint32_t taker) const { return detail::lesser(taker * share, size); }
+  OGIVE_PORTABLE std::uint32_t begin(std::uint32_t taker) const {
+    return detail::lesser(taker * share, size);
+  }
 
   /// Calls `visit(part, begin, end)` for each part of the job that a share meets.
   template <class Visit>
@@ -32,7 +34,8 @@ struct Stretch {
     const std::uint32_t last = begin(taker + 1);
     std::uint32_t next = begin(taker);
     for (std::int64_t part = (first + next) / part_size; next < last; ++part) {
-      const auto end = static_cast<std::uint32_t>(detail::lesser<std::int64_t>(last, (part + 1) * part_size - first));
+      const auto end =
+          static_cast<std::uint32_t>(detail::lesser<std::int64_t>(last, (part + 1) * part_size - first));
       visit(part, next, end);
       next = end;
     }
@@ -44,7 +47,8 @@ using Width = std::integral_constant<int, N>;
 
 /// Spreads [begin, end) over a group. Calls `use(width, i, load(width, i))`, with `Depth` loads ahead.
 template <int Depth, class Group, class Load, class Use>
-OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::uint32_t end, Load load, Use use) {
+OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::uint32_t end, Load load,
+                                Use use) {
   constexpr std::uint32_t n = samples_per_load;
   const std::uint32_t head = detail::lesser((0 - begin) % n, end - begin);
   const std::uint32_t body = (end - begin - head) / n * n;
@@ -54,7 +58,8 @@ OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::ui
   for (std::uint32_t i = begin + head + n * group.item(); i < body_end; i += Depth * stride) {
     decltype(load(Width<n>{}, i)) loaded[Depth];
     OGIVE_UNROLL
-    for (int k = 0; k < Depth; ++k) loaded[k] = load(Width<n>{}, detail::lesser(i + k * stride, body_end - n));
+    for (int k = 0; k < Depth; ++k)
+      loaded[k] = load(Width<n>{}, detail::lesser(i + k * stride, body_end - n));
     OGIVE_UNROLL
     for (int k = 0; k < Depth; ++k) {
       if (i + k * stride < body_end) use(Width<n>{}, i + k * stride, loaded[k]);
@@ -96,7 +101,8 @@ struct StagedCells {
   }
 
   template <int N>
-  OGIVE_DEVICE void find(const Pack<std::uint32_t, N>& loaded, std::uint32_t /*i*/, std::uint32_t (&cells)[N]) const {
+  OGIVE_DEVICE void find(const Pack<std::uint32_t, N>& loaded, std::uint32_t /*i*/,
+                         std::uint32_t (&cells)[N]) const {
     OGIVE_UNROLL
     for (int k = 0; k < N; ++k) cells[k] = loaded.values[k];
   }
@@ -108,7 +114,8 @@ struct BinnedAxis {
   detail::IndexRule rule;
 
   template <int N>
-  OGIVE_DEVICE void add_indices(const Pack<Sample, N>& pack, std::uint32_t none, std::uint32_t (&cells)[N]) const {
+  OGIVE_DEVICE void add_indices(const Pack<Sample, N>& pack, std::uint32_t none,
+                                std::uint32_t (&cells)[N]) const {
     std::uint32_t slots[N];
     if (locator.method == detail::Method::even) {
       locate(detail::Method::even, locator, pack, slots);
@@ -116,7 +123,8 @@ struct BinnedAxis {
       locate(locator.method, locator, pack, slots);
     }
     OGIVE_UNROLL
-    for (int k = 0; k < N; ++k) cells[k] = rule.add(cells[k], rule.marked(detail::value_of(pack.values[k]), slots[k]), none);
+    for (int k = 0; k < N; ++k)
+      cells[k] = rule.add(cells[k], rule.marked(detail::value_of(pack.values[k]), slots[k]), none);
   }
 };
 

@@ -34,7 +34,8 @@ struct CellOrigin {
   OGIVE_DEVICE std::uint32_t of(std::uint32_t i) const {
     std::uint32_t cell[1];
     lanes.find(i, cell);
-    return part_stride == 0 ? cell[0] : cell[0] + static_cast<std::uint32_t>((first + i) / part_size) * part_stride;
+    return part_stride == 0 ? cell[0]
+                            : cell[0] + static_cast<std::uint32_t>((first + i) / part_size) * part_stride;
   }
 };
 

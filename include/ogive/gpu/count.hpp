@@ -41,8 +41,8 @@ struct LocalCopy {
 
 /// The slots of one load's samples, with one branch for all that are in doubt.
 template <class Sample, int N>
-OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::ValueOf<Sample>>& locator, const Pack<Sample, N>& pack,
-                         std::uint32_t (&slots)[N]) {
+OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::ValueOf<Sample>>& locator,
+                         const Pack<Sample, N>& pack, std::uint32_t (&slots)[N]) {
   std::uint32_t guesses[N];
   bool doubt = false;
   OGIVE_UNROLL

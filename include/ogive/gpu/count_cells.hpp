@@ -23,20 +23,22 @@ struct CountCells {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    stretch.for_each_part(group.index() / counters.windows(), [&](std::int64_t part, std::uint32_t begin, std::uint32_t end) {
-      const SlotTotals totals{counts + part * part_cells, detail::SlotMap{part_cells + 1, part_cells, 0}};
-      typename Counters::template Tally<Group, SlotTotals> tally(group, counters, totals);
-      group.barrier();
-      for_each_load<Source::depth>(
-          group, begin, end, [&](auto width, std::uint32_t i) { return source.template load<decltype(width)::value>(i); },
-          [&](auto width, std::uint32_t i, const auto& loaded) {
-            std::uint32_t cells[decltype(width)::value];
-            source.find(loaded, i, cells);
-            tally.add(cells);
-          });
-      tally.finish();
-      group.barrier();
-    });
+    stretch.for_each_part(
+        group.index() / counters.windows(), [&](std::int64_t part, std::uint32_t begin, std::uint32_t end) {
+          const SlotTotals totals{counts + part * part_cells, detail::SlotMap{part_cells + 1, part_cells, 0}};
+          typename Counters::template Tally<Group, SlotTotals> tally(group, counters, totals);
+          group.barrier();
+          for_each_load<Source::depth>(
+              group, begin, end,
+              [&](auto width, std::uint32_t i) { return source.template load<decltype(width)::value>(i); },
+              [&](auto width, std::uint32_t i, const auto& loaded) {
+                std::uint32_t cells[decltype(width)::value];
+                source.find(loaded, i, cells);
+                tally.add(cells);
+              });
+          tally.finish();
+          group.barrier();
+        });
   }
 };
 

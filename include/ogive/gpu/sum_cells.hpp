@@ -93,7 +93,8 @@ struct SumCells {
             OGIVE_UNROLL
             for (int k = 0; k < decltype(width)::value; ++k) {
               if (cells[k] < part_cells && origin + cells[k] < totals.cells)
-                add(group, base, cells[k], origin + cells[k], Limbs::split(loaded.weights.values[k], is_signed));
+                add(group, base, cells[k], origin + cells[k],
+                    Limbs::split(loaded.weights.values[k], is_signed));
             }
           });
       group.barrier();
@@ -119,7 +120,8 @@ struct SumCells {
     const std::uint32_t step = size / subsample | 1U;
     for (std::uint32_t k = group.item(); k * step < size; k += group.size()) {
       const detail::Term term = Limbs::split(weights[begin + k * step], is_signed);
-      for (int lower = 0; !term.is_zero() && lower + Limbs::reach <= static_cast<int>(window.words); ++lower) {
+      for (int lower = 0; !term.is_zero() && lower + Limbs::reach <= static_cast<int>(window.words);
+           ++lower) {
         const int choice = term.limb - lower - totals.first_limb;
         if (choice >= 0 && choice < choices) Group::add_local(votes + choice, 1);
       }
@@ -138,7 +140,8 @@ struct SumCells {
   OGIVE_DEVICE void add(const Group& group, int base, std::uint32_t cell, std::uint32_t place,
                         const detail::Term& term) const {
     if (term.special != 0) {
-      if ((totals.specials[place] & term.special) != term.special) Group::raise(totals.specials + place, term.special);
+      if ((totals.specials[place] & term.special) != term.special)
+        Group::raise(totals.specials + place, term.special);
       return;
     }
     std::uint32_t column = cell * window.copies + (group.item() & (window.copies - 1));
@@ -152,7 +155,8 @@ struct SumCells {
     std::uint32_t* word = local_array<std::uint32_t>(group) + column;
     // Returns what the signed word could not hold.
     const auto add_local = [&](std::int64_t value) {
-      const std::uint32_t old = Group::add_local(word + row++ * window.columns, static_cast<std::uint32_t>(value));
+      const std::uint32_t old =
+          Group::add_local(word + row++ * window.columns, static_cast<std::uint32_t>(value));
       return (value + (old ^ 0x80000000U)) >> detail::limb_bits;
     };
     std::int64_t value = term.low;
@@ -165,7 +169,8 @@ struct SumCells {
     }
     OGIVE_ROLLED
     while ((value | high) != 0) {
-      value = high + (row < rows ? add_local(value) : totals.add<Group>(place, base + static_cast<int>(row++), value));
+      value = high + (row < rows ? add_local(value)
+                                 : totals.add<Group>(place, base + static_cast<int>(row++), value));
       high = 0;
     }
   }
@@ -180,7 +185,8 @@ struct SumCells {
         value += static_cast<std::int32_t>(copies[(k + i) & (window.copies - 1)]);
       if (value == 0) continue;
       const std::uint32_t place = origin + (window.hashed ? owners(group)[i % cells] : i % cells);
-      for (int limb = base + static_cast<int>(i / cells); value != 0; ++limb) value = totals.add<Group>(place, limb, value);
+      for (int limb = base + static_cast<int>(i / cells); value != 0; ++limb)
+        value = totals.add<Group>(place, limb, value);
     }
   }
 };

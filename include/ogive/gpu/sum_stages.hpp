@@ -55,7 +55,8 @@ struct ConvertWeights {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    for_each_index(group, count, [&](std::int64_t i) { converted[i] = detail::bit_cast<Bits>(convert(weights, i)); });
+    for_each_index(group, count,
+                   [&](std::int64_t i) { converted[i] = detail::bit_cast<Bits>(convert(weights, i)); });
   }
 };
 

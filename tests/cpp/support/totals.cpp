@@ -67,7 +67,8 @@ ArrayView arrange(const Queue& queue, const Column& column, const Shape& shape, 
   Column moved = column;
   for (std::int64_t i = 0; i < column.size(); ++i) {
     std::int64_t to = 0;
-    for (std::int64_t d = std::ssize(shape) - 1, rest = i; d >= 0; rest /= shape[d--]) to += rest % shape[d] * steps[d];
+    for (std::int64_t d = std::ssize(shape) - 1, rest = i; d >= 0; rest /= shape[d--])
+      to += rest % shape[d] * steps[d];
     moved.bits[to] = column.bits[i];
   }
   const ArrayView flat = Placed(queue, moved, placement).view();
@@ -99,11 +100,13 @@ Column expected_totals(const Problem& problem) {
   }
   std::vector<std::vector<long double>> cells(cell_count);
   for (std::int64_t i = 0; i < problem.samples[0].size(); ++i) {
-    bool kept = (!problem.where || problem.where->bits[i] != 0) && (!problem.nulls || problem.nulls->bits[i] == 0);
+    bool kept =
+        (!problem.where || problem.where->bits[i] != 0) && (!problem.nulls || problem.nulls->bits[i] == 0);
     std::int64_t cell = i / batch_size;
     for (std::size_t d = 0; d < edges.size(); ++d) {
       const std::int64_t bins = problem.axes[d].bins();
-      const std::int64_t index = flow_index(problem.samples[d].value(i), edges[d], problem.axes[d].last_edge());
+      const std::int64_t index =
+          flow_index(problem.samples[d].value(i), edges[d], problem.axes[d].last_edge());
       kept = kept && (problem.flow || (index >= 1 && index <= bins));
       cell = problem.flow ? cell * (bins + 3) + index : cell * bins + index - 1;
     }
@@ -112,11 +115,13 @@ Column expected_totals(const Problem& problem) {
     if (kept) cells[cell].push_back(problem.squared ? rounded * rounded : weight);
   }
   Column totals{total_type(problem)};
-  for (const auto& weights : cells) totals.bits.push_back(weights.empty() ? 0 : exact_sum(weights, totals.dtype).bits[0]);
+  for (const auto& weights : cells)
+    totals.bits.push_back(weights.empty() ? 0 : exact_sum(weights, totals.dtype).bits[0]);
   return totals;
 }
 
-Column run(const Queue& queue, const Problem& problem, const Layout& layout, const Column& start, bool accumulate) {
+Column run(const Queue& queue, const Problem& problem, const Layout& layout, const Column& start,
+           bool accumulate) {
   const auto view = [&](const Column& column, Placement placement) {
     return arrange(queue, column, shape_of(problem), layout.order, placement);
   };
@@ -140,8 +145,9 @@ testing::AssertionResult totals_match(const Queue& queue, const Problem& problem
   const Column expected = expected_totals(problem);
   return same(run(queue, problem, layout, poison(expected.dtype, expected.size())), expected)
          << " (" << problem.samples[0].size() << " of " << name(problem.samples[0].dtype) << ", "
-         << describe(layout.samples) << "; weights " << (problem.weights ? name(problem.weights->dtype) : "none")
-         << ", " << describe(layout.others) << ")";
+         << describe(layout.samples) << "; weights "
+         << (problem.weights ? name(problem.weights->dtype) : "none") << ", " << describe(layout.others)
+         << ")";
 }
 
 }  // namespace ogive::test
