@@ -1,40 +1,18 @@
 """The CPU table, through Python. An argument keeps only the rows whose name contains it."""
 
-import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from cpu_cells import cell_rows
+from cpu_table import FILTER, RANDOM, N, Rivals, compare
 from timing import heading, median_seconds, rate, ratio, rival, row
 
 import ogive
 
-N = 1 << 25
-RANDOM = np.random.default_rng(0)
-FILTER = sys.argv[1] if len(sys.argv) > 1 else ""
 fast_histogram = rival("fast_histogram")
 boost_histogram = rival("boost_histogram")
+ihist = rival("ihist")
 scipy_stats = rival("scipy.stats")
-Rivals = dict[str, Callable[[], object] | None]
-
-
-def compare(
-    name: str, items: int, ours: Callable[[int | None], object], rivals: Rivals, target: str, note: str = ""
-) -> None:
-    one, every, *theirs = median_seconds([lambda: ours(1), lambda: ours(None), *rivals.values()])
-    fastest = min((seconds for seconds in theirs if seconds), default=None)
-    peers = "; ".join(
-        f"{peer} {rate(items / 1e6, seconds)}" for peer, seconds in zip(rivals, theirs, strict=True)
-    )
-    row(
-        name,
-        rate(items / 1e6, one),
-        rate(items / 1e6, every),
-        peers,
-        ratio(fastest, one) if rivals else "",
-        target,
-        note,
-    )
 
 
 def count_by_sorting(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -65,7 +43,7 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
 
     rivals: Rivals = {"NumPy": lambda: np.histogram(x, bins, (lo, hi))}
     if dtype.startswith("u"):
-        rivals = {"numpy.bincount": lambda: np.bincount(x, minlength=count)}
+        rivals = {"numpy.bincount": lambda: np.bincount(x, minlength=count), "ihist": ihist and (lambda: ihist.histogram(x, parallel=False))}
     elif not log:
         rivals["fast-histogram"] = fast_histogram and (lambda: fast_histogram.histogram1d(x, bins, (lo, hi)))
     if count > 100_000:
@@ -148,8 +126,9 @@ def main() -> None:
     for count, log, target in [(4096, False, "2x"), (1 << 20, False, "1.3x"), (256, True, "4x")]:
         for dtype in ("float32", "float64"):
             histogram_row(dtype, count, log, target)
-    histogram_row("uint8", 256, False, "4x")
-    histogram_row("uint16", 65536, False, "4x")
+    histogram_row("uint8", 256, False, "4x NumPy, 1x ihist")
+    histogram_row("uint16", 65536, False, "4x NumPy, 1x ihist")
+    cell_rows()
     for dtype in ("float32", "float64"):
         difference_row(dtype)
     kde_row("float32", 1, 1024, 32768, "30x")

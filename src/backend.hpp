@@ -32,7 +32,7 @@ struct SubtractJob {
   const ArrayView& later;
   const ArrayView& earlier;
   const ArrayView& out;
-  BinaryOp op;  ///< subtract, or bitwise_xor for bool
+  BinaryOp op;  ///< subtract; for bool, bitwise_xor or maximum
 };
 
 /// log density = log_norm + ln(sum(2^(-rate * r)) / sum(weight / largest weight)), where r is the squared

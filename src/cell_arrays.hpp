@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "exact.hpp"
-#include "float_mode.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/histogram_class.hpp"
 #include "text.hpp"
@@ -89,23 +88,13 @@ struct Sequence {
     return duplicate(ArrayView(&zero, dtype, {1})).restrided(shape, Shape(shape.size(), 0));
   }
 
-  /// A copy of `cells` as `dtype`. No operation changes a dtype, so that passes through the host and blocks.
+  /// A copy of `cells` as float64, or of integers as the other kind. Blocks in the second case.
   ArrayView convert(const ArrayView& cells, DType dtype) {
     if (cells.dtype() == dtype) return duplicate(cells);
-    const IeeeMode ieee;
-    const ArrayView converted = cpu_queue().allocate(dtype, cells.shape());
-    with_cells(download(cells), [&](auto from) {
-      with_cells(converted, [&]<class To>(std::span<To> to) {
-        for (std::size_t i = 0; i < to.size(); ++i) {
-          to[i] = static_cast<To>(from[i]);
-          if (std::is_integral_v<To> && static_cast<Exact>(to[i]) != static_cast<Exact>(from[i])) {
-            refuse("weights: expected totals that fit ", name(dtype),
-                   ", since some weights are signed, found ", from[i]);
-          }
-        }
-      });
-    });
-    return duplicate(converted);
+    if (dtype != DType::float64) return duplicate(as_integers(cells, dtype));
+    ArrayView converted = queue.allocate(dtype, cells.shape());
+    merge(cells, Merge::nothing_in(cells), converted, false);
+    return converted;
   }
 
   /// Sums `cells` into `totals`, which has a dimension for each merge. This is a histogram in which each cell
@@ -125,8 +114,8 @@ struct Sequence {
 
   /// Adds `cells` to `totals`, one by one.
   void add(const ArrayView& cells, const ArrayView& totals) {
-    merge(cells.dtype() == totals.dtype() ? cells : convert(cells, totals.dtype()), Merge::nothing_in(cells),
-          totals, true);
+    const bool as_they_are = cells.dtype() == totals.dtype() || totals.dtype() == DType::float64;
+    merge(as_they_are ? cells : as_integers(cells, totals.dtype()), Merge::nothing_in(cells), totals, true);
   }
 
   /// The exact sum of any part of an array of cells, rounded once. Blocks.
@@ -138,6 +127,16 @@ struct Sequence {
   }
 
  private:
+  /// Counts as uint64, or uint64 sums as int64 if they fit. Blocks.
+  ArrayView as_integers(const ArrayView& cells, DType dtype) const {
+    const SampleRange range = sample_range(queue, cells, {.after = {last}}).value_or(SampleRange{});
+    if (exact(range.highest) > INT64_MAX) {
+      refuse("weights: expected totals that fit int64, since some weights are signed, found ",
+             std::get<std::uint64_t>(range.highest));
+    }
+    return cells.retyped(dtype);
+  }
+
   /// -1, 0, 1, ..., NaT on the device. Times are the integers that have a NaN.
   ArrayView bin_numbers(std::int64_t cells) {
     const ArrayView host = cpu_queue().allocate(DType::time64, {cells});

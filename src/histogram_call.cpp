@@ -18,10 +18,8 @@ void check_shape(std::string_view label, const ArrayView& array, const ArrayView
          describe(array.shape()));
 }
 
-void check_total_type(DType found, DType natural, bool counts) {
-  const DType wide = natural >= DType::complex64      ? DType::complex128
-                     : counts || is_floating(natural) ? DType::float64
-                                                      : natural;
+void check_total_type(DType found, DType natural) {
+  const DType wide = natural >= DType::complex64 ? DType::complex128 : DType::float64;
   if (found == natural || found == wide) return;
   refuse<UnsupportedType>("totals: expected dtype ", name(natural), wide == natural ? "" : " or ",
                           wide == natural ? "" : name(wide), ", found ", name(found));
@@ -30,7 +28,7 @@ void check_total_type(DType found, DType natural, bool counts) {
 void check_weights(const ArrayView& weights, const ArrayView& samples, const ArrayView& totals, bool powers) {
   if (powers && weights.dtype() >= DType::complex64)
     refuse<UnsupportedType>("weights: expected real numbers to square, found ", name(weights.dtype()));
-  check_total_type(totals.dtype(), powers ? DType::float64 : sum_dtype(weights.dtype()), false);
+  check_total_type(totals.dtype(), powers ? DType::float64 : sum_dtype(weights.dtype()));
   check_shape("weights", weights, samples);
   if (samples.size() > max_weighted_samples) {
     refuse("weights: expected at most ", max_weighted_samples, " in one call, found ", samples.size());
@@ -62,7 +60,7 @@ std::int64_t check_call(const Queue& queue, std::span<const PlannedCoordinate> c
   } else if (powers) {
     refuse("squared: expected weights to square, found none");
   } else {
-    check_total_type(totals.dtype(), DType::int64, true);
+    check_total_type(totals.dtype(), DType::int64);
   }
   inputs.add({"weights", options.weights});
   check_selection(samples, options.selection, inputs);
@@ -81,6 +79,22 @@ std::int64_t check_call(const Queue& queue, std::span<const PlannedCoordinate> c
 ArrayView part_of(const ArrayView& array, int part) {
   const DType real = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
   return array.retyped(real, std::int64_t{part} * size_of(real));
+}
+
+/// The two parts are summed in a copy of the totals, since the second may fail after the first is done.
+Event sum_complex(const Queue& queue, HistogramJob job, const Walk& walk, const ArrayView& weights,
+                  const Events& after) {
+  const ArrayView& totals = *job.totals;
+  const ArrayView staged = queue.allocate(totals.dtype(), totals.shape());
+  Event summed = queue.copy(totals, staged, after);
+  for (const int part : {0, 1}) {
+    const ArrayView part_weights = part_of(weights, part);
+    const ArrayView sums = part_of(staged, part);
+    job.weighing = Weighing{walk.over(part_weights), {}};
+    job.totals = &sums;
+    summed = queue.backend().histogram(job, {summed});
+  }
+  return queue.backend().retire({summed, queue.copy(staged, totals, {summed})}, {});
 }
 
 }  // namespace
@@ -128,17 +142,8 @@ Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coord
     job.axes.push_back(
         {walk.over(coordinate.samples), coordinate.plan, coordinate.given, extent, stride, options.flow});
   }
-  if (options.weights && options.weights->dtype() >= DType::complex64) {
-    Events after = options.after;
-    for (const int part : {0, 1}) {
-      const ArrayView weights = part_of(*options.weights, part);
-      const ArrayView sums = part_of(totals, part);
-      job.weighing = Weighing{walk.over(weights), {}};
-      job.totals = &sums;
-      after = {queue.backend().histogram(job, after)};
-    }
-    return after[0];
-  }
+  if (options.weights && options.weights->dtype() >= DType::complex64)
+    return sum_complex(queue, job, walk, *options.weights, options.after);
   if (options.weights) job.weighing = Weighing{walk.over(*options.weights), power};
   return queue.backend().histogram(job, options.after);
 }

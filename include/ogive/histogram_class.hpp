@@ -60,7 +60,7 @@ class Histogram {
   void move_to(const Queue& queue);
 
   /// Adds samples of any shape to a histogram with one axis. A fill returns without waiting for a GPU, unless
-  /// an integer total could overflow or the totals change their dtype.
+  /// an integer total could overflow.
   Event fill(const ArrayView& samples, const FillOptions& options = {});
   /// The same with a column for each axis. They have one shape, and any mix of dtypes.
   Event fill(const std::vector<ArrayView>& columns, const FillOptions& options = {});

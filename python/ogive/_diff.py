@@ -11,15 +11,13 @@ from ogive import _core
 from ogive._call import Call, Operand
 from ogive._core import ArrayView, DType
 from ogive._dtypes import find_dtype
-from ogive._libraries import _is_masked_array
+from ogive._libraries import is_masked_array
 
 #: `a` and whichever of `prepend` and `append` are given, by name and in their order along the axis.
 _Parts = dict[str, Operand]
 
 #: The elements that are converted at once when `prepend` or `append` widens the dtype.
 _BLOCK = 2**20
-#: The kinds of dtype that are not below each type of Python scalar.
-_KINDS_FOR = {bool: "biufc", int: "iufc", float: "fc", complex: "c"}
 
 
 def diff(
@@ -39,8 +37,8 @@ def diff(
         n: How many times. 0 returns `a` itself.
         axis: The axis to take it along.
         prepend: What comes before `a` along the axis: a scalar, or an array of its shape off the axis. Dtypes
-            are promoted as in NumPy, except that a Python scalar which that of `a` holds does not widen it.
-            A promotion that could round 64-bit integers is an error.
+            are promoted as in NumPy, except that uint64 stays so beside a Python integer that it holds. A
+            promotion that could round 64-bit integers is an error.
         append: The same, after `a`.
         device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
         threads: The most CPU threads to use. By default, one for each core.
@@ -72,7 +70,7 @@ def diff(
         for block, results in _blocks(parts, out, n, axis):
             converted = {name: _converted(part, dtype) for name, part in block.items()}
             _fill(Call([converted["a"], *converted.values()], device, threads), converted, results, n, axis)
-    if isinstance(out, np.ndarray) and any(_is_masked_array(value) for value in given.values()):
+    if isinstance(out, np.ndarray) and any(is_masked_array(value) for value in given.values()):
         return _masked(call, parts, out, n, axis)
     return out
 
@@ -96,30 +94,15 @@ def _axis_of(a: Operand, axis: Any) -> int:
 
 
 def _beside(a: Operand, name: str, value: Any) -> Operand:
-    """`prepend` or `append`. A Python scalar that the dtype of `a` holds gets that dtype, where `a` lies."""
-    scalar = _held_by(a, value)
-    if scalar is not None:
-        return _converted(Operand(name, a.library.from_host(a.array, scalar)), a.array.dtype)
+    """`prepend` or `append`. NumPy takes a Python integer as int64, which would make uint64 float64."""
+    if a.view.dtype is DType.uint64 and type(value) is int and 0 <= value < 2**64:
+        return Operand(name, a.library.from_host(a.array, np.array(value, np.uint64)))
     part = Operand(name, value, masked=isinstance(a.array, np.ndarray))
+    if not a.on_host and isinstance(value, int | float | complex):
+        return Operand(name, a.library.from_host(a.array, part.array))  # so that the call need not wait
     if a.on_host and not part.on_host:
         raise ValueError(f"{name}: expected an array on cpu, where a lies, found one on {part.view.device}")
     return part
-
-
-def _held_by(a: Operand, value: Any) -> Any:
-    dtype = _numpy_dtype(a)
-    if dtype.kind not in _KINDS_FOR.get(type(value), ""):
-        return None
-    try:
-        with np.errstate(all="ignore"):
-            scalar = np.array(value).astype(dtype)
-    except OverflowError:
-        return None
-    held = scalar.item()
-    exact = all(x == y or (x != x and y != y) for x, y in [(held.real, value.real), (held.imag, value.imag)])
-    if a.view.dtype is DType.bfloat16:
-        exact = exact and int(scalar.view(np.uint32)) & 0xFFFF == 0
-    return scalar if exact else None
 
 
 def _numpy_dtype(part: Operand) -> np.dtype[Any]:

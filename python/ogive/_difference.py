@@ -1,13 +1,10 @@
-import enum
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ogive import _core
-from ogive._call import Call, Operand, output
+from ogive._call import Call, Operand, choice, output
 from ogive._dtypes import is_time
-
-_Choice = TypeVar("_Choice", bound=enum.Enum)
 
 
 def adjacent_difference(
@@ -52,14 +49,6 @@ def adjacent_difference(
         target.library.mark_written(out)
     call.finish(_core.adjacent_difference(call.queue, source.view, view, direction, operation))
     return out
-
-
-def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
-    if not isinstance(value, str) or value not in choices.__members__:
-        raise ValueError(
-            f"{name}: expected one of {', '.join(map(repr, choices.__members__))}; found {value!r}"
-        )
-    return choices[value]
 
 
 def _result_dtype(dtype: Any, op: _core.BinaryOp) -> Any:

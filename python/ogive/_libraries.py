@@ -13,7 +13,7 @@ from ogive._core import ArrayView, DType, Queue
 _DLPACK_HOST_MEMORY = (1, 3, 11)
 
 
-def _is_masked_array(array: Any) -> bool:
+def is_masked_array(array: Any) -> bool:
     """Importing numpy.ma is slow, and until someone has there are no masked arrays."""
     return "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray)
 
@@ -68,14 +68,14 @@ class NumPy(Library):
     stream_ordered = False
 
     def unmask(self, array: Any) -> tuple[Any, Any]:
-        if type(array) is np.ndarray or not _is_masked_array(array):
+        if type(array) is np.ndarray or not is_masked_array(array):
             return array, None
         return array.data, None if array.mask is np.ma.nomask else np.asarray(array.mask)
 
     def accept(self, argument: str, array: Any) -> Any:
         if type(array) is np.ndarray:
             return array
-        if _is_masked_array(array) and np.ma.is_masked(array):
+        if is_masked_array(array) and np.ma.is_masked(array):
             raise TypeError(
                 f"{argument}: expected no masked values, found some; pass {argument}.compressed()"
             )

@@ -112,13 +112,15 @@ class alignas(64) Sums {
 
   /// Says whether every total fitted.
   template <class Total>
-  bool round(std::int64_t begin, std::int64_t end, bool accumulate, Total* totals) const {
+  bool round(int unit, std::int64_t begin, std::int64_t end, bool accumulate, Total* totals) const {
     const int first = live_.empty() ? 0 : live_.begin;
-    const int unit = (std::is_floating_point_v<Total> ? FloatLimbs::unit : 0) + detail::limb_bits * first;
     bool fits = true;
     for (std::int64_t place = begin; place < end; ++place) {
-      const detail::Binary sum =
-          detail::sum_of_limbs(live_.size(), unit, [&](int k) { return rows_.row(first + k)[place]; });
+      WideLimb any = specials_[place];
+      for (int limb = live_.begin; limb < live_.end; ++limb) any |= rows_.row(limb)[place];
+      const detail::Binary sum = any == 0 ? detail::Binary{}
+                                          : detail::sum_of_limbs(live_.size(), unit + detail::limb_bits * first,
+                                                                 [&](int k) { return rows_.row(first + k)[place]; });
       fits = detail::put_total(sum, specials_[place], accumulate, totals[place]) && fits;
     }
     return fits;
@@ -168,6 +170,7 @@ class Summer {
   /// Says whether every total fitted.
   template <class Total>
   bool write(Total* totals) {
+    const int unit = weighing_.in_integers() ? 0 : FloatLimbs::unit;
     std::atomic<bool> fits = true;
     const auto run = [&](std::int64_t part, std::span<Sums> team) {
       for_each_block(0, job_.part_cells(), slab_, [&](std::int64_t first_cell, std::int64_t cells) {
@@ -175,7 +178,7 @@ class Summer {
         for_each_piece(
             0, cells, cells < 4096 ? 1 : team.size(), [&](std::int64_t begin, std::int64_t end, int) {
               for (const Sums& other : team.subspan(1)) team[0].merge(other, begin, end);
-              if (!team[0].round(begin, end, job_.accumulate, totals + part * job_.part_cells() + first_cell))
+              if (!team[0].round(unit, begin, end, job_.accumulate, totals + part * job_.part_cells() + first_cell))
                 fits = false;
             });
       });

@@ -167,7 +167,7 @@ TEST_P(Weights, SquaresAndWiderTotalsAreRoundedOnce) {
   for (const DType dtype : {bfloat16, float32, float64, int64}) {
     Problem problem = weighted(spread(dtype, 2000, 20, 60, random), 11, random);
     problem.total_type = float64;
-    EXPECT_TRUE(!is_floating(dtype) || totals_match(queue(), problem));
+    EXPECT_TRUE(totals_match(queue(), problem));
     problem.squared = true;
     EXPECT_TRUE(totals_match(queue(), problem));
   }
@@ -247,13 +247,11 @@ TEST(WeightChecks, BadOnesAreNamed) {
     return [&, options] { histogram(cpu_queue(), samples, Axis::even(2, 0, 2), sums, options); };
   };
   const std::vector<double> three(3);
-  const std::vector<int> integers(2);
   const std::vector<Time64> times(2);
   const std::vector<std::complex<double>> complexes(2);
   EXPECT_TRUE(
       refuses("weights: expected the same shape as the samples, (2,), found (3,)", with({.weights = three})));
-  EXPECT_TRUE(
-      refuses<UnsupportedType>("totals: expected dtype int64, found float64", with({.weights = integers})));
+  EXPECT_TRUE(refuses<UnsupportedType>("totals: expected dtype complex128, found float64", with({.weights = complexes})));
   EXPECT_TRUE(refuses<UnsupportedType>("weights: expected one of the dtypes", with({.weights = times})));
   EXPECT_TRUE(
       refuses<UnsupportedType>("weights: expected real", with({.weights = complexes, .squared = true})));

@@ -79,16 +79,15 @@ def test_prepend_and_append_may_be_scalars_or_arrays_of_any_library(place):
     x = np.arange(12, dtype="i2").reshape(3, 4) ** 2
     a = place.put(x)
     found = ogive.diff(a, prepend=7, append=a[:, :2], device=place.device)
-    assert_same(place.get(found), np.diff(x, prepend=np.int16(7), append=x[:, :2]))
+    assert_same(place.get(found), np.diff(x, prepend=7, append=x[:, :2]))
     found = ogive.diff(a.T, 2, 0, np.float32(0.5), x.T[:1], device=place.device)
     assert_same(place.get(found), np.diff(x.T, 2, 0, np.float32(0.5), x.T[:1]))
 
 
-@pytest.mark.parametrize(("value", "dtype"), [(1.5, "bfloat16"), (257, "float64")])
-def test_bfloat16_is_widened_only_by_what_it_cannot_hold(value, dtype):
+def test_bfloat16_is_promoted_as_float32():
     torch = pytest.importorskip("torch")
-    found = ogive.diff(torch.tensor([2, 8], dtype=torch.bfloat16), prepend=value)
-    assert (found.dtype, found.tolist()) == (getattr(torch, dtype), [2 - value, 6])
+    found = ogive.diff(torch.tensor([2, 8], dtype=torch.bfloat16), prepend=np.float32(257))
+    assert (found.dtype, found.tolist()) == (torch.float32, [-255, 6])
 
 
 def test_unsigned_integers_wrap_and_bools_differ(device):
@@ -112,27 +111,15 @@ def test_no_seam_between_tiles_shows(device, size):
     assert_same(x, i**3)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "value", "result"),
-    [
-        ("u1", 255, "u1"),
-        ("u1", -1, "i8"),
-        ("i1", 128, "i8"),
-        ("i4", 0.0, "f8"),
-        ("?", True, "?"),
-        ("?", 0, "i8"),
-        ("f4", np.nan, "f4"),
-        ("f4", 2**70, "f4"),
-        ("f4", 0.1, "f8"),
-        ("f2", 1e9, "f8"),
-        ("f4", np.float64(0), "f8"),
-        ("c8", 2j, "c8"),
-        ("m8[s]", 0, "m8[s]"),
-    ],
-)
-def test_a_python_scalar_widens_only_a_dtype_that_cannot_hold_it(dtype, value, result):
-    x = np.array([1, 0], dtype)
-    assert_same(ogive.diff(x, append=value), np.diff(np.array([1, 0, value], result)))
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u4", "i8", "f2", "f4", "c8"])
+@pytest.mark.parametrize("value", [True, 0, -300, 0.1, 1j])
+def test_a_python_scalar_is_promoted_as_in_numpy(dtype, value):
+    x = np.array([100, 0]).astype(dtype)
+    assert_same(ogive.diff(x, append=value), np.diff(x, append=value))
+
+
+def test_a_prepended_zero_widens_bytes_so_that_they_do_not_wrap():
+    assert_same(ogive.diff(np.uint8([200, 100]), prepend=0), np.int64([200, -100]))
 
 
 def test_large_integers_are_never_rounded(device):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import importlib
 import pathlib
 import sys
@@ -76,7 +77,10 @@ def _ogive_for_numpy(request, monkeypatch, device):
                 module, name, functools.partial(getattr(ogive, name), device=device), raising=False
             )
     np.random.seed(0)  # noqa: NPY002 - the tests draw from the global generator
-    ogive.bincount([1], [1], device=device)  # one test counts references to dtypes, which a first call caches
+    # One test counts references to dtypes, which a first call caches and earlier tests' garbage holds.
+    ogive.bincount([1], [1], device=device)
+    if "reference" in request.node.name:
+        gc.collect()
     with packages_called() as called:
         yield
     assert called == {ogive}

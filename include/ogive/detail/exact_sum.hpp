@@ -20,6 +20,8 @@ enum Special : std::uint8_t { plus_infinity = 1, minus_infinity = 2, not_a_numbe
 
 /// One weight: `low` units of `limb`, and `high` units of the next. Neither is beyond 2^56.
 struct Term {
+  static constexpr int no_limb = 1 << 20;  ///< that of a special weight, which is otherwise zero
+
   int limb;
   std::int64_t low;
   std::int64_t high;
@@ -48,15 +50,16 @@ struct Limbs {
       const bool negative = static_cast<std::make_signed_t<Bits>>(bits) < 0;
       const auto field = static_cast<int>(static_cast<Bits>(bits << 1U) >> (mantissa_bits<Weight> + 1));
       const Bits fraction = bits & (hidden - 1);
-      if (field > 2 * exponent_bias<Weight>)
-        return {0, 0, 0, fraction != 0 ? not_a_number : negative ? minus_infinity : plus_infinity};
-      const std::uint64_t mantissa = field != 0 ? fraction | hidden : fraction;
+      if (field > 2 * exponent_bias<Weight>) {
+        return {Term::no_limb, 0, 0, fraction != 0 ? not_a_number : negative ? minus_infinity : plus_infinity};
+      }
+      const auto magnitude = static_cast<std::make_signed_t<Bits>>(field != 0 ? fraction | hidden : fraction);
+      const std::int64_t mantissa = negative ? -magnitude : magnitude;
       const auto position = static_cast<unsigned>(greater(field, 1) - 1);
       const unsigned shift = position % limb_bits;
-      const auto low =
-          static_cast<std::int64_t>(reach == 2 ? mantissa << shift : (mantissa << shift) & low_bits);
-      const auto high = static_cast<std::int64_t>(reach == 2 ? 0 : mantissa >> (limb_bits - shift));
-      return {static_cast<int>(position / limb_bits), negative ? -low : low, negative ? -high : high, 0};
+      const std::int64_t low = mantissa << shift;
+      return {static_cast<int>(position / limb_bits), reach == 2 ? low : low & std::int64_t{low_bits},
+              reach == 2 ? 0 : mantissa >> (limb_bits - shift), 0};
     } else {
       const std::int64_t high = is_signed ? static_cast<std::int64_t>(bits) >> limb_bits
                                           : static_cast<std::int64_t>(bits >> limb_bits);

@@ -139,17 +139,12 @@ struct SumCells {
   template <class Group>
   OGIVE_DEVICE void add(const Group& group, int base, std::uint32_t cell, std::uint32_t place,
                         const detail::Term& term) const {
-    if (term.special != 0) {
-      if ((totals.specials[place] & term.special) != term.special)
-        Group::raise(totals.specials + place, term.special);
-      return;
-    }
     std::uint32_t column = cell * window.copies + (group.item() & (window.copies - 1));
-    std::uint32_t rows = window.words;
+    std::uint32_t starts = window.words - Limbs::reach + 1;  // the rows from which a whole term fits
     if (window.hashed) {
       column = hash_cell(cell) & (window.columns - 1);
       const std::uint32_t owner = Group::claim_local(owners(group) + column, unclaimed, cell);
-      if (owner != cell && owner != unclaimed) rows = 0;
+      if (owner != cell && owner != unclaimed) starts = 0;
     }
     auto row = static_cast<std::uint32_t>(term.limb - base);
     std::uint32_t* word = local_array<std::uint32_t>(group) + column;
@@ -161,12 +156,16 @@ struct SumCells {
     };
     std::int64_t value = term.low;
     std::int64_t high = term.high;
-    if (row < rows && row + Limbs::reach <= rows) {
+    if (row < starts) {
       value = add_local(value) + high;
       high = 0;
       OGIVE_UNROLL
       for (int k = 1; k < Limbs::reach; ++k) value = add_local(value);
+      if (value == 0) return;
+    } else if (term.special != 0 && (totals.specials[place] & term.special) != term.special) {
+      Group::raise(totals.specials + place, term.special);
     }
+    const std::uint32_t rows = starts != 0 ? window.words : 0;
     OGIVE_ROLLED
     while ((value | high) != 0) {
       value = high + (row < rows ? add_local(value)
