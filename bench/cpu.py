@@ -43,7 +43,10 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
 
     rivals: Rivals = {"NumPy": lambda: np.histogram(x, bins, (lo, hi))}
     if dtype.startswith("u"):
-        rivals = {"numpy.bincount": lambda: np.bincount(x, minlength=count), "ihist": ihist and (lambda: ihist.histogram(x, parallel=False))}
+        rivals = {
+            "numpy.bincount": lambda: np.bincount(x, minlength=count),
+            "ihist": ihist and (lambda: ihist.histogram(x, parallel=False)),
+        }
     elif not log:
         rivals["fast-histogram"] = fast_histogram and (lambda: fast_histogram.histogram1d(x, bins, (lo, hi)))
     if count > 100_000:

@@ -17,7 +17,12 @@ ihist = rival("ihist")
 def other_data(x: np.ndarray, bins: int) -> list[np.ndarray]:
     """Normal, constant, sorted and on-edge samples like `x`."""
     edges = np.linspace(*SPAN, bins + 1)[:-1]
-    kinds = [RANDOM.normal(0.5, 7 / 8, x.shape), np.full_like(x, 0.3), np.sort(x), RANDOM.choice(edges, x.shape)]
+    kinds = [
+        RANDOM.normal(0.5, 7 / 8, x.shape),
+        np.full_like(x, 0.3),
+        np.sort(x),
+        RANDOM.choice(edges, x.shape),
+    ]
     return [kind.astype(x.dtype) for kind in kinds]
 
 

@@ -93,7 +93,8 @@ void add_samples(Cells& draft, const std::vector<Coordinate>& coordinates, const
   };
   if (draft.squares) tally(*draft.squares, {.squared = added.has_value(), .accumulate = true});
   // Counts are added with no check for overflow, and integer weights only to floats or their own kind.
-  if (draft.values.dtype() == DType::float64 || (added ? added == draft.values.dtype() : !draft.may_overflow())) {
+  if (draft.values.dtype() == DType::float64 ||
+      (added ? added == draft.values.dtype() : !draft.may_overflow())) {
     return tally(draft.values, {.accumulate = true});
   }
   const ArrayView piece = steps.queue.allocate(added.value_or(DType::int64), draft.values.shape());
@@ -128,7 +129,8 @@ Histogram Histogram::from_cells(std::vector<Axis> axes, const ArrayView& values,
   check_shape(both, shape_of(axes, Flow::all), "the axes with their flow cells");
   check::on_device_or_host(queue, both);
   check::dtype({"variances", variances}, DType::float64);
-  const auto allowed = variances ? std::vector{DType::int64, DType::uint64, DType::float64} : std::vector{DType::int64};
+  const auto allowed =
+      variances ? std::vector{DType::int64, DType::uint64, DType::float64} : std::vector{DType::int64};
   if (std::ranges::count(allowed, values.dtype()) == 0) refuse_dtype("values", name(values.dtype()), allowed);
 
   const std::int64_t bound = variances ? Cells::unbounded : bound_of_counts(queue, values);

@@ -38,8 +38,8 @@ struct HistogramOptions {
 /// and outlying samples are in no bin.
 ///
 /// `totals` has the cells of histogram_shape, in C order. Counts are int64, sums are of sum_dtype, and sums
-/// of squares are float64. Any may also be float64, or complex128 if complex. An integer sum that does not fit
-/// leaves `totals` unchanged, and is an error that a GPU queue reports at Event::wait.
+/// of squares are float64. Any may also be float64, or complex128 if complex. An integer sum that does not
+/// fit leaves `totals` unchanged, and is an error that a GPU queue reports at Event::wait.
 Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, const ArrayView& totals,
                 const HistogramOptions& options = {});
 

@@ -118,9 +118,10 @@ class alignas(64) Sums {
     for (std::int64_t place = begin; place < end; ++place) {
       WideLimb any = specials_[place];
       for (int limb = live_.begin; limb < live_.end; ++limb) any |= rows_.row(limb)[place];
-      const detail::Binary sum = any == 0 ? detail::Binary{}
-                                          : detail::sum_of_limbs(live_.size(), unit + detail::limb_bits * first,
-                                                                 [&](int k) { return rows_.row(first + k)[place]; });
+      const detail::Binary sum =
+          any == 0 ? detail::Binary{}
+                   : detail::sum_of_limbs(live_.size(), unit + detail::limb_bits * first,
+                                          [&](int k) { return rows_.row(first + k)[place]; });
       fits = detail::put_total(sum, specials_[place], accumulate, totals[place]) && fits;
     }
     return fits;
@@ -175,12 +176,13 @@ class Summer {
     const auto run = [&](std::int64_t part, std::span<Sums> team) {
       for_each_block(0, job_.part_cells(), slab_, [&](std::int64_t first_cell, std::int64_t cells) {
         add_slab(part, first_cell, team);
-        for_each_piece(
-            0, cells, cells < 4096 ? 1 : team.size(), [&](std::int64_t begin, std::int64_t end, int) {
-              for (const Sums& other : team.subspan(1)) team[0].merge(other, begin, end);
-              if (!team[0].round(unit, begin, end, job_.accumulate, totals + part * job_.part_cells() + first_cell))
-                fits = false;
-            });
+        for_each_piece(0, cells, cells < 4096 ? 1 : team.size(),
+                       [&](std::int64_t begin, std::int64_t end, int) {
+                         for (const Sums& other : team.subspan(1)) team[0].merge(other, begin, end);
+                         if (!team[0].round(unit, begin, end, job_.accumulate,
+                                            totals + part * job_.part_cells() + first_cell))
+                           fits = false;
+                       });
       });
     };
     if (dealt_) {

@@ -251,7 +251,8 @@ TEST(WeightChecks, BadOnesAreNamed) {
   const std::vector<std::complex<double>> complexes(2);
   EXPECT_TRUE(
       refuses("weights: expected the same shape as the samples, (2,), found (3,)", with({.weights = three})));
-  EXPECT_TRUE(refuses<UnsupportedType>("totals: expected dtype complex128, found float64", with({.weights = complexes})));
+  EXPECT_TRUE(refuses<UnsupportedType>("totals: expected dtype complex128, found float64",
+                                       with({.weights = complexes})));
   EXPECT_TRUE(refuses<UnsupportedType>("weights: expected one of the dtypes", with({.weights = times})));
   EXPECT_TRUE(
       refuses<UnsupportedType>("weights: expected real", with({.weights = complexes, .squared = true})));

@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, reject
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from oracle import assert_same
@@ -37,7 +37,11 @@ def problems(draw, dtypes, other_dtypes=None, elements=None):
 
 @given(problems(DTYPES))
 def test_any_layout_and_dtype_gives_numpys_result(problem):
-    assert_same(ogive.diff(**problem), numpy_diff(**problem))
+    try:
+        expected = numpy_diff(**problem)
+    except OverflowError:  # some releases of NumPy refuse a difference of times that others wrap
+        reject()
+    assert_same(ogive.diff(**problem), expected)
 
 
 @given(
@@ -46,7 +50,11 @@ def test_any_layout_and_dtype_gives_numpys_result(problem):
 def test_dtypes_are_promoted_as_numpys_are_across_blocks(problem, block):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_diff, "_BLOCK", block)
-        assert_same(ogive.diff(**problem), numpy_diff(**problem))
+        try:
+        expected = numpy_diff(**problem)
+    except OverflowError:  # some releases of NumPy refuse a difference of times that others wrap
+        reject()
+    assert_same(ogive.diff(**problem), expected)
 
 
 @given(problems(["i2", "f4"], ["i2", "f8"], st.integers(0, 9)), st.sampled_from(["a", "prepend", "append"]))

@@ -51,7 +51,10 @@ struct Limbs {
       const auto field = static_cast<int>(static_cast<Bits>(bits << 1U) >> (mantissa_bits<Weight> + 1));
       const Bits fraction = bits & (hidden - 1);
       if (field > 2 * exponent_bias<Weight>) {
-        return {Term::no_limb, 0, 0, fraction != 0 ? not_a_number : negative ? minus_infinity : plus_infinity};
+        return {Term::no_limb, 0, 0,
+                fraction != 0 ? not_a_number
+                : negative    ? minus_infinity
+                              : plus_infinity};
       }
       const auto magnitude = static_cast<std::make_signed_t<Bits>>(field != 0 ? fraction | hidden : fraction);
       const std::int64_t mantissa = negative ? -magnitude : magnitude;
