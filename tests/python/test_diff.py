@@ -18,6 +18,14 @@ def numpy_diff(*arguments, **options):
         return np.diff(*arguments, **options)
 
 
+def assert_matches_numpy(problem):
+    try:
+        expected = numpy_diff(**problem)
+    except OverflowError:  # some releases of NumPy refuse a difference of times that others wrap
+        reject()
+    assert_same(ogive.diff(**problem), expected)
+
+
 @st.composite
 def problems(draw, dtypes, other_dtypes=None, elements=None):
     """The arguments of a call, on an array in any order of dimensions and with any steps."""
@@ -37,11 +45,7 @@ def problems(draw, dtypes, other_dtypes=None, elements=None):
 
 @given(problems(DTYPES))
 def test_any_layout_and_dtype_gives_numpys_result(problem):
-    try:
-        expected = numpy_diff(**problem)
-    except OverflowError:  # some releases of NumPy refuse a difference of times that others wrap
-        reject()
-    assert_same(ogive.diff(**problem), expected)
+    assert_matches_numpy(problem)
 
 
 @given(
@@ -50,11 +54,7 @@ def test_any_layout_and_dtype_gives_numpys_result(problem):
 def test_dtypes_are_promoted_as_numpys_are_across_blocks(problem, block):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_diff, "_BLOCK", block)
-        try:
-        expected = numpy_diff(**problem)
-    except OverflowError:  # some releases of NumPy refuse a difference of times that others wrap
-        reject()
-    assert_same(ogive.diff(**problem), expected)
+        assert_matches_numpy(problem)
 
 
 @given(problems(["i2", "f4"], ["i2", "f8"], st.integers(0, 9)), st.sampled_from(["a", "prepend", "append"]))
