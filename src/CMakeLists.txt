@@ -3,12 +3,17 @@ find_package(Threads REQUIRED)
 ogive_library(ogive ogive
   adjacent_difference.cpp array_view.cpp axis.cpp bin_plan.cpp bin_rules.cpp bincount.cpp checks.cpp
   count_strategy.cpp data_error.cpp device.cpp diff.cpp digitize.cpp dtype.cpp histogram.cpp histogram_call.cpp
-  histogram_class.cpp histogram_reshape.cpp histogram_statistics.cpp kde.cpp kde_strategy.cpp layout.cpp
+  histogram_class.cpp histogram_reshape.cpp histogram_statistics.cpp layout.cpp
   modules.cpp order_statistics.cpp overlap.cpp queue.cpp range.cpp
   cpu/adjacent_difference.cpp cpu/backend.cpp cpu/cells.cpp cpu/count.cpp cpu/digitize.cpp cpu/kde.cpp
   cpu/range.cpp cpu/subtract.cpp cpu/sum.cpp cpu/thread_pool.cpp
   cpu/simd_cells.cpp cpu/simd_combine.cpp cpu/simd_kde.cpp cpu/simd_locate.cpp cpu/simd_range.cpp
-  cpu/simd_sum.cpp cpu/simd_targets.cpp)
+  cpu/simd_sum.cpp cpu/simd_targets.cpp
+  kde/arguments.cpp kde/bandwidth.cpp kde/direct.cpp kde/direct_strategy.cpp kde/estimate.cpp kde/frame.cpp
+  kde/grid_plan.cpp kde/grids.cpp kde/kde.cpp kde/mass.cpp kde/nearby.cpp kde/rules.cpp kde/sheather_jones.cpp
+  kde/spline_kernel.cpp kde/spread.cpp kde/workspace.cpp
+  cpu/grid_stages.cpp cpu/moment_stages.cpp cpu/tree_stages.cpp cpu/simd_grid.cpp cpu/simd_moments.cpp
+  cpu/simd_point_stages.cpp cpu/simd_tree.cpp)
 target_compile_features(ogive PUBLIC cxx_std_20)
 target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ogive PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})

@@ -15,6 +15,7 @@
 #include "ogive/detail/keys.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/event.hpp"
+#include "ogive/kernel.hpp"
 #include "tuning.hpp"
 
 namespace ogive::detail {
@@ -35,21 +36,33 @@ struct SubtractJob {
   BinaryOp op;  ///< subtract; for bool, bitwise_xor or maximum
 };
 
-/// log density = log_norm + ln(sum(2^(-rate * r)) / sum(weight / largest weight)), where r is the squared
-/// distance between coordinates times `prescale`, plus -log2(weight / largest weight) / rate.
+/// log density = log_norm + ln(sum(weight * f(r)) / sum(weight)), for the f of the kernel. In terms of the
+/// squared distance s between coordinates times `prescale`, a Gaussian f is 2^(-rate * s), so r^2 is
+/// 2 ln(2) * rate * s.
 struct KdeJob {
   ArrayView samples;  ///< (n, d)
   ArrayView queries;  ///< (m, d)
-  std::optional<ArrayView> weights;
   ArrayView density;
-  bool log;
+  Kernel kernel;
   bool in_float64;
-  /// Whether the first sample is taken off every point on reading, as 64-bit integers need.
-  bool centre;
   double prescale;  ///< a power of two, so exact, that keeps squared distances in range
   double rate;
-  double log_norm;
+  std::optional<ArrayView> weights{};
+  /// If given, it stands in for sum(weight). No weight is above it, and they need no checks: all may be zero.
+  std::optional<double> weight_unit{};
+  /// Null, or on the device, for each query the number of a sample to leave out, or -1. Needs a weight_unit.
+  const std::int64_t* excluded = nullptr;
+  /// Whether the first sample is taken off every point on reading, as 64-bit integers need.
+  bool centre = false;
+  double log_norm = 0;
+  bool log = true;
 };
+
+// See kde/workspace.hpp.
+struct PointStage;
+struct MomentStage;
+struct GridStage;
+struct TreeStage;
 
 class Backend {
  public:
@@ -71,6 +84,12 @@ class Backend {
   virtual Event kde(const KdeJob& job, const Events& after) = 0;
   virtual Event adjacent_difference(const DifferenceJob& job, const Events& after) = 0;
   virtual Event subtract(const SubtractJob& job, const Events& after) = 0;
+
+  // These block.
+  virtual void run(const PointStage& stage) = 0;
+  virtual void run(const MomentStage& stage) = 0;
+  virtual void run(const GridStage& stage) = 0;
+  virtual void run(const TreeStage& stage) = 0;
 
   Tuning tuning;
 };

@@ -11,9 +11,12 @@ void throw_data_errors(unsigned errors) {
     refuse("weights: expected totals that fit a 64-bit integer, found one that overflows; use float weights");
   }
   if ((errors & bad_weight) != 0) {
-    refuse("weights: expected finite values that are not negative, found a negative, infinite or NaN one");
+    refuse(
+        "weights: expected finite values that are not negative, found a negative, infinite or NaN one; "
+        "remove those samples first");
   }
-  if ((errors & no_weight) != 0) refuse("weights: expected at least one above zero, found all zero");
+  if ((errors & no_weight) != 0)
+    refuse("weights: expected at least one above zero, found all zero; leave weights out to make them equal");
   if ((errors & sample_not_finite) != 0) {
     refuse("samples: expected finite values, found NaN or infinity; remove those samples first");
   }

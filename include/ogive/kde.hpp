@@ -1,29 +1,73 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
 #include "ogive/array_view.hpp"
+#include "ogive/bandwidth.hpp"
 #include "ogive/event.hpp"
+#include "ogive/kernel.hpp"
 #include "ogive/queue.hpp"
 
 namespace ogive {
 
+struct Interval {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+};
+
 struct KdeOptions {
-  double bandwidth = 0;                ///< the kernel's standard deviation in the samples' units; required
+  Bandwidth bandwidth{};
   std::optional<ArrayView> weights{};  ///< one per sample: finite, none negative, not all zero
-  bool log = false;                    ///< give the log density, which stays finite in far tails
+  Kernel kernel = Kernel::gaussian;
+  /// None, or one for each dimension. The density is summed over the mirror images of the query, and is zero
+  /// outside. A sample outside is an error.
+  std::vector<Interval> bounds{};
+  bool log = false;  ///< give the log density, which stays finite in far tails
+  /// Query i leaves out sample i and its weight, so there must be as many queries as samples.
+  bool leave_one_out = false;
+  /// Allows a further error of this times the estimate's peak, or with `log` of this in the log density, in
+  /// return for speed. From 0 to below 1.
+  double tolerance = 0;
   Events after{};
 };
 
-/// The Gaussian kernel density estimate of `samples`, shaped (n) or (n, d), at `queries`, shaped (m) or
-/// (m, d), by direct summation. `density` has m elements of kde_result_dtype. A sample that is not finite or
-/// a bad weight leaves it unchanged and is an error: thrown here on the CPU, at Event::wait on a GPU.
+/// The kernel density estimate of `samples`, shaped (n) or (n, d), at `queries`, shaped (m) or (m, d).
+/// `density` has m elements of kde_result_dtype, and is unchanged after an error.
+///
+/// With one number as the bandwidth, and no bounds, leave_one_out or tolerance, a GPU queue does not block,
+/// and reports a sample that is not finite or a bad weight at Event::wait. Otherwise the call blocks.
 Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries, const ArrayView& density,
-          const KdeOptions& options);
+          const KdeOptions& options = {});
 
 /// The same on every core of the CPU.
-std::vector<double> kde(const ArrayView& samples, const ArrayView& queries, const KdeOptions& options);
+std::vector<double> kde(const ArrayView& samples, const ArrayView& queries, const KdeOptions& options = {});
+
+/// Evenly spaced points from `low` to `high`, both included.
+struct GridAxis {
+  std::int64_t points;
+  double low;
+  double high;
+
+  /// Those of numpy.linspace.
+  std::vector<double> coordinates() const;
+};
+
+inline constexpr std::int64_t max_grid_points = std::int64_t{1} << 27;
+
+/// The points of a grid of this shape. Refuses more than three axes, or more than max_grid_points.
+std::int64_t grid_size(const Shape& shape);
+
+/// The estimate at every point of a grid with an axis for each of 1 to 3 dimensions. `density` is in C order,
+/// and of kde_result_dtype(samples, samples). Give a tolerance, or it is a direct sum. Blocks.
+Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<GridAxis>& grid,
+               const ArrayView& density, const KdeOptions& options = {});
+
+/// A grid that reaches three bandwidths past the samples, or to the bounds if those are nearer. Blocks.
+std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples, const Shape& shape,
+                                    const KdeOptions& options = {});
 
 /// float32 if that holds every value of both types, else float64.
 DType kde_result_dtype(DType samples, DType queries);

@@ -17,6 +17,7 @@
 #include "ogive/histogram.hpp"
 #include "ogive/histogram_class.hpp"
 #include "ogive/kde.hpp"
+#include "ogive/kde_statistics.hpp"
 #include "ogive/queue.hpp"
 #include "ogive/range.hpp"
 #include "ogive/selection.hpp"

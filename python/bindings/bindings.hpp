@@ -19,6 +19,7 @@ void bind_checks(nb::module_& module);
 void bind_diff(nb::module_& module);
 void bind_histogram(nb::module_& module);
 void bind_histogram_class(nb::module_& module);
+void bind_kde(nb::module_& module);
 void bind_operations(nb::module_& module);
 
 }  // namespace ogive::python

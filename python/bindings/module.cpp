@@ -66,6 +66,7 @@ NB_MODULE(_core, module) {
   ogive::python::bind_checks(module);
   ogive::python::bind_histogram(module);
   ogive::python::bind_histogram_class(module);
+  ogive::python::bind_kde(module);
   ogive::python::bind_operations(module);
   ogive::python::bind_diff(module);
 }

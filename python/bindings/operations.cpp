@@ -5,19 +5,6 @@ namespace {
 
 using namespace nb::literals;
 
-void bind_kde(nb::module_& module) {
-  module.def("kde_dtypes", &kde_dtypes);
-  module.def("kde_result_dtype", &kde_result_dtype, "samples"_a, "queries"_a);
-  module.def(
-      "kde",
-      [](const Queue& queue, const ArrayView& samples, const ArrayView& queries, const ArrayView& density,
-         double bandwidth, const std::optional<ArrayView>& weights, bool log, const Events& after) {
-        return kde(queue, samples, queries, density, {bandwidth, weights, log, after});
-      },
-      "queue"_a, "samples"_a, "queries"_a, "density"_a, "bandwidth"_a, "weights"_a = nb::none(),
-      "log"_a = false, "after"_a = nb::tuple(), WithoutGil());
-}
-
 void bind_difference(nb::module_& module) {
   nb::enum_<Side>(module, "Side").value("left", Side::left).value("right", Side::right);
   nb::enum_<BinaryOp>(module, "BinaryOp")
@@ -39,7 +26,6 @@ void bind_difference(nb::module_& module) {
 }  // namespace
 
 void bind_operations(nb::module_& module) {
-  bind_kde(module);
   bind_difference(module);
 }
 

@@ -42,16 +42,16 @@ class CpuBackend final : public detail::Backend {
 
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     const Resources resources = start(after);
-    const auto run = [&](const detail::HistogramJob& planned) {
+    const auto tally = [&](const detail::HistogramJob& planned) {
       planned.weighing ? cpu::sum(planned, *planned.weighing, resources) : cpu::count(planned, resources);
     };
     if (const std::optional<detail::GivenEdges>& given = job.axes[0].given) {
       detail::HistogramJob planned = job;
       planned.axes[0].plan = std::make_shared<detail::BinPlan>(Axis::from_edges(given->edges, given->last),
                                                                job.axes[0].samples.dtype());
-      run(planned);
+      tally(planned);
     } else {
-      run(job);
+      tally(job);
     }
     return {};
   }
@@ -79,6 +79,11 @@ class CpuBackend final : public detail::Backend {
     cpu::subtract(job, start(after));
     return {};
   }
+
+  void run(const detail::PointStage& stage) override { cpu::run(stage, start({})); }
+  void run(const detail::MomentStage& stage) override { cpu::run(stage, start({})); }
+  void run(const detail::GridStage& stage) override { cpu::run(stage, start({})); }
+  void run(const detail::TreeStage& stage) override { cpu::run(stage, start({})); }
 
  private:
   Resources start(const Events& after) const {

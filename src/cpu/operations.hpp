@@ -60,5 +60,9 @@ void digitize(const detail::DigitizeJob& job, const Resources& resources);
 void kde(const detail::KdeJob& job, const Resources& resources);
 void adjacent_difference(const detail::DifferenceJob& job, const Resources& resources);
 void subtract(const detail::SubtractJob& job, const Resources& resources);
+void run(const detail::PointStage& stage, const Resources& resources);
+void run(const detail::MomentStage& stage, const Resources& resources);
+void run(const detail::GridStage& stage, const Resources& resources);
+void run(const detail::TreeStage& stage, const Resources& resources);
 
 }  // namespace ogive::cpu

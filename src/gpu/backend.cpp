@@ -68,7 +68,17 @@ class GpuBackend final : public detail::Backend {
     return submit(after, [&](Submission& submission) { gpu::subtract(submission, job); });
   }
 
+  void run(const detail::PointStage& stage) override { run_now(stage); }
+  void run(const detail::MomentStage& stage) override { run_now(stage); }
+  void run(const detail::GridStage& stage) override { run_now(stage); }
+  void run(const detail::TreeStage& stage) override { run_now(stage); }
+
  private:
+  template <class Stage>
+  void run_now(const Stage& stage) {
+    submit({}, [&](Submission& submission) { gpu::run(submission, stage); }).wait();
+  }
+
   template <class Enqueue>
   Event submit(const Events& after, Enqueue enqueue) {
     Submission submission(stream_, tuning, after);

@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "gpu/operations.hpp"
-#include "kde_strategy.hpp"
+#include "kde/direct_strategy.hpp"
 #include "ogive/gpu/kde_stages.hpp"
 #include "ogive/gpu/kde_sum.hpp"
 

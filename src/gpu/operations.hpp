@@ -19,5 +19,9 @@ detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job);
 void kde(Submission& submission, const detail::KdeJob& job);
 void adjacent_difference(Submission& submission, const detail::DifferenceJob& job);
 void subtract(Submission& submission, const detail::SubtractJob& job);
+void run(Submission& submission, const detail::PointStage& stage);
+void run(Submission& submission, const detail::MomentStage& stage);
+void run(Submission& submission, const detail::GridStage& stage);
+void run(Submission& submission, const detail::TreeStage& stage);
 
 }  // namespace ogive::gpu

@@ -4,7 +4,7 @@
 
 #include "bin_plan.hpp"
 #include "count_strategy.hpp"
-#include "kde_strategy.hpp"
+#include "kde/direct_strategy.hpp"
 
 namespace ogive::detail {
 namespace {

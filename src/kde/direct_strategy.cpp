@@ -1,4 +1,4 @@
-#include "kde_strategy.hpp"
+#include "kde/direct_strategy.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,0 +1,31 @@
+#pragma once
+
+// What a KDE's bandwidth and integrals are made from. Samples are shaped (n) or (n, d). All of these block.
+
+#include <optional>
+#include <vector>
+
+#include "ogive/kde.hpp"
+
+namespace ogive {
+
+/// The bandwidth that `options` means for these samples: its own, or that which its rule chooses. Samples
+/// that are constant along any direction have none under a rule.
+Bandwidth choose_bandwidth(const Queue& queue, const ArrayView& samples, const KdeOptions& options = {});
+
+struct Spread {
+  /// The unbiased weighted covariance, as numpy.cov gives it for `aweights`.
+  Bandwidth covariance;
+  /// (sum of weights)^2 / sum of squared weights.
+  double effective_samples;
+};
+
+/// Refuses samples that are constant along any direction.
+Spread sample_spread(const Queue& queue, const ArrayView& samples,
+                     const std::optional<ArrayView>& weights = {}, const Events& after = {});
+
+/// The integral from `low` to `high` of the Gaussian estimate of samples in one dimension.
+double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, Interval between,
+                const std::optional<ArrayView>& weights = {}, const Events& after = {});
+
+}  // namespace ogive

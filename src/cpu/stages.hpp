@@ -1,0 +1,32 @@
+#pragma once
+
+// Runs the stages of kde/workspace.hpp that are their own kernels.
+
+#include <cmath>
+
+#include "cpu/operations.hpp"
+
+namespace ogive::cpu {
+
+/// The static functions of a GPU's Group.
+struct Math {
+  static double fma(double a, double b, double c) { return a * b + c; }
+  static double exp(double x) { return std::exp(x); }
+  static double log(double x) { return std::log(x); }
+  static double sqrt(double x) { return std::sqrt(x); }
+  static double sin(double x) { return std::sin(x); }
+  static double erfc(double x) { return std::erfc(x); }
+  static double floor(double x) { return std::floor(x); }
+};
+
+/// `cost` is that of one task, in the units of Tuning::thread_grain.
+template <class Stage>
+void run_tasks(const Stage& stage, const Resources& resources, std::int64_t cost = 32) {
+  for_each_piece(0, stage.tasks(), resources.workers_for(stage.tasks() * cost),
+                 [&](std::int64_t begin, std::int64_t end, int) {
+                   const Stage own = stage;  // so that its fields stay in registers past the stores
+                   for (std::int64_t task = begin; task < end; ++task) own.template run<Math>(task);
+                 });
+}
+
+}  // namespace ogive::cpu

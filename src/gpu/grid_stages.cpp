@@ -1,0 +1,3 @@
+#include "gpu/stages.hpp"
+
+void ogive::gpu::run(Submission&, const detail::GridStage&) {}

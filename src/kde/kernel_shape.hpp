@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "exact.hpp"
+#include "ogive/kernel.hpp"
+
+namespace ogive::detail {
+
+/// A kernel of unit covariance in d dimensions is exp(log_height) * f(distance / width), for the f that
+/// kernel.hpp gives. Each dimension adds to the rounding of the height, so both are kept in the wider type.
+struct KernelShape {
+  KernelShape(Kernel kernel, std::int64_t dimensions) {
+    constexpr Exact pi = std::numbers::pi_v<Exact>;
+    const auto d = static_cast<Exact>(dimensions);
+    if (kernel == Kernel::gaussian) {
+      log_height = -d * std::log(2 * pi) / 2;
+      return;
+    }
+    int sign = 0;  // std::lgamma writes its sign to a global
+    const Exact log_sphere = std::log(Exact{2}) + d * std::log(pi) / 2 - lgammal_r(d / 2, &sign);
+    const bool exponential = kernel == Kernel::exponential;
+    width = std::sqrt(exponential ? 1 / (d + 1) : d * moment(kernel, d - 1) / moment(kernel, d + 1));
+    log_height = -log_sphere - (exponential ? lgammal_r(d, &sign) : std::log(moment(kernel, d - 1))) -
+                 d * std::log(width);
+  }
+
+  Exact width = 1;
+  Exact log_height;
+
+ private:
+  /// The integral of f(r) r^k from 0 to 1.
+  static Exact moment(Kernel kernel, Exact k) {
+    if (kernel == Kernel::tophat) return 1 / (k + 1);
+    if (kernel == Kernel::epanechnikov) return 2 / ((k + 1) * (k + 3));
+    if (kernel == Kernel::triangular) return 1 / ((k + 1) * (k + 2));
+    // The cosine, term by term in powers of 1 - r.
+    constexpr Exact angle = std::numbers::pi_v<Exact> / 2;
+    Exact term = angle / ((k + 1) * (k + 2));
+    Exact sum = 0;
+    for (int j = 1; j < 16; ++j) {
+      sum += term;
+      term *= -angle * angle / ((k + 2 * j + 1) * (k + 2 * j + 2));
+    }
+    return sum;
+  }
+};
+
+}  // namespace ogive::detail

@@ -1,0 +1,206 @@
+#pragma once
+
+// The steps of a KDE that are linear in its samples or queries. Each is limited by memory, or by one
+// logarithm for each point.
+
+#include <cfloat>
+#include <cstdint>
+#include <variant>
+
+#include "ogive/detail/cloud.hpp"
+#include "ogive/detail/profiles.hpp"
+#include "ogive/detail/whitening.hpp"
+
+namespace ogive::detail {
+
+struct Clear {
+  void* memory;
+  std::size_t bytes;
+};
+
+struct Fill {
+  double* values;
+  std::int64_t count;
+  double value;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    values[i] = value;
+  }
+};
+
+/// Weights over `largest`. No positive one becomes zero, and NaN becomes negative.
+struct ScaleWeights {
+  Points weights;
+  double largest;
+  double* scaled;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return weights.count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    const auto weight = weights.read<double>(i, 0);
+    scaled[i] = weight > 0    ? greater(weight / largest, largest == 1 ? weight : DBL_MIN)
+                : weight == 0 ? 0
+                              : -1;
+  }
+};
+
+/// In the order in which they are reported.
+enum class PointFault : std::uint8_t { none, outside, too_far, nan };
+
+/// Says what is wrong with each whitened point, and moves any that is not finite to zero.
+struct CheckPoints {
+  Points from;
+  const double* bounds;  ///< null, or the low and the high of each dimension
+  double* whitened;
+  PointFault* faults;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return from.count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    double* point = whitened + i * from.dimensions;
+    PointFault fault = PointFault::none;
+    for (std::int64_t j = 0; j < from.dimensions; ++j) {
+      if (!is_finite(point[j])) fault = PointFault::too_far;
+    }
+    const bool finite = fault == PointFault::none;
+    for (std::int64_t j = 0; (bounds != nullptr || !finite) && j < from.dimensions; ++j) {
+      const auto x = from.read<double>(i, j);
+      if (bounds != nullptr && (x < bound(2 * j) || x > bound(2 * j + 1)))
+        fault = greater(fault, PointFault::outside);
+      if (!(x <= infinity<double>)) fault = PointFault::nan;
+      if (!finite) point[j] = 0;
+    }
+    faults[i] = fault;
+  }
+
+  /// float32 points are compared with the float32 nearest to a bound, which is what clipping them gives.
+  OGIVE_DEVICE double bound(std::int64_t at) const {
+    if (from.dtype != DType::float32) return bounds[at];
+    const double narrow = static_cast<float>(bounds[at]);
+    return at % 2 == 0 ? lesser(narrow, bounds[at]) : greater(narrow, bounds[at]);
+  }
+};
+
+/// Rounds points to float32, and gives the r^2 of each from zero.
+struct NarrowPoints {
+  Cloud cloud;
+  float* points;
+  float* squares;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return cloud.count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    double square = 0;
+    for (std::int64_t j = 0; j < cloud.dimensions; ++j) {
+      points[i * cloud.dimensions + j] = static_cast<float>(cloud.point(i)[j]);
+      square += cloud.point(i)[j] * cloud.point(i)[j];
+    }
+    squares[i] = static_cast<float>(square * cloud.scale * cloud.scale);
+  }
+};
+
+struct NumberPoints {
+  std::int64_t* numbers;
+  std::int64_t count;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    numbers[i] = i;
+  }
+};
+
+struct GridPoints {
+  static constexpr int max_dimensions = 3;
+
+  const double* coordinates[max_dimensions];
+  std::int64_t lengths[max_dimensions];
+  int dimensions;
+  std::int64_t count;
+  double* points;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    auto rest = static_cast<std::uint32_t>(i);
+    for (int j = dimensions - 1; j >= 0; rest /= static_cast<std::uint32_t>(lengths[j--]))
+      points[i * dimensions + j] = coordinates[j][rest % static_cast<std::uint32_t>(lengths[j])];
+  }
+};
+
+struct AddLogSums {
+  Points added;
+  double* log_sums;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return added.count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    log_sums[i] = log_add<Math>(log_sums[i], added.read<double>(i, 0));
+  }
+};
+
+/// Adds what the grids gave to each query whose sum so far reaches `least`, and marks the rest to be redone.
+struct TakeGridSums {
+  Cloud samples;
+  Cloud queries;
+  const double* sums;
+  const double* left_over;  ///< null, or the weights of the samples that are on no grid
+  bool leave_one_out;
+  double least;
+  double* log_sums;
+  std::uint8_t* taken;
+  std::uint8_t* not_taken;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return queries.count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    double sum = sums[i];
+    if (leave_one_out && (left_over == nullptr || left_over[i] == 0))
+      sum -= samples.weight(i) * Math::exp(-samples.square(i, queries.point(i)) / 2);
+    sum = greater(sum, 0.0);
+    const bool enough = sum >= least || sum + Math::exp(log_sums[i]) >= least;
+    if (enough) log_sums[i] = log_add<Math>(log_sums[i], Math::log(sum));
+    taken[i] = enough ? 1 : 0;
+    not_taken[i] = enough ? 0 : 1;
+  }
+};
+
+struct FinishDensities {
+  const double* log_sums;
+  const PointFault* faults;
+  Cloud samples;
+  std::int64_t count;
+  double weight_below_one;  ///< the total of the weights that are below 1, and the number that are 1
+  double weight_at_one;
+  double log_norm;
+  bool leave_one_out;
+  bool log;
+  bool as_float32;
+  void* densities;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    // The largest weight may be nearly all of the total, so it comes off its own part.
+    const double total = weight_below_one + (weight_at_one - (leave_one_out ? samples.weight(i) : 0));
+    double value = log_norm + (log_sums[i] - Math::log(total));
+    if (faults[i] != PointFault::none)
+      value = faults[i] == PointFault::nan ? infinity<double> * 0 : -infinity<double>;
+    if (!log) value = Math::exp(value);
+    if (as_float32) {
+      static_cast<float*>(densities)[i] = static_cast<float>(value);
+    } else {
+      static_cast<double*>(densities)[i] = value;
+    }
+  }
+};
+
+struct PointStage {
+  std::variant<Clear, Fill, ScaleWeights, Whitening, CheckPoints, NarrowPoints, NumberPoints, GridPoints,
+               AddLogSums, TakeGridSums, FinishDensities>
+      step;
+};
+
+}  // namespace ogive::detail

@@ -1,0 +1,49 @@
+#include "kde/workspace.hpp"
+
+#include "kde/point_stages.hpp"
+#include "text.hpp"
+
+namespace ogive::detail {
+
+Workspace::Workspace(Queue queue, const Events& after) : queue_(std::move(queue)) {
+  if (!tuning().limits.float64) {
+    refuse<UnsupportedType>(
+        "bandwidth: expected one number, and no bounds, leave_one_out or tolerance, since ",
+        to_string(queue_.device()), " has no float64; found work that needs float64");
+  }
+  retire(queue_, after, {}).wait();
+}
+
+void Workspace::clear(void* memory, std::size_t bytes) const {
+  if (bytes > 0) run(PointStage{Clear{memory, bytes}});
+}
+
+ArrayView Workspace::on_device(const ArrayView& array) const {
+  if (array.device() == queue_.device()) return array;
+  ArrayView copy = queue_.allocate(array.dtype(), array.shape());
+  queue_.copy(array, copy).wait();
+  return copy;
+}
+
+ArrayView Workspace::some_rows(const ArrayView& array, std::int64_t most) const {
+  Shape shape = array.shape();
+  Shape strides = array.strides();
+  // An odd step does not fall in with rows that take turns in twos or fours.
+  const std::int64_t step = ceil_div(shape[0], most) | 1;
+  shape[0] = ceil_div(shape[0], step);
+  strides[0] *= step;
+  ArrayView rows = cpu_queue().allocate(array.dtype(), shape);
+  (array.device() == Device{} ? cpu_queue() : queue_).copy(array.restrided(shape, strides), rows).wait();
+  return rows;
+}
+
+void Workspace::move(const void* from, Device from_device, void* to, Device to_device,
+                     std::size_t bytes) const {
+  const Shape shape{static_cast<std::int64_t>(bytes)};
+  queue_
+      .copy(ArrayView(static_cast<const std::uint8_t*>(from), shape, from_device),
+            ArrayView(static_cast<std::uint8_t*>(to), shape, to_device))
+      .wait();
+}
+
+}  // namespace ogive::detail
