@@ -15,6 +15,9 @@ enum class Counters : std::uint8_t {
   global,  ///< the output itself
 };
 
+/// How a KDE with a tolerance is summed.
+enum class KdeMethod : std::uint8_t { direct, tree, grids };
+
 /// What a GPU offers one kernel.
 struct Limits {
   std::uint32_t compute_units = 1;
@@ -28,7 +31,8 @@ struct Limits {
 /// path. GPU values were measured on an H100, CPU values on an AMD EPYC (Zen 3).
 struct Tuning {
   Limits limits{};
-  std::optional<Counters> counters{};  ///< forces a strategy
+  std::optional<Counters> counters{};     ///< forces a strategy
+  std::optional<KdeMethod> kde_method{};  ///< forces a method wherever it can meet the tolerance
 
   /// The most samples counted on 32-bit counters before those are added to the output.
   std::int64_t batch_samples = std::int64_t{1} << 31;
@@ -36,6 +40,8 @@ struct Tuning {
   std::int64_t thread_grain = std::int64_t{1} << 18;
   /// The cap on the CPU's private counters over all threads, and on any device's exact sums.
   std::size_t counter_bytes = std::size_t{256} << 20U;
+  /// The cap on the grids of a KDE with a tolerance.
+  std::size_t grid_bytes = std::size_t{512} << 20U;
 
   /// The block through which a GPU reads host arrays and odd layouts. It stays in the L2 cache.
   std::size_t block_bytes = std::size_t{16} << 20U;
