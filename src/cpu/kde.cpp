@@ -12,6 +12,7 @@
 #include "cpu/kde_weights.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/simd.hpp"
+#include "kde/direct_scales.hpp"
 #include "layout.hpp"
 
 namespace ogive::cpu {
@@ -35,11 +36,12 @@ class DirectSum {
  public:
   DirectSum(const detail::KdeJob& job, const Resources& resources)
       : job_(job),
+        scales_(job),
         kernels_(std::get<KdeKernels<Real>>(best_kde_kernels())),
         samples_(detail::points_of(job.samples)),
         queries_(detail::points_of(job.queries)),
         d_(samples_.dimensions),
-        weights_(prepare_weights<Real>(job, kernels_.penalties, resources)),
+        weights_(prepare_weights<Real>(job, scales_.rate, kernels_.penalties, resources)),
         centre_(d_) {
     constexpr std::int64_t step = SampleBlock<Real>::count_step;
     const std::int64_t fitting = block_bytes / ((d_ + 1) * std::int64_t{sizeof(Real)}) / step * step;
@@ -85,7 +87,7 @@ class DirectSum {
   }
 
  private:
-  void load_block(std::int64_t first, std::int64_t count, Real* rows) {
+  SampleBlock<Real> load_block(std::int64_t first, std::int64_t count, Real* rows) {
     const bool plain = samples_.holds<Real>() && !job_.centre;
     const std::int64_t padded = detail::round_up(count, SampleBlock<Real>::count_step);
     for (std::int64_t j = 0; j < d_; ++j) {
@@ -97,13 +99,24 @@ class DirectSum {
       } else if (stride != 1) {
         for (std::int64_t i = 0; i < count; ++i) row[i] = column[i * stride];
       }
-      if (!kernels_.scale(plain && stride == 1 ? column : row, count, static_cast<Real>(job_.prescale), row))
+      if (!kernels_.scale(plain && stride == 1 ? column : row, count, static_cast<Real>(scales_.prescale),
+                          row))
         finite_ = false;
       std::fill(row + count, row + padded, Real{0});
     }
     Real* penalties = rows + d_ * pitch_;
-    if (job_.weights) std::copy_n(&weights_.penalties[first], count, penalties);
+    const bool late = job_.weights && job_.kernel != Kernel::gaussian;
+    if (job_.weights && !late) std::copy_n(&weights_.penalties[first], count, penalties);
     std::fill(penalties + count, penalties + padded, detail::infinity<Real>);
+    return {.rows = rows,
+            .pitch = static_cast<std::size_t>(pitch_),
+            .count = static_cast<std::size_t>(padded),
+            .dimensions = static_cast<std::size_t>(d_),
+            .first = first,
+            .kernel = job_.kernel,
+            .rate = static_cast<Real>(scales_.rate),
+            .stretch = static_cast<Real>(scales_.stretch),
+            .late_penalties = late ? &weights_.penalties[first] : nullptr};
   }
 
   void sum_part(std::int64_t part, std::int64_t first_query, std::int64_t query_count, Real* memory,
@@ -111,18 +124,15 @@ class DirectSum {
     Real* queries = memory + (d_ + 1) * pitch_;
     for (std::int64_t i = 0; i < query_count * d_; ++i) {
       queries[i] = queries_.read<Real>(first_query + i / d_, i % d_, centre_[i % d_]) *
-                   static_cast<Real>(job_.prescale);
+                   static_cast<Real>(scales_.prescale);
     }
+    const std::int64_t* excluded = job_.excluded != nullptr ? job_.excluded + first_query : nullptr;
     const std::int64_t end = std::min(samples_.count, (part + 1) * part_);
     std::fill_n(memory + d_ * pitch_, std::min(block_, samples_.count), Real{0});
     for_each_block(part * part_, end, run_blocks * block_, [&](std::int64_t begin, std::int64_t length) {
       std::array<KernelSum, tile_queries> recent;
       for_each_block(begin, begin + length, block_, [&](std::int64_t first, std::int64_t count) {
-        load_block(first, count, memory);
-        const SampleBlock<Real> block{memory, static_cast<std::size_t>(pitch_),
-                                      detail::round_up<std::size_t>(count, SampleBlock<Real>::count_step),
-                                      static_cast<std::size_t>(d_), static_cast<Real>(job_.rate)};
-        kernels_.add_block(block, queries, query_count, recent.data());
+        kernels_.add_block(load_block(first, count, memory), queries, excluded, query_count, recent.data());
       });
       for (std::int64_t q = 0; q < query_count; ++q) sums[q] = merged(sums[q], recent[q]);
     });
@@ -130,8 +140,9 @@ class DirectSum {
 
   KernelSum merged(KernelSum a, KernelSum b) const {
     if (b.nearest < a.nearest) std::swap(a, b);
-    return b.sum == 0 ? a
-                      : KernelSum{a.nearest, a.sum + b.sum * std::exp2(job_.rate * (a.nearest - b.nearest))};
+    return b.sum == 0
+               ? a
+               : KernelSum{a.nearest, a.sum + b.sum * std::exp2(scales_.rate * (a.nearest - b.nearest))};
   }
 
   double log_density_at(std::int64_t q, const std::vector<KernelSum>& sums) const {
@@ -140,11 +151,12 @@ class DirectSum {
     for (std::int64_t j = 0; total.sum == 0 && j < d_; ++j) {
       if (std::isnan(queries_.read<double>(q, j))) return std::numeric_limits<double>::quiet_NaN();
     }
-    return job_.log_norm - job_.rate * std::numbers::ln2 * total.nearest +
+    return job_.log_norm - scales_.rate * std::numbers::ln2 * total.nearest +
            std::log(total.sum / weights_.total);
   }
 
   const detail::KdeJob& job_;
+  detail::DirectScales<Real> scales_;
   KdeKernels<Real> kernels_;
   Points samples_;
   Points queries_;

@@ -12,18 +12,18 @@
 
 namespace ogive::cpu {
 
-/// Weights as what each adds to a squared distance, and their sum in units of the largest.
+/// Weights as what each adds to an exponent, and the divisor of the sums in units of the largest weight.
 template <class Real>
 struct Weights {
-  std::vector<Real> penalties;
+  std::vector<Real> penalties;  ///< padded to a multiple of SampleBlock::count_step
   double total;
 };
 
 template <class Real>
-Weights<Real> prepare_weights(const detail::KdeJob& job, PenaltyKernel to_penalties,
+Weights<Real> prepare_weights(const detail::KdeJob& job, double rate, PenaltyKernel to_penalties,
                               const Resources& resources) {
   const std::int64_t n = job.samples.shape()[0];
-  if (!job.weights) return {{}, static_cast<double>(n)};
+  if (!job.weights) return {{}, job.weight_unit.value_or(static_cast<double>(n))};
   const detail::Points weights = detail::points_of(*job.weights);
   constexpr std::int64_t block = 1024;
   const int workers = resources.workers_for(8 * n);
@@ -38,25 +38,30 @@ Weights<Real> prepare_weights(const detail::KdeJob& job, PenaltyKernel to_penalt
     });
   };
 
-  for_each_weight_block([](const auto& values, std::int64_t, std::int64_t) {
-    double largest = 0;
-    for (const double weight : values)
-      largest = weight >= 0 ? std::max(largest, weight) : detail::infinity<double>;
+  const auto checked_largest = [&] {
+    for_each_weight_block([](const auto& values, std::int64_t, std::int64_t) {
+      double largest = 0;
+      for (const double weight : values)
+        largest = weight >= 0 ? std::max(largest, weight) : detail::infinity<double>;
+      return largest;
+    });
+    const double largest = std::ranges::max(partials);
+    detail::throw_data_errors((std::isinf(largest) ? detail::bad_weight : 0) |
+                              (largest == 0 ? detail::no_weight : 0));
     return largest;
-  });
-  const double largest = std::ranges::max(partials);
-  detail::throw_data_errors((std::isinf(largest) ? detail::bad_weight : 0) |
-                            (largest == 0 ? detail::no_weight : 0));
+  };
+  const double unit = job.weight_unit ? *job.weight_unit : checked_largest();
 
-  Weights<Real> result{std::vector<Real>(n), 0};
+  Weights<Real> result{std::vector<Real>(detail::round_up(n, SampleBlock<Real>::count_step)), 1};
   for_each_weight_block([&](auto& values, std::int64_t first, std::int64_t count) {
     double sum = 0;
-    for (const double weight : values) sum += weight / largest;
-    to_penalties(values.data(), block, largest, job.rate);
+    for (const double weight : values) sum += weight / unit;
+    to_penalties(values.data(), block, unit, rate);
     std::copy_n(values.begin(), count, &result.penalties[first]);
     return sum;
   });
-  result.total = static_cast<double>(std::reduce(partials.begin(), partials.end(), 0.0L));
+  if (!job.weight_unit)
+    result.total = static_cast<double>(std::reduce(partials.begin(), partials.end(), 0.0L));
   return result;
 }
 

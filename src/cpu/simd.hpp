@@ -34,7 +34,8 @@ struct KernelSum {
 };
 
 /// Samples, one row of `pitch` values for each dimension and a last row of penalties: what each sample's
-/// weight adds to its squared distance. Rows are padded to `count` with an infinite penalty.
+/// weight adds to its squared distance. Rows are padded to `count` with an infinite penalty. The terms are
+/// those of kde/direct_scales.hpp.
 template <class Real>
 struct SampleBlock {
   static constexpr std::size_t max_count = 1024;
@@ -44,12 +45,19 @@ struct SampleBlock {
   std::size_t pitch;
   std::size_t count;
   std::size_t dimensions;
+  std::int64_t first;  ///< the number of its first sample
+  Kernel kernel;
   Real rate;
+  Real stretch;
+  /// Null, or the penalties of a kernel that adds them after its profile. The last row then only pads.
+  const Real* late_penalties;
 };
 
-/// Adds a block's terms to the sums of `count` queries, which are in C order.
+/// Adds a block's terms to the sums of `count` queries, which are in C order. `excluded` is null, or the
+/// number of a sample for each to leave out.
 template <class Real>
-using KdeKernel = void (*)(const SampleBlock<Real>&, const Real* queries, std::size_t count, KernelSum* sums);
+using KdeKernel = void (*)(const SampleBlock<Real>&, const Real* queries, const std::int64_t* excluded,
+                           std::size_t count, KernelSum* sums);
 
 /// Writes `count` values times `scale`, and says whether all the products are finite.
 template <class Real>

@@ -1,12 +1,15 @@
-// Direct Gaussian sums, with samples across the lanes, so that one query is as fast as many. A first pass
+// Direct sums, with samples across the lanes, so that one query is as fast as many. A first pass
 // over a block leaves squared distances and their least. The second sums 2^(-rate * (distance - least so
-// far)), so that the largest term is 1 and far tails lose nothing. Limited by the FMA units.
+// far)), so that the largest term is 1 and far tails lose nothing. Other kernels than the Gaussian
+// turn the distances into heights and exponents between the two. Limited by the FMA units.
 
 #include <cmath>
 #include <numbers>
 
 #include "cpu/simd.hpp"
+#include "ogive/detail/cosine.hpp"
 #include "ogive/detail/exp2.hpp"
+#include "ogive/detail/profiles.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd_kde.cpp"
@@ -86,32 +89,121 @@ HWY_INLINE void add_squares(const SampleBlock<Real>& block, const Real* queries,
   for (std::size_t q = 0; q < Queries; ++q) least[q] = hn::GetLane(hn::MinOfLanes(d, lowest[q]));
 }
 
-template <class Real>
-HWY_NOINLINE void add_terms(const SampleBlock<Real>& block, const Real* distances, Real least,
-                            KernelSum& total) {
-  const double gain = block.rate * (total.nearest - least);
-  if (!(gain > -negligible) || least == detail::infinity<Real>) return;
-  if (gain > 0) total = {least, total.sum * std::exp2(-gain)};
+/// Replaces each vector of a block's `values` by `change(vector, its index)`, and returns the least result.
+template <class Real, class Change>
+HWY_INLINE Real transform(const SampleBlock<Real>& block, Real* values, Change change) {
+  const Tag<Real> d;
+  auto lowest = hn::Set(d, detail::infinity<Real>);
+  for (std::size_t i = 0, count = block.count; i < count; i += hn::Lanes(d)) {
+    const auto changed = change(hn::Load(d, values + i), i);
+    hn::Store(changed, d, values + i);
+    lowest = hn::Min(lowest, changed);
+  }
+  return hn::GetLane(hn::MinOfLanes(d, lowest));
+}
 
+/// Runs `sum = add(index, sum)` over the vectors of a block, and adds the result to `total`.
+template <class Real, class Add>
+HWY_INLINE void accumulate(const SampleBlock<Real>& block, KernelSum& total, Add add) {
   const Tag<Real> d;
   const std::size_t lanes = hn::Lanes(d);
-  const auto nearest = hn::Set(d, static_cast<Real>(total.nearest));
-  const auto rate = hn::Set(d, block.rate);
-  const auto cutoff = hn::Set(d, -detail::exponent_bias<Real> / block.rate);
   // A lane sums at most 64 terms before they move to float64.
   for (std::size_t begin = 0; begin < block.count; begin += 128 * lanes) {
     auto even = hn::Zero(d);
     auto odd = hn::Zero(d);
     for (std::size_t i = begin; i < std::min(block.count, begin + 128 * lanes); i += 2 * lanes) {
-      even = add_exp2<Real>(hn::Max(hn::Sub(nearest, hn::Load(d, distances + i)), cutoff), rate, even);
-      odd = add_exp2<Real>(hn::Max(hn::Sub(nearest, hn::Load(d, distances + i + lanes)), cutoff), rate, odd);
+      even = add(i, even);
+      odd = add(i + lanes, odd);
     }
     total.sum += hn::GetLane(hn::SumOfLanes(d, hn::Add(even, odd)));
   }
 }
 
+template <class Real>
+void leave_out(const SampleBlock<Real>& block, std::int64_t sample, Real* squares, Real& least) {
+  const auto at = static_cast<std::size_t>(sample - block.first);
+  if (HWY_LIKELY(at >= block.count)) return;
+  squares[at] = detail::infinity<Real>;
+  least = transform(block, squares, [](auto square, std::size_t) HWY_ATTR { return square; });
+}
+
+template <class Real, bool HasHeights = false>
+HWY_NOINLINE void add_terms(const SampleBlock<Real>& block, const Real* exponents, Real least,
+                            KernelSum& total, const Real* heights = nullptr) {
+  const double gain = block.rate * (total.nearest - least);
+  if (!(gain > -negligible) || least == detail::infinity<Real>) return;
+  if (gain > 0) total = {least, total.sum * std::exp2(-gain)};
+
+  const Tag<Real> d;
+  const auto nearest = hn::Set(d, static_cast<Real>(total.nearest));
+  const auto rate = hn::Set(d, block.rate);
+  const auto cutoff = hn::Set(d, -detail::exponent_bias<Real> / block.rate);
+  accumulate(block, total, [&](std::size_t i, auto sum) HWY_ATTR {
+    const auto x = hn::Max(hn::Sub(nearest, hn::Load(d, exponents + i)), cutoff);
+    if constexpr (HasHeights) {
+      return hn::MulAdd(add_exp2<Real>(x, rate, hn::Zero(d)), hn::Load(d, heights + i), sum);
+    } else {
+      return add_exp2<Real>(x, rate, sum);
+    }
+  });
+}
+
+template <class Real>
+HWY_NOINLINE void add_exponential_terms(const SampleBlock<Real>& block, Real* squares, KernelSum& total) {
+  const Tag<Real> d;
+  const auto stretch = hn::Set(d, block.stretch);
+  const Real* penalties = block.late_penalties;
+  const Real least = transform(block, squares, [&](auto square, std::size_t i) HWY_ATTR {
+    return hn::MulAdd(hn::Sqrt(square), stretch,
+                      penalties != nullptr ? hn::LoadU(d, penalties + i) : hn::Zero(d));
+  });
+  add_terms<Real>(block, squares, least, total);
+}
+
+/// f(r) of a compact kernel, from r^2.
+template <class Real, class V>
+HWY_INLINE V height_of(Kernel kernel, V square) {
+  const Tag<Real> d;
+  const V one = hn::Set(d, 1);
+  V height = hn::Sub(one, kernel == Kernel::triangular ? hn::Sqrt(square) : square);
+  if (kernel == Kernel::tophat) height = one;
+  if (kernel == Kernel::cosine) {
+    V p = hn::Set(d, detail::cosine_coefficient<Real>(0));
+    for (int i = 1; i < detail::cosine_terms<Real>; ++i)
+      p = hn::MulAdd(p, square, hn::Set(d, detail::cosine_coefficient<Real>(i)));
+    height = hn::Mul(height, p);
+  }
+  return hn::IfThenElseZero(hn::Lt(square, one), height);
+}
+
+template <class Real>
+HWY_NOINLINE void add_compact_terms(const SampleBlock<Real>& block, Real* squares, Real least_square,
+                                    KernelSum& total) {
+  if (!(least_square * block.stretch < 1)) return;
+  const Tag<Real> d;
+  const Kernel kernel = block.kernel;
+  const auto stretch = hn::Set(d, block.stretch);
+  const Real* penalties = block.late_penalties;
+  if (penalties == nullptr) {  // every exponent is zero
+    total.nearest = 0;
+    return accumulate(block, total, [&](std::size_t i, auto sum) HWY_ATTR {
+      return hn::Add(sum, height_of<Real>(kernel, hn::Mul(hn::Load(d, squares + i), stretch)));
+    });
+  }
+  HWY_ALIGN Real heights[SampleBlock<Real>::max_count];
+  const Real least = transform(block, squares, [&](auto square, std::size_t i) HWY_ATTR {
+    const auto height = height_of<Real>(kernel, hn::Mul(square, stretch));
+    hn::Store(height, d, heights + i);
+    return hn::IfThenElse(hn::Gt(height, hn::Zero(d)), hn::LoadU(d, penalties + i),
+                          hn::Set(d, detail::infinity<Real>));
+  });
+  add_terms<Real, true>(block, squares, least, total, heights);
+}
+
 template <class Real, std::size_t Queries>
-HWY_NOINLINE void add_queries(const SampleBlock<Real>& block, const Real* queries, KernelSum* sums) {
+HWY_NOINLINE void add_queries(const SampleBlock<Real>& block, const Real* all_queries,
+                              const std::int64_t* excluded, std::size_t first_query, KernelSum* sums) {
+  const Real* queries = all_queries + first_query * block.dimensions;
   HWY_ALIGN Real distances[Queries][SampleBlock<Real>::max_count];
   Real least[Queries];
   if (block.dimensions == 1) {  // a constant, with which the queries stay in registers
@@ -124,14 +216,25 @@ HWY_NOINLINE void add_queries(const SampleBlock<Real>& block, const Real* querie
     add_squares<Real, Queries>(block, queries, first, std::min(block.dimensions, first + dimension_group),
                                distances, least);
   }
-  for (std::size_t q = 0; q < Queries; ++q) add_terms(block, distances[q], least[q], sums[q]);
+  for (std::size_t q = 0; q < Queries; ++q) {
+    if (excluded != nullptr) leave_out(block, excluded[first_query + q], distances[q], least[q]);
+    KernelSum& total = sums[first_query + q];
+    if (block.kernel == Kernel::gaussian) {
+      add_terms<Real>(block, distances[q], least[q], total);
+    } else if (detail::is_compact(block.kernel)) {
+      add_compact_terms(block, distances[q], least[q], total);
+    } else {
+      add_exponential_terms(block, distances[q], total);
+    }
+  }
 }
 
 template <class Real>
-void add_block(const SampleBlock<Real>& block, const Real* queries, std::size_t count, KernelSum* sums) {
+void add_block(const SampleBlock<Real>& block, const Real* queries, const std::int64_t* excluded,
+               std::size_t count, KernelSum* sums) {
   std::size_t q = 0;
-  for (; q + 2 <= count; q += 2) add_queries<Real, 2>(block, queries + q * block.dimensions, sums + q);
-  if (q < count) add_queries<Real, 1>(block, queries + q * block.dimensions, sums + q);
+  for (; q + 2 <= count; q += 2) add_queries<Real, 2>(block, queries, excluded, q, sums);
+  if (q < count) add_queries<Real, 1>(block, queries, excluded, q, sums);
 }
 
 template <class Real>

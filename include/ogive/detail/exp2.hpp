@@ -8,9 +8,9 @@
 namespace ogive::detail {
 
 /// 2^f for |f| <= 0.5 as a polynomial: a minimax fit with a relative error below 3e-6 in float32, and a
-/// Chebyshev fit below 2e-14 in float64.
+/// Chebyshev fit below 4e-16 in float64.
 template <class Real>
-inline constexpr int exp2_terms = std::is_same_v<Real, float> ? 5 : 10;
+inline constexpr int exp2_terms = std::is_same_v<Real, float> ? 5 : 11;
 
 /// Highest power first.
 template <class Real>
@@ -20,10 +20,17 @@ OGIVE_PORTABLE constexpr Real exp2_coefficient(int i) {
     constexpr float fit[] = {0.009570102F, 0.055917863F, 0.24024744F, 0.6931218F, 0.9999993F};
     return fit[i];
   } else {
-    constexpr double fit[] = {1.0205905413765595e-07, 1.325964524488711e-06, 1.5252672924850737e-05,
-                              0.0001540343375125101,  0.0013333558200794592, 0.009618129193934313,
-                              0.05550410866465167,    0.2402265069564034,    0.6931471805599462,
-                              1.0000000000000135};
+    constexpr double fit[] = {7.074194562613105e-09,
+                              1.020869083593037e-07,
+                              1.3215432534254118e-06,
+                              1.5252657257186041e-05,
+                              0.00015403530463727982,
+                              0.0013333558230170627,
+                              0.009618129107587253,
+                              0.05550410866444768,
+                              0.24022650695910158,
+                              0.69314718055995,
+                              1.0};
     return fit[i];
   }
   // NOLINTEND(modernize-use-std-numbers)
