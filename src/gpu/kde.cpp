@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "gpu/operations.hpp"
+#include "kde/direct_scales.hpp"
 #include "kde/direct_strategy.hpp"
 #include "ogive/gpu/kde_stages.hpp"
 #include "ogive/gpu/kde_sum.hpp"
@@ -59,36 +60,40 @@ struct Weighing {
 };
 
 template <class Weight, class Real>
-Weighing<Real> weigh(Submission& submission, const ArrayView& given, double rate) {
+Weighing<Real> weigh(Submission& submission, const ArrayView& given, std::optional<double> unit,
+                     double rate) {
   constexpr std::uint32_t max_weight_groups = 1024;
   const Points weights = RowReader<Real>(submission, given).on_device(0, given.size());
   Grid grid = submission.grid_over(weights.count);
   grid.groups = std::min({grid.groups, max_weight_groups, 8 * grid.group_size});
   grid.local_bytes = grid.group_size * sizeof(Weight);
-  auto* largest = submission.scratch<Weight>(grid.groups);
+  Weight* largest = unit ? nullptr : submission.scratch<Weight>(grid.groups);
   auto* penalties = submission.scratch<Real>(weights.count);
   auto* totals = submission.scratch<Real>(grid.groups);
   const auto penalty_per_log = static_cast<Weight>(-std::numbers::log2e / rate);
-  submission.steps().launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
-  submission.steps().launch(grid, WeighSamples<Weight, Real>{weights, largest, penalty_per_log, penalties,
-                                                             totals, submission.errors()});
-  return {penalties, totals, grid.groups};
+  if (!unit)
+    submission.steps().launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
+  submission.steps().launch(
+      grid, WeighSamples<Weight, Real>{weights, largest, static_cast<Weight>(unit.value_or(0)),
+                                       penalty_per_log, penalties, totals, submission.errors()});
+  return {penalties, totals, unit ? 0 : grid.groups};
 }
 
 template <class Real>
-Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job) {
+Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job, double rate) {
   if (!job.weights) return {};
   if constexpr (std::is_same_v<Real, float>) {
     if (job.weights->dtype() != DType::float64)
-      return weigh<float, float>(submission, *job.weights, job.rate);
+      return weigh<float, float>(submission, *job.weights, job.weight_unit, rate);
     submission.require_float64("weights");
   }
-  return weigh<double, Real>(submission, *job.weights, job.rate);
+  return weigh<double, Real>(submission, *job.weights, job.weight_unit, rate);
 }
 
 template <const detail::KdeStep& Step, int Dimensions, class Real>
 void launch_sum(Steps& steps, Grid grid, const KdeInputs<Real>& inputs) {
-  steps.launch(grid, KdeSum<Real, Step.queries, Step.samples, Dimensions>{inputs});
+  steps.launch(grid,
+               KdeSum<Real, Step.queries, Step.samples, Dimensions, Step == detail::general_step>{inputs});
 }
 
 template <const detail::KdeStep& Step, class Real>
@@ -100,6 +105,8 @@ void launch_sum(Steps& steps, Grid grid, const KdeInputs<Real>& inputs) {
 
 template <class Real>
 void sum_block(Steps& steps, const detail::KdeStrategy& strategy, const KdeInputs<Real>& inputs) {
+  if (strategy.step == detail::general_step)
+    return launch_sum<detail::general_step>(steps, strategy.grid, inputs);
   if (strategy.step == detail::few_queries_step)
     return launch_sum<detail::few_queries_step>(steps, strategy.grid, inputs);
   if (strategy.step == detail::many_queries_step)
@@ -117,7 +124,8 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const std::int64_t n = job.samples.shape()[0];
   const std::int64_t m = job.queries.shape()[0];
   const auto d = static_cast<std::uint32_t>(job.samples.shape()[1]);
-  const Weighing<Real> weighing = weigh<Real>(submission, job);
+  const detail::DirectScales<Real> scales(job);
+  const Weighing<Real> weighing = weigh<Real>(submission, job, scales.rate);
   const Points centre = job.centre ? RowReader<Real>(submission, job.samples).on_device(0, 1) : Points{};
   const Matrix<Real> queries = RowReader<Real>(submission, job.queries).as_real(0, m, centre);
 
@@ -125,16 +133,21 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const bool whole = samples.in_place() && !job.centre;
   const std::int64_t block =
       whole ? n : std::min(n, submission.block_elements(static_cast<int>(d * sizeof(Real))));
-  const detail::KdeStrategy strategy = detail::choose_kde({block, m, d, sizeof(Real)}, submission.tuning());
+  const bool general = job.kernel != Kernel::gaussian || job.excluded != nullptr;
+  const detail::KdeStrategy strategy =
+      detail::choose_kde({block, m, d, sizeof(Real), general}, submission.tuning());
   auto* sums = submission.scratch<ScaledSum<Real>>(strategy.tiling.parts * m);
   const Output output(submission, job.density, true);
   for (std::int64_t first = 0; first < n; first += block) {
-    sum_block<Real>(submission.steps(), strategy,
-                    {samples.as_real(first, std::min(block, n - first), centre), queries,
-                     job.weights ? weighing.penalties + first : nullptr, d, static_cast<Real>(job.prescale),
-                     static_cast<Real>(job.rate), strategy.tiling, sums, first > 0, submission.errors()});
+    sum_block<Real>(
+        submission.steps(), strategy,
+        {samples.as_real(first, std::min(block, n - first), centre), queries,
+         job.weights ? weighing.penalties + first : nullptr, d, static_cast<Real>(scales.prescale),
+         static_cast<Real>(scales.rate), strategy.tiling, sums, first > 0, submission.errors(), job.kernel,
+         static_cast<Real>(scales.stretch), job.excluded, first});
   }
 
+  const double divisor = job.weights ? 1 : job.weight_unit.value_or(static_cast<double>(n));
   // With many parts, several items share each query's.
   const std::uint32_t size = detail::group_size(submission.tuning());
   const std::uint32_t lanes = std::max(1U, size / std::bit_ceil(detail::ceil_div(strategy.tiling.parts, 8)));
@@ -142,7 +155,7 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   grid.local_bytes = size * sizeof(ScaledSum<Real>);
   submission.steps().launch(
       grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, lanes, weighing.totals, weighing.total_count,
-                                static_cast<Real>(n), static_cast<Real>(job.log_norm), job.log,
+                                static_cast<Real>(divisor), static_cast<Real>(job.log_norm), job.log,
                                 job.density.dtype() == DType::float32, output.data(), submission.errors()});
   output.commit();
 }

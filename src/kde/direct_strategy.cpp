@@ -13,6 +13,13 @@ constexpr std::uint32_t max_tile_samples = 4096;
 constexpr std::uint32_t min_chunk = 8;
 constexpr std::uint32_t max_chunk = 128;
 
+KdeStep choose_step(const KdeProblem& problem) {
+  if (problem.general) return general_step;
+  if (problem.queries < 32) return few_queries_step;
+  return problem.real_bytes == 4 && problem.dimensions <= max_fused_dimensions ? fused_step
+                                                                               : many_queries_step;
+}
+
 /// A tiling with as many dimensions in local memory as fit, and then as many steps. Its chunk may be zero.
 gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t size,
                           std::uint32_t query_lanes, std::uint32_t limit) {
@@ -43,8 +50,7 @@ gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t
 
 KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = std::min(tuning.limits.local_bytes, tuning.kde_local_bytes);
-  const bool fused = problem.real_bytes == 4 && problem.dimensions <= max_fused_dimensions;
-  const KdeStep step = problem.queries < 32 ? few_queries_step : fused ? fused_step : many_queries_step;
+  const KdeStep step = choose_step(problem);
   KdeStrategy strategy{.step = step};
   const auto needed_lanes =
       std::bit_ceil(static_cast<std::uint64_t>(ceil_div(problem.queries, step.queries)));

@@ -14,6 +14,7 @@ struct KdeProblem {
   std::int64_t queries;
   std::uint32_t dimensions;
   std::uint32_t real_bytes;
+  bool general = false;  ///< whether the kernel is not the Gaussian, or samples are left out
 };
 
 /// The queries and samples that an item holds in one step.
@@ -25,6 +26,7 @@ struct KdeStep {
 };
 inline constexpr KdeStep few_queries_step{1, 4};
 inline constexpr KdeStep many_queries_step{4, 8};
+inline constexpr KdeStep general_step{4, 4};
 /// For many queries in float32 and up to this many dimensions, where no distance is kept in a register.
 inline constexpr KdeStep fused_step{4, 32};
 inline constexpr std::uint32_t max_fused_dimensions = 3;

@@ -67,14 +67,15 @@ struct FindLargestWeight {
   }
 };
 
-/// Turns weights into what each adds to a squared distance, and sums them in units of the largest. Runs on
-/// the grid of FindLargestWeight.
+/// Turns weights into what each adds to an exponent, and sums them in units of the largest. Runs on the grid
+/// of FindLargestWeight.
 template <class Weight, class Real>
 struct WeighSamples {
   static constexpr std::uint32_t max_group_size = 256;
 
   detail::Points weights;
-  const Weight* largest;
+  const Weight* largest;  ///< null if `unit` stands in for it
+  Weight unit;
   Weight penalty_per_log;  ///< -log2(e) / rate
   Real* penalties;
   Real* totals;  ///< one for each group
@@ -82,7 +83,7 @@ struct WeighSamples {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    const Weight most = reduce_all(group, largest, group.count(), Greater{});
+    const Weight most = largest != nullptr ? reduce_all(group, largest, group.count(), Greater{}) : unit;
     if (most == 0 && group.item() == 0) Group::raise(errors, detail::no_weight);
     ScaledSum<Weight> total;
     for_each_index(group, weights.count, [&](std::int64_t i) {
@@ -108,8 +109,8 @@ struct FinishDensity {
   std::uint32_t parts;
   std::uint32_t query_lanes;
   const Real* weight_totals;
-  std::uint32_t weight_total_count;  ///< zero for equal weights
-  Real sample_count;
+  std::uint32_t weight_total_count;  ///< zero if `divisor` stands in for their sum
+  Real divisor;
   Real log_norm;
   bool log;
   bool out_is_float;
@@ -130,7 +131,7 @@ struct FinishDensity {
       total = reduce(group, total, Plus{}, query_lanes);
       if (group.item() >= query_lanes || query >= queries || *errors != 0) continue;
       const Real log_density =
-          log_norm + total.template log_over<Group>(weight_total_count != 0 ? total_weight : sample_count);
+          log_norm + total.template log_over<Group>(weight_total_count != 0 ? total_weight : divisor);
       const Real value = log ? log_density : Group::exp(log_density);
       if (out_is_float) {
         static_cast<float*>(out)[query] = static_cast<float>(value);

@@ -1,0 +1,119 @@
+#pragma once
+
+// How an item of KdeSum adds up its steps. A term is height * 2^(shift - rate * exponent), with the heights
+// and exponents of src/kde/direct_scales.hpp. When a step's sum is too large the shift is lowered and that
+// step alone is redone, so far tails cost no second pass. A NaN distance gives a NaN sum.
+
+#include "ogive/detail/cosine.hpp"
+#include "ogive/detail/floats.hpp"
+#include "ogive/detail/profiles.hpp"
+#include "ogive/gpu/scaled_sum.hpp"
+#include "ogive/gpu/work_group.hpp"
+
+namespace ogive::gpu {
+
+template <class Group, class Real, int Queries>
+struct KdeTerms {
+  /// A new shift puts the largest term near 2^-headroom, and stands until a step's sum passes too_large.
+  static constexpr Real headroom = 48;
+  static constexpr Real too_large = 0x1p48;
+
+  ScaledSum<Real> (&totals)[Queries];
+  Real rate;
+  Real recent[Queries];  ///< the terms of this tile, at the shifts of `totals`
+
+  OGIVE_DEVICE Real term(int q, Real exponent) const {
+    return kernel_exp2<Group>(Group::fma(exponent, -rate, totals[q].shift));
+  }
+
+  /// Adds a step whose heights are all 1.
+  template <int Samples>
+  OGIVE_DEVICE void add_exponents(const Real (&exponents)[Queries][Samples]) {
+    add_step<Samples>([&](int q, int s) { return exponents[q][s]; }, [](int, int) { return Real{1}; });
+  }
+
+  /// Adds a step of any kernel, from `values` that are squared distances. It overwrites them.
+  template <int Samples>
+  OGIVE_DEVICE void add_kernel(Kernel kernel, Real stretch, Real (&values)[Queries][Samples],
+                               const Pack<Real, Samples>& penalties) {
+    const auto change = [&](auto to) {
+      OGIVE_UNROLL
+      for (int q = 0; q < Queries; ++q) {
+        OGIVE_UNROLL
+        for (int s = 0; s < Samples; ++s) values[q][s] = to(values[q][s], penalties.values[s]);
+      }
+    };
+    if (!detail::is_compact(kernel)) {
+      if (kernel == Kernel::exponential) change([](Real square, Real) { return Group::sqrt(square); });
+      change([&](Real distance, Real penalty) { return Group::fma(distance, stretch, penalty); });
+      return add_exponents(values);
+    }
+
+    bool outside = true;
+    change([&](Real square, Real) {
+      outside &= square * stretch >= 1;
+      return detail::lesser<Real>(square * stretch, 1);
+    });
+    if (outside) return;
+    if (kernel == Kernel::cosine) {
+      change([](Real square, Real) { return cosine(square); });
+    } else {
+      if (kernel == Kernel::triangular) change([](Real square, Real) { return Group::sqrt(square); });
+      change([&](Real x, Real) { return kernel == Kernel::tophat && x < 1 ? 1 : 1 - x; });
+    }
+    add_step<Samples>(
+        [&](int q, int s) { return values[q][s] > 0 ? penalties.values[s] : detail::infinity<Real>; },
+        [&](int q, int s) { return values[q][s]; });
+  }
+
+  /// Adds a step's sums to `recent`. One that is too large is redone with a shift that suits the step's least
+  /// exponent, from `each_term(query, visit)`, which calls `visit(exponent, height)`.
+  template <class EachTerm>
+  OGIVE_DEVICE void accept(Real (&sums)[Queries], EachTerm each_term) {
+    bool overflow = false;
+    OGIVE_UNROLL
+    for (const Real sum : sums) overflow |= sum > too_large;
+    if (overflow) {
+      OGIVE_UNROLL
+      for (int q = 0; q < Queries; ++q) {
+        if (!(sums[q] > too_large)) continue;
+        Real least = detail::infinity<Real>;
+        each_term(q, [&](Real exponent, Real) { least = detail::lesser(least, exponent); });
+        recent[q] *=
+            totals[q].lower_shift(detail::lesser(totals[q].shift, Group::floor(least * rate) - headroom));
+        sums[q] = 0;
+        each_term(q, [&](Real exponent, Real height) { sums[q] += height * term(q, exponent); });
+        // So far out that the shift's own rounding could overflow a term, the nearest is all the bound needs.
+        if (totals[q].shift > 4 / detail::epsilon<Real>) sums[q] = 1;
+      }
+    }
+    OGIVE_UNROLL
+    for (int q = 0; q < Queries; ++q) recent[q] += sums[q];
+  }
+
+  template <int Samples, class Exponent, class Height>
+  OGIVE_DEVICE void add_step(Exponent exponent, Height height) {
+    Real sums[Queries];
+    OGIVE_UNROLL
+    for (int q = 0; q < Queries; ++q) {
+      sums[q] = height(q, 0) * term(q, exponent(q, 0));
+      OGIVE_UNROLL
+      for (int s = 1; s < Samples; ++s) sums[q] += height(q, s) * term(q, exponent(q, s));
+    }
+    accept(sums, [&](int q, auto visit) {
+      OGIVE_UNROLL
+      for (int s = 0; s < Samples; ++s) visit(exponent(q, s), height(q, s));
+    });
+  }
+
+  /// cos(pi r / 2), from an r^2 of at most 1.
+  static OGIVE_DEVICE Real cosine(Real square) {
+    Real p = detail::cosine_coefficient<Real>(0);
+    OGIVE_UNROLL
+    for (int i = 1; i < detail::cosine_terms<Real>; ++i)
+      p = Group::fma(p, square, detail::cosine_coefficient<Real>(i));
+    return (1 - square) * p;
+  }
+};
+
+}  // namespace ogive::gpu

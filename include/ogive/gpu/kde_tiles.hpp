@@ -1,0 +1,85 @@
+#pragma once
+
+// What KdeSum reads, and how that comes to lie in local memory.
+
+#include <cstdint>
+
+#include "ogive/detail/floats.hpp"
+#include "ogive/gpu/scaled_sum.hpp"
+#include "ogive/gpu/work_group.hpp"
+#include "ogive/kernel.hpp"
+
+namespace ogive::gpu {
+
+/// Points as rows, with strides in elements.
+template <class Real>
+struct Matrix {
+  const Real* data;
+  std::int64_t rows;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+};
+
+/// How a group lays out its work. Local memory has `chunk` rows of query coordinates, `chunk` rows of sample
+/// coordinates and a row of the samples' penalties.
+struct KdeTiling {
+  std::uint32_t query_lanes;  ///< a power of two
+  std::uint32_t tile_queries;
+  std::uint32_t tile_samples;
+  std::uint32_t chunk;        ///< dimensions in local memory at once
+  std::uint32_t column_bits;  ///< 2^column_bits items load one point, and that is at least `chunk`
+  std::uint32_t query_pitch;
+  std::uint32_t sample_pitch;
+  std::uint32_t parts;
+  std::int64_t part_samples;
+};
+
+template <class Real>
+struct KdeInputs {
+  Matrix<Real> samples;
+  Matrix<Real> queries;
+  const Real* penalties;  ///< null for equal weights
+  std::uint32_t dimensions;
+  Real prescale;
+  Real rate;
+  KdeTiling tiling;
+  ScaledSum<Real>* sums;  ///< parts x queries
+  bool resume;            ///< whether they hold the sums of earlier samples
+  std::uint32_t* errors;
+
+  // For the general step alone.
+  Kernel kernel;
+  Real stretch;
+  const std::int64_t* excluded;  ///< null, or for each query the number of a sample to leave out
+  std::int64_t first_sample;     ///< the number of the first row of `samples`
+};
+
+/// Transposes `count` points into rows of local memory, with zeros past the last one. An item has Depth
+/// loads under way at once. Says whether the values that it loaded are finite.
+template <std::uint32_t Depth, class Group, class Real>
+OGIVE_DEVICE bool load_rows(const Group& group, const KdeInputs<Real>& in, const Matrix<Real>& points,
+                            std::int64_t first, std::uint32_t count, std::uint32_t first_column,
+                            std::uint32_t columns, Real* rows, std::uint32_t pitch) {
+  const std::uint32_t column = group.item() & ((1U << in.tiling.column_bits) - 1);
+  if (column >= columns) return true;
+  const std::uint32_t stride = group.size() >> in.tiling.column_bits;
+  const auto present = static_cast<std::uint32_t>(detail::lesser<std::int64_t>(count, points.rows - first));
+  const Real* from = points.data + first * points.row_stride + (first_column + column) * points.column_stride;
+  bool finite = true;
+  OGIVE_ROLLED
+  for (std::uint32_t i = group.item() >> in.tiling.column_bits; i < count; i += Depth * stride) {
+    Real values[Depth];
+    OGIVE_UNROLL
+    for (std::uint32_t k = 0; k < Depth; ++k) {
+      values[k] = i + k * stride < present ? from[(i + k * stride) * points.row_stride] : 0;
+    }
+    OGIVE_UNROLL
+    for (std::uint32_t k = 0; k < Depth; ++k) {
+      finite &= detail::is_finite(values[k] * in.prescale);
+      if (i + k * stride < count) rows[column * pitch + i + k * stride] = values[k] * in.prescale;
+    }
+  }
+  return finite;
+}
+
+}  // namespace ogive::gpu
