@@ -1,0 +1,147 @@
+// The walk of kde/tree_walk.hpp, with the samples of a leaf across the lanes. A first pass leaves their
+// depths and the least, to which the shift is lowered, and a second sums their terms; a compact kernel needs
+// only one. Limited by the FMA units.
+
+#include "cpu/simd_tree.hpp"
+
+#include <numbers>
+
+#include "cpu/stages.hpp"
+#include "ogive/detail/exp2.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd_tree.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ogive::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using detail::Falloff;
+using detail::RunningSum;
+using detail::WalkTree;
+using Tag = hn::CappedTag<double, detail::Tree::padding>;
+using V = hn::Vec<Tag>;
+
+/// 2^x for x <= 0, and zero below the normal range.
+HWY_INLINE V exp2_of(V x) {
+  const Tag d;
+  const V shifter = hn::Set(d, detail::exp2_shifter<double>);
+  x = hn::Max(x, hn::Set(d, -detail::exponent_bias<double>));
+  const V shifted = hn::Add(x, shifter);
+  const V fraction = hn::Sub(x, hn::Sub(shifted, shifter));
+  V p = hn::Set(d, detail::exp2_coefficient<double>(0));
+  for (int i = 1; i < detail::exp2_terms<double>; ++i)
+    p = hn::MulAdd(p, fraction, hn::Set(d, detail::exp2_coefficient<double>(i)));
+  const auto bits = hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted);
+  return hn::Mul(p, hn::BitCast(d, hn::ShiftLeft<detail::mantissa_bits<double>>(bits)));
+}
+
+/// f(r) of a compact kernel, from r^2.
+HWY_INLINE V height_of(Kernel kernel, V square) {
+  const Tag d;
+  const V one = hn::Set(d, 1);
+  V height =
+      kernel == Kernel::tophat ? one : hn::Sub(one, kernel == Kernel::triangular ? hn::Sqrt(square) : square);
+  if (kernel == Kernel::cosine) {
+    V p = hn::Set(d, detail::cosine_coefficient<double>(0));
+    for (int i = 1; i < detail::cosine_terms<double>; ++i)
+      p = hn::MulAdd(p, square, hn::Set(d, detail::cosine_coefficient<double>(i)));
+    height = hn::Mul(height, p);
+  }
+  return hn::IfThenElseZero(hn::Lt(square, one), height);
+}
+
+/// Calls `visit(i, squared distances)` for each vector of a leaf. The excluded sample, and those past the
+/// end, are infinitely far.
+template <class Visit>
+HWY_INLINE void for_each_square(const detail::Tree& tree, const double* query, std::int64_t dimensions,
+                                std::int64_t begin, std::int64_t count, std::int64_t excluded, Visit visit) {
+  const Tag d;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  const V last = hn::Set(d, static_cast<double>(count - 1));
+  const V left_out = hn::Set(d, static_cast<double>(excluded - begin));
+  V places = hn::Iota(d, 0);
+  for (std::int64_t i = 0; i < count; i += lanes) {
+    V square = hn::IfThenElseZero(hn::Or(hn::Gt(places, last), hn::Eq(places, left_out)),
+                                  hn::Set(d, detail::infinity<double>));
+    for (std::int64_t j = 0; j < dimensions; ++j) {
+      const V difference = hn::Sub(hn::LoadU(d, tree.row(j) + begin + i), hn::Set(d, query[j]));
+      square = hn::MulAdd(difference, difference, square);
+    }
+    visit(i, square);
+    places = hn::Add(places, hn::Set(d, static_cast<double>(lanes)));
+  }
+}
+
+struct AddLeaf {
+  void operator()(const WalkTree& job, const double* query, std::int64_t dimensions, std::int64_t begin,
+                  std::int64_t end, std::int64_t excluded, RunningSum& sum) const {
+    const Tag d;
+    const Falloff falloff = job.falloff;
+    const std::int64_t count = end - begin;
+    const double* weights = job.tree.row(dimensions) + begin;
+    V total = hn::Zero(d);
+    if (detail::is_compact(falloff.kernel)) {
+      for_each_square(
+          job.tree, query, dimensions, begin, count, excluded, [&](std::int64_t i, V square) HWY_ATTR {
+            const V height = height_of(falloff.kernel, hn::Mul(square, hn::Set(d, falloff.stretch)));
+            total = hn::MulAdd(height, hn::LoadU(d, weights + i), total);
+          });
+    } else {
+      HWY_ALIGN double depths[detail::TreeShape::max_leaf_size];
+      V least = hn::Set(d, detail::infinity<double>);
+      for_each_square(job.tree, query, dimensions, begin, count, excluded,
+                      [&](std::int64_t i, V square) HWY_ATTR {
+                        const V depth = falloff.kernel == Kernel::gaussian ? square : hn::Sqrt(square);
+                        hn::Store(depth, d, depths + i);
+                        least = hn::Min(least, depth);
+                      });
+      sum.reach<Math>(hn::GetLane(hn::MinOfLanes(d, least)), falloff.rate);
+      const V shift = hn::Set(d, sum.shift);
+      const V rate = hn::Set(d, falloff.rate * std::numbers::log2e);
+      for (std::int64_t i = 0; i < count; i += hn::Lanes(d)) {
+        const V term = exp2_of(hn::Mul(hn::Sub(shift, hn::Load(d, depths + i)), rate));
+        total = hn::MulAdd(term, hn::LoadU(d, weights + i), total);
+      }
+    }
+    sum.added += hn::GetLane(hn::SumOfLanes(d, total));
+  }
+};
+
+/// For a constant number of dimensions, with which the query stays in registers, or zero for any.
+template <int Dimensions>
+HWY_FLATTEN void walk_all(const WalkTree& shared, std::int64_t begin, std::int64_t end) {
+  WalkTree job = shared;
+  if (Dimensions > 0) job.tree.dimensions = Dimensions;
+  for (std::int64_t task = begin; task < end; ++task) job.walk<Math>(task, job.tree.dimensions, AddLeaf{});
+}
+
+}  // namespace
+
+void walk_tree(const WalkTree& job, std::int64_t begin, std::int64_t end) {
+  switch (job.tree.dimensions) {
+    case 1: return walk_all<1>(job, begin, end);
+    case 2: return walk_all<2>(job, begin, end);
+    case 3: return walk_all<3>(job, begin, end);
+    default: return walk_all<0>(job, begin, end);
+  }
+}
+
+}  // namespace ogive::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ogive::cpu {
+
+HWY_EXPORT(walk_tree);
+
+void simd_walk(const detail::WalkTree& job, std::int64_t begin, std::int64_t end) {
+  HWY_DYNAMIC_DISPATCH(walk_tree)(job, begin, end);
+}
+
+}  // namespace ogive::cpu
+#endif

@@ -2,6 +2,92 @@
 
 #include "gpu/stages.hpp"
 
-void ogive::gpu::run(Submission& submission, const detail::TreeStage& stage) {
-  std::visit([&](const auto& step) { run_tasks(submission, step); }, stage.step);
+namespace ogive::gpu {
+namespace {
+
+using detail::Entry;
+
+/// Passes of a bitonic sort of each node at one level. Every node has 2^bits slots, of which those past its
+/// end count as greatest; since every comparison puts the lesser entry first, they never move. Pass `step` of
+/// merge m stays within runs of 2^(step + 1) slots, so a group takes all the short passes of its own tile,
+/// and each long one is a launch. Limited by the caches.
+struct SortPasses {
+  static constexpr std::uint32_t max_group_size = 256;
+  static constexpr int tile_bits = 11;
+  static constexpr std::int64_t tile_pairs = std::int64_t{1} << (tile_bits - 1);
+
+  detail::SplitNodes nodes;
+  int bits;
+  int first_merge;
+  int last_merge;
+  int top_step;
+  int bottom_step;
+
+  OGIVE_PORTABLE std::int64_t pairs() const { return std::int64_t{1} << (nodes.level + bits - 1); }
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    for (std::int64_t first = group.index() * tile_pairs; first < pairs();
+         first += group.count() * tile_pairs) {
+      const std::int64_t end = detail::lesser(first + tile_pairs, pairs());
+      for (int merge = first_merge; merge <= last_merge; ++merge) {
+        for (int step = detail::lesser(merge - 1, top_step); step >= bottom_step; --step) {
+          for (std::int64_t pair = first + group.item(); pair < end; pair += group.size())
+            order(pair, merge, step);
+          group.barrier();
+        }
+      }
+    }
+  }
+
+  OGIVE_DEVICE void order(std::int64_t pair, int merge, int step) const {
+    const std::int64_t half = std::int64_t{1} << step;
+    const std::int64_t slot = 2 * pair - (pair & (half - 1));
+    const std::int64_t node = (std::int64_t{1} << nodes.level) + (slot >> bits);
+    const std::int64_t begin = nodes.shape.begin(node, nodes.level);
+    const std::int64_t offset = slot & ((std::int64_t{1} << bits) - 1);
+    // A merge opens by comparing its two sorted halves from the ends inwards.
+    const std::int64_t partner = begin + (offset ^ (step == merge - 1 ? 2 * half - 1 : half));
+    if (partner >= nodes.shape.begin(node + 1, nodes.level)) return;
+    const Entry a = nodes.entries[begin + offset];
+    const Entry b = nodes.entries[partner];
+    if (b < a) {
+      nodes.entries[begin + offset] = b;
+      nodes.entries[partner] = a;
+    }
+  }
+};
+
+void run_step(Submission& submission, const detail::SplitNodes& nodes) {
+  // The first node of a level is its longest.
+  const int bits =
+      detail::bit_width(nodes.shape.begin((std::int64_t{1} << nodes.level) + 1, nodes.level) - 1);
+  if (bits == 0) return;
+  const auto launch = [&](int first_merge, int last_merge, int top_step, int bottom_step) {
+    const SortPasses passes{nodes, bits, first_merge, last_merge, top_step, bottom_step};
+    submission.steps().launch(
+        grid_for(passes.pairs(), SortPasses::tile_pairs, detail::group_size(submission.tuning())), passes);
+  };
+  constexpr int tile_bits = SortPasses::tile_bits;
+  launch(1, std::min(bits, tile_bits), tile_bits - 1, 0);
+  for (int merge = tile_bits + 1; merge <= bits; ++merge) {
+    for (int step = merge - 1; step >= tile_bits; --step) launch(merge, merge, step, step);
+    launch(merge, merge, tile_bits - 1, 0);
+  }
 }
+
+void run_step(Submission& submission, const detail::SortEntries& step) {
+  run_step(submission, detail::SplitNodes{{step.count, 0}, 0, step.entries});
+}
+
+void run_step(Submission& submission, const auto& step) {
+  run_tasks(submission, step);
+}
+
+}  // namespace
+
+void run(Submission& submission, const detail::TreeStage& stage) {
+  std::visit([&](const auto& step) { run_step(submission, step); }, stage.step);
+}
+
+}  // namespace ogive::gpu
