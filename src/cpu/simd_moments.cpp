@@ -1,0 +1,100 @@
+// A block of rows is centred into columns, and each column is multiplied with four others at a time, with the
+// rows across the lanes. Only a block's sum is rounded: the chunk's totals keep their low parts. Limited by
+// reading the rows in a few dimensions, and by loads from the first cache in many.
+
+#include "cpu/simd_moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd_moments.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h comes first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ogive::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+using detail::Split;
+using detail::SumProducts;
+
+using Tag = hn::ScalableTag<double>;
+
+HWY_INLINE void read_roots(const SumProducts& job, std::int64_t first, std::int64_t count, double* roots) {
+  std::fill(roots + count, roots + product_block, 0.0);
+  if (job.weights == nullptr) return std::fill(roots, roots + count, 1.0);
+  std::copy_n(job.weights + first, count, roots);
+  const Tag tag;
+  for (std::size_t i = 0; i < product_block; i += hn::Lanes(tag))
+    hn::StoreU(hn::Sqrt(hn::LoadU(tag, roots + i)), tag, roots + i);
+}
+
+HWY_INLINE void read_column(const SumProducts& job, std::int64_t first, std::int64_t count, std::int64_t j,
+                            const double* HWY_RESTRICT roots, double* HWY_RESTRICT column) {
+  std::fill(column + count, column + product_block, 0.0);
+  const auto read_all = [&]<class Real>(Real) {
+    const auto* values = reinterpret_cast<const Real*>(job.samples.at(first, j));
+    const std::int64_t step = job.samples.row_stride / std::int64_t{sizeof(Real)};
+    const Split centre = job.centre[j];
+    const double scale = job.scales[j];
+    for (std::int64_t i = 0; i < count; ++i)
+      column[i] = ((values[i * step] - centre.high) - centre.low) * (roots[i] * scale);
+  };
+  if (job.samples.holds<double>()) return read_all(0.0);
+  if (job.samples.holds<float>()) return read_all(0.0F);
+  for (std::int64_t i = 0; i < count; ++i) column[i] = job.z(first + i, j, roots[i]);
+}
+
+/// Adds the products of `column` with the first `count` of a tile of `others`.
+HWY_INLINE void add_products(const double* column, const double* others, std::int64_t count, Split* sums) {
+  static_assert(product_tile == 4);
+  const Tag tag;
+  auto sum0 = hn::Zero(tag);
+  auto sum1 = sum0;
+  auto sum2 = sum0;
+  auto sum3 = sum0;
+  for (std::size_t i = 0; i < product_block; i += hn::Lanes(tag)) {
+    const auto z = hn::LoadU(tag, column + i);
+    sum0 = hn::MulAdd(z, hn::LoadU(tag, others + i), sum0);
+    sum1 = hn::MulAdd(z, hn::LoadU(tag, others + product_block + i), sum1);
+    sum2 = hn::MulAdd(z, hn::LoadU(tag, others + 2 * product_block + i), sum2);
+    sum3 = hn::MulAdd(z, hn::LoadU(tag, others + 3 * product_block + i), sum3);
+  }
+  const double totals[] = {hn::GetLane(hn::SumOfLanes(tag, sum0)), hn::GetLane(hn::SumOfLanes(tag, sum1)),
+                           hn::GetLane(hn::SumOfLanes(tag, sum2)), hn::GetLane(hn::SumOfLanes(tag, sum3))};
+  for (std::int64_t k = 0; k < count; ++k) sums[k] = plus(sums[k], totals[k]);
+}
+
+void sum_products(const SumProducts& job, std::int64_t chunk, double* room) {
+  const std::int64_t d = job.samples.dimensions;
+  Split* sums = job.sums + chunk * job.width();
+  std::fill_n(sums, job.width(), Split{0, 0});
+  double* roots = room + d * product_block;
+  for (std::int64_t first = job.chunks.begin(chunk); first < job.chunks.end(chunk); first += product_block) {
+    const std::int64_t count = std::min(product_block, job.chunks.end(chunk) - first);
+    read_roots(job, first, count, roots);
+    for (std::int64_t j = 0; j < d; ++j) read_column(job, first, count, j, roots, room + j * product_block);
+    for (std::int64_t k = 0; k <= d; k += product_tile) {
+      for (std::int64_t j = k; j <= d; ++j) {
+        add_products(room + j * product_block, room + k * product_block, std::min(product_tile, j + 1 - k),
+                     sums + SumProducts::place(j, k));
+      }
+    }
+  }
+}
+
+}  // namespace ogive::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ogive::cpu {
+
+HWY_EXPORT(sum_products);
+
+void simd_sum_products(const detail::SumProducts& job, std::int64_t chunk, double* room) {
+  HWY_DYNAMIC_DISPATCH(sum_products)(job, chunk, room);
+}
+
+}  // namespace ogive::cpu
+#endif

@@ -1,3 +1,11 @@
+#include "kde/moment_stages.hpp"
+
 #include "gpu/stages.hpp"
 
-void ogive::gpu::run(Submission&, const detail::MomentStage&) {}
+namespace ogive::gpu {
+
+void run(Submission& submission, const detail::MomentStage& stage) {
+  std::visit([&](const auto& step) { run_tasks(submission, step); }, stage.step);
+}
+
+}  // namespace ogive::gpu

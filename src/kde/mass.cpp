@@ -1,0 +1,36 @@
+#include <algorithm>
+#include <cmath>
+
+#include "float_mode.hpp"
+#include "kde/arguments.hpp"
+#include "kde/chunked_sums.hpp"
+#include "ogive/kde_statistics.hpp"
+#include "text.hpp"
+
+namespace ogive {
+
+double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, Interval between,
+                const std::optional<ArrayView>& weights, const Events& after) {
+  const detail::IeeeMode ieee;
+  const ArrayView points = detail::check_samples(queue, samples, weights);
+  if (points.shape()[1] != 1) {
+    detail::refuse("samples: expected one dimension, found shape ", detail::describe(samples.shape()),
+                   "; pass one column for the mass along that axis");
+  }
+  const double checked_deviation = Bandwidth(deviation).deviations(1)[0];
+  if (std::isnan(between.low) || std::isnan(between.high))
+    detail::refuse("between: expected two limits, found NaN; use infinity for an open end");
+
+  const detail::Workspace workspace(queue, after);
+  const ArrayView near = workspace.on_device(points);
+  const detail::RelativeWeights relative(workspace, weights, points.size());
+  const auto [low, high] = std::minmax(between.low, between.high);
+  const detail::SumMasses stage{
+      detail::points_of(near), relative.values.data(), low, high, checked_deviation, {}, nullptr};
+  const detail::Exact sum = sum_in_chunks(workspace, stage, points.size())[0];
+  if (std::isnan(sum)) detail::throw_data_errors(detail::sample_not_finite);
+  const double mass = std::min(static_cast<double>(sum / relative.total()), 1.0);
+  return between.high < between.low ? -mass : mass;
+}
+
+}  // namespace ogive

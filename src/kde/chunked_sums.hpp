@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "exact.hpp"
+#include "kde/moment_stages.hpp"
+#include "kde/workspace.hpp"
+
+namespace ogive::detail {
+
+/// Runs one of the sums of moment_stages.hpp over so many rows, and returns its `width()` totals.
+template <class Stage>
+std::vector<Exact> sum_in_chunks(const Workspace& workspace, Stage stage, std::int64_t rows) {
+  constexpr std::int64_t cpu_chunk = 4096;
+  constexpr std::int64_t gpu_chunk = 128;
+  constexpr std::int64_t max_chunks = 8192;
+  constexpr std::int64_t max_sums = std::int64_t{1} << 20;
+
+  const std::int64_t width = stage.width();
+  const std::int64_t most = std::clamp<std::int64_t>(max_sums / width, 1, max_chunks);
+  stage.chunks = {rows, round_up(ceil_div(rows, most), workspace.like_cpu() ? cpu_chunk : gpu_chunk)};
+  const auto sums = workspace.scratch<Split>(stage.chunks.count() * width);
+  stage.sums = sums.data();
+  workspace.run(MomentStage{stage});
+
+  const std::vector<Split> parts = workspace.download(sums.data(), sums.size());
+  std::vector<Exact> totals(width);
+  for (std::int64_t i = 0; i < sums.size(); ++i) totals[i % width] += Exact{parts[i].high} + parts[i].low;
+  return totals;
+}
+
+}  // namespace ogive::detail
