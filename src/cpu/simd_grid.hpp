@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kde/grid_stages.hpp"
+
+namespace ogive::cpu {
+
+/// The Highway forms of the steps in kde/grid_stages.hpp, for the best instruction set of this CPU.
+struct GridKernels {
+  void (*spread)(const detail::SpreadSamples& step, std::int64_t begin, std::int64_t end);
+  void (*interpolate)(const detail::InterpolateQueries& step, std::int64_t begin, std::int64_t end);
+  /// to[i] = the sum over k < count of taps[k] * from[i + k * pitch], for each i < width.
+  void (*apply_taps)(const double* taps, std::int64_t count, const double* from, std::int64_t pitch,
+                     double* to, std::int64_t width);
+};
+
+GridKernels best_grid_kernels(int order, std::int64_t dimensions);
+
+}  // namespace ogive::cpu
