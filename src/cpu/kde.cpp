@@ -87,16 +87,31 @@ class DirectSum {
   }
 
  private:
+  /// Where coordinates are adjacent, copies them a cache line at a time, since long samples may all fall on
+  /// one cache set. Returns how many dimensions that covers.
+  std::int64_t transpose_bands(std::int64_t first, std::int64_t count, Real* rows) const {
+    constexpr std::int64_t band = 64 / sizeof(Real);
+    const std::int64_t covered = samples_.column_stride == sizeof(Real) ? d_ / band * band : 0;
+    for (std::int64_t j = 0; j < covered; j += band) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        const auto* line = reinterpret_cast<const Real*>(samples_.at(first + i, j));
+        for (std::int64_t k = 0; k < band; ++k) rows[(j + k) * pitch_ + i] = line[k];
+      }
+    }
+    return covered;
+  }
+
   SampleBlock<Real> load_block(std::int64_t first, std::int64_t count, Real* rows) {
     const bool plain = samples_.holds<Real>() && !job_.centre;
     const std::int64_t padded = detail::round_up(count, SampleBlock<Real>::count_step);
+    const std::int64_t banded = plain ? transpose_bands(first, count, rows) : 0;
     for (std::int64_t j = 0; j < d_; ++j) {
       Real* row = rows + j * pitch_;
       const auto* column = reinterpret_cast<const Real*>(samples_.at(first, j));
       const std::int64_t stride = samples_.row_stride / std::int64_t{sizeof(Real)};
       if (!plain) {
         for (std::int64_t i = 0; i < count; ++i) row[i] = samples_.read<Real>(first + i, j, centre_[j]);
-      } else if (stride != 1) {
+      } else if (stride != 1 && j >= banded) {
         for (std::int64_t i = 0; i < count; ++i) row[i] = column[i * stride];
       }
       if (!kernels_.scale(plain && stride == 1 ? column : row, count, static_cast<Real>(scales_.prescale),
@@ -122,9 +137,10 @@ class DirectSum {
   void sum_part(std::int64_t part, std::int64_t first_query, std::int64_t query_count, Real* memory,
                 KernelSum* sums) {
     Real* queries = memory + (d_ + 1) * pitch_;
-    for (std::int64_t i = 0; i < query_count * d_; ++i) {
-      queries[i] = queries_.read<Real>(first_query + i / d_, i % d_, centre_[i % d_]) *
-                   static_cast<Real>(scales_.prescale);
+    const auto prescale = static_cast<Real>(scales_.prescale);
+    for (std::int64_t q = 0; q < query_count; ++q) {
+      for (std::int64_t j = 0; j < d_; ++j)
+        queries[q * d_ + j] = queries_.read<Real>(first_query + q, j, centre_[j]) * prescale;
     }
     const std::int64_t* excluded = job_.excluded != nullptr ? job_.excluded + first_query : nullptr;
     const std::int64_t end = std::min(samples_.count, (part + 1) * part_);

@@ -49,8 +49,10 @@ TEST(Strategy, NeverAsksForMoreThanTheDeviceHas) {
           << size << " cells";
       for (const std::int64_t queries : {1, 7, 32, 100, 1 << 30}) {
         for (const std::uint32_t real_bytes : {4, 8}) {
-          const KdeStrategy kde = choose_kde({1 << 20, queries, size, real_bytes}, tuning);
-          ASSERT_TRUE(fits(kde.grid) && kde.tiling.chunk >= std::min(size, 8U)) << size << " dimensions";
+          for (const bool general : {false, true}) {
+            const KdeStrategy kde = choose_kde({1 << 20, queries, size, real_bytes, general}, tuning);
+            ASSERT_TRUE(fits(kde.grid) && kde.tiling.chunk >= std::min(size, 8U)) << size << " dimensions";
+          }
         }
       }
     }

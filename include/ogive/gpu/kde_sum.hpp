@@ -1,10 +1,10 @@
 #pragma once
 
-// Direct sums. A group takes a tile of queries and one part of the samples, which it streams through
-// local memory. Its items are laid out as query lanes by sample lanes, so that few queries still fill it. In
-// each step an item finds Queries x Samples squared distances, and adds their terms. Only the General step
-// takes other kernels than the Gaussian, or leaves samples out. There are no float atomics: every sum has a
-// fixed order. Limited by the exponential units in one dimension, and by the FMA units from three.
+// Direct sums. A group takes a tile of queries and one part of the samples, which it streams through local
+// memory. Its items are laid out as query lanes by sample lanes, so that few queries still fill it. In each
+// step an item finds Queries x Samples squared distances, and adds their terms. Only the General step takes
+// other kernels than the Gaussian, or leaves samples out. There are no float atomics: every sum has a fixed
+// order. Limited by the exponential units in one dimension, and by the FMA units from three.
 
 #include <cstdint>
 
