@@ -7,10 +7,12 @@ from ogive._core import DeviceError, devices
 from ogive._diff import diff
 from ogive._difference import adjacent_difference
 from ogive._digitize import digitize
+from ogive._gaussian_kde import gaussian_kde
 from ogive._histogram import histogram, histogram_bin_edges
 from ogive._histogram_class import Histogram
 from ogive._histogramdd import histogram2d, histogramdd
-from ogive._kde import kde
+from ogive._kde import kde, kde_bandwidth
+from ogive._kde_grid import kde_grid
 from ogive.core import supported_dtypes
 
 __all__ = [
@@ -26,10 +28,13 @@ __all__ = [
     "devices",
     "diff",
     "digitize",
+    "gaussian_kde",
     "histogram",
     "histogram2d",
     "histogram_bin_edges",
     "histogramdd",
     "kde",
+    "kde_bandwidth",
+    "kde_grid",
     "supported_dtypes",
 ]

@@ -1,6 +1,6 @@
 import enum
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NoReturn, TypeAlias, TypeVar
+from typing import ClassVar, NoReturn, TypeAlias, TypeVar, overload
 
 _Result = TypeVar("_Result")
 _Named: TypeAlias = Sequence[tuple[str, ArrayView | None]]
@@ -46,6 +46,20 @@ class BinRule(enum.Enum):
     rice = 5
     sturges = 6
     sqrt = 7
+
+class BandwidthRule(enum.Enum):
+    scott = 0
+    silverman = 1
+    sheather_jones = 2
+    leave_one_out = 3
+
+class Kernel(enum.Enum):
+    gaussian = 0
+    epanechnikov = 1
+    tophat = 2
+    triangular = 3
+    cosine = 4
+    exponential = 5
 
 class Flow(enum.Enum):
     none = 0
@@ -139,6 +153,49 @@ class Histogram:
     def cdf(self, axis: int, outliers: bool) -> ArrayView: ...
     def quantiles(self, q: Sequence[float], axis: int, outliers: bool, ticks: bool) -> ArrayView: ...
 
+class Bandwidth:
+    @overload
+    def __init__(self, rule: BandwidthRule) -> None: ...
+    @overload
+    def __init__(self, deviation: float) -> None: ...
+    @staticmethod
+    def per_axis(deviations: Sequence[float]) -> Bandwidth: ...
+    @staticmethod
+    def from_covariance(covariance: Sequence[float]) -> Bandwidth: ...
+    @staticmethod
+    def from_factor(factor: Sequence[float]) -> Bandwidth: ...
+    @property
+    def rule(self) -> BandwidthRule | None: ...
+    def deviations(self, d: int) -> list[float]: ...
+    def factor(self, d: int) -> list[float]: ...
+    def covariance(self, d: int) -> list[float]: ...
+
+class Interval:
+    def __init__(self, low: float, high: float) -> None: ...
+
+class KdeOptions:
+    bandwidth: Bandwidth
+    def __init__(
+        self,
+        bandwidth: Bandwidth = ...,
+        weights: ArrayView | None = None,
+        kernel: Kernel = ...,
+        bounds: Sequence[Interval] = (),
+        log: bool = False,
+        leave_one_out: bool = False,
+        tolerance: float = 0,
+        after: Sequence[Event] = (),
+    ) -> None: ...
+
+class GridAxis:
+    def __init__(self, points: int, low: float, high: float) -> None: ...
+    @property
+    def points(self) -> int: ...
+    @property
+    def low(self) -> float: ...
+    @property
+    def high(self) -> float: ...
+
 def devices() -> list[str]: ...
 def refuse_dtype(argument: str, found: str, supported: Sequence[DType]) -> NoReturn: ...
 def in_ieee_mode(function: Callable[..., _Result], /, *arguments: object) -> _Result: ...
@@ -211,15 +268,27 @@ def choose_bins(
 def kde_dtypes() -> list[DType]: ...
 def kde_result_dtype(samples: DType, queries: DType) -> DType: ...
 def kde(
+    queue: Queue, samples: ArrayView, queries: ArrayView, density: ArrayView, options: KdeOptions
+) -> Event: ...
+def grid_size(shape: Sequence[int]) -> int: ...
+def covering_grid(
+    queue: Queue, samples: ArrayView, shape: Sequence[int], options: KdeOptions
+) -> list[GridAxis]: ...
+def kde_grid(
+    queue: Queue, samples: ArrayView, grid: Sequence[GridAxis], density: ArrayView, options: KdeOptions
+) -> Event: ...
+def choose_bandwidth(queue: Queue, samples: ArrayView, options: KdeOptions) -> Bandwidth: ...
+def sample_spread(
+    queue: Queue, samples: ArrayView, weights: ArrayView | None = None, after: Sequence[Event] = ()
+) -> tuple[Bandwidth, float]: ...
+def kde_mass(
     queue: Queue,
     samples: ArrayView,
-    queries: ArrayView,
-    density: ArrayView,
-    bandwidth: float,
+    deviation: float,
+    between: Interval,
     weights: ArrayView | None = None,
-    log: bool = False,
     after: Sequence[Event] = (),
-) -> Event: ...
+) -> float: ...
 def adjacent_difference_dtypes(op: BinaryOp = ...) -> list[DType]: ...
 def adjacent_difference(
     queue: Queue,

@@ -1,12 +1,112 @@
-import datetime
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._call import Call, Operand, renaming
+from ogive._call import Call, Operand, choice, renaming
+from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
 from ogive._dtypes import is_time
-from ogive._edges import real_number, scalar
+from ogive._kde_arguments import enclosing, given_bandwidth, given_limits, given_tolerance, is_sequence
+from ogive._libraries import is_masked_array, library_of
+
+#: Data of so few rows, with so many columns for each, is far likelier to be transposed than meant.
+_FEW_ROWS = 8
+_MANY_COLUMNS_PER_ROW = 10
+
+
+class Estimate:
+    """Samples and the options that go with them. `kept` marks the rows that are left, if any were masked."""
+
+    def __init__(
+        self,
+        data: Any,
+        bandwidth: Any,
+        weights: Any,
+        kernel: str,
+        bounds: Any,
+        *,
+        points: Operand | None = None,
+        log: bool = False,
+        leave_one_out: bool = False,
+        tolerance: float | None = None,
+    ) -> None:
+        self.kept, data, weights = _without_masked_rows(data, weights)
+        self.samples = Operand("data", data, _core.kde_dtypes)
+        self.dtype, shape = self.samples.array.dtype, self.samples.view.shape
+        self.d = shape[1] if len(shape) == 2 else 1
+        weighing = None if weights is None else Operand("weights", weights, _core.kde_dtypes)
+        self.operands = [operand for operand in (self.samples, points, weighing) if operand]
+
+        width = given_bandwidth(bandwidth, self.dtype)
+        confirmed = is_sequence(bandwidth) or (points is not None and points.view.shape != shape)
+        if len(shape) == 2 and shape[0] > 0:
+            _refuse_transposed(shape[0], self.d, under_rule=width.rule is not None, confirmed=confirmed)
+        limits = [] if bounds is None else given_limits("bounds", bounds, self.d, self.dtype)
+        self.options = KdeOptions(
+            width,
+            weighing.view if weighing else None,
+            choice("kernel", kernel, Kernel),
+            [enclosing(each) for each in limits],
+            bool(log),
+            bool(leave_one_out),
+            given_tolerance(tolerance),
+        )
+
+    def settle_bandwidth(self, call: Call) -> Bandwidth:
+        """Put the result of a rule in its place, so that later steps do not apply it again."""
+        self.options.bandwidth = _core.choose_bandwidth(call.queue, self.samples.view, self.options)
+        return self.options.bandwidth
+
+
+def _without_masked_rows(data: Any, weights: Any) -> tuple[NDArray[np.bool_] | None, Any, Any]:
+    if not any(is_masked_array(each) and np.ma.is_masked(each) for each in (data, weights)):
+        return None, data, weights
+    rows = _as_masked(data)
+    hidden = np.ma.getmaskarray(rows).any(axis=tuple(range(1, rows.ndim)))
+    if weights is None:
+        return ~hidden, rows.data[~hidden], None
+    weights = _as_masked(weights)
+    if weights.shape != hidden.shape:
+        raise ValueError(
+            f"weights: expected shape {hidden.shape}, found {weights.shape}; give one for each row of data"
+        )
+    kept = ~(hidden | np.ma.getmaskarray(weights))
+    return kept, rows.data[kept], weights.data[kept]
+
+
+def _as_masked(array: Any) -> Any:
+    return array if is_masked_array(array) else np.ma.array(library_of(array.__class__).to_host(array))
+
+
+def _refuse_transposed(n: int, d: int, *, under_rule: bool, confirmed: bool) -> None:
+    """`confirmed` says that another argument shows how many dimensions are meant."""
+    if d <= n or not (under_rule or (n <= _FEW_ROWS and d >= _MANY_COLUMNS_PER_ROW * n and not confirmed)):
+        return
+    raise ValueError(
+        f"data: expected a sample in each row, found shape {(n, d)}, which looks transposed; "
+        f"pass data.T, or a bandwidth for each axis if there are {d} dimensions"
+    )
+
+
+def new_density(
+    call: Call, samples: ArrayView, queries: ArrayView, shape: tuple[int, ...]
+) -> tuple[Any, ArrayView]:
+    """An array for the result, and a flat view of it."""
+    dtype = np.dtype(_core.kde_result_dtype(samples.dtype, queries.dtype).name)
+    density, view = call.empty(shape, dtype)
+    return density, view.restrided([view.size], [dtype.itemsize])
+
+
+def density_at(call: Call, samples: ArrayView, queries: ArrayView, options: KdeOptions) -> Any:
+    density, view = new_density(call, samples, queries, queries.shape[:1] or (1,))
+    # Always a wait, since a bad sample or weight is found on the device.
+    _core.kde(call.queue, samples, queries, view, options).wait()
+    return density
+
+
+def _same_elements(a: ArrayView, b: ArrayView) -> bool:
+    return all(getattr(a, fact) == getattr(b, fact) for fact in ("address", "dtype", "shape", "strides"))
 
 
 @renaming(samples="data", queries="points")
@@ -14,51 +114,85 @@ def kde(
     data: Any,
     points: Any = None,
     *,
-    bandwidth: Any,
+    bandwidth: Any = "scott",
     weights: Any = None,
+    kernel: str = "gaussian",
+    bounds: Any = None,
     log: bool = False,
+    leave_one_out: bool = False,
+    tolerance: float | None = None,
     device: Any = None,
     threads: int | None = None,
 ) -> Any:
-    """The Gaussian kernel density estimate of `data` at `points`, by direct summation.
+    """The kernel density estimate of `data` at `points`.
 
     Args:
-        data: Finite samples, shaped (n,) or (n, d).
+        data: Finite samples, shaped (n,) or (n, d). Rows with a masked value or weight are left out.
         points: Queries, shaped (m,) or (m, d). By default, the samples themselves.
-        bandwidth: The kernel's standard deviation in the data's units. For times, a timedelta64 or ticks.
+        bandwidth: The kernel's standard deviation in the data's units, one for each axis, its (d, d)
+            covariance, or a rule: "scott", "silverman", "isj" (1-D only) or "loo". For times, a deviation is
+            a timedelta64 or ticks.
         weights: One for each sample: finite, none negative, not all zero.
+        kernel: "gaussian", "epanechnikov", "tophat", "triangular", "cosine" or "exponential".
+        bounds: Limits that reflect the density: (low, high), or a pair or None for each axis. An open side
+            is None.
         log: Give the log density, which stays finite in far tails.
+        leave_one_out: Score each sample by the others alone.
+        tolerance: Allow an error of this times the estimate's peak, or with `log` of this in the log density,
+            in return for speed. By default every pair is summed.
         device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
         threads: The most CPU threads to use. The result does not depend on it.
 
     Returns:
         m densities: float32 if data and points are both float32 or narrower, else float64.
     """
-    samples = Operand("data", data, _core.kde_dtypes)
-    queries = samples if points is None else Operand("points", points, _core.kde_dtypes)
-    weighing = None if weights is None else Operand("weights", weights, _core.kde_dtypes)
-    dtype = samples.array.dtype
+    given = None if points is None or points is data else Operand("points", points, _core.kde_dtypes)
+    estimate = Estimate(
+        data,
+        bandwidth,
+        weights,
+        kernel,
+        bounds,
+        points=given,
+        log=log,
+        leave_one_out=leave_one_out,
+        tolerance=tolerance,
+    )
+    samples, dtype = estimate.samples, estimate.dtype
+    queries = given or samples
     if (is_time(dtype) or is_time(queries.array.dtype)) and str(queries.array.dtype) != str(dtype):
         raise TypeError(f"points: expected the dtype of data, {dtype}, found {queries.array.dtype}")
-    width = _in_units_of(bandwidth, dtype)
+    if leave_one_out and not _same_elements(samples.view, queries.view):
+        raise ValueError(
+            "points: expected none with leave_one_out, which scores the data themselves, found another "
+            "array; omit one of the two arguments"
+        )
 
-    call = Call([samples, queries] if weighing is None else [samples, queries, weighing], device, threads)
-    result_type = np.dtype(_core.kde_result_dtype(samples.view.dtype, queries.view.dtype).name)
-    density, view = call.empty((*queries.view.shape, 1)[0], result_type)
-    # Always a wait, since a bad sample or weight is found on the device.
-    _core.kde(
-        call.queue, samples.view, queries.view, view, width, weighing.view if weighing else None, bool(log)
-    ).wait()
-    return density
+    call = Call(estimate.operands, device, threads)
+    density = density_at(call, samples.view, queries.view, estimate.options)
+    if given or estimate.kept is None:
+        return density
+    every_row = np.ma.array(np.full(len(estimate.kept), np.nan, density.dtype), mask=True)
+    every_row[estimate.kept] = density
+    return every_row
 
 
-def _in_units_of(bandwidth: Any, dtype: Any) -> float:
-    width = np.timedelta64(bandwidth) if isinstance(bandwidth, datetime.timedelta) else scalar(bandwidth)
-    if not (isinstance(width, np.timedelta64) and is_time(dtype)):
-        return float(real_number("bandwidth", width))
-    try:
-        return float(width / np.ones((), dtype.str.replace("M", "m")))
-    except (TypeError, OverflowError):
-        raise TypeError(
-            f"bandwidth: expected a unit that converts to that of {dtype}, found {width.dtype}"
-        ) from None
+@renaming(samples="data")
+def kde_bandwidth(
+    data: Any,
+    bandwidth: Any = "scott",
+    *,
+    weights: Any = None,
+    kernel: str = "gaussian",
+    bounds: Any = None,
+    device: Any = None,
+    threads: int | None = None,
+) -> NDArray[np.float64]:
+    """The covariance of the kernel that `kde` would use with these arguments.
+
+    Returns:
+        A (d, d) NumPy array, which `bandwidth=` takes. For times it is in ticks squared.
+    """
+    estimate = Estimate(data, bandwidth, weights, kernel, bounds)
+    chosen = estimate.settle_bandwidth(Call(estimate.operands, device, threads))
+    return np.reshape(chosen.covariance(estimate.d), (estimate.d, estimate.d))

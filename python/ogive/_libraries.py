@@ -59,6 +59,10 @@ class Library(Protocol):
         """A rounded copy, in the same place."""
         return array.astype(np.float64)
 
+    def namespace(self, array: Any) -> Any:
+        """The module with the functions for its arrays."""
+        return array.__array_namespace__()
+
     def mark_written(self, array: Any) -> None:
         """Tell a library that tracks changes about one."""
         return
@@ -162,6 +166,9 @@ class Torch(Library):
     def to_float64(self, array: Any) -> Any:
         return array.to(self._torch.float64)
 
+    def namespace(self, array: Any) -> Any:
+        return self._torch
+
     def mark_written(self, array: Any) -> None:
         if not array.is_inference():
             self._torch.autograd.graph.increment_version(array)
@@ -201,6 +208,9 @@ class CuPy(Library):
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array.get())
+
+    def namespace(self, array: Any) -> Any:
+        return self._cupy
 
 
 class Usm(Library):
@@ -275,3 +285,7 @@ def library_of(kind: type) -> Library:
     if "cupy" in sys.modules and issubclass(kind, sys.modules["cupy"].ndarray):
         return _instance(CuPy)
     return _instance(Usm if hasattr(kind, "__sycl_usm_array_interface__") else NumPy)
+
+
+def namespace_of(array: Any) -> Any:
+    return library_of(array.__class__).namespace(array)

@@ -13,6 +13,11 @@ settings.register_profile("ogive", derandomize=True, deadline=None, max_examples
 settings.load_profile("ogive")
 
 
+def pytest_collection_modifyitems(items):
+    """SciPy gives this mark to tests of its own that take minutes."""
+    items[:] = [item for item in items if not item.get_closest_marker("xslow")]
+
+
 @dataclasses.dataclass
 class Place:
     put: Callable = np.array

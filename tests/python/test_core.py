@@ -57,12 +57,13 @@ def test_the_gil_is_released_during_the_work():
     other = threading.Thread(target=lambda: go.wait() and ran.set())
     x = np.zeros(3000)
     queue, samples, density = core.Queue(), core.view(x), core.view(x.copy())
+    options = core.KdeOptions(core.Bandwidth(1.0))
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)
     try:
         other.start()
         go.set()
-        assert any(core.kde(queue, samples, samples, density, 1.0) and ran.is_set() for _ in range(500))
+        assert any(core.kde(queue, samples, samples, density, options) and ran.is_set() for _ in range(500))
     finally:
         sys.setswitchinterval(interval)
         other.join()

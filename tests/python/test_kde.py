@@ -76,7 +76,8 @@ def test_an_error_in_the_data_is_raised_by_the_call(place):
         ({"points": np.ones((4, 2))}, ValueError, r"points: expected shape \(m, 1\)"),
         ({"points": np.ones(1, "M8[s]")}, TypeError, "points: expected the dtype of data"),
         ({"bandwidth": -1}, ValueError, "bandwidth: expected a positive finite number"),
-        ({"bandwidth": [1, 2]}, TypeError, "bandwidth: expected a real number"),
+        ({"bandwidth": [1, 2]}, ValueError, "bandwidth: expected one for 1 dimensions"),
+        ({"bandwidth": None}, TypeError, "bandwidth: expected a real number"),
         ({"bandwidth": 10**400}, ValueError, "bandwidth: expected a positive finite number"),
         (
             {"data": np.ones(2, "M8[D]"), "bandwidth": np.timedelta64(1, "M")},

@@ -94,7 +94,8 @@ def test_operations_that_cannot_leave_values_out_refuse_masked_ones():
     x = np.ma.array([1.0, 2], mask=[0, 1])
     for call in (
         ogive.adjacent_difference,
-        lambda x: ogive.kde(x, bandwidth=1),
+        lambda x: ogive.kde([0.0], x, bandwidth=1),
+        ogive.gaussian_kde,
         lambda x: ogive.digitize(x, [0]),
     ):
         with pytest.raises(TypeError, match="expected no masked values"):

@@ -1,0 +1,278 @@
+import functools
+import math
+import types
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive import _core
+from ogive._box_mass import box_masses
+from ogive._call import renamed, renaming
+from ogive._core import Bandwidth, Interval, KdeOptions
+from ogive._gaussian_kde_arguments import (
+    Samples,
+    as_rows,
+    given_dataset,
+    given_dimensions,
+    given_factor,
+    given_points,
+    given_size,
+    normalised_weights,
+    random_source,
+)
+from ogive._kde import density_at
+from ogive._kde_arguments import RULES, given_tolerance, host_numbers, is_sequence
+from ogive._libraries import library_of, namespace_of
+
+_own_names = renaming(samples="dataset", queries="points", bandwidth="bw_method")
+
+
+class gaussian_kde:
+    """A Gaussian kernel density estimate with the interface of SciPy's class, computed in float64.
+
+    Args:
+        dataset: Finite samples, shaped (n,) or (d, n). They are not copied, and stay on their device.
+        bw_method: As for `set_bandwidth`. By default, Scott's rule.
+        weights: One for each sample: finite, none negative, not all zero.
+        device: Where to run a host dataset, such as "cuda".
+        threads: The most CPU threads to use.
+        tolerance: As for `kde`. It applies to densities, log densities and `integrate_kde`.
+
+    Attributes:
+        factor: The kernel's width, as a multiple of that of the dataset.
+        covariance: The kernel's, as a NumPy array.
+        cho_cov: Its lower Cholesky factor, from which densities are computed.
+        log_det: The log determinant of 2 pi times it.
+    """
+
+    __class_getitem__: Any = classmethod(types.GenericAlias)
+
+    # These serve subclasses that set `dataset`, `d` and `n` themselves and skip __init__.
+    device: Any = None
+    threads: int | None = None
+    tolerance: float | None = None
+    _weights: Any = None
+
+    def __init__(
+        self,
+        dataset: Any,
+        bw_method: Any = None,
+        weights: Any = None,
+        *,
+        device: Any = None,
+        threads: int | None = None,
+        tolerance: float | None = None,
+    ) -> None:
+        matrix = given_dataset(dataset)
+        given_tolerance(tolerance)
+        self.dataset = matrix.array
+        self.d, self.n = matrix.view.shape
+        self.device, self.threads, self.tolerance = device, threads, tolerance
+        if weights is not None:
+            self._weights = normalised_weights(weights, matrix)
+        self.set_bandwidth(bw_method)
+
+    @property
+    def weights(self) -> Any:
+        """Each sample's share of the total, where the dataset lies."""
+        if self._weights is not None:
+            return self._weights
+        shares = library_of(self.dataset.__class__).empty(self.dataset, self.n, np.dtype(np.float64))
+        shares[...] = 1 / self.n
+        return shares
+
+    @property
+    def neff(self) -> np.float64:
+        """The effective number of samples: 1 over the sum of the squared weights."""
+        return np.float64(self.n if self._weights is None else self._spread[1])
+
+    @property
+    def inv_cov(self) -> NDArray[Any]:
+        """The inverse of `covariance`."""
+        whitening = np.linalg.inv(self.cho_cov)
+        return whitening.T @ whitening
+
+    def scotts_factor(self) -> Any:
+        """The factor by Scott's rule."""
+        return self.neff ** (-1 / (self.d + 4))
+
+    def silverman_factor(self) -> Any:
+        """The factor by Silverman's rule."""
+        return (self.neff * (self.d + 2) / 4) ** (-1 / (self.d + 4))
+
+    #: Gives `factor`. `set_bandwidth` replaces it, and so may a subclass.
+    covariance_factor: Any = scotts_factor
+
+    @_own_names
+    def set_bandwidth(self, bw_method: Any = None) -> None:
+        """Choose `factor`: "scott", "silverman", "isj", "loo", a number, or a function of this estimate.
+
+        None keeps the present method. After an error the estimate is unchanged.
+        """
+        previous = self.covariance_factor
+        if bw_method is not None:
+            self.covariance_factor = self._factor_function(bw_method)
+        try:
+            self._compute_covariance()
+        except Exception:
+            self.covariance_factor = previous
+            raise
+
+    def _factor_function(self, bw_method: Any) -> Any:
+        """One that can be pickled, as a lambda cannot."""
+        if callable(bw_method):
+            return functools.partial(bw_method, self)
+        if not isinstance(bw_method, str) and not is_sequence(bw_method):
+            return functools.partial(float, given_factor(bw_method))
+        if not isinstance(bw_method, str) or bw_method not in RULES:
+            raise ValueError(
+                f"bw_method: expected a number, a function or one of {', '.join(map(repr, RULES))}; "
+                f"found {bw_method!r}; ogive.kde takes other bandwidths"
+            )
+        if bw_method in ("scott", "silverman"):
+            return self.scotts_factor if bw_method == "scott" else self.silverman_factor
+        samples, first_deviation = self._samples(), self._spread[0][0, 0]
+        options = KdeOptions(Bandwidth(RULES[bw_method]), samples.weights)
+        chosen = _core.choose_bandwidth(samples.call.queue, samples.rows, options)
+        return functools.partial(float, chosen.deviations(self.d)[0] / first_deviation)
+
+    def _compute_covariance(self) -> None:
+        """Code that replaces `covariance_factor` calls this by its name in SciPy."""
+        factor = given_factor(self.covariance_factor())
+        self.cho_cov: NDArray[Any] = self._spread[0] * factor
+        self.factor = factor
+        with np.errstate(over="ignore"):  # densities need only the factor
+            self.covariance = self.cho_cov @ self.cho_cov.T
+        self.log_det = self.d * math.log(2 * math.pi) + 2 * np.log(np.diagonal(self.cho_cov)).sum()
+
+    @functools.cached_property
+    @_own_names
+    def _spread(self) -> tuple[NDArray[np.float64], float]:
+        """The Cholesky factor of the dataset's covariance, and its effective number of samples."""
+        samples = self._samples()
+        try:
+            covariance, effective = _core.sample_spread(samples.call.queue, samples.rows, samples.weights)
+        except ValueError as error:
+            # The library's remedies are for samples in rows, and for a bandwidth that is not a factor.
+            if "singular" not in str(error):
+                raise
+            raise np.linalg.LinAlgError(
+                "dataset: expected samples that vary in every direction, found a singular covariance, as of "
+                "constant or collinear ones or too few; drop a dimension, or give ogive.kde a bandwidth"
+            ) from None
+        return np.reshape(covariance.factor(self.d), (self.d, self.d)), effective
+
+    def _samples(self, points: Any = None) -> Samples:
+        return Samples(self.dataset, self._weights, self.device, self.threads, points)
+
+    @_own_names
+    def _density(self, points: Any, bandwidth: Bandwidth, tolerance: Any, *, log: bool = False) -> Any:
+        queries = given_points(points, self.d)
+        samples = self._samples(queries)
+        options = KdeOptions(bandwidth, samples.weights, log=log, tolerance=given_tolerance(tolerance))
+        return density_at(samples.call, samples.rows, as_rows(queries), options)
+
+    def _kernel(self) -> Bandwidth:
+        return Bandwidth.from_factor(np.ravel(self.cho_cov).tolist())
+
+    def evaluate(self, points: Any) -> Any:
+        """The density at each column of `points`, shaped (d, m), or at one point, shaped (d,)."""
+        return self._density(points, self._kernel(), self.tolerance)
+
+    __call__ = evaluate
+
+    def pdf(self, x: Any) -> Any:
+        """The same as `evaluate`."""
+        return self.evaluate(x)
+
+    def logpdf(self, x: Any) -> Any:
+        """The log of `evaluate`, which stays finite in far tails."""
+        return self._density(x, self._kernel(), self.tolerance, log=True)
+
+    def integrate_gaussian(self, mean: Any, cov: Any) -> np.float64:
+        """The integral of the estimate times the normal density of this mean and covariance."""
+        centre, spread = host_numbers("mean", mean), np.atleast_2d(host_numbers("cov", cov))
+        if centre.size != self.d:
+            raise ValueError(f"mean: expected {self.d} numbers, one for each dimension, found {centre.size}")
+        if spread.shape != (self.d, self.d):
+            raise ValueError(f"cov: expected shape {(self.d, self.d)}, found {spread.shape}")
+        density = self._density(centre.reshape(self.d, 1), self._widened("cov", spread), None)
+        return np.float64(float(density[0]))
+
+    def integrate_kde(self, other: Any) -> np.float64:
+        """The integral of the product of this estimate and another, which may be SciPy's."""
+        if other.d != self.d:
+            raise ValueError(f"other: expected dimension {self.d}, found {other.d}; take a marginal first")
+        density = self._density(other.dataset, self._widened("other", other.covariance), self.tolerance)
+        return np.float64(host_numbers("density", density) @ host_numbers("other", other.weights))
+
+    def _widened(self, name: str, covariance: NDArray[Any]) -> Bandwidth:
+        """The kernel convolved with another Gaussian."""
+        try:
+            with renamed({"bandwidth": name}):
+                return Bandwidth.from_covariance(np.ravel(self.covariance + covariance).tolist())
+        except ValueError as error:
+            raise np.linalg.LinAlgError(str(error).partition(";")[0]) from None
+
+    @_own_names
+    def integrate_box_1d(self, low: Any, high: Any) -> np.float64:
+        """The integral of an estimate of one dimension from `low` to `high`."""
+        if self.d != 1:
+            raise ValueError(f"dataset: expected 1 dimension, found {self.d}; use integrate_box")
+        start, end = float(self._corner("low", low)[0]), float(self._corner("high", high)[0])
+        if math.isnan(start) or math.isnan(end):
+            return np.float64(math.nan)
+        if start == end:
+            return np.float64(0)
+        samples, deviation = self._samples(), float(self.cho_cov[0, 0])
+        between = Interval(min(start, end), max(start, end))
+        mass = _core.kde_mass(samples.call.queue, samples.rows, deviation, between, samples.weights)
+        return np.float64(mass if start < end else -mass)
+
+    def integrate_box(
+        self, low_bounds: Any, high_bounds: Any, maxpts: int | None = None, *, rng: Any = None
+    ) -> np.float64:
+        """The integral over the box between two corners.
+
+        In 2 or more dimensions SciPy integrates each kernel on the host, and is given `maxpts` and `rng`.
+        """
+        low, high = self._corner("low_bounds", low_bounds), self._corner("high_bounds", high_bounds)
+        if self.d == 1:
+            return self.integrate_box_1d(low, high)
+        centres = host_numbers("dataset", self.dataset).T
+        masses = box_masses(low - centres, high - centres, self.covariance, maxpts, rng)
+        return np.float64(masses @ host_numbers("weights", self.weights))
+
+    def _corner(self, name: str, given: Any) -> NDArray[np.float64]:
+        corner = host_numbers(name, given).ravel()
+        if corner.size not in (1, self.d):
+            raise ValueError(f"{name}: expected a number for each of {self.d} axes, found {corner.size}")
+        return corner
+
+    def resample(self, size: int | None = None, seed: Any = None) -> Any:
+        """Draw a (d, size) array from the estimate, where the dataset lies. `size` defaults to `neff`.
+
+        `seed` is an integer, a Generator, a RandomState, or None for NumPy's global one. The draws are
+        SciPy's for the same seed.
+        """
+        count = int(self.neff) if size is None else given_size(size)
+        random = random_source(seed)
+        noise = random.multivariate_normal(np.zeros(self.d), self.covariance, count, check_valid="ignore")
+        picks = random.choice(self.n, count, p=host_numbers("weights", self.weights))
+        library = library_of(self.dataset.__class__)
+        centres = library.to_float64(self.dataset[:, library.from_host(self.dataset, picks)])
+        return centres + library.from_host(self.dataset, noise.T)
+
+    def marginal(self, dimensions: Any) -> "gaussian_kde":
+        """The estimate over these dimensions, in this order, with the others integrated out."""
+        indices = given_dimensions(dimensions, self.d)
+        rows = namespace_of(self.dataset).stack([self.dataset[index] for index in indices])
+        return gaussian_kde(
+            rows,
+            self.covariance_factor(),
+            self._weights,
+            device=self.device,
+            threads=self.threads,
+            tolerance=self.tolerance,
+        )

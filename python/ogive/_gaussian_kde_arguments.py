@@ -1,0 +1,140 @@
+"""The arguments of `gaussian_kde`, whose arrays have a point in each column."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from ogive._call import Call, Operand
+from ogive._core import ArrayView, DType, kde_result_dtype
+from ogive._edges import real_number
+from ogive._kde_arguments import host_numbers, number_dtypes
+from ogive._libraries import namespace_of
+
+
+def as_matrix(name: str, array: Any) -> Operand:
+    """With two dimensions: a number or a vector is one row."""
+    given = Operand(name, array, number_dtypes)
+    missing = 2 - len(given.view.shape)
+    if missing < 0:
+        raise ValueError(
+            f"{name}: expected at most 2 dimensions, found shape {given.view.shape}; "
+            "reshape it to have a point in each column"
+        )
+    return Operand(name, given.array[(None,) * missing]) if missing else given
+
+
+def as_rows(matrix: Operand) -> ArrayView:
+    """The transpose, which the C++ library takes."""
+    return matrix.view.restrided(matrix.view.shape[::-1], matrix.view.strides[::-1])
+
+
+def given_dataset(dataset: Any) -> Operand:
+    matrix = as_matrix("dataset", dataset)
+    d, n = shape = matrix.view.shape
+    if d * n < 2:
+        raise ValueError(
+            f"dataset: expected at least 2 samples, found shape {shape}; "
+            "pass more, or give ogive.kde a bandwidth"
+        )
+    if d > n:
+        raise ValueError(
+            f"dataset: expected a sample in each column, found shape {shape}, which has more dimensions than "
+            "samples and looks transposed; pass dataset.T"
+        )
+    return matrix
+
+
+def given_points(points: Any, d: int) -> Operand:
+    """Shaped (d, m), and wide enough to make the work float64."""
+    matrix = as_matrix("points", points)
+    array, shape = matrix.array, matrix.view.shape
+    if shape[0] != d:
+        if shape != (1, d):
+            raise ValueError(
+                f"points: expected shape ({d}, m), since the dataset has dimension {d}, found {shape}; "
+                "each column is a point, so they may need transposing"
+            )
+        array = array.T
+    if kde_result_dtype(matrix.view.dtype, matrix.view.dtype) is not DType.float64:
+        array = matrix.library.to_float64(array)
+    return matrix if array is matrix.array else Operand("points", array)
+
+
+def normalised_weights(weights: Any, dataset: Operand) -> Any:
+    """A float64 copy that sums to 1, and lies with the dataset."""
+    given = Operand("weights", weights, number_dtypes)
+    n = dataset.view.shape[1]
+    if given.view.shape != (n,):
+        raise ValueError(
+            f"weights: expected shape ({n},), found {given.view.shape}; give one for each column of dataset"
+        )
+    if given.library is dataset.library and given.view.device == dataset.view.device:
+        shares = given.library.to_float64(given.array)
+    else:
+        shares = dataset.library.from_host(dataset.array, host_numbers("weights", given.array))
+    xp = namespace_of(shares)
+    least, largest = float(xp.min(shares)), float(xp.max(shares))
+    if not (least >= 0 and 0 < largest < math.inf):
+        raise ValueError(
+            f"weights: expected finite values, none negative and not all zero, found {least} to {largest}; "
+            "give a weight of zero only to the samples to leave out"
+        )
+    shares = shares / largest  # so that the sum cannot overflow
+    return shares / xp.sum(shares)
+
+
+def given_factor(value: Any) -> float:
+    factor = float(value if isinstance(value, np.longdouble) else real_number("bw_method", value))
+    if not 0 < factor < math.inf:
+        raise ValueError(
+            f"bw_method: expected a positive finite factor, found {factor}; "
+            "give the kernel's width as a multiple of the dataset's, or a rule"
+        )
+    return factor
+
+
+def given_size(size: Any) -> int:
+    if not hasattr(size, "__index__"):
+        raise TypeError(f"size: expected an integer, found {size!r}")
+    if size < 0:
+        raise ValueError(f"size: expected 0 or more, found {size}")
+    return operator.index(size)
+
+
+def random_source(seed: Any) -> Any:
+    if seed is None or seed is np.random:
+        return np.random
+    if isinstance(seed, np.random.Generator | np.random.RandomState):
+        return seed
+    if isinstance(seed, int | np.integer) and 0 <= seed < 2**32:
+        return np.random.RandomState(seed)
+    raise ValueError(
+        f"seed: expected an integer from 0 to below 2**32, a Generator or a RandomState, found {seed!r}"
+    )
+
+
+def given_dimensions(dimensions: Any, d: int) -> list[int]:
+    given = np.atleast_1d(dimensions)
+    if given.dtype.kind not in "iu" or given.ndim != 1 or given.size == 0:
+        raise ValueError(f"dimensions: expected one or more integers, found {dimensions!r}")
+    indices: list[int] = given.tolist()
+    if not all(-d <= index < d for index in indices):
+        raise ValueError(f"dimensions: expected indices from {-d} to {d - 1}, found {indices}")
+    if len({index % d for index in indices}) < len(indices):
+        raise ValueError(f"dimensions: expected each at most once, found {indices}")
+    return indices
+
+
+class Samples:
+    """A dataset and its weights as the C++ library takes them, and where to work on them and on `points`."""
+
+    def __init__(
+        self, dataset: Any, weights: Any, device: Any, threads: int | None, points: Operand | None = None
+    ) -> None:
+        matrix = as_matrix("dataset", dataset)
+        weighing = None if weights is None else Operand("weights", weights, number_dtypes)
+        self.rows = as_rows(matrix)
+        self.weights = weighing.view if weighing else None
+        self.call = Call([operand for operand in (matrix, points, weighing) if operand], device, threads)

@@ -1,0 +1,128 @@
+"""From a KDE's arguments in Python to those of the C++ library, where times are ticks."""
+
+import datetime
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._call import Operand
+from ogive._core import Bandwidth, BandwidthRule, DType, Interval, kde_dtypes
+from ogive._dtypes import is_time
+from ogive._edges import real_number, scalar
+from ogive._times import as_times, ticks_up
+
+RULES = {
+    "scott": BandwidthRule.scott,
+    "silverman": BandwidthRule.silverman,
+    "isj": BandwidthRule.sheather_jones,
+    "sheather-jones": BandwidthRule.sheather_jones,
+    "loo": BandwidthRule.leave_one_out,
+    "leave-one-out": BandwidthRule.leave_one_out,
+}
+
+#: The ends of one axis, where None is open. Integers stay so, since float64 would round some.
+Limits = tuple[float | None, float | None]
+
+
+def number_dtypes() -> list[DType]:
+    return [dtype for dtype in kde_dtypes() if dtype is not DType.time64]
+
+
+def host_numbers(name: str, values: Any) -> NDArray[np.float64]:
+    """A copy of an array of any library."""
+    given = Operand(name, values, number_dtypes)
+    return given.library.to_host(given.array).astype(np.float64)
+
+
+def given_tolerance(tolerance: Any) -> float:
+    allowed = 0.0 if tolerance is None else float(real_number("tolerance", tolerance))
+    if not 0 <= allowed < 1:
+        raise ValueError(f"tolerance: expected a number from 0 to below 1, such as 1e-4, found {allowed}")
+    return allowed
+
+
+def given_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
+    """For samples of `dtype`."""
+    if isinstance(bandwidth, str):
+        if bandwidth not in RULES:
+            raise ValueError(
+                f"bandwidth: expected numbers or one of {', '.join(map(repr, RULES))}; found {bandwidth!r}"
+            )
+        return Bandwidth(RULES[bandwidth])
+    if not is_sequence(bandwidth):
+        return Bandwidth(_deviation(bandwidth, dtype))
+    if not any(map(is_sequence, bandwidth)):
+        return Bandwidth.per_axis([_deviation(each, dtype) for each in bandwidth])
+    matrix = host_numbers("bandwidth", bandwidth)
+    if matrix.shape != (len(matrix), len(matrix)):
+        raise ValueError(
+            f"bandwidth: expected a square covariance matrix, found shape {matrix.shape}; "
+            "give numbers for the axes in one dimension"
+        )
+    return Bandwidth.from_covariance(matrix.ravel().tolist())
+
+
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _deviation(given: Any, dtype: Any) -> float:
+    width = _numpy_time(scalar(given))
+    if not (isinstance(width, np.timedelta64) and is_time(dtype)):
+        return float(real_number("bandwidth", width))
+    try:
+        return float(width / np.ones((), dtype.str.replace("M", "m")))
+    except (TypeError, OverflowError):
+        raise TypeError(
+            f"bandwidth: expected a unit that converts to that of {dtype}, found {width.dtype}"
+        ) from None
+
+
+def _numpy_time(value: Any) -> Any:
+    if hasattr(value, "to_numpy"):  # pandas' times have nanoseconds, which those of datetime lack
+        return value.to_numpy()
+    return np.timedelta64(value) if isinstance(value, datetime.timedelta) else value
+
+
+def given_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
+    """For each of `d` axes, from None, one pair for them all, or a pair or None for each."""
+    if given is None:
+        return [(None, None)] * d
+    pairs = list(given) if is_sequence(given) else []
+    if len(pairs) == 2 and not any(map(is_sequence, pairs)):
+        # With more axes, (0, None) might as well mean a limit on the first alone.
+        pairs = [pairs] * d if d == 1 or not any(side is None for side in pairs) else pairs
+    pairs = [(None, None) if pair is None else pair for pair in pairs]
+    if len(pairs) != d or not all(is_sequence(pair) and len(pair) == 2 for pair in pairs):
+        each = "" if d == 1 else f" or None for each of the data's {d} columns"
+        raise ValueError(f"{name}: expected (low, high){each}, found {given!r}; an open side is None")
+    return [(_limit(name, low, dtype), _limit(name, high, dtype)) for low, high in pairs]
+
+
+def _limit(name: str, given: Any, dtype: Any) -> float | None:
+    if given is None:
+        return None
+    value = _numpy_time(scalar(given))
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64)
+    if is_number or not is_time(dtype):
+        rounded = float(real_number(name, value))
+        return int(value) if isinstance(value, numbers.Integral) and math.isfinite(rounded) else rounded
+    ticks, whole = ticks_up(name, as_times(name, value, dtype), dtype)
+    if not whole:
+        raise ValueError(
+            f"{name}: expected whole ticks of {dtype}, found {value}; convert the data to a finer unit"
+        )
+    return int(ticks)
+
+
+def enclosing(limits: Limits) -> Interval:
+    """Rounded outward, so that a sample on a bound is inside it."""
+    low = -math.inf if limits[0] is None else limits[0]
+    high = math.inf if limits[1] is None else limits[1]
+    return Interval(
+        math.nextafter(low, -math.inf) if float(low) > low else low,
+        math.nextafter(high, math.inf) if float(high) < high else high,
+    )

@@ -1,0 +1,118 @@
+import math
+from typing import Any
+
+import numpy as np
+
+from ogive import _core
+from ogive._call import Call, Operand, renaming, whole_number
+from ogive._core import GridAxis
+from ogive._dtypes import is_time
+from ogive._kde import Estimate, density_at, new_density
+from ogive._kde_arguments import given_limits, is_sequence
+from ogive._libraries import namespace_of
+from ogive._times import even_time_edges
+
+#: Points on each axis, by the number of axes.
+_DEFAULT_LENGTHS = {1: 1024, 2: 256, 3: 64}
+_LAST_TICK = 2**63 - 1
+
+
+@renaming(samples="data")
+def kde_grid(
+    data: Any,
+    shape: Any = None,
+    *,
+    range: Any = None,
+    bandwidth: Any = "scott",
+    weights: Any = None,
+    kernel: str = "gaussian",
+    bounds: Any = None,
+    log: bool = False,
+    leave_one_out: bool = False,
+    tolerance: float | None = 1e-4,
+    device: Any = None,
+    threads: int | None = None,
+) -> tuple[Any, list[Any]]:
+    """The kernel density estimate of `data`, of 1 to 3 dimensions, on an even grid.
+
+    Args:
+        shape: The points on every axis, or on each. By default 1024, 256 x 256 or 64 x 64 x 64.
+        range: The first and last coordinates: (low, high), or a pair or None for each axis. Where it has
+            None, the grid reaches three bandwidths past the samples, or to the bounds if those are nearer.
+            Samples outside it still count.
+
+    The other arguments are those of `kde`, but `leave_one_out` has no meaning on a grid and is refused.
+
+    Returns:
+        The density, with an index for each column of `data`, and a list of each axis's coordinates.
+    """
+    if leave_one_out:
+        raise ValueError("leave_one_out: expected False on a grid, found True; kde scores the samples")
+    estimate = Estimate(data, bandwidth, weights, kernel, bounds, log=log, tolerance=tolerance)
+    samples = estimate.samples.view
+    lengths = _lengths(shape, estimate)
+    call = Call(estimate.operands, device, threads)
+    spans = _spans(range, lengths, estimate, call)
+
+    if is_time(estimate.dtype):
+        times = [
+            _whole_ticks(length, *span, estimate.dtype, may_shorten=shape is None)
+            for length, span in zip(lengths, spans, strict=True)
+        ]
+        points = np.stack(np.meshgrid(*times, indexing="ij"), axis=-1)
+        queries = Operand("points", points.reshape(-1, estimate.d))
+        density = density_at(call, samples, queries.view, estimate.options)
+        return namespace_of(density).reshape(density, points.shape[:-1]), times
+
+    grid = [GridAxis(length, *span) for length, span in zip(lengths, spans, strict=True)]
+    density, view = new_density(call, samples, samples, lengths)
+    _core.kde_grid(call.queue, samples, grid, view, estimate.options).wait()
+    return density, [call.from_host(np.linspace(axis.low, axis.high, axis.points)) for axis in grid]
+
+
+def _lengths(shape: Any, estimate: Estimate) -> tuple[int, ...]:
+    d = estimate.d
+    if d not in _DEFAULT_LENGTHS:
+        raise ValueError(
+            f"data: expected 1 to 3 columns for a grid, found shape {estimate.samples.view.shape}; "
+            "pass data.T if it is transposed, or use kde, which takes any dimensions"
+        )
+    if not is_sequence(shape):
+        shape = [_DEFAULT_LENGTHS[d] if shape is None else shape] * d
+    lengths = tuple(whole_number("shape", length) for length in shape)
+    if len(lengths) != d:
+        raise ValueError(
+            f"shape: expected a number, or one for each of the data's {d} columns, found {shape}"
+        )
+    _core.grid_size(lengths)
+    return lengths
+
+
+def _spans(range: Any, lengths: tuple[int, ...], estimate: Estimate, call: Call) -> list[tuple[float, float]]:
+    """The ends of each axis."""
+    limits: list[Any] = given_limits("range", range, estimate.d, estimate.dtype)
+    if any(None in pair for pair in limits):
+        estimate.settle_bandwidth(call)
+        covering = _core.covering_grid(call.queue, estimate.samples.view, lengths, estimate.options)
+        limits = [
+            (axis.low if low is None else low, axis.high if high is None else high)
+            for (low, high), axis in zip(limits, covering, strict=True)
+        ]
+    for low, high in limits:
+        if not 0 <= high - low < math.inf:
+            raise ValueError(f"range: expected finite limits with the low one first, found [{low}, {high}]")
+    return limits
+
+
+def _whole_ticks(length: int, low: float, high: float, dtype: Any, *, may_shorten: bool) -> Any:
+    """Times that are as evenly spaced as their unit allows."""
+    first = min(max(math.floor(low), -_LAST_TICK), _LAST_TICK)
+    last = min(max(math.ceil(high), first), _LAST_TICK)
+    ticks = last - first + 1
+    if length > ticks and not may_shorten:
+        raise ValueError(
+            f"shape: expected at most the {ticks} ticks of {dtype} in the range, found {length}; "
+            "convert the data to a finer unit"
+        )
+    steps = min(length, ticks) - 1
+    return even_time_edges(steps, first, last, dtype) if steps else np.array([first]).astype(dtype)
