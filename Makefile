@@ -48,12 +48,14 @@ format: build/lint.done
 bench: package
 	$(BIN)/pip install -q -r bench/requirements.txt
 	$(BIN)/python bench/cpu.py
+	$(BIN)/python bench/kde.py
 
 bench-gpu: package
 	$(BIN)/pip install -q torch
 	cmake --build $(BUILD) --target ogive_bench_cuda
 	$(BUILD)/bin/ogive_bench_cuda
 	$(BIN)/python bench/pytorch.py
+	$(BIN)/python bench/kde.py cuda tolerance
 
 bench-sycl: build/sycl.done package
 	cmake --build $(BUILD) --target ogive_bench_sycl

@@ -12,7 +12,6 @@ import ogive
 fast_histogram = rival("fast_histogram")
 boost_histogram = rival("boost_histogram")
 ihist = rival("ihist")
-scipy_stats = rival("scipy.stats")
 
 
 def count_by_sorting(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -71,31 +70,6 @@ def difference_row(dtype: str) -> None:
     compare(name, N, lambda threads: ogive.adjacent_difference(x, out=out, threads=threads), rivals, "1x")
 
 
-def kde_row(dtype: str, d: int, m: int, n: int, target: str) -> None:
-    name = f"{dtype}, {'log ' * (d > 1)}KDE, d = {d}, {m:,} x {n:,} pairs"
-    if FILTER not in name:
-        return
-    data, points = (RANDOM.standard_normal((size, d), dtype) for size in (n, m))
-    bandwidth = n ** (-1 / (d + 4))
-    squares = ((data - points[0].astype(float)) ** 2).sum(axis=1)
-    expected = np.log(np.exp(-squares / (2 * bandwidth**2)).mean()) - d * np.log(
-        bandwidth * np.sqrt(2 * np.pi)
-    )
-    found = ogive.kde(data, points, bandwidth=bandwidth, log=True)[0]
-    assert np.isclose(found, expected, *[1e-5 if dtype == "float32" else 1e-12] * 2)
-    rivals: Rivals = {"SciPy": None} if m > 1 else {}
-    if scipy_stats and rivals:
-        estimate = scipy_stats.gaussian_kde(data.T)
-        rivals["SciPy"] = lambda: (estimate.logpdf if d > 1 else estimate.pdf)(points.T)
-    compare(
-        name,
-        m * n,
-        lambda threads: ogive.kde(data, points, bandwidth=bandwidth, log=d > 1, threads=threads),
-        rivals,
-        target,
-    )
-
-
 def small_call_row() -> None:
     if FILTER not in "one call":
         return
@@ -134,10 +108,6 @@ def main() -> None:
     cell_rows()
     for dtype in ("float32", "float64"):
         difference_row(dtype)
-    kde_row("float32", 1, 1024, 32768, "30x")
-    kde_row("float64", 1, 1024, 32768, "8x")
-    kde_row("float32", 1, 1, 10**8, "none")
-    kde_row("float64", 16, 1024, 8192, "12x")
     small_call_row()
 
 

@@ -53,14 +53,16 @@ void row(const Run& run, int d, const char* target, std::int64_t m = 16384, std:
   query.resize(d);
   const double error = share_of_bound(samples.download(), query, scott, density.download()[0]);
   if (!(error <= 1)) throw std::runtime_error(name + ": outside the error bound");
-  std::printf("| %s | %.0f | %s |\n", name.c_str(),
-              static_cast<double>(m * n) / median_seconds(evaluate, 7) * 1e-9, target);
+  std::printf("| %s | %.0f | %.1f%% | %s |\n", name.c_str(),
+              static_cast<double>(m * n) / median_seconds(evaluate, 7) * 1e-9, 100 * error, target);
 }
 
 }  // namespace
 
 void kde_rows(const Run& run) {
-  std::printf("\n| Case, queries x samples | Billion pairs a second | Target on an H100 |\n|---|---|---|\n");
+  std::printf(
+      "\n| Case, queries x samples | Billion pairs a second | Error, of its bound | Target on an H100 "
+      "|\n|---|---|---|---|\n");
   row<float>(run, 1, "3,400");
   row<float>(run, 3, "2,600");
   row<float>(run, 8, "1,300");
