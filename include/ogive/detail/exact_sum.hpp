@@ -50,19 +50,18 @@ struct Limbs {
       const bool negative = static_cast<std::make_signed_t<Bits>>(bits) < 0;
       const auto field = static_cast<int>(static_cast<Bits>(bits << 1U) >> (mantissa_bits<Weight> + 1));
       const Bits fraction = bits & (hidden - 1);
-      if (field > 2 * exponent_bias<Weight>) {
-        return {Term::no_limb, 0, 0,
-                fraction != 0 ? not_a_number
-                : negative    ? minus_infinity
-                              : plus_infinity};
-      }
-      const auto magnitude = static_cast<std::make_signed_t<Bits>>(field != 0 ? fraction | hidden : fraction);
+      const bool finite = field <= 2 * exponent_bias<Weight>;
+      const auto magnitude = static_cast<std::make_signed_t<Bits>>(!finite      ? 0
+                                                                   : field != 0 ? fraction | hidden
+                                                                                : fraction);
       const std::int64_t mantissa = negative ? -magnitude : magnitude;
       const auto position = static_cast<unsigned>(greater(field, 1) - 1);
       const unsigned shift = position % limb_bits;
       const std::int64_t low = mantissa << shift;
-      return {static_cast<int>(position / limb_bits), reach == 2 ? low : low & std::int64_t{low_bits},
-              reach == 2 ? 0 : mantissa >> (limb_bits - shift), 0};
+      const Special special = fraction != 0 ? not_a_number : negative ? minus_infinity : plus_infinity;
+      return {finite ? static_cast<int>(position / limb_bits) : Term::no_limb,
+              reach == 2 ? low : low & std::int64_t{low_bits},
+              reach == 2 ? 0 : mantissa >> (limb_bits - shift), finite ? 0U : unsigned{special}};
     } else {
       const std::int64_t high = is_signed ? static_cast<std::int64_t>(bits) >> limb_bits
                                           : static_cast<std::int64_t>(bits >> limb_bits);

@@ -80,7 +80,10 @@ struct LaneStarts {
 
   template <int N>
   OGIVE_DEVICE void find(std::uint32_t i, std::uint32_t (&cells)[N]) const {
-    std::uint32_t lane = lanes == 1 ? 0 : (first_lane + i) % lanes;
+    OGIVE_UNROLL
+    for (std::uint32_t& cell : cells) cell = 0;
+    if (lanes == 1) return;
+    std::uint32_t lane = (first_lane + i) % lanes;
     OGIVE_UNROLL
     for (std::uint32_t& cell : cells) {
       cell = lane * lane_cells;
@@ -123,8 +126,10 @@ struct BinnedAxis {
       locate(locator.method, locator, pack, slots);
     }
     OGIVE_UNROLL
-    for (int k = 0; k < N; ++k)
-      cells[k] = rule.add(cells[k], rule.marked(detail::value_of(pack.values[k]), slots[k]), none);
+    for (int k = 0; rule.marks_nan && k < N; ++k)
+      slots[k] = rule.marked(detail::value_of(pack.values[k]), slots[k]);
+    OGIVE_UNROLL
+    for (int k = 0; k < N; ++k) cells[k] = rule.add(cells[k], slots[k], none);
   }
 };
 

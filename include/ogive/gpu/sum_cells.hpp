@@ -29,12 +29,24 @@ struct LimbTotals {
     return limbs[std::int64_t{row} * cells + place];
   }
 
-  /// Adds the low 32 bits of `value`, taken as signed, and returns the rest for the next limb.
+  /// Adds `low` units of a limb and `high` of the next, in signed pieces of 32 bits. It has no loop, after
+  /// which the items of a warp would not come together again.
   template <class Group>
-  OGIVE_DEVICE std::int64_t add(std::uint32_t place, int limb, std::int64_t value) const {
-    const std::int64_t low = static_cast<std::int32_t>(value);
-    if (low != 0) Group::add_global(&at(limb - first_limb, place), low);
-    return (value - low) >> detail::limb_bits;
+  OGIVE_DEVICE void add(std::uint32_t place, int limb, std::int64_t low, std::int64_t high = 0) const {
+    if (place >= cells) return;
+    OGIVE_UNROLL
+    for (int k = 0; k < 3; ++k) {
+      const std::int64_t piece = static_cast<std::int32_t>(low);
+      if (piece != 0) Group::add_global(&at(limb + k - first_limb, place), piece);
+      low = ((low - piece) >> detail::limb_bits) + (k == 0 ? high : 0);
+    }
+  }
+
+  template <class Group>
+  OGIVE_DEVICE void add(std::uint32_t place, const detail::Term& term) const {
+    add<Group>(place, term.limb, term.low, term.high);
+    if (term.special != 0 && place < cells && (specials[place] & term.special) != term.special)
+      Group::raise(specials + place, term.special);
   }
 };
 
@@ -90,12 +102,7 @@ struct SumCells {
           [&](auto width, std::uint32_t i, const auto& loaded) {
             std::uint32_t cells[decltype(width)::value];
             source.find(loaded.samples, i, cells);
-            OGIVE_UNROLL
-            for (int k = 0; k < decltype(width)::value; ++k) {
-              if (cells[k] < part_cells && origin + cells[k] < totals.cells)
-                add(group, base, cells[k], origin + cells[k],
-                    Limbs::split(loaded.weights.values[k], is_signed));
-            }
+            add(group, base, origin, cells, loaded.weights.values);
           });
       group.barrier();
       flush(group, base, origin);
@@ -136,41 +143,90 @@ struct SumCells {
     return totals.first_limb + (first + last) / 2;
   }
 
-  template <class Group>
-  OGIVE_DEVICE void add(const Group& group, int base, std::uint32_t cell, std::uint32_t place,
-                        const detail::Term& term) const {
-    std::uint32_t column = cell * window.copies + (group.item() & (window.copies - 1));
-    std::uint32_t starts = window.words - Limbs::reach + 1;  // the rows from which a whole term fits
-    if (window.hashed) {
-      column = hash_cell(cell) & (window.columns - 1);
-      const std::uint32_t owner = Group::claim_local(owners(group) + column, unclaimed, cell);
-      if (owner != cell && owner != unclaimed) starts = 0;
+  /// Adds the weights of one load. One that is in no cell, or has gone to the global limbs, adds zero.
+  template <class Group, int N>
+  OGIVE_DEVICE void add(const Group& group, int base, std::uint32_t origin, const std::uint32_t (&cells)[N],
+                        const Bits (&bits)[N]) const {
+    const std::uint32_t starts = window.words - Limbs::reach + 1;  // the rows from which a whole term fits
+    const std::uint32_t idle = detail::lesser(group.item() % 32, window.columns - 1);
+    detail::Term terms[N];
+    std::uint32_t rows[N];
+    std::uint32_t columns[N];
+    bool outside = false;
+    OGIVE_UNROLL
+    for (int k = 0; k < N; ++k) {
+      const bool counts =
+          cells[k] < part_cells && (Limbs::floating ? static_cast<Bits>(bits[k] << 1U) : bits[k]) != 0;
+      terms[k] = Limbs::split(counts ? bits[k] : 0, is_signed);
+      rows[k] = counts ? static_cast<std::uint32_t>(terms[k].limb - base) : 0;
+      columns[k] = counts ? cells[k] * window.copies + (group.item() & (window.copies - 1)) : idle;
+      outside |= rows[k] >= starts;
     }
-    auto row = static_cast<std::uint32_t>(term.limb - base);
-    std::uint32_t* word = local_array<std::uint32_t>(group) + column;
+    if (outside || window.hashed) {
+      OGIVE_UNROLL
+      for (int k = 0; k < N; ++k) {
+        bool local = rows[k] < starts && !terms[k].is_zero();
+        if (local && window.hashed) {
+          columns[k] = hash_cell(cells[k]) & (window.columns - 1);
+          const std::uint32_t owner = Group::claim_local(owners(group) + columns[k], unclaimed, cells[k]);
+          local = owner == cells[k] || owner == unclaimed;
+        }
+        if (local) continue;
+        totals.add<Group>(origin + cells[k], terms[k]);
+        terms[k] = detail::Term{0, 0, 0, 0};
+        rows[k] = 0;
+        columns[k] = idle;
+      }
+    }
+
+    // As in add_grouped, equal neighbours are added at once.
+    std::uint32_t words[N];
+    std::uint32_t differing = 0;
+    OGIVE_UNROLL
+    for (int k = 0; k < N; ++k) {
+      words[k] = rows[k] * window.columns + columns[k];
+      differing |= words[k] ^ words[0];
+    }
+    if (N > 1 && differing == 0) {
+      detail::Term sum[1] = {terms[0]};
+      OGIVE_UNROLL
+      for (int k = 1; k < N; ++k)
+        sum[0] = detail::Term{0, sum[0].low + terms[k].low, sum[0].high + terms[k].high, 0};
+      return add_locally(group, base, origin, cells, words, sum);
+    }
+    add_locally(group, base, origin, cells, words, terms);
+  }
+
+  template <class Group, int N>
+  OGIVE_DEVICE void add_locally(const Group& group, int base, std::uint32_t origin,
+                                const std::uint32_t* cells, const std::uint32_t* words,
+                                const detail::Term (&terms)[N]) const {
     // Returns what the signed word could not hold.
-    const auto add_local = [&](std::int64_t value) {
+    const auto add_word = [&](std::uint32_t word, std::int64_t value) {
       const std::uint32_t old =
-          Group::add_local(word + row++ * window.columns, static_cast<std::uint32_t>(value));
+          Group::add_local(local_array<std::uint32_t>(group) + word, static_cast<std::uint32_t>(value));
       return (value + (old ^ 0x80000000U)) >> detail::limb_bits;
     };
-    std::int64_t value = term.low;
-    std::int64_t high = term.high;
-    if (row < starts) {
-      value = add_local(value) + high;
-      high = 0;
+    std::int64_t carries[N];
+    OGIVE_UNROLL
+    for (int k = 0; k < N; ++k) carries[k] = add_word(words[k], terms[k].low) + terms[k].high;
+    std::uint32_t any = 0;
+    OGIVE_UNROLL
+    for (int step = 1; step < Limbs::reach; ++step) {
       OGIVE_UNROLL
-      for (int k = 1; k < Limbs::reach; ++k) value = add_local(value);
-      if (value == 0) return;
-    } else if (term.special != 0 && (totals.specials[place] & term.special) != term.special) {
-      Group::raise(totals.specials + place, term.special);
+      for (int k = 0; k < N; ++k) carries[k] = add_word(words[k] + step * window.columns, carries[k]);
     }
-    const std::uint32_t rows = starts != 0 ? window.words : 0;
-    OGIVE_ROLLED
-    while ((value | high) != 0) {
-      value = high + (row < rows ? add_local(value)
-                                 : totals.add<Group>(place, base + static_cast<int>(row++), value));
-      high = 0;
+    OGIVE_UNROLL
+    for (const std::int64_t carry : carries) any |= static_cast<std::uint32_t>(carry);
+    if (any == 0) return;
+    OGIVE_UNROLL
+    for (int k = 0; k < N; ++k) {
+      const std::uint32_t word = words[k] + Limbs::reach * window.columns;
+      const bool inside = word < window.words * window.columns;
+      const std::int64_t rest = inside && carries[k] != 0 ? add_word(word, carries[k]) : carries[k];
+      if (rest == 0) continue;
+      totals.add<Group>(origin + cells[k], base + static_cast<int>(word / window.columns) + (inside ? 1 : 0),
+                        static_cast<std::int32_t>(rest));
     }
   }
 
@@ -184,8 +240,7 @@ struct SumCells {
         value += static_cast<std::int32_t>(copies[(k + i) & (window.copies - 1)]);
       if (value == 0) continue;
       const std::uint32_t place = origin + (window.hashed ? owners(group)[i % cells] : i % cells);
-      for (int limb = base + static_cast<int>(i / cells); value != 0; ++limb)
-        value = totals.add<Group>(place, limb, value);
+      totals.add<Group>(place, base + static_cast<int>(i / cells), value);
     }
   }
 };
