@@ -1,6 +1,7 @@
 #include "kde/tree_stages.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -16,6 +17,39 @@ using detail::Entry;
 constexpr std::int64_t entry_cost = 8;
 constexpr std::int64_t walk_cost = 1024;
 
+/// Moves the entries that are less than `pivot` to the front, with no branch to mispredict.
+Entry* partition(Entry* begin, const Entry* end, const Entry pivot) {
+  Entry* less_end = begin;
+  for (Entry* at = begin; at != end; ++at) {
+    const int less = at->key < pivot.key ? 1 : 0;
+    const int tied = at->key <= pivot.key ? 1 : 0;
+    const int earlier = at->number < pivot.number ? 1 : 0;
+    std::swap(*at, *less_end);
+    less_end += less | (tied & earlier);
+  }
+  return less_end;
+}
+
+/// Puts the lesser entries before `middle`. std::nth_element, which takes twice as long, finishes short
+/// ranges and those that bad pivots have left.
+void split(Entry* begin, Entry* middle, Entry* end) {
+  constexpr std::int64_t short_range = 8;
+  constexpr std::int64_t long_range = 512;
+  constexpr int max_rounds = 40;
+  std::array<Entry, 31> drawn;
+  for (int round = 0; round < max_rounds && end - begin > short_range; ++round) {
+    const std::int64_t size = end - begin;
+    const std::int64_t count = size < long_range ? 3 : std::ssize(drawn);
+    for (std::int64_t i = 0; i < count; ++i) drawn[i] = begin[(2 * i + 1) * size / (2 * count)];
+    const auto pivot = drawn.begin() + 1 + (middle - begin) * (count - 2) / size;
+    std::nth_element(drawn.begin(), pivot, drawn.begin() + count);
+    Entry* cut = partition(begin, end, *pivot);
+    if (cut == middle) return;
+    (cut < middle ? begin : end) = cut;
+  }
+  std::nth_element(begin, middle, end);
+}
+
 void run_step(const detail::SplitNodes& step, const Resources& resources) {
   const std::int64_t nodes = std::int64_t{1} << step.level;
   const int workers = resources.workers_for(step.shape.count * entry_cost);
@@ -25,7 +59,7 @@ void run_step(const detail::SplitNodes& step, const Resources& resources) {
       const auto child = [&](int i) {
         return step.entries + step.shape.begin(2 * (nodes + k) + i, step.level + 1);
       };
-      std::nth_element(child(0), child(1), child(2));
+      split(child(0), child(1), child(2));
     }
   });
 }

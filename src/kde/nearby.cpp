@@ -95,8 +95,10 @@ struct BuiltTree {
 
     const Scratch<Entry> list = samples.list();
     for (int level = 0; level < shape.depth; ++level) {
-      fit(workspace, cloud, list, level, false);
-      workspace.run(TreeStage{KeySamples{tree, level, cloud, list.data()}});
+      if (level == 0 || cloud.dimensions > 1) {  // with one axis the keys stay as they are
+        fit(workspace, cloud, list, level, false);
+        workspace.run(TreeStage{KeySamples{tree, level, cloud, list.data()}});
+      }
       workspace.run(TreeStage{SplitNodes{shape, level, list.data()}});
     }
     fit(workspace, cloud, list, 0, true);
@@ -128,8 +130,9 @@ struct TreeCosts {
   double term;     ///< for each sample in a leaf that it sums
   double queries;  ///< fewer than these take as long
 
+  /// The CPU's were measured on an AMD EPYC (Zen 3). The others are estimates from counts of passes.
   static TreeCosts on(const Workspace& workspace) {
-    if (workspace.queue().device() == Device{}) return {16, 1e4, 16, 1.2, 1};  // measured on Zen 3
+    if (workspace.queue().device() == Device{}) return {20, 1e4, 20, 1.6, 1};
     if (workspace.like_cpu()) return {100, 1e6, 16, 4, 1};
     return {200, 1e8, 16, 4, 256.0 * workspace.tuning().limits.compute_units};
   }
@@ -137,6 +140,9 @@ struct TreeCosts {
   double of_building(const TreeShape& shape) const {
     return (shape.depth + 1) * (split * static_cast<double>(shape.count) + level);
   }
+
+  /// No walk is much shorter than this.
+  double of_sparse_walks(std::int64_t count) const { return 32 * node * static_cast<double>(count); }
 
   /// Walks the tree for a few queries at even steps, which sees ties, clusters and tails as they are.
   double of_walking(const Workspace& workspace, WalkTree walk) const {
@@ -163,7 +169,9 @@ bool add_by_tree(const Workspace& workspace, const Subset& samples, const Subset
   const double direct = static_cast<double>(samples.count) * static_cast<double>(queries.count);
   // The more dimensions, the likelier a tree is to be built for nothing, so the less it may cost.
   const auto risk = static_cast<double>(samples.cloud.dimensions + 1);
-  if (!forced && risk * costs.of_building(TreeShape::of(samples.count)) > direct) return false;
+  const double least =
+      risk * costs.of_building(TreeShape::of(samples.count)) + costs.of_sparse_walks(queries.count);
+  if (!forced && least > direct) return false;
 
   const BuiltTree built(workspace, samples, options.leave_one_out);
   const Tree& tree = built.tree;

@@ -85,7 +85,7 @@ struct WalkTree {
   static constexpr double first_share = 4;
   /// Covers the rounding of a mean r^2, which could hide a light sample at the near end of a box.
   static constexpr double rounding = 0x1p-48;
-  /// A trial on a GPU sums one in so many samples of a leaf, since its few queries take turns with no others.
+  /// A trial's few queries leave a GPU idle, so there it sums only one in so many samples of a leaf.
   static constexpr int trial_step = 8;
 
   struct Work {

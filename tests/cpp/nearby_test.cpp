@@ -251,7 +251,7 @@ TEST_P(Nearby, ChoosesTheTreeOnlyWhereItSkipsSamples) {
   };
   EXPECT_TRUE(chosen({2, normal(2 * 3000, 30, random), normal(2 * 3000, 30, random)}, KdeMethod::tree));
   EXPECT_TRUE(chosen({2, normal(2 * 3000, 30, random), normal(2 * 20, 30, random)}, KdeMethod::direct));
-  EXPECT_TRUE(chosen({8, normal(8 * 1000, 1, random), normal(8 * 3000, 1, random)}, KdeMethod::direct));
+  EXPECT_TRUE(chosen({8, normal(8 * 2000, 1, random), normal(8 * 3000, 1, random)}, KdeMethod::direct));
 }
 
 TEST_P(Nearby, RepeatsBitForBitOnAnyNumberOfThreads) {
