@@ -1,6 +1,6 @@
 // A point's nodes along the last axis lie across the lanes, in rows of 4, 8 or 12: the shares beyond the
-// spline's order are zero. Points are placed a block at a time, so that their polynomials overlap and their
-// rows are on the way from memory before they are needed. Limited by loads and stores of unaligned rows.
+// spline's order are zero. Samples are placed a block at a time, so that their polynomials overlap. Limited
+// by loads and stores of unaligned rows, and on large grids by cache misses.
 
 #include "cpu/simd_grid.hpp"
 
@@ -12,7 +12,6 @@
 #define HWY_TARGET_INCLUDE "cpu/simd_grid.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -81,10 +80,6 @@ void spread(const detail::SpreadSamples& shared, std::int64_t begin, std::int64_
       const Lattice* lattice = step.assign(begin, D);
       if (lattice == nullptr) continue;
       placed[count].place(step.grids, *lattice, step.samples.points + begin * D);
-      if constexpr (D == 2) {
-        placed[count].for_each(step.grids.order, 0,
-                               [&](std::int64_t row, double) HWY_ATTR { hwy::Prefetch(step.totals + row); });
-      }
       weights[count++] = step.samples.weight(begin) * step.scale;
     }
     for (int i = 0; i < count; ++i) {

@@ -8,7 +8,7 @@ namespace ogive::gpu {
 namespace {
 
 constexpr std::uint32_t spread_groups_per_unit = 4;
-constexpr std::uint32_t max_slots = 4096;
+constexpr std::uint32_t max_slots = 2048;
 constexpr std::uint32_t slot_bytes = 12;
 
 }  // namespace

@@ -34,7 +34,7 @@ struct Costs {
   double pair;        ///< summed directly
   double tree_point;  ///< to sort a point into a tree
 };
-/// Measured on one core of an AMD EPYC (Zen 3).
+/// Roughly, on one core of an AMD EPYC (Zen 3).
 constexpr Costs cpu_costs{2e5, 2e6, 3000, 10, 0.15, 12, 0.25, 1, 100};
 /// Estimated for an H100.
 constexpr Costs gpu_costs{5e5, 2e6, 2000, 0.04, 0.001, 0.05, 0.005, 0.002, 2};
@@ -229,9 +229,17 @@ class Planner {
     Choice filled = grid_on(part.filled, part, shape, surcharge);
     filled.cost += samples_each_ * costs_.tree_point;
     consider(Use::filled, filled);
-    // Anything less than one grid on everything has the caller build a tree.
-    if (index == 0)
-      best.cost += costs_.tree_point * static_cast<double>(problem_.samples.count + problem_.queries.count);
+    if (index == 0) {
+      // Grids pass over every point, and anything less than one grid on everything has the caller build a
+      // tree.
+      const auto points = static_cast<double>(problem_.samples.count + problem_.queries.count);
+      best.cost += costs_.call + costs_.point * points;
+      if (best.cost >= part.without_grid) {
+        part.use = Use::none;
+        best = {part.without_grid};
+      }
+      best.cost += costs_.tree_point * points;
+    }
     consider(Use::space, grid_on(part.space, part, shape, surcharge));
     return best;
   }

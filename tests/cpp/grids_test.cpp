@@ -128,7 +128,7 @@ TEST_P(Grids, TiesMeetEachError) {
 TEST_P(Grids, ManyLightSamplesAreNotRoundedAway) {
   Problem problem{1, Values(20000, 0.3), {0.3, 1.0, 2.5}, 1, Values(20000, 1e-15)};
   problem.weights[0] = 1;
-  expect_within_bound(queue(), problem, 1e-12);
+  for (const double error : {2e-11, 1e-12}) expect_within_bound(queue(), problem, error);
 }
 
 TEST_P(Grids, UnevenWeightsCount) {
