@@ -96,7 +96,7 @@ struct SumMasses {
     return peak * Math::exp(-middle * middle / 2) * length * series;
   }
 
-  OGIVE_PORTABLE std::int64_t width() const { return 1; }
+  OGIVE_PORTABLE static std::int64_t width() { return 1; }
   OGIVE_PORTABLE std::int64_t tasks() const { return chunks.count(); }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t chunk) const {
@@ -111,8 +111,45 @@ struct SumMasses {
   }
 };
 
+/// The sum of weight * score over the positive weights, which is not finite if one of their scores is not.
+struct SumScores {
+  Points scores;
+  const double* weights;
+  Chunks chunks;
+  Split* sums;
+
+  OGIVE_PORTABLE static std::int64_t width() { return 1; }
+  OGIVE_PORTABLE std::int64_t tasks() const { return chunks.count(); }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t chunk) const {
+    Split sum{0, 0};
+    for (std::int64_t i = chunks.begin(chunk); i < chunks.end(chunk); ++i) {
+      const double weight = weights == nullptr ? 1 : weights[i];
+      if (weight > 0) sum = plus(sum, weight * scores.read<double>(i, 0));
+    }
+    sums[chunk] = sum;
+  }
+};
+
+/// Winds a line of samples round a circle of bins, with `centre` in the middle of the first.
+struct WindSamples {
+  static constexpr int bins = 1 << 16;
+
+  Points samples;
+  double centre;
+  double circumference;
+  std::uint16_t* places;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return samples.count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    const double turns = samples.read<double>(i, 0, centre) / circumference + 0.5 / bins;
+    places[i] = static_cast<std::uint16_t>(clamp<double>((turns - Math::floor(turns)) * bins, 0, bins - 1));
+  }
+};
+
 struct MomentStage {
-  std::variant<SumProducts, SumMasses> step;
+  std::variant<SumProducts, SumMasses, SumScores, WindSamples> step;
 };
 
 }  // namespace ogive::detail

@@ -1,31 +1,173 @@
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "float_mode.hpp"
+#include "kde/chunked_sums.hpp"
+#include "kde/sheather_jones.hpp"
 #include "kde/spread.hpp"
+#include "ogive/detail/profiles.hpp"
 #include "ogive/kde_statistics.hpp"
 #include "text.hpp"
 
-namespace ogive {
+namespace ogive::detail {
+namespace {
 
-using detail::Exact;
+// The search for the likeliest bandwidth measures it in octaves: log2 of its multiple of the samples' spread.
 
-Bandwidth choose_bandwidth(const Queue& queue, const ArrayView& samples, const KdeOptions& options) {
+/// Narrower ones would follow the rounding errors between values that were meant to be equal.
+constexpr double lowest_octave = -40;
+constexpr double highest_octave = 20;
+/// No maximum of a Gaussian is wider than this, but between bounds the likelihood may rise for ever.
+constexpr double highest_bounded_octave = 1;
+/// A fall this far below the best, in the mean log density, is from isolated samples, and only steepens.
+constexpr double hopeless_fall = 0.5;
+/// Over tight clusters the likelihood is a straight line, which is scanned in longer steps.
+constexpr double long_step = 4;
+/// The width of the last bracket: a parabola finishes a smooth likelihood, and a compact kernel's has
+/// corners.
+constexpr double smooth_bracket = 0.2;
+constexpr double compact_bracket = 0.01;
+/// The tolerance of each estimate, as a share of n^(-4 / (d + 4)), which is about the height of the maximum.
+constexpr double tolerance_share = 0.01;
+
+struct Trial {
+  double octave;
+  double likelihood;
+};
+
+class LikelihoodSearch {
+ public:
+  LikelihoodSearch(const Workspace& workspace, const WeightedSamples& samples, const KdeOptions& given)
+      : workspace_(workspace),
+        samples_(samples),
+        d_(static_cast<double>(samples.points().shape()[1])),
+        options_{.kernel = given.kernel,
+                 .bounds = given.bounds,
+                 .log = true,
+                 .leave_one_out = true,
+                 .tolerance = tolerance_share * std::pow(samples.effective_count(), -4 / (d_ + 4))},
+        scores_(
+            workspace.queue().allocate(kde_result_dtype(samples.points().dtype(), samples.points().dtype()),
+                                       {samples.points().shape()[0], 1})) {
+    if (given.weights) options_.weights = samples.weights().values.view();
+  }
+
+  double best_multiple(double start) {
+    std::vector<Trial> scan{trial(std::log2(start))};
+    scan_wider(scan);
+    std::ranges::reverse(scan);
+    scan_narrower(scan);
+
+    // The last trial is no maximum: either it has fallen, or ties raise the likelihood without limit.
+    std::optional<std::size_t> best;
+    for (std::size_t i = 0; i + 1 < scan.size(); ++i) {
+      const double here = scan[i].likelihood;
+      const bool peak = here >= scan[i + 1].likelihood && (i == 0 || here >= scan[i - 1].likelihood);
+      if (peak && (!best || here > scan[*best].likelihood)) best = i;
+    }
+    if (!best) {
+      refuse(
+          "bandwidth: expected a maximum of the leave-one-out likelihood, found that it grows without limit "
+          "as "
+          "the bandwidth shrinks, since every sample is tied with another; merge ties into weights, use "
+          "Scott's "
+          "rule, or give a number");
+    }
+    return std::exp2(*best == 0 ? scan[0].octave : refine(scan[*best + 1], scan[*best], scan[*best - 1]));
+  }
+
+ private:
+  Trial trial(double octave) {
+    options_.bandwidth = samples_.bandwidth(std::exp2(octave));
+    kde(workspace_.queue(), samples_.points(), samples_.points(), scores_, options_).wait();
+    const SumScores stage{points_of(scores_), samples_.weights().values.data(), {}, nullptr};
+    const auto mean =
+        static_cast<double>(sum_in_chunks(workspace_, stage, scores_.size())[0] / samples_.weights().total());
+    return {octave, std::isfinite(mean) ? mean : -infinity<double>};
+  }
+
+  void scan_wider(std::vector<Trial>& scan) {
+    const bool enclosed = std::ranges::any_of(
+        options_.bounds, [](Interval walls) { return std::isfinite(walls.high - walls.low); });
+    while (scan.back().octave < highest_octave) {
+      const Trial last = scan.back();
+      scan.push_back(trial(last.octave + 1));
+      if (scan.back().likelihood < last.likelihood) return;
+      if (enclosed && std::isfinite(last.likelihood) && scan.back().octave >= highest_bounded_octave) return;
+    }
+    refuse(
+        "bandwidth: expected a maximum of the leave-one-out likelihood, found a sample that is too far from "
+        "the "
+        "others for any; remove far outliers, or use Scott's rule");
+  }
+
+  void scan_narrower(std::vector<Trial>& scan) {
+    while (scan.back().octave > lowest_octave) {
+      const Trial last = scan.back();
+      if (last.likelihood < std::ranges::max(scan, {}, &Trial::likelihood).likelihood - hopeless_fall) return;
+      const Trial before = scan[scan.size() - 2];
+      const double slope = (last.likelihood - before.likelihood) / (before.octave - last.octave);
+      const bool straight = std::abs(slope / (d_ * std::numbers::ln2) - 1) < 1e-3;
+      scan.push_back(trial(last.octave - (straight ? long_step : 1)));
+    }
+  }
+
+  /// Golden sections of a bracket whose middle is its highest.
+  double refine(Trial low, Trial middle, Trial high) {
+    const bool compact = is_compact(options_.kernel);
+    while (high.octave - low.octave > (compact ? compact_bracket : smooth_bracket)) {
+      const bool upward = high.octave - middle.octave > middle.octave - low.octave;
+      Trial next = trial(std::lerp(middle.octave, upward ? high.octave : low.octave, 2 - std::numbers::phi));
+      if (next.likelihood > middle.likelihood) std::swap(next, middle);
+      (next.octave < middle.octave ? low : high) = next;
+    }
+    const double rise = (middle.likelihood - low.likelihood) / (middle.octave - low.octave);
+    const double fall = (middle.likelihood - high.likelihood) / (high.octave - middle.octave);
+    const double share = rise / (rise + fall);
+    if (compact || std::isnan(share)) return middle.octave;
+    return (middle.octave + std::lerp(low.octave, high.octave, share)) / 2;
+  }
+
+  const Workspace& workspace_;
+  const WeightedSamples& samples_;
+  double d_;
+  KdeOptions options_;
+  ArrayView scores_;
+};
+
+/// The bandwidth over the samples' spread.
+Exact multiple_by(BandwidthRule rule, const Workspace& workspace, const WeightedSamples& samples,
+                  const KdeOptions& options) {
+  const auto d = static_cast<Exact>(samples.points().shape()[1]);
+  const Exact scott = std::pow(Exact{samples.effective_count()}, -1 / (d + 4));
+  switch (rule) {
+    case BandwidthRule::silverman: return scott * std::pow(4 / (d + 2), 1 / (d + 4));
+    case BandwidthRule::sheather_jones: return sheather_jones_multiple(workspace, samples);
+    case BandwidthRule::leave_one_out:
+      return LikelihoodSearch(workspace, samples, options).best_multiple(static_cast<double>(scott));
+    default: return scott;
+  }
+}
+
+}  // namespace
+}  // namespace ogive::detail
+
+ogive::Bandwidth ogive::choose_bandwidth(const Queue& queue, const ArrayView& samples,
+                                         const KdeOptions& options) {
   const detail::IeeeMode ieee;
   const ArrayView points = detail::check_samples(queue, samples, options.weights);
-  const std::int64_t d = points.shape()[1];
   const std::optional<BandwidthRule> rule = options.bandwidth.rule();
   if (!rule) {
-    options.bandwidth.deviations(d);
+    options.bandwidth.deviations(points.shape()[1]);
     return options.bandwidth;
   }
   detail::check_covariance_shape(points);
+  if (rule == BandwidthRule::sheather_jones && points.shape()[1] > 1) {
+    detail::refuse("bandwidth: expected one dimension for the Sheather-Jones rule, found ", points.shape()[1],
+                   "; use the leave-one-out rule, or choose a number for each axis from its column");
+  }
   const detail::Workspace workspace(queue, options.after);
   const detail::WeightedSamples weighted(workspace, points, options.weights);
-  const Exact count = weighted.effective_count();
-  const Exact power = -1 / static_cast<Exact>(d + 4);
-  if (rule == BandwidthRule::scott) return weighted.bandwidth(std::pow(count, power));
-  if (rule == BandwidthRule::silverman) return weighted.bandwidth(std::pow(count * (d + 2) / 4, power));
-  detail::refuse("bandwidth: that rule is not available yet");
+  return weighted.bandwidth(detail::multiple_by(*rule, workspace, weighted, options));
 }
-
-}  // namespace ogive
