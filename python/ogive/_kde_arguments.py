@@ -12,6 +12,7 @@ from ogive._call import Operand
 from ogive._core import Bandwidth, BandwidthRule, DType, Interval, kde_dtypes
 from ogive._dtypes import is_time
 from ogive._edges import real_number, scalar
+from ogive._libraries import library_of
 from ogive._times import as_times, ticks_up
 
 RULES = {
@@ -52,6 +53,7 @@ def given_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
                 f"bandwidth: expected numbers or one of {', '.join(map(repr, RULES))}; found {bandwidth!r}"
             )
         return Bandwidth(RULES[bandwidth])
+    bandwidth = on_host(bandwidth)
     if not is_sequence(bandwidth):
         return Bandwidth(_deviation(bandwidth, dtype))
     if not any(map(is_sequence, bandwidth)):
@@ -60,13 +62,22 @@ def given_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
     if matrix.shape != (len(matrix), len(matrix)):
         raise ValueError(
             f"bandwidth: expected a square covariance matrix, found shape {matrix.shape}; "
-            "give numbers for the axes in one dimension"
+            "for a deviation on each axis, give a 1-D array"
         )
     return Bandwidth.from_covariance(matrix.ravel().tolist())
 
 
 def is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def on_host(value: Any) -> Any:
+    """With NumPy arrays for those of any library, through any nesting of lists and tuples."""
+    if isinstance(value, list | tuple):
+        return [on_host(each) for each in value]
+    if isinstance(value, np.generic) or not hasattr(value, "ndim"):
+        return value
+    return library_of(value.__class__).to_host(value)
 
 
 def _deviation(given: Any, dtype: Any) -> float:
@@ -91,7 +102,7 @@ def given_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
     """For each of `d` axes, from None, one pair for them all, or a pair or None for each."""
     if given is None:
         return [(None, None)] * d
-    pairs = list(given) if is_sequence(given) else []
+    pairs = list(on_host(given)) if is_sequence(given) else []
     if len(pairs) == 2 and not any(map(is_sequence, pairs)):
         # With more axes, (0, None) might as well mean a limit on the first alone.
         pairs = [pairs] * d if d == 1 or not any(side is None for side in pairs) else pairs
