@@ -20,11 +20,13 @@ struct Spread {
   double effective_samples;
 };
 
-/// Refuses samples that are constant along any direction.
+/// Refuses samples that are constant along any direction to within their rounding, and more than 1,024
+/// dimensions.
 Spread sample_spread(const Queue& queue, const ArrayView& samples,
                      const std::optional<ArrayView>& weights = {}, const Events& after = {});
 
-/// The integral from `low` to `high` of the Gaussian estimate of samples in one dimension.
+/// The integral from `low` to `high` of the Gaussian estimate of samples in one dimension. It is
+/// negative if `high` is below `low`, and either may be infinite.
 double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, Interval between,
                 const std::optional<ArrayView>& weights = {}, const Events& after = {});
 
