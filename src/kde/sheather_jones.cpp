@@ -129,7 +129,9 @@ double sheather_jones_multiple(const Workspace& workspace, const WeightedSamples
   double high = oversmoothing * std::pow(samples.effective_count(), -0.2);
   double low = high;
   // The plug-in rises with its pilot, so no solution lies between the two.
-  for (double next = plug_in(low); next < low; next = plug_in(low)) {
+  while (true) {
+    const double next = plug_in(low);
+    if (!(next < low)) break;
     high = low;
     low = std::min(next, slowest_descent * high);
     if (low < narrowest) {

@@ -20,6 +20,7 @@ using Doubles = std::vector<double>;
 using enum BandwidthRule;
 
 constexpr long double pi = std::numbers::pi_v<long double>;
+constexpr long double root_two = std::numbers::sqrt2_v<long double>;
 constexpr double inf = std::numeric_limits<double>::infinity();
 /// What a covariance may be off by, where a block of rows is summed in one lane.
 constexpr double rounding = 3e-15;
@@ -101,7 +102,7 @@ double chosen(const Queue& queue, const Doubles& samples, const KdeOptions& opti
 
 /// The integral of the square of a derivative of the Gaussian estimate, over all pairs.
 long double roughness(const Doubles& x, const Doubles& weights, int order, long double bandwidth) {
-  const long double width = std::sqrt(2.0L) * bandwidth;
+  const long double width = root_two * bandwidth;
   long double sum = 0;
   for (std::size_t a = 0; a < x.size(); ++a) {
     for (std::size_t b = 0; b <= a; ++b) {
@@ -373,8 +374,8 @@ TEST_P(Masses, KeepTheirDigitsInTailsAndShortIntervals) {
        {Interval{-1, 0.5}, {0.2, 0.3}, {12, inf}, {-inf, -12}, {-14, -13}, {10, 10.001}, {1, 1 + 1e-12}}) {
     long double sum = 0;
     for (std::size_t i = 0; i < x.size(); ++i) {
-      const long double a = (1.0L * low - x[i]) * std::sqrt(2.0L);
-      const long double b = (1.0L * high - x[i]) * std::sqrt(2.0L);
+      const long double a = (1.0L * low - x[i]) * root_two;
+      const long double b = (1.0L * high - x[i]) * root_two;
       const long double inside = b - a < 1e-9 ? std::exp(-a * b) * (high - low) * std::sqrt(8 / pi)
                                  : a > 0      ? std::erfc(a) - std::erfc(b)
                                               : std::erfc(-b) - std::erfc(-a);
