@@ -14,7 +14,7 @@ import ogive
 DEVICE = next((word for word in sys.argv[1:] if word.startswith(("cuda", "hip", "sycl"))), None)
 FILTER = next((word for word in sys.argv[1:] if word != DEVICE), "")
 RANDOM = np.random.default_rng(0)
-CHECKED = 200
+CHECKED = 60
 scipy_stats = rival("scipy.stats")
 kdepy = rival("KDEpy")
 

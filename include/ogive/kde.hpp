@@ -13,9 +13,10 @@
 
 namespace ogive {
 
+/// A long double holds any 64-bit integer, so a limit can be a timestamp.
 struct Interval {
-  double low = -std::numeric_limits<double>::infinity();
-  double high = std::numeric_limits<double>::infinity();
+  long double low = -std::numeric_limits<long double>::infinity();
+  long double high = std::numeric_limits<long double>::infinity();
 };
 
 struct KdeOptions {

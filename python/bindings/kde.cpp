@@ -1,6 +1,8 @@
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/variant.h>
 
 #include "bindings.hpp"
+#include "exact.hpp"
 
 namespace ogive::python {
 namespace {
@@ -35,7 +37,13 @@ void bind_options(nb::module_& module) {
       .value("triangular", Kernel::triangular)
       .value("cosine", Kernel::cosine)
       .value("exponential", Kernel::exponential);
-  nb::class_<Interval>(module, "Interval").def(nb::init<double, double>(), "low"_a, "high"_a);
+  nb::class_<Interval>(module, "Interval")
+      .def(
+          "__init__",
+          [](Interval* self, const Number& low, const Number& high) {
+            new (self) Interval{detail::exact(low), detail::exact(high)};
+          },
+          "low"_a, "high"_a);
   nb::class_<KdeOptions>(module, "KdeOptions")
       .def(nb::init<Bandwidth, Weights, Kernel, std::vector<Interval>, bool, bool, double, Events>(),
            "bandwidth"_a = Bandwidth(), "weights"_a = nb::none(), "kernel"_a = Kernel::gaussian,

@@ -86,6 +86,8 @@ def normalised_weights(weights: Any, dataset: Operand) -> Any:
 
 
 def given_factor(value: Any) -> float:
+    if getattr(value, "shape", None) in [(1,), (1, 1)]:
+        value = value.item()
     factor = float(value if isinstance(value, np.longdouble) else real_number("bw_method", value))
     if not 0 < factor < math.inf:
         raise ValueError(

@@ -7,7 +7,7 @@ from ogive import _core
 from ogive._call import Call, Operand, choice, renaming
 from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
 from ogive._dtypes import is_time
-from ogive._kde_arguments import enclosing, given_bandwidth, given_limits, given_tolerance, is_sequence
+from ogive._kde_arguments import interval_of, given_bandwidth, given_limits, given_tolerance, is_sequence
 from ogive._libraries import is_masked_array, library_of
 
 #: Data of so few rows, with so many columns for each, is far likelier to be transposed than meant.
@@ -42,12 +42,12 @@ class Estimate:
         confirmed = is_sequence(bandwidth) or (points is not None and points.view.shape != shape)
         if len(shape) == 2 and shape[0] > 0:
             _refuse_transposed(shape[0], self.d, under_rule=width.rule is not None, confirmed=confirmed)
-        limits = [] if bounds is None else given_limits("bounds", bounds, self.d, self.dtype)
+        self.limits = [] if bounds is None else given_limits("bounds", bounds, self.d, self.dtype)
         self.options = KdeOptions(
             width,
             weighing.view if weighing else None,
             choice("kernel", kernel, Kernel),
-            [enclosing(each) for each in limits],
+            [interval_of(each) for each in self.limits],
             bool(log),
             bool(leave_one_out),
             given_tolerance(tolerance),

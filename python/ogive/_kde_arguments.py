@@ -129,11 +129,6 @@ def _limit(name: str, given: Any, dtype: Any) -> float | None:
     return int(ticks)
 
 
-def enclosing(limits: Limits) -> Interval:
-    """Rounded outward, so that a sample on a bound is inside it."""
-    low = -math.inf if limits[0] is None else limits[0]
-    high = math.inf if limits[1] is None else limits[1]
-    return Interval(
-        math.nextafter(low, -math.inf) if float(low) > low else low,
-        math.nextafter(high, math.inf) if float(high) < high else high,
-    )
+def interval_of(limits: Limits) -> Interval:
+    low, high = limits
+    return Interval(-math.inf if low is None else low, math.inf if high is None else high)

@@ -94,14 +94,22 @@ def _spans(range: Any, lengths: tuple[int, ...], estimate: Estimate, call: Call)
     if any(None in pair for pair in limits):
         estimate.settle_bandwidth(call)
         covering = _core.covering_grid(call.queue, estimate.samples.view, lengths, estimate.options)
+        walls = estimate.limits or [(None, None)] * estimate.d
         limits = [
-            (axis.low if low is None else low, axis.high if high is None else high)
-            for (low, high), axis in zip(limits, covering, strict=True)
+            (_end(low, axis.low, wall[0]), _end(high, axis.high, wall[1]))
+            for (low, high), axis, wall in zip(limits, covering, walls, strict=True)
         ]
     for low, high in limits:
         if not 0 <= high - low < math.inf:
             raise ValueError(f"range: expected finite limits with the low one first, found [{low}, {high}]")
     return limits
+
+
+def _end(given: float | None, covering: float, wall: float | None) -> float:
+    """A grid that reaches a bound ends exactly there, though float64 may round it."""
+    if given is not None:
+        return given
+    return wall if wall is not None and float(wall) == covering else covering
 
 
 def _whole_ticks(length: int, low: float, high: float, dtype: Any, *, may_shorten: bool) -> Any:

@@ -12,7 +12,7 @@ using detail::Entry;
 /// merge m stays within runs of 2^(step + 1) slots, so a group takes all the short passes of its own tile,
 /// and each long one is a launch. Limited by the caches.
 struct SortPasses {
-  static constexpr std::uint32_t max_group_size = 256;
+  [[maybe_unused]] static constexpr std::uint32_t max_group_size = 256;  // SYCL reads no launch bounds
   static constexpr int tile_bits = 11;
   static constexpr std::int64_t tile_pairs = std::int64_t{1} << (tile_bits - 1);
 

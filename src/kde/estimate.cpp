@@ -20,6 +20,12 @@ namespace {
 constexpr double max_float32_radius = 50;
 /// Grids serve log densities down to about this share of the peak, and lower ones are summed one by one.
 constexpr double log_grid_depth = 1e-4;
+/// The images that are left out may give this share of the error that is allowed.
+constexpr double image_share = 1e-3;
+constexpr double float64_bound = 1e-12;
+/// Logarithms of a sum: one that is zero as a density, and one so high that no tiny weight changes a digit.
+constexpr double underflow = -760;
+constexpr double above_tiny_weights = -540;
 
 class Estimate {
  public:
@@ -43,11 +49,9 @@ class Estimate {
     if (options.leave_one_out && others == 0) {
       refuse("leave_one_out: expected at least two samples of positive weight, found one; pass more samples");
     }
-    // The images share the tolerance. Leaving out a heavy sample magnifies an error in the rest.
+    // Leaving out a heavy sample magnifies an error in the rest.
     tolerance_ = options.log ? -std::expm1(-options.tolerance)
                              : options.tolerance * (options.leave_one_out ? others / weights_.total() : 1);
-    tolerance_ /= static_cast<double>(frame.images());
-    if (options.log && weights_.any_tiny) tolerance_ = 0;
   }
 
   const Whitened& whitened_samples() const { return whitened_; }
@@ -62,19 +66,58 @@ class Estimate {
       narrow_ = std::move(points);
   }
 
-  void add(const Cloud& queries, double* log_sums) const {
-    if (tolerance_ == 0) return add_directly(queries, log_sums);
+  /// Sets the sums at `queries`, which are `points` whitened, over all their images.
+  void sum(Frame frame, const ArrayView& points, const Cloud& queries, const Scratch<double>& log_sums) {
+    const bool bounded = !options_.bounds.empty();
+    const auto start = [&] {
+      workspace_.run(PointStage{Fill{log_sums.data(), log_sums.size(), -infinity<double>}});
+      add(queries, bounded ? tolerance_ / 2 : tolerance_, log_sums.data());
+    };
+    start();
+    // Only the direct sum knows the true size of a tiny weight.
+    if (tolerance_ > 0 && options_.log && weights_.any_tiny && lowest(log_sums) < above_tiny_weights) {
+      tolerance_ = 0;
+      start();
+    }
+    if (!bounded) return;
+
+    // An image is needed while all the weight in it could matter beside the least sum that must be right.
+    const double least = options_.log     ? lowest(log_sums)
+                         : tolerance_ > 0 ? 0
+                                          : std::max(lowest(log_sums), underflow);
+    const double allowed = image_share * std::max(tolerance_, float64_bound);
+    const std::int64_t images = frame.find_images(std::log(weights_.total() / allowed) - least);
+    for (std::int64_t image = 1; image < images; ++image)
+      add(frame.whiten(points, image).cloud, tolerance_ / 2 / static_cast<double>(images), log_sums.data());
+  }
+
+  void finish(const Scratch<double>& log_sums, const PointFault* faults, double log_height,
+              const ArrayView& density) const {
+    const ArrayView plain = workspace_.queue().allocate(density.dtype(), {density.size()});
+    workspace_.run(PointStage{FinishDensities{
+        log_sums.data(), faults, samples_, log_sums.size(), weights_.below_one, weights_.at_one, log_height,
+        options_.leave_one_out, options_.log, density.dtype() == DType::float32, plain.data()}});
+    workspace_.queue().copy(plain, density).wait();
+  }
+
+ private:
+  double lowest(const Scratch<double>& values) const {
+    return std::get<double>(sample_range(workspace_.queue(), values.view()).value_or(SampleRange{}).lowest);
+  }
+
+  void add(const Cloud& queries, double tolerance, double* log_sums) const {
+    if (tolerance == 0) return add_directly(queries, log_sums);
     // In no case is the peak below the largest weight.
-    NearbyOptions nearby{options_.kernel, tolerance_, options_.log ? 0.0 : 1.0, options_.leave_one_out,
+    NearbyOptions nearby{options_.kernel, tolerance, options_.log ? 0.0 : 1.0, options_.leave_one_out,
                          nullptr};
     std::optional<GridSums> grids;
     if (options_.kernel == Kernel::gaussian && samples_.dimensions <= GridPoints::max_dimensions)
-      grids = sum_on_grids(workspace_, samples_, queries, tolerance_ * (options_.log ? log_grid_depth : 0.5));
+      grids = sum_on_grids(workspace_, samples_, queries, tolerance * (options_.log ? log_grid_depth : 0.5));
     if (!grids) return add_nearby(workspace_, samples_, queries, nearby, log_sums);
 
     const auto taken = workspace_.scratch<std::uint8_t>(queries.count);
     const auto not_taken = workspace_.scratch<std::uint8_t>(queries.count);
-    const double least = options_.log ? grids->error_bound * (1 + 2 / tolerance_) : 0;
+    const double least = options_.log ? grids->error_bound * (1 + 2 / tolerance) : 0;
     workspace_.run(
         PointStage{TakeGridSums{samples_, queries, grids->sums.data(), grids->left_over.data(),
                                 options_.leave_one_out, least, log_sums, taken.data(), not_taken.data()}});
@@ -89,16 +132,6 @@ class Estimate {
     if (left_over.weights != nullptr) add_nearby(workspace_, left_over, queries, nearby, log_sums);
   }
 
-  void finish(const Scratch<double>& log_sums, const PointFault* faults, double log_height,
-              const ArrayView& density) const {
-    const ArrayView plain = workspace_.queue().allocate(density.dtype(), {density.size()});
-    workspace_.run(PointStage{FinishDensities{
-        log_sums.data(), faults, samples_, log_sums.size(), weights_.below_one, weights_.at_one, log_height,
-        options_.leave_one_out, options_.log, density.dtype() == DType::float32, plain.data()}});
-    workspace_.queue().copy(plain, density).wait();
-  }
-
- private:
   Scratch<float> narrowed(const Cloud& cloud, const Scratch<float>& squares) const {
     Scratch<float> points = workspace_.scratch<float>(cloud.count * cloud.dimensions);
     workspace_.run(PointStage{NarrowPoints{cloud, points.data(), squares.data()}});
@@ -162,10 +195,7 @@ void estimate(const Workspace& workspace, const ArrayView& samples, const ArrayV
   const ArrayView near_queries = at_samples ? near_samples : workspace.on_device(queries);
   const Whitened first = at_samples ? sums.whitened_samples() : frame.whiten(near_queries);
   const Scratch<double> log_sums = workspace.scratch<double>(density.size());
-  workspace.run(PointStage{Fill{log_sums.data(), log_sums.size(), -infinity<double>}});
-  sums.add(first.cloud, log_sums.data());
-  for (std::int64_t image = 1; image < frame.images(); ++image)
-    sums.add(frame.whiten(near_queries, image).cloud, log_sums.data());
+  sums.sum(frame, near_queries, first.cloud, log_sums);
   sums.finish(log_sums, first.faults.data(), frame.log_height(), density);
 }
 

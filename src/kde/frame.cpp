@@ -12,28 +12,22 @@ namespace {
 
 /// An image whose terms are this far below the nearest one's, as a logarithm, changes no digit of the bound.
 constexpr Exact negligible = 34;
-/// The logarithm below which a density is zero.
-constexpr Exact underflow = 760;
 
 Split split(Exact value) {
   const auto high = static_cast<double>(value);
-  return {high, static_cast<double>(value - high)};
+  return {high, std::isfinite(high) ? static_cast<double>(value - high) : 0};
 }
 
-/// The r beyond which images do not count, where the nearest may be at up to `nearest`.
-Exact reach_of(const KdeOptions& options, Exact nearest) {
-  if (is_compact(options.kernel)) return 1;
-  const bool gaussian = options.kernel == Kernel::gaussian;
-  Exact depth = gaussian ? nearest * nearest / 2 : nearest;
-  if (!options.log) depth = options.tolerance > 0 ? 0 : std::min(depth, underflow);
-  return gaussian ? std::sqrt(2 * (depth + negligible)) : depth + negligible;
+/// The r at which f has fallen to exp(-depth).
+Exact reach_of(Kernel kernel, Exact depth) {
+  return is_compact(kernel) ? 1 : kernel == Kernel::gaussian ? std::sqrt(2 * depth) : depth;
 }
 
 }  // namespace
 
 Frame::Frame(const Workspace& workspace, const ArrayView& samples, const Bandwidth& bandwidth,
              const KdeOptions& options, bool needs_centre)
-    : workspace_(workspace), d_(samples.shape()[1]), diagonal_(bandwidth.diagonal()) {
+    : workspace_(workspace), options_(options), d_(samples.shape()[1]), diagonal_(bandwidth.diagonal()) {
   const KernelShape shape(options.kernel, d_);
   const std::vector<double> deviations = bandwidth.deviations(d_);
   const std::vector<double> factor = diagonal_ ? deviations : bandwidth.factor(d_);
@@ -51,11 +45,12 @@ Frame::Frame(const Workspace& workspace, const ArrayView& samples, const Bandwid
     invert(bandwidth, shape.width);
   }
   const bool centred = needs_centre || !round || !options.bounds.empty();
-  find_mirrors(centred ? central_point(workspace, samples) : std::vector<double>(d_), deviations, shape.width,
-               options);
+  for (const double centre : centred ? central_point(workspace, samples) : std::vector<double>(d_))
+    mirrors_.push_back({{1, centre}});
+  for (const double deviation : deviations) radii_.push_back(deviation * shape.width);
 
-  std::vector<double> limits;
-  for (const auto [low, high] : options.bounds) limits.insert(limits.end(), {low, high});
+  std::vector<Split> limits;
+  for (const auto [low, high] : options.bounds) limits.insert(limits.end(), {split(low), split(high)});
   if (!limits.empty()) bounds_ = workspace.upload(limits);
 }
 
@@ -74,35 +69,34 @@ void Frame::invert(const Bandwidth& bandwidth, Exact width) {
   }
 }
 
-Exact Frame::stretch(std::int64_t j) const {
-  if (diagonal_) return matrix_[j] * scale_;
+Exact Frame::width_in_r(std::size_t j) const {
+  const Exact length = options_.bounds[j].high - options_.bounds[j].low;
+  if (!std::isfinite(length)) return 0;
+  if (diagonal_) return length / radii_[j];
   Exact square = 0;
-  for (std::int64_t i = j; i < d_; ++i) square += matrix_[i * (i + 1) / 2 + j] * matrix_[i * (i + 1) / 2 + j];
-  return std::sqrt(square);
+  for (std::size_t i = j; i < radii_.size(); ++i)
+    square += matrix_[i * (i + 1) / 2 + j] * matrix_[i * (i + 1) / 2 + j];
+  return length * std::sqrt(square);
 }
 
-void Frame::find_mirrors(const std::vector<double>& centre, const std::vector<double>& deviations,
-                         Exact width, const KdeOptions& options) {
-  const auto length_of = [&](std::int64_t j) {
-    return Exact{options.bounds[j].high} - options.bounds[j].low;
-  };
+std::int64_t Frame::find_images(Exact depth) {
+  const bool gaussian = options_.kernel == Kernel::gaussian;
   Exact diameter = 0;
-  for (std::int64_t j = 0; j < std::ssize(options.bounds); ++j)
-    diameter += std::isfinite(length_of(j)) ? length_of(j) * stretch(j) : 0;
-  const bool separable = diagonal_ && options.kernel == Kernel::gaussian;
-
-  for (std::int64_t j = 0; j < d_; ++j) {
-    std::vector<Mirror>& mirrors = mirrors_.emplace_back(1, Mirror{1, centre[j]});
-    if (options.bounds.empty()) continue;
-    const auto [low, high] = options.bounds[j];
-    const Exact length = length_of(j);
+  for (std::size_t j = 0; j < options_.bounds.size(); ++j) diameter += width_in_r(j);
+  std::int64_t images = 1;
+  for (std::size_t j = 0; j < options_.bounds.size(); ++j) {
+    std::vector<Mirror>& mirrors = mirrors_[j];
+    const Exact centre = mirrors[0].origin;
+    const auto [low, high] = options_.bounds[j];
+    const Exact length = high - low;
+    // A query that is far off along an open axis needs no more images than one across the closed ones.
+    const Exact across = gaussian && diagonal_ ? width_in_r(j) : diameter;
+    const Exact reach =
+        reach_of(options_.kernel, std::min(depth, (gaussian ? across * across / 2 : across) + negligible));
     // Between two walls there is an image in every cell of that length; those in cell t are t - 1 cells away.
-    const Exact cells = std::isfinite(length)
-                            ? 1 + std::floor(reach_of(options, separable ? length * stretch(j) : diameter) *
-                                             deviations[j] * width / length)
-                            : 1;
+    const Exact cells = std::isfinite(length) ? 1 + std::floor(reach * radii_[j] / length) : 1;
     const int walls = (std::isfinite(low) ? 1 : 0) + (std::isfinite(high) ? 1 : 0);
-    if ((1 + walls * cells) * static_cast<Exact>(images_) > max_images) {
+    if ((1 + walls * cells) * static_cast<Exact>(images) > max_images) {
       refuse("bounds: expected limits that need at most ", max_images,
              " mirror images, found more; bound fewer axes, or use a narrower bandwidth");
     }
@@ -110,12 +104,13 @@ void Frame::find_mirrors(const std::vector<double>& centre, const std::vector<do
       for (const auto& [wall, way] : {std::pair{low, -1}, {high, 1}}) {
         if (!std::isfinite(wall)) continue;
         const Exact shift = t == 1 ? 0 : way * (t - t % 2) * length;
-        mirrors.push_back(t % 2 == 0 ? Mirror{1, centre[j] - shift}
-                                     : Mirror{-1, wall + (Exact{wall} - centre[j] + shift)});
+        mirrors.push_back(t % 2 == 0 ? Mirror{1, centre - shift}
+                                     : Mirror{-1, wall + (wall - centre + shift)});
       }
     }
-    images_ *= std::ssize(mirrors);
+    images *= std::ssize(mirrors);
   }
+  return images;
 }
 
 Whitened Frame::whiten(const ArrayView& points, std::int64_t image) const {

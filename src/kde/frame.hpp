@@ -22,14 +22,14 @@ class Frame {
  public:
   static constexpr std::int64_t max_images = 10000;
 
-  /// Refuses bounds that would need more than max_images.
   Frame(const Workspace& workspace, const ArrayView& samples, const Bandwidth& bandwidth,
         const KdeOptions& options, bool needs_centre);
 
   /// ln of the kernel's height, in the samples' units.
   double log_height() const { return log_height_; }
-  /// Image 0 is the point itself.
-  std::int64_t images() const { return images_; }
+  /// Finds every image in which f can be above exp(-depth), and returns their number. Image 0 is the point
+  /// itself, which needs no finding. Refuses more than max_images.
+  std::int64_t find_images(Exact depth);
 
   Whitened whiten(const ArrayView& points, std::int64_t image = 0) const;
 
@@ -41,20 +41,19 @@ class Frame {
   };
 
   void invert(const Bandwidth& bandwidth, Exact width);
-  void find_mirrors(const std::vector<double>& centre, const std::vector<double>& deviations, Exact width,
-                    const KdeOptions& options);
-  /// The r that a step of 1 along axis j covers.
-  Exact stretch(std::int64_t j) const;
+  /// The r from one limit of axis j to the other, or 0 if either is missing.
+  Exact width_in_r(std::size_t j) const;
 
   const Workspace& workspace_;
+  const KdeOptions& options_;
   std::int64_t d_;
   bool diagonal_;
   std::vector<Exact> matrix_;  ///< as in Whitening
   double scale_ = 1;
   double log_height_;
   std::vector<std::vector<Mirror>> mirrors_;  ///< for each axis
-  std::int64_t images_ = 1;
-  Scratch<double> bounds_;
+  std::vector<Exact> radii_;                  ///< how far r = 1 reaches along each axis
+  Scratch<Split> bounds_;
 };
 
 }  // namespace ogive::detail

@@ -218,7 +218,7 @@ std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples
         points.restrided({points.shape()[0]}, {points.strides()[0]}, j * points.strides()[1]);
     const auto [lowest, highest] = finite_range(queue, column, options.after);
     const Interval walls = options.bounds.empty() ? Interval{} : options.bounds[j];
-    const auto within = [&](Exact x) { return std::clamp(static_cast<double>(x), walls.low, walls.high); };
+    const auto within = [&](Exact x) { return static_cast<double>(std::clamp(x, walls.low, walls.high)); };
     grid.push_back({shape[j], within(detail::exact(lowest) - grid_margin * deviations[j]),
                     within(detail::exact(highest) + grid_margin * deviations[j])});
   }

@@ -24,7 +24,7 @@ double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, 
   const detail::Workspace workspace(queue, after);
   const ArrayView near = workspace.on_device(points);
   const detail::RelativeWeights relative(workspace, weights, points.size());
-  const auto [low, high] = std::minmax(between.low, between.high);
+  const auto [low, high] = std::minmax({static_cast<double>(between.low), static_cast<double>(between.high)});
   const detail::SumMasses stage{
       detail::points_of(near), relative.values.data(), low, high, checked_deviation, {}, nullptr};
   const detail::Exact sum = sum_in_chunks(workspace, stage, points.size())[0];

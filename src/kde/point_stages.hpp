@@ -49,10 +49,10 @@ struct ScaleWeights {
 /// In the order in which they are reported.
 enum class PointFault : std::uint8_t { none, outside, too_far, nan };
 
-/// Says what is wrong with each whitened point, and moves any that is not finite to zero.
+/// Says what is wrong with each whitened point, and moves any that is at fault to zero.
 struct CheckPoints {
   Points from;
-  const double* bounds;  ///< null, or the low and the high of each dimension
+  const Split* bounds;  ///< null, or the low and the high of each dimension
   double* whitened;
   PointFault* faults;
 
@@ -66,20 +66,19 @@ struct CheckPoints {
     }
     const bool finite = fault == PointFault::none;
     for (std::int64_t j = 0; (bounds != nullptr || !finite) && j < from.dimensions; ++j) {
-      const auto x = from.read<double>(i, j);
-      if (bounds != nullptr && (x < bound(2 * j) || x > bound(2 * j + 1)))
+      if (bounds != nullptr && (beyond(i, j, bounds[2 * j], -1) || beyond(i, j, bounds[2 * j + 1], 1)))
         fault = greater(fault, PointFault::outside);
-      if (!(x <= infinity<double>)) fault = PointFault::nan;
-      if (!finite) point[j] = 0;
+      if (!(from.read<double>(i, j) <= infinity<double>)) fault = PointFault::nan;
     }
+    for (std::int64_t j = 0; fault != PointFault::none && j < from.dimensions; ++j) point[j] = 0;
     faults[i] = fault;
   }
 
-  /// float32 points are compared with the float32 nearest to a bound, which is what clipping them gives.
-  OGIVE_DEVICE double bound(std::int64_t at) const {
-    if (from.dtype != DType::float32) return bounds[at];
-    const double narrow = static_cast<float>(bounds[at]);
-    return at % 2 == 0 ? lesser(narrow, bounds[at]) : greater(narrow, bounds[at]);
+  /// A float32 point may lie on the float32 nearest to a bound, which is what clipping gives.
+  OGIVE_DEVICE bool beyond(std::int64_t i, std::int64_t j, Split bound, double way) const {
+    if (from.dtype == DType::float32 && from.read<float>(i, j) == static_cast<float>(bound.high))
+      return false;
+    return way * (from.read<double>(i, j, bound.high) - bound.low) > 0;
   }
 };
 

@@ -224,6 +224,30 @@ TEST_P(Estimates, BoundsSumTheMirrorImagesOfTheQuery) {
   EXPECT_TRUE(within_bound(queue(), plane, 9));
 }
 
+TEST_P(Estimates, BoundsThatFloat64CannotHoldAreKeptExactly) {
+  constexpr long double start = 0x1p62L + 100;
+  Case problem{column_of(int64, {start, start + 40, start + 90}),
+               column_of(int64, {start, start + 90}),
+               1,
+               {.bandwidth = 20, .bounds = {{start, start + 90}}, .log = true}};
+  EXPECT_TRUE(within_bound(queue(), problem, 9));
+  problem.queries = column_of(int64, {start - 1, start + 91});
+  EXPECT_EQ(evaluate(queue(), problem), Values(2, -INFINITY));
+  problem.samples.add(start - 1);
+  EXPECT_TRUE(refuses("samples: expected values within the bounds", [&] { evaluate(queue(), problem); }));
+}
+
+TEST_P(Estimates, TinyWeightsCountWhereNothingElseIsNear) {
+  tuning().kde_method = KdeMethod::tree;
+  for (const long double query : {0.5, 99.0}) {
+    EXPECT_TRUE(within_bound(queue(), {column_of(float64, {0, 1, 100}),
+                                       column_of(float64, {query}),
+                                       1,
+                                       {.bandwidth = 1, .log = true, .tolerance = 1e-6},
+                                       {1e200, 1e200, 1e-200}}));
+  }
+}
+
 TEST_P(Estimates, ABoundedDensityIntegratesToOneWithAnyKernel) {
   const std::vector samples{0.0, 0.1, 0.2, 0.95, 0.7, 0.5, 0.3, 0.0};
   const std::vector<GridAxis> grid(2, {50, 0.01, 0.99});

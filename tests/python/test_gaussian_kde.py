@@ -205,3 +205,8 @@ def test_bad_input_is_named(device, arguments, error, message):
 def test_a_bad_argument_of_a_method_is_named(method, arguments, message):
     with pytest.raises(ValueError, match=f"^{message}"):
         getattr(ogive.gaussian_kde(DATASET), method)(*arguments)
+
+
+def test_a_function_may_give_its_factor_as_an_array_of_one():
+    kde = ogive.gaussian_kde([1.0, 3.0], lambda estimate: 0.3 / estimate.dataset.std(axis=1))
+    assert kde.factor == 0.3

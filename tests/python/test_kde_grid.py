@@ -114,3 +114,16 @@ def test_a_rule_is_applied_once(monkeypatch):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(ValueError, match=f"^{message}"):
         ogive.kde_grid(**{"data": [0, 1, 3], **arguments})
+
+
+def test_bounds_on_nanoseconds_are_not_rounded(device):
+    ticks = np.arange(0, 1000, 10)
+    times = np.datetime64("2026-01-01T00:00:00.000000100") + ticks.astype("m8[ns]")
+    found, (at,) = ogive.kde_grid(times, 3, bandwidth=50, bounds=(times[0], times[-1]), device=device)
+    assert_array_equal(at[[0, -1]], times[[0, -1]])
+    assert_allclose(found, ogive.kde(ticks, [0, 495, 990], bandwidth=50, bounds=(0, 990)), rtol=1e-4)
+
+
+def test_scotts_bandwidth_suits_a_unit_cube_of_four_dimensions():
+    data = np.random.default_rng(0).random((1000, 4))
+    assert_allclose(ogive.kde(data, data[:20], bounds=(0, 1)).mean(), 1, atol=0.15)
