@@ -28,6 +28,7 @@ class Planner {
 
   void plan() {
     tables_.locator.floors = floors_.data();
+    if (fit_unit_steps()) return;
     if (const std::optional<Locator<Value>> even = fit_even()) {
       tables_.locator = *even;
     } else {
@@ -49,6 +50,17 @@ class Planner {
     locator.low = static_cast<Real>(-margin);
     locator.high = static_cast<Real>(span + margin);
     return std::isnormal(locator.scale) && scale < std::sqrt(largest<Real>);
+  }
+
+  /// Integers with a slot each need no arithmetic.
+  bool fit_unit_steps() {
+    if (floating || last_ == 0 || floors_[last_] - floors_[1] != last_ - 1) return false;
+    if (std::ranges::adjacent_find(floors_) != floors_.end()) return false;
+    tables_.locator.unit_steps = true;
+    tables_.locator.key_low = floors_[1] - 1;
+    tables_.locator.key_high = floors_[last_];
+    tables_.floors.clear();
+    return true;
   }
 
   /// A straight line through the first and last floor, if no floor is a whole slot away from it.

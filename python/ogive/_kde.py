@@ -7,7 +7,7 @@ from ogive import _core
 from ogive._call import Call, Operand, choice, renaming
 from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
 from ogive._dtypes import is_time
-from ogive._kde_arguments import interval_of, given_bandwidth, given_limits, given_tolerance, is_sequence
+from ogive._kde_arguments import given_bandwidth, given_limits, given_tolerance, interval_of, is_sequence
 from ogive._libraries import is_masked_array, library_of
 
 #: Data of so few rows, with so many columns for each, is far likelier to be transposed than meant.

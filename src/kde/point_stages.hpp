@@ -40,9 +40,9 @@ struct ScaleWeights {
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
     const auto weight = weights.read<double>(i, 0);
-    scaled[i] = weight > 0    ? greater(weight / largest, largest == 1 ? weight : DBL_MIN)
-                : weight == 0 ? 0
-                              : -1;
+    // Not -1 for a bad one: Intel's OpenCL CPU compiler turns a choice between 0 and -1 into 0 or 1.
+    const double positive = greater(weight / largest, largest == 1 ? weight : DBL_MIN);
+    scaled[i] = weight > 0 ? positive : weight == 0 ? 0 : -infinity<double>;
   }
 };
 
