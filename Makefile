@@ -15,7 +15,7 @@ CTEST := ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(JOB
 # The SYCL runtime needs its own libstdc++ to be loaded first.
 WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
-.PHONY: demo test test-sycl check-hip lint format bench bench-gpu bench-sycl package programs clean
+.PHONY: demo test test-sycl check-hip lint format bench bench-gpu bench-sweep bench-sycl package programs clean
 .NOTPARALLEL:
 
 demo: package
@@ -49,13 +49,21 @@ bench: package
 	$(BIN)/pip install -q -r bench/requirements.txt
 	$(BIN)/python bench/cpu.py
 	$(BIN)/python bench/kde.py
+	$(BIN)/python bench/memory.py
 
 bench-gpu: package
-	$(BIN)/pip install -q torch
+	$(BIN)/pip install -q -r bench/requirements-gpu.txt
 	cmake --build $(BUILD) --target ogive_bench_cuda
 	$(BUILD)/bin/ogive_bench_cuda
-	$(BIN)/python bench/pytorch.py
+	$(BIN)/python bench/gpu_calls.py
 	$(BIN)/python bench/kde.py cuda tolerance
+	$(BIN)/python bench/memory.py cuda
+	$(BIN)/python bench/chart.py $(BUILD)/bin/ogive_bench_cuda
+
+# Looks for cliffs between the rows of the tables, on the CPU or with DEVICE=cuda.
+bench-sweep: package
+	$(if $(filter cuda,$(DEVICE)),$(BIN)/pip install -q torch)
+	$(BIN)/python bench/sweep.py $(DEVICE)
 
 bench-sycl: build/sycl.done package
 	cmake --build $(BUILD) --target ogive_bench_sycl

@@ -1,10 +1,14 @@
 """What the Python benchmarks share."""
 
+import contextlib
 import importlib
 import statistics
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
+
+_failures: list[str] = []
 
 
 def rival(name: str) -> ModuleType | None:
@@ -46,3 +50,17 @@ def heading(*cells: str) -> None:
 
 def row(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
+
+
+@contextlib.contextmanager
+def attempt(name: str) -> Iterator[None]:
+    """Report an error in this block and go on, so that one row cannot cost the rest."""
+    try:
+        yield
+    except Exception as error:
+        _failures.append(name)
+        row(name, "failed: " + " ".join(repr(error).split())[:300])
+
+
+def finish() -> None:
+    sys.exit(f"{len(_failures)} failed" if _failures else 0)

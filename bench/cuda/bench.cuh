@@ -24,6 +24,7 @@ struct Run {
 };
 
 void histogram_rows(const Run& run);
+void chart_rows(const Run& run);
 void cell_rows(const Run& run);
 void difference_rows(const Run& run);
 void kde_rows(const Run& run);

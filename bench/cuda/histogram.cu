@@ -14,6 +14,10 @@ __global__ void count_by_search(const T* samples, std::int64_t n, const double* 
   }
 }
 
+/// CUB keeps a table of every bin for each block.
+constexpr std::size_t max_cub_scratch_bytes = std::size_t{4} << 30U;
+
+/// NaN if it would take too much scratch.
 template <class T>
 double cub_speed(const Run& run, const Buffer<T>& samples, const std::vector<double>& edges, bool even) {
   using Level = std::conditional_t<std::is_integral_v<T>, int, T>;
@@ -30,6 +34,7 @@ double cub_speed(const Run& run, const Buffer<T>& samples, const std::vector<dou
                                                       levels.data(), n));
   };
   call(nullptr);
+  if (bytes > max_cub_scratch_bytes) return NAN;
   const Buffer<std::uint8_t> scratch(run, static_cast<std::int64_t>(bytes));
   return speed(median_seconds([&] { call(scratch.data()); }, 5));
 }
@@ -69,7 +74,41 @@ void row(const Run& run, bool even, int bins, double lo, double hi, const char* 
               target);
 }
 
+void chart_row(const Run& run, const Buffer<float>& samples, int bins, double limit) {
+  std::vector<double> edges;
+  for (int i = 0; i <= bins; ++i) edges.push_back(-3 + 7.0 * i / bins);
+  const ogive::Axis axis = ogive::Axis::from_edges(edges);
+  const Buffer<double> device_edges(run, edges);
+  const Buffer<std::int64_t> counts(run, bins);
+  const Buffer<std::int64_t> expected(run, bins);
+  check(cudaMemset(expected.data(), 0, bins * sizeof(std::int64_t)));
+  count_by_search<<<blocks, threads>>>(samples.data(), samples.view.size(), device_edges.data(), bins,
+                                       expected.data());
+  const double ours =
+      speed(median_seconds([&] { ogive::histogram(run.queue, samples.view, axis, counts.view); }));
+  if (counts.download() != expected.download())
+    throw std::runtime_error(std::to_string(bins) + " bins: wrong counts");
+  double theirs = NAN;
+  try {
+    theirs = cub_speed(run, samples, edges, true);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "CUB, %d bins: %s\n", bins, error.what());
+    static_cast<void>(cudaGetLastError());
+  }
+  std::printf("%d,%.1f,%.1f,%.1f\n", bins, ours, theirs, limit);
+}
+
 }  // namespace
+
+void chart_rows(const Run& run) {
+  const Buffer<float> samples(run, input_bytes / sizeof(float));
+  const Buffer<double> range(run, std::vector<double>{-3, 4});
+  generate<<<blocks, threads>>>(samples.data(), samples.view.size(), uniform_data, range.data(), 1);
+  const double limit = ceiling(run, samples);
+  std::printf("bins,Ogive,CUB,ceiling\n");
+  for (const int power : {1, 3, 6, 8, 9, 10, 12, 14, 16, 17, 18, 20, 22, 24})
+    chart_row(run, samples, 1 << power, limit);
+}
 
 void histogram_rows(const Run& run) {
   std::printf(

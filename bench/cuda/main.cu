@@ -1,4 +1,5 @@
 // The GPU table. Arguments: text that a row's name must contain, and tuning values as name=value.
+// The text "chart" prints the figures for bench/chart.py instead.
 
 #include <map>
 
@@ -61,6 +62,10 @@ int main(int argc, char** argv) try {
   cudaDeviceProp device{};
   bench::check(cudaGetDeviceProperties(&device, 0));
   std::printf("%s\n", device.name);
+  if (run.filter == "chart") {
+    bench::chart_rows(run);
+    return 0;
+  }
   bench::histogram_rows(run);
   bench::cell_rows(run);
   bench::difference_rows(run);
