@@ -8,6 +8,7 @@
 
 #include "exact.hpp"
 #include "float_mode.hpp"
+#include "huge_pages.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/detail/elements.hpp"
 #include "ogive/dispatch.hpp"
@@ -21,19 +22,25 @@ using detail::refuse;
 
 namespace {
 
-template <class Edge>
+/// `Stored` is the type of the elements, or void to ask the view for each one.
+template <class Edge, class Stored = Edge>
 Axis::Edges read_edges(const ArrayView& view) {
-  std::vector<Edge> edges(view.size());
+  std::vector<Edge> edges = detail::large_zeros<Edge>(view.size());
+  const std::byte* first = view.data();
+  const std::int64_t stride = view.strides()[0];
+  const DType dtype = view.dtype();
+  const bool swapped = view.swapped();
   for (std::size_t i = 0; i < edges.size(); ++i) {
-    const std::byte* element = view.data() + static_cast<std::int64_t>(i) * view.strides()[0];
-    if constexpr (std::is_floating_point_v<Edge>) {
-      edges[i] = detail::load_as<double>(element, view.dtype(), view.swapped());
-      if (std::isnan(edges[i])) refuse("edges: expected numbers, found NaN at index ", i);
+    const std::byte* element = first + static_cast<std::int64_t>(i) * stride;
+    if constexpr (std::is_void_v<Stored>) {
+      edges[i] = detail::load_as<Edge>(element, dtype, swapped);
     } else {
-      edges[i] = detail::load<Edge>(element, view.swapped());
-      if (view.dtype() == DType::time64 && edges[i] == static_cast<Edge>(INT64_MIN)) {
-        refuse("edges: expected times, found NaT at index ", i);
-      }
+      edges[i] = detail::load<Stored>(element, swapped);
+    }
+    if constexpr (std::is_floating_point_v<Edge>) {
+      if (std::isnan(edges[i])) refuse("edges: expected numbers, found NaN at index ", i);
+    } else if (dtype == DType::time64 && edges[i] == static_cast<Edge>(INT64_MIN)) {
+      refuse("edges: expected times, found NaT at index ", i);
     }
     if (i > 0 && edges[i] < edges[i - 1]) {
       refuse("edges: expected values that increase monotonically, found ", edges[i], " after ", edges[i - 1],
@@ -46,8 +53,9 @@ Axis::Edges read_edges(const ArrayView& view) {
 const DispatchTable<Axis::Edges (*)(const ArrayView&)>& edge_readers() {
   using enum DType;
   static const DispatchTable<Axis::Edges (*)(const ArrayView&)> table{
-      {{boolean, int8, int16, int32, uint8, uint16, uint32, float16, bfloat16, float32, float64},
-       read_edges<double>},
+      {{boolean, int8, int16, int32, uint8, uint16, uint32, float16, bfloat16}, read_edges<double, void>},
+      {{float32}, read_edges<double, float>},
+      {{float64}, read_edges<double>},
       {{int64, time64}, read_edges<std::int64_t>},
       {{uint64}, read_edges<std::uint64_t>},
   };
@@ -109,7 +117,7 @@ Axis Axis::even(std::int64_t bins, double lo, double hi, LastEdge last) {
   // Where hi - lo overflows, work at half size: halving such large numbers is exact.
   const double unit = std::isfinite(hi - lo) ? 1 : 2;
   const double step = (hi / unit - lo / unit) / static_cast<double>(bins);
-  std::vector<double> edges(bins + 1);
+  std::vector<double> edges = detail::large_zeros<double>(bins + 1);
   for (std::int64_t i = 0; i < bins; ++i) edges[i] = (static_cast<double>(i) * step + lo / unit) * unit;
   edges.back() = hi;
   check_distinct(edges);
@@ -124,7 +132,7 @@ Axis Axis::log(std::int64_t bins, double lo, double hi, LastEdge last) {
 
   const detail::WideFloat ratio = detail::common_ratio(lo, hi, bins);
   detail::WideFloat edge = detail::WideFloat::of(lo);
-  std::vector<double> edges(bins + 1);
+  std::vector<double> edges = detail::large_zeros<double>(bins + 1);
   for (std::int64_t i = 0; i < bins; ++i, edge = edge * ratio) edges[i] = edge.rounded();
   edges.back() = hi;
   pin_decades(edges);

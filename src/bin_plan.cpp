@@ -7,6 +7,7 @@
 #include <limits>
 #include <optional>
 
+#include "huge_pages.hpp"
 #include "ogive/detail/thresholds.hpp"
 #include "storage.hpp"
 
@@ -178,6 +179,13 @@ class Planner {
   std::size_t last_;
 };
 
+/// The key that `threshold` gives, by the hardware's rounding, which is several times as fast.
+template <class Real>
+BitsOf<Real> key_not_below(double edge) {
+  const auto nearest = static_cast<Real>(edge == 0 ? -0.0 : edge);
+  return float_code<Real>().key(bit_cast<BitsOf<Real>>(nearest)) + (nearest < edge ? 1 : 0);
+}
+
 /// Fills in the floors, and returns the bin of slot 0. Edges at or below the type's least value share that
 /// slot, and edges above its greatest value have none.
 template <class Value, class Edge>
@@ -186,9 +194,15 @@ std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, 
   const Format sample_format = located_format(dtype);
   const Format edge_format = Format::of(dtype_of<Edge>);
   std::int32_t first_bin = -1;
-  tables.floors.reserve(edges.size() + 1);
+  tables.floors = large_room<BitsOf<Value>>(edges.size() + 1);
   tables.floors.push_back(0);
-  for (std::size_t i = 0; i < edges.size(); ++i) {
+  std::size_t i = 0;
+  if constexpr (std::is_floating_point_v<Value> && std::is_floating_point_v<Edge>) {
+    const std::size_t open = std::min(first_closed, edges.size());
+    tables.floors.resize(open + 1);
+    for (; i < open; ++i) tables.floors[i + 1] = key_not_below<Value>(edges[i]);
+  }
+  for (; i < edges.size(); ++i) {
     const auto [exists, key] =
         threshold(sample_format, edge_format.decode(bit_cast<std::uint64_t>(edges[i])), i >= first_closed);
     if (!exists) break;
