@@ -1,6 +1,9 @@
 // Locator::slot on whole vectors. The arithmetic must give the scalar version's bits, on which the plan was
-// proved. Floors are gathered only for a vector with a guess in doubt. Limited by arithmetic: about half a
+// proved. Vectors with a guess in doubt are noted, and settled together after a run of samples: plain loads
+// of their floors beat gathers on Zen 3, and overlap their cache misses. Limited by arithmetic: about half a
 // cycle for each float32 sample with AVX2.
+
+#include <array>
 
 #include "cpu/simd.hpp"
 
@@ -18,6 +21,8 @@ using detail::Method;
 
 /// The hardware stops fetching ahead while the caller increments counters.
 constexpr std::size_t prefetch_bytes = 4096;
+/// The most samples that are guessed before their doubts are settled.
+constexpr std::size_t run_samples = 512;
 
 template <class Value>
 struct Lanes {
@@ -91,25 +96,55 @@ struct Lanes {
     }
   }
 
-  /// -1 where a value is below the floor of its slot, else 0.
-  static HWY_INLINE Ints below_floor(const Locator<Value>& locator, Values v, Ints slots) {
-    Keys floors;
-    if constexpr (wide) {
-      floors = hn::GatherIndex(keys, locator.floors, hn::PromoteTo(signed_keys, slots));
-    } else {
-      floors = hn::GatherIndex(keys, locator.floors, slots);
-    }
+  /// -1 where a value is below its floor, else 0.
+  static HWY_INLINE Ints below(const Locator<Value>& locator, Values v, Keys floors) {
     return low_words(hn::VecFromMask(keys, hn::Lt(key(locator, v), floors)));
   }
 };
 
+/// The vectors of a run that have a guess in doubt.
+struct Doubts {
+  std::size_t count = 0;
+  std::array<std::uint32_t, run_samples> starts;
+  /// For each of their lanes. Those that are sure have slot 0, whose floor is cached and above no key.
+  HWY_ALIGN std::array<std::int32_t, run_samples> slots;
+  HWY_ALIGN std::array<std::int32_t, run_samples> guesses;
+};
+
+template <class Value, bool Guided>
+HWY_INLINE void settle(const Locator<Value>& locator, const Doubts& doubts, const Value* HWY_RESTRICT values,
+                       std::uint32_t* HWY_RESTRICT slots) {
+  using L = Lanes<Value>;
+  const std::size_t lanes = hn::Lanes(L::values);
+  HWY_ALIGN std::array<typename L::Key, run_samples> floors;
+  for (std::size_t k = 0; k < doubts.count * lanes; k += lanes) {
+    for (std::size_t lane = k; lane < k + lanes; ++lane) floors[lane] = locator.floors[doubts.slots[lane]];
+  }
+  for (std::size_t k = 0; k < doubts.count; ++k) {
+    const std::size_t i = doubts.starts[k];
+    const auto step =
+        L::below(locator, hn::LoadU(L::values, values + i), hn::Load(L::keys, &floors[k * lanes]));
+    hn::StoreU(hn::Add(hn::LoadU(L::words, slots + i), hn::BitCast(L::words, step)), L::words, slots + i);
+    if constexpr (Guided) {
+      std::uint64_t crowded = 0;
+      hn::StoreMaskBits(L::ints, hn::Lt(hn::Load(L::ints, &doubts.guesses[k * lanes]), hn::Zero(L::ints)),
+                        reinterpret_cast<std::uint8_t*>(&crowded));
+      for (; crowded != 0; crowded &= crowded - 1) {
+        const std::size_t at = i + hwy::Num0BitsBelowLS1Bit_Nonzero64(crowded);
+        slots[at] = locator.search_down(locator.key(values[at]), slots[at]);
+      }
+    }
+  }
+}
+
 /// Takes the locator by value, so that its fields stay in registers past the stores.
 template <class Value, Method How>
-HWY_NOINLINE void locate_by(const Locator<Value> locator, const Value* HWY_RESTRICT values, std::size_t count,
-                            std::uint32_t* HWY_RESTRICT slots) {
+HWY_NOINLINE void locate_run(const Locator<Value> locator, const Value* HWY_RESTRICT values,
+                             std::size_t count, std::uint32_t* HWY_RESTRICT slots) {
   using L = Lanes<Value>;
   constexpr bool guided = How != Method::even;
   const std::size_t lanes = hn::Lanes(L::values);
+  Doubts doubts;
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
     const auto v = hn::LoadU(L::values, values + i);
@@ -120,31 +155,25 @@ HWY_NOINLINE void locate_by(const Locator<Value> locator, const Value* HWY_RESTR
       guess = hn::Add(guess, hn::BitCast(L::ints, hn::GatherIndex(L::words, locator.guide, cells)));
     }
     const auto whole = guided ? hn::And(guess, hn::Set(L::ints, INT32_MAX)) : guess;
-    auto found = hn::ShiftRightSame(whole, locator.fraction_bits);
+    const auto found = hn::ShiftRightSame(whole, locator.fraction_bits);
     const auto doubt = hn::Lt(hn::And(guess, hn::Set(L::ints, static_cast<std::int32_t>(locator.doubt_mask))),
                               hn::Set(L::ints, locator.doubt_band));
-    if (HWY_LIKELY(hn::AllFalse(L::ints, doubt))) {
-      hn::StoreU(hn::BitCast(L::words, found), L::words, slots + i);
-      continue;
-    }
-    // Lanes that are sure read floor 0, which is in the cache and above no key.
-    found = hn::Add(found, L::below_floor(locator, v, hn::IfThenElseZero(doubt, found)));
     hn::StoreU(hn::BitCast(L::words, found), L::words, slots + i);
-    if constexpr (guided) {
-      std::uint64_t crowded = 0;
-      hn::StoreMaskBits(L::ints, hn::Lt(guess, hn::Zero(L::ints)), reinterpret_cast<std::uint8_t*>(&crowded));
-      for (; crowded != 0; crowded &= crowded - 1) {
-        const std::size_t at = i + hwy::Num0BitsBelowLS1Bit_Nonzero64(crowded);
-        slots[at] = locator.search_down(locator.key(values[at]), slots[at]);
-      }
-    }
+    if (hn::AllFalse(L::ints, doubt)) continue;
+    hn::Store(hn::IfThenElseZero(doubt, found), L::ints, &doubts.slots[doubts.count * lanes]);
+    if constexpr (guided) hn::Store(guess, L::ints, &doubts.guesses[doubts.count * lanes]);
+    doubts.starts[doubts.count++] = static_cast<std::uint32_t>(i);
   }
   for (; i < count; ++i) slots[i] = locator.slot(values[i]);
+  settle<Value, guided>(locator, doubts, values, slots);
 }
 
 template <class Value>
 void locate(const Locator<Value>& locator, const Value* values, std::size_t count, std::uint32_t* slots) {
-  detail::with_method(locator, [&](auto how) { locate_by<Value, how()>(locator, values, count, slots); });
+  detail::with_method(locator, [&](auto how) {
+    for (std::size_t i = 0; i < count; i += run_samples)
+      locate_run<Value, how()>(locator, values + i, detail::lesser(run_samples, count - i), slots + i);
+  });
 }
 
 LocateKernels locate_kernels() {
