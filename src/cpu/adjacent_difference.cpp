@@ -16,6 +16,8 @@ namespace {
 using detail::Elements;
 
 constexpr std::int64_t block_bytes = 4096;
+/// An output of this size would not stay in the last cache of a Zen 3, so it goes past the caches.
+constexpr std::int64_t streamed_bytes = std::int64_t{32} << 20U;
 
 class Differences {
  public:
@@ -34,7 +36,8 @@ class Differences {
     parallel_for(pieces.count, workers, [&](std::int64_t piece, int) {
       const std::int64_t begin = pieces.begin(piece);
       if (x_.dense() && out_.dense() && !job_.in_place) {
-        combine(x_.at(begin), result_of(begin), pieces.end(piece) - begin);
+        combine(x_.at(begin), result_of(begin), pieces.end(piece) - begin,
+                x_.size * x_.width >= streamed_bytes);
       } else {
         through_blocks(begin, pieces.end(piece), ends[piece], ends[piece + 1]);
       }
@@ -45,10 +48,11 @@ class Differences {
  private:
   std::byte* result_of(std::int64_t pair) const { return out_.at(pair + (left_ ? 1 : 0)); }
 
-  void combine(const std::byte* elements, std::byte* results, std::int64_t pairs) const {
+  void combine(const std::byte* elements, std::byte* results, std::int64_t pairs,
+               bool streamed = false) const {
     const std::byte* seconds = elements + x_.width;
-    simd_combine(job_.x.dtype(), job_.op, left_ ? seconds : elements, left_ ? elements : seconds, results,
-                 pairs);
+    const auto kernel = streamed ? simd_combine_streaming : simd_combine;
+    kernel(job_.x.dtype(), job_.op, left_ ? seconds : elements, left_ ? elements : seconds, results, pairs);
   }
 
   void through_blocks(std::int64_t begin, std::int64_t end, std::uint64_t first_element,

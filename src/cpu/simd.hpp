@@ -27,6 +27,10 @@ detail::KeyRange simd_key_range(DType dtype, const void* samples, std::size_t co
 /// out[i] = op(a[i], b[i]) on elements of `dtype`. `out` overlaps neither input.
 void simd_combine(DType dtype, BinaryOp op, const void* a, const void* b, void* out, std::size_t count);
 
+/// The same for an output that the cache cannot hold: it is written without being read first.
+void simd_combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, void* out,
+                            std::size_t count);
+
 /// The terms of one query so far: their sum is `sum * 2^(-rate * nearest)`.
 struct KernelSum {
   double nearest = detail::infinity<double>;

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/denormals.hpp"
@@ -66,6 +68,17 @@ TEST_P(Difference, SizesRoundEveryVectorAndTileWork) {
       }
     }
   }
+}
+
+TEST_P(Difference, AnOutputLargerThanTheCacheIsWrittenToBothEnds) {
+  if (!on_cpu()) GTEST_SKIP() << "only the CPU writes large outputs another way";
+  std::vector<std::uint32_t> x((std::size_t{8} << 20U) + 77);
+  for (std::uint32_t i = 0; i < x.size(); ++i) x[i] = i * i;
+  std::vector<std::uint32_t> expected(x.size());
+  std::adjacent_difference(x.begin(), x.end(), expected.begin());
+  std::vector<std::uint32_t> out(x.size(), 2);
+  adjacent_difference(queue(), x, out).wait();
+  EXPECT_TRUE(out == expected);
 }
 
 TEST_P(Difference, AnyLayoutOfInputAndOutputWorks) {
