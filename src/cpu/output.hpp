@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "huge_pages.hpp"
 #include "layout.hpp"
 
 namespace ogive::cpu {
@@ -14,7 +15,7 @@ class Output {
   /// With `keep`, the plain array starts with the output's values. With `apart`, it is always a copy.
   Output(const ArrayView& array, bool keep, bool apart = false) : elements_(detail::in_order(array)) {
     if (elements_.dense() && !apart) return;
-    copy_.resize(elements_.size);
+    copy_ = detail::large_zeros<T>(elements_.size);
     if (keep) detail::gather(elements_, 0, elements_.size, copy_.data());
   }
 

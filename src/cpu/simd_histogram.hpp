@@ -31,6 +31,10 @@ std::optional<detail::LimbSpan> simd_limb_span(const double* weights, std::size_
 /// A limb so wide that it takes whole terms, 2^42 of them, with no carry.
 __extension__ using WideLimb = __int128;
 
+inline WideLimb units_of(const detail::Term& term) {
+  return term.low + (WideLimb{term.high} << detail::limb_bits);
+}
+
 /// Rows of limbs for the cells from `first_cell` on, each with one more at its end for all other cells.
 struct LimbRows {
   WideLimb* limbs;
@@ -43,7 +47,7 @@ struct LimbRows {
   WideLimb* row(int limb) const { return limbs + (limb - first_limb) * pitch(); }
 
   void add(std::uint32_t cell, const detail::Term& term) const {
-    if (!term.is_zero()) row(term.limb)[place(cell)] += term.low + (WideLimb{term.high} << detail::limb_bits);
+    if (!term.is_zero()) row(term.limb)[place(cell)] += units_of(term);
   }
 };
 

@@ -150,6 +150,27 @@ TEST_P(Weights, CellsBeyondTheScratchCapAreTakenInSlabs) {
   }
 }
 
+TEST_P(Weights, OutliersAndNearlyEmptyCellsAreExact) {
+  Random random(8);
+  tuning().thread_grain = 1024;
+  for (const int usual : {0, 30, 12000}) {
+    Column weights = spread(float64, usual, -3, 3, random);
+    for (const std::uint64_t bits : spread(float64, 200, -1090, 1000, random).bits)
+      weights.bits.push_back(bits);
+    for (const long double special : {inf, -inf, 0.0L}) weights.add(special);
+    std::ranges::shuffle(weights.bits, random);
+    Problem problem = weighted(weights, 5000, random);
+    ASSERT_TRUE(totals_match(queue(), problem));
+    problem.samples = {random_uniform(float32, weights.size(), 4990, 5001, random)};
+    ASSERT_TRUE(totals_match(queue(), problem));
+  }
+  ASSERT_TRUE(totals_match(queue(), weighted(spread(int32, 100, 30, 30, random), 5000, random)));
+  std::vector<std::vector<long double>> bins(5000);
+  bins[7] = {1e300, 1, 0x1p-53, -1e300, 1e-300};
+  bins.back() = {-1, -0x1p-53};
+  ASSERT_TRUE(totals_match(queue(), by_bin(float64, bins)));
+}
+
 TEST_P(Weights, AnyLayoutAndLengthWorks) {
   Random random(5);
   for (const DType dtype : {float16, float32, float64, int16}) {

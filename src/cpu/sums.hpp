@@ -1,0 +1,212 @@
+#pragma once
+
+// One worker's exact sums: rows of limbs, strays, and the weights that are not finite. See sum.cpp.
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "cpu/cells.hpp"
+#include "cpu/simd_histogram.hpp"
+#include "cpu/strays.hpp"
+#include "huge_pages.hpp"
+#include "storage.hpp"
+
+namespace ogive::cpu {
+
+using FloatLimbs = detail::Limbs<double>;
+
+/// A block of weights, or of their powers, as float64.
+inline const double* read_floats(const detail::Weighing& weighing, std::int64_t first, std::int64_t count,
+                                 double* block) {
+  const DType dtype = weighing.weights.dtype();
+  const double* values = block;
+  detail::with_storage(dtype, [&]<class Weight>(Weight) {
+    Block<Weight> gathered;
+    if constexpr (std::is_same_v<Weight, double>) {
+      values = detail::read_block(weighing.weights.elements, first, count, block);
+    } else if (const Weight* raw =
+                   detail::read_block(weighing.weights.elements, first, count, gathered.data());
+               std::is_same_v<Weight, float>) {
+      simd_widen(reinterpret_cast<const float*>(raw), count, block);
+    } else {
+      const double centre = weighing.power && !is_floating(dtype) ? weighing.power->centre : 0;
+      for (std::int64_t i = 0; i < count; ++i)
+        block[i] = detail::load_as<double>(reinterpret_cast<const std::byte*>(raw + i), dtype, false, centre);
+    }
+  });
+  if (!weighing.power) return values;
+  const detail::Power power = *weighing.power;
+  const double centre = is_floating(dtype) ? power.centre : 0;  // integers have lost theirs before rounding
+  for (std::int64_t i = 0; i < count; ++i) block[i] = power.of_centred(values[i] - centre);
+  return block;
+}
+
+inline detail::Term term_of(double weight) {
+  return FloatLimbs::split(detail::bit_cast<std::uint64_t>(weight), true);
+}
+
+/// sum_of_limbs, with a short cut for the usual sum that fits in one wide limb.
+template <class Limb>
+detail::Binary sum_of_span(detail::LimbSpan span, int unit, Limb limb) {
+  if (span.empty()) return {};
+  const int scale = unit + detail::limb_bits * span.begin;
+  WideLimb sum = limb(span.end - 1);
+  for (int k = span.end - 2; k >= span.begin; --k) {
+    if (const WideLimb top = sum >> (126 - detail::limb_bits); top != 0 && top != -1)
+      return detail::sum_of_limbs(span.size(), scale, [&](int i) { return limb(span.begin + i); });
+    sum = (sum << detail::limb_bits) + limb(k);
+  }
+  const WideLimb sign = sum >> 127;
+  const WideLimb magnitude = (sum ^ sign) - sign;
+  const int dropped = detail::bit_width(static_cast<std::uint64_t>(magnitude >> 64));
+  const auto kept = static_cast<std::uint64_t>(magnitude >> dropped);
+  const std::uint64_t inexact = WideLimb{kept} << dropped != magnitude ? 1 : 0;
+  return detail::Binary::of(sign != 0, kept | inexact, scale + dropped);
+}
+
+/// The sums of one worker, for one slab of cells.
+class alignas(64) Sums {
+ public:
+  Sums(const LimbWindow& window, std::uint32_t cells)
+      : memory_(std::make_unique_for_overwrite<WideLimb[]>(window.rows.size() * (std::size_t{cells} + 1))),
+        rows_{memory_.get(), window.rows.begin, 0, cells},
+        room_(window.rows) {
+    detail::prefer_huge_pages(memory_.get(), room_.size() * rows_.pitch() * sizeof(WideLimb));
+    specials_.reserve(rows_.pitch());
+    strays_.reserve(window.strays);
+  }
+
+  void start(std::uint32_t first_cell) {
+    rows_.first_cell = first_cell;
+    live_ = {};
+    specials_.clear();
+    strays_.clear();
+  }
+
+  void add(const detail::Weighing& weighing, std::int64_t first, std::int64_t count,
+           const std::uint32_t* cells) {
+    if (weighing.in_integers()) return add_integers(weighing.weights, first, count, cells);
+    Block<double> block;
+    const double* weights = read_floats(weighing, first, count, block.data());
+    const std::optional<detail::LimbSpan> span = simd_limb_span(weights, count);
+    if (span && (room_ + *span).size() == room_.size()) {
+      reach(*span);
+      if (!span->empty()) simd_add_weights(weights, cells, count, span->begin, rows_);
+      return;
+    }
+    if (!span) specials_.resize(rows_.pitch());
+    for (std::int64_t i = 0; i < count; ++i) {
+      const detail::Term term = term_of(weights[i]);
+      if (term.special != 0) specials_[rows_.place(cells[i])] |= term.special;
+      if (!term.is_zero()) add_one(cells[i], term.limb, units_of(term));
+    }
+  }
+
+  /// Clears the rows of `span` that are not in use yet.
+  void reach(detail::LimbSpan span) {
+    const detail::LimbSpan wider = live_ + span;
+    for (int limb = wider.begin; limb < wider.end; ++limb) {
+      if (limb < live_.begin || limb >= live_.end) std::fill_n(rows_.row(limb), rows_.pitch(), 0);
+    }
+    live_ = wider;
+  }
+
+  /// Takes in the places from `begin` to `end` of sums whose rows it has reached.
+  void merge(const Sums& other, std::int64_t begin, std::int64_t end) {
+    for (int limb = other.live_.begin; limb < other.live_.end; ++limb) {
+      for (std::int64_t place = begin; place < end; ++place)
+        rows_.row(limb)[place] += other.rows_.row(limb)[place];
+    }
+    for (std::int64_t place = begin; !other.specials_.empty() && place < end; ++place)
+      specials_[place] |= other.specials_[place];
+  }
+
+  void prepare_to_merge(const Sums& other) {
+    reach(other.live_);
+    if (!other.specials_.empty()) specials_.resize(rows_.pitch());
+    strays_.insert(strays_.end(), other.strays_.begin(), other.strays_.end());
+  }
+
+  void sort_strays() { std::ranges::sort(strays_, {}, &Stray::place); }
+
+  /// Says whether every total fitted.
+  template <class Total>
+  bool round(int unit, std::int64_t begin, std::int64_t end, bool accumulate, Total* totals) const {
+    bool fits = true;
+    const auto put = [&](std::int64_t place, const detail::Binary& sum) {
+      fits =
+          detail::put_total(sum, specials_.empty() ? 0 : specials_[place], accumulate, totals[place]) && fits;
+    };
+    auto stray = std::ranges::lower_bound(strays_, begin, {}, &Stray::place);
+    for (std::int64_t place = begin; place < end; ++place) {
+      const std::int64_t stop = stray == strays_.end() ? end : std::min<std::int64_t>(stray->place, end);
+      if (live_.empty() && specials_.empty() && !accumulate) {
+        std::fill(totals + place, totals + stop, Total{});
+        place = stop;
+      }
+      for (; place < stop; ++place)
+        put(place, sum_of_span(live_, unit, [&](int limb) { return rows_.row(limb)[place]; }));
+      if (place == end) break;
+      const auto next = std::find_if(stray, strays_.end(), [&](const Stray& s) { return s.place != place; });
+      put(place, sum_with_strays(unit, {std::exchange(stray, next), next}));
+    }
+    return fits;
+  }
+
+ private:
+  void add_one(std::uint32_t cell, int limb, WideLimb units) {
+    const std::uint32_t place = rows_.place(cell);
+    if (limb >= room_.begin && limb < room_.end) {
+      if (limb < live_.begin || limb >= live_.end) reach({limb, limb + 1});
+      rows_.row(limb)[place] += units;
+    } else if (place < rows_.cells) {
+      strays_.push_back({units, place, limb});
+    }
+  }
+
+  /// The sum of the place that all of `strays` have.
+  detail::Binary sum_with_strays(int unit, std::span<const Stray> strays) const {
+    detail::LimbSpan span = live_;
+    for (const Stray& stray : strays) span = span + detail::LimbSpan{stray.limb, stray.limb + 1};
+    std::array<WideLimb, FloatLimbs::starts> limbs;
+    for (int limb = span.begin; limb < span.end; ++limb)
+      limbs[limb] = limb >= live_.begin && limb < live_.end ? rows_.row(limb)[strays[0].place] : 0;
+    for (const Stray& stray : strays) limbs[stray.limb] += stray.units;
+    return sum_of_span(span, unit, [&](int limb) { return limbs[limb]; });
+  }
+
+  void add_integers(const detail::Walked& weights, std::int64_t first, std::int64_t count,
+                    const std::uint32_t* cells) {
+    reach(room_);
+    const LimbRows rows = rows_;
+    const bool listed = room_.empty();
+    const DType dtype = weights.dtype();
+    detail::with_bits(weights.elements.width, [&]<class Bits>(Bits) {
+      Block<Bits> gathered;
+      const Bits* block = detail::read_block(weights.elements, first, count, gathered.data());
+      for (std::int64_t i = 0; i < count; ++i) {
+        const std::uint64_t bits = detail::widen_integer(block[i], dtype);
+        const WideLimb units =
+            dtype == DType::uint64 ? WideLimb{bits} : WideLimb{static_cast<std::int64_t>(bits)};
+        if (listed) {
+          add_one(cells[i], 0, units);
+        } else {
+          rows.limbs[rows.place(cells[i])] += units;
+        }
+      }
+    });
+  }
+
+  std::unique_ptr<WideLimb[]> memory_;
+  LimbRows rows_;
+  detail::LimbSpan room_;
+  detail::LimbSpan live_;
+  std::vector<std::uint8_t> specials_;  ///< empty until there is one
+  std::vector<Stray> strays_;
+};
+
+}  // namespace ogive::cpu
