@@ -10,6 +10,7 @@
 
 #include "cpu/cells.hpp"
 #include "cpu/output.hpp"
+#include "huge_pages.hpp"
 #include "storage.hpp"
 
 namespace ogive::cpu {
@@ -18,10 +19,24 @@ namespace {
 using detail::Counters;
 
 constexpr std::size_t max_copies = 4;
-/// Further copies of the counters pay while all fit in the L1 cache, and save time on ties up to here.
+/// Raw samples come straight from memory. Measured on Zen 3.
+constexpr std::size_t prefetch_bytes = 1024;
+/// Further copies of the counters save time on ties up to here.
 constexpr std::size_t max_interleaved_entries = 16386;
+/// Up to here all copies fit in the L1 cache of a Zen 3. Beyond, a block without ties uses only the first.
+constexpr std::size_t max_cached_entries = 2048;
 /// Fewer samples for each of their possible values are quicker to locate one by one than to fold.
 constexpr std::int64_t min_samples_per_value = 4;
+
+/// Whether a block starts with near neighbours that are equal, so that one copy would wait for its stores.
+template <class Entry>
+bool starts_with_ties(const Entry* entries, std::size_t count) {
+  constexpr std::size_t pairs = 32;
+  if (count < pairs + 2) return false;
+  unsigned ties = 0;
+  for (std::size_t i = 0; i < pairs; ++i) ties += entries[i] == entries[i + 2] ? 1 : 0;
+  return ties > 1;
+}
 
 /// Entry i goes to copy (turn + i) % Copies.
 template <std::size_t Copies, class Entry>
@@ -34,6 +49,7 @@ void increment(const Entry* entries, std::size_t count, std::size_t turn, std::u
   const auto* bytes = reinterpret_cast<const std::byte*>(entries);
   std::size_t i = 0;
   for (; i + step <= count; i += step) {
+    if constexpr (sizeof(Entry) < 4) __builtin_prefetch(bytes + i * sizeof(Entry) + prefetch_bytes);
 #pragma GCC unroll 3
     for (std::size_t done = 0; done < step; done += 8) {
       // Whole words, taken apart in registers, leave the load units to the counters.
@@ -88,7 +104,7 @@ class Counter {
     const bool enough = (dealt_ ? 1 : 4) * affordable >= static_cast<std::size_t>(workers_);
     if (raw() || (tuning_.counters ? tuning_.counters != Counters::global : enough)) {
       workers_ = static_cast<int>(std::clamp<std::size_t>(affordable, 1, workers_));
-      tables_.resize(workers_ * copies_ * pitch_);
+      tables_ = detail::large_zeros<std::uint32_t>(workers_ * copies_ * pitch_);
     }
   }
 
@@ -150,7 +166,8 @@ class Counter {
 
   void count_privately(std::int64_t begin, std::int64_t end, std::uint32_t* table) const {
     const auto count_entries = [&](const auto* entries, std::int64_t first, std::int64_t count) {
-      switch (copies_) {
+      const bool spare_cache = !raw() && entries_ > max_cached_entries && !starts_with_ties(entries, count);
+      switch (spare_cache ? 1 : copies_) {
         case 1: return increment<1>(entries, count, first, table, pitch_);
         case 3: return increment<3>(entries, count, first, table, pitch_);
         default: return increment<max_copies>(entries, count, first, table, pitch_);

@@ -116,14 +116,12 @@ HWY_INLINE void settle(const Locator<Value>& locator, const Doubts& doubts, cons
                        std::uint32_t* HWY_RESTRICT slots) {
   using L = Lanes<Value>;
   const std::size_t lanes = hn::Lanes(L::values);
-  HWY_ALIGN std::array<typename L::Key, run_samples> floors;
-  for (std::size_t k = 0; k < doubts.count * lanes; k += lanes) {
-    for (std::size_t lane = k; lane < k + lanes; ++lane) floors[lane] = locator.floors[doubts.slots[lane]];
-  }
   for (std::size_t k = 0; k < doubts.count; ++k) {
+    HWY_ALIGN std::array<typename L::Key, hn::MaxLanes(L::values)> floors;
+    for (std::size_t lane = 0; lane < lanes; ++lane)
+      floors[lane] = locator.floors[doubts.slots[k * lanes + lane]];
     const std::size_t i = doubts.starts[k];
-    const auto step =
-        L::below(locator, hn::LoadU(L::values, values + i), hn::Load(L::keys, &floors[k * lanes]));
+    const auto step = L::below(locator, hn::LoadU(L::values, values + i), hn::Load(L::keys, floors.data()));
     hn::StoreU(hn::Add(hn::LoadU(L::words, slots + i), hn::BitCast(L::words, step)), L::words, slots + i);
     if constexpr (Guided) {
       std::uint64_t crowded = 0;

@@ -17,6 +17,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 using detail::LimbSpan;
 
 constexpr std::size_t prefetch_bytes = 4096;
+/// A longer row does not fit in the L2 cache of a Zen 3.
+constexpr std::uint32_t max_cached_cells = 32768;
 
 detail::Term term_of(double weight) {
   return detail::Limbs<double>::split(detail::bit_cast<std::uint64_t>(weight), true);
@@ -95,6 +97,9 @@ void add_weights(const double* weights, const std::uint32_t* cells, std::size_t 
       const auto row = hn::Mul(hn::Sub(limb, hn::Set(w, rows.first_limb)), hn::Set(w, rows.cells + 1));
       const auto cell = hn::Sub(hn::LoadU(w, cells + done + i), hn::Set(w, rows.first_cell));
       hn::Store(hn::Add(row, hn::Min(cell, hn::Set(w, rows.cells))), w, &places[i]);
+    }
+    if (rows.cells > max_cached_cells) {
+      for (const std::uint32_t place : places) __builtin_prefetch(rows.limbs + place, 1);
     }
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < run; ++i)

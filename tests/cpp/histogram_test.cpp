@@ -205,6 +205,14 @@ TEST_P(Counting, ManyBinsAreCountedExactly) {
   }
 }
 
+TEST_P(Counting, StretchesWithAndWithoutTiesAddUp) {
+  Random random(12);
+  Column samples = random_uniform(DType::float32, 50000, 0, 1, random);
+  for (std::size_t first = 700; first < 49000; first += 2100)
+    std::fill_n(&samples.bits[first], 900, samples.bits[first]);
+  ASSERT_TRUE(counts_match(queue(), samples, Axis::even(3000, 0, 1)));
+}
+
 TEST_P(Counting, NeighbouringHotBinsOverflowNoCounter) {
   tuning().counters = Counters::packed;
   tuning().limits.compute_units = 1;
