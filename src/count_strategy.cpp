@@ -10,6 +10,8 @@ constexpr std::uint32_t max_copies = 32;
 constexpr std::uint32_t max_hot_entries = 2048;
 /// Enough for float64 weights that are spread over 60 binary orders of magnitude, and for their carries.
 constexpr int max_window_words = 6;
+/// Windows pay while they hold at least one cell in so many.
+constexpr std::uint32_t min_window_share = 5;
 constexpr std::int64_t min_samples_per_item = 16;
 
 /// Short parts get small groups, several to a compute unit.
@@ -52,13 +54,15 @@ gpu::LocalCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t lim
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = tuning.limits.local_bytes;
   const std::int64_t cells = problem.cells;
-  const auto windows = static_cast<std::uint32_t>(ceil_div(2 * cells, limit / 4 * 4));
+  const auto needed = static_cast<std::uint32_t>(ceil_div(2 * cells, limit / 4 * 4));
+  const std::uint32_t windows = std::min(needed, tuning.max_windows);
 
   // Counters in local memory must be cleared and added up, which needs some samples to be worth it.
   const bool fits = 4 * cells <= limit;
-  Counters counters = fits                            ? Counters::local
-                      : windows <= tuning.max_windows ? Counters::packed
-                                                      : Counters::global;
+  Counters counters = fits ? Counters::local
+                      : needed <= (tuning.limits.is_cpu ? 1 : min_window_share) * tuning.max_windows
+                          ? Counters::packed
+                          : Counters::global;
   if (problem.samples < (fits ? 1 : 32) * cells || problem.part_size < (fits ? cells / 8 : 32 * cells))
     counters = Counters::global;
   if (tuning.counters && (fits || tuning.counters != Counters::local)) counters = *tuning.counters;
@@ -80,8 +84,12 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
     strategy.local = {problem.cells, groups.copies(4 * cells, room, std::min(share, problem.part_size))};
     used = 4 * problem.cells * strategy.local.copies;
   } else if (counters == Counters::packed) {
-    strategy.packed = {round_up(ceil_div(problem.cells, windows), 2), windows};
-    used = 2 * strategy.packed.window_cells;
+    const std::uint32_t entries =
+        windows < needed ? std::min(max_hot_entries, std::bit_floor(limit / 128)) : 0;
+    const std::uint32_t window_cells =
+        std::min(round_up(ceil_div(problem.cells, windows), 2), limit / 4 * 2 - 4 * entries);
+    strategy.packed = {window_cells, windows, {entries, 2 * window_cells}};
+    used = 2 * window_cells + 8 * entries;
   } else {
     strategy.global = {std::min(max_hot_entries, std::bit_floor(limit / 16))};
     used = 8 * strategy.global.entries;

@@ -50,9 +50,9 @@ struct Tuning {
   /// Local memory given to further copies of the counters.
   std::uint32_t copy_bytes = 66 * 1024;
   /// The most times that packed counters read the samples, once for each window of bins that fits.
-  std::uint32_t max_windows = 6;
-  /// Local memory for one KDE group: a quarter of a compute unit's.
-  std::uint32_t kde_local_bytes = 56 * 1024;
+  std::uint32_t max_windows = 4;
+  /// Local memory for one KDE group: a third of a compute unit's.
+  std::uint32_t kde_local_bytes = 75 * 1024;
   /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.
   std::uint32_t kde_groups_per_unit = 12;
 };

@@ -9,6 +9,7 @@ from ogive import _core
 from ogive._call import Operand, whole_number
 from ogive._dtypes import is_time
 from ogive._edges import edges_of, real_number
+from ogive._libraries import Library
 from ogive._times import as_times, even_time_edges, ticks_up
 
 
@@ -18,6 +19,8 @@ class Edges:
     A sample is in bin i when `edges[i] <= x < edges[i + 1]`. With `closed`, the last bin also takes
     the last edge.
     """
+
+    _uploaded: tuple[Library, _core.Queue, Any] | None = None
 
     def __init__(self, edges: Any, *, closed: bool = True) -> None:
         given = Operand("edges", edges, _core.histogram_dtypes)
@@ -55,6 +58,13 @@ class Edges:
 
     def __repr__(self) -> str:
         return f"Edges({np.array2string(self._edges, separator=', ', threshold=8)}, closed={self._closed})"
+
+    def _edges_beside(self, library: Library, like: Any, queue: _core.Queue) -> Any:
+        """The edges as a new array where `like` lies, by a copy on the device, since an upload is slower."""
+        kept = self._uploaded
+        if kept is None or kept[0] is not library or kept[1] is not queue:
+            kept = self._uploaded = library, queue, library.from_host(like, self._edges)
+        return library.copy(kept[2])
 
     def _axis_for(self, dtype: Any) -> _core.Axis:
         """The axis for samples of `dtype`. Times are compared in the samples' own ticks."""

@@ -16,6 +16,8 @@ from ogive._times import as_times, even_time_edges, ticks_up
 
 #: Recent axes up to this size are kept with their plans, so that calls in a loop plan once.
 MAX_KEPT_BINS = 1 << 17
+#: So are the last two even ones up to this size, which take some 40 MB each.
+_MAX_LARGE_BINS = 1 << 21
 #: Every other dtype outranks this one, which leaves the dtype of the edges to the limits.
 _WEAKEST = np.dtype(bool)
 
@@ -89,8 +91,9 @@ def _tick_limits(range: Any, dtype: np.dtype[Any]) -> tuple[int, int]:
 
 
 def even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
-    keep = bins <= MAX_KEPT_BINS and lo.__hash__ and hi.__hash__
-    return (_kept_even_axis if keep else _new_even_axis)(bins, lo, hi, dtype)
+    if bins > _MAX_LARGE_BINS or not (lo.__hash__ and hi.__hash__):
+        return _new_even_axis(bins, lo, hi, dtype)
+    return (_kept_even_axis if bins <= MAX_KEPT_BINS else _kept_large_axis)(bins, lo, hi, dtype)
 
 
 def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
@@ -98,6 +101,7 @@ def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
 
 
 _kept_even_axis = functools.lru_cache(maxsize=32, typed=True)(_new_even_axis)
+_kept_large_axis = functools.lru_cache(maxsize=2, typed=True)(_new_even_axis)
 
 
 def _given_axis(edges: Any) -> Edges:

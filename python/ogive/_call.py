@@ -95,12 +95,12 @@ def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
 class Call:
     """Where one operation runs: with its arrays that are on a device, else on `device`, else on the CPU."""
 
-    __slots__ = ("_home", "_must_wait", "queue")
+    __slots__ = ("_must_wait", "home", "queue")
 
     def __init__(self, operands: list[Operand], device: Any, threads: int | None) -> None:
         workers = 0 if threads is None else whole_number("threads", threads)
         remote = [operand for operand in operands if not operand.on_host]
-        self._home = home = remote[0] if remote else operands[0]
+        self.home = home = remote[0] if remote else operands[0]
         self._must_wait = len(remote) < len(operands) or not home.library.stream_ordered
         if not remote:
             named = device is not None or workers
@@ -123,7 +123,7 @@ class Call:
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> tuple[Any, ArrayView]:
         """A new array of the caller's library on the caller's device, and a view of it."""
-        array = self._home.library.empty(self._home.array, shape, dtype)
+        array = self.home.library.empty(self.home.array, shape, dtype)
         return array, library_of(array.__class__).view(
             array, require_dtype("result", array.dtype, every_dtype)
         )
@@ -132,7 +132,7 @@ class Call:
         """A copy of the caller's library and on the caller's device, unless only NumPy has its dtype."""
         if values.dtype.kind not in "biufc":
             return values.copy()
-        return self._home.library.from_host(self._home.array, values)
+        return self.home.library.from_host(self.home.array, values)
 
     def finish(self, event: Event) -> None:
         """Wait, unless the caller's stream orders everything that could touch the arrays."""

@@ -50,7 +50,7 @@ def histogram(
     tally = Tally([samples], weights, axis, where, out, device, threads)
     axes = [_core.in_ieee_mode(axis_of, bins, range, tally)]
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=bool(density), wide_sums=bool(density)))
-    return density_of(totals, axes, threads) if density else totals, tally.call.from_host(axes[0].edges)
+    return density_of(totals, axes, threads) if density else totals, tally.edges(axes[0])
 
 
 @renaming(samples="a", edges="bins")
@@ -71,4 +71,4 @@ def histogram_bin_edges(
     """
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
     tally = Tally([samples], weights, None, where, None, device, threads)
-    return tally.call.from_host(_core.in_ieee_mode(axis_of, bins, range, tally).edges)
+    return tally.edges(_core.in_ieee_mode(axis_of, bins, range, tally))

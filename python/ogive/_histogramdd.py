@@ -108,7 +108,7 @@ def _histogram_of(
     each_range = [None] * dimensions if ranges is None else _one_each("range", ranges, dimensions)
     axes = _core.in_ieee_mode(_axes_of, each_bins, each_range, tally)
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=True, wide_sums=True))
-    edges = [tally.call.from_host(axis.edges) for axis in axes]
+    edges = [tally.edges(axis) for axis in axes]
     return density_of(totals, axes, threads) if density else totals, edges
 
 

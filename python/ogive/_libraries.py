@@ -11,6 +11,8 @@ from ogive._core import ArrayView, DType, Queue
 
 #: The CPU's own, and that which CUDA and ROCm have pinned.
 _DLPACK_HOST_MEMORY = (1, 3, 11)
+#: A CUDA or HIP queue holds no more than its stream's address, so one can outlive the stream.
+_queue_on = functools.lru_cache(maxsize=64)(Queue)
 
 
 def is_masked_array(array: Any) -> bool:
@@ -62,6 +64,9 @@ class Library(Protocol):
     def namespace(self, array: Any) -> Any:
         """The module with the functions for its arrays."""
         return array.__array_namespace__()
+
+    def copy(self, array: Any) -> Any:
+        return array.copy()
 
     def mark_written(self, array: Any) -> None:
         """Tell a library that tracks changes about one."""
@@ -145,10 +150,11 @@ class Torch(Library):
         return ArrayView.of_pointer(array.data_ptr(), dtype, array.shape, strides, device, True, owner)
 
     def stream(self, array: Any) -> Any:
-        return self._torch.cuda.current_stream(array.get_device()).cuda_stream
+        # The public current_stream makes an object, which takes a fifth of a small call.
+        return self._torch._C._cuda_getCurrentRawStream(array.get_device())
 
     def queue(self, array: Any, threads: int) -> Queue:
-        return Queue(f"{self._gpu}:{array.get_device()}", self.stream(array), threads)
+        return _queue_on(f"{self._gpu}:{array.get_device()}", self.stream(array), threads)
 
     def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
         return like.new_empty(shape, dtype=self._own_dtype(dtype))
@@ -168,6 +174,9 @@ class Torch(Library):
 
     def namespace(self, array: Any) -> Any:
         return self._torch
+
+    def copy(self, array: Any) -> Any:
+        return array.clone()
 
     def mark_written(self, array: Any) -> None:
         if not array.is_inference():
@@ -196,7 +205,7 @@ class CuPy(Library):
         return self._cupy.cuda.get_current_stream(array.device.id).ptr
 
     def queue(self, array: Any, threads: int) -> Queue:
-        return Queue(self._device(array), self.stream(array), threads)
+        return _queue_on(self._device(array), self.stream(array), threads)
 
     def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
         with like.device:
@@ -211,6 +220,10 @@ class CuPy(Library):
 
     def namespace(self, array: Any) -> Any:
         return self._cupy
+
+    def copy(self, array: Any) -> Any:
+        with array.device:
+            return array.copy()
 
 
 class Usm(Library):

@@ -4,14 +4,15 @@ import functools
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ogive import _core
+from ogive._axes import Edges
 from ogive._bins import MAX_KEPT_BINS, even_axis
 from ogive._call import EVERY_CORE
 from ogive._core import ArrayView, Axis, DType
 from ogive._dtypes import require_dtype
 from ogive._edges import numpy_dtype
+from ogive._libraries import library_of
 
 _NUMBER = (float, int, np.number)
 _COUNT = np.dtype(np.int64)
@@ -19,26 +20,42 @@ _COUNT_TYPE = DType.int64
 _view = ArrayView.of_buffer
 
 
-def plain_histogram(a: Any, bins: Any, range: Any) -> tuple[NDArray[np.int64], NDArray[Any]] | None:
+def plain_histogram(a: Any, bins: Any, range: Any) -> tuple[Any, Any] | None:
     """The counts and edges, or None if the arguments are not so plain."""
-    if not (type(a) is np.ndarray and type(bins) is int and type(range) in (tuple, list) and len(range) == 2):
+    if not (type(bins) is int and type(range) in (tuple, list) and len(range) == 2):
         return None
     lo, hi = range
     if not (0 < bins <= MAX_KEPT_BINS and isinstance(lo, _NUMBER) and isinstance(hi, _NUMBER)):
         return None
+    if type(a) is not np.ndarray:
+        return _on_a_stream(a, bins, lo, hi)
     plan = _core.in_ieee_mode(_plan, a.dtype, bins, lo, hi)
     if plan is None:
         return None
     dtype, axis, edges = plan
     counts = np.empty(bins, _COUNT)
     _core.histogram(EVERY_CORE, _view(a, dtype), axis, _view(counts, _COUNT_TYPE))
-    return counts, edges.copy()
+    return counts, edges._edges.copy()
+
+
+def _on_a_stream(a: Any, bins: int, lo: Any, hi: Any) -> tuple[Any, Any] | None:
+    library = library_of(a.__class__)
+    plan = library.stream_ordered and _core.in_ieee_mode(_plan, library.accept("a", a).dtype, bins, lo, hi)
+    if not plan:
+        return None
+    dtype, axis, edges = plan
+    samples = library.view(a, dtype)
+    if samples.device == "cpu":
+        return None
+    queue, counts = library.queue(a, 0), library.empty(a, bins, _COUNT)
+    _core.histogram(queue, samples, axis, library.view(counts, _COUNT_TYPE))
+    return counts, edges._edges_beside(library, a, queue)
 
 
 @functools.lru_cache(maxsize=32, typed=True)
-def _plan(dtype: np.dtype[Any], bins: int, lo: Any, hi: Any) -> tuple[DType, Axis, NDArray[Any]] | None:
+def _plan(dtype: Any, bins: int, lo: Any, hi: Any) -> tuple[DType, Axis, Edges] | None:
     own = require_dtype("a", dtype, _core.histogram_dtypes)
-    if own is DType.time64 or not dtype.isnative:
+    if own is DType.time64 or not getattr(dtype, "isnative", True):
         return None
-    axis = even_axis(bins, lo, hi, numpy_dtype(own))
-    return own, axis._axis_for(dtype), axis.edges
+    edges = even_axis(bins, lo, hi, numpy_dtype(own))
+    return own, edges._axis_for(dtype), edges

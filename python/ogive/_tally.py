@@ -80,6 +80,13 @@ class Tally:
         ]
         return self._run(_core.histogramdd, [coordinates], [len(axis) for axis in axes], dtype)
 
+    def edges(self, axis: Edges) -> Any:
+        """A copy of the caller's library and on the caller's device."""
+        home = self.call.home
+        if home.on_host or not home.library.stream_ordered or axis.edges.dtype.kind in "mM":
+            return self.call.from_host(axis.edges)
+        return axis._edges_beside(home.library, home.array, self.call.queue)
+
     def bincount(self, length: int, dtype: np.dtype[Any]) -> Any:
         self.check_size([max(length, 1)])
         return self._run(_core.bincount, [self.views[0], length], [length], dtype)

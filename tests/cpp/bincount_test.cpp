@@ -34,6 +34,17 @@ TEST_P(Bincount, EveryIntegerTypeCountsEachValueBelowTheLength) {
   }
 }
 
+TEST_P(Bincount, ValuesBeyondTheWindowsOfPackedCountersAreCountedOnce) {
+  tuning().counters = detail::Counters::packed;
+  tuning().limits.local_bytes = 16384;
+  Random random(4);
+  Column x = random_uniform(int32, 50003, -9, 70009, random);
+  x.bits.insert(x.bits.end(), 9000, 69999);
+  const Problem problem{{x}, {Axis::even(70000, 0, 70000, LastEdge::open)}};
+  EXPECT_TRUE(totals_match(queue(), problem));
+  EXPECT_TRUE(totals_match(queue(), {.samples = {x}, .axes = problem.axes, .flow = true}));
+}
+
 TEST_P(Bincount, TheLengthFollowsTheGreatestValueAndBadValuesAreNamed) {
   const auto length = [&](DType dtype, const std::vector<long double>& values) {
     return bincount_length(queue(), Placed(queue(), column_of(dtype, values)).view());

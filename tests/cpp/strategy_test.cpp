@@ -21,6 +21,8 @@ TEST(Strategy, FollowsFromBinsSamplesAndLimits) {
   EXPECT_EQ(counting(16386).floors.count, 16386);
   EXPECT_EQ(counting(50000).floors.count, 0);
   EXPECT_EQ(counting(65538).counters, Counters::packed);
+  EXPECT_EQ(counting(65538).packed.beyond.entries, 0);
+  EXPECT_GT(counting(1 << 20).packed.beyond.entries, 0);
   EXPECT_EQ(counting(1 << 24).counters, Counters::global);
   EXPECT_EQ(counting(16386, 1000).counters, Counters::global);
 }

@@ -267,3 +267,12 @@ TIMES = np.array([1, 2], "M8[ns]")
 def test_bad_input_is_named(arguments, error, message):
     with pytest.raises(error, match=f"^{message}"):
         ogive.histogram(**{"a": np.array([0.0, 1.0]), **arguments})
+
+
+@pytest.mark.parametrize("options", [{}, {"density": False}])
+def test_writing_to_the_edges_does_not_change_those_of_a_later_call(place, options):
+    samples = place.put(np.float32([0.5, 1.5]))
+    for _ in range(3):
+        edges = ogive.histogram(samples, 2, (0, 2), device=place.device, **options)[1]
+        assert place.get(edges).tolist() == [0, 1, 2]
+        edges[...] = 7

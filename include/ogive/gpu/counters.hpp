@@ -73,56 +73,6 @@ OGIVE_DEVICE void add_grouped(const std::uint32_t (&cells)[N], Add add) {
   for (int i = 1; i < N; ++i) add(cells[i], 1);
 }
 
-/// 16-bit counters in local memory, two to a word, for one window of the cells. The one item that sees a
-/// counter wrap makes up for it in the totals, and for the carry into its neighbour, so no count is lost.
-struct PackedCounters {
-  std::uint32_t window_cells;  ///< even
-  std::uint32_t window_count;
-
-  OGIVE_PORTABLE std::uint32_t windows() const { return window_count; }
-
-  template <class Group, class Totals>
-  struct Tally {
-    OGIVE_DEVICE Tally(const Group& work_group, const PackedCounters& where, const Totals& sums)
-        : group(work_group),
-          totals(sums),
-          cells(where.window_cells),
-          first(group.index() % where.window_count * cells) {
-      fill_local(group, local_array<std::uint32_t>(group), cells / 2, 0);
-    }
-
-    template <int N>
-    OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
-      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
-        const std::uint32_t at = cell - first;
-        if (at >= cells) return;
-        const std::uint32_t shift = at % 2 * 16;
-        const std::uint32_t old = Group::add_local(local_array<std::uint32_t>(group) + at / 2, n << shift);
-        if (((old >> shift) & 0xFFFFU) + n > 0xFFFFU) spill(cell, old);
-      });
-    }
-
-    OGIVE_DEVICE void spill(std::uint32_t cell, std::uint32_t old) const {
-      totals.template add<Group>(cell, 0x10000);
-      if (cell % 2 == 0)
-        totals.template add<Group>(cell + 1, old >> 16U == 0xFFFFU ? 0xFFFF : ~std::uint64_t{0});
-    }
-
-    OGIVE_DEVICE void finish() {
-      group.barrier();
-      for (std::uint32_t at = group.item(); at < cells; at += group.size()) {
-        const std::uint32_t count = (local_array<std::uint32_t>(group)[at / 2] >> (at % 2 * 16)) & 0xFFFFU;
-        if (count != 0) totals.template add<Group>(first + at, count);
-      }
-    }
-
-    const Group& group;
-    const Totals& totals;
-    std::uint32_t cells;
-    std::uint32_t first;
-  };
-};
-
 OGIVE_DEVICE std::uint32_t hash_cell(std::uint32_t cell) {
   return cell * 0x9E3779B1U >> 16U;
 }
@@ -130,7 +80,8 @@ OGIVE_DEVICE std::uint32_t hash_cell(std::uint32_t cell) {
 /// Atomics on the totals themselves. The first cell to reach each entry of a small table in local memory is
 /// counted there instead: hot cells come early, and atomics on one global address are some 80 times slower.
 struct GlobalCounters {
-  std::uint32_t entries;  ///< a power of two; each takes 8 bytes
+  std::uint32_t entries;     ///< a power of two; each takes 8 bytes
+  std::uint32_t offset = 0;  ///< of the table in local memory
 
   OGIVE_PORTABLE std::uint32_t windows() const { return 1; }
 
@@ -142,7 +93,7 @@ struct GlobalCounters {
         : group(work_group),
           totals(sums),
           entries(where.entries),
-          owners(local_array<std::uint32_t>(group)),
+          owners(local_array<std::uint32_t>(group, where.offset)),
           counts(owners + entries) {
       fill_local(group, owners, entries, empty);
       fill_local(group, counts, entries, 0);
@@ -150,15 +101,17 @@ struct GlobalCounters {
 
     template <int N>
     OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
-      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
-        const std::uint32_t entry = hash_cell(cell) & (entries - 1);
-        const std::uint32_t owner = Group::claim_local(owners + entry, empty, cell);
-        if (owner == cell || owner == empty) {
-          Group::add_local(counts + entry, n);
-        } else {
-          totals.template add<Group>(cell, n);
-        }
-      });
+      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) { add(cell, n); });
+    }
+
+    OGIVE_DEVICE void add(std::uint32_t cell, std::uint32_t n) {
+      const std::uint32_t entry = hash_cell(cell) & (entries - 1);
+      const std::uint32_t owner = Group::claim_local(owners + entry, empty, cell);
+      if (owner == cell || owner == empty) {
+        Group::add_local(counts + entry, n);
+      } else {
+        totals.template add<Group>(cell, n);
+      }
     }
 
     OGIVE_DEVICE void finish() {
@@ -173,6 +126,69 @@ struct GlobalCounters {
     std::uint32_t entries;
     std::uint32_t* owners;
     std::uint32_t* counts;
+  };
+};
+
+/// 16-bit counters in local memory, two to a word, for one window of the cells. The one item that sees a
+/// counter wrap makes up for it in the totals, and for the carry into its neighbour, so no count is lost.
+/// Cells beyond the last window go to global atomics, for which the windows' groups take each load in turn.
+struct PackedCounters {
+  std::uint32_t window_cells;  ///< even
+  std::uint32_t window_count;
+  GlobalCounters beyond{};  ///< with no entries if the windows hold every cell
+
+  OGIVE_PORTABLE std::uint32_t windows() const { return window_count; }
+
+  template <class Group, class Totals>
+  struct Tally {
+    OGIVE_DEVICE Tally(const Group& work_group, const PackedCounters& where, const Totals& sums)
+        : group(work_group),
+          totals(sums),
+          cells(where.window_cells),
+          windows(where.window_count),
+          turn(group.index() % windows),
+          first(turn * cells),
+          beyond(group, where.beyond, sums) {
+      fill_local(group, local_array<std::uint32_t>(group), cells / 2, 0);
+    }
+
+    template <int N>
+    OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
+      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
+        const std::uint32_t at = cell - first;
+        if (at >= cells) return;
+        const std::uint32_t shift = at % 2 * 16;
+        const std::uint32_t old = Group::add_local(local_array<std::uint32_t>(group) + at / 2, n << shift);
+        if (((old >> shift) & 0xFFFFU) + n > 0xFFFFU) spill(cell, old);
+      });
+      if (beyond.entries == 0 || turn-- != 0) return;
+      turn = windows - 1;
+      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
+        if (cell >= windows * cells) beyond.add(cell, n);
+      });
+    }
+
+    OGIVE_DEVICE void spill(std::uint32_t cell, std::uint32_t old) const {
+      totals.template add<Group>(cell, 0x10000);
+      if (cell % 2 == 0)
+        totals.template add<Group>(cell + 1, old >> 16U == 0xFFFFU ? 0xFFFF : ~std::uint64_t{0});
+    }
+
+    OGIVE_DEVICE void finish() {
+      beyond.finish();  // which begins with a barrier
+      for (std::uint32_t at = group.item(); at < cells; at += group.size()) {
+        const std::uint32_t count = (local_array<std::uint32_t>(group)[at / 2] >> (at % 2 * 16)) & 0xFFFFU;
+        if (count != 0) totals.template add<Group>(first + at, count);
+      }
+    }
+
+    const Group& group;
+    const Totals& totals;
+    std::uint32_t cells;
+    std::uint32_t windows;
+    std::uint32_t turn;  ///< the loads until this group's next
+    std::uint32_t first;
+    GlobalCounters::Tally<Group, Totals> beyond;
   };
 };
 
