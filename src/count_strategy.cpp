@@ -11,7 +11,7 @@ constexpr std::uint32_t max_hot_entries = 2048;
 /// Enough for float64 weights that are spread over 60 binary orders of magnitude, and for their carries.
 constexpr int max_window_words = 6;
 /// Windows pay while they hold at least one cell in so many.
-constexpr std::uint32_t min_window_share = 5;
+constexpr std::uint32_t min_window_share = 3;
 constexpr std::int64_t min_samples_per_item = 16;
 
 /// Short parts get small groups, several to a compute unit.
@@ -54,7 +54,10 @@ gpu::LocalCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t lim
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = tuning.limits.local_bytes;
   const std::int64_t cells = problem.cells;
-  const auto needed = static_cast<std::uint32_t>(ceil_div(2 * cells, limit / 4 * 4));
+  const auto period_for = [&](std::uint32_t bytes) {
+    return static_cast<std::uint32_t>(ceil_div(cells, bytes / 4 * 2));
+  };
+  const std::uint32_t needed = period_for(limit);
   const std::uint32_t windows = std::min(needed, tuning.max_windows);
 
   // Counters in local memory must be cleared and added up, which needs some samples to be worth it.
@@ -66,6 +69,7 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   if (problem.samples < (fits ? 1 : 32) * cells || problem.part_size < (fits ? cells / 8 : 32 * cells))
     counters = Counters::global;
   if (tuning.counters && (fits || tuning.counters != Counters::local)) counters = *tuning.counters;
+  if (counters == Counters::packed && cells * needed >= 1 << 30) counters = Counters::global;
   if (problem.sample_bytes == 1) counters = Counters::local;
 
   const Groups groups(counters == Counters::local ? problem.part_size : INT64_MAX, tuning);
@@ -86,9 +90,9 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   } else if (counters == Counters::packed) {
     const std::uint32_t entries =
         windows < needed ? std::min(max_hot_entries, std::bit_floor(limit / 128)) : 0;
-    const std::uint32_t window_cells =
-        std::min(round_up(ceil_div(problem.cells, windows), 2), limit / 4 * 2 - 4 * entries);
-    strategy.packed = {window_cells, windows, {entries, 2 * window_cells}};
+    const std::uint32_t period = period_for(limit - 8 * entries);
+    const std::uint32_t window_cells = round_up(ceil_div(problem.cells, period), 2);
+    strategy.packed = {window_cells, windows, period, {entries, 2 * window_cells}};
     used = 2 * window_cells + 8 * entries;
   } else {
     strategy.global = {std::min(max_hot_entries, std::bit_floor(limit / 16))};

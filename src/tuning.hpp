@@ -50,7 +50,7 @@ struct Tuning {
   /// Local memory given to further copies of the counters.
   std::uint32_t copy_bytes = 66 * 1024;
   /// The most times that packed counters read the samples, once for each window of bins that fits.
-  std::uint32_t max_windows = 4;
+  std::uint32_t max_windows = 5;
   /// Local memory for one KDE group: a third of a compute unit's.
   std::uint32_t kde_local_bytes = 75 * 1024;
   /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.

@@ -60,15 +60,21 @@ struct LocalCounters {
   };
 };
 
+template <int N>
+OGIVE_DEVICE bool all_equal(const std::uint32_t (&cells)[N]) {
+  std::uint32_t differing = 0;
+  OGIVE_UNROLL
+  for (const std::uint32_t cell : cells) differing |= cell ^ cells[0];
+  return differing == 0;
+}
+
 /// Calls `add(cell, n)` for the cells of one load: once if all are equal, as they are in sorted or constant
 /// data, where atomics on one address would queue.
 template <int N, class Add>
 OGIVE_DEVICE void add_grouped(const std::uint32_t (&cells)[N], Add add) {
-  std::uint32_t differing = 0;
-  OGIVE_UNROLL
-  for (const std::uint32_t cell : cells) differing |= cell ^ cells[0];
-  add(cells[0], differing == 0 ? N : 1);
-  if (differing == 0) return;
+  const bool equal = all_equal(cells);
+  add(cells[0], equal ? N : 1);
+  if (equal) return;
   OGIVE_UNROLL
   for (int i = 1; i < N; ++i) add(cells[i], 1);
 }
@@ -129,12 +135,14 @@ struct GlobalCounters {
   };
 };
 
-/// 16-bit counters in local memory, two to a word, for one window of the cells. The one item that sees a
-/// counter wrap makes up for it in the totals, and for the carry into its neighbour, so no count is lost.
-/// Cells beyond the last window go to global atomics, for which the windows' groups take each load in turn.
+/// 16-bit counters in local memory, two to a word. Window w has the cells that are w modulo `period`, so any
+/// smooth data loads the windows alike. The one item that sees a counter wrap makes up for it in the totals,
+/// and for the carry into its neighbour, so no count is lost. If there are fewer windows than the period, the
+/// other cells go to global atomics, for which the windows' groups take each load in turn.
 struct PackedCounters {
   std::uint32_t window_cells;  ///< even
   std::uint32_t window_count;
+  std::uint32_t period;
   GlobalCounters beyond{};  ///< with no entries if the windows hold every cell
 
   OGIVE_PORTABLE std::uint32_t windows() const { return window_count; }
@@ -143,51 +151,78 @@ struct PackedCounters {
   struct Tally {
     OGIVE_DEVICE Tally(const Group& work_group, const PackedCounters& where, const Totals& sums)
         : group(work_group),
+          layout(where),
           totals(sums),
-          cells(where.window_cells),
-          windows(where.window_count),
-          turn(group.index() % windows),
-          first(turn * cells),
+          inverse(detail::ceil_div(1U << 31U, where.period)),
+          window(group.index() % where.window_count),
+          turn(window),
           beyond(group, where.beyond, sums) {
-      fill_local(group, local_array<std::uint32_t>(group), cells / 2, 0);
+      fill_local(group, local_array<std::uint32_t>(group), layout.window_cells / 2, 0);
+    }
+
+    /// cell / period. It needs cell * period below 2^31.
+    OGIVE_DEVICE std::uint32_t place(std::uint32_t cell) const {
+      return static_cast<std::uint32_t>(std::uint64_t{cell} * inverse >> 31U);
+    }
+
+    OGIVE_DEVICE std::uint32_t window_of(std::uint32_t cell) const {
+      return cell - place(cell) * layout.period;
     }
 
     template <int N>
     OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
-      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
-        const std::uint32_t at = cell - first;
-        if (at >= cells) return;
-        const std::uint32_t shift = at % 2 * 16;
-        const std::uint32_t old = Group::add_local(local_array<std::uint32_t>(group) + at / 2, n << shift);
-        if (((old >> shift) & 0xFFFFU) + n > 0xFFFFU) spill(cell, old);
-      });
+      if (all_equal(found)) {
+        add_each<1>(found, N);
+      } else {
+        add_each<N>(found, 1);
+      }
       if (beyond.entries == 0 || turn-- != 0) return;
-      turn = windows - 1;
+      turn = layout.window_count - 1;
       add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
-        if (cell >= windows * cells) beyond.add(cell, n);
+        if (window_of(cell) >= layout.window_count) beyond.add(cell, n);
       });
     }
 
-    OGIVE_DEVICE void spill(std::uint32_t cell, std::uint32_t old) const {
-      totals.template add<Group>(cell, 0x10000);
-      if (cell % 2 == 0)
-        totals.template add<Group>(cell + 1, old >> 16U == 0xFFFFU ? 0xFFFF : ~std::uint64_t{0});
+    /// Issues every atomic before it looks at what any returned.
+    template <int N>
+    OGIVE_DEVICE void add_each(const std::uint32_t* found, std::uint32_t n) const {
+      std::uint32_t olds[N];
+      OGIVE_UNROLL
+      for (int k = 0; k < N; ++k) {
+        const std::uint32_t at = place(found[k]);
+        olds[k] = 0;
+        if (window_of(found[k]) == window)
+          olds[k] = Group::add_local(local_array<std::uint32_t>(group) + at / 2, n << (at % 2 * 16));
+      }
+      std::uint32_t any = 0;
+      OGIVE_UNROLL
+      for (const std::uint32_t old : olds) any |= old;
+      if ((any & 0x80008000U) == 0) return;  // no counter is half full
+      OGIVE_UNROLL
+      for (int k = 0; k < N; ++k) {
+        const std::uint32_t half = place(found[k]) % 2;
+        if (((olds[k] >> (16 * half)) & 0xFFFFU) + n <= 0xFFFFU) continue;
+        totals.template add<Group>(found[k], 0x10000);
+        if (half == 0)
+          totals.template add<Group>(found[k] + layout.period,
+                                     olds[k] >> 16U == 0xFFFFU ? 0xFFFF : ~std::uint64_t{0});
+      }
     }
 
     OGIVE_DEVICE void finish() {
       beyond.finish();  // which begins with a barrier
-      for (std::uint32_t at = group.item(); at < cells; at += group.size()) {
+      for (std::uint32_t at = group.item(); at < layout.window_cells; at += group.size()) {
         const std::uint32_t count = (local_array<std::uint32_t>(group)[at / 2] >> (at % 2 * 16)) & 0xFFFFU;
-        if (count != 0) totals.template add<Group>(first + at, count);
+        if (count != 0) totals.template add<Group>(at * layout.period + window, count);
       }
     }
 
     const Group& group;
+    const PackedCounters& layout;
     const Totals& totals;
-    std::uint32_t cells;
-    std::uint32_t windows;
+    std::uint32_t inverse;
+    std::uint32_t window;
     std::uint32_t turn;  ///< the loads until this group's next
-    std::uint32_t first;
     GlobalCounters::Tally<Group, Totals> beyond;
   };
 };

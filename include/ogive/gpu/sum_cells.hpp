@@ -181,13 +181,9 @@ struct SumCells {
 
     // As in add_grouped, equal neighbours are added at once.
     std::uint32_t words[N];
-    std::uint32_t differing = 0;
     OGIVE_UNROLL
-    for (int k = 0; k < N; ++k) {
-      words[k] = rows[k] * window.columns + columns[k];
-      differing |= words[k] ^ words[0];
-    }
-    if (N > 1 && differing == 0) {
+    for (int k = 0; k < N; ++k) words[k] = rows[k] * window.columns + columns[k];
+    if (N > 1 && all_equal(words)) {
       detail::Term sum[1] = {terms[0]};
       OGIVE_UNROLL
       for (int k = 1; k < N; ++k)
