@@ -31,8 +31,8 @@ struct WideFloat {
     const auto low = [](Bits bits) { return bits & UINT64_MAX; };
     const Bits half = high(a.mantissa) * high(b.mantissa) + high(high(a.mantissa) * low(b.mantissa)) +
                       high(low(a.mantissa) * high(b.mantissa));
-    const std::int64_t exponent = a.exponent + b.exponent;
-    return half >= one ? WideFloat{exponent + 1, half} : WideFloat{exponent, half << 1U};
+    const std::int64_t power = a.exponent + b.exponent;
+    return half >= one ? WideFloat{power + 1, half} : WideFloat{power, half << 1U};
   }
 };
 

@@ -157,8 +157,9 @@ class Planner {
     }
     const double reach = shapes_[0].reach / scale_;
     const Box near = widened(tight, reach);
-    queries = {queries.begin(), std::partition(queries.begin(), queries.end(),
-                                               [&](const double* point) { return near.holds(point, d_); })};
+    queries = {queries.begin(), std::ranges::partition(queries, [&](const double* point) {
+                                  return near.holds(point, d_);
+                                }).begin()};
     Part part{space, intersection(filled, space), samples_each_ * static_cast<double>(samples.size()),
               queries_each_ * static_cast<double>(queries.size()), 0};
     const std::size_t index = parts_.size();
@@ -169,8 +170,8 @@ class Planner {
       part.without_grid = part.samples * (costs_.tree_point + part.queries * costs_.pair);
       if (is_forced(problem_)) part.without_grid *= 1e9;
     } else {
-      const auto cut = std::partition(samples.begin(), samples.end(),
-                                      [&](const double* point) { return point[axis] < middle; });
+      const auto cut =
+          std::ranges::partition(samples, [&](const double* point) { return point[axis] < middle; }).begin();
       Box lower = space;
       Box upper = space;
       lower.high[axis] = upper.low[axis] = middle;

@@ -46,6 +46,7 @@ Scatter scatter_of(const Workspace& workspace, const ArrayView& samples, const R
   bool settled = false;
   for (int pass = 0; pass < max_passes && !settled; ++pass) {
     std::vector<Split> centre;
+    centre.reserve(scatter.mean.size());
     for (const Exact x : scatter.mean)
       centre.push_back({static_cast<double>(x), static_cast<double>(x - static_cast<double>(x))});
     const std::vector<Exact> sums = sum_in_chunks(workspace,

@@ -120,7 +120,7 @@ testing::AssertionResult within_tolerance(const Queue& queue, const Sums& sums,
              << "query " << q << " has " << found[q] << " for " << expected << ", off by " << error << " ("
              << sums.n() << " samples, d = " << sums.d << ", kernel " << static_cast<int>(sums.kernel)
              << ", tolerance " << sums.tolerance << ", floor " << sums.floor << ", method "
-             << (method ? static_cast<int>(*method) : -1) << ")";
+             << testing::PrintToString(method) << ")";
     }
   }
   return testing::AssertionSuccess();
@@ -141,7 +141,9 @@ testing::AssertionResult holds_for_every_kernel(const Queue& queue, Sums sums,
   return testing::AssertionSuccess();
 }
 
-const std::vector<Method> both{KdeMethod::direct, KdeMethod::tree};
+std::vector<Method> both() {
+  return {KdeMethod::direct, KdeMethod::tree};
+}
 
 TEST_P(Nearby, MeetsTheToleranceOnHeavyTailsInAnyDimension) {
   Random random(1);
@@ -186,7 +188,7 @@ TEST_P(Nearby, ALightSampleCountsWhereNoHeavyOneReaches) {
   sums.weights.assign(200, 1);
   sums.samples[77] = 0;
   sums.weights[77] = 0x1p-900;
-  EXPECT_TRUE(holds_for_every_kernel(queue(), sums, both));
+  EXPECT_TRUE(holds_for_every_kernel(queue(), sums, both()));
 }
 
 TEST_P(Nearby, AddsToWantedQueriesOnlyWithZeroAndUnevenWeights) {
@@ -199,7 +201,7 @@ TEST_P(Nearby, AddsToWantedQueriesOnlyWithZeroAndUnevenWeights) {
     sums.wanted.push_back(random() % 3 == 0 ? 1 : 0);
     sums.earlier.push_back(std::array{nothing, -5000.0, -3.0, 9.0}[random() % 4]);
   }
-  EXPECT_TRUE(holds_for_every_kernel(queue(), sums, both));
+  EXPECT_TRUE(holds_for_every_kernel(queue(), sums, both()));
 }
 
 TEST_P(Nearby, NoWeightOrNoWantedQueryChangesNothing) {
@@ -221,7 +223,7 @@ TEST_P(Nearby, LeavesOutEachQuerysOwnSample) {
       sums.weights.push_back(i == 0 ? 1 : i % 4 == 1 ? 0 : tied ? 1e-30 : 0.5);
       sums.wanted.push_back(i % 7 != 3 ? 1 : 0);
     }
-    EXPECT_TRUE(holds_for_every_kernel(queue(), sums, both));
+    EXPECT_TRUE(holds_for_every_kernel(queue(), sums, both()));
   }
 }
 
@@ -232,7 +234,7 @@ TEST_P(Nearby, SizesRoundEveryLeafAndTileWork) {
     sums.queries = sums.samples;
     sums.leave_one_out = true;
     // A sample's nearest neighbour is nearly all of its sum, so a lost one shows.
-    EXPECT_TRUE(within_tolerance(queue(), sums, n < 1000 ? both : std::vector<Method>{KdeMethod::tree}));
+    EXPECT_TRUE(within_tolerance(queue(), sums, n < 1000 ? both() : std::vector<Method>{KdeMethod::tree}));
   }
 }
 

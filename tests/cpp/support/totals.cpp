@@ -63,7 +63,8 @@ ArrayView arrange(const Queue& queue, const Column& column, const Shape& shape, 
   for (int i = static_cast<int>(order.size()); i < std::ssize(shape); ++i) order.push_back(i);
   Shape steps(shape.size());
   std::int64_t step = 1;
-  for (auto i = order.rbegin(); i != order.rend(); ++i) steps[*i] = std::exchange(step, step * shape[*i]);
+  std::ranges::reverse(order);
+  for (const int i : order) steps[i] = std::exchange(step, step * shape[i]);
   Column moved = column;
   for (std::int64_t i = 0; i < column.size(); ++i) {
     std::int64_t to = 0;
