@@ -12,6 +12,8 @@ constexpr std::uint32_t max_hot_entries = 2048;
 constexpr int max_window_words = 6;
 /// Windows pay while they hold at least one cell in so many.
 constexpr std::uint32_t min_window_share = 3;
+/// Atomics that miss the cache cost as much as some 80 reads of the samples.
+constexpr std::int64_t max_passes = 64;
 constexpr std::int64_t min_samples_per_item = 16;
 
 /// Short parts get small groups, several to a compute unit.
@@ -79,11 +81,11 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   const std::int64_t share =
       problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
 
+  const std::int64_t tables =
+      std::int64_t{problem.guide_cells} * 4 + std::int64_t{problem.floor_count} * problem.floor_bytes + 32;
   CountStrategy strategy{.counters = counters};
   std::uint32_t used = 0;
   if (counters == Counters::local) {
-    const std::int64_t tables =
-        std::int64_t{problem.guide_cells} * 4 + std::int64_t{problem.floor_count} * problem.floor_bytes + 32;
     const std::int64_t room = std::min<std::int64_t>(tuning.copy_bytes, limit - tables);
     strategy.local = {problem.cells, groups.copies(4 * cells, room, std::min(share, problem.part_size))};
     used = 4 * problem.cells * strategy.local.copies;
@@ -97,6 +99,9 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   } else {
     strategy.global = {std::min(max_hot_entries, std::bit_floor(limit / 16))};
     used = 8 * strategy.global.entries;
+    const std::int64_t passes = ceil_div(8 * cells + tables, static_cast<std::int64_t>(tuning.cache_bytes));
+    if (passes <= max_passes && problem.samples >= cells && !tuning.limits.is_cpu)
+      strategy.passes = static_cast<std::uint32_t>(passes);
   }
   // Every sample reads the guide, and only those near an edge read the floors.
   if (share >= problem.guide_cells) strategy.guide = cache(problem.guide_cells, 4, limit, used);

@@ -26,6 +26,7 @@ struct CountStrategy {
   gpu::LocalCounters local{};
   gpu::PackedCounters packed{};
   gpu::GlobalCounters global{};
+  std::uint32_t passes = 1;  ///< over the samples, each for as many bins as the cache holds
   gpu::LocalCopy floors{};
   gpu::LocalCopy guide{};
 

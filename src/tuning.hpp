@@ -51,6 +51,9 @@ struct Tuning {
   std::uint32_t copy_bytes = 66 * 1024;
   /// The most times that packed counters read the samples, once for each window of bins that fits.
   std::uint32_t max_windows = 5;
+  /// The global counters and tables that stay in the cache: half of it, since each half of the chip keeps a
+  /// copy.
+  std::size_t cache_bytes = std::size_t{25} << 20U;
   /// Local memory for one KDE group: a third of a compute unit's.
   std::uint32_t kde_local_bytes = 75 * 1024;
   /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.

@@ -9,12 +9,39 @@ namespace {
 
 template <class Sample, detail::Method How>
 void count_samples(Steps& steps, const detail::CountStrategy& strategy, SampleStream<Sample> samples,
-                   const ResidentPlan<detail::ValueOf<Sample>>& plan, SlotTotals totals) {
+                   const ResidentPlan<detail::ValueOf<Sample>>& plan, SlotTotals totals,
+                   KeySlab<detail::ValueOf<Sample>> slab) {
   strategy.with_counters([&](auto counters) {
-    steps.launch(strategy.grid,
-                 CountSamples<Sample, How, decltype(counters)>{
-                     samples, plan.locator, plan.fitted, strategy.floors, strategy.guide, counters, totals});
+    steps.launch(strategy.grid, CountSamples<Sample, How, decltype(counters)>{
+                                    samples, plan.locator, plan.fitted, strategy.floors, strategy.guide,
+                                    counters, totals, slab});
   });
+}
+
+/// Calls `visit(totals, slab)` for each of `passes` runs of the bins, which between them have every key.
+template <class Sample, class Visit>
+void for_each_slab(const detail::Binning& axis, SlotTotals all, std::uint32_t passes, Visit visit) {
+  using Slab = KeySlab<detail::ValueOf<Sample>>;
+  if (passes == 1 || !axis.plan || sizeof(Sample) < 4) return visit(all, Slab{});
+  const auto& [locator, floors, guide] = axis.plan->tables<Sample>();
+  const auto floor = [&floors = floors, low = locator.key_low](std::uint32_t slot) {
+    return floors.empty() ? low + slot : floors[slot];
+  };
+  const std::uint32_t slots = all.map.slots;
+  const std::uint32_t step = detail::ceil_div(slots, passes);
+  for (std::uint32_t begin = 0; begin < slots; begin += step) {
+    const std::uint32_t end = std::min(slots, begin + step);
+    const std::int64_t low = std::max<std::int64_t>(std::int64_t{begin} + all.map.first_bin, 0);
+    const std::int64_t high = std::min<std::int64_t>(std::int64_t{end} + all.map.first_bin, all.map.bins);
+    if (low >= high) continue;
+    Slab slab;
+    if (begin > 0) slab.first = floor(begin);
+    if (end < slots) slab.last = floor(end) - 1;
+    visit(SlotTotals{all.counts + low,
+                     {slots, static_cast<std::uint32_t>(high - low),
+                      static_cast<std::int32_t>(all.map.first_bin - low)}},
+          slab);
+  }
 }
 
 template <class Sample>
@@ -48,8 +75,11 @@ void count(Submission& submission, const detail::HistogramJob& job) {
           submission.steps().launch(strategy.grid,
                                     CountBytes{samples, strategy.local, {plan.locator, plan.fitted, totals}});
         } else {
-          detail::with_method(plan.locator, [&](auto how) {
-            count_samples<Sample, decltype(how)::value>(submission.steps(), strategy, samples, plan, totals);
+          for_each_slab<Sample>(axis, totals, strategy.passes, [&](SlotTotals own, auto slab) {
+            detail::with_method(plan.locator, [&](auto how) {
+              count_samples<Sample, decltype(how)::value>(submission.steps(), strategy, samples, plan, own,
+                                                          slab);
+            });
           });
         }
       });

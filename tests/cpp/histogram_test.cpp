@@ -139,6 +139,20 @@ TEST_P(Counting, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
   }
 }
 
+TEST_P(Counting, BinsBeyondTheCacheAreCountedInPasses) {
+  tuning().counters = Counters::global;
+  tuning().limits.is_cpu = false;
+  tuning().cache_bytes = 2000;
+  Random random(10);
+  std::vector<Axis> axes = awkward_axes();
+  axes.push_back(Axis::even(900, -400, 500, LastEdge::open));
+  for (const Axis& axis : axes) {
+    for (const DType dtype : {DType::int32, DType::uint64, DType::float32, DType::float64})
+      ASSERT_TRUE(
+          counts_match(queue(), joined(on_and_beside(axis, dtype), random_bits(dtype, 500, random)), axis));
+  }
+}
+
 TEST_P(Counting, EveryStrategyCountsEveryWideType) {
   Random random(3);
   for (const Axis& axis : {Axis::even(5, 0, 9e4), Axis::even(3000, 10, 9e4), log_axis(2000, 1, 9e4),

@@ -19,9 +19,11 @@ struct SlotTotals {
   std::uint64_t* counts;
   detail::SlotMap map;
 
+  OGIVE_DEVICE bool wants(std::uint32_t slot) const { return map.bin(slot) < map.bins; }
+
   template <class Group>
   OGIVE_DEVICE void add(std::uint32_t slot, std::uint64_t n) const {
-    if (map.bin(slot) < map.bins) Group::add_global(counts + map.bin(slot), n);
+    if (wants(slot)) Group::add_global(counts + map.bin(slot), n);
   }
 };
 
@@ -59,6 +61,21 @@ OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::Value
   }
 }
 
+/// The keys that one pass over the samples counts. The others all become one value that is outside them, so
+/// that the pass reads only its own part of the tables.
+template <class Value>
+struct KeySlab {
+  using Key = detail::BitsOf<Value>;
+
+  Key first = 0;
+  Key last = ~Key{0};
+
+  OGIVE_DEVICE Value confine(const detail::Locator<Value>& locator, Value value) const {
+    const Key key = locator.key(value);
+    return key >= first && key <= last ? value : locator.value_at(first != 0 ? 0 : ~Key{0});
+  }
+};
+
 template <class Sample, detail::Method How, class Counters>
 struct CountSamples {
   static constexpr std::uint32_t max_group_size = 1024;
@@ -71,6 +88,7 @@ struct CountSamples {
   LocalCopy guide;
   Counters counters;
   SlotTotals totals;
+  KeySlab<detail::ValueOf<Sample>> slab;  ///< for global counters and samples of 32 or 64 bits
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
@@ -80,7 +98,11 @@ struct CountSamples {
     if constexpr (How != detail::Method::even) cached.guide = guide.of(group, locator.guide);
     group.barrier();
     const std::uint32_t windows = counters.windows();
-    samples.for_each(group, group.index() / windows, group.count() / windows, [&](const auto& pack) {
+    samples.for_each(group, group.index() / windows, group.count() / windows, [&](auto pack) {
+      if constexpr (std::is_same_v<Counters, GlobalCounters> && sizeof(Sample) >= 4) {
+        OGIVE_UNROLL
+        for (Sample& value : pack.values) value = slab.confine(cached, value);
+      }
       std::uint32_t slots[sizeof pack / sizeof(Sample)];
       locate(How, cached, pack, slots);
       tally.add(slots);
