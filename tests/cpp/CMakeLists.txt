@@ -45,6 +45,7 @@ if(OGIVE_SYCL_COMPILER)
       string(APPEND filter ":-*/Diff.*:*/Digitize.*:*/Estimates.*:*/Spreads.*:*/Masses.*:*/BandwidthRules.*:*/BinRules.*:*/Cells.ColumnsOf*:*/Cells.FlowCells*")
     endif()
     ogive_add_test(conformance.sycl.width${width} ogive_tests ${filter} ${environment})
+    set_tests_properties(conformance.sycl.width${width} PROPERTIES COST ${width})  # the slowest starts first
     ogive_add_test(forced.sycl.width${width} ogive_tests_sycl "*SubGroupWidth*" ${environment})
   endforeach()
 else()
