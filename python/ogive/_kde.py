@@ -63,7 +63,7 @@ def _without_masked_rows(data: Any, weights: Any) -> tuple[NDArray[np.bool_] | N
     if not any(is_masked_array(each) and np.ma.is_masked(each) for each in (data, weights)):
         return None, data, weights
     rows = _as_masked(data)
-    hidden = np.ma.getmaskarray(rows).any(axis=tuple(range(1, rows.ndim)))
+    hidden = np.asarray(np.ma.getmaskarray(rows).any(axis=tuple(range(1, rows.ndim))))
     if weights is None:
         return ~hidden, rows.data[~hidden], None
     weights = _as_masked(weights)

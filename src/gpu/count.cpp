@@ -23,9 +23,9 @@ template <class Sample, class Visit>
 void for_each_slab(const detail::Binning& axis, SlotTotals all, std::uint32_t passes, Visit visit) {
   using Slab = KeySlab<detail::ValueOf<Sample>>;
   if (passes == 1 || !axis.plan || sizeof(Sample) < 4) return visit(all, Slab{});
-  const auto& [locator, floors, guide] = axis.plan->tables<Sample>();
-  const auto floor = [&floors = floors, low = locator.key_low](std::uint32_t slot) {
-    return floors.empty() ? low + slot : floors[slot];
+  const auto& tables = axis.plan->tables<Sample>();
+  const auto floor = [&](std::uint32_t slot) {
+    return tables.floors.empty() ? tables.locator.key_low + slot : tables.floors[slot];
   };
   const std::uint32_t slots = all.map.slots;
   const std::uint32_t step = detail::ceil_div(slots, passes);
