@@ -103,18 +103,10 @@ Event histogramdd(const Queue& queue, const std::vector<Coordinate>& coordinates
 
 Event histogramdd(const Queue& queue, const ArrayView& points, const std::vector<Axis>& axes,
                   const ArrayView& totals, const HistogramOptions& options) {
-  if (points.ndim() == 0 || points.shape().back() != std::ssize(axes)) {
-    refuse("points: expected a last dimension of ", axes.size(), ", one for each axis, found shape ",
-           detail::describe(points.shape()));
-  }
-  const Shape shape(points.shape().begin(), points.shape().end() - 1);
-  const Shape strides(points.strides().begin(), points.strides().end() - 1);
+  const std::vector<ArrayView> columns = detail::columns_of(points, axes.size());
   std::vector<Coordinate> coordinates;
   coordinates.reserve(axes.size());
-  for (const Axis& axis : axes) {
-    coordinates.push_back(
-        {points.restrided(shape, strides, std::ssize(coordinates) * points.strides().back()), axis});
-  }
+  for (std::size_t i = 0; i < axes.size(); ++i) coordinates.push_back({columns[i], axes[i]});
   return histogramdd(queue, coordinates, totals, options);
 }
 

@@ -1,6 +1,7 @@
 #include "histogram_call.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backend.hpp"
 #include "ogive/dispatch.hpp"
@@ -111,6 +112,20 @@ void check_selection(const ArrayView& samples, const Selection& selection, check
   };
   if (selection.where) add("where", *selection.where);
   for (const ArrayView& flags : selection.nulls) add("nulls", flags);
+}
+
+std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count) {
+  if (points.ndim() == 0 || std::cmp_not_equal(points.shape().back(), count)) {
+    refuse("points: expected a last dimension of ", count, ", one for each axis, found shape ",
+           describe(points.shape()));
+  }
+  const Shape shape(points.shape().begin(), points.shape().end() - 1);
+  const Shape strides(points.strides().begin(), points.strides().end() - 1);
+  std::vector<ArrayView> columns;
+  columns.reserve(count);
+  for (std::int64_t i = 0; i < points.shape().back(); ++i)
+    columns.push_back(points.restrided(shape, strides, i * points.strides().back()));
+  return columns;
 }
 
 std::vector<Mask> masks_of(const Selection& selection, const Walk& walk) {

@@ -25,6 +25,9 @@ void check_sample_type(DType dtype, std::string_view label);
 /// Checks the arrays of a selection, and adds them to `inputs`.
 void check_selection(const ArrayView& samples, const Selection& selection, check::Arguments& inputs);
 
+/// A view of each of the `count` coordinates that the last dimension of `points` must hold.
+std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count);
+
 std::vector<Mask> masks_of(const Selection& selection, const Walk& walk);
 
 /// With a `power`, it is summed in place of each weight.

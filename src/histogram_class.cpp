@@ -7,6 +7,7 @@
 
 #include "cells.hpp"
 #include "float_mode.hpp"
+#include "histogram_call.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
 
@@ -208,18 +209,7 @@ Event Histogram::fill(const std::vector<ArrayView>& columns, const FillOptions& 
 }
 
 Event Histogram::fill_points(const ArrayView& points, const FillOptions& options) {
-  if (points.ndim() == 0 || points.shape().back() != std::ssize(axes_)) {
-    refuse("points: expected a last dimension of ", axes_.size(), ", one for each axis, found shape ",
-           describe(points.shape()));
-  }
-  const Shape shape(points.shape().begin(), points.shape().end() - 1);
-  const Shape strides(points.strides().begin(), points.strides().end() - 1);
-  std::vector<ArrayView> columns;
-  columns.reserve(axes_.size());
-  for (std::int64_t i = 0; i < std::ssize(axes_); ++i) {
-    columns.push_back(points.restrided(shape, strides, i * points.strides().back()));
-  }
-  return fill(columns, options);
+  return fill(detail::columns_of(points, axes_.size()), options);
 }
 
 Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const FillOptions& options) {

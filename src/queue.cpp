@@ -14,8 +14,7 @@ ArrayView as_real(const ArrayView& array) {
   Shape strides = array.strides();
   shape.push_back(2);
   strides.push_back(size_of(part));
-  return {
-      array.data(), part, shape, {strides, array.device(), array.writable(), array.swapped(), array.owner()}};
+  return array.retyped(part).restrided(shape, strides);
 }
 
 }  // namespace

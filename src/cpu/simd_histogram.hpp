@@ -23,6 +23,10 @@ void simd_add_indices(const detail::IndexRule& rule, const std::uint32_t* so_far
 void simd_leave_out(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
                     std::uint32_t* cells);
 
+inline detail::Term term_of(double weight) {
+  return detail::Limbs<double>::split(detail::bit_cast<std::uint64_t>(weight), true);
+}
+
 void simd_widen(const float* from, std::size_t count, double* to);
 
 /// The limbs at which the terms of some weights start, or nothing if one is not finite.

@@ -20,10 +20,6 @@ constexpr std::size_t prefetch_bytes = 4096;
 /// A longer row does not fit in the L2 cache of a Zen 3.
 constexpr std::uint32_t max_cached_cells = 32768;
 
-detail::Term term_of(double weight) {
-  return detail::Limbs<double>::split(detail::bit_cast<std::uint64_t>(weight), true);
-}
-
 void widen(const float* from, std::size_t count, double* to) {
   const hn::ScalableTag<double> d;
   const hn::Rebind<float, decltype(d)> floats;

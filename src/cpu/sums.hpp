@@ -45,10 +45,6 @@ inline const double* read_floats(const detail::Weighing& weighing, std::int64_t 
   return block;
 }
 
-inline detail::Term term_of(double weight) {
-  return FloatLimbs::split(detail::bit_cast<std::uint64_t>(weight), true);
-}
-
 /// sum_of_limbs, with a short cut for the usual sum that fits in one wide limb.
 template <class Limb>
 detail::Binary sum_of_span(detail::LimbSpan span, int unit, Limb limb) {
