@@ -8,7 +8,7 @@ ogive_library(ogive ogive
   cpu/adjacent_difference.cpp cpu/backend.cpp cpu/cells.cpp cpu/count.cpp cpu/digitize.cpp cpu/kde.cpp
   cpu/range.cpp cpu/subtract.cpp cpu/sum.cpp cpu/thread_pool.cpp
   cpu/simd_cells.cpp cpu/simd_combine.cpp cpu/simd_kde.cpp cpu/simd_locate.cpp cpu/simd_range.cpp
-  cpu/simd_sum.cpp cpu/simd_targets.cpp
+  cpu/simd_columns.cpp cpu/simd_pairs.cpp cpu/simd_plane.cpp cpu/simd_sum.cpp cpu/simd_targets.cpp
   kde/arguments.cpp kde/bandwidth.cpp kde/direct.cpp kde/direct_strategy.cpp kde/estimate.cpp kde/frame.cpp
   kde/grid_plan.cpp kde/grids.cpp kde/kde.cpp kde/mass.cpp kde/nearby.cpp kde/rules.cpp kde/sheather_jones.cpp
   kde/spline_kernel.cpp kde/spread.cpp kde/workspace.cpp

@@ -10,6 +10,7 @@
 
 #include "cpu/cells.hpp"
 #include "cpu/output.hpp"
+#include "cpu/plane.hpp"
 #include "huge_pages.hpp"
 #include "storage.hpp"
 
@@ -27,6 +28,9 @@ constexpr std::size_t max_interleaved_entries = 16386;
 constexpr std::size_t max_cached_entries = 2048;
 /// Fewer samples for each of their possible values are quicker to locate one by one than to fold.
 constexpr std::int64_t min_samples_per_value = 4;
+/// So many samples of each stretch of a plane are searched for ties.
+constexpr std::int64_t probe_samples = 64;
+constexpr std::int64_t stretch_samples = 16384;
 
 /// Whether a block starts with near neighbours that are equal, so that one copy would wait for its stores.
 template <class Entry>
@@ -90,6 +94,7 @@ class Counter {
       shift_ = lead_.plan->map().first_bin;
     } else {
       finder_.emplace(job);
+      count_plane_ = plane_counter(job);
       entries_ = job.part_cells() + 1;
     }
     copies_ = entries_ <= max_interleaved_entries && std::cmp_greater(size, 8 * entries_) ? max_copies : 1;
@@ -180,6 +185,17 @@ class Counter {
                       count);
       });
     };
+    // One loop counts a plane on one copy, so it takes the stretches that start without ties.
+    const auto count_stretch = [&](std::int64_t first, std::int64_t count) {
+      std::array<std::uint32_t, probe_samples> cells;
+      const std::int64_t probed = std::min(count, probe_samples);
+      finder_->find(first, probed, cells.data());
+      count_entries(cells.data(), first, probed);
+      if (starts_with_ties(cells.data(), probed))
+        return for_each_located(first + probed, first + count, count_entries);
+      count_plane_(job_, first + probed, count - probed, table);
+    };
+    if (count_plane_ != nullptr) return for_each_block(begin, end, stretch_samples, count_stretch);
     if (!raw()) return for_each_located(begin, end, count_entries);
     lead_.samples.elements.width == 1 ? count_values(std::uint8_t{}) : count_values(std::uint16_t{});
   }
@@ -235,6 +251,7 @@ class Counter {
   bool dealt_;
   std::vector<std::uint32_t> raw_cells_;
   std::optional<CellFinder> finder_;
+  PlaneCounter count_plane_ = nullptr;
   std::int32_t shift_ = 0;  ///< from an entry that is no raw value to its cell
   std::size_t entries_;
   std::size_t copies_;

@@ -88,9 +88,14 @@ class DirectSum {
 
  private:
   /// Where coordinates are adjacent, copies them a cache line at a time, since long samples may all fall on
-  /// one cache set. Returns how many dimensions that covers.
+  /// one cache set; short ones go by vectors. Returns how many dimensions that covers.
   std::int64_t transpose_bands(std::int64_t first, std::int64_t count, Real* rows) const {
     constexpr std::int64_t band = 64 / sizeof(Real);
+    if (d_ > 1 && d_ < band && samples_.column_stride == sizeof(Real) &&
+        samples_.row_stride == d_ * samples_.column_stride) {
+      simd_split_columns(dtype_of<Real>, samples_.at(first, 0), count, d_, rows, pitch_);
+      return d_;
+    }
     const std::int64_t covered = samples_.column_stride == sizeof(Real) ? d_ / band * band : 0;
     for (std::int64_t j = 0; j < covered; j += band) {
       for (std::int64_t i = 0; i < count; ++i) {

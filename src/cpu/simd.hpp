@@ -31,6 +31,10 @@ void simd_combine(DType dtype, BinaryOp op, const void* a, const void* b, void* 
 void simd_combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, void* out,
                             std::size_t count);
 
+/// rows[j * pitch + i] = points[i * dimensions + j], in float32 or float64.
+void simd_split_columns(DType dtype, const void* points, std::size_t count, std::size_t dimensions,
+                        void* rows, std::size_t pitch);
+
 /// The terms of one query so far: their sum is `sum * 2^(-rate * nearest)`.
 struct KernelSum {
   double nearest = detail::infinity<double>;

@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 
 #include "ogive/detail/cells.hpp"
 #include "ogive/detail/exact_sum.hpp"
+#include "ogive/detail/locator.hpp"
 
 namespace ogive::cpu {
 
@@ -22,6 +24,22 @@ void simd_add_indices(const detail::IndexRule& rule, const std::uint32_t* so_far
 /// Sets a cell to `none` unless its flag is `keeps`.
 void simd_leave_out(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
                     std::uint32_t* cells);
+
+/// An even axis whose rule marks no NaN, and its samples.
+template <class Value>
+struct PlaneAxis {
+  detail::Locator<Value> locator;
+  detail::IndexRule rule;
+  const Value* values;
+};
+
+/// Increments the cell of each of `count` samples in `table`, which is in C order, and whose entry `none`
+/// ends with any value.
+template <class Value>
+using PlaneKernel = void (*)(PlaneAxis<Value> x, PlaneAxis<Value> y, std::size_t count, std::uint32_t none,
+                             std::uint32_t* table);
+using PlaneKernels = std::tuple<PlaneKernel<float>, PlaneKernel<double>>;
+PlaneKernels best_plane_kernels();
 
 inline detail::Term term_of(double weight) {
   return detail::Limbs<double>::split(detail::bit_cast<std::uint64_t>(weight), true);
@@ -58,5 +76,33 @@ struct LimbRows {
 /// Adds finite weights to their cells. Zeros go to limb `lowest`, which no other term starts below.
 void simd_add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, int lowest,
                       const LimbRows& rows);
+
+/// `low + high * 2^bits` units. Neither half of one weight is beyond 2^bits.
+struct alignas(16) Pair {
+  static constexpr int bits = 47;
+  static constexpr std::int64_t max_terms = (std::int64_t{1} << (63 - bits)) - 1;
+
+  std::int64_t low;
+  std::int64_t high;
+};
+
+/// Copies of a pair for each cell and one for none, which weights take in turn. `pitch` is 0 for one copy.
+struct PairTable {
+  static constexpr std::uint32_t turns = 2;
+  static constexpr std::size_t max_count = 512;
+  /// Beyond, the high half would count units that float64 cannot round to.
+  static constexpr int max_position = 2 * detail::exponent_bias<double> - 1 - Pair::bits;
+
+  Pair* pairs;
+  std::uint32_t pitch;
+  int position;  ///< a unit is 2^position times the least float64
+};
+
+/// Adds up to `max_count` weights to their cells if every one is exactly a pair, and says whether it did.
+bool simd_add_pairs(const double* weights, const std::uint32_t* cells, std::size_t count,
+                    const PairTable& table);
+
+/// The greatest magnitude, which a NaN may or may not be.
+double simd_greatest_size(const double* weights, std::size_t count);
 
 }  // namespace ogive::cpu

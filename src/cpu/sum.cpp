@@ -1,8 +1,8 @@
 // Exact weighted sums. Each thread has a row of 128-bit limbs for every 32 binary orders of magnitude, and
 // clears a row only when a weight first reaches it, so the whole range of float64 costs no more than the
 // part in use. With many cells, a first pass chooses the rows that are worth having (see strays.hpp), and if
-// those would pass the cap on scratch, the cells are taken in slabs. Limited by the additions: see
-// simd_sum.cpp.
+// those would pass the cap on scratch, the cells are taken in slabs. With few cells, most weights take a
+// quicker way: see pair_sums.hpp. Limited by the additions.
 
 #include <atomic>
 #include <functional>
@@ -55,7 +55,9 @@ class Summer {
     const std::int64_t room = std::max<std::int64_t>((bytes - window.strays * stray_bytes) / limb_bytes, 1);
     const std::int64_t slabs = detail::ceil_div(window.rows.size() * cells * workers_, room);
     slab_ = detail::ceil_div(cells, std::max<std::int64_t>(slabs, 1));
-    for (int i = 0; i < workers_; ++i) sums_.emplace_back(window, slab_);
+    const bool paired = window.rows.size() == FloatLimbs::starts && slabs == 1 &&
+                        PairSums::suit(cells, job.batches.part_size / (dealt_ ? 1 : workers_));
+    for (int i = 0; i < workers_; ++i) sums_.emplace_back(window, slab_, paired);
   }
 
   /// Says whether every total fitted.
@@ -108,6 +110,7 @@ class Summer {
         team[worker].add(weighing_, first, count, cells.data());
       });
     });
+    for (Sums& sums : team) sums.finish();
     for (const Sums& other : team.subspan(1)) team[0].prepare_to_merge(other);
     team[0].sort_strays();
   }

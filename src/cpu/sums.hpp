@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "cpu/cells.hpp"
+#include "cpu/pair_sums.hpp"
+#include "cpu/rounding.hpp"
 #include "cpu/simd_histogram.hpp"
 #include "cpu/strays.hpp"
 #include "huge_pages.hpp"
@@ -18,6 +22,7 @@
 namespace ogive::cpu {
 
 using FloatLimbs = detail::Limbs<double>;
+static_assert(block_samples <= PairTable::max_count);
 
 /// A block of weights, or of their powers, as float64.
 inline const double* read_floats(const detail::Weighing& weighing, std::int64_t first, std::int64_t count,
@@ -45,35 +50,18 @@ inline const double* read_floats(const detail::Weighing& weighing, std::int64_t 
   return block;
 }
 
-/// sum_of_limbs, with a short cut for the usual sum that fits in one wide limb.
-template <class Limb>
-detail::Binary sum_of_span(detail::LimbSpan span, int unit, Limb limb) {
-  if (span.empty()) return {};
-  const int scale = unit + detail::limb_bits * span.begin;
-  WideLimb sum = limb(span.end - 1);
-  for (int k = span.end - 2; k >= span.begin; --k) {
-    if (const WideLimb top = sum >> (126 - detail::limb_bits); top != 0 && top != -1)
-      return detail::sum_of_limbs(span.size(), scale, [&](int i) { return limb(span.begin + i); });
-    sum = (sum << detail::limb_bits) + limb(k);
-  }
-  const WideLimb sign = sum >> 127;
-  const WideLimb magnitude = (sum ^ sign) - sign;
-  const int dropped = detail::bit_width(static_cast<std::uint64_t>(magnitude >> 64));
-  const auto kept = static_cast<std::uint64_t>(magnitude >> dropped);
-  const std::uint64_t inexact = WideLimb{kept} << dropped != magnitude ? 1 : 0;
-  return detail::Binary::of(sign != 0, kept | inexact, scale + dropped);
-}
-
 /// The sums of one worker, for one slab of cells.
 class alignas(64) Sums {
  public:
-  Sums(const LimbWindow& window, std::uint32_t cells)
+  /// Only sums with every row and every cell may be `paired`.
+  Sums(const LimbWindow& window, std::uint32_t cells, bool paired)
       : memory_(std::make_unique_for_overwrite<WideLimb[]>(window.rows.size() * (std::size_t{cells} + 1))),
         rows_{memory_.get(), window.rows.begin, 0, cells},
         room_(window.rows) {
     detail::prefer_huge_pages(memory_.get(), room_.size() * rows_.pitch() * sizeof(WideLimb));
     specials_.reserve(rows_.pitch());
     strays_.reserve(window.strays);
+    if (paired) pairs_.emplace(cells);
   }
 
   void start(std::uint32_t first_cell) {
@@ -88,6 +76,7 @@ class alignas(64) Sums {
     if (weighing.in_integers()) return add_integers(weighing.weights, first, count, cells);
     Block<double> block;
     const double* weights = read_floats(weighing, first, count, block.data());
+    if (pairs_ && pairs_->add(weights, cells, count, std::bind_front(&Sums::add_one, this))) return;
     const std::optional<detail::LimbSpan> span = simd_limb_span(weights, count);
     if (span && (room_ + *span).size() == room_.size()) {
       reach(*span);
@@ -100,6 +89,11 @@ class alignas(64) Sums {
       if (term.special != 0) specials_[rows_.place(cells[i])] |= term.special;
       if (!term.is_zero()) add_one(cells[i], term.limb, units_of(term));
     }
+  }
+
+  /// Follows the last block.
+  void finish() {
+    if (pairs_) pairs_->flush(std::bind_front(&Sums::add_one, this));
   }
 
   /// Clears the rows of `span` that are not in use yet.
@@ -133,10 +127,7 @@ class alignas(64) Sums {
   template <class Total>
   bool round(int unit, std::int64_t begin, std::int64_t end, bool accumulate, Total* totals) const {
     bool fits = true;
-    const auto put = [&](std::int64_t place, const detail::Binary& sum) {
-      fits =
-          detail::put_total(sum, specials_.empty() ? 0 : specials_[place], accumulate, totals[place]) && fits;
-    };
+    const Rounder<Total> rounder(live_, unit, accumulate);
     auto stray = std::ranges::lower_bound(strays_, begin, {}, &Stray::place);
     for (std::int64_t place = begin; place < end; ++place) {
       const std::int64_t stop = stray == strays_.end() ? end : std::min<std::int64_t>(stray->place, end);
@@ -144,11 +135,13 @@ class alignas(64) Sums {
         std::fill(totals + place, totals + stop, Total{});
         place = stop;
       }
-      for (; place < stop; ++place)
-        put(place, sum_of_span(live_, unit, [&](int limb) { return rows_.row(limb)[place]; }));
+      for (; place < stop; ++place) {
+        const auto limb = [&](int k) { return rows_.row(k)[place]; };
+        fits = rounder.put(limb, specials_at(place), totals[place]) && fits;
+      }
       if (place == end) break;
       const auto next = std::find_if(stray, strays_.end(), [&](const Stray& s) { return s.place != place; });
-      put(place, sum_with_strays(unit, {std::exchange(stray, next), next}));
+      fits = put_with_strays(unit, {std::exchange(stray, next), next}, accumulate, totals[place]) && fits;
     }
     return fits;
   }
@@ -164,15 +157,19 @@ class alignas(64) Sums {
     }
   }
 
-  /// The sum of the place that all of `strays` have.
-  detail::Binary sum_with_strays(int unit, std::span<const Stray> strays) const {
+  unsigned specials_at(std::int64_t place) const { return specials_.empty() ? 0 : specials_[place]; }
+
+  /// Rounds the sum of the place that all of `strays` have.
+  template <class Total>
+  bool put_with_strays(int unit, std::span<const Stray> strays, bool accumulate, Total& total) const {
     detail::LimbSpan span = live_;
     for (const Stray& stray : strays) span = span + detail::LimbSpan{stray.limb, stray.limb + 1};
     std::array<WideLimb, FloatLimbs::starts> limbs;
     for (int limb = span.begin; limb < span.end; ++limb)
       limbs[limb] = limb >= live_.begin && limb < live_.end ? rows_.row(limb)[strays[0].place] : 0;
     for (const Stray& stray : strays) limbs[stray.limb] += stray.units;
-    return sum_of_span(span, unit, [&](int limb) { return limbs[limb]; });
+    return detail::put_total(sum_of_span(span, unit, [&](int limb) { return limbs[limb]; }),
+                             specials_at(strays[0].place), accumulate, total);
   }
 
   void add_integers(const detail::Walked& weights, std::int64_t first, std::int64_t count,
@@ -203,6 +200,7 @@ class alignas(64) Sums {
   detail::LimbSpan live_;
   std::vector<std::uint8_t> specials_;  ///< empty until there is one
   std::vector<Stray> strays_;
+  std::optional<PairSums> pairs_;
 };
 
 }  // namespace ogive::cpu

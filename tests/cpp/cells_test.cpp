@@ -79,6 +79,26 @@ TEST_P(Cells, TwoDimensionsAgreeUnderEveryStrategy) {
   }
 }
 
+TEST_P(Cells, TwoEvenAxesCountStretchesOfTiesAndOfEdges) {
+  Random random(11);
+  tuning().counters = Counters::local;
+  for (const DType dtype : {float32, float64}) {
+    for (const std::int64_t size : {63, 130, 50021}) {
+      Problem problem{{mostly_inside(dtype, size, random), mostly_inside(dtype, size, random)},
+                      {Axis::even(70, 0, 100), Axis::even(90, 0, 99, LastEdge::open)}};
+      for (std::size_t axis = 0; size > 50000 && axis < 2; ++axis) {
+        std::vector<std::uint64_t>& bits = problem.samples[axis].bits;
+        std::fill_n(&bits[16000], 2000, column_of(dtype, {50}).bits[0]);
+        Column edges{dtype};
+        for (const long double edge : edges_of(problem.axes[axis])) edges.add_with_neighbours(edge);
+        for (std::size_t i = 0; i < 9000; ++i)
+          bits[1000 + 3000 * axis + i] = edges.bits[random() % edges.size()];
+      }
+      ASSERT_TRUE(totals_match(queue(), problem)) << size;
+    }
+  }
+}
+
 TEST_P(Cells, PointsAreReadAsColumns) {
   const Placed points(queue(), column_of(float32, {0.5, -25, 1.5, -5, 1.5, -15}));
   std::vector<double> counts{1, 0, 0, 0, 0, 0.5};

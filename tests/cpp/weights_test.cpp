@@ -65,8 +65,10 @@ TEST_P(Weights, SmallOnesSurviveLargeOnesThatCancel) {
 }
 
 TEST_P(Weights, TiesRoundToEvenUnlessAnyBitBelowIsSet) {
-  for (const auto& [dtype, ulp, tiny] :
-       {std::tuple{float32, 0x1p-23L, 0x1p-149L}, {float64, 0x1p-52L, 0x1p-1074L}}) {
+  for (const auto& [dtype, ulp, tiny] : {std::tuple{float32, 0x1p-23L, 0x1p-149L},
+                                         {float32, 0x1p-23L, 0x1p-60L},
+                                         {float64, 0x1p-52L, 0x1p-1074L},
+                                         {float64, 0x1p-52L, 0x1p-60L}}) {
     EXPECT_TRUE(sums_are(queue(),
                          by_bin(dtype, {{1, ulp / 2},
                                         {1, ulp / 2, tiny},
@@ -118,6 +120,33 @@ TEST_P(Weights, OneHotBinCarriesThroughEveryLimb) {
                                       {int64, -0x1p46L + 1},
                                       {uint64, 0x1p48L - 1}}) {
     ASSERT_TRUE(totals_match(queue(), by_bin(dtype, {{}, std::vector(65535, weight)})));
+  }
+}
+
+TEST_P(Weights, StretchesOfEveryMagnitudeShareTheirBins) {
+  Random random(9);
+  for (const int bins : {5, 600}) {
+    for (const std::vector<int>& tops :
+         {std::vector{0, 3, 30, -40, 0}, {-1060, -1020, -1000}, {1000, 1015, 960}}) {
+      Column weights{float64};
+      for (const int top : tops) {
+        for (const std::uint64_t bits : spread(float64, 7001, top - 12, top, random).bits)
+          weights.bits.push_back(bits);
+      }
+      weights.bits[3000] = column_of(float64, {-DBL_TRUE_MIN}).bits[0];
+      ASSERT_TRUE(totals_match(queue(), weighted(weights, bins, random))) << tops[0];
+      weights.bits[9000] = column_of(float64, {inf}).bits[0];
+      weights.bits[15000] = column_of(float64, {NAN}).bits[0];
+      ASSERT_TRUE(totals_match(queue(), weighted(weights, bins, random))) << tops[0];
+    }
+  }
+}
+
+TEST_P(Weights, ManyThatAreFarAboveTheFirstOverflowNothing) {
+  for (const long double weight : {0x1.fffffffffffffp4L, -0x1p5L, 0x1p5L}) {
+    std::vector weights(140000, weight);
+    std::fill_n(weights.begin(), 1000, 1);
+    ASSERT_TRUE(totals_match(queue(), by_bin(float64, {weights})));
   }
 }
 
