@@ -55,7 +55,7 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
         )
     note = " / ".join(rate(N / 1e6, seconds) for seconds in speeds)
     compare(
-        name, N, lambda threads: ogive.histogram(x, bins, (lo, hi), threads=threads), rivals, target, note
+        name, [x], lambda threads: ogive.histogram(x, bins, (lo, hi), threads=threads), rivals, target, note
     )
 
 
@@ -67,7 +67,9 @@ def difference_row(dtype: str) -> None:
     out = np.empty_like(x)
     assert np.array_equal(ogive.adjacent_difference(x, out=out)[1:], np.diff(x))
     rivals: Rivals = {"numpy.subtract": lambda: np.subtract(x[1:], x[:-1], out=out[1:])}
-    compare(name, N, lambda threads: ogive.adjacent_difference(x, out=out, threads=threads), rivals, "1x")
+    compare(
+        name, [x, out], lambda threads: ogive.adjacent_difference(x, out=out, threads=threads), rivals, "1x"
+    )
 
 
 def small_call_row() -> None:
@@ -93,6 +95,7 @@ def main() -> None:
         "Case (millions a second)",
         "One thread",
         "All cores",
+        "Plain read, one / all",
         "Rivals",
         "To fastest",
         "Target",

@@ -46,7 +46,14 @@ def weighted_row(dtype: str) -> None:
         "NumPy": lambda: np.histogram(x, 256, SPAN, weights=weights),
         "fast-histogram": fast_histogram and (lambda: fast_histogram.histogram1d(x, 256, SPAN, weights)),
     }
-    compare(name, N, ours, rivals, "1x", speeds(N, [lambda d=d: ours(1, d) for d in other_data(x, 256)]))
+    compare(
+        name,
+        [x, weights],
+        ours,
+        rivals,
+        "1x",
+        speeds(N, [lambda d=d: ours(1, d) for d in other_data(x, 256)]),
+    )
 
 
 def two_axes_row(dtype: str) -> None:
@@ -65,7 +72,9 @@ def two_axes_row(dtype: str) -> None:
         and (lambda: boost_histogram.Histogram(*[boost_histogram.axis.Regular(128, *SPAN)] * 2).fill(x, y)),
     }
     others = zip(other_data(x, 128), other_data(y, 128), strict=True)
-    compare(name, N, ours, rivals, "3x", speeds(N, [lambda pair=pair: ours(1, *pair) for pair in others]))
+    compare(
+        name, [x, y], ours, rivals, "3x", speeds(N, [lambda pair=pair: ours(1, *pair) for pair in others])
+    )
 
 
 def image_row(dtype: str, bits: int) -> None:
@@ -85,7 +94,7 @@ def image_row(dtype: str, bits: int) -> None:
         "numpy.bincount": by_channel,
         "ihist": ihist and (lambda: ihist.histogram(image, bits=bits, parallel=False)),
     }
-    compare(name, image.size, ours, rivals, "4x NumPy, 1x ihist")
+    compare(name, [image], ours, rivals, "4x NumPy, 1x ihist")
 
 
 def per_row_row(dtype: str, bins: int) -> None:
@@ -104,7 +113,7 @@ def per_row_row(dtype: str, bins: int) -> None:
         and (lambda: [fast_histogram.histogram1d(samples, bins, SPAN) for samples in x])
     }
     note = speeds(x.size, [lambda d=d: ours(1, d) for d in other_data(x, bins)])
-    compare(name, x.size, ours, rivals, "4x", note)
+    compare(name, [x], ours, rivals, "4x", note)
 
 
 def cell_rows() -> None:
