@@ -87,15 +87,11 @@ class DirectSum {
   }
 
  private:
+  static constexpr std::int64_t band = 64 / sizeof(Real);
+
   /// Where coordinates are adjacent, copies them a cache line at a time, since long samples may all fall on
-  /// one cache set; short ones go by vectors. Returns how many dimensions that covers.
+  /// one cache set. Returns how many dimensions that covers.
   std::int64_t transpose_bands(std::int64_t first, std::int64_t count, Real* rows) const {
-    constexpr std::int64_t band = 64 / sizeof(Real);
-    if (d_ > 1 && d_ < band && samples_.column_stride == sizeof(Real) &&
-        samples_.row_stride == d_ * samples_.column_stride) {
-      simd_split_columns(dtype_of<Real>, samples_.at(first, 0), count, d_, rows, pitch_);
-      return d_;
-    }
     const std::int64_t covered = samples_.column_stride == sizeof(Real) ? d_ / band * band : 0;
     for (std::int64_t j = 0; j < covered; j += band) {
       for (std::int64_t i = 0; i < count; ++i) {
@@ -106,24 +102,34 @@ class DirectSum {
     return covered;
   }
 
-  SampleBlock<Real> load_block(std::int64_t first, std::int64_t count, Real* rows) {
+  /// Fills a row for each dimension, and says whether all the values are finite.
+  bool load_rows(std::int64_t first, std::int64_t count, Real* rows) const {
     const bool plain = samples_.holds<Real>() && !job_.centre;
-    const std::int64_t padded = detail::round_up(count, SampleBlock<Real>::count_step);
+    const auto prescale = static_cast<Real>(scales_.prescale);
+    const std::int64_t stride = samples_.row_stride / std::int64_t{sizeof(Real)};
+    if (plain && d_ > 1 && d_ < band && samples_.column_stride == sizeof(Real) && stride == d_) {
+      const auto* points = reinterpret_cast<const Real*>(samples_.at(first, 0));
+      return std::get<SplitKernel<Real>>(best_split_kernels())(points, count, d_, prescale, rows, pitch_);
+    }
     const std::int64_t banded = plain ? transpose_bands(first, count, rows) : 0;
+    bool finite = true;
     for (std::int64_t j = 0; j < d_; ++j) {
       Real* row = rows + j * pitch_;
       const auto* column = reinterpret_cast<const Real*>(samples_.at(first, j));
-      const std::int64_t stride = samples_.row_stride / std::int64_t{sizeof(Real)};
       if (!plain) {
         for (std::int64_t i = 0; i < count; ++i) row[i] = samples_.read<Real>(first + i, j, centre_[j]);
       } else if (stride != 1 && j >= banded) {
         for (std::int64_t i = 0; i < count; ++i) row[i] = column[i * stride];
       }
-      if (!kernels_.scale(plain && stride == 1 ? column : row, count, static_cast<Real>(scales_.prescale),
-                          row))
-        finite_ = false;
-      std::fill(row + count, row + padded, Real{0});
+      finite = kernels_.scale(plain && stride == 1 ? column : row, count, prescale, row) && finite;
     }
+    return finite;
+  }
+
+  SampleBlock<Real> load_block(std::int64_t first, std::int64_t count, Real* rows) {
+    if (!load_rows(first, count, rows)) finite_ = false;
+    const std::int64_t padded = detail::round_up(count, SampleBlock<Real>::count_step);
+    for (std::int64_t j = 0; j < d_; ++j) std::fill_n(rows + j * pitch_ + count, padded - count, Real{0});
     Real* penalties = rows + d_ * pitch_;
     const bool late = job_.weights && job_.kernel != Kernel::gaussian;
     if (job_.weights && !late) std::copy_n(&weights_.penalties[first], count, penalties);

@@ -42,9 +42,9 @@ class Rounder {
   /// Says whether the total fitted.
   template <class Limb>
   bool put(Limb limb, unsigned specials, Total& total) const {
-    WideLimb sum = 0;
-    bool is_short = specials == 0;
-    for (int k = span_.end - 1; k >= span_.begin && is_short; --k) {
+    WideLimb sum = span_.empty() ? 0 : limb(span_.end - 1);
+    bool is_short = specials == 0 && is_within(sum, short_bits);
+    for (int k = span_.end - 2; k >= span_.begin && is_short; --k) {
       is_short = is_within(sum, short_bits - detail::limb_bits) && is_within(limb(k), short_bits);
       if (is_short) sum = (sum << detail::limb_bits) + limb(k);
     }

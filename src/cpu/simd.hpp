@@ -31,10 +31,6 @@ void simd_combine(DType dtype, BinaryOp op, const void* a, const void* b, void* 
 void simd_combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, void* out,
                             std::size_t count);
 
-/// rows[j * pitch + i] = points[i * dimensions + j], in float32 or float64.
-void simd_split_columns(DType dtype, const void* points, std::size_t count, std::size_t dimensions,
-                        void* rows, std::size_t pitch);
-
 /// The terms of one query so far: their sum is `sum * 2^(-rate * nearest)`.
 struct KernelSum {
   double nearest = detail::infinity<double>;
@@ -70,6 +66,13 @@ using KdeKernel = void (*)(const SampleBlock<Real>&, const Real* queries, const 
 /// Writes `count` values times `scale`, and says whether all the products are finite.
 template <class Real>
 using ScaleKernel = bool (*)(const Real* from, std::size_t count, Real scale, Real* to);
+
+/// The same for `count` points of two or more dimensions, each of which goes to a row of its own.
+template <class Real>
+using SplitKernel = bool (*)(const Real* points, std::size_t count, std::size_t dimensions, Real scale,
+                             Real* rows, std::size_t pitch);
+using SplitKernels = std::tuple<SplitKernel<float>, SplitKernel<double>>;
+SplitKernels best_split_kernels();
 
 /// Turns `count` weights, a multiple of SampleBlock::count_step, into -log2(weight / largest) / rate.
 using PenaltyKernel = void (*)(double* weights, std::size_t count, double largest, double rate);

@@ -1,6 +1,8 @@
 // Turns points of a few coordinates into one row for each. With few queries this is most of a direct KDE.
 // Limited by memory.
 
+#include <array>
+
 #include "cpu/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,49 +19,55 @@ constexpr std::size_t prefetch_bytes = 4096;
 constexpr std::size_t line_bytes = 64;
 
 template <class Real>
-void split_columns_of(const Real* HWY_RESTRICT points, std::size_t count, std::size_t dimensions,
-                      Real* HWY_RESTRICT rows, std::size_t pitch) {
-  const hn::ScalableTag<Real> d;
+bool split_columns(const Real* HWY_RESTRICT points, std::size_t count, std::size_t dimensions, Real factor,
+                   Real* HWY_RESTRICT rows, std::size_t pitch) {
+  const hn::CappedTag<Real, 16> d;
   const std::size_t lanes = hn::Lanes(d);
+  auto finite = hn::FirstN(d, lanes);
   std::size_t i = 0;
+  const auto put = [&](std::size_t j, auto column) HWY_ATTR {
+    const auto scaled = hn::Mul(column, hn::Set(d, factor));
+    finite = hn::And(finite, hn::Le(hn::Abs(scaled), hn::Set(d, detail::largest<Real>)));
+    hn::StoreU(scaled, d, rows + j * pitch + i);
+  };
   for (; i + lanes <= count; i += lanes) {
     const Real* from = points + i * dimensions;
     for (std::size_t at = 0; at < lanes * dimensions * sizeof(Real); at += line_bytes)
       __builtin_prefetch(reinterpret_cast<const char*>(from) + at + prefetch_bytes);
+    if (dimensions > 4) {
+      for (std::size_t j = 0; j < dimensions; ++j) {
+        HWY_ALIGN std::array<Real, 16> column;
+        for (std::size_t k = 0; k < lanes; ++k) column[k] = from[k * dimensions + j];
+        put(j, hn::Load(d, column.data()));
+      }
+      continue;
+    }
     auto x = hn::Zero(d);
     auto y = x;
     auto z = x;
     auto w = x;
-    if (dimensions == 2) {
-      hn::LoadInterleaved2(d, from, x, y);
-    } else if (dimensions == 3) {
-      hn::LoadInterleaved3(d, from, x, y, z);
-    } else if (dimensions == 4) {
-      hn::LoadInterleaved4(d, from, x, y, z, w);
-    } else {
-      for (std::size_t j = 0; j < dimensions; ++j) {
-        for (std::size_t k = 0; k < lanes; ++k) rows[j * pitch + i + k] = from[k * dimensions + j];
-      }
-      continue;
+    switch (dimensions) {
+      case 2: hn::LoadInterleaved2(d, from, x, y); break;
+      case 3: hn::LoadInterleaved3(d, from, x, y, z); break;
+      default: hn::LoadInterleaved4(d, from, x, y, z, w);
     }
-    hn::StoreU(x, d, rows + i);
-    hn::StoreU(y, d, rows + pitch + i);
-    if (dimensions > 2) hn::StoreU(z, d, rows + 2 * pitch + i);
-    if (dimensions > 3) hn::StoreU(w, d, rows + 3 * pitch + i);
+    put(0, x);
+    put(1, y);
+    if (dimensions > 2) put(2, z);
+    if (dimensions > 3) put(3, w);
   }
+  bool all_finite = hn::AllTrue(d, finite);
   for (; i < count; ++i) {
-    for (std::size_t j = 0; j < dimensions; ++j) rows[j * pitch + i] = points[i * dimensions + j];
+    for (std::size_t j = 0; j < dimensions; ++j) {
+      rows[j * pitch + i] = points[i * dimensions + j] * factor;
+      all_finite = all_finite && detail::is_finite(rows[j * pitch + i]);
+    }
   }
+  return all_finite;
 }
 
-void split_columns(DType dtype, const void* points, std::size_t count, std::size_t dimensions, void* rows,
-                   std::size_t pitch) {
-  if (dtype == DType::float32) {
-    split_columns_of(static_cast<const float*>(points), count, dimensions, static_cast<float*>(rows), pitch);
-  } else {
-    split_columns_of(static_cast<const double*>(points), count, dimensions, static_cast<double*>(rows),
-                     pitch);
-  }
+SplitKernels split_kernels() {
+  return {split_columns<float>, split_columns<double>};
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE
@@ -68,11 +76,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ogive::cpu {
 
-HWY_EXPORT(split_columns);
+HWY_EXPORT(split_kernels);
 
-void simd_split_columns(DType dtype, const void* points, std::size_t count, std::size_t dimensions,
-                        void* rows, std::size_t pitch) {
-  HWY_DYNAMIC_DISPATCH(split_columns)(dtype, points, count, dimensions, rows, pitch);
+SplitKernels best_split_kernels() {
+  return HWY_DYNAMIC_DISPATCH(split_kernels)();
 }
 
 }  // namespace ogive::cpu

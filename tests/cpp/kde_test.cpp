@@ -193,6 +193,18 @@ TEST_P(Kde, RepeatsBitForBitWhateverTheThreads) {
   EXPECT_TRUE(same(evaluate(on_cpu() ? cpu_queue(1) : queue(), problem), first));
 }
 
+TEST_P(Kde, ASampleThatIsNotFiniteIsFoundInAnyCoordinate) {
+  for (const DType dtype : reals) {
+    for (const int d : {2, 3, 4, 5}) {
+      for (const int at : {0, 9 * d - 1, 35 * d - 1}) {
+        Problem problem = uniform_problem(dtype, 35, 1, d, 1);
+        problem.samples.bits[at] = column_of(dtype, {at == 0 ? INFINITY : NAN}).bits[0];
+        EXPECT_TRUE(refuses("samples: expected finite", [&] { evaluate(queue(), problem); }));
+      }
+    }
+  }
+}
+
 TEST_P(Kde, ErrorsInTheDataAreNamedAndLeaveTheOutputUnchanged) {
   const Column two = column_of(DType::float32, {1, 2});
   const auto weighted = [&](long double a, long double b) {
