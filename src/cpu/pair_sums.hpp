@@ -17,7 +17,7 @@ class PairSums {
  public:
   /// Whether pairs are worth moving to the limbs, when `cells` share `weights`.
   static bool suit(std::int64_t cells, std::int64_t weights) {
-    return std::min(weights, Pair::max_terms) >= min_weights_per_cell * (cells + 1);
+    return weights >= min_weights && std::min(weights, Pair::max_terms) >= min_weights_per_cell * (cells + 1);
   }
 
   explicit PairSums(std::uint32_t cells)
@@ -64,6 +64,7 @@ class PairSums {
 
  private:
   /// These were measured on Zen 3, whose L1 cache holds the copies that keep ties from waiting.
+  static constexpr std::int64_t min_weights = 512;
   static constexpr std::int64_t min_weights_per_cell = 8;
   static constexpr std::uint32_t max_interleaved_cells = 512;
   /// The most blocks that are not tried after one whose weights lie too far apart.

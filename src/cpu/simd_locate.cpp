@@ -2,6 +2,7 @@
 // run of samples, which overlaps the cache misses of their floors. Limited by arithmetic and by memory: about
 // half a cycle for each float32 sample with AVX2.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -24,6 +25,8 @@ constexpr std::size_t prefetch_bytes = 4096;
 constexpr std::size_t run_samples = 512;
 /// A group with more doubts than this is quicker to settle whole, in vectors. Measured on Zen 3.
 constexpr int max_single_doubts = 24;
+/// Fewer samples are quicker to locate one by one than to pad to a group.
+constexpr std::size_t min_padded_samples = 24;
 /// An even axis whose guesses have fewer has over 2^18 floors, which the L2 cache is far from holding.
 constexpr int min_cached_fraction_bits = 12;
 
@@ -93,7 +96,16 @@ void locate(const Locator<Value>& locator, const Value* values, std::size_t coun
     // The last samples are a group with some that are done already, if there are enough.
     if (const std::size_t last = count - group_samples; whole != 0)
       return locate_run<Value, how()>(locator, values + last, group_samples, slots + last);
-    for (std::size_t i = 0; i < count; ++i) slots[i] = locator.slot(values[i]);
+    if (count < min_padded_samples) {
+      for (std::size_t i = 0; i < count; ++i) slots[i] = locator.slot(values[i]);
+      return;
+    }
+    std::array<Value, group_samples> padded;
+    std::array<std::uint32_t, group_samples> found;
+    padded.fill(values[0]);
+    std::copy_n(values, count, padded.begin());
+    locate_run<Value, how()>(locator, padded.data(), group_samples, found.data());
+    std::copy_n(found.begin(), count, slots);
   });
 }
 
