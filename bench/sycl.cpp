@@ -4,8 +4,10 @@
 #include <oneapi/dpl/execution>
 // oneDPL comes first.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
+#include <functional>
 #include <random>
 #include <stdexcept>
 #include <vector>
@@ -18,18 +20,17 @@ constexpr std::size_t size = std::size_t{1} << 25U;
 constexpr float lo = -4;  // with these limits every edge is a float32, so both libraries have the same ones
 constexpr float hi = 4;
 
-/// Millions of samples a second, at the median.
-template <class Call>
-double speed(Call call) {
-  std::vector<double> times(7);
-  call();
-  for (double& time : times) {
+/// Millions of samples a second for each call, at the median. They take turns, so that noise falls on both.
+std::array<double, 2> speeds(const std::array<std::function<void()>, 2>& calls) {
+  constexpr std::size_t rounds = 15;
+  std::array<std::array<double, rounds>, 2> times{};
+  for (std::size_t i = 0; i < 2 * rounds; ++i) {
     const auto start = std::chrono::steady_clock::now();
-    call();
-    time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    calls[i % 2]();
+    times[i % 2][i / 2] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
-  std::ranges::sort(times);
-  return size / times[times.size() / 2] * 1e-6;
+  for (auto& own : times) std::ranges::sort(own);
+  return {size / times[0][rounds / 2] * 1e-6, size / times[1][rounds / 2] * 1e-6};
 }
 
 void row(sycl::queue& queue, const float* samples, const char* data, int bins, const char* target) {
@@ -40,12 +41,14 @@ void row(sycl::queue& queue, const float* samples, const char* data, int bins, c
     const double bin = std::floor(samples[i] * (bins / double{hi - lo})) + bins / 2.0;
     if (bin >= 0 && bin < bins) ++expected[static_cast<std::size_t>(bin)];
   }
-  const double ours = speed(
-      [&] { ogive::generic::histogram(queue, samples, samples + size, bins, lo, hi, counts.data()).wait(); });
+  const auto count = [&] {
+    ogive::generic::histogram(queue, samples, samples + size, bins, lo, hi, counts.data()).wait();
+  };
+  count();
   if (!std::ranges::equal(counts, expected)) throw std::runtime_error("wrong counts");
   const auto policy = oneapi::dpl::execution::make_device_policy(queue);
-  const double theirs =
-      speed([&] { oneapi::dpl::histogram(policy, samples, samples + size, bins, lo, hi, counts.data()); });
+  const auto [ours, theirs] = speeds(
+      {count, [&] { oneapi::dpl::histogram(policy, samples, samples + size, bins, lo, hi, counts.data()); }});
   std::printf("| %d, %s | %.0f | %.0f | %.1fx | %s |\n", bins, data, ours, theirs, ours / theirs, target);
 }
 

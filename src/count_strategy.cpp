@@ -10,10 +10,11 @@ constexpr std::uint32_t max_copies = 32;
 constexpr std::uint32_t max_hot_entries = 2048;
 /// Enough for float64 weights that are spread over 60 binary orders of magnitude, and for their carries.
 constexpr int max_window_words = 6;
-/// Windows pay while they hold at least one cell in so many.
-constexpr std::uint32_t min_window_share = 3;
-/// Atomics that miss the cache cost as much as some 80 reads of the samples.
-constexpr std::int64_t max_passes = 64;
+/// A third read of the samples costs more than sorting them.
+constexpr std::int64_t max_windows = 2;
+/// With more, a tile has only a few samples in each.
+constexpr std::uint32_t max_buckets = 1024;
+constexpr std::uint32_t max_sorting_counters = 2048;
 constexpr std::int64_t min_samples_per_item = 16;
 
 /// Short parts get small groups, several to a compute unit.
@@ -51,27 +52,27 @@ gpu::LocalCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t lim
   return {offset, count};
 }
 
+/// The windows of packed counters that hold so many cells.
+std::int64_t windows_for(std::int64_t cells, const Limits& limits) {
+  return ceil_div(cells, limits.local_bytes / 4 * 2);
+}
+
 }  // namespace
 
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = tuning.limits.local_bytes;
   const std::int64_t cells = problem.cells;
-  const auto period_for = [&](std::uint32_t bytes) {
-    return static_cast<std::uint32_t>(ceil_div(cells, bytes / 4 * 2));
-  };
-  const std::uint32_t needed = period_for(limit);
-  const std::uint32_t windows = std::min(needed, tuning.max_windows);
+  const auto windows = static_cast<std::uint32_t>(windows_for(cells, tuning.limits));
 
   // Counters in local memory must be cleared and added up, which needs some samples to be worth it.
   const bool fits = 4 * cells <= limit;
-  Counters counters = fits ? Counters::local
-                      : needed <= (tuning.limits.is_cpu ? 1 : min_window_share) * tuning.max_windows
-                          ? Counters::packed
-                          : Counters::global;
+  const bool fits_packed = windows <= max_windows;
+  Counters counters = fits ? Counters::local : fits_packed ? Counters::packed : Counters::global;
   if (problem.samples < (fits ? 1 : 32) * cells || problem.part_size < (fits ? cells / 8 : 32 * cells))
     counters = Counters::global;
-  if (tuning.counters && (fits || tuning.counters != Counters::local)) counters = *tuning.counters;
-  if (counters == Counters::packed && cells * needed >= 1 << 30) counters = Counters::global;
+  if (tuning.counters == Counters::global || (tuning.counters == Counters::local && fits) ||
+      (tuning.counters == Counters::packed && fits_packed))
+    counters = *tuning.counters;
   if (problem.sample_bytes == 1) counters = Counters::local;
 
   const Groups groups(counters == Counters::local ? problem.part_size : INT64_MAX, tuning);
@@ -90,18 +91,11 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
     strategy.local = {problem.cells, groups.copies(4 * cells, room, std::min(share, problem.part_size))};
     used = 4 * problem.cells * strategy.local.copies;
   } else if (counters == Counters::packed) {
-    const std::uint32_t entries =
-        windows < needed ? std::min(max_hot_entries, std::bit_floor(limit / 128)) : 0;
-    const std::uint32_t period = period_for(limit - 8 * entries);
-    const std::uint32_t window_cells = round_up(ceil_div(problem.cells, period), 2);
-    strategy.packed = {window_cells, windows, period, {entries, 2 * window_cells}};
-    used = 2 * window_cells + 8 * entries;
+    strategy.packed = {round_up(ceil_div(problem.cells, windows), 2), windows};
+    used = 2 * strategy.packed.window_cells;
   } else {
     strategy.global = {std::min(max_hot_entries, std::bit_floor(limit / 16))};
     used = 8 * strategy.global.entries;
-    const std::int64_t passes = ceil_div(8 * cells + tables, static_cast<std::int64_t>(tuning.cache_bytes));
-    if (passes <= max_passes && problem.samples >= cells && !tuning.limits.is_cpu)
-      strategy.passes = static_cast<std::uint32_t>(passes);
   }
   // Every sample reads the guide, and only those near an edge read the floors.
   if (share >= problem.guide_cells) strategy.guide = cache(problem.guide_cells, 4, limit, used);
@@ -112,6 +106,46 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   const std::uint32_t most_parts = std::max(1U, groups.resident(used) / readers);
   strategy.grid = {static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, most_parts)) * readers,
                    groups.size, used};
+  return strategy;
+}
+
+std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uint32_t part_cells,
+                                                  std::int64_t parts, const Tuning& tuning) {
+  const std::uint32_t limit = tuning.limits.local_bytes;
+  const std::int64_t cells = part_cells * parts;
+  const std::uint32_t most_places =
+      std::min(limit / 4, 1U << 16U) / gpu::Buckets::block * gpu::Buckets::block;
+  // Below these sizes, clearing and adding up the counters costs more than global atomics.
+  const bool worth = windows_for(part_cells + 1, tuning.limits) > max_windows && !tuning.limits.is_cpu &&
+                     samples >= std::max<std::int64_t>(cells, std::int64_t{32} * most_places);
+  if (!(tuning.counters ? tuning.counters == Counters::partitioned : worth) || samples == 0 || cells == 0)
+    return std::nullopt;
+  const std::uint32_t buckets = std::bit_ceil(static_cast<std::uint32_t>(ceil_div(cells, most_places)));
+  const std::uint32_t most_counters = std::min(max_sorting_counters, std::bit_floor(limit / 16));
+  if (buckets > std::min(max_buckets, most_counters)) return std::nullopt;
+
+  PartitionStrategy strategy{};
+  strategy.buckets = {static_cast<std::uint32_t>(std::countr_zero(buckets)),
+                      static_cast<std::uint32_t>(round_up(ceil_div(cells, buckets), gpu::Buckets::block))};
+  const std::uint32_t sorters =
+      group_size(tuning, std::min(tuning.sort_group_size, limit / 4 / gpu::SortedTiles::samples_per_item));
+  strategy.tile_size = sorters * gpu::SortedTiles::samples_per_item;
+  strategy.copies = std::min(max_copies, most_counters / buckets);
+  strategy.sorting = {1, sorters, 2 * strategy.tile_size + 4 * (buckets * strategy.copies + 1)};
+
+  // Batches of equal size, since each pays for every counter.
+  const std::int64_t all_tiles = ceil_div(samples, strategy.tile_size);
+  const std::int64_t most_tiles =
+      std::max(1U, tuning.partition_bytes / (2 * strategy.tile_size + 4 * buckets));
+  strategy.tiles = static_cast<std::uint32_t>(ceil_div(all_tiles, ceil_div(all_tiles, most_tiles)));
+  const std::uint32_t counters = group_size(tuning, tuning.count_group_size);
+  // A team takes about two rounds of loads for a run.
+  const std::uint32_t loads = strategy.tile_size / buckets / gpu::SortedTiles::places_per_load;
+  strategy.team_size = std::clamp(loads / (2 * gpu::CountBuckets::depth), 1U, std::min(32U, counters));
+  const std::int64_t wanted = std::int64_t{strategy.tiles} * strategy.tile_size / strategy.buckets.places;
+  strategy.counting = {
+      static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units)), counters,
+      4 * strategy.buckets.places};
   return strategy;
 }
 

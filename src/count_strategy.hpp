@@ -3,8 +3,10 @@
 // How a GPU should run a histogram: a pure function of the problem and the device's limits.
 
 #include <cstdint>
+#include <optional>
 
 #include "ogive/gpu/count.hpp"
+#include "ogive/gpu/partition.hpp"
 #include "ogive/gpu/sum_cells.hpp"
 #include "tuning.hpp"
 
@@ -26,7 +28,6 @@ struct CountStrategy {
   gpu::LocalCounters local{};
   gpu::PackedCounters packed{};
   gpu::GlobalCounters global{};
-  std::uint32_t passes = 1;  ///< over the samples, each for as many bins as the cache holds
   gpu::LocalCopy floors{};
   gpu::LocalCopy guide{};
 
@@ -35,13 +36,29 @@ struct CountStrategy {
     switch (counters) {
       case Counters::local: return visit(local);
       case Counters::packed: return visit(packed);
-      case Counters::global: return visit(global);
+      case Counters::global:
+      case Counters::partitioned: return visit(global);
     }
   }
 };
 
-/// Bytes always get local counters. Forced local counters that do not fit give way to the usual choice.
+/// For a job that is not partitioned. Bytes always get local counters. Forced counters that do not fit give
+/// way to the usual choice.
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning);
+
+struct PartitionStrategy {
+  gpu::Buckets buckets;
+  std::uint32_t tile_size;
+  std::uint32_t tiles;  ///< that the scratch holds
+  std::uint32_t copies;
+  std::uint32_t team_size;
+  gpu::Grid sorting;  ///< of one tile
+  gpu::Grid counting;
+};
+
+/// How to sort the samples of `parts` parts into buckets, if that beats counting them as they come.
+std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uint32_t part_cells,
+                                                  std::int64_t parts, const Tuning& tuning);
 
 struct SumProblem {
   std::int64_t samples;

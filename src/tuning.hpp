@@ -10,9 +10,10 @@ namespace ogive::detail {
 
 /// Where a histogram's counters are.
 enum class Counters : std::uint8_t {
-  local,   ///< 32-bit copies: per thread on the CPU, in local memory on a GPU
-  packed,  ///< on a GPU, 16-bit counters that spill; on the CPU, `local` with 16-bit samples counted raw
-  global,  ///< the output itself
+  local,        ///< 32-bit copies: per thread on the CPU, in local memory on a GPU
+  packed,       ///< on a GPU, 16-bit counters that spill; on the CPU, `local` with 16-bit samples counted raw
+  global,       ///< the output itself
+  partitioned,  ///< on a GPU, local ones for each bucket of cells in turn; on the CPU, `local`
 };
 
 /// How a KDE with a tolerance is summed.
@@ -49,11 +50,10 @@ struct Tuning {
   std::uint32_t count_group_size = 1024;
   /// Local memory given to further copies of the counters.
   std::uint32_t copy_bytes = 66 * 1024;
-  /// The most times that packed counters read the samples, once for each window of bins that fits.
-  std::uint32_t max_windows = 5;
-  /// The global counters and tables that stay in the cache: half of it, since each half of the chip keeps a
-  /// copy.
-  std::size_t cache_bytes = std::size_t{25} << 20U;
+  /// The scratch for samples that are sorted into buckets. More would not stay in the pool between calls.
+  std::uint32_t partition_bytes = 96U << 20U;
+  /// Two groups on a compute unit, so that one loads while the other sorts.
+  std::uint32_t sort_group_size = 512;
   /// Local memory for one KDE group: a third of a compute unit's.
   std::uint32_t kde_local_bytes = 75 * 1024;
   /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.

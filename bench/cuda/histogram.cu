@@ -126,6 +126,7 @@ void histogram_rows(const Run& run) {
   row<float>(run, true, 65536, -3, 4, "10x");
   row<std::uint16_t>(run, true, 65536, 0, 65536, "10x");
   row<float>(run, true, 1 << 20, -3, 4, "1.2x PyTorch");
+  for (const int bins : {1 << 22, 1 << 24}) row<float>(run, true, bins, -3, 4, "none");
 }
 
 }  // namespace bench

@@ -36,6 +36,8 @@ struct Context;
 
 class Stream {
  public:
+  static constexpr bool may_be_cpu = false;
+
   Stream(int index, NativeStream native);
 
   Device device() const;

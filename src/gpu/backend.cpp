@@ -41,8 +41,7 @@ class GpuBackend final : public detail::Backend {
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     return submit(after, [&](Submission& submission) {
       if (job.weighing) return gpu::sum(submission, job, *job.weighing);
-      const bool plain = job.by_slot() && job.batches.parts == 1 && job.totals->dtype() == DType::int64;
-      plain ? count_slots(submission, job) : count_cells(submission, job);
+      count(submission, job);
     });
   }
 

@@ -9,43 +9,21 @@ namespace {
 
 template <class Sample, detail::Method How>
 void count_samples(Steps& steps, const detail::CountStrategy& strategy, SampleStream<Sample> samples,
-                   const ResidentPlan<detail::ValueOf<Sample>>& plan, SlotTotals totals,
-                   KeySlab<detail::ValueOf<Sample>> slab) {
-  strategy.with_counters([&](auto counters) {
-    steps.launch(strategy.grid, CountSamples<Sample, How, decltype(counters)>{
-                                    samples, plan.locator, plan.fitted, strategy.floors, strategy.guide,
-                                    counters, totals, slab});
-  });
-}
-
-/// Calls `visit(totals, slab)` for each of `passes` runs of the bins, which between them have every key.
-template <class Sample, class Visit>
-void for_each_slab(const detail::Binning& axis, SlotTotals all, std::uint32_t passes, Visit visit) {
-  using Slab = KeySlab<detail::ValueOf<Sample>>;
-  if (passes == 1 || !axis.plan || sizeof(Sample) < 4) return visit(all, Slab{});
-  const auto& tables = axis.plan->tables<Sample>();
-  const auto floor = [&](std::uint32_t slot) {
-    return tables.floors.empty() ? tables.locator.key_low + slot : tables.floors[slot];
+                   const ResidentPlan<detail::ValueOf<Sample>>& plan, SlotTotals totals) {
+  const auto launch = [&](auto reader, auto counters) {
+    steps.launch(strategy.grid,
+                 CountSamples<decltype(reader), How, decltype(counters)>{
+                     reader, plan.locator, plan.fitted, strategy.floors, strategy.guide, counters, totals});
   };
-  const std::uint32_t slots = all.map.slots;
-  const std::uint32_t step = detail::ceil_div(slots, passes);
-  for (std::uint32_t begin = 0; begin < slots; begin += step) {
-    const std::uint32_t end = std::min(slots, begin + step);
-    const std::int64_t low = std::max<std::int64_t>(std::int64_t{begin} + all.map.first_bin, 0);
-    const std::int64_t high = std::min<std::int64_t>(std::int64_t{end} + all.map.first_bin, all.map.bins);
-    if (low >= high) continue;
-    Slab slab;
-    if (begin > 0) slab.first = floor(begin);
-    if (end < slots) slab.last = floor(end) - 1;
-    visit(SlotTotals{all.counts + low,
-                     {slots, static_cast<std::uint32_t>(high - low),
-                      static_cast<std::int32_t>(all.map.first_bin - low)}},
-          slab);
+  if constexpr (Stream::may_be_cpu && sizeof(Sample) >= 4) {
+    if (strategy.grid.group_size == 1 && strategy.counters == detail::Counters::local)
+      return launch(SampleRuns<Sample>{samples.data, samples.size}, strategy.local);
   }
+  strategy.with_counters([&](auto counters) { launch(samples, counters); });
 }
 
 template <class Sample>
-void count(Submission& submission, const detail::HistogramJob& job) {
+void count_as(Submission& submission, const detail::HistogramJob& job) {
   const detail::Binning& axis = job.axes[0];
   const auto plan = resident_plan<Sample>(submission, axis);
   const Output output(submission, *job.totals, job.accumulate || axis.given);
@@ -75,11 +53,8 @@ void count(Submission& submission, const detail::HistogramJob& job) {
           submission.steps().launch(strategy.grid,
                                     CountBytes{samples, strategy.local, {plan.locator, plan.fitted, totals}});
         } else {
-          for_each_slab<Sample>(axis, totals, strategy.passes, [&](SlotTotals own, auto slab) {
-            detail::with_method(plan.locator, [&](auto how) {
-              count_samples<Sample, decltype(how)::value>(submission.steps(), strategy, samples, plan, own,
-                                                          slab);
-            });
+          detail::with_method(plan.locator, [&](auto how) {
+            count_samples<Sample, decltype(how)::value>(submission.steps(), strategy, samples, plan, totals);
           });
         }
       });
@@ -90,7 +65,7 @@ void count(Submission& submission, const detail::HistogramJob& job) {
 
 void count_slots(Submission& submission, const detail::HistogramJob& job) {
   detail::with_storage(job.axes[0].samples.dtype(),
-                       [&]<class Sample>(Sample) { count<Sample>(submission, job); });
+                       [&]<class Sample>(Sample) { count_as<Sample>(submission, job); });
 }
 
 }  // namespace ogive::gpu

@@ -87,16 +87,24 @@ class CellCounter {
 
 }  // namespace
 
-void count_cells(Submission& submission, const detail::HistogramJob& job) {
-  if (job.totals->dtype() == DType::int64 && !job.axes[0].given) {
+void count(Submission& submission, const detail::HistogramJob& job) {
+  const auto partition =
+      detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, submission.tuning());
+  const bool wide = job.totals->dtype() == DType::int64;
+  if (!partition && wide && job.by_slot() && job.batches.parts == 1) return count_slots(submission, job);
+  const auto count_into = [&](std::uint64_t* counts, bool clear) {
+    partition ? count_partitioned(submission, job, *partition, counts, clear)
+              : CellCounter(submission, job, counts, clear).run();
+  };
+  if (wide && !job.axes[0].given) {
     const Output output(submission, *job.totals, job.accumulate);
-    CellCounter(submission, job, static_cast<std::uint64_t*>(output.data()), !job.accumulate).run();
+    count_into(static_cast<std::uint64_t*>(output.data()), !job.accumulate);
     return output.commit();
   }
   const RoundedOutput output(submission, job);
   const auto cells = static_cast<std::uint32_t>(job.totals->size());
   const LimbTotals counts{submission.scratch<std::uint64_t>(cells), nullptr, 0, 1, 0, cells};
-  CellCounter(submission, job, counts.limbs, true).run();
+  count_into(counts.limbs, true);
   output.round(counts, 0);
   output.commit();
 }

@@ -3,16 +3,20 @@
 #include <memory>
 
 #include "backend.hpp"
+#include "count_strategy.hpp"
 #include "gpu/submission.hpp"
 
 namespace ogive::gpu {
 
 std::shared_ptr<detail::Backend> make_backend(Stream stream);
 
+/// Any histogram without weights. It chooses among its own kernels and the next two.
+void count(Submission& submission, const detail::HistogramJob& job);
 /// One histogram of one unmasked array on int64, by the fastest kernels.
 void count_slots(Submission& submission, const detail::HistogramJob& job);
-/// Any histogram without weights.
-void count_cells(Submission& submission, const detail::HistogramJob& job);
+/// Adds to `counts`, which it clears first if asked to, but only once it has all its scratch.
+void count_partitioned(Submission& submission, const detail::HistogramJob& job,
+                       const detail::PartitionStrategy& strategy, std::uint64_t* counts, bool clear);
 void sum(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing);
 void digitize(Submission& submission, const detail::DigitizeJob& job);
 detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job);

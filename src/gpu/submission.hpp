@@ -1,8 +1,8 @@
 #pragma once
 
 // src/gpu/ is compiled once for each GPU back end, against that back end's "runtime.hpp". It provides
-//   Stream   a queue: device(), limits(), context(), cannot_reach(view), and memory that needs no ordering:
-//            allocate(bytes), copy_now(to, from, bytes)
+//   Stream   a queue: may_be_cpu, device(), limits(), context(), cannot_reach(view), and memory that needs
+//            no ordering: allocate(bytes), copy_now(to, from, bytes)
 //   Steps    the ordered steps of one operation: scratch, zero, copy, launch, wait, then finish or abandon
 //   Signal   what finish returns, and SignalState, the EventState that waits for one
 

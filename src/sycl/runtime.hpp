@@ -31,6 +31,8 @@ struct Context;
 
 class Stream {
  public:
+  static constexpr bool may_be_cpu = true;
+
   explicit Stream(const sycl::queue& queue);
 
   Device device() const;

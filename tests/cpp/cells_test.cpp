@@ -71,7 +71,8 @@ TEST_P(Cells, TwoDimensionsAgreeUnderEveryStrategy) {
       const Problem problem{{mostly_inside(dtype, 35003, random), mostly_inside(dtype, 35003, random)},
                             {Axis::even(bins, 0, 100), uneven(bins + 1)}};
       const Column expected = expected_totals(problem);
-      for (const Counters counters : {Counters::local, Counters::packed, Counters::global}) {
+      for (const Counters counters :
+           {Counters::local, Counters::packed, Counters::global, Counters::partitioned}) {
         tuning().counters = counters;
         ASSERT_TRUE(same(run(queue(), problem, {}, poison(int64, expected.size())), expected)) << bins;
       }
@@ -155,6 +156,7 @@ TEST_P(Cells, RandomProblemsInRandomLayoutsAgreeWithTheOracle) {
   };
   const std::vector dtypes{float32, float64, uint8, int64};
   for (int round = 0; round < 120; ++round) {
+    tuning().counters = round % 3 == 0 ? std::optional(Counters::partitioned) : std::nullopt;
     Shape shape(1 + random() % 3);
     for (std::int64_t& length : shape)
       length = 1 + static_cast<std::int64_t>(random() % (one_in(2) ? 4 : 30));

@@ -139,10 +139,10 @@ TEST_P(Counting, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
   }
 }
 
-TEST_P(Counting, BinsBeyondTheCacheAreCountedInPasses) {
-  tuning().counters = Counters::global;
-  tuning().limits.is_cpu = false;
-  tuning().cache_bytes = 2000;
+TEST_P(Counting, BinsBeyondLocalMemoryAreCountedInBuckets) {
+  tuning().counters = Counters::partitioned;
+  tuning().limits.local_bytes = 1024;
+  tuning().partition_bytes = 3000;
   Random random(10);
   std::vector<Axis> axes = awkward_axes();
   axes.push_back(Axis::even(900, -400, 500, LastEdge::open));
@@ -213,10 +213,25 @@ TEST_P(Counting, ManyBinsAreCountedExactly) {
     Column samples = random_uniform(DType::float32, 60000, 0.99, 2.01, random);
     samples.bits.insert(samples.bits.end(), 9000, samples.bits[0]);
     ASSERT_TRUE(counts_match(queue(), samples, axis)) << " with " << axis.bins() << " bins";
+    tuning().counters = Counters::partitioned;
+    ASSERT_TRUE(counts_match(queue(), samples, axis)) << " with " << axis.bins() << " bins in buckets";
     tuning().counters = axis.bins() < 100000 ? Counters::packed : Counters::local;
     ASSERT_TRUE(counts_match(queue(), samples, axis)) << " with " << axis.bins() << " bins";
     tuning().counters.reset();
   }
+}
+
+TEST_P(Counting, BucketsTakeSortedAndConstantSamplesOfAnyLength) {
+  tuning().counters = Counters::partitioned;
+  tuning().partition_bytes = 50000;
+  Random random(13);
+  const Axis axis = Axis::even(100000, 1, 2);
+  Column samples = random_uniform(DType::float32, 70003, 0.99, 2.01, random);
+  std::ranges::sort(samples.bits);
+  ASSERT_TRUE(counts_match(queue(), samples, axis));
+  ASSERT_TRUE(counts_match(queue(), samples, axis, {.step = 3}));
+  for (const std::size_t size : {1, 3, 4, 8193, 60000})
+    ASSERT_TRUE(counts_match(queue(), {DType::float32, std::vector(size, samples.bits[30000])}, axis));
 }
 
 TEST_P(Counting, StretchesWithAndWithoutTiesAddUp) {

@@ -21,10 +21,15 @@ TEST(Strategy, FollowsFromBinsSamplesAndLimits) {
   EXPECT_EQ(counting(16386).floors.count, 16386);
   EXPECT_EQ(counting(50000).floors.count, 0);
   EXPECT_EQ(counting(65538).counters, Counters::packed);
-  EXPECT_EQ(counting(65538).packed.beyond.entries, 0);
-  EXPECT_GT(counting(1 << 20).packed.beyond.entries, 0);
-  EXPECT_EQ(counting(1 << 24).counters, Counters::global);
+  EXPECT_EQ(counting(200000).packed.window_count, 2);
   EXPECT_EQ(counting(16386, 1000).counters, Counters::global);
+}
+
+TEST(Strategy, PartitionsManySamplesOverMoreBinsThanTwoWindowsHold) {
+  EXPECT_FALSE(choose_partition(1 << 28, 200000, 1, h100));
+  EXPECT_FALSE(choose_partition(1 << 16, 1 << 20, 1, h100));
+  EXPECT_FALSE(choose_partition(1 << 30, 1 << 28, 1, h100));
+  EXPECT_EQ(choose_partition(1 << 28, 1 << 20, 1, h100).value_or(PartitionStrategy{}).buckets.count(), 32);
 }
 
 TEST(Strategy, SumsKeepEveryCellLocalOnlyIfEnoughWordsFit) {
@@ -49,6 +54,8 @@ TEST(Strategy, NeverAsksForMoreThanTheDeviceHas) {
     for (std::uint32_t size = 1; size < 1 << 28; size += size / 8 + 1) {
       ASSERT_TRUE(fits(choose_counting({1 << 30, 8, size, size, 8, 3 * size}, tuning).grid))
           << size << " cells";
+      const auto partition = choose_partition(1 << 30, size, 1, tuning);
+      ASSERT_TRUE(!partition || (fits(partition->sorting) && fits(partition->counting))) << size << " cells";
       for (const std::int64_t queries : {1, 7, 32, 100, 1 << 30}) {
         for (const std::uint32_t real_bytes : {4, 8}) {
           for (const bool general : {false, true}) {

@@ -2,7 +2,7 @@
 
 // Histogram kernels. A persistent grid streams the samples, finds each one's slot by arithmetic, and counts
 // in local memory; only totals reach global memory. Integer sums make the order irrelevant. Limited by the
-// bandwidth of memory while the counters fit in local memory, and by global atomics beyond.
+// bandwidth of memory, or by local atomics for narrow samples. Very many bins are counted by partition.hpp.
 
 #include <cstdint>
 
@@ -61,26 +61,33 @@ OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::Value
   }
 }
 
-/// The keys that one pass over the samples counts. The others all become one value that is outside them, so
-/// that the pass reads only its own part of the tables.
-template <class Value>
-struct KeySlab {
-  using Key = detail::BitsOf<Value>;
-
-  Key first = 0;
-  Key last = ~Key{0};
-
-  OGIVE_DEVICE Value confine(const detail::Locator<Value>& locator, Value value) const {
-    const Key key = locator.key(value);
-    return key >= first && key <= last ? value : locator.value_at(first != 0 ? 0 : ~Key{0});
+/// The same as a loop, which unrolling would keep from being vectorised.
+template <class Sample>
+OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::ValueOf<Sample>>& locator,
+                         const Run<Sample>& run, std::uint32_t (&slots)[Run<Sample>::length]) {
+  std::uint32_t doubts = 0;
+  OGIVE_ROLLED
+  for (std::uint32_t i = 0; i < Run<Sample>::length; ++i) {
+    const std::uint32_t guess = locator.guess(how, detail::value_of(run.values[i]));
+    slots[i] = guess >> locator.fraction_bits;
+    doubts |= locator.in_doubt(guess) ? 1 : 0;
   }
-};
+  if (doubts == 0) return;
+  OGIVE_ROLLED
+  for (std::uint32_t i = 0; i < Run<Sample>::length; ++i) {
+    const auto value = detail::value_of(run.values[i]);
+    const std::uint32_t guess = locator.guess(how, value);
+    if (locator.in_doubt(guess)) slots[i] = locator.settle(how, value, guess);
+  }
+}
 
-template <class Sample, detail::Method How, class Counters>
+/// Samples is a SampleStream or SampleRuns.
+template <class Samples, detail::Method How, class Counters>
 struct CountSamples {
   static constexpr std::uint32_t max_group_size = 1024;
+  using Sample = typename Samples::Sample;
 
-  SampleStream<Sample> samples;
+  Samples samples;
   detail::Locator<detail::ValueOf<Sample>> locator;
   const detail::Locator<detail::ValueOf<Sample>>*
       fitted;  ///< stands in for `locator` if not null: see fit.hpp
@@ -88,7 +95,6 @@ struct CountSamples {
   LocalCopy guide;
   Counters counters;
   SlotTotals totals;
-  KeySlab<detail::ValueOf<Sample>> slab;  ///< for global counters and samples of 32 or 64 bits
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
@@ -98,11 +104,7 @@ struct CountSamples {
     if constexpr (How != detail::Method::even) cached.guide = guide.of(group, locator.guide);
     group.barrier();
     const std::uint32_t windows = counters.windows();
-    samples.for_each(group, group.index() / windows, group.count() / windows, [&](auto pack) {
-      if constexpr (std::is_same_v<Counters, GlobalCounters> && sizeof(Sample) >= 4) {
-        OGIVE_UNROLL
-        for (Sample& value : pack.values) value = slab.confine(cached, value);
-      }
+    samples.for_each(group, group.index() / windows, group.count() / windows, [&](const auto& pack) {
       std::uint32_t slots[sizeof pack / sizeof(Sample)];
       locate(How, cached, pack, slots);
       tally.add(slots);

@@ -68,17 +68,6 @@ OGIVE_DEVICE bool all_equal(const std::uint32_t (&cells)[N]) {
   return differing == 0;
 }
 
-/// Calls `add(cell, n)` for the cells of one load: once if all are equal, as they are in sorted or constant
-/// data, where atomics on one address would queue.
-template <int N, class Add>
-OGIVE_DEVICE void add_grouped(const std::uint32_t (&cells)[N], Add add) {
-  const bool equal = all_equal(cells);
-  add(cells[0], equal ? N : 1);
-  if (equal) return;
-  OGIVE_UNROLL
-  for (int i = 1; i < N; ++i) add(cells[i], 1);
-}
-
 OGIVE_DEVICE std::uint32_t hash_cell(std::uint32_t cell) {
   return cell * 0x9E3779B1U >> 16U;
 }
@@ -86,8 +75,7 @@ OGIVE_DEVICE std::uint32_t hash_cell(std::uint32_t cell) {
 /// Atomics on the totals themselves. The first cell to reach each entry of a small table in local memory is
 /// counted there instead: hot cells come early, and atomics on one global address are some 80 times slower.
 struct GlobalCounters {
-  std::uint32_t entries;     ///< a power of two; each takes 8 bytes
-  std::uint32_t offset = 0;  ///< of the table in local memory
+  std::uint32_t entries;  ///< a power of two; each takes 8 bytes
 
   OGIVE_PORTABLE std::uint32_t windows() const { return 1; }
 
@@ -99,15 +87,20 @@ struct GlobalCounters {
         : group(work_group),
           totals(sums),
           entries(where.entries),
-          owners(local_array<std::uint32_t>(group, where.offset)),
+          owners(local_array<std::uint32_t>(group)),
           counts(owners + entries) {
       fill_local(group, owners, entries, empty);
       fill_local(group, counts, entries, 0);
     }
 
+    /// Adds once if the cells are equal, as in sorted or constant data, where atomics would queue.
     template <int N>
     OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
-      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) { add(cell, n); });
+      const bool equal = all_equal(found);
+      add(found[0], equal ? N : 1);
+      if (equal) return;
+      OGIVE_UNROLL
+      for (int i = 1; i < N; ++i) add(found[i], 1);
     }
 
     OGIVE_DEVICE void add(std::uint32_t cell, std::uint32_t n) {
@@ -136,63 +129,49 @@ struct GlobalCounters {
   };
 };
 
-/// 16-bit counters in local memory, two to a word. Window w has the cells that are w modulo `period`, so any
-/// smooth data loads the windows alike. The one item that sees a counter wrap makes up for it in the totals,
-/// and for the carry into its neighbour, so no count is lost. If there are fewer windows than the period, the
-/// other cells go to global atomics, for which the windows' groups take each load in turn.
+/// 16-bit counters in local memory, two to a word. With two windows, one has the even cells and one the odd,
+/// so any smooth data loads them alike. The one item that sees a counter wrap makes up for it in the totals,
+/// and for the carry into its neighbour, so no count is lost.
 struct PackedCounters {
   std::uint32_t window_cells;  ///< even
-  std::uint32_t window_count;
-  std::uint32_t period;
-  GlobalCounters beyond{};  ///< with no entries if the windows hold every cell
+  std::uint32_t window_count;  ///< 1 or 2
 
   OGIVE_PORTABLE std::uint32_t windows() const { return window_count; }
 
   template <class Group, class Totals>
   struct Tally {
     OGIVE_DEVICE Tally(const Group& work_group, const PackedCounters& where, const Totals& sums)
-        : group(work_group),
-          layout(where),
-          totals(sums),
-          inverse(detail::ceil_div(1U << 31U, where.period)),
-          window(group.index() % where.window_count),
-          turn(window),
-          beyond(group, where.beyond, sums) {
+        : group(work_group), layout(where), totals(sums), window(group.index() % where.window_count) {
       fill_local(group, local_array<std::uint32_t>(group), layout.window_cells / 2, 0);
-    }
-
-    /// cell / period. It needs cell * period below 2^31.
-    OGIVE_DEVICE std::uint32_t place(std::uint32_t cell) const {
-      return static_cast<std::uint32_t>(std::uint64_t{cell} * inverse >> 31U);
-    }
-
-    OGIVE_DEVICE std::uint32_t window_of(std::uint32_t cell) const {
-      return cell - place(cell) * layout.period;
     }
 
     template <int N>
     OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
-      if (all_equal(found)) {
-        add_each<1>(found, N);
+      if (layout.window_count == 1) {
+        add_among<1>(found);
       } else {
-        add_each<N>(found, 1);
+        add_among<2>(found);
       }
-      if (beyond.entries == 0 || turn-- != 0) return;
-      turn = layout.window_count - 1;
-      add_grouped(found, [&](std::uint32_t cell, std::uint32_t n) {
-        if (window_of(cell) >= layout.window_count) beyond.add(cell, n);
-      });
+    }
+
+    template <std::uint32_t Windows, int N>
+    OGIVE_DEVICE void add_among(const std::uint32_t (&found)[N]) const {
+      if (all_equal(found)) {
+        add_each<Windows, 1>(found, N);
+      } else {
+        add_each<Windows, N>(found, 1);
+      }
     }
 
     /// Issues every atomic before it looks at what any returned.
-    template <int N>
+    template <std::uint32_t Windows, int N>
     OGIVE_DEVICE void add_each(const std::uint32_t* found, std::uint32_t n) const {
       std::uint32_t olds[N];
       OGIVE_UNROLL
       for (int k = 0; k < N; ++k) {
-        const std::uint32_t at = place(found[k]);
+        const std::uint32_t at = found[k] / Windows;
         olds[k] = 0;
-        if (window_of(found[k]) == window)
+        if (Windows == 1 || found[k] % Windows == window)
           olds[k] = Group::add_local(local_array<std::uint32_t>(group) + at / 2, n << (at % 2 * 16));
       }
       std::uint32_t any = 0;
@@ -201,30 +180,27 @@ struct PackedCounters {
       if ((any & 0x80008000U) == 0) return;  // no counter is half full
       OGIVE_UNROLL
       for (int k = 0; k < N; ++k) {
-        const std::uint32_t half = place(found[k]) % 2;
+        const std::uint32_t half = found[k] / Windows % 2;
         if (((olds[k] >> (16 * half)) & 0xFFFFU) + n <= 0xFFFFU) continue;
         totals.template add<Group>(found[k], 0x10000);
         if (half == 0)
-          totals.template add<Group>(found[k] + layout.period,
+          totals.template add<Group>(found[k] + Windows,
                                      olds[k] >> 16U == 0xFFFFU ? 0xFFFF : ~std::uint64_t{0});
       }
     }
 
     OGIVE_DEVICE void finish() {
-      beyond.finish();  // which begins with a barrier
+      group.barrier();
       for (std::uint32_t at = group.item(); at < layout.window_cells; at += group.size()) {
         const std::uint32_t count = (local_array<std::uint32_t>(group)[at / 2] >> (at % 2 * 16)) & 0xFFFFU;
-        if (count != 0) totals.template add<Group>(at * layout.period + window, count);
+        if (count != 0) totals.template add<Group>(at * layout.window_count + window, count);
       }
     }
 
     const Group& group;
     const PackedCounters& layout;
     const Totals& totals;
-    std::uint32_t inverse;
     std::uint32_t window;
-    std::uint32_t turn;  ///< the loads until this group's next
-    GlobalCounters::Tally<Group, Totals> beyond;
   };
 };
 

@@ -9,6 +9,7 @@ namespace ogive::gpu {
 /// A plain array of at most 2^31 samples, read in any order with 16-byte loads.
 template <class T>
 struct SampleStream {
+  using Sample = T;
   /// Loads that each item issues before it uses the first, to cover the latency of memory.
   static constexpr std::uint32_t depth = 4;
 
@@ -50,6 +51,32 @@ struct SampleStream {
     for (std::uint32_t k = group.item(); k < rest; k += group.size()) {
       visit(Pack<T, 1>{{data[k < head ? k : k + packs * per_pack]}});
     }
+  }
+};
+
+/// So many samples in a row that a compiler for a CPU gives a loop over them to the SIMD lanes.
+template <class T>
+struct Run {
+  static constexpr std::uint32_t length = 64;
+  T values[length];
+};
+
+/// The same array for groups of one item, each of which visits a stretch of it in Runs.
+template <class T>
+struct SampleRuns {
+  using Sample = T;
+
+  const T* data;
+  std::uint32_t size;
+
+  template <class Group, class Visit>
+  OGIVE_DEVICE void for_each(const Group& /*group*/, std::uint32_t part, std::uint32_t parts,
+                             Visit visit) const {
+    const std::uint32_t share = detail::ceil_div(size, parts);
+    std::uint32_t i = detail::lesser(size, part * share);
+    const std::uint32_t end = detail::lesser(size, i + share);
+    for (; i + Run<T>::length <= end; i += Run<T>::length) visit(*reinterpret_cast<const Run<T>*>(data + i));
+    for (; i < end; ++i) visit(Pack<T, 1>{{data[i]}});
   }
 };
 

@@ -179,7 +179,7 @@ struct SumCells {
       }
     }
 
-    // As in add_grouped, equal neighbours are added at once.
+    // As in GlobalCounters, equal neighbours are added at once.
     std::uint32_t words[N];
     OGIVE_UNROLL
     for (int k = 0; k < N; ++k) words[k] = rows[k] * window.columns + columns[k];

@@ -1,0 +1,247 @@
+#pragma once
+
+// Counts more cells than local memory holds, in two kernels. The first sorts each tile of samples into
+// buckets of cells, and writes each sample's 16-bit place within its bucket. The second counts one bucket at
+// a time in local memory. So no sample costs a global atomic. Limited by the bandwidth of memory, at 4 more
+// bytes for each sample, and by the thresholds that samples near an edge read from the cache.
+
+#include <cstdint>
+
+#include "ogive/gpu/cell_source.hpp"
+#include "ogive/gpu/counters.hpp"
+
+namespace ogive::gpu {
+
+/// Cells are dealt to the buckets in blocks, so that smooth and sorted data load the buckets alike, and a
+/// bucket's counts are still added to the output in whole cache lines.
+struct Buckets {
+  static constexpr std::uint32_t block = 32;
+
+  std::uint32_t bits;
+  std::uint32_t places;  ///< in each bucket: whole blocks, and at most 2^16
+
+  OGIVE_PORTABLE std::uint32_t count() const { return 1U << bits; }
+  OGIVE_DEVICE std::uint32_t of(std::uint32_t cell) const { return cell / block & (count() - 1); }
+  OGIVE_DEVICE std::uint32_t place(std::uint32_t cell) const {
+    return (cell >> bits & ~(block - 1)) | cell % block;
+  }
+  OGIVE_DEVICE std::uint32_t cell(std::uint32_t bucket, std::uint32_t place) const {
+    return (place & ~(block - 1)) << bits | bucket * block | place % block;
+  }
+};
+
+/// The scratch between the two kernels.
+struct SortedTiles {
+  static constexpr std::uint32_t samples_per_item = 16;
+  static constexpr std::uint32_t places_per_load = 8;
+  using Load = Pack<std::uint32_t, 4>;
+
+  /// Where a bucket's places are in a tile.
+  struct alignas(4) Run {
+    std::uint16_t begin;
+    std::uint16_t end;
+  };
+
+  Buckets buckets;
+  std::uint32_t tile_size;
+  std::uint32_t capacity;  ///< in tiles
+  Load* loads;
+  Run* runs;
+  std::uint64_t* totals;  ///< of each bucket; zero at the start
+
+  OGIVE_DEVICE Load* tile(std::uint32_t index) const { return loads + index * (tile_size / places_per_load); }
+  OGIVE_DEVICE Run& run(std::uint32_t bucket, std::uint32_t index) const {
+    return runs[bucket * capacity + index];
+  }
+};
+
+/// A group for each tile. Local memory has the tile, then `copies` counters for each bucket, then one more.
+template <class Source>
+struct SortTiles {
+  static constexpr std::uint32_t max_group_size = 512;
+  static constexpr int groups_per_unit = 2;
+  static constexpr std::uint32_t loads = SortedTiles::samples_per_item / samples_per_load;
+
+  Source source;
+  std::uint32_t size;
+  std::uint32_t none;
+  std::uint32_t copies;  ///< a power of two
+  std::uint32_t first_tile;
+  SortedTiles sorted;
+  std::uint64_t* counts;  ///< for the samples after the last whole load
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    const Buckets& buckets = sorted.buckets;
+    auto* counters = local_array<std::uint32_t>(group, 2 * sorted.tile_size);
+    std::uint32_t* filled = counters + buckets.count() * copies;
+    std::uint32_t* mine = counters + (group.item() & (copies - 1));
+    fill_local(group, counters, buckets.count() * copies + 1, 0);
+    std::uint32_t cells[loads][samples_per_load];
+    find_cells(group, cells);
+    group.barrier();
+
+    std::uint32_t ranks[loads][samples_per_load];
+    for_each_counted(cells, [&](std::uint32_t cell, int k, int j) {
+      ranks[k][j] = Group::add_local(mine + buckets.of(cell) * copies, 1);
+    });
+    group.barrier();
+    for (std::uint32_t bucket = group.item(); bucket < buckets.count(); bucket += group.size())
+      place_run(group, bucket, counters + bucket * copies, filled);
+    group.barrier();
+    for_each_counted(cells, [&](std::uint32_t cell, int k, int j) {
+      local_array<std::uint16_t>(group)[mine[buckets.of(cell) * copies] + ranks[k][j]] =
+          static_cast<std::uint16_t>(buckets.place(cell));
+    });
+    group.barrier();
+
+    SortedTiles::Load* tile = sorted.tile(first_tile + group.index());
+    for (std::uint32_t i = group.item(); i * SortedTiles::places_per_load < *filled; i += group.size())
+      tile[i] = local_array<SortedTiles::Load>(group)[i];
+    if (group.index() == 0) count_rest(group);
+  }
+
+  template <class Group>
+  OGIVE_DEVICE void find_cells(const Group& group, std::uint32_t (&cells)[loads][samples_per_load]) const {
+    const std::uint32_t end = size / samples_per_load * samples_per_load;
+    const auto start = [&](std::uint32_t k) {
+      return group.index() * sorted.tile_size + (k * group.size() + group.item()) * samples_per_load;
+    };
+    OGIVE_UNROLL
+    for (std::uint32_t first = 0; first < loads; first += Source::depth) {
+      decltype(source.template load<samples_per_load>(0)) loaded[Source::depth];
+      OGIVE_UNROLL
+      for (std::uint32_t k = first; k < first + Source::depth; ++k) {
+        if (start(k) < end) loaded[k - first] = source.template load<samples_per_load>(start(k));
+      }
+      OGIVE_UNROLL
+      for (std::uint32_t k = first; k < first + Source::depth; ++k) {
+        OGIVE_UNROLL
+        for (std::uint32_t& cell : cells[k]) cell = none;
+        if (start(k) < end) source.find(loaded[k - first], start(k), cells[k]);
+      }
+    }
+  }
+
+  template <class Visit>
+  OGIVE_DEVICE void for_each_counted(const std::uint32_t (&cells)[loads][samples_per_load],
+                                     Visit visit) const {
+    OGIVE_UNROLL
+    for (std::uint32_t i = 0; i < SortedTiles::samples_per_item; ++i) {
+      const std::uint32_t cell = cells[i / samples_per_load][i % samples_per_load];
+      if (cell != none) visit(cell, i / samples_per_load, i % samples_per_load);
+    }
+  }
+
+  /// Takes room in the tile for a bucket, and turns each of its counters into where that copy's samples
+  /// start. The runs come in any order, so there is no scan.
+  template <class Group>
+  OGIVE_DEVICE void place_run(const Group& group, std::uint32_t bucket, std::uint32_t* row,
+                              std::uint32_t* filled) const {
+    std::uint32_t length = 0;
+    for (std::uint32_t k = 0; k < copies; ++k) length += row[(k + bucket) & (copies - 1)];
+    const std::uint32_t begin = Group::add_local(filled, length);
+    std::uint32_t end = begin;
+    for (std::uint32_t k = 0; k < copies; ++k) {
+      std::uint32_t& counter = row[(k + bucket) & (copies - 1)];
+      end += counter;
+      counter = end - counter;
+    }
+    sorted.run(bucket, first_tile + group.index()) = {static_cast<std::uint16_t>(begin),
+                                                      static_cast<std::uint16_t>(end)};
+    if (length != 0) Group::add_global(sorted.totals + bucket, length);
+  }
+
+  template <class Group>
+  OGIVE_DEVICE void count_rest(const Group& group) const {
+    OGIVE_ROLLED
+    for (std::uint32_t i = size / samples_per_load * samples_per_load + group.item(); i < size;
+         i += group.size()) {
+      std::uint32_t cell[1];
+      source.find(source.template load<1>(i), i, cell);
+      if (cell[0] != none) Group::add_global(counts + cell[0], 1);
+    }
+  }
+};
+
+/// With the buckets laid end to end, each group takes an equal length, so one hot bucket is shared by all.
+/// Local memory has a counter for each place.
+struct CountBuckets {
+  static constexpr std::uint32_t max_group_size = 1024;
+  static constexpr std::uint32_t depth = 4;
+
+  SortedTiles sorted;
+  std::uint32_t tiles;
+  std::uint32_t team_size;  ///< the items that read one run together: a power of two
+  std::uint64_t* counts;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    // Clearing and adding up a counter costs about as much as counting a sample.
+    const auto work = [&](std::uint32_t bucket) {
+      const auto total = static_cast<std::uint32_t>(sorted.totals[bucket]);
+      return total == 0 ? 0 : total + sorted.buckets.places;
+    };
+    std::uint32_t all = 0;
+    for (std::uint32_t bucket = 0; bucket < sorted.buckets.count(); ++bucket) all += work(bucket);
+    const std::uint32_t low = share(all, group.index(), group.count());
+    const std::uint32_t high = share(all, group.index() + 1, group.count());
+    for (std::uint32_t bucket = 0, start = 0; start < high; start += work(bucket++)) {
+      const std::uint32_t from = detail::greater(low, start);
+      const std::uint32_t to = detail::lesser(high, start + work(bucket));
+      if (from < to)
+        count(group, bucket, share(tiles, from - start, work(bucket)),
+              share(tiles, to - start, work(bucket)));
+    }
+  }
+
+  static OGIVE_DEVICE std::uint32_t share(std::uint32_t whole, std::uint32_t part, std::uint32_t parts) {
+    return static_cast<std::uint32_t>(std::uint64_t{whole} * part / parts);
+  }
+
+  template <class Group>
+  OGIVE_DEVICE void count(const Group& group, std::uint32_t bucket, std::uint32_t first_tile,
+                          std::uint32_t end_tile) const {
+    auto* counters = local_array<std::uint32_t>(group);
+    fill_local(group, counters, sorted.buckets.places, 0);
+    group.barrier();
+    // Tiles in a row, since sorted data comes back to a bucket at a fixed period.
+    const std::uint32_t team = group.item() / team_size;
+    const std::uint32_t teams = group.size() / team_size;
+    const std::uint32_t end = first_tile + share(end_tile - first_tile, team + 1, teams);
+    for (std::uint32_t tile = first_tile + share(end_tile - first_tile, team, teams); tile < end; ++tile)
+      count_run<Group>(sorted.tile(tile), sorted.run(bucket, tile), group.item() % team_size, counters);
+    group.barrier();
+    for (std::uint32_t place = group.item(); place < sorted.buckets.places; place += group.size()) {
+      if (counters[place] != 0)
+        Group::add_global(counts + sorted.buckets.cell(bucket, place), counters[place]);
+    }
+    group.barrier();
+  }
+
+  template <class Group>
+  OGIVE_DEVICE void count_run(const SortedTiles::Load* tile, SortedTiles::Run run, std::uint32_t member,
+                              std::uint32_t* counters) const {
+    constexpr std::uint32_t n = SortedTiles::places_per_load;
+    const std::uint32_t length = run.end - run.begin;
+    const std::uint32_t end = length == 0 ? 0 : detail::ceil_div<std::uint32_t>(run.end, n);
+    OGIVE_ROLLED
+    for (std::uint32_t i = run.begin / n + member; i < end; i += depth * team_size) {
+      SortedTiles::Load loaded[depth];
+      OGIVE_UNROLL
+      for (std::uint32_t k = 0; k < depth; ++k) loaded[k] = tile[detail::lesser(i + k * team_size, end - 1)];
+      OGIVE_UNROLL
+      for (std::uint32_t k = 0; k < depth; ++k) {
+        if (i + k * team_size >= end) break;
+        const auto places = unpack<std::uint16_t>(loaded[k]);
+        OGIVE_UNROLL
+        for (std::uint32_t j = 0; j < n; ++j) {
+          if ((i + k * team_size) * n + j - run.begin < length)
+            Group::add_local(counters + places.values[j], 1);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace ogive::gpu
