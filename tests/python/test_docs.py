@@ -4,10 +4,12 @@ import pathlib
 import pytest
 
 ROOT = pathlib.Path(__file__).parents[2]
+PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if ">>> " in page.read_text()]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/numpy.md", "docs/scipy.md"])
-def test_the_examples_give_what_the_page_shows(page):
-    failed, attempted = doctest.testfile(str(ROOT / page), module_relative=False)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_give_what_the_page_shows(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testfile(str(page), module_relative=False)
     assert attempted > 0
     assert failed == 0
