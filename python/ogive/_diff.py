@@ -10,6 +10,7 @@ import numpy as np
 from ogive import _core
 from ogive._call import Call, Operand
 from ogive._core import ArrayView, DType
+from ogive._dask import any_dask
 from ogive._dtypes import find_dtype
 from ogive._libraries import is_masked_array
 
@@ -51,19 +52,23 @@ def diff(
         raise ValueError(f"n: expected a non-negative order, found {n}")
     if n == 0:
         return a
+    if any_dask(a, prepend, append):
+        from ogive._dask.diff import lazy_diff
+
+        return lazy_diff(a, n, axis, prepend, append, device, threads)
     source = Operand("a", a, masked=True)
-    axis = _axis_of(source, axis)
+    axis = axis_of(source, axis)
     given = {"prepend": prepend, "a": a, "append": append}
     parts = {
-        name: source if name == "a" else _beside(source, name, value)
+        name: source if name == "a" else beside(source, name, value)
         for name, value in given.items()
         if value is not None or name == "a"
     }
     n = min(n, 2**63 - 1)
     shape = _core.diff_shape(n=n, axis=axis, **_views(parts))
     call = Call([source, *parts.values()], device, threads)
-    dtype = _common_dtype(call, parts)
-    out = _empty_like(source, shape, _difference_dtype(dtype))
+    dtype = common_dtype(call, parts)
+    out = _empty_like(source, shape, difference_dtype(dtype))
     if all(_has_dtype(part, dtype) for part in parts.values()):
         _fill(call, parts, out, n, axis)
     else:
@@ -82,7 +87,7 @@ def _integer(name: str, value: Any) -> int:
         raise TypeError(f"{name}: expected an integer, found {value!r}") from None
 
 
-def _axis_of(a: Operand, axis: Any) -> int:
+def axis_of(a: Operand, axis: Any) -> int:
     shape, number = a.view.shape, _integer("axis", axis)
     if not shape:
         raise ValueError("a: expected an array that is at least one dimensional, found shape ()")
@@ -93,7 +98,7 @@ def _axis_of(a: Operand, axis: Any) -> int:
     return number % len(shape)
 
 
-def _beside(a: Operand, name: str, value: Any) -> Operand:
+def beside(a: Operand, name: str, value: Any) -> Operand:
     """`prepend` or `append`. NumPy takes a Python integer as int64, which would make uint64 float64."""
     if a.view.dtype is DType.uint64 and type(value) is int and 0 <= value < 2**64:
         return Operand(name, a.library.from_host(a.array, np.array(value, np.uint64)))
@@ -120,7 +125,7 @@ def _has_dtype(part: Operand, dtype: Any) -> bool:
     return kind is find_dtype(dtype) and (kind is not DType.time64 or _numpy_dtype(part) == dtype)
 
 
-def _common_dtype(call: Call, parts: _Parts) -> Any:
+def common_dtype(call: Call, parts: _Parts) -> Any:
     """That of NumPy's concatenation of the parts."""
     own = parts["a"].array.dtype
     if all(part.array.dtype is own for part in parts.values()):
@@ -137,11 +142,11 @@ def _common_dtype(call: Call, parts: _Parts) -> Any:
             ) from None
     if common.kind in "fc":
         for part in parts.values():
-            _refuse_rounding(call, part, common)
+            refuse_rounding(call, part, common)
     return common
 
 
-def _refuse_rounding(call: Call, part: Operand, dtype: np.dtype[Any]) -> None:
+def refuse_rounding(call: Call, part: Operand, dtype: np.dtype[Any]) -> None:
     if part.view.dtype not in (DType.int64, DType.uint64):
         return
     limits = _core.sample_range(call.queue, part.view, selection=_core.Selection(nulls=part.nulls))
@@ -153,7 +158,7 @@ def _refuse_rounding(call: Call, part: Operand, dtype: np.dtype[Any]) -> None:
         )
 
 
-def _difference_dtype(dtype: Any) -> Any:
+def difference_dtype(dtype: Any) -> Any:
     return np.dtype(dtype.str.replace("M", "m")) if find_dtype(dtype) is DType.time64 else dtype
 
 

@@ -3,6 +3,7 @@ from typing import Any
 from ogive import _core
 from ogive._bins import axis_of
 from ogive._call import Operand, renaming
+from ogive._dask import any_dask
 from ogive._density import density_of, refuse_density_into
 from ogive._plain import plain_histogram
 from ogive._tally import Tally
@@ -44,6 +45,10 @@ def histogram(
     no_options = density is weights is axis is where is out is device is threads is None
     if no_options and (result := plain_histogram(a, bins, range)):
         return result
+    if any_dask(a, weights, where):
+        from ogive._dask.histogram import lazy_histogram
+
+        return lazy_histogram(a, bins, range, density, weights, axis, where, out, device, threads)
     if density:
         refuse_density_into(out)
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
@@ -69,6 +74,10 @@ def histogram_bin_edges(
     The rules for `bins` are NumPy's: "auto", "fd", "doane", "scott", "stone", "rice", "sturges" and "sqrt".
     They look at the selected samples within `range`, and take no weights.
     """
+    if any_dask(a, weights, where):
+        from ogive._dask.histogram import lazy_histogram
+
+        return lazy_histogram(a, bins, range, None, weights, None, where, None, device, threads)[1]
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
     tally = Tally([samples], weights, None, where, None, device, threads)
     return tally.edges(_core.in_ieee_mode(axis_of, bins, range, tally))

@@ -7,6 +7,7 @@ from ogive import _core
 from ogive._axes import Edges
 from ogive._bins import axis_of, bin_count, is_sequence
 from ogive._call import Operand, renamed, renaming
+from ogive._dask import any_dask
 from ogive._density import density_of, refuse_density_into
 from ogive._edges import numpy_dtype
 from ogive._tally import Tally
@@ -46,6 +47,10 @@ def histogramdd(
         The totals and a list of each dimension's edges. The totals are float64, but complex128 for complex
         weights and int64 or uint64 for bool and integer ones.
     """
+    if any_dask(sample, weights, where):
+        from ogive._dask.histogram import lazy_histogramdd
+
+        return lazy_histogramdd(sample, bins, range, density, weights, where, out, device, threads)
     if density:
         refuse_density_into(out)
     tally = Tally(_columns_of(sample), weights, None, where, out, device, threads)
@@ -71,11 +76,16 @@ def histogram2d(
     Returns:
         The totals, with `x` along their first dimension, then the edges of `x` and those of `y`.
     """
+    if is_sequence(bins) and len(bins) > 2:
+        bins = [bins, bins]
+    if any_dask(x, y, weights, where):
+        from ogive._dask.histogram import lazy_histogram2d
+
+        return lazy_histogram2d(x, y, bins, range, density, weights, where, out, device, threads)
     if density:
         refuse_density_into(out)
     tally = Tally([_column("x", x), _column("y", y)], weights, None, where, out, device, threads)
-    shared = is_sequence(bins) and len(bins) > 2
-    totals, edges = _histogram_of(tally, [bins, bins] if shared else bins, range, density, threads)
+    totals, edges = _histogram_of(tally, bins, range, density, threads)
     return totals, edges[0], edges[1]
 
 
@@ -93,23 +103,29 @@ def _columns_of(sample: Any) -> list[Operand]:
         return [_column(f"sample[{i}]", column) for i, column in enumerate(sample)]
     points = _column("sample", sample)
     shape = points.view.shape
-    if len(shape) < 2:
-        return [points]
+    return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
+
+
+def column_count(shape: tuple[int, ...]) -> int:
     if len(shape) > 2 or not 1 <= shape[1] <= _MAX_DIMENSIONS:
         raise ValueError(f"sample: expected shape (n, d) with d from 1 to {_MAX_DIMENSIONS}, found {shape}")
-    return [points.column(i) for i in range(shape[1])]
+    return shape[1]
 
 
 def _histogram_of(
     tally: Tally, bins: Any, ranges: Any, density: bool | None, threads: int | None
 ) -> tuple[Any, list[Any]]:
-    dimensions = len(tally.columns)
-    each_bins = _one_each("bins", bins, dimensions) if is_sequence(bins) else [bins] * dimensions
-    each_range = [None] * dimensions if ranges is None else _one_each("range", ranges, dimensions)
-    axes = _core.in_ieee_mode(_axes_of, each_bins, each_range, tally)
+    each_bins, each_range = per_dimension(bins, ranges, len(tally.columns))
+    axes = _core.in_ieee_mode(axes_of, each_bins, each_range, tally)
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=True, wide_sums=True))
     edges = [tally.edges(axis) for axis in axes]
     return density_of(totals, axes, threads) if density else totals, edges
+
+
+def per_dimension(bins: Any, ranges: Any, dimensions: int) -> tuple[list[Any], list[Any]]:
+    each_bins = _one_each("bins", bins, dimensions) if is_sequence(bins) else [bins] * dimensions
+    each_range = [None] * dimensions if ranges is None else _one_each("range", ranges, dimensions)
+    return each_bins, each_range
 
 
 def _one_each(name: str, values: Any, dimensions: int) -> list[Any]:
@@ -119,7 +135,7 @@ def _one_each(name: str, values: Any, dimensions: int) -> list[Any]:
     return list(values)
 
 
-def _axes_of(each_bins: list[Any], each_range: list[Any], tally: Tally) -> list[Edges]:
+def axes_of(each_bins: list[Any], each_range: list[Any], tally: Tally) -> list[Edges]:
     numeric = [numpy_dtype(view.dtype) for view in tally.views if view.dtype is not _core.DType.time64]
     stacked = np.result_type(bool, *numeric)
     names = [

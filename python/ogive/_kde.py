@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from ogive import _core
 from ogive._call import Call, Operand, choice, renaming
 from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
+from ogive._dask import any_dask
 from ogive._dtypes import is_time
 from ogive._kde_arguments import given_bandwidth, given_limits, given_tolerance, interval_of, is_sequence
 from ogive._libraries import is_masked_array, library_of
@@ -31,7 +32,7 @@ class Estimate:
         leave_one_out: bool = False,
         tolerance: float | None = None,
     ) -> None:
-        self.kept, data, weights = _without_masked_rows(data, weights)
+        self.kept, data, weights = without_masked_rows(data, weights)
         self.samples = Operand("data", data, _core.kde_dtypes)
         self.dtype, shape = self.samples.array.dtype, self.samples.view.shape
         self.d = shape[1] if len(shape) == 2 else 1
@@ -41,7 +42,7 @@ class Estimate:
         width = given_bandwidth(bandwidth, self.dtype)
         confirmed = is_sequence(bandwidth) or (points is not None and points.view.shape != shape)
         if len(shape) == 2 and shape[0] > 0:
-            _refuse_transposed(shape[0], self.d, under_rule=width.rule is not None, confirmed=confirmed)
+            refuse_transposed(shape[0], self.d, under_rule=width.rule is not None, confirmed=confirmed)
         self.limits = [] if bounds is None else given_limits("bounds", bounds, self.d, self.dtype)
         self.options = KdeOptions(
             width,
@@ -59,7 +60,7 @@ class Estimate:
         return self.options.bandwidth
 
 
-def _without_masked_rows(data: Any, weights: Any) -> tuple[NDArray[np.bool_] | None, Any, Any]:
+def without_masked_rows(data: Any, weights: Any) -> tuple[NDArray[np.bool_] | None, Any, Any]:
     if not any(is_masked_array(each) and np.ma.is_masked(each) for each in (data, weights)):
         return None, data, weights
     rows = _as_masked(data)
@@ -79,7 +80,7 @@ def _as_masked(array: Any) -> Any:
     return array if is_masked_array(array) else np.ma.array(library_of(array.__class__).to_host(array))
 
 
-def _refuse_transposed(n: int, d: int, *, under_rule: bool, confirmed: bool) -> None:
+def refuse_transposed(n: int, d: int, *, under_rule: bool, confirmed: bool) -> None:
     """`confirmed` says that another argument shows how many dimensions are meant."""
     if d <= n or not (under_rule or (n <= _FEW_ROWS and d >= _MANY_COLUMNS_PER_ROW * n and not confirmed)):
         return
@@ -146,6 +147,12 @@ def kde(
     Returns:
         m densities: float32 if data and points are both float32 or narrower, else float64.
     """
+    if any_dask(data, points, weights):
+        from ogive._dask.kde import lazy_kde
+
+        return lazy_kde(
+            data, points, weights, bandwidth, kernel, bounds, log, leave_one_out, tolerance, device, threads
+        )
     given = None if points is None or points is data else Operand("points", points, _core.kde_dtypes)
     estimate = Estimate(
         data,
@@ -172,8 +179,12 @@ def kde(
     density = density_at(call, samples.view, queries.view, estimate.options)
     if given or estimate.kept is None:
         return density
-    every_row = np.ma.array(np.full(len(estimate.kept), np.nan, density.dtype), mask=True)
-    every_row[estimate.kept] = density
+    return with_masked_rows(density, estimate.kept)
+
+
+def with_masked_rows(density: Any, kept: NDArray[np.bool_]) -> Any:
+    every_row = np.ma.array(np.full(len(kept), np.nan, density.dtype), mask=True)
+    every_row[kept] = density
     return every_row
 
 
@@ -187,12 +198,16 @@ def kde_bandwidth(
     bounds: Any = None,
     device: Any = None,
     threads: int | None = None,
-) -> NDArray[np.float64]:
+) -> Any:
     """The covariance of the kernel that `kde` would use with these arguments.
 
     Returns:
         A (d, d) NumPy array, which `bandwidth=` takes. For times it is in ticks squared.
     """
+    if any_dask(data, weights):
+        from ogive._dask.kde import lazy_kde_bandwidth
+
+        return lazy_kde_bandwidth(data, weights, bandwidth, kernel, bounds, device, threads)
     estimate = Estimate(data, bandwidth, weights, kernel, bounds)
     chosen = estimate.settle_bandwidth(Call(estimate.operands, device, threads))
     return np.reshape(chosen.covariance(estimate.d), (estimate.d, estimate.d))

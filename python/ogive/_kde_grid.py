@@ -6,6 +6,7 @@ import numpy as np
 from ogive import _core
 from ogive._call import Call, Operand, renaming, whole_number
 from ogive._core import GridAxis
+from ogive._dask import any_dask
 from ogive._dtypes import is_time
 from ogive._kde import Estimate, density_at, new_density
 from ogive._kde_arguments import given_limits, is_sequence
@@ -48,29 +49,41 @@ def kde_grid(
     """
     if leave_one_out:
         raise ValueError("leave_one_out: expected False on a grid, found True; kde scores the samples")
-    estimate = Estimate(data, bandwidth, weights, kernel, bounds, log=log, tolerance=tolerance)
-    samples = estimate.samples.view
-    lengths = _lengths(shape, estimate)
-    call = Call(estimate.operands, device, threads)
-    spans = _spans(range, lengths, estimate, call)
+    if any_dask(data, weights):
+        from ogive._dask.kde import lazy_kde_grid
 
+        return lazy_kde_grid(
+            data, shape, range, weights, bandwidth, kernel, bounds, log, tolerance, device, threads
+        )
+    estimate = Estimate(data, bandwidth, weights, kernel, bounds, log=log, tolerance=tolerance)
+    call = Call(estimate.operands, device, threads)
+    coordinates = grid_coordinates(shape, range, estimate, call)
+    return density_on_grid(coordinates, estimate, call), [call.from_host(each) for each in coordinates]
+
+
+def grid_coordinates(shape: Any, range: Any, estimate: Estimate, call: Call) -> list[Any]:
+    """A NumPy array for each axis."""
+    lengths = grid_lengths(shape, estimate)
+    axes = zip(lengths, _spans(range, lengths, estimate, call), strict=True)
     if is_time(estimate.dtype):
-        times = [
-            _whole_ticks(length, *span, estimate.dtype, may_shorten=shape is None)
-            for length, span in zip(lengths, spans, strict=True)
-        ]
-        points = np.stack(np.meshgrid(*times, indexing="ij"), axis=-1)
+        return [_whole_ticks(n, *span, estimate.dtype, may_shorten=shape is None) for n, span in axes]
+    return [np.linspace(float(low), float(high), n) for n, (low, high) in axes]
+
+
+def density_on_grid(coordinates: list[Any], estimate: Estimate, call: Call) -> Any:
+    samples, lengths = estimate.samples.view, tuple(map(len, coordinates))
+    if is_time(estimate.dtype):
+        points = np.stack(np.meshgrid(*coordinates, indexing="ij"), axis=-1)
         queries = Operand("points", points.reshape(-1, estimate.d))
         density = density_at(call, samples, queries.view, estimate.options)
-        return namespace_of(density).reshape(density, points.shape[:-1]), times
-
-    grid = [GridAxis(length, *span) for length, span in zip(lengths, spans, strict=True)]
+        return namespace_of(density).reshape(density, lengths)
+    grid = [GridAxis(len(each), each[0], each[-1]) for each in coordinates]
     density, view = new_density(call, samples, samples, lengths)
     _core.kde_grid(call.queue, samples, grid, view, estimate.options).wait()
-    return density, [call.from_host(np.linspace(axis.low, axis.high, axis.points)) for axis in grid]
+    return density
 
 
-def _lengths(shape: Any, estimate: Estimate) -> tuple[int, ...]:
+def grid_lengths(shape: Any, estimate: Estimate) -> tuple[int, ...]:
     d = estimate.d
     if d not in _DEFAULT_LENGTHS:
         raise ValueError(
