@@ -1,5 +1,8 @@
 """Axes for `Histogram` and `bins=`. Each keeps the plans made for it, so reusing one saves time."""
 
+import dataclasses
+import operator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,16 @@ from ogive._dtypes import is_time
 from ogive._edges import edges_of, real_number
 from ogive._libraries import Library
 from ogive._times import as_times, even_time_edges, ticks_up
+
+
+@dataclasses.dataclass(frozen=True)
+class _Traits:
+    """What plotters that follow the UHI protocol ask about an axis."""
+
+    circular: bool = False
+    discrete: bool = False
+    underflow: bool = True
+    overflow: bool = True
 
 
 class Edges:
@@ -38,8 +51,27 @@ class Edges:
     def closed(self) -> bool:
         return self._closed
 
+    @property
+    def traits(self) -> _Traits:
+        return _Traits()
+
     def __len__(self) -> int:
         return self._axis.bins
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        """The two edges of a bin, as Python numbers or NumPy times."""
+        try:
+            number = range(len(self))[operator.index(index)]
+        except TypeError:
+            raise TypeError(f"index: expected a bin number, found {index!r}") from None
+        except IndexError:
+            raise IndexError(f"index: expected {-len(self)} to {len(self) - 1}, found {index}") from None
+        pair = self._edges[number : number + 2]
+        low, high = pair if is_time(pair.dtype) else pair.tolist()
+        return low, high
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        return (self[index] for index in range(len(self)))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Edges):
@@ -122,6 +154,22 @@ class Log(Edges):
 
     def __repr__(self) -> str:
         return _describe_range("Log", self)
+
+
+def require_same_times(ours: Sequence[Edges], theirs: Sequence[Edges]) -> None:
+    """The C++ library compares the rest, but sees times only as ticks."""
+    if len(ours) != len(theirs):
+        return
+    for number, (own, other) in enumerate(zip(ours, theirs, strict=True)):
+        a, b = own.edges, other.edges
+        if not (is_time(a.dtype) or is_time(b.dtype)):
+            continue
+        start = f"other: expected axis {number} to have"
+        if a.dtype != b.dtype:
+            raise ValueError(f"{start} edges of {a.dtype}, found {b.dtype}")
+        if a.size == b.size and (a != b).any():
+            i = np.argmax(a != b)
+            raise ValueError(f"{start} edge {i} at {a[i]}, found it at {b[i]}")
 
 
 def _real_limits(lo: Any, hi: Any) -> tuple[float, float]:

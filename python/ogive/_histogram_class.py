@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._axes import Edges
+from ogive._axes import Edges, require_same_times
 from ogive._call import Operand, whole_number
 from ogive._dtypes import is_time
 from ogive._piece import Piece
-from ogive._storage import Storage
+from ogive._plot import plot
+from ogive._preview import preview
+from ogive._storage import Storage, to_numpy
 
 Flow = bool | Literal["all"]
 
@@ -101,7 +102,7 @@ class Histogram:
         part = _flow(flow)
         with self._storage.reading() as (cells, call):
             if cells.weighted():
-                return call.from_host(_to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)))
+                return call.from_host(to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)))
             counts, view = call.empty(tuple(cells.shape(part)), np.dtype(np.int64))
             call.finish(cells.copy_values(view, part))
         return counts
@@ -168,7 +169,7 @@ class Histogram:
     def density(self) -> Any:
         """Each bin's share of the total of the bins, over its volume. An empty or infinite bin has 0."""
         with self._storage.reading() as (cells, call):
-            return call.from_host(_to_numpy(cells.density()).reshape(self.shape))
+            return call.from_host(to_numpy(cells.density()).reshape(self.shape))
 
     def cdf(self, *, axis: int = 0, flow: bool = True) -> Any:
         """The share of the samples that are before each edge of one axis.
@@ -176,7 +177,7 @@ class Histogram:
         NaN samples are left out, and with `flow=False` so are underflow and overflow.
         """
         with self._storage.reading() as (cells, call):
-            return call.from_host(_to_numpy(cells.cdf(self._number(axis), bool(flow))))
+            return call.from_host(to_numpy(cells.cdf(self._number(axis), bool(flow))))
 
     def quantile(self, q: Any, *, axis: int = 0, flow: bool = True) -> Any:
         """Where `cdf`, linear within each bin, first reaches `q`, which is a number or an array.
@@ -189,10 +190,22 @@ class Histogram:
         shares = given.library.to_host(given.array).astype(np.float64)
         dtype = self._axes[number].edges.dtype
         with self._storage.reading() as (cells, call):
-            found = _to_numpy(cells.quantiles(shares.ravel().tolist(), number, bool(flow), is_time(dtype)))
+            found = to_numpy(cells.quantiles(shares.ravel().tolist(), number, bool(flow), is_time(dtype)))
             if is_time(dtype):
                 return found.view(dtype).reshape(shares.shape)[()]
             return call.from_host(found.reshape(shares.shape)) if shares.ndim else found.item()
+
+    def plot(self, ax: Any = None, *, errors: bool = True, **style: Any) -> Any:
+        """Draw one axis as steps, or two as a mesh with a colour bar, and return the matplotlib Axes.
+
+        Args:
+            ax: Where to draw. By default, pyplot's current Axes.
+            errors: Whether steps get bars of one standard deviation.
+            **style: For `Axes.stairs` or `Axes.pcolormesh`, such as `label=` or `norm="log"`.
+        """
+        if self.ndim > 2:
+            raise ValueError(f"plot: expected 1 or 2 axes, found {self.ndim}; choose some with project(0, 1)")
+        return plot(self._axes, self._storage.to_host(), ax, errors, style)
 
     def copy(self) -> "Histogram":
         return _assemble(self._axes, self._storage.copy())
@@ -206,7 +219,7 @@ class Histogram:
     def __iadd__(self, other: "Histogram") -> "Histogram":
         if not isinstance(other, Histogram):
             return NotImplemented
-        _require_same_times(self._axes, other._axes)
+        require_same_times(self._axes, other._axes)
         self._storage.add(other._storage)
         return self
 
@@ -229,6 +242,11 @@ class Histogram:
         with contextlib.suppress(ValueError):  # cells that fit their dtype may have a sum that does not
             text += f"  # sum: {self.sum()} ({self.sum('all')} with flow)"
         return text
+
+    def _repr_html_(self) -> str | None:
+        if self.ndim > 2:
+            return None
+        return preview(repr(self), self._axes, self._storage.to_host().values[(slice(1, -2),) * self.ndim])
 
     def _number(self, axis: Any) -> int:
         try:
@@ -267,25 +285,3 @@ def _flow(flow: Any) -> _core.Flow:
 
 def _share_dtypes() -> list[_core.DType]:
     return [dtype for dtype in _core.histogram_dtypes() if dtype is not _core.DType.time64]
-
-
-def _to_numpy(view: _core.ArrayView) -> NDArray[Any]:
-    array = np.empty(view.size, view.dtype.name)
-    _core.Queue().copy(view, _core.ArrayView.of_buffer(array, view.dtype))
-    return array
-
-
-def _require_same_times(ours: Sequence[Edges], theirs: Sequence[Edges]) -> None:
-    """The C++ library compares the rest, but sees times only as ticks."""
-    if len(ours) != len(theirs):
-        return
-    for number, (own, other) in enumerate(zip(ours, theirs, strict=True)):
-        a, b = own.edges, other.edges
-        if not (is_time(a.dtype) or is_time(b.dtype)):
-            continue
-        start = f"other: expected axis {number} to have"
-        if a.dtype != b.dtype:
-            raise ValueError(f"{start} edges of {a.dtype}, found {b.dtype}")
-        if a.size == b.size and (a != b).any():
-            i = np.argmax(a != b)
-            raise ValueError(f"{start} edge {i} at {a[i]}, found it at {b[i]}")

@@ -4,15 +4,23 @@ import contextlib
 import copy
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._call import Call, Operand
 
 _NAME = "the histogram"
 _NO_DATA = Operand(_NAME, np.empty(1))
+
+
+class Cells(NamedTuple):
+    """Totals on the host. Each axis reads underflow, the bins, overflow, NaN. Counts have no variances."""
+
+    values: NDArray[Any]
+    variances: NDArray[Any] | None
 
 
 class Storage:
@@ -69,6 +77,18 @@ class Storage:
     def device(self) -> str:
         return self._cells.device()
 
+    def to_host(self) -> Cells:
+        """Values and variances of one moment, whatever other threads add."""
+        every = _core.Flow.all
+        with self.reading() as (cells, _):
+            values = np.empty(cells.shape(every), cells.dtype().name)
+            cells.copy_values(Operand(_NAME, values).view, every).wait()
+            if not cells.weighted():
+                return Cells(values, None)
+            variances = np.empty(values.shape)
+            cells.copy_variances(Operand(_NAME, variances).view, every).wait()
+        return Cells(values, variances)
+
     def copy(self) -> "Storage":
         with self.reading() as (cells, call):
             return self.holding(cells.copy(call.queue))
@@ -78,3 +98,9 @@ class Storage:
         other = copy.copy(self)
         other._cells, other._lock = cells, threading.Lock()
         return other
+
+
+def to_numpy(view: _core.ArrayView) -> NDArray[Any]:
+    array = np.empty(view.size, view.dtype.name)
+    _core.Queue().copy(view, _core.ArrayView.of_buffer(array, view.dtype))
+    return array
