@@ -1,14 +1,66 @@
-"""The entry point."""
+"""The entry point. Every failure ends as a short message and a status."""
 
-import argparse
+import contextlib
+import os
+import signal
+import sys
 from collections.abc import Sequence
 
 import ogive
+from ogive._cli import hist, kde, picture
+from ogive._cli.arguments import parse
+from ogive._cli.files import open_table
+from ogive._cli.progress import Progress
+from ogive._cli.report import Result, write
+from ogive._cli.samples import Samples
+from ogive._cli.table import Options
+
+#: The shell's status for a command that a signal ended is this plus its number.
+_SIGNALLED = 128
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="ogive")
-    parser.add_subparsers(required=True).add_parser("devices", help="list the devices")
-    parser.parse_args(argv)
-    print(*ogive.devices(), sep="\n")
+    try:
+        _run(parse(argv))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _drop_output()
+        return _SIGNALLED + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return _fail("interrupted", _SIGNALLED + signal.SIGINT)
+    except MemoryError:
+        return _fail("out of memory")
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, TypeError, OverflowError, ImportError, ogive.DeviceError) as error:
+        return _fail(str(error))
     return 0
+
+
+def _run(options: Options) -> None:
+    if options.command == "devices":
+        print(*ogive.devices(), sep="\n")
+        return
+    if options.plot is not None:
+        picture.check(options.plot)
+    result = _compute(options)
+    if options.plot is not None:
+        picture.save(result, options.plot)
+    write(result, options.format)
+
+
+def _compute(options: Options) -> Result:
+    compute = hist.compute if options.command == "hist" else kde.compute
+    with contextlib.closing(Progress()) as progress, open_table(options, progress) as table:
+        return compute(Samples(table, options, progress), options)
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"ogive: {message}", file=sys.stderr)
+    return status
+
+
+def _drop_output() -> None:
+    """Python would try the closed pipe again as it exits, and complain."""
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())

@@ -1,0 +1,142 @@
+"""The commands and their options."""
+
+import argparse
+import codecs
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ogive._cli.table import UNITS, Options
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # argparse's own takes -1e3 for an option
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"ogive: {message}\nSee '{self.prog} --help'.\n")
+
+
+def parse(argv: Sequence[str] | None) -> Options:
+    parser = _Parser(prog="ogive", description="Histograms and density estimates of the columns of a file.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    hist = _table_command(commands, "hist", "an exact histogram, in constant memory")
+    hist.add_argument("--bins", type=_count, action="append", metavar="N", help="how many bins (default: 10)")
+    hist.add_argument("--log", action="store_true", help="bins of equal ratio instead of equal width")
+
+    kde = _table_command(commands, "kde", "a kernel density estimate on a grid")
+    kde.add_argument("--points", type=_count, action="append", metavar="N", help="how many grid points")
+    kde.add_argument(
+        "--bandwidth",
+        type=_bandwidth,
+        action="append",
+        help="the kernel's standard deviation, or a rule: scott (default), silverman, isj or loo",
+    )
+    commands.add_parser("devices", help="list the devices that Ogive can run on")
+
+    options = parser.parse_args(argv)
+    if options.command != "devices":
+        _check(options, commands.choices[options.command])
+    return options
+
+
+def _table_command(commands: Any, name: str, summary: str) -> _Parser:
+    parser: _Parser = commands.add_parser(
+        name,
+        help=summary,
+        description=f"Compute {summary}.",
+        epilog="With two columns, give an option of an axis once for both, or once for each.",
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="CSV, TSV, Parquet, JSON Lines or .npy; - is standard input")
+    add("-c", "--column", action="append", default=[], help="the column's name; give two for 2-D")
+    add("--range", nargs=2, type=_limit, action="append", metavar=("LO", "HI"), help="numbers, times or auto")
+    add("--weights", metavar="COLUMN", help="the column of each row's weight")
+    add("--diff", action="store_true", help="use the differences between successive rows")
+    add("--unit", choices=UNITS, default="s", help="the unit of gaps between times (default: s)")
+    add("--format", choices=["bars", "json", "csv"], default="bars", help="what to print (default: bars)")
+    add("--plot", metavar="FILE", help="also save a picture, such as a .png, .svg or .pdf")
+    add("--device", help="where to compute: a name from 'ogive devices'")
+
+    add = parser.add_argument_group("reading text").add_argument
+    add("--separator", type=_separator, metavar="CHAR", help="what divides the cells; 'tab' is a tab")
+    add("--skip", type=_whole_number, metavar="N", help="how many lines are above the header")
+    add("--no-header", action="store_true", help="no row has names: the columns are 0, 1, ...")
+    add("--encoding", type=_encoding, default="utf-8", help="such as utf-16 or cp1252 (default: utf-8)")
+    add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark: . (default) or ,")
+    add("--thousands", choices=[",", ".", " ", "'", "_"], metavar="CHAR", help="the mark between thousands")
+    add("--date-format", metavar="FORMAT", help="how times are written, such as %%d/%%m/%%Y")
+    add("--na", action="append", default=[], metavar="TEXT", help="more text that marks a missing value")
+    return parser
+
+
+def _check(options: Options, parser: argparse.ArgumentParser) -> None:
+    """Also gives each option of an axis an entry for every axis."""
+    axes = max(len(options.column), 1)
+    if axes > 2:
+        parser.error(f"-c: expected one or two columns, found {axes}")
+    if options.thousands == "." and options.decimal is None:
+        options.decimal = ","
+    if options.thousands and options.thousands == options.decimal:
+        parser.error(f"--thousands: expected another mark than --decimal, found {options.decimal!r} for both")
+    defaults = {"range": [None, None], "bins": 10, "points": None, "bandwidth": "scott"}
+    for name in defaults.keys() & vars(options):
+        given = getattr(options, name) or [defaults[name]]
+        if len(given) > axes:
+            parser.error(f"--{name}: expected it at most once for each column, found it {len(given)} times")
+        setattr(options, name, given * (axes // len(given)))
+
+
+def _refusal(expected: str, found: str) -> argparse.ArgumentTypeError:
+    return argparse.ArgumentTypeError(f"expected {expected}, found {found!r}")
+
+
+def _whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise _refusal("a whole number", text)
+    return int(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise _refusal("a whole number above 0", text)
+    return int(text)
+
+
+def _bandwidth(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _limit(text: str) -> int | float | np.datetime64 | None:
+    if text == "auto":
+        return None
+    try:
+        if time := re.fullmatch(r"(\d{4}-\d\d(?:-\d\d(?:[T ][\d:.]+)?)?)(?:Z|([+-])(\d\d):?(\d\d))?", text):
+            local, sign, hours, minutes = time.groups()
+            offset = int(sign + hours) * 60 + int(sign + minutes) if sign else 0
+            return np.datetime64(local) - np.timedelta64(offset, "m")
+        return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    except ValueError:
+        raise _refusal("a number, a time such as 2026-01-31T12:00, or auto", text) from None
+
+
+def _separator(text: str) -> str:
+    separator = "\t" if text in ("tab", r"\t") else text
+    if len(separator) != 1 or separator in '"\r\n':
+        raise _refusal("one character other than a quote, or 'tab'", text)
+    return separator
+
+
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except (LookupError, UnicodeError):
+        raise _refusal("an encoding such as utf-16 or cp1252", text) from None
+    return codecs.lookup(text).name

@@ -1,0 +1,84 @@
+"""Finds the separator and the header among the first rows of delimited text."""
+
+import collections
+import contextlib
+import csv
+import dataclasses
+import io
+import itertools
+import re
+from collections.abc import Iterator
+
+from ogive._cli.table import Options, folded, wanted_names
+
+_SEPARATORS = ",\t;| "
+_ROWS_EXAMINED = 200
+#: A header is not looked for below this many rows of data.
+_DATA_ROWS = 4
+_VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,:;|/\seETZ]*")
+
+
+@dataclasses.dataclass
+class Header:
+    separator: str
+    names: list[str]
+    #: How many lines come before the first row of data.
+    lines: int
+    #: Rows from near the start of the file.
+    sample: list[list[str]]
+
+
+def find_header(name: str, head: str, options: Options) -> Header:
+    """The row that looks most like a header, under the separator that suits it best."""
+    candidates = [
+        candidate
+        for separator in options.separator or _SEPARATORS
+        for candidate in _candidates(head, separator, options)
+    ]
+    if not candidates:
+        raise ValueError(f"{name}: expected a table, found no row with anything in it")
+    _, header, lines_above = max(candidates, key=lambda candidate: candidate[0])
+    wanted = {folded(name) for name in wanted_names(options)}
+    named = wanted and wanted <= {folded(name) for name in header.names}
+    if options.no_header or (not named and all(_VALUE.fullmatch(name) for name in header.names)):
+        header.names, header.lines = list(map(str, range(len(header.names)))), lines_above
+    return header
+
+
+def _candidates(head: str, separator: str, options: Options) -> Iterator[tuple[list[int], Header, int]]:
+    """Each row that may be the header, with its merits in falling order of weight and the lines above it."""
+    rows = list(itertools.islice(_rows(head, separator, options.skip or 0), _ROWS_EXAMINED))
+    sample = [cells for cells, _, _ in rows]
+    data = [cells for cells in sample if any(map(_VALUE.fullmatch, cells))]
+    widths = collections.Counter(map(len, reversed(data or sample)))
+    wanted = {folded(name) for name in wanted_names(options)}
+    data_rows = 0
+    for cells, above, through in rows:
+        width = widths.most_common(1)[0][0]
+        fits = len(cells) == width
+        found = 0 if options.no_header else len(wanted & set(map(folded, cells)))
+        filled = sum(map(bool, cells))
+        values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
+        if options.no_header:
+            merits = [fits, width > 1, values > 0]
+        else:
+            merits = [found, fits, values < filled, width > 1, filled > 1]
+        # Spaces are common within cells, so they need better evidence.
+        if separator != " " or options.separator or (fits and (found or values == width)):
+            yield merits, Header(separator, cells, through, sample), above
+        data_rows += fits and values > 0
+        if options.skip is not None or data_rows == _DATA_ROWS:
+            return
+
+
+def _rows(head: str, separator: str, skip: int) -> Iterator[tuple[list[str], int, int]]:
+    """The cells of each row that is not blank, the lines above it, and those down to its end."""
+    lines = itertools.islice(io.StringIO(head), skip, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    above = skip
+    with contextlib.suppress(csv.Error):  # a cell too long for this look, which DuckDB will judge
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells):
+                yield cells, above, skip + reader.line_num
+            above = skip + reader.line_num

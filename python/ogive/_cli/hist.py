@@ -1,0 +1,96 @@
+"""`ogive hist`: one reading finds the range, unless it is given, and another counts."""
+
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ogive
+from ogive._cli.report import Result, describe
+from ogive._cli.samples import Piece, Samples, check_limits
+from ogive._cli.sums import ExactSums
+from ogive._cli.table import Options
+from ogive._edges import automatic_limits
+
+
+def compute(samples: Samples, options: Options) -> Result:
+    extremes = None
+    if any(limit is None for limits in options.range for limit in limits):
+        extremes = samples.read("Finding the range", functools.partial(_extremes, options.log))
+    histogram, totals = samples.read("Counting", functools.partial(_count, samples.names, extremes, options))
+
+    result = describe(samples, options, "counts", totals, [axis.edges for axis in histogram.axes])
+    result.heading = "count" if samples.weights is None else f"sum of {samples.weights}"
+    result.histogram = histogram
+    for side, total in ("underflow", histogram.underflow), ("overflow", histogram.overflow):
+        result.facts[side] = result.by_axis([total(axis) for axis in range(histogram.ndim)])
+    for axis, label in enumerate(result.labels):
+        below, above = histogram.underflow(axis), histogram.overflow(axis)
+        if below or above:
+            weighted = "" if samples.weights is None else ", by weight"
+            result.notes.append(f"Outside the range of {label}{weighted}: {below} below, {above} above")
+    return result
+
+
+def _extremes(log: bool, pieces: Iterator[Piece]) -> list[NDArray[Any]]:
+    """For each axis, the least and greatest sample that its bins could hold, or nothing if there is none."""
+    found: list[NDArray[Any]] = []
+    for columns, _ in pieces:
+        found = found or [column[:0].copy() for column in columns]
+        for axis, column in enumerate(columns):
+            usable = column[column > 0] if log and column.dtype.kind != "M" else column
+            if usable.size:
+                ends = np.append(found[axis], np.array([usable.min(), usable.max()]))
+                found[axis] = np.array([ends.min(), ends.max()])
+    return found
+
+
+def _count(
+    names: list[str], extremes: list[NDArray[Any]] | None, options: Options, pieces: Iterator[Piece]
+) -> tuple[ogive.Histogram, NDArray[Any]]:
+    first = next(pieces)
+    axes = _axes(names, extremes or [column[:0] for column in first[0]], options)
+    histogram = ogive.Histogram(*axes, device=options.device)
+    sums = ExactSums(axes) if first[1] is not None and first[1].dtype.kind == "f" else None
+    for columns, weights in itertools.chain([first], pieces):
+        histogram.fill(*columns, weights=weights)
+        if sums is not None and weights is not None:
+            sums.add(columns, weights)
+    return histogram, histogram.values() if sums is None else sums.values()
+
+
+def _axes(names: list[str], extremes: list[NDArray[Any]], options: Options) -> list[ogive.Edges]:
+    """Even edges depend only on the extremes and their dtype, so they are those of the whole columns."""
+    ranges = [_range(*each, options.log) for each in zip(names, options.range, extremes, strict=True)]
+    if options.log:
+        return [_log_axis(bins, *limits) for bins, limits in zip(options.bins, ranges, strict=True)]
+    ranges = [None if all(x is None for x in given) else r for given, r in zip(options.range, ranges, strict=True)]
+    if len(names) == 1:
+        return [ogive.Edges(ogive.histogram_bin_edges(extremes[0], options.bins[0], ranges[0]))]
+    return [ogive.Edges(edges) for edges in ogive.histogramdd(extremes, options.bins, ranges)[1]]
+
+
+def _range(name: str, given: list[Any], extremes: NDArray[Any], log: bool) -> Any:
+    timed = extremes.dtype.kind == "M"
+    if log and timed:
+        raise ValueError(f"--log: expected numbers, found times in column {name!r}; --diff gives their gaps")
+    check_limits(name, given, extremes.dtype)
+    if log and any(limit is not None and limit <= 0 for limit in given):
+        raise ValueError("--range: expected limits above 0 with --log, found 0 or less")
+    limits = list(given)
+    for end in (end for end in (0, 1) if given[end] is None):
+        if not extremes.size:
+            raise ValueError(f"--log: expected some numbers above 0, found none in column {name!r}")
+        if np.isinf(extremes[end]):
+            raise ValueError(f"column {name!r}: expected finite numbers, found {extremes[end]}; pass --range")
+        limits[end] = extremes[end] if timed else extremes[end].item()
+    check_limits(name, limits, extremes.dtype)
+    return limits
+
+
+def _log_axis(bins: int, lo: float, hi: float) -> ogive.Edges:
+    lo, hi = automatic_limits(lo, hi, np.dtype(np.float64))
+    return ogive.Log(bins, lo / 2, hi * 2) if lo == hi else ogive.Log(bins, lo, hi)

@@ -1,0 +1,77 @@
+"""`ogive kde`, which holds its columns in memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ogive
+from ogive._cli.report import Result, describe
+from ogive._cli.samples import Piece, Samples, check_limits
+from ogive._cli.table import UNITS, Options
+
+#: Points on each axis that fit a terminal. A picture or a table has the library's default.
+_TERMINAL_POINTS = 32
+
+
+def compute(samples: Samples, options: Options) -> Result:
+    columns, weights = samples.read("Reading", _gather)
+    samples.progress.begin("Estimating")
+    for name, limits, column in zip(samples.names, options.range, columns, strict=True):
+        check_limits(name, limits, column.dtype)
+    scales = [_Scale(column, options.unit) for column in columns]
+    data = np.stack([scale.numbers(column) for scale, column in zip(scales, columns, strict=True)], axis=1)
+    ranges = [
+        tuple(None if limit is None else float(scale.numbers(limit)) for limit in limits)
+        for scale, limits in zip(scales, options.range, strict=True)
+    ]
+    shape = options.points if options.points[0] else None
+    if shape is None and options.format == "bars" and options.plot is None:
+        shape = _TERMINAL_POINTS
+
+    shared = {"weights": weights, "device": options.device}
+    covariance = ogive.kde_bandwidth(data, _bandwidth(options.bandwidth), **shared)
+    density, grid = ogive.kde_grid(data, shape, range=ranges, bandwidth=covariance, **shared)
+
+    points = [scale.values(axis) for scale, axis in zip(scales, grid, strict=True)]
+    result = describe(samples, options, "density", density, points)
+    deviations = np.sqrt(np.diag(covariance)).tolist()
+    result.facts["bandwidth"] = result.by_axis(deviations)
+    result.notes.append(f"Bandwidth: {' and '.join(f'{deviation:.4g}' for deviation in deviations)}")
+    if any(column.dtype.kind == "M" for column in columns):
+        result.facts["unit"] = result.by_axis([options.unit if c.dtype.kind == "M" else None for c in columns])
+        result.heading = f"density per {options.unit}"
+        result.notes[-1] += f" (times in {options.unit})"
+    return result
+
+
+def _gather(pieces: Iterator[Piece]) -> Piece:
+    columns, weights = zip(*pieces, strict=True)
+    joined = [np.concatenate(parts) for parts in zip(*columns, strict=True)]
+    return joined, None if weights[0] is None else np.concatenate(weights)
+
+
+def _bandwidth(given: list[Any]) -> Any:
+    if not any(isinstance(each, str) for each in given):
+        return given
+    if given[0] != given[-1]:
+        raise ValueError(f"--bandwidth: expected one rule or a number for each column, found {given}")
+    return given[0]
+
+
+class _Scale:
+    """Times become numbers of `--unit` since the earliest, so that they can share a kernel with numbers."""
+
+    def __init__(self, column: NDArray[Any], unit: str) -> None:
+        self._origin = column.min() if column.dtype.kind == "M" else None
+        self._unit = np.ones((), f"m8[{UNITS[unit]}]")
+
+    def numbers(self, values: Any) -> Any:
+        return values if self._origin is None else (values - self._origin) / self._unit
+
+    def values(self, numbers: NDArray[Any]) -> Any:
+        if self._origin is None:
+            return numbers
+        tick = np.promote_types((self._origin - self._origin).dtype, "m8[us]")
+        return self._origin + np.round(numbers * (self._unit / np.ones((), tick))).astype(tick)

@@ -1,0 +1,45 @@
+"""NumPy's files, mapped."""
+
+import tokenize
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._cli.table import Batch
+
+_BATCH_BYTES = 1 << 22
+
+
+class Npy:
+    """The columns are the fields of a structured array, or else are numbered from 0."""
+
+    def __init__(self, name: str, path: str) -> None:
+        self._name, self._path = name, path
+        array = self._map()
+        if array.ndim not in ((1,) if array.dtype.names else (1, 2)):
+            raise ValueError(f"{name}: expected rows of numbers or of fields, found shape {array.shape}")
+        width = array.shape[1] if array.ndim == 2 else 1
+        self.names = list(array.dtype.names or map(str, range(width)))
+        self._rows = len(array)
+        self._step = max(_BATCH_BYTES // max(array.itemsize * width, 8), 1)
+
+    def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
+        for start in range(0, self._rows, self._step):
+            # A new mapping for each batch gives back the pages of the last.
+            rows = self._map()[start : start + self._step]
+            yield [np.ma.asarray(self._column(rows, i)) for i in columns], (start + len(rows)) / self._rows
+
+    def _map(self) -> NDArray[Any]:
+        try:
+            return np.asarray(np.lib.format.open_memmap(self._path, "r"))
+        except (ValueError, tokenize.TokenError, SyntaxError) as error:
+            raise ValueError(f"{self._name}: expected a whole .npy file of numbers: {error}") from None
+
+    def _column(self, rows: NDArray[Any], i: int) -> NDArray[Any]:
+        column: NDArray[Any] = rows[self.names[i]] if rows.dtype.names else rows.reshape(len(rows), -1)[:, i]
+        if column.ndim != 1 or column.dtype.kind not in "biufmM":
+            found = rows.dtype[i] if rows.dtype.names else rows.dtype
+            raise ValueError(f"column {self.names[i]!r}: expected numbers or times, found {found}")
+        return column

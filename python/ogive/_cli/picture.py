@@ -1,0 +1,58 @@
+"""`--plot`."""
+
+import io
+import os
+import pathlib
+from typing import Any
+
+from ogive._cli.report import Result
+from ogive._extras import require
+
+
+def check(path: str) -> None:
+    """Finds out before the work whether the picture can be saved, and changes no file."""
+    kinds = _new_figure().canvas.get_supported_filetypes().keys() - {"pgf"}  # which would run LaTeX
+    if _kind(path) not in kinds:
+        raise ValueError(f"--plot: expected a name that ends as .png, .svg or .pdf do, found {path!r}")
+    existed = os.path.lexists(path)
+    try:
+        open(path, "ab").close()
+    except OSError as error:
+        raise ValueError(f"--plot: cannot write {path}: {error.strerror}") from None
+    if not existed:
+        os.remove(path)
+
+
+def save(result: Result, path: str) -> None:
+    matplotlib = require("matplotlib", "plot", "--plot")
+    # Dollar signs in a column's name are not mathematics, but those in a logarithmic axis's ticks are.
+    x, y, heading = (t.replace("$", r"\$") for t in (result.labels[0], result.labels[-1], result.heading))
+    with matplotlib.rc_context({"text.usetex": False, "text.parse_math": True, "date.converter": "concise"}):
+        figure = _new_figure()
+        ax = figure.add_subplot()
+        _draw(result, figure, ax)
+        ax.set(xlabel=x, ylabel=heading if len(result.axes) == 1 else y)
+        for colour_bar in figure.axes[1:]:
+            colour_bar.set_ylabel(heading)
+        picture = io.BytesIO()
+        figure.savefig(picture, format=_kind(path))
+    pathlib.Path(path).write_bytes(picture.getvalue())
+
+
+def _draw(result: Result, figure: Any, ax: Any) -> None:
+    if result.histogram is not None:
+        result.histogram.plot(ax=ax)
+    elif len(result.axes) == 1:
+        ax.plot(result.axes[0], result.values)
+        ax.set_ylim(bottom=0)
+    else:
+        figure.colorbar(ax.pcolormesh(*result.axes, result.values.T, rasterized=True))
+
+
+def _new_figure() -> Any:
+    """A figure that pyplot does not know of, so that no display is needed."""
+    return require("matplotlib.figure", "plot", "--plot").Figure(layout="constrained")
+
+
+def _kind(path: str) -> str:
+    return pathlib.Path(path).suffix[1:].lower()

@@ -1,0 +1,137 @@
+"""From a table's cells to samples: missing ones are dropped, and `--diff` is applied."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ogive
+from ogive._cli.progress import Progress
+from ogive._cli.table import UNITS, Options, Table, Widened, find_column, listed
+
+#: The samples of each axis, and their weights or None.
+Piece = tuple[list[NDArray[Any]], NDArray[Any] | None]
+_T = TypeVar("_T")
+
+
+class Samples:
+    """The chosen columns of a table.
+
+    Attributes:
+        names: The column of each axis.
+        weights: The column of the weights, if there is one.
+        units: For each axis that holds lengths of time, their unit.
+        rows, skipped: How many rows the latest reading found, and how many of them lacked a cell.
+        missing: How many cells each column lacked.
+    """
+
+    def __init__(self, table: Table, options: Options, progress: Progress) -> None:
+        self._table, self._options, self.progress = table, options, progress
+        if not options.column and len(table.names) != 1:
+            raise ValueError(f"-c: expected the name of a column. The columns are {listed(table.names)}")
+        self._columns = [find_column("-c", name, table.names) for name in options.column] or [0]
+        self.names = [table.names[i] for i in self._columns]
+        self.weights: str | None = None
+        if options.weights is not None:
+            self._columns.append(find_column("--weights", options.weights, table.names))
+            self.weights = table.names[self._columns[-1]]
+        self.units: list[str | None] = [None] * len(self.names)
+        self.rows = self.skipped = 0
+        self.missing: dict[str, int] = {}
+
+    def read(self, stage: str, consume: Callable[[Iterator[Piece]], _T]) -> _T:
+        """Gives `consume` at least one piece, none empty. It starts again if a column's dtype changes."""
+        while True:
+            self.progress.begin(stage)
+            with contextlib.suppress(Widened):
+                return consume(self._pieces())
+
+    def _pieces(self) -> Iterator[Piece]:
+        axes = len(self.names)
+        last: list[NDArray[Any]] = []
+        for arrays in self._complete_rows():
+            if self._options.diff:
+                if last:
+                    arrays = [np.concatenate(pair) for pair in zip(last, arrays, strict=True)]
+                last = [array[-1:].copy() for array in arrays]
+                gaps = [_gaps(name, array) for name, array in zip(self.names, arrays, strict=False)]
+                arrays = gaps + [array[1:] for array in arrays[axes:]]
+            if len(arrays[0]):
+                columns = [self._in_unit(axis, arrays[axis]) for axis in range(axes)]
+                yield columns, None if self.weights is None else self._checked_weights(arrays[axes])
+        self._require_samples()
+
+    def _complete_rows(self) -> Iterator[list[NDArray[Any]]]:
+        names = [self._table.names[i] for i in self._columns]
+        self.rows = self.skipped = 0
+        self.missing = dict.fromkeys(names, 0)
+        for batch, share in self._table.batches(self._columns):
+            arrays = [_native(np.ma.getdata(column)) for column in batch]
+            absent = [np.ma.getmaskarray(c) | np.isnan(a) for c, a in zip(batch, arrays, strict=True)]
+            for name, mask in dict(zip(names, absent, strict=True)).items():
+                self.missing[name] += int(np.count_nonzero(mask))
+            dropped = np.logical_or.reduce(absent)
+            self.rows += len(dropped)
+            self.skipped += int(np.count_nonzero(dropped))
+            self.progress.reach(share)
+            if not dropped.all():
+                yield [array[~dropped] for array in arrays] if dropped.any() else arrays
+
+    def _in_unit(self, axis: int, array: NDArray[Any]) -> NDArray[Any]:
+        if array.dtype.kind != "m":
+            return array
+        self.units[axis] = self._options.unit
+        unit = np.dtype(f"m8[{UNITS[self._options.unit]}]")
+        return array.view(np.int64) if array.dtype == unit else array / np.ones((), unit)
+
+    def _checked_weights(self, weights: NDArray[Any]) -> NDArray[Any]:
+        if weights.dtype.kind in "mM":
+            raise ValueError(f"--weights: expected numbers, found times in column {self.weights!r}")
+        if np.isinf(weights).any():
+            raise ValueError(f"--weights: expected finite numbers, found infinity in column {self.weights!r}")
+        return weights.astype(np.float64, copy=False) if weights.dtype.kind == "f" else weights
+
+    def _require_samples(self) -> None:
+        columns = f"column {listed(list(self.missing))}"
+        if self.rows == 0:
+            raise ValueError(f"{columns}: expected numbers, found no rows of data")
+        if self.rows == self.skipped:
+            raise ValueError(f"{columns}: expected numbers, found an empty or NA cell in every row")
+        if self._options.diff and self.rows == self.skipped + 1:
+            raise ValueError(f"--diff: expected at least two values in {columns}, found one")
+
+
+def _native(array: NDArray[Any]) -> NDArray[Any]:
+    """In this machine's byte order. Months and years become days, which have one length."""
+    if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in ("Y", "M", "W"):
+        return array.astype("M8[D]")
+    return array.astype(np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="), copy=False)
+
+
+def _gaps(name: str, values: NDArray[Any]) -> NDArray[Any]:
+    """Differences that do not wrap round, as those of narrow or unsigned integers would."""
+    if values.dtype.kind == "f":
+        gaps: NDArray[Any] = ogive.diff(values)
+        if np.isnan(gaps).any():
+            raise ValueError(f"--diff: expected finite numbers, found infinity in column {name!r}")
+        return gaps
+    gaps = ogive.diff(values.astype(np.int64))
+    if ((gaps < 0) != (values[1:] < values[:-1])).any():
+        raise ValueError(f"--diff: expected differences that fit 64 bits, found larger in column {name!r}")
+    return gaps.view(values.dtype.str.replace("M", "m")) if values.dtype.kind in "mM" else gaps
+
+
+def check_limits(name: str, limits: list[Any], dtype: np.dtype[Any]) -> None:
+    """`--range` must be of the column's kind, finite and rising."""
+    timed = dtype.kind == "M"
+    for limit in limits:
+        if limit is not None and isinstance(limit, np.datetime64) != timed:
+            expected = "times such as 2026-01-31" if timed else "numbers"
+            raise ValueError(f"--range: expected {expected} for column {name!r}, found {limit}")
+        if isinstance(limit, float) and not np.isfinite(limit):
+            raise ValueError(f"--range: expected finite limits, found {limit}")
+    lo, hi = limits
+    if lo is not None and hi is not None and lo > hi:
+        raise ValueError(f"--range: expected the lower limit first, found {lo} and {hi}")
