@@ -31,7 +31,7 @@ class Delimited:
             yield batch, share
 
     def _load(self, columns: list[int]) -> None:
-        """Makes `cells` of the block. A row that is too short has NULLs, and a spare column shows long ones."""
+        """Makes `cells` of the block. A short row has NULLs, and a spare column shows a long one."""
         width, separator = len(self.names), literal(self._header.separator)
         cells = [f"c{i}" for i in range(width + 1)]
         last_named = max((i for i, name in enumerate(self.names) if name), default=0)

@@ -67,7 +67,9 @@ def _axes(names: list[str], extremes: list[NDArray[Any]], options: Options) -> l
     ranges = [_range(*each, options.log) for each in zip(names, options.range, extremes, strict=True)]
     if options.log:
         return [_log_axis(bins, *limits) for bins, limits in zip(options.bins, ranges, strict=True)]
-    ranges = [None if all(x is None for x in given) else r for given, r in zip(options.range, ranges, strict=True)]
+    ranges = [
+        None if all(x is None for x in given) else r for given, r in zip(options.range, ranges, strict=True)
+    ]
     if len(names) == 1:
         return [ogive.Edges(ogive.histogram_bin_edges(extremes[0], options.bins[0], ranges[0]))]
     return [ogive.Edges(edges) for edges in ogive.histogramdd(extremes, options.bins, ranges)[1]]

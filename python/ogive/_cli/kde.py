@@ -40,7 +40,9 @@ def compute(samples: Samples, options: Options) -> Result:
     result.facts["bandwidth"] = result.by_axis(deviations)
     result.notes.append(f"Bandwidth: {' and '.join(f'{deviation:.4g}' for deviation in deviations)}")
     if any(column.dtype.kind == "M" for column in columns):
-        result.facts["unit"] = result.by_axis([options.unit if c.dtype.kind == "M" else None for c in columns])
+        result.facts["unit"] = result.by_axis(
+            [options.unit if c.dtype.kind == "M" else None for c in columns]
+        )
         result.heading = f"density per {options.unit}"
         result.notes[-1] += f" (times in {options.unit})"
     return result

@@ -31,7 +31,9 @@ def save(result: Result, path: str) -> None:
         figure = _new_figure()
         ax = figure.add_subplot()
         _draw(result, figure, ax)
-        ax.set(xlabel=x, ylabel=heading if len(result.axes) == 1 else y)
+        for side, label in (ax.xaxis, x), (ax.yaxis, heading if len(result.axes) == 1 else y):
+            origin = side.get_label_text()  # of an axis that is drawn as offsets
+            side.set_label_text(f"{label}, {origin}" if origin else label)
         for colour_bar in figure.axes[1:]:
             colour_bar.set_ylabel(heading)
         picture = io.BytesIO()

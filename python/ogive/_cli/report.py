@@ -61,7 +61,9 @@ def describe(
     }
     if samples.skipped:
         cells = ", ".join(f"{n} in {terminal.printable(name)}" for name, n in samples.missing.items() if n)
-        result.notes.append(f"Skipped {samples.skipped} of {samples.rows} rows for empty or NA cells: {cells}")
+        result.notes.append(
+            f"Skipped {samples.skipped} of {samples.rows} rows for empty or NA cells: {cells}"
+        )
     return result
 
 
@@ -90,7 +92,9 @@ def _write_csv(result: Result) -> None:
     if result.histogram is None:
         header, places = [*prefixes, "density"], [zip(axis) for axis in axes]
     else:
-        ends = ["low", "high"] if len(axes) == 1 else [f"{p}_{end}" for p in prefixes for end in ("low", "high")]
+        ends = (
+            ["low", "high"] if len(axes) == 1 else [f"{p}_{end}" for p in prefixes for end in ("low", "high")]
+        )
         header, places = [*ends, "count"], [itertools.pairwise(axis) for axis in axes]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(header)

@@ -64,7 +64,7 @@ def _magnitudes(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _levels(values: NDArray[Any], top: int) -> NDArray[Any]:
-    """Magnitudes from 0 to `top`. They round up, so that a count of one shows, unlike a density's far tail."""
+    """Magnitudes from 0 to `top`. They round up, so that a count of one shows, but far tails do not."""
     shares = _magnitudes(values) / (_magnitudes(values).max() or 1)
     if values.dtype.kind == "f":
         shares[shares < 1e-3] = 0
