@@ -30,7 +30,10 @@ class Planner {
   void plan() {
     tables_.locator.floors = floors_.data();
     if (fit_unit_steps()) return;
-    if (const std::optional<Locator<Value>> even = fit_even()) {
+    // A margin keeps outliers from reading floors, but with millions of bins rounding leaves no room for it.
+    std::optional<Locator<Value>> even = fit_even(0.5);
+    if (floating && !even) even = fit_even(0);
+    if (even) {
       tables_.locator = *even;
     } else {
       tables_.locator = fit_guide();
@@ -64,15 +67,16 @@ class Planner {
     return true;
   }
 
-  /// A straight line through the first and last floor, if no floor is a whole slot away from it.
-  std::optional<Locator<Value>> fit_even() const {
+  /// A straight line through the first and last floor, if no floor is a whole slot away from it. Floats are
+  /// clamped `margin` slots beyond its ends.
+  std::optional<Locator<Value>> fit_even(double margin) const {
     if (last_ < 2 || floors_[1] == floors_[last_]) return std::nullopt;
     Locator<Value> locator = tables_.locator;
     locator.set_fraction_bits(30 - bit_width(floors_.size()));
     const std::int64_t one = std::int64_t{1} << locator.fraction_bits;
     const auto span = static_cast<double>(last_ - 1) * static_cast<double>(one);
     if constexpr (floating) {
-      if (!scale_values(locator, 1, last_, span, static_cast<double>(one) / 2)) return std::nullopt;
+      if (!scale_values(locator, 1, last_, span, margin * static_cast<double>(one))) return std::nullopt;
     } else {
       const Key keys = floors_[last_] - floors_[1];
       locator.span_keys(floors_[1], floors_[last_],

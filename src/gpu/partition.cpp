@@ -46,7 +46,7 @@ class Partitioner {
         strategy_.buckets,
         strategy_.tile_size,
         strategy_.tiles,
-        submission_.scratch<SortedTiles::Load>(strategy_.tiles * tile_size / SortedTiles::places_per_load),
+        submission_.scratch<Words>(strategy_.tiles * tile_size / SortedTiles::places_per_load),
         submission_.scratch<SortedTiles::Run>(strategy_.tiles * buckets),
         submission_.scratch<std::uint64_t>(buckets)};
     if (clear_) steps.zero(counts_, numbering_.cells * sizeof *counts_);

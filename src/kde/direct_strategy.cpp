@@ -12,6 +12,9 @@ constexpr std::uint32_t max_tile_samples = 4096;
 /// With chunks of 8 to 128 of at most 1,024 dimensions, a float32 squared distance is within its bound.
 constexpr std::uint32_t min_chunk = 8;
 constexpr std::uint32_t max_chunk = 128;
+/// Groups with more pairs times dimensions than this are cut finer, so that the last wave leaves units idle
+/// for less time. Measured on an H100.
+constexpr double long_work = 4e7;
 
 KdeStep choose_step(const KdeProblem& problem) {
   if (problem.general) return general_step;
@@ -71,7 +74,11 @@ KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning) {
   const std::int64_t query_tiles = std::max<std::int64_t>(1, ceil_div(problem.queries, tiling.tile_queries));
   const std::int64_t sample_tiles = ceil_div(problem.samples, tiling.tile_samples);
   const std::int64_t groups = std::int64_t{tuning.limits.compute_units} * tuning.kde_groups_per_unit;
-  const std::int64_t parts = std::clamp<std::int64_t>(groups / query_tiles, 1, sample_tiles);
+  const double work =
+      static_cast<double>(problem.queries) * static_cast<double>(problem.samples) * problem.dimensions;
+  const auto finer =
+      static_cast<std::int64_t>(std::clamp(work / static_cast<double>(groups) / long_work, 1.0, 4.0));
+  const std::int64_t parts = std::clamp<std::int64_t>(finer * groups / query_tiles, 1, sample_tiles);
   tiling.part_samples = ceil_div(problem.samples, parts);
   tiling.parts = static_cast<std::uint32_t>(ceil_div(problem.samples, tiling.part_samples));
 

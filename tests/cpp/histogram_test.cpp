@@ -221,6 +221,14 @@ TEST_P(Counting, ManyBinsAreCountedExactly) {
   }
 }
 
+TEST_P(Counting, OutliersOfMillionsOfEvenBinsAreLeftOut) {
+  Random random(14);
+  const Column ends = on_and_beside(Axis::even(8, -3, 4), DType::float32);
+  const Column samples = joined(joined(ends, random_bits(DType::float32, 2000, random)),
+                                random_uniform(DType::float32, 9000, -3, 4, random));
+  ASSERT_TRUE(counts_match(queue(), samples, Axis::even(1 << 22, -3, 4)));
+}
+
 TEST_P(Counting, BucketsTakeSortedAndConstantSamplesOfAnyLength) {
   tuning().counters = Counters::partitioned;
   tuning().partition_bytes = 50000;

@@ -79,6 +79,7 @@ TEST(Plan, ChoosesArithmeticThatSuitsTheEdges) {
     return BinPlan(axis, DType::float32).tables<float>().locator.method;
   };
   EXPECT_EQ(method(Axis::even(1 << 20, -3, 3)), Method::even);
+  EXPECT_EQ(method(Axis::even(1 << 22, -3, 4)), Method::even);
   EXPECT_EQ(method(Axis::from_edges(logarithmic)), Method::guided_by_key);
   EXPECT_EQ(method(Axis::from_edges(uneven)), Method::guided_by_value);
   EXPECT_EQ(BinPlan(Axis::even(1000, 0, 1000), DType::int32).tables<std::uint32_t>().locator.method,

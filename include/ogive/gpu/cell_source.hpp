@@ -11,6 +11,7 @@
 
 #include "ogive/detail/cells.hpp"
 #include "ogive/gpu/count.hpp"
+#include "ogive/gpu/streaming.hpp"
 #include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {
@@ -152,7 +153,7 @@ struct LocatedCells {
   OGIVE_DEVICE Loaded<N> load(std::uint32_t i) const {
     Loaded<N> loaded;
     OGIVE_UNROLL
-    for (int d = 0; d < D; ++d) loaded.columns[d] = pack_at<N>(samples[d] + i);
+    for (int d = 0; d < D; ++d) loaded.columns[d] = load_once<N>(samples[d] + i);
     return loaded;
   }
 

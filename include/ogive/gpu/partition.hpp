@@ -34,7 +34,6 @@ struct Buckets {
 struct SortedTiles {
   static constexpr std::uint32_t samples_per_item = 16;
   static constexpr std::uint32_t places_per_load = 8;
-  using Load = Pack<std::uint32_t, 4>;
 
   /// Where a bucket's places are in a tile.
   struct alignas(4) Run {
@@ -45,11 +44,13 @@ struct SortedTiles {
   Buckets buckets;
   std::uint32_t tile_size;
   std::uint32_t capacity;  ///< in tiles
-  Load* loads;
+  Words* loads;
   Run* runs;
   std::uint64_t* totals;  ///< of each bucket; zero at the start
 
-  OGIVE_DEVICE Load* tile(std::uint32_t index) const { return loads + index * (tile_size / places_per_load); }
+  OGIVE_DEVICE Words* tile(std::uint32_t index) const {
+    return loads + index * (tile_size / places_per_load);
+  }
   OGIVE_DEVICE Run& run(std::uint32_t bucket, std::uint32_t index) const {
     return runs[bucket * capacity + index];
   }
@@ -95,9 +96,9 @@ struct SortTiles {
     });
     group.barrier();
 
-    SortedTiles::Load* tile = sorted.tile(first_tile + group.index());
+    Words* tile = sorted.tile(first_tile + group.index());
     for (std::uint32_t i = group.item(); i * SortedTiles::places_per_load < *filled; i += group.size())
-      tile[i] = local_array<SortedTiles::Load>(group)[i];
+      store_once(tile + i, local_array<Words>(group)[i]);
     if (group.index() == 0) count_rest(group);
   }
 
@@ -220,16 +221,17 @@ struct CountBuckets {
   }
 
   template <class Group>
-  OGIVE_DEVICE void count_run(const SortedTiles::Load* tile, SortedTiles::Run run, std::uint32_t member,
+  OGIVE_DEVICE void count_run(const Words* tile, SortedTiles::Run run, std::uint32_t member,
                               std::uint32_t* counters) const {
     constexpr std::uint32_t n = SortedTiles::places_per_load;
     const std::uint32_t length = run.end - run.begin;
     const std::uint32_t end = length == 0 ? 0 : detail::ceil_div<std::uint32_t>(run.end, n);
     OGIVE_ROLLED
     for (std::uint32_t i = run.begin / n + member; i < end; i += depth * team_size) {
-      SortedTiles::Load loaded[depth];
+      Words loaded[depth];
       OGIVE_UNROLL
-      for (std::uint32_t k = 0; k < depth; ++k) loaded[k] = tile[detail::lesser(i + k * team_size, end - 1)];
+      for (std::uint32_t k = 0; k < depth; ++k)
+        loaded[k] = load_once<4>(tile[detail::lesser(i + k * team_size, end - 1)].values);
       OGIVE_UNROLL
       for (std::uint32_t k = 0; k < depth; ++k) {
         if (i + k * team_size >= end) break;
