@@ -52,6 +52,8 @@ void bind_histogram_class(nb::module_& module) {
       .value("all", Flow::all);
   nb::class_<Histogram>(module, "Histogram")
       .def(nb::init<std::vector<Axis>, const Queue&>(), "axes"_a, "queue"_a, WithoutGil())
+      .def_static("from_cells", &Histogram::from_cells, "axes"_a, "values"_a, "variances"_a.none(), "queue"_a,
+                  WithoutGil())
       .def(
           "copy", [](const Histogram& self, const Queue& queue) { return Histogram(self, queue); }, "queue"_a,
           WithoutGil())

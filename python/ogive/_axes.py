@@ -15,6 +15,8 @@ from ogive._edges import edges_of, real_number
 from ogive._libraries import Library
 from ogive._times import as_times, even_time_edges, ticks_up
 
+PICKLE_FORMAT = 1
+
 
 @dataclasses.dataclass(frozen=True)
 class _Traits:
@@ -79,11 +81,12 @@ class Edges:
         timed = is_time(self._edges.dtype) or is_time(other._edges.dtype)
         return self._axis == other._axis and not (timed and self._edges.dtype != other._edges.dtype)
 
-    def __getstate__(self) -> tuple[NDArray[Any], bool]:
-        return self._edges, self._closed
+    def __getstate__(self) -> tuple[Any, ...]:
+        return PICKLE_FORMAT, self._edges, self._closed
 
-    def __setstate__(self, state: tuple[NDArray[Any], bool]) -> None:
-        Edges.__init__(self, state[0], closed=state[1])
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        edges, closed = pickled_state(state)
+        Edges.__init__(self, edges, closed=closed)
 
     def __hash__(self) -> int:
         return hash((len(self), self._closed))
@@ -154,6 +157,15 @@ class Log(Edges):
 
     def __repr__(self) -> str:
         return _describe_range("Log", self)
+
+
+def pickled_state(state: tuple[Any, ...]) -> tuple[Any, ...]:
+    """What follows the version in the pickle of an axis or a histogram."""
+    if state[0] != PICKLE_FORMAT:
+        raise ValueError(
+            f"pickle: expected format {PICKLE_FORMAT}, found {state[0]}; a newer Ogive may read it"
+        )
+    return state[1:]
 
 
 def require_same_times(ours: Sequence[Edges], theirs: Sequence[Edges]) -> None:

@@ -1,19 +1,20 @@
 import builtins
 import contextlib
+import importlib
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from ogive import _core
-from ogive._axes import Edges, require_same_times
+from ogive import _core, _json_file, _writer_info
+from ogive._axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
 from ogive._call import Operand, whole_number
 from ogive._dtypes import is_time
 from ogive._piece import Piece
 from ogive._plot import plot
 from ogive._preview import preview
-from ogive._storage import Storage, to_numpy
+from ogive._storage import Cells, Storage, to_numpy
 
 Flow = bool | Literal["all"]
 
@@ -206,6 +207,38 @@ class Histogram:
         if self.ndim > 2:
             raise ValueError(f"plot: expected 1 or 2 axes, found {self.ndim}; choose some with project(0, 1)")
         return plot(self._axes, self._storage.to_host(), ax, errors, style)
+
+    def save(self, path: _json_file.PathLike) -> None:
+        """Write UHI JSON, which `load` reads back exactly. A file that is there is replaced atomically."""
+        _json_file.save(path, self._to_uhi_())
+
+    @classmethod
+    def load(cls, path: _json_file.PathLike, name: str | None = None) -> "Histogram":
+        """Read UHI JSON from any writer onto the CPU. `name` chooses among several in one file."""
+        return _json_file.load(path, name, cls._from_uhi_)
+
+    def _to_uhi_(self) -> dict[str, Any]:
+        return _writer_info.to_record(self._axes, self._storage.to_host())
+
+    @classmethod
+    def _from_uhi_(cls, record: dict[str, Any], /) -> "Histogram":
+        histogram = cls.__new__(cls)
+        histogram._restore(*_writer_info.from_record(record))
+        return histogram
+
+    def _to_boost_histogram_(self) -> Any:
+        """What `boost_histogram.Histogram(h)` and `hist.Hist(h)` call."""
+        return importlib.import_module("boost_histogram").Histogram._from_uhi_(self._to_uhi_())
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return PICKLE_FORMAT, self._axes, *self._storage.to_host()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        axes, values, variances = pickled_state(state)
+        self._restore(axes, Cells(values, variances))
+
+    def _restore(self, axes: Sequence[Edges], cells: Cells) -> None:
+        self._axes, self._storage = tuple(axes), Storage([axis._axis for axis in axes], None, None, cells)
 
     def copy(self) -> "Histogram":
         return _assemble(self._axes, self._storage.copy())

@@ -31,12 +31,21 @@ class Storage:
 
     __slots__ = ("_cells", "_device", "_like", "_lock", "_threads")
 
-    def __init__(self, axes: list[_core.Axis], device: Any, threads: int | None) -> None:
+    def __init__(
+        self, axes: list[_core.Axis], device: Any, threads: int | None, start: Cells | None = None
+    ) -> None:
         self._device = device
         self._threads = threads
         self._like = _NO_DATA  # a small array of the library and on the device of the data
         self._lock = threading.Lock()
-        self._cells = _core.Histogram(axes, Call([_NO_DATA], device, threads).queue)
+        queue = Call([_NO_DATA], device, threads).queue
+        if start is None:
+            self._cells = _core.Histogram(axes, queue)
+        else:
+            variances = None if start.variances is None else Operand(_NAME, start.variances).view
+            self._cells = _core.Histogram.from_cells(
+                axes, Operand(_NAME, start.values).view, variances, queue
+            )
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[tuple[_core.Histogram, Call]]:

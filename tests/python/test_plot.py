@@ -1,4 +1,6 @@
+import pathlib
 import re
+import runpy
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -125,6 +127,12 @@ def test_without_matplotlib_the_preview_works_and_plot_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert "<svg" in result.stdout
     assert result.stderr.endswith("Histogram.plot needs matplotlib: pip install 'ogive[plot]'\n")
+
+
+def test_the_example_draws_the_picture_of_the_readme(tmp_path):
+    root, read = pathlib.Path(__file__).parents[2], pytest.importorskip("matplotlib.image").imread
+    runpy.run_path(root / "examples/plot.py")["main"](tmp_path / "plot.png")
+    assert read(tmp_path / "plot.png").shape == read(root / "docs/plot.png").shape
 
 
 def paths(h):

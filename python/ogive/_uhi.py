@@ -1,0 +1,207 @@
+"""Between Ogive's histograms and UHI's schema, as every reader sees it. `_writer_info` adds the rest."""
+
+import math
+import operator
+import reprlib
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._axes import Edges, Even
+from ogive._core import Axis
+from ogive._dtypes import is_time
+from ogive._storage import Cells
+
+Record = dict[str, Any]
+
+_MOST_CELLS = 2**30
+_LARGEST = np.finfo(np.float64).max
+_ARRAYS = {"int": ["values"], "double": ["values"], "weighted": ["values", "variances"]}
+_KINDS: dict[Any, str] = {
+    Mapping: "an object",
+    list: "a list",
+    str: "a string",
+    bool: "true or false",
+    int: "an integer",
+    int | float: "a number",
+    list | np.ndarray: "a list of numbers",
+}
+
+
+def write_axis(axis: Edges) -> Record:
+    edges = _rising_floats(axis.edges)
+    lower, upper = edges[[0, -1]].tolist()
+    flow = {"underflow": True, "overflow": True, "circular": False}
+    if isinstance(axis, Even) and not is_time(axis.edges.dtype) and math.isfinite(upper - lower):
+        return {"type": "regular", "lower": lower, "upper": upper, "bins": len(axis), **flow}
+    return {"type": "variable", "edges": edges, **flow}
+
+
+def _rising_floats(edges: NDArray[Any]) -> NDArray[np.float64]:
+    """The schema wants edges that differ and JSON finite ones, so others move to the nearest free float."""
+    floats = np.nan_to_num((edges.view(np.int64) if is_time(edges.dtype) else edges).astype(np.float64))
+    ranks = np.abs(floats).view(np.int64) * np.where(floats < 0, -1, 1)
+    steps = np.arange(ranks.size)
+    ranks = np.minimum(np.maximum.accumulate(ranks - steps), _LARGEST.view(np.int64) - steps[-1]) + steps
+    rising: NDArray[np.float64] = np.copysign(np.abs(ranks).view(np.float64), ranks)
+    return rising
+
+
+def write_storage(cells: Cells) -> Record:
+    if cells.variances is None:
+        return {"type": "int", "values": _nan_in_overflow(cells.values)}
+    values, variances = _nan_in_overflow(cells.values.astype(np.float64)), _nan_in_overflow(cells.variances)
+    # JSON has no infinity or NaN. A NaN sum becomes 0 with the largest error that there is.
+    variances[np.isnan(values)] = _LARGEST
+    return {
+        "type": "weighted",
+        "values": np.nan_to_num(values),
+        "variances": np.nan_to_num(variances, nan=_LARGEST),
+    }
+
+
+def _nan_in_overflow(cells: NDArray[Any]) -> NDArray[Any]:
+    cells = cells.copy()
+    for axis in range(cells.ndim):
+        along = cells.swapaxes(0, axis)
+        with np.errstate(all="ignore"):
+            along[-2:-1] += along[-1:]
+        if cells.dtype.kind == "i" and along[-2].min() < 0:
+            raise ValueError(f"axes[{axis}]: cannot save overflow and NaN counts that together exceed int64")
+        cells = along[:-1].swapaxes(0, axis)
+    return np.ascontiguousarray(cells)
+
+
+def field(record: Any, where: str, key: str, kind: Any) -> Any:
+    """A member of the object at `where`, checked to be of one of `_KINDS`."""
+    if not isinstance(record, Mapping):
+        raise ValueError(f"{where or 'histogram'}: expected an object, found {reprlib.repr(record)}")
+    value = record.get(key)
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
+        found = reprlib.repr(value) if key in record else "nothing"
+        raise ValueError(f"{where}{'.' if where else ''}{key}: expected {_KINDS[kind]}, found {found}")
+    return value
+
+
+def read(record: Any) -> tuple[list[Edges], Cells]:
+    """Every size is checked against the data before anything of that size is made."""
+    version = field(record, "", "uhi_schema", int)
+    if version != 1:
+        raise ValueError(f"uhi_schema: expected 1, found {version}; a newer Ogive may read it")
+    given = {f"axes[{number}]": axis for number, axis in enumerate(field(record, "", "axes", list))}
+    if not given:
+        raise ValueError("axes: expected at least one, found none")
+    extents = [_read_extent(axis, where) for where, axis in given.items()]
+    if any(size > _MOST_CELLS for size in accumulate((extent.bins + 3 for extent in extents), operator.mul)):
+        bins = reprlib.repr([extent.bins for extent in extents])
+        raise ValueError(f"axes: expected at most 2**30 cells with flow, found axes of {bins} bins")
+    cells = _read_storage(field(record, "", "storage", Mapping), extents)
+    return [_read_axis(axis, where) for where, axis in given.items()], cells
+
+
+class _Extent(NamedTuple):
+    bins: int
+    underflow: bool
+    overflow: bool
+
+    @property
+    def stored(self) -> slice:
+        """The cells of Ogive's axis that the record has."""
+        return slice(1 - self.underflow, 1 + self.bins + self.overflow)
+
+
+def _read_extent(axis: Any, where: str) -> _Extent:
+    kind = field(axis, where, "type", str)
+    if kind not in ("regular", "variable"):
+        raise ValueError(f"{where}: expected a regular or variable axis, found {reprlib.repr(kind)}")
+    if field(axis, where, "circular", bool):
+        raise ValueError(f"{where}: expected an axis with two ends, found a circular one")
+    regular = kind == "regular"
+    bins = field(axis, where, "bins", int) if regular else _numbers(axis, where, "edges").size - 1
+    if not 1 <= bins <= Axis.max_bins:
+        raise ValueError(f"{where}: expected 1 to {Axis.max_bins} bins, found {reprlib.repr(bins)}")
+    return _Extent(bins, field(axis, where, "underflow", bool), field(axis, where, "overflow", bool))
+
+
+def _read_axis(axis: Record, where: str) -> Edges:
+    regular = axis["type"] == "regular"
+    limits = [field(axis, where, key, int | float) for key in ("lower", "upper") if regular]
+    try:
+        if regular:
+            return Even(axis["bins"], *limits, closed=False)
+        return Edges(_numbers(axis, where, "edges"), closed=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def _read_storage(storage: Record, extents: Sequence[_Extent]) -> Cells:
+    kind = field(storage, "storage", "type", str)
+    if kind not in _ARRAYS:
+        raise ValueError(f"storage: expected int, double or weighted storage, found {reprlib.repr(kind)}")
+    shape = tuple(extent.bins + extent.underflow + extent.overflow for extent in extents)
+    if len(storage) == 1:  # the schema's form for an empty histogram
+        storage = {"index": [[]] * len(shape), "values": [], "variances": []}
+    index = _read_index(storage, shape) if "index" in storage else None
+    expected = shape if index is None else index.shape[1:]
+
+    arrays = []
+    for key in _ARRAYS[kind]:
+        given = _numbers(storage, "storage", key)
+        if given.shape != expected:
+            raise ValueError(f"storage.{key}: expected shape {expected}, found {given.shape}")
+        if key == "variances" and (given < 0).any():
+            raise ValueError(f"storage.variances: expected no negative number, found {given[given < 0][0]}")
+        given = _integers(given, "storage.values") if kind == "int" else given.astype(np.float64)
+        cells = np.zeros([extent.bins + 3 for extent in extents], given.dtype)
+        cells[tuple(extent.stored for extent in extents)][... if index is None else tuple(index)] = given
+        arrays.append(cells)
+
+    values = arrays[0]
+    if kind == "weighted":
+        return Cells(values, arrays[1])
+    if kind == "int" and values.min() >= 0:
+        return Cells(values, None)
+    return Cells(values, np.abs(values.astype(np.float64)))  # as if every weight were 1 or -1
+
+
+def _read_index(storage: Record, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """The places of a sparse storage's totals, with a row for each axis."""
+    index = _integers(_numbers(storage, "storage", "index"), "storage.index")
+    if index.ndim != 2 or len(index) != len(shape):
+        raise ValueError(f"storage.index: expected shape ({len(shape)}, n), found {index.shape}")
+    if (index < 0).any() or (shape <= index.T).any():
+        raise ValueError(f"storage.index: expected places within shape {shape}, found some outside")
+    if np.unique(np.ravel_multi_index(tuple(index), shape)).size < index.shape[1]:
+        raise ValueError("storage.index: expected each place once, found one repeated")
+    return index
+
+
+def _numbers(record: Record, where: str, key: str) -> NDArray[Any]:
+    given = field(record, where, key, list | np.ndarray)
+    if isinstance(given, np.ndarray) and given.dtype.kind in "iuf":
+        return given
+    # Left to itself, NumPy would take true for 1 and widen every number to the longest string.
+    objects = np.asarray(given, dtype=object)
+    flat = objects.ravel().tolist()
+    kinds = set(map(type, flat))
+    if list in kinds:
+        raise ValueError(f"{where}.{key}: expected rows of equal length, found some that differ")
+    if not kinds <= {int, float}:
+        other = next(value for value in flat if type(value) not in (int, float))
+        raise ValueError(f"{where}.{key}: expected numbers, found {reprlib.repr(other)}")
+    exact = kinds == {int} and min(flat) >= -(2**63) and max(flat) < 2**63
+    try:
+        return objects.astype(np.int64 if exact else np.float64)
+    except OverflowError:
+        raise ValueError(f"{where}.{key}: expected numbers that float64 holds, found a larger one") from None
+
+
+def _integers(numbers: NDArray[Any], where: str) -> NDArray[np.int64]:
+    whole = (numbers == np.floor(numbers)) & (numbers >= -(2**63)) & (numbers < 2**63)
+    if not whole.all():
+        raise ValueError(f"{where}: expected integers that fit int64, found {numbers[~whole][0]}")
+    return numbers.astype(np.int64)
