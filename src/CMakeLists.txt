@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 ogive_library(ogive ogive
   adjacent_difference.cpp array_view.cpp axis.cpp bin_plan.cpp bin_rules.cpp bincount.cpp checks.cpp
   count_strategy.cpp data_error.cpp device.cpp diff.cpp digitize.cpp dtype.cpp histogram.cpp histogram_call.cpp
-  histogram_class.cpp histogram_reshape.cpp histogram_statistics.cpp layout.cpp
+  histogram_class.cpp histogram_reshape.cpp histogram_statistics.cpp interrupt.cpp layout.cpp
   modules.cpp order_statistics.cpp overlap.cpp queue.cpp range.cpp
   cpu/adjacent_difference.cpp cpu/backend.cpp cpu/cells.cpp cpu/count.cpp cpu/digitize.cpp cpu/kde.cpp
   cpu/range.cpp cpu/subtract.cpp cpu/sum.cpp cpu/thread_pool.cpp

@@ -54,6 +54,8 @@ struct Tuning {
   std::uint32_t partition_bytes = 96U << 20U;
   /// Two groups on a compute unit, so that one loads while the other sorts.
   std::uint32_t sort_group_size = 512;
+  /// The float32 pairs of one launch, times the dimensions plus 4, for each compute unit: about 0.15 s.
+  std::int64_t launch_terms = std::int64_t{1} << 34;
   /// Local memory for one KDE group: a third of a compute unit's.
   std::uint32_t kde_local_bytes = 75 * 1024;
   /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.

@@ -13,9 +13,8 @@ template <class T, class Release>
 std::shared_ptr<const void> owner_of(T* held, Release release) {
   return {held, [release](T* ended) {
             if (!nb::is_alive()) return;
-            const PyGILState_STATE state = take_gil(PyGILState_Ensure);
+            const GilHeld locked;
             release(ended);
-            PyGILState_Release(state);
           }};
 }
 

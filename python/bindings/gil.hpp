@@ -30,4 +30,15 @@ class GilReleased {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
+class GilHeld {
+ public:
+  GilHeld() = default;
+  GilHeld(const GilHeld&) = delete;
+  GilHeld& operator=(const GilHeld&) = delete;
+  ~GilHeld() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_ = take_gil(PyGILState_Ensure);
+};
+
 }  // namespace ogive::python

@@ -3,12 +3,25 @@
 
 #include "bindings.hpp"
 #include "exact.hpp"
+#include "interrupt.hpp"
 
 namespace ogive::python {
 namespace {
 
 using namespace nb::literals;
 using Weights = std::optional<ArrayView>;
+
+/// Runs Python's signal handlers, and throws what they raise.
+void poll_signals() {
+  const GilHeld held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+struct PollingSignals : detail::Interruptible {
+  PollingSignals() : Interruptible(poll_signals) {}
+};
+
+using UntilInterrupted = nb::call_guard<GilReleased, PollingSignals>;
 
 void bind_bandwidth(nb::module_& module) {
   nb::enum_<BandwidthRule>(module, "BandwidthRule")
@@ -58,16 +71,16 @@ void bind_options(nb::module_& module) {
 }
 
 void bind_statistics(nb::module_& module) {
-  module.def("choose_bandwidth", &choose_bandwidth, "queue"_a, "samples"_a, "options"_a, WithoutGil());
+  module.def("choose_bandwidth", &choose_bandwidth, "queue"_a, "samples"_a, "options"_a, UntilInterrupted());
   module.def(
       "sample_spread",
       [](const Queue& queue, const ArrayView& samples, const Weights& weights, const Events& after) {
         const Spread spread = sample_spread(queue, samples, weights, after);
         return std::pair(spread.covariance, spread.effective_samples);
       },
-      "queue"_a, "samples"_a, "weights"_a = nb::none(), "after"_a = nb::tuple(), WithoutGil());
+      "queue"_a, "samples"_a, "weights"_a = nb::none(), "after"_a = nb::tuple(), UntilInterrupted());
   module.def("kde_mass", &kde_mass, "queue"_a, "samples"_a, "deviation"_a, "between"_a,
-             "weights"_a = nb::none(), "after"_a = nb::tuple(), WithoutGil());
+             "weights"_a = nb::none(), "after"_a = nb::tuple(), UntilInterrupted());
 }
 
 }  // namespace
@@ -81,10 +94,12 @@ void bind_kde(nb::module_& module) {
   module.def("kde",
              nb::overload_cast<const Queue&, const ArrayView&, const ArrayView&, const ArrayView&,
                                const KdeOptions&>(&kde),
-             "queue"_a, "samples"_a, "queries"_a, "density"_a, "options"_a, WithoutGil());
+             "queue"_a, "samples"_a, "queries"_a, "density"_a, "options"_a, UntilInterrupted());
   module.def("grid_size", &grid_size, "shape"_a);
-  module.def("covering_grid", &covering_grid, "queue"_a, "samples"_a, "shape"_a, "options"_a, WithoutGil());
-  module.def("kde_grid", &kde_grid, "queue"_a, "samples"_a, "grid"_a, "density"_a, "options"_a, WithoutGil());
+  module.def("covering_grid", &covering_grid, "queue"_a, "samples"_a, "shape"_a, "options"_a,
+             UntilInterrupted());
+  module.def("kde_grid", &kde_grid, "queue"_a, "samples"_a, "grid"_a, "density"_a, "options"_a,
+             UntilInterrupted());
 }
 
 }  // namespace ogive::python

@@ -32,12 +32,12 @@ void run_step(const detail::SpreadSamples& step, const Resources& resources) {
                 step.spare_bytes / (size * std::int64_t{sizeof(std::uint64_t)})});
   std::vector<std::uint64_t> others(copies * size);
   const auto spread = best_grid_kernels(step.grids.order, step.samples.dimensions).spread;
-  for_each_piece(0, step.samples.count, static_cast<int>(copies + 1),
-                 [&](std::int64_t begin, std::int64_t end, int worker) {
-                   detail::SpreadSamples own = step;
-                   if (worker > 0) own.totals = &others[(worker - 1) * size];
-                   spread(own, begin, end);
-                 });
+  for_each_step(step.samples.count, points_per_step, static_cast<int>(copies + 1),
+                [&](std::int64_t begin, std::int64_t end, int worker) {
+                  detail::SpreadSamples own = step;
+                  if (worker > 0) own.totals = &others[(worker - 1) * size];
+                  spread(own, begin, end);
+                });
   for_each_piece(0, size, resources.workers_for(copies * size),
                  [&](std::int64_t begin, std::int64_t end, int) {
                    for (std::int64_t copy = 0; copy < copies; ++copy) {
@@ -75,6 +75,7 @@ void convolve(const detail::ConvolveAxis& step, const detail::Lattice& lattice, 
   const int workers = resources.workers_for(lattice.size * radius / 2);
   const std::int64_t pieces = std::min<std::int64_t>(tasks, 8 * workers);
   parallel_for(pieces, workers, [&](std::int64_t piece, int) {
+    stop_if_asked();
     for (std::int64_t task = piece * tasks / pieces; task < (piece + 1) * tasks / pieces; ++task) {
       const std::int64_t start = lattice.first + task / blocks * length * pitch;
       if (pitch == 1) {
@@ -94,8 +95,9 @@ void run_step(const detail::ConvolveAxis& step, const Resources& resources) {
 
 void run_step(const detail::InterpolateQueries& step, const Resources& resources) {
   const auto interpolate = best_grid_kernels(step.grids.order, step.queries.dimensions).interpolate;
-  for_each_piece(0, step.queries.count, resources.workers_for(touches_of(step.grids, step.queries)),
-                 [&](std::int64_t begin, std::int64_t end, int) { interpolate(step, begin, end); });
+  for_each_step(step.queries.count, points_per_step,
+                resources.workers_for(touches_of(step.grids, step.queries)),
+                [&](std::int64_t begin, std::int64_t end, int) { interpolate(step, begin, end); });
 }
 
 void run_step(const detail::RoundTotals& step, const Resources& resources) {

@@ -159,6 +159,7 @@ class DirectSum {
     for_each_block(part * part_, end, run_blocks * block_, [&](std::int64_t begin, std::int64_t length) {
       std::array<KernelSum, tile_queries> recent;
       for_each_block(begin, begin + length, block_, [&](std::int64_t first, std::int64_t count) {
+        stop_if_asked();
         kernels_.add_block(load_block(first, count, memory), queries, excluded, query_count, recent.data());
       });
       for (std::int64_t q = 0; q < query_count; ++q) sums[q] = merged(sums[q], recent[q]);

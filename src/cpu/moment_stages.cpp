@@ -16,6 +16,7 @@ void run_step(const detail::SumProducts& step, const Resources& resources) {
   const int workers = resources.workers_for(step.chunks.rows * step.width());
   std::vector<double> rooms(workers * room);
   parallel_for(step.chunks.count(), workers, [&](std::int64_t chunk, int worker) {
+    stop_if_asked();
     simd_sum_products(step, chunk, &rooms[worker * room]);
   });
 }

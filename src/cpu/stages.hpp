@@ -19,14 +19,28 @@ struct Math {
   static double floor(double x) { return std::floor(x); }
 };
 
+/// Like for_each_piece, in steps of at most `step` items, between which the caller may interrupt.
+template <class Visit>
+void for_each_step(std::int64_t count, std::int64_t step, int workers, Visit visit) {
+  for_each_piece(0, count, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
+    for_each_block(begin, end, step, [&](std::int64_t first, std::int64_t length) {
+      stop_if_asked();
+      visit(first, first + length, worker);
+    });
+  });
+}
+
+/// Points that take a few milliseconds in any stage that is linear in them.
+inline constexpr std::int64_t points_per_step = 1 << 14;
+
 /// `cost` is that of one task, in the units of Tuning::thread_grain.
 template <class Stage>
 void run_tasks(const Stage& stage, const Resources& resources, std::int64_t cost = 32) {
-  for_each_piece(0, stage.tasks(), resources.workers_for(stage.tasks() * cost),
-                 [&](std::int64_t begin, std::int64_t end, int) {
-                   const Stage own = stage;  // so that its fields stay in registers past the stores
-                   for (std::int64_t task = begin; task < end; ++task) own.template run<Math>(task);
-                 });
+  for_each_step(stage.tasks(), points_per_step, resources.workers_for(stage.tasks() * cost),
+                [&](std::int64_t begin, std::int64_t end, int) {
+                  const Stage own = stage;  // so that its fields stay in registers past the stores
+                  for (std::int64_t task = begin; task < end; ++task) own.template run<Math>(task);
+                });
 }
 
 }  // namespace ogive::cpu

@@ -5,25 +5,51 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
+
+#include "interrupt.hpp"
 
 namespace ogive::cpu {
 namespace {
+
+struct Job;
+
+/// The job of the task that this thread is running.
+thread_local Job* current_job = nullptr;
+
+struct Stopped : std::exception {};
 
 struct Job {
   const std::function<void(std::int64_t, int)>& run;
   std::int64_t tasks;
   int workers;
   std::atomic<std::int64_t> next = 0;
+  std::atomic<bool> stopped = false;
+  std::exception_ptr error{};
   int joined = 1;
   int helping = 0;
 
+  template <class Step>
+  void attempt(Step step) {
+    try {
+      step();
+    } catch (const std::exception&) {
+      if (!stopped.exchange(true)) error = std::current_exception();
+    }
+  }
+
   void work(int worker) {
-    for (std::int64_t task = next++; task < tasks; task = next++) run(task, worker);
+    Job* outer = std::exchange(current_job, this);
+    attempt([&] {
+      for (std::int64_t task = next++; task < tasks && !stopped; task = next++) run(task, worker);
+    });
+    current_job = outer;
   }
 };
 
@@ -39,7 +65,11 @@ class Pool {
     job.work(0);
     lock.lock();
     std::erase(open_, &job);
-    left_.wait(lock, [&] { return job.helping == 0; });
+    while (!left_.wait_for(lock, std::chrono::milliseconds(100), [&] { return job.helping == 0; })) {
+      lock.unlock();
+      if (!job.stopped) job.attempt(detail::check_interrupt);
+      lock.lock();
+    }
   }
 
  private:
@@ -96,6 +126,12 @@ void parallel_for(std::int64_t tasks, int workers, const std::function<void(std:
   } else {
     job.work(0);
   }
+  if (job.error) std::rethrow_exception(job.error);
+}
+
+void stop_if_asked() {
+  if (current_job != nullptr && current_job->stopped) throw Stopped();
+  detail::check_interrupt();
 }
 
 }  // namespace ogive::cpu

@@ -9,8 +9,12 @@ namespace ogive::cpu {
 int core_count();
 
 /// Calls `run(task, worker)` for each task in [0, tasks), on the calling thread and on up to `workers - 1`
-/// threads of the pool. No two running calls have the same `worker`, which is below `workers`. `run` must not
-/// throw. Any number of threads may call this at once.
+/// threads of the pool. No two running calls have the same `worker`, which is below `workers`. The first
+/// exception stops further tasks, and is rethrown. Any number of threads may call this at once.
 void parallel_for(std::int64_t tasks, int workers, const std::function<void(std::int64_t, int)>& run);
+
+/// For a long task to call often. It throws if the caller interrupts (interrupt.hpp) or another task has
+/// thrown.
+void stop_if_asked();
 
 }  // namespace ogive::cpu

@@ -16,6 +16,7 @@ using detail::Entry;
 /// In the units of Tuning::thread_grain: moving one entry, and one query's walk where samples are sparse.
 constexpr std::int64_t entry_cost = 8;
 constexpr std::int64_t walk_cost = 1024;
+constexpr std::int64_t terms_per_step = std::int64_t{1} << 26;
 
 /// Moves the entries that are less than `pivot` to the front, with no branch to mispredict.
 Entry* partition(Entry* begin, const Entry* end, const Entry pivot) {
@@ -39,6 +40,7 @@ void split(Entry* begin, Entry* middle, Entry* end) {
   std::array<Entry, 31> drawn;
   for (int round = 0; round < max_rounds && end - begin > short_range; ++round) {
     const std::int64_t size = end - begin;
+    if (size > points_per_step) stop_if_asked();
     const std::int64_t count = size < long_range ? 3 : std::ssize(drawn);
     for (std::int64_t i = 0; i < count; ++i) drawn[i] = begin[(2 * i + 1) * size / (2 * count)];
     const auto pivot = drawn.begin() + 1 + (middle - begin) * (count - 2) / size;
@@ -55,6 +57,7 @@ void run_step(const detail::SplitNodes& step, const Resources& resources) {
   const int workers = resources.workers_for(step.shape.count * entry_cost);
   const std::int64_t pieces = std::min<std::int64_t>(nodes, std::int64_t{16} * workers);
   parallel_for(pieces, workers, [&](std::int64_t piece, int) {
+    stop_if_asked();
     for (std::int64_t k = nodes * piece / pieces; k < nodes * (piece + 1) / pieces; ++k) {
       const auto child = [&](int i) {
         return step.entries + step.shape.begin(2 * (nodes + k) + i, step.level + 1);
@@ -74,8 +77,10 @@ void run_step(const detail::SortEntries& step, const Resources& /*resources*/) {
 }
 
 void run_step(const detail::WalkTree& step, const Resources& resources) {
-  for_each_piece(0, step.count, resources.workers_for(step.count * walk_cost),
-                 [&](std::int64_t begin, std::int64_t end, int) { simd_walk(step, begin, end); });
+  // At worst a query visits every sample.
+  const std::int64_t queries = 1 + terms_per_step / (step.tree.shape.count * step.tree.dimensions + 1);
+  for_each_step(step.count, queries, resources.workers_for(step.count * walk_cost),
+                [&](std::int64_t begin, std::int64_t end, int) { simd_walk(step, begin, end); });
 }
 
 template <class Step>

@@ -12,6 +12,9 @@ namespace {
 
 using detail::Points;
 
+/// With fewer, a launch would spend its time on the sums of the queries.
+constexpr std::int64_t min_launch_samples = 1024;
+
 /// Makes rows of an array readable by kernels, through buffers that are reused from block to block.
 template <class Real>
 class RowReader {
@@ -131,14 +134,18 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
 
   RowReader<Real> samples(submission, job.samples);
   const bool whole = samples.in_place() && !job.centre;
-  const std::int64_t block =
-      whole ? n : std::min(n, submission.block_elements(static_cast<int>(d * sizeof(Real))));
+  const std::int64_t per_launch = submission.terms_per_launch(sizeof(Real) == 8) / (m + 1) / (d + 4);
+  const std::int64_t most =
+      std::min(std::max(per_launch, min_launch_samples),
+               whole ? n : submission.block_elements(static_cast<int>(d * sizeof(Real))));
+  const std::int64_t block = detail::ceil_div(n, detail::ceil_div(n, most));
   const bool general = job.kernel != Kernel::gaussian || job.excluded != nullptr;
   const detail::KdeStrategy strategy =
       detail::choose_kde({block, m, d, sizeof(Real), general}, submission.tuning());
   auto* sums = submission.scratch<ScaledSum<Real>>(strategy.tiling.parts * m);
   const Output output(submission, job.density, true);
   for (std::int64_t first = 0; first < n; first += block) {
+    if (first > 0) submission.allow_interrupt();
     sum_block<Real>(
         submission.steps(), strategy,
         {samples.as_real(first, std::min(block, n - first), centre), queries,

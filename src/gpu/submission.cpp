@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "interrupt.hpp"
 #include "ogive/gpu/move.hpp"
 #include "storage.hpp"
 #include "text.hpp"
@@ -174,6 +175,12 @@ void Submission::move(const Operand& operand, std::int64_t first, std::int64_t c
       if (!to_plain) detail::scatter(bounce.get(), elements, first + done, length);
     }
   }
+}
+
+void Submission::allow_interrupt() {
+  if (!detail::interruptible()) return;
+  steps_.wait();
+  detail::check_interrupt();
 }
 
 Event Submission::finish() {

@@ -67,6 +67,12 @@ class Submission {
   /// A grid that fills the device once, with local memory to `reduce` values of that size.
   Grid grid_to_reduce(std::int64_t count, std::uint32_t value_bytes) const;
 
+  /// The terms of one coordinate that keep the device busy for under a second, even where float64 is slow.
+  std::int64_t terms_per_launch(bool in_float64) const {
+    return std::int64_t{tuning_.limits.compute_units} * tuning_.launch_terms /
+           (in_float64 || tuning_.limits.is_cpu ? 32 : 1);
+  }
+
   /// Copies `count` elements from number `first` on into a plain array on the device, or back.
   void read(const Operand& from, std::int64_t first, std::int64_t count, void* to);
   void write(void* from, const Operand& to, std::int64_t first, std::int64_t count);
@@ -90,6 +96,9 @@ class Submission {
       visit(SampleStream<T>{data, static_cast<std::uint32_t>(count)}, first);
     }
   }
+
+  /// Between the launches of long work. If the caller can interrupt, it waits for those so far, and asks.
+  void allow_interrupt();
 
   Event finish();
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "backend.hpp"
+#include "interrupt.hpp"
 #include "layout.hpp"
 #include "ogive/queue.hpp"
 
@@ -75,6 +76,7 @@ class Workspace {
 
   template <class Stage>
   void run(const Stage& stage) const {
+    check_interrupt();
     queue_.backend().run(stage);
   }
 

@@ -66,6 +66,14 @@ TEST(CpuShortcuts, GiveOwningResults) {
   EXPECT_EQ(x, (std::vector{0.5F, 1.0F, 0.0F}));
 }
 
+TEST(ThreadPool, ATaskThatThrowsStopsTheOthers) {
+  const auto spin_or_throw = [](std::int64_t task, int) {
+    if (task == 0) throw std::length_error("the first");
+    for (;;) cpu::stop_if_asked();
+  };
+  EXPECT_THROW(cpu::parallel_for(100, 4, spin_or_throw), std::length_error);
+}
+
 TEST(ThreadPool, WorksInAForkedChild) {
   const std::vector<float> x(1U << 20U, 0.5F);
   const auto counts_all = [&] {

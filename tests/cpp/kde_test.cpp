@@ -100,6 +100,12 @@ TEST_P(Kde, ALongSumOfEqualTermsDoesNotDrift) {
   }
 }
 
+TEST_P(Kde, WorkThatIsCutIntoManyLaunchesMeetsTheBound) {
+  tuning().launch_terms = 1;
+  for (const DType dtype : reals)
+    ASSERT_TRUE(within_bound(queue(), uniform_problem(dtype, 20001, 40, 2, 0.2)));
+}
+
 TEST_P(Kde, ManySmallDifferencesSurviveOneLargeOne) {
   Problem problem{column_of(DType::float32, std::vector<long double>(1000, 0)), {DType::float32}, 1000, 0.01};
   for (int i = 0; i < 33 * 1000; ++i) problem.queries.add(i % 1000 == 0 ? 1 : 2.4e-4L);

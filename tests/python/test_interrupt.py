@@ -1,0 +1,37 @@
+import subprocess
+import sys
+
+import pytest
+
+# Each call would run for minutes at least on a CPU, and the first on a GPU too.
+CALLS = {
+    "direct": "ogive.kde(np.broadcast_to(0.5, 2**34), x[:, 0], bandwidth=1.0, **where)",
+    "tree": "ogive.kde(x, bandwidth=1.0, kernel='exponential', tolerance=1e-9, **where)",
+    "scipy": "ogive.gaussian_kde(x.T)(x.T)",
+}
+PROGRAM = """
+import signal, numpy as np, ogive
+x = np.random.default_rng(1).normal(size=(1_000_000, 5))
+where = {where}
+expected = ogive.kde(x[:100], bandwidth=1.0, **where)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.7)
+try:
+    {call}
+except KeyboardInterrupt:
+    print("stopped", np.array_equal(ogive.kde(x[:100], bandwidth=1.0, **where), expected))
+"""
+
+
+def output_of(call, **where):
+    program = PROGRAM.format(call=CALLS[call], where=where)
+    return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=100).stdout
+
+
+def test_an_interrupt_stops_a_direct_sum_and_the_next_call_works(device):
+    assert output_of("direct", device=device) == "stopped True\n"
+
+
+@pytest.mark.parametrize(("call", "threads"), [("direct", 1), ("tree", 1), ("tree", 3), ("scipy", None)])
+def test_an_interrupt_stops_each_method_on_the_cpu(call, threads):
+    assert output_of(call, threads=threads) == "stopped True\n"
