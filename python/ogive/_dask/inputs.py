@@ -1,0 +1,83 @@
+"""A call's arguments as Dask arrays whose chunks line up. A length that Dask does not know is NaN."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive._call import Operand
+from ogive._dask import is_dask_class
+from ogive._dask.graph import Chunks, da
+from ogive._libraries import is_masked_array, library_of
+
+
+def as_lazy(name: str, value: Any) -> Any:
+    """Values in memory become one chunk."""
+    if not is_dask_class(value.__class__):
+        return da.from_array(_in_numpy(value, name), chunks=-1, asarray=False)
+    if hasattr(value.__class__, "to_dask_array"):
+        if value.ndim != 1:
+            raise TypeError(
+                f"{name}: expected an array or a column, found a Dask {type(value).__name__}; "
+                "pass its columns, or call its to_dask_array()"
+            )
+        value = value.map_partitions(_in_numpy, name, meta=_in_numpy(value._meta, name))
+    if not isinstance(value, da.Array):
+        raise TypeError(f"{name}: expected a Dask array, found a Dask {type(value).__name__}; make it one")
+    if not isinstance(value._meta, np.ndarray):
+        raise TypeError(
+            f"{name}: expected NumPy chunks, found {type(value._meta).__name__}; device= takes them to a GPU"
+        )
+    return value
+
+
+def _in_numpy(value: Any, name: str) -> Any:
+    values, mask = library_of(value.__class__).unmask(value)
+    given = Operand(name, values)
+    if not given.on_host:
+        raise ValueError(
+            f"{name}: expected a host array beside a Dask array, found one on {given.view.device}"
+        )
+    array = given.library.to_host(given.array)
+    return array if mask is None and not is_masked_array(value) else np.ma.array(array, mask=mask)
+
+
+def stand_in(array: Any, shape: Sequence[int]) -> Any:
+    """Zeros of its dtype, on which the code for arrays in memory can check a call and find its dtypes."""
+    return None if array is None else np.zeros(shape, array.dtype)
+
+
+def has_masks(*arrays: Any) -> bool:
+    return any(array is not None and is_masked_array(array._meta) for array in arrays)
+
+
+def aligned(name: str, array: Any, chunks: Chunks, lead: str) -> Any:
+    """`array` in the `chunks` of the argument `lead`. Those of unknown length are checked when they meet."""
+    shape = tuple(map(sum, chunks))
+    if array.ndim != len(shape) or any(abs(a - b) > 0 for a, b in zip(array.shape, shape, strict=True)):
+        raise ValueError(f"{name}: expected shape {shape}, to go with {lead}, found {array.shape}")
+    changes = {}
+    for i, (own, wanted) in enumerate(zip(array.chunks, chunks, strict=True)):
+        if not math.isnan(sum(own) + sum(wanted)):
+            changes[i] = tuple(wanted)
+        elif len(own) != len(wanted):
+            raise ValueError(
+                f"{name}: expected the {len(wanted)} chunks of {lead}, since some sizes are unknown, found "
+                f"{len(own)}; select from both with one mask, or call compute_chunk_sizes()"
+            )
+    return _rechunked(array, changes)
+
+
+def whole_rows(name: str, array: Any) -> Any:
+    """Points of shape (n,) or (n, d), with one chunk across."""
+    if array.ndim > 2 or math.isnan(sum(array.shape[1:])):
+        raise ValueError(f"{name}: expected shape (n,) or (n, d) with a known d, found {array.shape}")
+    return _rechunked(array, {1: array.shape[1:]}) if array.ndim == 2 else array.reshape(array.shape or 1)
+
+
+def _rechunked(array: Any, changes: dict[int, Any]) -> Any:
+    chunks = tuple(changes.get(i, own) for i, own in enumerate(array.chunks))
+    if array.size == 0:  # which rechunk would leave as it is
+        return da.empty(array.shape, dtype=array.dtype, chunks=chunks)
+    return array.rechunk(changes) if any(array.chunks[i] != changes[i] for i in changes) else array

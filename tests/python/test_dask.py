@@ -1,0 +1,89 @@
+"""What all the lazy functions share."""
+
+import numpy as np
+import pytest
+from dask_support import computed, da, dask, untouchable
+
+import ogive
+
+CALLS = {
+    "histogram": lambda x, **more: ogive.histogram(x, weights=x, where=x > 0, density=True, **more)[0],
+    "histogram2d": lambda x, **more: ogive.histogram2d(x, x, 3, [(0, 9)] * 2, **more)[0],
+    "histogramdd": lambda x, **more: ogive.histogramdd(x[:, None], **more)[0],
+    "kde": lambda x, **more: ogive.kde(x, weights=x, leave_one_out=True, **more),
+    "kde_grid": lambda x, **more: ogive.kde_grid(x, 5, bandwidth=1, **more)[0],
+    "diff": lambda x, **more: ogive.diff(x, 2, prepend=x[0], append=x, **more),
+}
+each_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+
+
+@each_call
+def test_nothing_is_computed_until_the_result_is(call):
+    result = call(untouchable())
+    with pytest.raises(AssertionError, match="a chunk was computed"):
+        computed(result)
+
+
+@each_call
+def test_the_device_is_opened_by_the_tasks_alone(call):
+    result = call(da.arange(9.0, chunks=4), device="cuda:99")
+    with pytest.raises((ogive.DeviceError, ValueError), match="cuda"):
+        computed(result)
+
+
+@each_call
+def test_the_device_and_threads_reach_the_chunks(call, device, monkeypatch):
+    x, opened = da.arange(9.0, chunks=4), set()
+    expected, result = computed(call(x)), call(x, device=device, threads=3)
+    monkeypatch.setattr(ogive._call, "Queue", lambda *given: opened.add(given) or ogive.core.Queue(*given))
+    np.testing.assert_allclose(computed(result), expected, 1e-3)
+    assert (device, 0, 3) in opened
+
+
+def test_calls_that_differ_in_one_option_do_not_share_tasks():
+    x = da.arange(3, chunks=2)
+    axes = [ogive.Even(2, 0, 2), ogive.Even(2, 0, 2, closed=False), ogive.Even(2, 0, 8)]
+    results = [ogive.histogram(x, axis)[0] for axis in axes]
+    assert [each.tolist() for each in computed(results)] == [[1, 2], [1, 1], [3, 0]]
+
+
+X, ROWS = untouchable(), untouchable((40, 2))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ogive.histogram(X, "fd"), "bins: .*'fd'.*subsample"),
+        (lambda: ogive.histogram(X, out=np.zeros(10, int)), "out: .*add the computed totals"),
+        (lambda: ogive.histogramdd(ROWS, out=np.zeros((10, 10))), "out: "),
+        (lambda: ogive.histogram(X, X), r"bins: .*compute\(\)"),
+        (lambda: ogive.histogram(X, range=(0, X.max())), r"range: .*compute\(\)"),
+        (lambda: ogive.histogram2d(X, X, [3, X]), r"bins: .*compute\(\)"),
+        (lambda: ogive.histogram(X, 0), "bins: "),
+        (lambda: ogive.histogram(X, [2, 1]), "bins: "),
+        (lambda: ogive.histogram(X, range=(1, 0)), "range: "),
+        (lambda: ogive.histogram(X, axis=1), "axis: "),
+        (lambda: ogive.histogram(X, threads=0), "threads: "),
+        (lambda: ogive.histogram(X, weights=X[1:]), "weights: expected shape"),
+        (lambda: ogive.histogram(X, where=X), "where: "),
+        (lambda: ogive.histogram(X, where=X[1:] > 0), "where: .*broadcasts"),
+        (lambda: ogive.histogram(untouchable(dtype="c8")), "a: "),
+        (lambda: ogive.histogram(dask.delayed(X)), "a: expected a Dask array"),
+        (lambda: ogive.kde(X, bandwidth="isj"), "bandwidth: .*'isj'.*subsample"),
+        (lambda: ogive.kde_grid(X, bandwidth="loo"), "bandwidth: .*'loo'.*subsample"),
+        (lambda: ogive.kde(X, bandwidth=X.std()), r"bandwidth: .*compute\(\)"),
+        (lambda: ogive.kde(X, bandwidth=-1), "bandwidth: "),
+        (lambda: ogive.kde(X, kernel="box"), "kernel: "),
+        (lambda: ogive.kde(X, tolerance=2), "tolerance: "),
+        (lambda: ogive.kde(X, ROWS), "points: "),
+        (lambda: ogive.kde(X, X + 1, leave_one_out=True), "points: "),
+        (lambda: ogive.kde(ROWS.T), "data: .*transposed"),
+        (lambda: ogive.kde_grid(untouchable((40, 4))), "data: .*1 to 3 columns"),
+        (lambda: ogive.kde_grid(X, range=(1, 0)), "range: "),
+        (lambda: ogive.diff(X, axis=1), "axis: "),
+        (lambda: ogive.diff(ROWS, prepend=X), "prepend: "),
+    ],
+)
+def test_what_cannot_be_done_is_refused_at_once_by_name(call, message):
+    with pytest.raises((TypeError, ValueError), match=f"^{message}"):
+        call()
