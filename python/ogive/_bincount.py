@@ -5,6 +5,7 @@ import numpy as np
 
 from ogive import _core
 from ogive._call import Operand, renaming
+from ogive._libraries import as_result
 from ogive._tally import Tally
 
 
@@ -48,7 +49,7 @@ def bincount(
     length = max(fewest, _core.bincount_length(tally.call.queue, tally.views[0], (), tally.selection))
     if tally.out is not None and tally.out.view.shape:
         length = max(length, tally.out.view.shape[-1])
-    return tally.bincount(length, tally.result_dtype(wide_counts=False, wide_sums=True))
+    return as_result("result", tally.bincount(length, tally.result_dtype(wide_counts=False, wide_sums=True)))
 
 
 def _least_length(minlength: Any) -> int:

@@ -12,7 +12,8 @@ import numpy as np
 
 from ogive._core import ArrayView, DType, Event, Queue
 from ogive._dtypes import Supported, every_dtype, require_dtype
-from ogive._libraries import library_of
+from ogive._libraries import as_result, library_of
+from ogive._libraries.tables import column_name
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -33,7 +34,7 @@ class Operand:
     ) -> None:
         self.name = name
         self.library = library = library_of(array.__class__)
-        self.array, mask = library.unmask(array) if masked else (array, None)
+        self.array, mask = library.unmask(name, array) if masked else (array, None)
         self.array = library.accept(name, self.array)
         self.view = library.view(self.array, require_dtype(name, self.array.dtype, supported))
         self.nulls = [] if mask is None else [library.view(mask, DType.bool)]
@@ -48,6 +49,19 @@ class Operand:
             for view in (self.view, *self.nulls)
         )
         return column
+
+
+def table_columns(name: str, array: Any, supported: Supported) -> list[Operand] | None:
+    """If `array` is a table, its columns, each in its own dtype and with its own nulls."""
+    columns = library_of(array.__class__).columns(array)
+    if not columns:
+        return None
+    return [Operand(column_name(name, label), column, supported, masked=True) for label, column in columns]
+
+
+def view_to_fill(array: Any) -> ArrayView:
+    """For a new array, which no caller has yet."""
+    return library_of(array.__class__).view_to_fill(array, require_dtype("result", array.dtype, every_dtype))
 
 
 def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
@@ -68,6 +82,8 @@ def stretched(view: ArrayView, shape: tuple[int, ...]) -> ArrayView:
 def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
     """An operand that is to be written, and so may not be a copy of a list."""
     operand = Operand(name, array, supported)
+    if not operand.library.mutable:
+        raise TypeError(f"{name}: expected an array that can be written, found an immutable one; omit {name}")
     if operand.array is not array and not isinstance(array, np.ndarray):
         raise TypeError(f"{name}: expected an array, found {type(array).__name__}")
     return operand
@@ -122,17 +138,18 @@ class Call:
         self.queue = home.library.queue(home.array, workers)
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> tuple[Any, ArrayView]:
-        """A new array of the caller's library on the caller's device, and a view of it."""
-        array = self.home.library.empty(self.home.array, shape, dtype)
-        return array, library_of(array.__class__).view(
-            array, require_dtype("result", array.dtype, every_dtype)
-        )
+        """A new array of the caller's library on the caller's device, and a view of it.
 
-    def from_host(self, values: Any) -> Any:
-        """A copy of the caller's library and on the caller's device, unless only NumPy has its dtype."""
+        Once it is filled, it goes to the caller through `as_result`.
+        """
+        array = self.home.library.empty(self.home.array, shape, dtype)
+        return array, view_to_fill(array)
+
+    def from_host(self, values: Any, name: str = "result") -> Any:
+        """A result of the caller's library and on the caller's device, unless only NumPy has its dtype."""
         if values.dtype.kind not in "biufc":
             return values.copy()
-        return self.home.library.from_host(self.home.array, values)
+        return as_result(name, self.home.library.from_host(self.home.array, values))
 
     def finish(self, event: Event) -> None:
         """Wait, unless the caller's stream orders everything that could touch the arrays."""

@@ -27,9 +27,9 @@ def density_of(totals: Any, axes: Sequence[Edges], threads: int | None) -> Any:
     The axes are those of the last dimensions. `totals` may be overwritten.
     """
     library, dtype = library_of(totals.__class__), find_dtype(totals.dtype)
-    if dtype is DType.complex128 and not isinstance(totals, np.ndarray):
-        # Each library rounds a complex quotient in its own way.
-        return library.from_host(totals, density_of(library.to_host(totals), axes, threads))
+    if not library.mutable or (dtype is DType.complex128 and not isinstance(totals, np.ndarray)):
+        # Each library rounds a complex quotient in its own way, and JAX may multiply by a reciprocal.
+        return library.from_host(totals, density_of(library.to_host(totals).copy(), axes, threads))
     values = library.to_float64(totals) if dtype in (DType.int64, DType.uint64) else totals
     return _core.in_ieee_mode(_divided, Operand("totals", values), axes, threads)
 

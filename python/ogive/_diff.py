@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._call import Call, Operand
+from ogive._call import Call, Operand, view_to_fill
 from ogive._core import ArrayView, DType
 from ogive._dask import any_dask
 from ogive._dtypes import find_dtype
-from ogive._libraries import is_masked_array
+from ogive._libraries import as_result, is_masked_array, numpy_times
 
 #: `a` and whichever of `prepend` and `append` are given, by name and in their order along the axis.
 _Parts = dict[str, Operand]
@@ -56,7 +56,7 @@ def diff(
         from ogive._dask.diff import lazy_diff
 
         return lazy_diff(a, n, axis, prepend, append, device, threads)
-    source = Operand("a", a, masked=True)
+    source = Operand("a", a, masked=is_masked_array(a))
     axis = axis_of(source, axis)
     given = {"prepend": prepend, "a": a, "append": append}
     parts = {
@@ -70,14 +70,14 @@ def diff(
     dtype = common_dtype(call, parts)
     out = _empty_like(source, shape, difference_dtype(dtype))
     if all(_has_dtype(part, dtype) for part in parts.values()):
-        _fill(call, parts, out, n, axis)
+        _fill(call, parts, view_to_fill(out), n, axis)
     else:
-        for block, results in _blocks(parts, out, n, axis):
+        for block, results in _blocks(parts, view_to_fill(out), n, axis):
             converted = {name: _converted(part, dtype) for name, part in block.items()}
             _fill(Call([converted["a"], *converted.values()], device, threads), converted, results, n, axis)
     if isinstance(out, np.ndarray) and any(is_masked_array(value) for value in given.values()):
         return _masked(call, parts, out, n, axis)
-    return out
+    return as_result("result", out)
 
 
 def _integer(name: str, value: Any) -> int:
@@ -102,7 +102,9 @@ def beside(a: Operand, name: str, value: Any) -> Operand:
     """`prepend` or `append`. NumPy takes a Python integer as int64, which would make uint64 float64."""
     if a.view.dtype is DType.uint64 and type(value) is int and 0 <= value < 2**64:
         return Operand(name, a.library.from_host(a.array, np.array(value, np.uint64)))
-    part = Operand(name, value, masked=isinstance(a.array, np.ndarray))
+    if a.view.dtype is DType.time64:
+        value = numpy_times(name, value)
+    part = Operand(name, value, masked=isinstance(a.array, np.ndarray) and is_masked_array(value))
     if not a.on_host and isinstance(value, int | float | complex):
         return Operand(name, a.library.from_host(a.array, part.array))  # so that the call need not wait
     if a.on_host and not part.on_host:
@@ -163,19 +165,14 @@ def difference_dtype(dtype: Any) -> Any:
 
 
 def _converted(part: Operand, dtype: Any) -> Operand:
-    if _has_dtype(part, dtype):
-        return part
-    array = part.library.empty(part.array, part.view.shape, dtype)
-    with np.errstate(invalid="ignore"):
-        array[...] = part.array
-    return Operand(part.name, array)
+    return part if _has_dtype(part, dtype) else Operand(part.name, part.library.converted(part.array, dtype))
 
 
 def _empty_like(a: Operand, shape: tuple[int, ...], dtype: Any) -> Any:
     """With its dimensions in the order that those of `a` have in memory, so that nothing is transposed."""
     strides = a.view.strides
     order = sorted(range(len(shape)), key=lambda i: -abs(strides[i]))
-    if order == sorted(order) or 0 in strides:
+    if order == sorted(order) or 0 in strides or not a.library.mutable:
         return a.library.empty(a.array, shape, dtype)
     array = a.library.empty(a.array, tuple(shape[i] for i in order), dtype)
     back = tuple(order.index(i) for i in range(len(shape)))
@@ -188,13 +185,13 @@ def _views(parts: _Parts) -> dict[str, Any]:
     return {name: part.view for name, part in parts.items()}
 
 
-def _fill(call: Call, parts: _Parts, out: Any, n: int, axis: int) -> None:
-    call.finish(_core.diff(call.queue, out=Operand("result", out).view, n=n, axis=axis, **_views(parts)))
+def _fill(call: Call, parts: _Parts, out: ArrayView, n: int, axis: int) -> None:
+    call.finish(_core.diff(call.queue, out=out, n=n, axis=axis, **_views(parts)))
 
 
-def _blocks(parts: _Parts, out: Any, n: int, axis: int) -> Iterator[tuple[_Parts, Any]]:
+def _blocks(parts: _Parts, out: ArrayView, n: int, axis: int) -> Iterator[tuple[_Parts, ArrayView]]:
     """Slices of the result along its longest dimension, each with the slices of the parts that give it."""
-    shape = tuple(out.shape)
+    shape = out.shape
     if 0 in shape:
         return
     cut = shape.index(max(shape))
@@ -202,21 +199,23 @@ def _blocks(parts: _Parts, out: Any, n: int, axis: int) -> Iterator[tuple[_Parts
     cross_section = math.prod(size + (n if i == axis else 0) for i, size in enumerate(shape) if i != cut)
     step = max(_BLOCK // cross_section, overlap, 1)
 
-    def sliced(array: Any, start: int, stop: int) -> Any:
-        return array[(*[slice(None)] * cut, slice(max(start, 0), max(stop, 0)))]
+    def sliced(part: Operand, start: int, stop: int) -> Operand:
+        with part.library.computing():
+            return Operand(part.name, part.array[(*[slice(None)] * cut, slice(max(start, 0), max(stop, 0)))])
 
     for first in range(0, shape[cut], step):
         block = {}
         start, stop = first, first + step + overlap
         for name, part in parts.items():
             if part.view.shape:
-                block[name] = Operand(name, sliced(part.array, start, stop))
+                block[name] = sliced(part, start, stop)
             elif cut != axis or start <= 0 < stop:
                 block[name] = part
             if cut == axis:
                 length = part.view.shape[axis] if part.view.shape else 1
                 start, stop = start - length, stop - length
-        yield block, sliced(out, first, first + step)
+        lengths = (*shape[:cut], min(step, shape[cut] - first), *shape[cut + 1 :])
+        yield block, out.restrided(lengths, out.strides, first * out.strides[cut])
 
 
 def _masked(call: Call, parts: _Parts, out: Any, n: int, axis: int) -> Any:

@@ -5,6 +5,7 @@ import numpy as np
 from ogive import _core
 from ogive._call import Call, Operand, choice, output
 from ogive._dtypes import is_time
+from ogive._libraries import as_result
 
 
 def adjacent_difference(
@@ -48,7 +49,7 @@ def adjacent_difference(
         view = target.view
         target.library.mark_written(out)
     call.finish(_core.adjacent_difference(call.queue, source.view, view, direction, operation))
-    return out
+    return as_result("result", out)
 
 
 def _result_dtype(dtype: Any, op: _core.BinaryOp) -> Any:

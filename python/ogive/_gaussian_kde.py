@@ -23,7 +23,7 @@ from ogive._gaussian_kde_arguments import (
 )
 from ogive._kde import density_at
 from ogive._kde_arguments import RULES, given_tolerance, host_numbers, is_sequence
-from ogive._libraries import library_of, namespace_of
+from ogive._libraries import as_result, library_of, namespace_of
 
 _own_names = renaming(samples="dataset", queries="points", bandwidth="bw_method")
 
@@ -76,11 +76,10 @@ class gaussian_kde:
     @property
     def weights(self) -> Any:
         """Each sample's share of the total, where the dataset lies."""
-        if self._weights is not None:
+        library = library_of(self.dataset.__class__)
+        if self._weights is not None and library.mutable:
             return self._weights
-        shares = library_of(self.dataset.__class__).empty(self.dataset, self.n, np.dtype(np.float64))
-        shares[...] = 1 / self.n
-        return shares
+        return as_result("weights", library.from_host(self.dataset, _host_weights(self)))
 
     @property
     def neff(self) -> np.float64:
@@ -178,7 +177,7 @@ class gaussian_kde:
 
     def evaluate(self, points: Any) -> Any:
         """The density at each column of `points`, shaped (d, m), or at one point, shaped (d,)."""
-        return self._density(points, self._kernel(), self.tolerance)
+        return as_result("result", self._density(points, self._kernel(), self.tolerance))
 
     __call__ = evaluate
 
@@ -188,7 +187,7 @@ class gaussian_kde:
 
     def logpdf(self, x: Any) -> Any:
         """The log of `evaluate`, which stays finite in far tails."""
-        return self._density(x, self._kernel(), self.tolerance, log=True)
+        return as_result("result", self._density(x, self._kernel(), self.tolerance, log=True))
 
     def integrate_gaussian(self, mean: Any, cov: Any) -> np.float64:
         """The integral of the estimate times the normal density of this mean and covariance."""
@@ -198,14 +197,14 @@ class gaussian_kde:
         if spread.shape != (self.d, self.d):
             raise ValueError(f"cov: expected shape {(self.d, self.d)}, found {spread.shape}")
         density = self._density(centre.reshape(self.d, 1), self._widened("cov", spread), None)
-        return np.float64(float(density[0]))
+        return np.float64(host_numbers("density", density)[0])
 
     def integrate_kde(self, other: Any) -> np.float64:
         """The integral of the product of this estimate and another, which may be SciPy's."""
         if other.d != self.d:
             raise ValueError(f"other: expected dimension {self.d}, found {other.d}; take a marginal first")
         density = self._density(other.dataset, self._widened("other", other.covariance), self.tolerance)
-        return np.float64(host_numbers("density", density) @ host_numbers("other", other.weights))
+        return np.float64(host_numbers("density", density) @ _host_weights(other))
 
     def _widened(self, name: str, covariance: NDArray[Any]) -> Bandwidth:
         """The kernel convolved with another Gaussian."""
@@ -242,7 +241,7 @@ class gaussian_kde:
             return self.integrate_box_1d(low, high)
         centres = host_numbers("dataset", self.dataset).T
         masses = box_masses(low - centres, high - centres, self.covariance, maxpts, rng)
-        return np.float64(masses @ host_numbers("weights", self.weights))
+        return np.float64(masses @ _host_weights(self))
 
     def _corner(self, name: str, given: Any) -> NDArray[np.float64]:
         corner = host_numbers(name, given).ravel()
@@ -259,15 +258,18 @@ class gaussian_kde:
         count = int(self.neff) if size is None else given_size(size)
         random = random_source(seed)
         noise = random.multivariate_normal(np.zeros(self.d), self.covariance, count, check_valid="ignore")
-        picks = random.choice(self.n, count, p=host_numbers("weights", self.weights))
+        picks = random.choice(self.n, count, p=_host_weights(self))
         library = library_of(self.dataset.__class__)
-        centres = library.to_float64(self.dataset[:, library.from_host(self.dataset, picks)])
-        return centres + library.from_host(self.dataset, noise.T)
+        with library.computing():
+            centres = library.to_float64(self.dataset[:, library.from_host(self.dataset, picks)])
+            draws = centres + library.from_host(self.dataset, noise.T)
+        return as_result("result", draws)
 
     def marginal(self, dimensions: Any) -> "gaussian_kde":
         """The estimate over these dimensions, in this order, with the others integrated out."""
         indices = given_dimensions(dimensions, self.d)
-        rows = namespace_of(self.dataset).stack([self.dataset[index] for index in indices])
+        with library_of(self.dataset.__class__).computing():
+            rows = namespace_of(self.dataset).stack([self.dataset[index] for index in indices])
         return gaussian_kde(
             rows,
             self.covariance_factor(),
@@ -276,3 +278,9 @@ class gaussian_kde:
             threads=self.threads,
             tolerance=self.tolerance,
         )
+
+
+def _host_weights(estimate: Any) -> NDArray[np.float64]:
+    """Those of Ogive's estimate or of SciPy's."""
+    given = estimate._weights if isinstance(estimate, gaussian_kde) else estimate.weights
+    return np.full(estimate.n, 1 / estimate.n) if given is None else host_numbers("weights", given)

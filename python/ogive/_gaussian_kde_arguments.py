@@ -22,7 +22,8 @@ def as_matrix(name: str, array: Any) -> Operand:
             f"{name}: expected at most 2 dimensions, found shape {given.view.shape}; "
             "reshape it to have a point in each column"
         )
-    return Operand(name, given.array[(None,) * missing]) if missing else given
+    with given.library.computing():
+        return Operand(name, given.array[(None,) * missing]) if missing else given
 
 
 def as_rows(matrix: Operand) -> ArrayView:
@@ -56,21 +57,24 @@ def given_points(points: Any, d: int) -> Operand:
                 f"points: expected shape ({d}, m), since the dataset has dimension {d}, found {shape}; "
                 "each column is a point, so they may need transposing"
             )
-        array = array.T
+        with matrix.library.computing():
+            array = array.T
     if kde_result_dtype(matrix.view.dtype, matrix.view.dtype) is not DType.float64:
         array = matrix.library.to_float64(array)
     return matrix if array is matrix.array else Operand("points", array)
 
 
 def normalised_weights(weights: Any, dataset: Operand) -> Any:
-    """A float64 copy that sums to 1, and lies with the dataset."""
+    """A float64 copy that sums to 1. It lies with the dataset, unless JAX might narrow it there."""
     given = Operand("weights", weights, number_dtypes)
     n = dataset.view.shape[1]
     if given.view.shape != (n,):
         raise ValueError(
             f"weights: expected shape ({n},), found {given.view.shape}; give one for each column of dataset"
         )
-    if given.library is dataset.library and given.view.device == dataset.view.device:
+    if not dataset.library.mutable:
+        shares = host_numbers("weights", given.array)
+    elif given.library is dataset.library and given.view.device == dataset.view.device:
         shares = given.library.to_float64(given.array)
     else:
         shares = dataset.library.from_host(dataset.array, host_numbers("weights", given.array))

@@ -1,10 +1,12 @@
 from typing import Any
 
 from ogive import _core
+from ogive._axes import Edges
 from ogive._bins import axis_of
 from ogive._call import Operand, renaming
 from ogive._dask import any_dask
 from ogive._density import density_of, refuse_density_into
+from ogive._libraries import as_result
 from ogive._plain import plain_histogram
 from ogive._tally import Tally
 
@@ -53,9 +55,10 @@ def histogram(
         refuse_density_into(out)
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
     tally = Tally([samples], weights, axis, where, out, device, threads)
-    axes = [_core.in_ieee_mode(axis_of, bins, range, tally)]
+    axes = [_axis(bins, range, tally)]
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=bool(density), wide_sums=bool(density)))
-    return density_of(totals, axes, threads) if density else totals, tally.edges(axes[0])
+    result = density_of(totals, axes, threads) if density else totals
+    return as_result("result", result), tally.edges(axes[0])
 
 
 @renaming(samples="a", edges="bins")
@@ -80,4 +83,9 @@ def histogram_bin_edges(
         return lazy_histogram(a, bins, range, None, weights, None, where, None, device, threads)[1]
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
     tally = Tally([samples], weights, None, where, None, device, threads)
-    return tally.edges(_core.in_ieee_mode(axis_of, bins, range, tally))
+    return tally.edges(_axis(bins, range, tally))
+
+
+def _axis(bins: Any, range: Any, tally: Tally) -> Edges:
+    given = tally.times_in_numpy("bins", bins), tally.times_in_numpy("range", range)
+    return _core.in_ieee_mode(axis_of, *given, tally)

@@ -6,10 +6,11 @@ import numpy as np
 from ogive import _core
 from ogive._axes import Edges
 from ogive._bins import axis_of, bin_count, is_sequence
-from ogive._call import Operand, renamed, renaming
+from ogive._call import Operand, renamed, renaming, table_columns
 from ogive._dask import any_dask
 from ogive._density import density_of, refuse_density_into
 from ogive._edges import numpy_dtype
+from ogive._libraries import as_result
 from ogive._tally import Tally
 
 #: The most dimensions that a NumPy array, and so the result, can have.
@@ -32,8 +33,8 @@ def histogramdd(
     """The exact histogram of points in d dimensions.
 
     Args:
-        sample: An (n, d) array, or a list or tuple of d columns of one shape and any mix of dtypes. A point
-            is in no bin if any of its coordinates is NaN, masked or outlying.
+        sample: An (n, d) array, or a table, list or tuple of d columns of one shape and any mix of dtypes. A
+            point is in no bin if any of its coordinates is NaN, masked, null or outlying.
         bins: A number of even bins or an axis for all dimensions, or for each a number, edges or an axis.
         range: For each dimension, `(min, max)` or None for the range of its samples.
         density: Divide each total by the volume of its bin and by the sum of the totals.
@@ -101,6 +102,9 @@ def _columns_of(sample: Any) -> list[Operand]:
                 "pass a list of points as an array"
             )
         return [_column(f"sample[{i}]", column) for i, column in enumerate(sample)]
+    if columns := table_columns("sample", sample, _core.histogram_dtypes):
+        column_count((*columns[0].view.shape, len(columns)))
+        return columns
     points = _column("sample", sample)
     shape = points.view.shape
     return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
@@ -119,7 +123,7 @@ def _histogram_of(
     axes = _core.in_ieee_mode(axes_of, each_bins, each_range, tally)
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=True, wide_sums=True))
     edges = [tally.edges(axis) for axis in axes]
-    return density_of(totals, axes, threads) if density else totals, edges
+    return as_result("result", density_of(totals, axes, threads) if density else totals), edges
 
 
 def per_dimension(bins: Any, ranges: Any, dimensions: int) -> tuple[list[Any], list[Any]]:
@@ -151,5 +155,6 @@ def axes_of(each_bins: list[Any], each_range: list[Any], tally: Tally) -> list[E
     tally.check_size(counts)
     for i, (bins, limits) in enumerate(zip(each_bins, each_range, strict=True)):
         with renamed(names[i]):
-            axes.append(axis_of(bins, limits, tally, i, stacked))
+            given = tally.times_in_numpy("bins", bins, i), tally.times_in_numpy("range", limits, i)
+            axes.append(axis_of(*given, tally, i, stacked))
     return axes

@@ -9,7 +9,7 @@ from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
 from ogive._dask import any_dask
 from ogive._dtypes import is_time
 from ogive._kde_arguments import given_bandwidth, given_limits, given_tolerance, interval_of, is_sequence
-from ogive._libraries import is_masked_array, library_of
+from ogive._libraries import as_result, library_of
 
 #: Data of so few rows, with so many columns for each, is far likelier to be transposed than meant.
 _FEW_ROWS = 8
@@ -61,23 +61,35 @@ class Estimate:
 
 
 def without_masked_rows(data: Any, weights: Any) -> tuple[NDArray[np.bool_] | None, Any, Any]:
-    if not any(is_masked_array(each) and np.ma.is_masked(each) for each in (data, weights)):
+    """Which rows have nothing masked or null, or None if all do; then the data and weights of those rows."""
+    data, hidden = _unmasked("data", data)
+    weights, weightless = _unmasked("weights", weights)
+    if hidden is None and weightless is None:
         return None, data, weights
-    rows = _as_masked(data)
-    hidden = np.asarray(np.ma.getmaskarray(rows).any(axis=tuple(range(1, rows.ndim))))
+    rows = _on_host("data", data)
+    kept = np.ones(rows.shape[:1], bool)
+    if hidden is not None:
+        kept &= ~hidden.any(axis=tuple(range(1, rows.ndim)))
     if weights is None:
-        return ~hidden, rows.data[~hidden], None
-    weights = _as_masked(weights)
-    if weights.shape != hidden.shape:
+        return kept, rows[kept], None
+    weights = _on_host("weights", weights)
+    if weights.shape != kept.shape:
         raise ValueError(
-            f"weights: expected shape {hidden.shape}, found {weights.shape}; give one for each row of data"
+            f"weights: expected shape {kept.shape}, found {weights.shape}; give one for each row of data"
         )
-    kept = ~(hidden | np.ma.getmaskarray(weights))
-    return kept, rows.data[kept], weights.data[kept]
+    if weightless is not None:
+        kept &= ~weightless
+    return kept, rows[kept], weights[kept]
 
 
-def _as_masked(array: Any) -> Any:
-    return array if is_masked_array(array) else np.ma.array(library_of(array.__class__).to_host(array))
+def _unmasked(name: str, array: Any) -> tuple[Any, Any]:
+    values, mask = library_of(array.__class__).unmask(name, array)
+    return values, mask if mask is not None and mask.any() else None
+
+
+def _on_host(name: str, array: Any) -> NDArray[Any]:
+    operand = Operand(name, array, _core.kde_dtypes)
+    return operand.library.to_host(operand.array)
 
 
 def refuse_transposed(n: int, d: int, *, under_rule: bool, confirmed: bool) -> None:
@@ -128,7 +140,8 @@ def kde(
     """The kernel density estimate of `data` at `points`.
 
     Args:
-        data: Finite samples, shaped (n,) or (n, d). Rows with a masked value or weight are left out.
+        data: Finite samples, shaped (n,) or (n, d). A row with a masked or null value or weight is left
+            out.
         points: Queries, shaped (m,) or (m, d). By default, the samples themselves.
         bandwidth: The kernel's standard deviation in the data's units, one for each axis, its (d, d)
             covariance, or a rule: "scott", "silverman", "isj" (1-D only) or "loo". For times, a deviation is
@@ -178,7 +191,7 @@ def kde(
     call = Call(estimate.operands, device, threads)
     density = density_at(call, samples.view, queries.view, estimate.options)
     if given or estimate.kept is None:
-        return density
+        return as_result("result", density)
     return with_masked_rows(density, estimate.kept)
 
 

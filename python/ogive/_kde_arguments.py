@@ -53,7 +53,7 @@ def given_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
                 f"bandwidth: expected numbers or one of {', '.join(map(repr, RULES))}; found {bandwidth!r}"
             )
         return Bandwidth(RULES[bandwidth])
-    bandwidth = on_host(bandwidth)
+    bandwidth = on_host("bandwidth", bandwidth)
     if not is_sequence(bandwidth):
         return Bandwidth(_deviation(bandwidth, dtype))
     if not any(map(is_sequence, bandwidth)):
@@ -71,13 +71,14 @@ def is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
 
 
-def on_host(value: Any) -> Any:
+def on_host(name: str, value: Any) -> Any:
     """With NumPy arrays for those of any library, through any nesting of lists and tuples."""
     if isinstance(value, list | tuple):
-        return [on_host(each) for each in value]
+        return [on_host(name, each) for each in value]
     if isinstance(value, np.generic) or not hasattr(value, "ndim"):
         return value
-    return library_of(value.__class__).to_host(value)
+    library = library_of(value.__class__)
+    return library.to_host(library.accept(name, value))
 
 
 def _deviation(given: Any, dtype: Any) -> float:
@@ -102,7 +103,7 @@ def given_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
     """For each of `d` axes, from None, one pair for them all, or a pair or None for each."""
     if given is None:
         return [(None, None)] * d
-    pairs = list(on_host(given)) if is_sequence(given) else []
+    pairs = list(on_host(name, given)) if is_sequence(given) else []
     if len(pairs) == 2 and not any(map(is_sequence, pairs)):
         # With more axes, (0, None) might as well mean a limit on the first alone.
         pairs = [pairs] * d if d == 1 or not any(side is None for side in pairs) else pairs

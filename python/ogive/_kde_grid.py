@@ -10,7 +10,7 @@ from ogive._dask import any_dask
 from ogive._dtypes import is_time
 from ogive._kde import Estimate, density_at, new_density
 from ogive._kde_arguments import given_limits, is_sequence
-from ogive._libraries import namespace_of
+from ogive._libraries import as_result, namespace_of
 from ogive._times import even_time_edges
 
 #: Points on each axis, by the number of axes.
@@ -58,7 +58,8 @@ def kde_grid(
     estimate = Estimate(data, bandwidth, weights, kernel, bounds, log=log, tolerance=tolerance)
     call = Call(estimate.operands, device, threads)
     coordinates = grid_coordinates(shape, range, estimate, call)
-    return density_on_grid(coordinates, estimate, call), [call.from_host(each) for each in coordinates]
+    axes = [call.from_host(each, "coordinates") for each in coordinates]
+    return as_result("result", density_on_grid(coordinates, estimate, call)), axes
 
 
 def grid_coordinates(shape: Any, range: Any, estimate: Estimate, call: Call) -> list[Any]:

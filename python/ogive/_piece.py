@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ogive import _core
-from ogive._call import Operand, broadcast, stretched
+from ogive._call import Operand, broadcast, stretched, table_columns
 from ogive._dtypes import only_bool
 
 
@@ -44,6 +44,9 @@ def _columns(samples: Sequence[Any], dimensions: int, others: list[Operand]) -> 
             Operand(f"samples[{i}]", column, _core.histogram_dtypes, masked=True)
             for i, column in enumerate(samples)
         ]
+    columns = table_columns("samples", samples[0], _core.histogram_dtypes)
+    if columns and len(columns) == dimensions:
+        return columns
     array = Operand("samples", samples[0], _core.histogram_dtypes, masked=True)
     shape = array.view.shape
     # On one axis, an (n, 1) array is n points only if something else has an element for each.

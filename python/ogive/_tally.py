@@ -12,6 +12,7 @@ from ogive._axes import Edges
 from ogive._call import Call, Operand, broadcast, output, stretched
 from ogive._core import ArrayView, DType, Event
 from ogive._dtypes import only_bool
+from ogive._libraries import numpy_times
 
 _WIDER = {DType.float32: DType.float64, DType.complex64: DType.complex128}
 
@@ -61,6 +62,10 @@ class Tally:
         self.out = None if out is None else output("out", out)
         self.call = Call(operands if self.out is None else [*operands, self.out], device, threads)
 
+    def times_in_numpy(self, name: str, value: Any, column: int = 0) -> Any:
+        """`bins` or `range` for one column, which for times may be those of pandas or Arrow."""
+        return numpy_times(name, value) if self.views[column].dtype is DType.time64 else value
+
     def check_size(self, bins: Sequence[int]) -> None:
         """Refuse a result too large to hold, before its edges or totals are made."""
         _core.histogram_shape(self.batches, bins)
@@ -84,7 +89,7 @@ class Tally:
         """A copy of the caller's library and on the caller's device."""
         home = self.call.home
         if home.on_host or not home.library.stream_ordered or axis.edges.dtype.kind in "mM":
-            return self.call.from_host(axis.edges)
+            return self.call.from_host(axis.edges, "edges")
         return axis._edges_beside(home.library, home.array, self.call.queue)
 
     def bincount(self, length: int, dtype: np.dtype[Any]) -> Any:

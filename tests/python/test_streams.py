@@ -1,11 +1,18 @@
 """Work on device arrays follows a slow producer on the caller's own stream or queue."""
 
+import types
+
 import numpy as np
 import pytest
 
 import ogive
 
 N = 1 << 22
+POINTS = np.float32([0, 2.5, 7])
+STALL_CYCLES = 500_000_000
+#: The first loads and compiles kernels, which waits for the device and so would hide a race.
+ROUNDS = range(3)
+TOLERANCE = {"i": 0, "f": 1e-4}
 
 
 def test_pytorch_work_runs_on_the_current_stream_without_waiting(torch_on_gpu):
@@ -13,7 +20,7 @@ def test_pytorch_work_runs_on_the_current_stream_without_waiting(torch_on_gpu):
     with torch.cuda.stream(torch.cuda.Stream()):
         x = torch.zeros(N, device="cuda")
         for value in (2, 1):  # the first round loads the kernels, which may wait
-            torch.cuda._sleep(500_000_000)
+            torch.cuda._sleep(STALL_CYCLES)
             x.fill_(value)
             ogive.adjacent_difference(x, out=x)
             counts, edges = ogive.histogram(x, 2, (0, 2))
@@ -23,14 +30,102 @@ def test_pytorch_work_runs_on_the_current_stream_without_waiting(torch_on_gpu):
     assert counts.device == edges.device == x.device
 
 
-def test_cupy_work_runs_on_the_current_stream(cupy):
-    slow_fill = cupy.ElementwiseKernel(
-        "", "float32 x", "for (int k = 0; k < 100; ++k) __nanosleep(50000); x = 1"
+def samples(seed):
+    return np.random.default_rng(seed).integers(0, 8 * (seed + 1), N).astype(np.float32)
+
+
+def density_by_value(x, points):
+    values, counts = np.unique(x, return_counts=True)
+    return np.exp(-((points[:, None] - values.astype(float)) ** 2) / 2) @ counts / (N * np.sqrt(2 * np.pi))
+
+
+@pytest.fixture(params=["histogram", "diff", "kde"])
+def operation(request):
+    """A call of device samples and points, and its result from those on the host."""
+    return {
+        "histogram": (
+            lambda x, points: ogive.histogram(x, 32, (0, 32))[0],
+            lambda x, points: np.bincount(x.astype(int), minlength=32),
+        ),
+        "diff": (lambda x, points: ogive.diff(x), lambda x, points: np.diff(x)),
+        "kde": (lambda x, points: ogive.kde(x, points, bandwidth=1), density_by_value),
+    }[request.param]
+
+
+@pytest.fixture(params=["torch_on_gpu", "cupy"])
+def gpu(request):
+    """One library. `own_stream` does not wait for the default one, and `stall` delays the current one."""
+    library = request.getfixturevalue(request.param)
+    if request.param == "cupy":
+        code = f"long long start = clock64(); while (clock64() - start < {STALL_CYCLES}LL) {{}}"
+        spin = library.RawKernel(f'extern "C" __global__ void spin() {{ {code} }}', "spin")
+        return types.SimpleNamespace(
+            put=library.asarray,
+            get=library.asnumpy,
+            own_stream=library.cuda.Stream(non_blocking=True),
+            stall=lambda: spin((1,), (1,), ()),
+            synchronize=library.cuda.runtime.deviceSynchronize,
+        )
+    return types.SimpleNamespace(
+        put=lambda x: library.tensor(x, device="cuda"),
+        get=lambda x: x.cpu().numpy(),
+        own_stream=library.cuda.stream(library.cuda.Stream()),
+        stall=lambda: library.cuda._sleep(STALL_CYCLES),
+        synchronize=library.cuda.synchronize,
     )
-    with cupy.cuda.Stream(non_blocking=True):
-        x = cupy.zeros(N, cupy.float32)
-        slow_fill(x)
-        assert ogive.histogram(x, 2, (0, 2))[0].get().tolist() == [0, N]
+
+
+def test_work_follows_a_slow_producer_on_the_callers_stream(gpu, operation):
+    call, expected = operation
+    for seed in ROUNDS:
+        values = samples(seed)
+        source, x, points = map(gpu.put, (values, np.zeros_like(values), POINTS))
+        gpu.synchronize()
+        with gpu.own_stream:
+            gpu.stall()
+            x += source
+            found = gpu.get(call(x, points))
+        np.testing.assert_allclose(found, expected(values, POINTS), rtol=TOLERANCE[found.dtype.kind])
+
+
+def test_later_work_on_the_callers_stream_follows_the_call(gpu, operation):
+    """Anything sent to the default stream would read overwritten samples, and write the result too late."""
+    call, expected = operation
+    for seed in ROUNDS:
+        values = samples(seed)
+        x, points = gpu.put(values), gpu.put(POINTS)
+        gpu.synchronize()
+        gpu.stall()
+        with gpu.own_stream:
+            consumed = call(x, points) * 1
+            x *= 0
+            found = gpu.get(consumed)
+        gpu.synchronize()
+        np.testing.assert_allclose(found, expected(values, POINTS), rtol=TOLERANCE[found.dtype.kind])
+
+
+def test_work_follows_jaxs_pending_computation_and_precedes_its_next(on_jax, operation):
+    """JAX computes on a stream or thread of its own, and a program may reuse the memory of its argument."""
+    jax = pytest.importorskip("jax")
+    call, expected = operation
+    points = on_jax(POINTS)
+    side = 512 if points.device.platform == "cpu" else 8192
+    matrix = on_jax(np.full((side, side), 1 / side, np.float32))
+
+    @jax.jit
+    def slowly(x, matrix):
+        for _ in range(10):
+            matrix = jax.numpy.matmul(matrix, matrix, precision="highest")
+        return jax.numpy.where(matrix.sum() > 0, x, 0)
+
+    overwrite = jax.jit(lambda x: x * 0, donate_argnums=0)
+    for seed in ROUNDS:
+        values = samples(seed)
+        x = slowly(on_jax(values), matrix)
+        consumed = call(x, points) * 1
+        overwrite(x)
+        found = np.asarray(consumed)
+        np.testing.assert_allclose(found, expected(values, POINTS), rtol=TOLERANCE[found.dtype.kind])
 
 
 def test_device_arrays_are_not_copied_or_moved(torch_on_gpu):
@@ -44,10 +139,39 @@ def test_device_arrays_are_not_copied_or_moved(torch_on_gpu):
         ogive.histogram(x, device="cpu")
 
 
-def test_a_tensor_that_needs_a_gradient_is_refused():
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("a", lambda g, x: ogive.histogram(g)),
+        ("a", lambda g, x: ogive.histogram(g, 2, (0, 1))),
+        ("a", lambda g, x: ogive.histogram_bin_edges(g)),
+        ("weights", lambda g, x: ogive.histogram(x, weights=g)),
+        ("bins", lambda g, x: ogive.histogram(x, g)),
+        ("out", lambda g, x: ogive.histogram(x, 3, out=g)),
+        ("y", lambda g, x: ogive.histogram2d(x, g)),
+        (r"sample\[1\]", lambda g, x: ogive.histogramdd([x, g])),
+        ("weights", lambda g, x: ogive.bincount(x.long(), g)),
+        ("x", lambda g, x: ogive.digitize(g, x)),
+        ("x", lambda g, x: ogive.adjacent_difference(g)),
+        ("a", lambda g, x: ogive.diff(g)),
+        ("append", lambda g, x: ogive.diff(x, append=g)),
+        ("data", lambda g, x: ogive.kde(g)),
+        ("data", lambda g, x: ogive.kde(g, weights=np.ma.masked_equal([0, 1, 1], 0))),
+        ("points", lambda g, x: ogive.kde(x, g)),
+        ("weights", lambda g, x: ogive.kde(x, weights=g)),
+        ("bandwidth", lambda g, x: ogive.kde(x, bandwidth=g[1])),
+        ("data", lambda g, x: ogive.kde_grid(g)),
+        ("dataset", lambda g, x: ogive.gaussian_kde(g)),
+        ("weights", lambda g, x: ogive.gaussian_kde(x, weights=g)),
+        ("points", lambda g, x: ogive.gaussian_kde(x)(g)),
+        ("samples", lambda g, x: ogive.Histogram(ogive.Even(2, 0, 2)).fill(g)),
+        ("weights", lambda g, x: ogive.Histogram(ogive.Even(2, 0, 2)).fill(x, weights=g)),
+    ],
+)
+def test_a_tensor_that_needs_a_gradient_is_refused(name, call):
     torch = pytest.importorskip("torch")
-    with pytest.raises(ValueError, match=r"^a: expected a tensor that needs no gradient"):
-        ogive.histogram(torch.ones(2, requires_grad=True))
+    with pytest.raises(ValueError, match=f"^{name}: expected a tensor that needs no gradient"):
+        call(torch.arange(3.0, requires_grad=True), torch.arange(3.0))
 
 
 def test_autograd_notices_that_a_saved_tensor_was_overwritten():

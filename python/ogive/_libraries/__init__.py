@@ -1,0 +1,62 @@
+"""The array libraries, one to a file. Ogive imports none of them: an array shows that its caller has."""
+
+import functools
+import operator
+import sys
+from typing import Any
+
+from ogive._libraries.arrow import Arrow
+from ogive._libraries.base import Library
+from ogive._libraries.cupy import CuPy
+from ogive._libraries.jax import Jax
+from ogive._libraries.numpy import NumPy, is_masked_array
+from ogive._libraries.pandas import Pandas
+from ogive._libraries.tables import Tables
+from ogive._libraries.torch import Torch
+from ogive._libraries.usm import Usm
+
+__all__ = ["Library", "as_result", "is_masked_array", "library_of", "namespace_of", "numpy_times"]
+
+#: Each library's module, and the classes in it that the library serves.
+_CLASSES: dict[type[Library], tuple[str, list[str]]] = {
+    Torch: ("torch", ["Tensor"]),
+    CuPy: ("cupy", ["ndarray"]),
+    Jax: ("jax", ["Array", "core.Tracer"]),
+    Pandas: ("pandas", ["Series", "Index", "DataFrame", "api.extensions.ExtensionArray"]),
+    Arrow: ("pyarrow", ["Array", "ChunkedArray", "Table", "RecordBatch"]),
+}
+
+
+@functools.cache
+def _instance(library: type[Library]) -> Library:
+    return library()
+
+
+@functools.lru_cache(maxsize=256)
+def library_of(kind: type) -> Library:
+    """The library of arrays of this class. NumPy takes whatever no other does."""
+    # By name first, since another thread may be half way through importing a module that `kind` is not from.
+    packages = {base.__module__.partition(".")[0].replace("jaxlib", "jax") for base in kind.__mro__}
+    for library, (module, classes) in _CLASSES.items():
+        if module in packages and issubclass(kind, operator.attrgetter(*classes)(sys.modules[module])):
+            return _instance(library)
+    return _instance(Usm if hasattr(kind, "__sycl_usm_array_interface__") else NumPy)
+
+
+def namespace_of(array: Any) -> Any:
+    return library_of(array.__class__).namespace(array)
+
+
+def as_result(name: str, array: Any) -> Any:
+    """What a public function returns for an array that it has finished. An error calls it `name`."""
+    return library_of(array.__class__).as_result(name, array)
+
+
+def numpy_times(name: str, value: Any) -> Any:
+    """With NumPy's times for those of pandas and Arrow, whose nanoseconds and zones NumPy would not read."""
+    if isinstance(value, list | tuple):
+        return [numpy_times(name, each) for each in value]
+    library = library_of(value.__class__)
+    if isinstance(library, Tables):
+        return library.accept(name, value)
+    return getattr(value, "asm8", value)  # of a Timestamp or Timedelta

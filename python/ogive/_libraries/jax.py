@@ -1,0 +1,125 @@
+import contextlib
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._core import ArrayView, DType, Queue, in_ieee_mode
+from ogive._libraries.base import Library, queue_on
+
+#: By DLPack's device type.
+_DEVICES = {1: "cpu", 2: "cuda:{}", 10: "hip:{}"}
+
+
+class Jax(Library):
+    """JAX lends no stream, so a call waits for its arrays and then for itself.
+
+    Arrays are made at their full width whatever `jax_enable_x64` says, and narrowed only by `as_result`.
+    """
+
+    stream_ordered = False
+    mutable = False
+
+    def __init__(self) -> None:
+        self._jax = sys.modules["jax"]
+
+    @contextlib.contextmanager
+    def computing(self) -> Iterator[None]:
+        """Also at once, since a function that is being traced may call Ogive on a constant."""
+        with self._jax.ensure_compile_time_eval(), self._jax.enable_x64(True):
+            yield
+
+    def accept(self, argument: str, array: Any) -> Any:
+        if isinstance(array, self._jax.core.Tracer):
+            raise TypeError(
+                f"{argument}: expected a JAX array that holds values, found a tracer; "
+                "call Ogive outside jit, grad and vmap"
+            )
+        if array.is_deleted():
+            raise ValueError(f"{argument}: expected a JAX array that holds values, found a deleted one")
+        if len(array.devices()) > 1:
+            raise ValueError(
+                f"{argument}: expected a JAX array on one device, found one on {len(array.devices())}; "
+                "gather it with jax.device_put, or fill a Histogram with each shard"
+            )
+        if not isinstance(array.dtype, np.dtype):
+            raise TypeError(f"{argument}: expected numbers, found {array.dtype}")
+        if array.device.platform not in ("cpu", "gpu") or array.__dlpack_device__()[0] not in _DEVICES:
+            raise TypeError(
+                f"{argument}: expected a JAX array in the memory of a CPU or of a CUDA or ROCm GPU, "
+                f"found one in {array.sharding.memory_kind} memory of {array.device}"
+            )
+        return array.block_until_ready()
+
+    def view(self, array: Any, dtype: DType, *, writable: bool = False) -> ArrayView:
+        order = array.format.layout.major_to_minor
+        strides = [
+            math.prod(array.shape[minor] for minor in order[order.index(dimension) + 1 :]) * array.itemsize
+            for dimension in range(array.ndim)
+        ]
+        address = array.unsafe_buffer_pointer() if array.size else 0
+        return ArrayView.of_pointer(address, dtype, array.shape, strides, _device(array), writable, array)
+
+    def view_to_fill(self, array: Any, dtype: DType) -> ArrayView:
+        return self.view(array, dtype, writable=True)
+
+    def stream(self, array: Any) -> Any:
+        return None
+
+    def queue(self, array: Any, threads: int) -> Queue:
+        return queue_on(_device(array), 0, threads)
+
+    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
+        """New zeros share their memory with nothing, which is why JAX lets programs donate them."""
+        with self.computing(), self._jax.default_device(like.device):
+            return self._jax.device_put(self._jax.numpy.zeros(shape, dtype), like.device).block_until_ready()
+
+    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
+        with self.computing():
+            return self._jax.device_put(values.copy(), like.device).block_until_ready()
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        values = np.asarray(array)
+        return values.astype(np.float32) if values.dtype.name == "bfloat16" else values
+
+    def to_float64(self, array: Any) -> Any:
+        return self.converted(array, np.float64)
+
+    def converted(self, array: Any, dtype: Any) -> Any:
+        if _device(array) == "cpu":  # where JAX would flush denormals to zero
+            return self.from_host(array, self.to_host(array).astype(dtype))
+        with self.computing():
+            return array.astype(dtype).block_until_ready()
+
+    def as_result(self, name: str, array: Any) -> Any:
+        dtype = self._jax.dtypes.canonicalize_dtype(array.dtype)
+        if dtype == array.dtype:
+            return array
+        if dtype.kind in "iu" and _device(array) != "cpu":  # there may be one for each sample
+            narrow = self.converted(array, dtype)
+            with self.computing():
+                if (narrow.astype(array.dtype) == array).all():
+                    return narrow
+        return self.from_host(array, in_ieee_mode(_narrowed, name, self.to_host(array), dtype))
+
+
+def _device(array: Any) -> str:
+    kind, index = array.__dlpack_device__()
+    return _DEVICES[kind].format(index)
+
+
+def _narrowed(name: str, values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    with np.errstate(all="ignore"):
+        narrow = values.astype(dtype)
+    changed = np.zeros(values.shape, bool)
+    for part in (np.real, np.imag) if dtype.kind == "c" else (np.real,):
+        changed |= (part(narrow) != part(values)) & ~np.isnan(part(values))
+    if changed.any():
+        raise ValueError(
+            f"{name}: expected values that JAX's {dtype} holds, found the {values.dtype} "
+            f"{values.flat[changed.argmax()]}; call jax.config.update('jax_enable_x64', True) first"
+        )
+    return narrow

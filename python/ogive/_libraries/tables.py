@@ -1,0 +1,76 @@
+"""What pandas and Arrow share: columns with nulls, and tables of them. Results are NumPy arrays."""
+
+import abc
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._libraries.numpy import NumPy
+
+#: Values, and bools that are true at the nulls, or None if there are none. A null's value is arbitrary.
+Column = tuple[NDArray[Any], NDArray[np.bool_] | None]
+
+
+class Tables(NumPy):
+    @abc.abstractmethod
+    def read(self, argument: str, column: Any) -> Column: ...
+
+    def unmask(self, argument: str, array: Any) -> Column:
+        columns = self.columns(array)
+        if columns is None:
+            return self.read(argument, array)
+        if not columns:
+            raise ValueError(f"{argument}: expected at least one column, found none")
+        names = [column_name(argument, name) for name, _ in columns]
+        return _stacked(
+            names, [self.read(name, each) for name, (_, each) in zip(names, columns, strict=True)]
+        )
+
+    def accept(self, argument: str, array: Any) -> Any:
+        if type(array) is np.ndarray:
+            return array
+        values, nulls = self.unmask(argument, array)
+        if nulls is not None:
+            raise ValueError(
+                f"{argument}: expected no nulls, since none can be left out here, found {nulls.sum()}; "
+                "drop or fill them"
+            )
+        return values
+
+
+def column_name(argument: str, name: Any) -> str:
+    return f"{argument}[{name!r}]"
+
+
+def refuse_column(argument: str, kind: Any) -> NoReturn:
+    raise TypeError(f"{argument}: expected a column of bools, numbers, times or durations, found {kind}")
+
+
+def _stacked(names: list[str], columns: list[Column]) -> Column:
+    """An (n, d) copy in a dtype that changes no value."""
+    first = columns[0][0].dtype
+    for name, (values, _) in zip(names, columns, strict=True):
+        if values.dtype != first and (first.kind in "mM" or values.dtype.kind in "mM"):
+            raise TypeError(f"{name}: expected the dtype of {names[0]}, {first}, found {values.dtype}")
+    with np.errstate(invalid="ignore"):
+        table = np.column_stack([values for values, _ in columns])
+    if table.dtype.kind in "fc":
+        for name, column in zip(names, columns, strict=True):
+            _refuse_rounding(name, *column)
+    if all(nulls is None for _, nulls in columns):
+        return table, None
+    none = np.broadcast_to(False, len(table))
+    return table, np.column_stack([none if nulls is None else nulls for _, nulls in columns])
+
+
+def _refuse_rounding(name: str, values: NDArray[Any], nulls: NDArray[np.bool_] | None) -> None:
+    if values.dtype.kind not in "iu":
+        return
+    present = True if nulls is None else ~nulls
+    largest = max((int(end(initial=0, where=present)) for end in (values.min, values.max)), key=abs)
+    if abs(largest) > 2**53:
+        raise ValueError(
+            f"{name}: expected integers within 2**53, since the columns are joined as float64, "
+            f"found {largest}; give them one dtype"
+        )

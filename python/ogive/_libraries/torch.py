@@ -1,0 +1,72 @@
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive._core import ArrayView, DType, Queue
+from ogive._libraries.base import Library, queue_on
+
+
+class Torch(Library):
+    stream_ordered = True
+
+    def __init__(self) -> None:
+        self._torch = sys.modules["torch"]
+        self._gpu = "hip" if self._torch.version.hip else "cuda"
+
+    def accept(self, argument: str, array: Any) -> Any:
+        if array.requires_grad and self._torch.is_grad_enabled():
+            raise ValueError(
+                f"{argument}: expected a tensor that needs no gradient, found one that does; detach it"
+            )
+        if array.layout is not self._torch.strided or not (array.is_cuda or array.is_cpu):
+            raise TypeError(
+                f"{argument}: expected a dense CPU or CUDA tensor, found {array.layout} on {array.device}"
+            )
+        if array.is_neg() or array.is_conj():
+            raise ValueError(
+                f"{argument}: expected a tensor that holds its values, found a lazy negation or conjugate; "
+                "resolve_neg or resolve_conj it"
+            )
+        return array
+
+    def view(self, array: Any, dtype: DType) -> ArrayView:
+        width = array.element_size()
+        strides = [stride * width for stride in array.stride()]
+        device, owner = (f"{self._gpu}:{array.get_device()}", None) if array.is_cuda else ("cpu", array)
+        return ArrayView.of_pointer(array.data_ptr(), dtype, array.shape, strides, device, True, owner)
+
+    def stream(self, array: Any) -> Any:
+        # The public current_stream makes an object, which takes a fifth of a small call.
+        return self._torch._C._cuda_getCurrentRawStream(array.get_device())
+
+    def queue(self, array: Any, threads: int) -> Queue:
+        return queue_on(f"{self._gpu}:{array.get_device()}", self.stream(array), threads)
+
+    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
+        return like.new_empty(shape, dtype=self._own_dtype(dtype))
+
+    @functools.cache  # noqa: B019 - there is one instance, which lives as long as the process
+    def _own_dtype(self, dtype: Any) -> Any:
+        return getattr(self._torch, dtype.name) if isinstance(dtype, np.dtype) else dtype
+
+    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
+        return self._torch.from_numpy(values.copy()).to(like.device, non_blocking=True)
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return np.asarray((array.float() if array.dtype is self._torch.bfloat16 else array).detach().cpu())
+
+    def to_float64(self, array: Any) -> Any:
+        return array.to(self._torch.float64)
+
+    def namespace(self, array: Any) -> Any:
+        return self._torch
+
+    def copy(self, array: Any) -> Any:
+        return array.clone()
+
+    def mark_written(self, array: Any) -> None:
+        if not array.is_inference():
+            self._torch.autograd.graph.increment_version(array)
