@@ -1,7 +1,6 @@
 from typing import Any
 
 from ogive import _core
-from ogive._axes import Edges
 from ogive._bins import axis_of
 from ogive._call import Operand, renaming
 from ogive._dask import any_dask
@@ -55,10 +54,10 @@ def histogram(
         refuse_density_into(out)
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
     tally = Tally([samples], weights, axis, where, out, device, threads)
-    axes = [_axis(bins, range, tally)]
+    axes = [_core.in_ieee_mode(axis_of, *tally.bins_and_range(bins, range), tally)]
+    edges = tally.edges(axes[0])  # first, since an error must leave `out` unchanged
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=bool(density), wide_sums=bool(density)))
-    result = density_of(totals, axes, threads) if density else totals
-    return as_result("result", result), tally.edges(axes[0])
+    return as_result("result", density_of(totals, axes, threads) if density else totals), edges
 
 
 @renaming(samples="a", edges="bins")
@@ -83,9 +82,4 @@ def histogram_bin_edges(
         return lazy_histogram(a, bins, range, None, weights, None, where, None, device, threads)[1]
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
     tally = Tally([samples], weights, None, where, None, device, threads)
-    return tally.edges(_axis(bins, range, tally))
-
-
-def _axis(bins: Any, range: Any, tally: Tally) -> Edges:
-    given = tally.times_in_numpy("bins", bins), tally.times_in_numpy("range", range)
-    return _core.in_ieee_mode(axis_of, *given, tally)
+    return tally.edges(_core.in_ieee_mode(axis_of, *tally.bins_and_range(bins, range), tally))

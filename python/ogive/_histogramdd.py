@@ -121,8 +121,8 @@ def _histogram_of(
 ) -> tuple[Any, list[Any]]:
     each_bins, each_range = per_dimension(bins, ranges, len(tally.columns))
     axes = _core.in_ieee_mode(axes_of, each_bins, each_range, tally)
+    edges = [tally.edges(axis) for axis in axes]  # first, since an error must leave `out` unchanged
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=True, wide_sums=True))
-    edges = [tally.edges(axis) for axis in axes]
     return as_result("result", density_of(totals, axes, threads) if density else totals), edges
 
 
@@ -155,6 +155,5 @@ def axes_of(each_bins: list[Any], each_range: list[Any], tally: Tally) -> list[E
     tally.check_size(counts)
     for i, (bins, limits) in enumerate(zip(each_bins, each_range, strict=True)):
         with renamed(names[i]):
-            given = tally.times_in_numpy("bins", bins, i), tally.times_in_numpy("range", limits, i)
-            axes.append(axis_of(*given, tally, i, stacked))
+            axes.append(axis_of(*tally.bins_and_range(bins, limits, i), tally, i, stacked))
     return axes

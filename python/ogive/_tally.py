@@ -62,9 +62,11 @@ class Tally:
         self.out = None if out is None else output("out", out)
         self.call = Call(operands if self.out is None else [*operands, self.out], device, threads)
 
-    def times_in_numpy(self, name: str, value: Any, column: int = 0) -> Any:
-        """`bins` or `range` for one column, which for times may be those of pandas or Arrow."""
-        return numpy_times(name, value) if self.views[column].dtype is DType.time64 else value
+    def bins_and_range(self, bins: Any, range: Any, column: int = 0) -> tuple[Any, Any]:
+        """For a column of times, they may be given as those of pandas or Arrow."""
+        if self.views[column].dtype is not DType.time64:
+            return bins, range
+        return numpy_times("bins", bins), numpy_times("range", range)
 
     def check_size(self, bins: Sequence[int]) -> None:
         """Refuse a result too large to hold, before its edges or totals are made."""

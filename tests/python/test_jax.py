@@ -78,6 +78,13 @@ def test_a_result_that_narrowing_would_change_is_refused_until_x64_is_on(on_jax,
     assert any(fetched(each, x).itemsize >= 8 for each in found)
 
 
+def test_refused_edges_leave_a_host_out_unchanged(on_jax):
+    out = np.zeros(1, np.int64)
+    with pytest.raises(ValueError, match=NEEDS_X64):
+        ogive.histogram(on_jax(X), [0, 0.1], out=out)
+    assert not out.any()
+
+
 def test_the_greatest_total_that_fits_is_kept(on_jax):
     weights = on_jax(np.int32([2**31 - 2, 1]))
     assert ogive.histogram(on_jax(X[:2]), 1, weights=weights)[0].tolist() == [2**31 - 1]

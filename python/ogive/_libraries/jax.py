@@ -47,7 +47,7 @@ class Jax(Library):
             )
         if not isinstance(array.dtype, np.dtype):
             raise TypeError(f"{argument}: expected numbers, found {array.dtype}")
-        if array.device.platform not in ("cpu", "gpu") or array.__dlpack_device__()[0] not in _DEVICES:
+        if array.device.platform == "tpu" or array.__dlpack_device__()[0] not in _DEVICES:
             raise TypeError(
                 f"{argument}: expected a JAX array in the memory of a CPU or of a CUDA or ROCm GPU, "
                 f"found one in {array.sharding.memory_kind} memory of {array.device}"
