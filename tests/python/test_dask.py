@@ -47,6 +47,15 @@ def test_calls_that_differ_in_one_option_do_not_share_tasks():
     assert [each.tolist() for each in computed(results)] == [[1, 2], [1, 1], [3, 0]]
 
 
+def test_nulls_in_a_dataframe_column_are_left_out_as_in_pandas():
+    pd, dd = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
+    column = pd.Series([1, 2, 4, 8, None, 9, 11], dtype="Int64") + 2**60
+    lazy = dd.from_pandas(column, npartitions=3)
+    assert computed(ogive.histogram(lazy, 1))[0].tolist() == [6]
+    assert computed(ogive.diff(lazy)).tolist() == [1, 2, 4, None, None, 2]
+    np.testing.assert_allclose(computed(ogive.kde(lazy)).compressed(), ogive.kde(column.dropna()), 1e-11)
+
+
 X, ROWS = untouchable(), untouchable((40, 2))
 
 

@@ -87,8 +87,14 @@ def test_masked_rows_are_left_out_and_masked_in_the_result():
     assert_allclose(found.compressed(), expected.compressed(), 1e-11)
 
 
-def test_chunk_sizes_may_be_unknown():
-    data, weights = correlated(30, 2), some_weights(30)
+def test_one_point_may_be_a_scalar():
+    data = correlated(30, 1)[:, 0]
+    assert_allclose(computed(ogive.kde(cut(data), 0.5)), ogive.kde(data, 0.5), 1e-11, strict=True)
+
+
+@pytest.mark.parametrize("data", [correlated(30, 2), correlated(30, 1)[:, 0]], ids=["rows", "1-D"])
+def test_chunk_sizes_may_be_unknown(data):
+    weights = some_weights(30)
     found = ogive.kde(of_unknown_size(data), weights=of_unknown_size(weights))
     assert_allclose(computed(found), ogive.kde(data, weights=weights), 1e-11)
 

@@ -33,7 +33,7 @@ def as_lazy(name: str, value: Any) -> Any:
 
 
 def _in_numpy(value: Any, name: str) -> Any:
-    values, mask = library_of(value.__class__).unmask(value)
+    values, mask = library_of(value.__class__).unmask(name, value)
     given = Operand(name, values)
     if not given.on_host:
         raise ValueError(
@@ -73,7 +73,9 @@ def whole_rows(name: str, array: Any) -> Any:
     """Points of shape (n,) or (n, d), with one chunk across."""
     if array.ndim > 2 or math.isnan(sum(array.shape[1:])):
         raise ValueError(f"{name}: expected shape (n,) or (n, d) with a known d, found {array.shape}")
-    return _rechunked(array, {1: array.shape[1:]}) if array.ndim == 2 else array.reshape(array.shape or 1)
+    if array.ndim == 2:
+        return _rechunked(array, {1: array.shape[1:]})
+    return array if array.ndim else array[None]
 
 
 def _rechunked(array: Any, changes: dict[int, Any]) -> Any:
