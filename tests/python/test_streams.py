@@ -39,7 +39,7 @@ def density_by_value(x, points):
     return np.exp(-((points[:, None] - values.astype(float)) ** 2) / 2) @ counts / (N * np.sqrt(2 * np.pi))
 
 
-@pytest.fixture(params=["histogram", "diff", "kde"])
+@pytest.fixture(params=["histogram", "range", "diff", "kde"])
 def operation(request):
     """A call of device samples and points, and its result from those on the host."""
     return {
@@ -47,6 +47,8 @@ def operation(request):
             lambda x, points: ogive.histogram(x, 32, (0, 32))[0],
             lambda x, points: np.bincount(x.astype(int), minlength=32),
         ),
+        # This one reads the samples before it allocates anything, which may itself wait.
+        "range": (lambda x, points: ogive.histogram_bin_edges(x, 1), lambda x, points: [0, x.max()]),
         "diff": (lambda x, points: ogive.diff(x), lambda x, points: np.diff(x)),
         "kde": (lambda x, points: ogive.kde(x, points, bandwidth=1), density_by_value),
     }[request.param]
