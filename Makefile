@@ -7,6 +7,7 @@ CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || comman
 
 BIN := .venv/bin
 BUILD := build/main
+DIST := dist
 SYCL := $(CURDIR)/build/sycl
 JOBS := $(shell nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
@@ -14,8 +15,11 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 CTEST := ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(JOBS)
 # The SYCL runtime needs its own libstdc++ to be loaded first.
 WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
+# The GPU vendors' runtimes must match the user's driver and array library, so a wheel does not bundle them.
+UNBUNDLED := libcuda libamdhip64 libsycl libimf libintlc libirng libsvml
 
-.PHONY: demo test test-sycl check-hip lint format bench bench-gpu bench-sweep bench-sycl package programs clean
+.PHONY: demo test test-sycl check-hip test-packages wheel sdist lint format bench bench-gpu bench-sweep bench-sycl \
+  package programs clean
 .NOTPARALLEL:
 
 demo: package
@@ -33,6 +37,21 @@ test-sycl: build/sycl.done programs
 check-hip: build/hip.done programs
 	test -f $(BUILD)/lib/libogive_hip.so
 	$(CTEST) -R 'hip|core'
+
+test-packages: build/packaging.done
+	scripts/apt-install ccache
+	rm -rf build/dist
+	. .ci/ccache.sh && $(MAKE) sdist wheel DIST=build/dist CMAKE_ARGS=-DOGIVE_CUDA=OFF && \
+	  $(BIN)/python -m pytest -q tests/packages
+
+# From an empty folder, so that no earlier CMAKE_ARGS linger.
+wheel: build/packaging.done
+	rm -rf build/wheel
+	$(BIN)/pip wheel -q --no-build-isolation --no-deps . -Cbuild-dir=build/wheel -w build/wheel/bare
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair $(UNBUNDLED:%=--exclude '%.so*') -w $(DIST) build/wheel/bare/*.whl
+
+sdist: build/packaging.done
+	$(BIN)/python -m build --sdist --no-isolation -o $(DIST)
 
 lint: build/lint.done
 	$(BIN)/ruff check
@@ -93,6 +112,10 @@ build/lint.done: .ci/requirements.txt .venv/done
 	$(BIN)/pip install -q -r .ci/requirements.txt
 	touch $@
 
+build/packaging.done: .venv/done
+	$(BIN)/pip install -q 'auditwheel>=6.2' build patchelf
+	touch $@
+
 # dpctl and oneDPL come without their dependencies, so that they use this compiler's runtime.
 build/sycl.done: .venv/done
 	$(if $(CONDA),,$(error The SYCL compiler comes from conda-forge: install micromamba, mamba or conda))
@@ -105,4 +128,4 @@ build/hip.done: | build/system.done
 	touch $@
 
 clean:
-	rm -rf build .venv demo.png
+	rm -rf build dist .venv demo.png

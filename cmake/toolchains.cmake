@@ -1,4 +1,4 @@
-# Finds the GPU compilers, and says how the project's own targets are compiled and installed.
+# Finds the GPU compilers, and says how the project's own targets are compiled.
 
 if(OGIVE_CUDA STREQUAL AUTO)
   include(CheckLanguage)
@@ -72,11 +72,7 @@ function(ogive_library target alias)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
   ogive_warnings(${target})
-  if(SKBUILD)
-    install(TARGETS ${target} LIBRARY DESTINATION ogive)
-  else()
-    install(TARGETS ${target})
-  endif()
+  ogive_install(${target} ${alias})
 endfunction()
 
 # A back end: src/gpu/ compiled against the runtime.hpp in `runtime_folder`.

@@ -16,7 +16,9 @@ ogive_library(ogive ogive
   cpu/simd_point_stages.cpp cpu/simd_tree.cpp)
 target_compile_features(ogive PUBLIC cxx_std_20)
 target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(ogive PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ogive PUBLIC Threads::Threads PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
+# Once installed, it still finds a Highway that is outside the system's folders.
+set_target_properties(ogive PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 # A fused multiply-add would change edges and guesses. With no traps, selects between floats vectorise.
 target_compile_options(ogive PRIVATE -ffp-contract=off -fno-trapping-math -fno-semantic-interposition)
 

@@ -1,0 +1,27 @@
+# Read by find_package(ogive). Defines ogive::ogive, and whichever of ogive::cuda, ogive::sycl and ogive::hip
+# were built. Those three can be asked for as components.
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/ogive-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/sycl-targets.cmake OPTIONAL)
+include(${CMAKE_CURRENT_LIST_DIR}/hip-targets.cmake OPTIONAL)
+if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/cuda-targets.cmake)
+  find_package(CUDAToolkit QUIET)
+  if(CUDAToolkit_FOUND)
+    include(${CMAKE_CURRENT_LIST_DIR}/cuda-targets.cmake)
+  endif()
+endif()
+
+foreach(ogive_component IN LISTS ogive_FIND_COMPONENTS)
+  if(TARGET ogive::${ogive_component})
+    set(ogive_${ogive_component}_FOUND TRUE)
+  elseif(ogive_FIND_REQUIRED_${ogive_component})
+    set(ogive_FOUND FALSE)
+    if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/${ogive_component}-targets.cmake)
+      set(ogive_NOT_FOUND_MESSAGE "ogive::${ogive_component} needs its toolkit, which was not found")
+    else()
+      set(ogive_NOT_FOUND_MESSAGE "Ogive was built without its ${ogive_component} back end")
+    endif()
+  endif()
+endforeach()
