@@ -11,6 +11,7 @@ from ogive import _core, _json_file, _writer_info
 from ogive._axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
 from ogive._call import Operand, whole_number
 from ogive._dtypes import is_time
+from ogive._libraries import as_result
 from ogive._piece import Piece
 from ogive._plot import plot
 from ogive._preview import preview
@@ -87,7 +88,7 @@ class Histogram:
         with self._storage.reading() as (cells, call):
             values, view = call.empty(tuple(cells.shape(part)), np.dtype(cells.dtype().name))
             call.finish(cells.copy_values(view, part))
-        return values
+        return as_result("values", values)
 
     def variances(self, flow: Flow = False) -> Any:
         """The sums of squared weights, as float64. With no weights these are the counts."""
@@ -96,7 +97,7 @@ class Histogram:
             dtype = np.dtype(np.float64 if cells.weighted() else np.int64)
             variances, view = call.empty(tuple(cells.shape(part)), dtype)
             call.finish(cells.copy_variances(view, part))
-        return variances
+        return as_result("variances", variances)
 
     def counts(self, flow: Flow = False) -> Any:
         """The counts. With weights these are the effective ones, `values**2 / variances`, or 0 if empty."""
@@ -106,7 +107,7 @@ class Histogram:
                 return call.from_host(to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)))
             counts, view = call.empty(tuple(cells.shape(part)), np.dtype(np.int64))
             call.finish(cells.copy_values(view, part))
-        return counts
+        return as_result("counts", counts)
 
     def sum(self, flow: Flow = False) -> float:
         """The exact sum of `values(flow)`, rounded once."""

@@ -96,3 +96,18 @@ X, ROWS = untouchable(), untouchable((40, 2))
 def test_what_cannot_be_done_is_refused_at_once_by_name(call, message):
     with pytest.raises((TypeError, ValueError), match=f"^{message}"):
         call()
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("x", ogive.bincount),
+        ("x", ogive.adjacent_difference),
+        ("x", lambda x: ogive.digitize(x, [0, 1])),
+        ("dataset", ogive.gaussian_kde),
+        ("samples", lambda x: ogive.Histogram(ogive.Even(2, 0, 1)).fill(x)),
+    ],
+)
+def test_functions_that_are_not_lazy_load_nothing(name, call):
+    with pytest.raises(TypeError, match=f"^{name}.*: expected values in memory"):
+        call(untouchable())

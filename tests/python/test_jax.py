@@ -32,6 +32,8 @@ def test_an_ordinary_histogram_needs_no_64_bit_types(on_jax):
     ("function", "expected"),
     [
         (ogive.bincount, np.bincount),
+        (lambda x: ogive.Histogram(ogive.Even(9, 0, 9)).fill(x).values(), np.bincount),
+        (lambda x: ogive.Histogram(ogive.Even(9, 0, 9)).fill(x).counts(), np.bincount),
         (lambda x: ogive.bincount(x, x), lambda x: np.bincount(x, x).astype(int)),
         (lambda x: ogive.digitize(x, [1, 3]), lambda x: np.digitize(x, [1, 3])),
         (lambda x: ogive.histogram2d(x, x, 2)[0], lambda x: np.histogram2d(x, x, 2)[0]),
@@ -67,6 +69,7 @@ def test_results_that_narrowing_keeps_are_narrowed(on_jax, function, expected):
         lambda x, whole: ogive.gaussian_kde(x).resample(3, 0),
         lambda x, whole: ogive.gaussian_kde(x).weights,
         lambda x, whole: ogive.Histogram(ogive.Even(3, -1, 1)).fill(x).density(),
+        lambda x, whole: ogive.Histogram(ogive.Even(3, -1, 1)).fill(x, weights=x).variances(),
     ],
 )
 def test_a_result_that_narrowing_would_change_is_refused_until_x64_is_on(on_jax, call):

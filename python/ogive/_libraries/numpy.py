@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core import ArrayView, DType, Queue
+from ogive._dask import refuse_dask
 from ogive._libraries.base import Library
 
 #: The CPU's own, and that which CUDA and ROCm have pinned.
@@ -39,6 +40,7 @@ class NumPy(Library):
     def accept(self, argument: str, array: Any) -> Any:
         if type(array) is np.ndarray:
             return array
+        refuse_dask(argument, array)
         if is_masked_array(array) and np.ma.is_masked(array):
             raise TypeError(
                 f"{argument}: expected no masked values, found some; pass {argument}.compressed()"
