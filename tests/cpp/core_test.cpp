@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "cpu/thread_pool.hpp"
 #include "support/backends.hpp"
 
 namespace ogive::test {
