@@ -8,8 +8,7 @@ import numpy as np
 from ogive._cli.database import Database, literal
 from ogive._cli.table import Options, Widened, shown
 
-#: What is trimmed from a cell, as an SQL string.
-SPACES = literal(" \t\n\xa0\u202f")
+_SPACES = " \t\n\xa0\u202f"
 
 #: From the narrowest dtype to the widest. A column has the first that holds all its cells.
 _NUMBERS = ["int64", "uint64", "float64"]
@@ -39,7 +38,7 @@ class TextColumn:
         database.rows(f"""
             CREATE OR REPLACE TABLE texts AS
             SELECT CASE WHEN lower(t) NOT IN ({missing}) THEN t END AS t
-            FROM (SELECT trim({cell}, {SPACES}) AS t FROM cells)""")
+            FROM (SELECT {trimmed(cell)} AS t FROM cells)""")
         dtypes = self._dtypes or self._first_dtypes(database)
         for number, dtype in enumerate(dtypes or _NUMBERS):
             values, present = database.arrays(f"SELECT {self._cast(dtype)}, t IS NOT NULL FROM texts")
@@ -107,7 +106,13 @@ class TextColumn:
             return f"it does not fit --date-format {self._options.date_format!r}"
         if re.fullmatch(_ISO_TIME, text):
             return "it is no real time, is among numbers, or is too far from 1970 for nanoseconds"
-        return "say how times are written, such as --date-format %d/%m/%Y or --date-format '%m/%d/%Y %H:%M'"
+        return "if it is a time, give its form, such as --date-format %d/%m/%Y or '%m/%d/%Y %H:%M'"
+
+
+def trimmed(text: str) -> str:
+    """SQL for `text` with no spaces round it. Looking first is several times as fast as always trimming."""
+    tests = [f"{end}({text}, '{space}')" for end in ("starts_with", "ends_with") for space in _SPACES]
+    return f"CASE WHEN {' OR '.join(tests)} THEN trim({text}, '{_SPACES}') ELSE {text} END"
 
 
 def _advice_on_marks(text: str) -> str | None:

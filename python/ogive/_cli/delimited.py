@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ogive._cli.cells import SPACES, TextColumn
+from ogive._cli.cells import TextColumn, trimmed
 from ogive._cli.database import Database, literal
 from ogive._cli.header import find_header
 from ogive._cli.table import Batch, Options, shown
@@ -33,20 +33,23 @@ class Delimited:
     def _load(self, columns: list[int]) -> None:
         """Makes `cells` of the block. A short row has NULLs, and a spare column shows a long one."""
         width, separator = len(self.names), literal(self._header.separator)
-        cells = [f"c{i}" for i in range(width + 1)]
-        last_named = max((i for i, name in enumerate(self.names) if name), default=0)
-        # With one column, a blank row is an empty cell.
-        blank = f"trim(concat({', '.join(cells)}), {SPACES}) = ''" if width > 1 else "false"
+        if width == 1:  # a blank row is then an empty cell, which DuckDB keeps only with no spare column
+            cells, misfit, kept = ["c0"], "false", "true"
+        else:
+            cells = [f"c{i}" for i in range(width + 1)]
+            last_named = max((i for i, name in enumerate(self.names) if name), default=0)
+            misfit = f"c{last_named} IS NULL OR {trimmed(cells[-1])} <> ''"
+            joined = f"concat({', '.join(cells)})"
+            kept = f"CASE WHEN {trimmed('c0')} <> '' THEN true ELSE {trimmed(joined)} <> '' END"
         self._database.rows(f"""
             CREATE OR REPLACE TABLE block AS
             SELECT {", ".join(cells[i] for i in set(columns))}, c0 = '{_LAST_ROW}' AS is_last,
-                CASE WHEN (c{last_named} IS NULL OR trim(c{width}, {SPACES}) <> '')
-                    THEN concat_ws({separator}, {", ".join(cells)}) END AS ragged
+                CASE WHEN {misfit} THEN concat_ws({separator}, {", ".join(cells)}) END AS ragged
             FROM read_csv(
                 '{self._text.block_path}', auto_detect = false, header = false, delim = {separator},
                 quote = '"', escape = '"', nullstr = chr(10), allow_quoted_nulls = false, null_padding = true,
                 parallel = false, columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
-            WHERE CASE WHEN trim(c0, {SPACES}) <> '' THEN true ELSE NOT ({blank}) END;
+            WHERE {kept};
             CREATE OR REPLACE VIEW cells AS FROM block WHERE is_last IS NOT true""")
         [(whole, ragged)] = self._database.rows(
             "SELECT bool_or(is_last), first(ragged) FILTER (ragged IS NOT NULL AND NOT is_last) FROM block"

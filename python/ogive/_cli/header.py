@@ -9,9 +9,11 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from ogive._cli.table import Options, folded, wanted_names
+from ogive._cli.table import Options, folded, listed, wanted_names
 
 _SEPARATORS = ",\t;| "
+#: In a file of one column, a comma is part of the cell.
+_NO_SEPARATOR = "\x1f"
 _ROWS_EXAMINED = 200
 #: A header is not looked for below this many rows of data.
 _DATA_ROWS = 4
@@ -38,11 +40,27 @@ def find_header(name: str, head: str, options: Options) -> Header:
     if not candidates:
         raise ValueError(f"{name}: expected a table, found no row with anything in it")
     _, header, lines_above = max(candidates, key=lambda candidate: candidate[0])
-    wanted = {folded(name) for name in wanted_names(options)}
-    named = wanted and wanted <= {folded(name) for name in header.names}
-    if options.no_header or (not named and all(_VALUE.fullmatch(name) for name in header.names)):
-        header.names, header.lines = list(map(str, range(len(header.names)))), lines_above
+    if len(header.names) == 1 and options.separator is None:
+        header.separator = _NO_SEPARATOR
+    numbers = list(map(str, range(len(header.names))))
+    if options.no_header or (options.skip is None and _is_data(name, header.names, numbers, options)):
+        header.names, header.lines = numbers, lines_above
     return header
+
+
+def _is_data(name: str, cells: list[str], numbers: list[str], options: Options) -> bool:
+    """A first row of numbers is data, unless it has the wanted names, as a header of years might."""
+    if not all(_VALUE.fullmatch(cell) for cell in cells):
+        return False
+    wanted = set(wanted_names(options))
+    if not wanted or not wanted <= set(cells):
+        return True
+    if wanted <= set(numbers):
+        raise ValueError(
+            f"{name}: the first row, {listed(cells)}, may be names or data; "
+            "pass --skip 0 if it is the header, or else --no-header"
+        )
+    return False
 
 
 def _candidates(head: str, separator: str, options: Options) -> Iterator[tuple[list[int], Header, int]]:
@@ -52,13 +70,16 @@ def _candidates(head: str, separator: str, options: Options) -> Iterator[tuple[l
     data = [cells for cells in sample if any(map(_VALUE.fullmatch, cells))]
     widths = collections.Counter(map(len, reversed(data or sample)))
     wanted = {folded(name) for name in wanted_names(options)}
-    data_rows = 0
+    data_rows, seen_names = 0, False
     for cells, above, through in rows:
         width = widths.most_common(1)[0][0]
         fits = len(cells) == width
         found = 0 if options.no_header else len(wanted & set(map(folded, cells)))
         filled = sum(map(bool, cells))
         values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
+        if seen_names and values and fits:
+            return
+        merits: list[int]
         if options.no_header:
             merits = [fits, width > 1, values > 0]
         else:
@@ -67,7 +88,8 @@ def _candidates(head: str, separator: str, options: Options) -> Iterator[tuple[l
         if separator != " " or options.separator or (fits and (found or values == width)):
             yield merits, Header(separator, cells, through, sample), above
         data_rows += fits and values > 0
-        if options.skip is not None or data_rows == _DATA_ROWS:
+        seen_names |= filled == width and not values and not options.no_header
+        if options.skip is not None or data_rows == _DATA_ROWS or values == width:
             return
 
 

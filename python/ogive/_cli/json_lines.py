@@ -43,7 +43,7 @@ class JsonLines:
                 FROM (SELECT unnest(string_split(content, chr(10))) AS json
                       FROM read_text('{self._text.block_path}'))
                 WHERE regexp_matches(json, '\\S')""")
-            bad = "FROM block WHERE NOT (starts_with(ltrim(json, ' \t'), '{') AND json_valid(json)) LIMIT 1"
+            bad = r"FROM block WHERE NOT (regexp_matches(json, '^\s*\{') AND json_valid(json)) LIMIT 1"
             for (line,) in self._database.rows(bad):
                 raise ValueError(
                     f"{self._text.name}: expected JSON Lines, with one whole object on each line, "

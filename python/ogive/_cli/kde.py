@@ -11,8 +11,8 @@ from ogive._cli.report import Result, describe
 from ogive._cli.samples import Piece, Samples, check_limits
 from ogive._cli.table import UNITS, Options
 
-#: Points on each axis that fit a terminal. A picture or a table has the library's default.
-_TERMINAL_POINTS = 32
+#: By the number of axes, a step through the default grid that fits a terminal and reaches both ends.
+_TERMINAL_STEPS = {1: 33, 2: 15}
 
 
 def compute(samples: Samples, options: Options) -> Result:
@@ -27,8 +27,6 @@ def compute(samples: Samples, options: Options) -> Result:
         for scale, limits in zip(scales, options.range, strict=True)
     ]
     shape = options.points if options.points[0] else None
-    if shape is None and options.format == "bars" and options.plot is None:
-        shape = _TERMINAL_POINTS
 
     shared = {"weights": weights, "device": options.device}
     covariance = ogive.kde_bandwidth(data, _bandwidth(options.bandwidth), **shared)
@@ -36,6 +34,7 @@ def compute(samples: Samples, options: Options) -> Result:
 
     points = [scale.values(axis) for scale, axis in zip(scales, grid, strict=True)]
     result = describe(samples, options, "density", density, points)
+    result.step = 1 if shape else _TERMINAL_STEPS[len(columns)]
     deviations = np.sqrt(np.diag(covariance)).tolist()
     result.facts["bandwidth"] = result.by_axis(deviations)
     result.notes.append(f"Bandwidth: {' and '.join(f'{deviation:.4g}' for deviation in deviations)}")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ogive._cli.table import Batch
 
-_BATCH_BYTES = 1 << 22
+BATCH_BYTES = 1 << 22
 
 
 class Npy:
@@ -23,7 +23,7 @@ class Npy:
         width = array.shape[1] if array.ndim == 2 else 1
         self.names = list(array.dtype.names or map(str, range(width)))
         self._rows = len(array)
-        self._step = max(_BATCH_BYTES // max(array.itemsize * width, 8), 1)
+        self._step = max(BATCH_BYTES // max(array.itemsize * width, 8), 1)
 
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
         for start in range(0, self._rows, self._step):

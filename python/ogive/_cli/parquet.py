@@ -1,6 +1,5 @@
 """Parquet, a range of rows at a time."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,49 +10,65 @@ from ogive._cli.database import Database
 from ogive._cli.table import Batch, Options
 
 BATCH_ROWS = 1 << 18
-#: NumPy has these types as they are.
-_NATIVE = re.compile(r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|TIMESTAMP(_N?M?S)?")
+
+_INTEGERS = [sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")]
+_AS_THEY_ARE = [*_INTEGERS, "BOOLEAN", "FLOAT", "DOUBLE", "TIMESTAMP", "TIMESTAMP_NS"]
+#: The type of NumPy's that each of DuckDB's is read as. Any other is read as text.
+_CASTS = {name: name for name in _AS_THEY_ARE} | {
+    "DATE": "TIMESTAMP",
+    "TIMESTAMP WITH TIME ZONE": "TIMESTAMP",
+    "TIMESTAMPTZ_NS": "TIMESTAMP_NS",
+}
 
 
 class Parquet:
     def __init__(self, database: Database, path: str, options: Options) -> None:
         self._database, self._path = database, path
-        try:
-            schema = database.rows(f"DESCRIBE FROM read_parquet('{path}')")
-            [(self._rows,)] = database.rows(f"SELECT count(*) FROM read_parquet('{path}')")
-        except ValueError:
-            raise self._damaged() from None
-        self.names = [column[0] for column in schema]
-        self._types = [column[1] for column in schema]
+        self._types = [column[1] for column in self._query(f"DESCRIBE FROM read_parquet('{path}')")]
+        self.names = _top_level(self._query(f"SELECT name, num_children FROM parquet_schema('{path}')"))
+        [(self._rows,)] = self._query(f"SELECT count(*) FROM read_parquet('{path}')")
         self._texts = [TextColumn(name, options) for name in self.names]
         database.rows("SET parquet_metadata_cache = true")
+        database.rows("SET disable_parquet_prefetching = true")  # it holds whole row groups, of any size
 
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
-        cells = ", ".join(f"{self._expression(i)} AS c{i}" for i in set(columns))
+        # Columns are taken by position, so that no name enters a query.
+        cells = ", ".join(f"#{i + 1}::{_CASTS.get(self._types[i], 'VARCHAR')} AS c{i}" for i in set(columns))
         for start in range(0, self._rows, BATCH_ROWS):
             stop = min(start + BATCH_ROWS, self._rows)
-            try:
-                self._database.rows(f"""
-                    CREATE OR REPLACE TABLE cells AS SELECT {cells}
-                    FROM read_parquet('{self._path}', file_row_number = true)
-                    WHERE file_row_number >= {start} AND file_row_number < {stop}""")
-            except ValueError as error:
-                raise self._damaged() from error
+            self._query(f"CREATE OR REPLACE TABLE cells AS SELECT {cells} FROM {self._between(start, stop)}")
             yield [self._column(i, start) for i in columns], stop / self._rows
 
-    def _expression(self, i: int) -> str:
-        """Columns are taken by position, so that no name enters a query."""
-        if _NATIVE.fullmatch(self._types[i]):
-            return f"#{i + 1}"
-        return f"#{i + 1}::{'TIMESTAMP' if self._is_converted_time(i) else 'VARCHAR'}"
-
-    def _is_converted_time(self, i: int) -> bool:
-        return self._types[i] in ("DATE", "TIMESTAMP WITH TIME ZONE")
+    def _between(self, start: int, stop: int) -> str:
+        """Row numbers let DuckDB pass over whole row groups, unless a column has taken their name."""
+        if "file_row_number" in map(str.lower, self.names):
+            return f"read_parquet('{self._path}') LIMIT {stop - start} OFFSET {start}"
+        return (
+            f"read_parquet('{self._path}', file_row_number = true) "
+            f"WHERE file_row_number >= {start} AND file_row_number < {stop}"
+        )
 
     def _column(self, i: int, start: int) -> np.ma.MaskedArray[Any, Any]:
-        if _NATIVE.fullmatch(self._types[i]) or self._is_converted_time(i):
+        if self._types[i] in _CASTS:
             return np.ma.asarray(self._database.arrays(f"SELECT c{i} FROM cells")[0])
         return self._texts[i].read(self._database, f"c{i}", start)
 
-    def _damaged(self) -> ValueError:
-        return ValueError(f"{self._database.name}: expected a Parquet file, found a damaged or other file")
+    def _query(self, query: str) -> list[tuple[Any, ...]]:
+        try:
+            return self._database.rows(query)
+        except ValueError as error:
+            name = self._database.name
+            cause = str(error).removeprefix(f"{name}: ").replace(self._path, name)
+            raise ValueError(f"{name}: expected Parquet, found a damaged or other file ({cause})") from None
+
+
+def _top_level(schema: list[tuple[Any, ...]]) -> list[str]:
+    """The columns' own names. DuckDB would rename the second of two that differ only in case."""
+    names, nested = [], 0
+    for name, children in schema[1:]:
+        if nested:
+            nested -= 1
+        else:
+            names.append(name)
+        nested += children or 0
+    return names

@@ -26,6 +26,7 @@ class Result:
         axes: The edges of a histogram, or the points of a density.
         facts: The other fields of the JSON.
         notes: What people should know beside the values.
+        step: The terminal shows only one point in this many.
     """
 
     key: str
@@ -36,6 +37,7 @@ class Result:
     facts: dict[str, Any] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)
     histogram: ogive.Histogram | None = None
+    step: int = 1
 
     def by_axis(self, entries: list[Any]) -> Any:
         """With one axis, its entry stands alone."""
@@ -69,7 +71,9 @@ def describe(
 
 def write(result: Result, form: str) -> None:
     if form == "bars":
-        lines = terminal.draw(result.values, result.axes, result.labels, result.heading)
+        some = slice(None, None, result.step)
+        values, axes = result.values[(some,) * len(result.axes)], [axis[some] for axis in result.axes]
+        lines = terminal.draw(values, axes, result.labels, result.heading)
         terminal.show([*lines, *result.notes])
         return
     (_write_json if form == "json" else _write_csv)(result)
