@@ -45,6 +45,15 @@ def test_large_integers_are_exact(cli, kind, start):
     assert_histogram(cli.json("hist", save(kind, n=values), "-c", "n", "--diff"), *np.histogram(GAPS))
 
 
+@pytest.mark.parametrize("start", [-(2**62), 2**64 - 9])
+def test_integers_that_float64_cannot_tell_apart_get_whole_edges(cli, start):
+    file = write("".join(f"{start + i},{i}\n" for i in range(7)))
+    result = cli.json("hist", file, "-c", 0, "--no-header", "--bins", 2)
+    assert (result["counts"], result["edges"]) == ([3, 4], [start, start + 3, start + 6])
+    assert cli.json("hist", file, "-c", 0, "-c", 1, "--no-header", "--bins", 2)["counts"] == [[3, 0], [0, 4]]
+    assert f"[{start}, {start + 3})" in cli.run("hist", file, "-c", 0, "--no-header", "--bins", 2)[1]
+
+
 def test_a_fraction_after_many_integers_is_not_rounded(cli):
     cli.use_small_batches()
     file = write("x\n" + "1\n" * 2000 + "2.5\n")

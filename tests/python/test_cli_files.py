@@ -162,6 +162,8 @@ def test_parquet_types_and_names(cli):
         ("x,y\nNA,1\n,2\n", "-c x", "empty or NA cell in every row"),
         ("Title\nx,y\n1,2\n", "-c z", "The columns are 'x', 'y'"),
         ("x,y\n1,2\n3,4\n", "-c 1", "The columns are 'x', 'y'"),
+        (",2026\n0,1\n1,5\n", "-c 5", "The columns are"),
+        ("id,2026\na,1\nb,5\n", "-c 5", "The columns are 'id', '2026'"),
         ("x,y\nab,2\ncd,4\n", "-c ab", "The columns are 'x', 'y'"),
         ("x,y\n1,2\n", "", "The columns are 'x', 'y'"),
         ("x,y\n1,2\n", "-c x --weights w", "--weights: no column is named 'w'"),

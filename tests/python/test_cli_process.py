@@ -88,7 +88,7 @@ def test_bars_fall_back_to_ascii(monkeypatch):
 
 
 #: Unlike getrusage, this leaves out what the parent held when it forked.
-MEASURED = "import sys; from ogive._cli.main import main; main(sys.argv[1:]); print(open('/proc/self/status').read())"
+MEASURED = "from ogive._cli.main import main; main(); print(open('/proc/self/status').read())"
 
 
 @pytest.mark.parametrize("kind", ["csv", "npy"])

@@ -33,10 +33,11 @@ class Delimited:
     def _load(self, columns: list[int]) -> None:
         """Makes `cells` of the block. A short row has NULLs, and a spare column shows a long one."""
         width, separator = len(self.names), literal(self._header.separator)
-        if width == 1:  # a blank row is then an empty cell, which DuckDB keeps only with no spare column
-            cells, misfit, kept = ["c0"], "false", "true"
+        if width == 1:  # a blank row is then an empty cell, which DuckDB keeps only with no padding
+            cells, padding, misfit, kept = ["c0"], "", "false", "true"
         else:
             cells = [f"c{i}" for i in range(width + 1)]
+            padding = "null_padding = true, nullstr = chr(10), allow_quoted_nulls = false,"
             last_named = max((i for i, name in enumerate(self.names) if name), default=0)
             misfit = f"c{last_named} IS NULL OR {trimmed(cells[-1])} <> ''"
             joined = f"concat({', '.join(cells)})"
@@ -47,8 +48,8 @@ class Delimited:
                 CASE WHEN {misfit} THEN concat_ws({separator}, {", ".join(cells)}) END AS ragged
             FROM read_csv(
                 '{self._text.block_path}', auto_detect = false, header = false, delim = {separator},
-                quote = '"', escape = '"', nullstr = chr(10), allow_quoted_nulls = false, null_padding = true,
-                parallel = false, columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
+                quote = '"', escape = '"', parallel = false, {padding}
+                columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
             WHERE {kept};
             CREATE OR REPLACE VIEW cells AS FROM block WHERE is_last IS NOT true""")
         [(whole, ragged)] = self._database.rows(

@@ -78,17 +78,17 @@ def _candidates(head: str, separator: str, options: Options) -> Iterator[tuple[l
         filled = sum(map(bool, cells))
         values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
         if seen_names and values and fits:
-            return
+            return  # or a wrong name that matches a cell would make a header of its row
         merits: list[int]
         if options.no_header:
             merits = [fits, width > 1, values > 0]
         else:
-            merits = [found, fits, values < filled, width > 1, filled > 1]
+            merits = [found, fits, values < filled, width > 1, filled > 1, values == 0]
         # Spaces are common within cells, so they need better evidence.
         if separator != " " or options.separator or (fits and (found or values == width)):
             yield merits, Header(separator, cells, through, sample), above
         data_rows += fits and values > 0
-        seen_names |= filled == width and not values and not options.no_header
+        seen_names |= fits and cells[-1] != "" and not options.no_header
         if options.skip is not None or data_rows == _DATA_ROWS or values == width:
             return
 

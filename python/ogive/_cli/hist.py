@@ -67,12 +67,25 @@ def _axes(names: list[str], extremes: list[NDArray[Any]], options: Options) -> l
     ranges = [_range(*each, options.log) for each in zip(names, options.range, extremes, strict=True)]
     if options.log:
         return [_log_axis(bins, *limits) for bins, limits in zip(options.bins, ranges, strict=True)]
-    ranges = [
-        None if all(x is None for x in given) else r for given, r in zip(options.range, ranges, strict=True)
-    ]
+    bins = [_even_bins(*each) for each in zip(options.bins, ranges, extremes, strict=True)]
+    ranges = [None if given == [None, None] else r for given, r in zip(options.range, ranges, strict=True)]
     if len(names) == 1:
-        return [ogive.Edges(ogive.histogram_bin_edges(extremes[0], options.bins[0], ranges[0]))]
-    return [ogive.Edges(edges) for edges in ogive.histogramdd(extremes, options.bins, ranges)[1]]
+        return [ogive.Edges(ogive.histogram_bin_edges(extremes[0], bins[0], ranges[0]))]
+    return [ogive.Edges(edges) for edges in ogive.histogramdd(extremes, bins, ranges)[1]]
+
+
+def _even_bins(count: int, limits: list[Any], extremes: NDArray[Any]) -> int | ogive.Edges:
+    """The count, or whole edges where integers are too large for float64 to tell the edges apart."""
+    lo, hi = limits
+    if isinstance(lo, int) and isinstance(hi, int) and -(2**63) <= lo <= hi < 2 ** (63 if lo < 0 else 64):
+        try:
+            ogive.histogram_bin_edges(extremes, count, limits)
+        except ValueError as error:
+            if "Too many bins for data range" not in str(error):
+                raise
+            edges = [lo + (hi - lo) * i // count for i in range(count + 1)]
+            return ogive.Edges(np.array(edges, np.int64 if lo < 0 else np.uint64))
+    return count
 
 
 def _range(name: str, given: list[Any], extremes: NDArray[Any], log: bool) -> Any:

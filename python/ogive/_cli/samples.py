@@ -112,13 +112,12 @@ def _native(array: NDArray[Any]) -> NDArray[Any]:
 
 def _gaps(name: str, values: NDArray[Any]) -> NDArray[Any]:
     """Differences that do not wrap round, as those of narrow or unsigned integers would."""
-    gaps: NDArray[Any]
-    if values.dtype.kind == "f":
-        gaps = ogive.diff(values)
+    floats = values.dtype.kind == "f"
+    gaps: NDArray[Any] = ogive.diff(values if floats else values.astype(np.int64))
+    if floats:
         if np.isnan(gaps).any():
             raise ValueError(f"--diff: expected finite numbers, found infinity in column {name!r}")
         return gaps
-    gaps = ogive.diff(values.astype(np.int64))
     if ((gaps < 0) != (values[1:] < values[:-1])).any():
         raise ValueError(f"--diff: expected differences that fit 64 bits, found larger in column {name!r}")
     return gaps.view(values.dtype.str.replace("M", "m") if values.dtype.kind in "mM" else np.int64)

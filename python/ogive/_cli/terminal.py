@@ -89,6 +89,8 @@ def _texts(axis: NDArray[Any]) -> list[str]:
             if _close(axis - rounded, axis):
                 return list(np.datetime_as_string(rounded).tolist())
         return list(np.datetime_as_string(axis).tolist())
+    if axis.dtype.kind != "f":
+        return list(map(str, axis.tolist()))
     for digits in range(6, 18):
         texts = [f"{value:.{digits}g}" for value in axis.tolist()]
         if _close(axis - np.array(texts, np.float64), axis):
