@@ -18,7 +18,7 @@ WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 # The GPU vendors' runtimes must match the user's driver and array library, so a wheel does not bundle them.
 UNBUNDLED := libcuda libamdhip64 libsycl libimf libintlc libirng libsvml
 
-.PHONY: demo test test-sycl check-hip test-packages wheel sdist lint format bench bench-gpu bench-sweep bench-sycl \
+.PHONY: demo test test-large test-sycl check-hip test-packages wheel sdist lint format bench bench-gpu bench-sweep bench-sycl \
   package programs clean
 .NOTPARALLEL:
 
@@ -28,6 +28,10 @@ demo: package
 test: programs
 	$(CTEST)
 	$(BIN)/python -m pytest -q
+
+# Takes minutes, and all the memory of a GPU. What needs more memory than there is, it skips.
+test-large: package
+	$(BIN)/python -m pytest -q tests/large
 
 test-sycl: build/sycl.done programs
 	$(WITH_SYCL) $(BIN)/python -c "import ogive; ogive.core.Queue('sycl')"

@@ -4,6 +4,7 @@
 #include "ogive/diff.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <numeric>
 #include <utility>
@@ -124,25 +125,25 @@ class Differences {
     return out.size() / length(out) * (length(out) + n_ - 1);
   }
 
-  void subtract(const ArrayView& later, const ArrayView& earlier, const ArrayView& out) {
-    last_ = {queue_.backend().subtract({later, earlier, out, op_}, last_)};
-  }
-
   /// Fills `out` with the first differences of the parts, from the one at `first` on.
   void first_differences(const Parts& parts, std::int64_t first, const ArrayView& out) {
-    std::int64_t start = -first;  // where the part would begin in `out`
+    std::vector<std::array<ArrayView, 3>> steps;  // all allocated before the first is written
+    std::int64_t start = -first;                  // where the part would begin in `out`
     for (auto part = parts.begin(); part != parts.end(); start += length(*part), ++part) {
       const std::int64_t seam = start + length(*part) - 1;
       const std::int64_t begin = std::max<std::int64_t>(start, 0);
       if (const std::int64_t count = std::min(seam, length(out)) - begin; count > 0) {
-        subtract(slice(*part, axis_, begin - start + 1, count), slice(*part, axis_, begin - start, count),
-                 slice(out, axis_, begin, count));
+        steps.push_back({slice(*part, axis_, begin - start + 1, count),
+                         slice(*part, axis_, begin - start, count), slice(out, axis_, begin, count)});
       }
       if (seam >= 0 && seam < length(out)) {
-        subtract(slice(part[1], axis_, 0, 1), slice(*part, axis_, length(*part) - 1, 1),
-                 slice(out, axis_, seam, 1));
+        steps.push_back({slice(part[1], axis_, 0, 1), slice(*part, axis_, length(*part) - 1, 1),
+                         slice(out, axis_, seam, 1)});
       }
     }
+    last_.reserve(1);
+    for (const auto& [later, earlier, results] : steps)
+      last_ = {queue_.backend().subtract({later, earlier, results, op_}, last_)};
   }
 
   /// The outermost dimension that is worth halving.

@@ -95,7 +95,9 @@ Event sum_complex(const Queue& queue, HistogramJob job, const Walk& walk, const 
     job.totals = &sums;
     summed = queue.backend().histogram(job, {summed});
   }
-  return queue.backend().retire({summed, queue.copy(staged, totals, {summed})}, {});
+  Events steps(2, summed);  // allocated before the totals are written
+  steps.back() = queue.copy(staged, totals, {summed});
+  return queue.backend().retire(steps, {});
 }
 
 }  // namespace

@@ -1,26 +1,33 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
-#include <mutex>
 
 #include "bin_plan.hpp"
 
 namespace ogive::detail {
 
-/// The plans of one axis, each made on first use.
+/// The plans of one axis, each made on first use. There is no lock that a forked child could inherit, so
+/// threads that race may each make the plan, and the first to finish is kept.
 class PlanCache {
  public:
+  ~PlanCache() {
+    for (const auto& plan : plans_) delete plan.load();
+  }
+
   std::shared_ptr<const BinPlan> get(const Axis& axis, DType dtype) {
-    const std::scoped_lock lock(mutex_);
-    auto& plan = plans_.at(static_cast<std::size_t>(dtype));
-    if (!plan) plan = std::make_shared<const BinPlan>(axis, dtype);
-    return plan;
+    auto& slot = plans_.at(static_cast<std::size_t>(dtype));
+    const Plan* kept = slot.load();
+    if (kept != nullptr) return *kept;
+    auto made = std::make_unique<const Plan>(std::make_shared<const BinPlan>(axis, dtype));
+    return slot.compare_exchange_strong(kept, made.get()) ? *made.release() : *kept;
   }
 
  private:
-  std::mutex mutex_;
-  std::array<std::shared_ptr<const BinPlan>, dtype_count> plans_;
+  using Plan = std::shared_ptr<const BinPlan>;
+
+  std::array<std::atomic<const Plan*>, dtype_count> plans_{};
 };
 
 }  // namespace ogive::detail

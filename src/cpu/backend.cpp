@@ -1,5 +1,4 @@
 #include <array>
-#include <new>
 
 #include "cpu/operations.hpp"
 #include "layout.hpp"
@@ -18,10 +17,7 @@ class CpuBackend final : public detail::Backend {
 
   Device device() const override { return {}; }
 
-  std::shared_ptr<void> allocate(std::size_t bytes) override {
-    constexpr std::align_val_t line{64};
-    return {::operator new(bytes, line), [](void* memory) { ::operator delete(memory, line); }};
-  }
+  std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_lines(bytes); }
 
   Event copy(const ArrayView& from, const ArrayView& to, const Events& after) override {
     start(after);

@@ -1,8 +1,6 @@
 // A task is one tile of queries against one part of the samples. The split depends on the problem alone,
 // and parts are merged in order, so the bits do not depend on the number of threads.
 
-#include <hwy/aligned_allocator.h>
-
 #include <array>
 #include <atomic>
 #include <cmath>
@@ -61,8 +59,8 @@ class DirectSum {
     std::vector<KernelSum> sums(parts_ * m);
     const std::int64_t room = (d_ + 1) * pitch_ + std::min(m, tile_queries) * d_;
     const std::int64_t workers = std::min<std::int64_t>(workers_, tiles_ * parts_);
-    const auto memory = hwy::AllocateAligned<Real>(workers * detail::round_up(room, 16));
-    if (!memory) throw std::bad_alloc();
+    const std::shared_ptr<void> block = allocate_lines(workers * detail::round_up(room, 16) * sizeof(Real));
+    auto* const memory = static_cast<Real*>(block.get());
     parallel_for(tiles_ * parts_, workers_, [&](std::int64_t task, int worker) {
       const std::int64_t part = task / tiles_;
       const std::int64_t first = task % tiles_ * tile_queries;

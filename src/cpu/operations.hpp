@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
+#include <new>
 
 #include "backend.hpp"
 #include "cpu/thread_pool.hpp"
@@ -21,6 +23,12 @@ struct Resources {
                : static_cast<int>(std::min<std::int64_t>(wanted, threads > 0 ? threads : core_count()));
   }
 };
+
+/// Memory that starts on a cache line.
+inline std::shared_ptr<void> allocate_lines(std::size_t bytes) {
+  static constexpr std::align_val_t line{64};
+  return {::operator new(bytes, line), [](void* memory) { ::operator delete(memory, line); }};
+}
 
 /// `size` items cut into pieces: several for each worker, so that a slow core holds no one up.
 struct Pieces {

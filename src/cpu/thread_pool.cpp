@@ -4,9 +4,11 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -58,8 +60,7 @@ class Pool {
  public:
   void run(Job& job) {
     std::unique_lock lock(mutex_);
-    grow(job.workers - 1);
-    open_.push_back(&job);
+    offer(job);
     lock.unlock();
     for (int i = 1; i < job.workers; ++i) posted_.notify_one();
     job.work(0);
@@ -73,9 +74,10 @@ class Pool {
   }
 
  private:
-  void grow(int threads) {
+  void offer(Job& job) {
     try {
-      for (; threads_ < threads; ++threads_) std::thread([this] { serve(); }).detach();
+      open_.push_back(&job);
+      for (; threads_ < job.workers - 1; ++threads_) std::thread([this] { serve(); }).detach();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): carry on with the threads there are
     }
   }
@@ -104,9 +106,10 @@ class Pool {
 
 /// Never destroyed, since its threads outlive main. A forked child has none of them and starts afresh.
 Pool& pool() {
+  alignas(Pool) static std::array<std::byte, sizeof(Pool)> room;
   static Pool* current = [] {
-    pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
-    return new Pool;
+    pthread_atfork(nullptr, nullptr, [] { current = new (room.data()) Pool; });
+    return new (room.data()) Pool;
   }();
   return *current;
 }
@@ -119,7 +122,7 @@ int core_count() {
   return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
 
-void parallel_for(std::int64_t tasks, int workers, const std::function<void(std::int64_t, int)>& run) {
+void run_tasks(std::int64_t tasks, int workers, const std::function<void(std::int64_t, int)>& run) {
   Job job{.run = run, .tasks = tasks, .workers = static_cast<int>(std::min<std::int64_t>(workers, tasks))};
   if (job.workers > 1) {
     pool().run(job);

@@ -26,15 +26,22 @@ constexpr DeviceKind kind = DeviceKind::OGIVE_RT_KIND;
 /// Freed scratch up to this size stays in the pool for the next call.
 constexpr std::uint64_t pool_keeps_bytes = std::uint64_t{128} << 20U;
 
+/// Also clears the thread's last error, which a library that shares the runtime would take for its own.
+bool failed(OGIVE_RT(Error_t) error) {
+  if (error == OGIVE_RT(Success)) return false;
+  static_cast<void>(OGIVE_RT(GetLastError)());
+  return true;
+}
+
 int device_count() {
   int count = 0;
-  return OGIVE_RT(GetDeviceCount)(&count) == OGIVE_RT(Success) ? count : 0;
+  return failed(OGIVE_RT(GetDeviceCount)(&count)) ? 0 : count;
 }
 
 void require_device(int index) {
   int count = 0;
   const auto error = OGIVE_RT(GetDeviceCount)(&count);
-  if (error == OGIVE_RT(Success) && index >= 0 && index < count) return;
+  if (!failed(error) && index >= 0 && index < count) return;
   detail::refuse<DeviceError>(
       "device: no device ", to_string({kind, index}), ": ",
       error == OGIVE_RT(Success) ? detail::concat("there are ", count) : OGIVE_RT(GetErrorString)(error));
@@ -78,7 +85,7 @@ void* allocate_on(const Context& context, NativeStream stream, std::size_t bytes
   void* memory = nullptr;
   const auto error =
       OGIVE_RT(MallocFromPoolAsync)(&memory, std::max<std::size_t>(bytes, 1), context.pool, stream);
-  if (error == OGIVE_RT(ErrorMemoryAllocation)) {
+  if (failed(error) && error == OGIVE_RT(ErrorMemoryAllocation)) {
     detail::refuse<OutOfDeviceMemory>(to_string({kind, context.index}), ": out of memory while allocating ",
                                       bytes, " bytes");
   }
@@ -93,7 +100,10 @@ std::shared_ptr<detail::Backend> open_backend(int index, void* native) {
 }  // namespace
 
 void check(OGIVE_RT(Error_t) error, const char* doing) {
-  if (error == OGIVE_RT(Success)) return;
+  if (!failed(error)) return;
+  // Loading a kernel, or making a stream or an event, takes device memory too.
+  if (error == OGIVE_RT(ErrorMemoryAllocation))
+    detail::refuse<OutOfDeviceMemory>(name(kind), ": out of memory while ", doing);
   detail::refuse<DeviceError>(name(kind), " device failed while ", doing, ": ",
                               OGIVE_RT(GetErrorString)(error));
 }
@@ -124,7 +134,7 @@ const char* Stream::cannot_reach(const ArrayView& array) const {
   if (array.size() == 0) return nullptr;
   const DeviceScope scope(context_->index);
   OGIVE_RT_POINTER_ATTRIBUTES attributes{};
-  const bool known = OGIVE_RT(PointerGetAttributes)(&attributes, array.data()) == OGIVE_RT(Success);
+  const bool known = !failed(OGIVE_RT(PointerGetAttributes)(&attributes, array.data()));
   return known && OGIVE_RT_IS_MAPPED(attributes) ? nullptr : "a pointer that is not mapped on that device";
 }
 

@@ -17,7 +17,7 @@ namespace ogive::gpu {
 using NativeStream = OGIVE_RT(Stream_t);
 using Signal = std::shared_ptr<std::remove_pointer_t<OGIVE_RT(Event_t)>>;
 
-/// Throws DeviceError, saying what was being done, unless `error` is success.
+/// Throws DeviceError or OutOfDeviceMemory, saying what was being done, unless `error` is success.
 void check(OGIVE_RT(Error_t) error, const char* doing);
 
 /// Makes a device current for this thread, and then restores the caller's.

@@ -185,12 +185,13 @@ void Submission::allow_interrupt() {
 
 Event Submission::finish() {
   Signal signal = steps_.finish(held_);
-  finished_ = true;
   const bool holds = !held_.empty() || errors_;
   auto completion = std::make_shared<Completion>(std::move(signal), stream_, std::move(held_),
                                                  std::move(errors_), std::move(earlier_));
+  end_ = Event(completion);
   if (holds) pending().add(completion);
-  return Event(completion);
+  finished_ = true;
+  return end_;
 }
 
 }  // namespace ogive::gpu

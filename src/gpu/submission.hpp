@@ -111,6 +111,7 @@ class Submission {
   detail::Owners held_;
   std::shared_ptr<void> errors_;
   Events earlier_;
+  Event end_;  ///< takes over the three above, which must outlast the steps if finish() fails
   bool finished_ = false;
 };
 

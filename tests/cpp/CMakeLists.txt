@@ -32,6 +32,10 @@ foreach(backend cpu cuda hip)
   ogive_add_test(conformance.${backend} ogive_tests "Conformance/*/${backend}_*")
 endforeach()
 
+# Apart, since it replaces operator new.
+ogive_test_program(ogive_tests_memory ogive out_of_memory_test.cpp support/ration.cpp)
+ogive_add_test(out_of_memory ogive_tests_memory "*")
+
 if(OGIVE_SYCL_COMPILER)
   ogive_test_program(ogive_tests_sycl ogive::sycl generic/sycl_test.cpp)
   ogive_use_sycl(ogive_tests_sycl)
