@@ -13,6 +13,7 @@ JOBS := $(shell nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 
 CTEST := ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(JOBS)
+PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 # The SYCL runtime needs its own libstdc++ to be loaded first.
 WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 # The GPU vendors' runtimes must match the user's driver and array library, so a wheel does not bundle them.
@@ -27,7 +28,7 @@ demo: package
 
 test: programs
 	$(CTEST)
-	$(BIN)/python -m pytest -q
+	$(PYTEST)
 
 # Takes minutes, and all the memory of a GPU. What needs more memory than there is, it skips.
 test-large: package
@@ -36,7 +37,7 @@ test-large: package
 test-sycl: build/sycl.done programs
 	$(WITH_SYCL) $(BIN)/python -c "import ogive; ogive.core.Queue('sycl')"
 	$(CTEST) -R sycl
-	$(WITH_SYCL) $(BIN)/python -m pytest -q -k "sycl or usm"
+	$(WITH_SYCL) $(PYTEST) -k "sycl or usm"
 
 check-hip: build/hip.done programs
 	test -f $(BUILD)/lib/libogive_hip.so

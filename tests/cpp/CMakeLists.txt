@@ -41,15 +41,22 @@ if(OGIVE_SYCL_COMPILER)
   ogive_use_sycl(ogive_tests_sycl)
   ogive_use_onedpl(ogive_tests_sycl)
   ogive_add_test(generic.sycl ogive_tests_sycl "*")
+  # Compiling is slow at the greater widths, so they take each kernel that shares local memory in few types.
+  set(sharing
+    AutomaticRange.FollowsNumPy Cells.EachRow Cells.TwoDimensions Counting.AnyLayout Counting.BucketsTake
+    Counting.ManyBins Counting.NeighbouringHot Counting.SizesRound Difference.SizesRound Grids.UnevenWeights
+    Kde.MeetsTheBoundInAnyDimension Kde.SizesRound Kde.WeightsOfAnySpread Nearby.SizesRound
+    Weights.AnySpread Weights.CellsBeyond Weights.OneHotBin)
+  list(TRANSFORM sharing REPLACE .+ Conformance/\\0*/sycl_*)
+  list(JOIN sharing : sharing)
   foreach(width 8 16 32)
     set(environment LD_LIBRARY_PATH=${OGIVE_SYCL_LIBRARIES} CL_CONFIG_CPU_VECTORIZER_MODE=${width})
-    set(filter "Conformance/*/sycl_*")
-    if(NOT width EQUAL 8)
-      # Compiling is slow at these widths, and the kernels that only these suites add share no local memory.
-      string(APPEND filter ":-*/Diff.*:*/Digitize.*:*/Estimates.*:*/Spreads.*:*/Masses.*:*/BandwidthRules.*:*/BinRules.*:*/Cells.ColumnsOf*:*/Cells.FlowCells*")
+    set(filter ${sharing})
+    if(width EQUAL 8)
+      set(filter "Conformance/*/sycl_*")
     endif()
     ogive_add_test(conformance.sycl.width${width} ogive_tests ${filter} ${environment})
-    set_tests_properties(conformance.sycl.width${width} PROPERTIES COST ${width})  # the slowest starts first
+    set_tests_properties(conformance.sycl.width${width} PROPERTIES COST 1)  # so that they start first
     ogive_add_test(forced.sycl.width${width} ogive_tests_sycl "*SubGroupWidth*" ${environment})
   endforeach()
 else()
