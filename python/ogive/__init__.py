@@ -1,19 +1,19 @@
 """Exact histograms, kernel density estimates and adjacent differences on CPU SIMD and GPUs."""
 
 from ogive import checks, core
+from ogive._adjacent_difference import adjacent_difference
 from ogive._axes import Edges, Even, Log
 from ogive._bincount import bincount
 from ogive._core import DeviceError, devices
 from ogive._diff import diff
-from ogive._difference import adjacent_difference
 from ogive._digitize import digitize
+from ogive._dtypes import supported_dtypes
 from ogive._gaussian_kde import gaussian_kde
 from ogive._histogram import histogram, histogram_bin_edges
 from ogive._histogram_class import Histogram
 from ogive._histogramdd import histogram2d, histogramdd
 from ogive._kde import kde, kde_bandwidth
 from ogive._kde_grid import kde_grid
-from ogive.core import supported_dtypes
 
 __all__ = [
     "DeviceError",
@@ -38,3 +38,8 @@ __all__ = [
     "kde_grid",
     "supported_dtypes",
 ]
+
+
+# A pickle names its class's module, and the private ones may be renamed.
+for _class in (DeviceError, Edges, Even, Histogram, Log, gaussian_kde):
+    _class.__module__ = __name__

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._call import Operand, whole_number
+from ogive._arguments import real_number, scalar, whole_number
+from ogive._call import Operand, to_numpy
 from ogive._dtypes import is_time
-from ogive._edges import edges_of, real_number
 from ogive._libraries import Library
 from ogive._times import as_times, even_time_edges, ticks_up
 
@@ -38,6 +38,9 @@ class Edges:
     _uploaded: tuple[Library, _core.Queue, Any] | None = None
 
     def __init__(self, edges: Any, *, closed: bool = True) -> None:
+        first = scalar("edges", edges[0]) if isinstance(edges, list | tuple) and edges else None
+        if isinstance(first, np.datetime64 | np.timedelta64):
+            edges = as_times("edges", edges, first.dtype)
         given = Operand("edges", edges, _core.histogram_dtypes)
         values = given.library.to_host(given.array)
         self._edges = values.astype(values.dtype.newbyteorder("="))
@@ -125,11 +128,12 @@ class Edges:
 class Even(Edges):
     """`bins` bins of equal width from `lo` to `hi`, with float64 edges whatever the samples' type.
 
-    If `lo` is a datetime64 or timedelta64, the edges are whole ticks of the finer unit of the two limits.
+    If `lo` is a time or a duration, the edges are whole ticks of the finer unit of the two limits.
     """
 
     def __init__(self, bins: int, lo: Any, hi: Any, *, closed: bool = True) -> None:
         count = whole_number("bins", bins)
+        lo, hi = scalar("lo", lo), scalar("hi", hi)
         if isinstance(lo, np.datetime64 | np.timedelta64):
             _core.Axis.check_bins(count)
             limits = as_times("range", [lo, hi], lo.dtype)
@@ -138,7 +142,7 @@ class Even(Edges):
                 raise ValueError(f"range: expected a minimum below the maximum, found [{lo}, {hi}]")
             edges = even_time_edges(count, first, last, limits.dtype)
         else:
-            edges = edges_of(_core.Axis.even(count, *_real_limits(lo, hi)))
+            edges = to_numpy(_core.Axis.even(count, *_real_limits(lo, hi)).edges())
         super().__init__(edges, closed=closed)
 
     def __repr__(self) -> str:
@@ -153,7 +157,7 @@ class Log(Edges):
 
     def __init__(self, bins: int, lo: float, hi: float, *, closed: bool = True) -> None:
         axis = _core.log_axis(whole_number("bins", bins), *_real_limits(lo, hi))
-        super().__init__(edges_of(axis), closed=closed)
+        super().__init__(to_numpy(axis.edges()), closed=closed)
 
     def __repr__(self) -> str:
         return _describe_range("Log", self)

@@ -4,8 +4,9 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._call import Operand, renaming
+from ogive._call import Operand
 from ogive._libraries import as_result
+from ogive._renaming import renaming
 from ogive._tally import Tally
 
 

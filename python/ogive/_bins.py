@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
+from ogive._arguments import choice, is_sequence, whole_number
 from ogive._axes import Edges
-from ogive._call import choice, whole_number
-from ogive._dtypes import is_time
-from ogive._edges import automatic_limits, even_edges, given_limits, host_edges, numpy_dtype
+from ogive._dtypes import is_time, numpy_dtype
+from ogive._edges import automatic_limits, even_edges, given_limits, host_edges
 from ogive._tally import Tally
 from ogive._times import as_times, even_time_edges, ticks_up
 
@@ -20,10 +20,6 @@ MAX_KEPT_BINS = 1 << 17
 _MAX_LARGE_BINS = 1 << 21
 #: Every other dtype outranks this one, which leaves the dtype of the edges to the limits.
 _WEAKEST = np.dtype(bool)
-
-
-def is_sequence(value: Any) -> bool:
-    return hasattr(value, "__len__") and getattr(value, "ndim", 1) != 0 and not isinstance(value, str | Edges)
 
 
 def bin_count(bins: Any) -> int:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._extras import require
+
 
 def box_masses(
     low: NDArray[np.float64],
@@ -14,14 +16,9 @@ def box_masses(
     rng: Any,
 ) -> Any:
     """That of a centred normal distribution in each box, whose corners are the rows of `low` and `high`."""
-    try:
-        from scipy.stats import multivariate_normal
-    except ImportError as error:
-        raise ImportError(
-            "integrate_box: expected SciPy for 2 or more dimensions, found none; pip install 'ogive[scipy]'"
-        ) from error
+    stats = require("scipy.stats", "scipy", "integrate_box in 2 or more dimensions")
     # SciPy would take axes of very different units for a singular covariance.
     deviations = np.sqrt(np.diagonal(covariance))
     correlation = covariance / deviations / deviations[:, None]
-    normal = multivariate_normal(cov=correlation, allow_singular=True, seed=rng, maxpts=maxpts)
+    normal = stats.multivariate_normal(cov=correlation, allow_singular=True, seed=rng, maxpts=maxpts)
     return normal.cdf(high / deviations, lower_limit=low / deviations)

@@ -1,23 +1,17 @@
 """The steps that every operation shares: view the arrays, choose the queue, make the result, wait."""
 
-import contextlib
 import copy
-import enum
-import functools
-import operator
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ogive._arguments import whole_number
 from ogive._core import ArrayView, DType, Event, Queue
 from ogive._dtypes import Supported, every_dtype, require_dtype
 from ogive._libraries import as_result, library_of
 from ogive._libraries.tables import column_name
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
-_Choice = TypeVar("_Choice", bound=enum.Enum)
 EVERY_CORE = Queue()
 
 
@@ -64,6 +58,13 @@ def view_to_fill(array: Any) -> ArrayView:
     return library_of(array.__class__).view_to_fill(array, require_dtype("result", array.dtype, every_dtype))
 
 
+def to_numpy(view: ArrayView) -> NDArray[Any]:
+    """A copy of a 1-D array that the C++ library made on the host."""
+    array = np.empty(view.size, view.dtype.name)
+    EVERY_CORE.copy(view, ArrayView.of_buffer(array, view.dtype))
+    return array
+
+
 def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
     """A view that repeats `operand` to the shape of the samples, by NumPy's rules."""
     view = operand.view
@@ -87,25 +88,6 @@ def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand
     if operand.array is not array and not isinstance(array, np.ndarray):
         raise TypeError(f"{name}: expected an array, found {type(array).__name__}")
     return operand
-
-
-def whole_number(name: str, value: Any) -> int:
-    """An integer that fits 32 bits."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name}: expected an integer, found {value!r}") from None
-    if not 1 <= number < 2**31:
-        raise ValueError(f"{name}: expected a positive integer below 2**31, found {number}")
-    return number
-
-
-def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
-    if not isinstance(value, str) or value not in choices.__members__:
-        raise ValueError(
-            f"{name}: expected one of {', '.join(map(repr, choices.__members__))}; found {value!r}"
-        )
-    return choices[value]
 
 
 class Call:
@@ -155,36 +137,3 @@ class Call:
         """Wait, unless the caller's stream orders everything that could touch the arrays."""
         if self._must_wait:
             event.wait()
-
-
-def renaming(**names: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
-    """Make errors name a function's own arguments, where the C++ library has other names for them."""
-
-    def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
-        @functools.wraps(function)
-        def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-            try:
-                return function(*args, **kwargs)
-            except (TypeError, ValueError) as error:
-                _rename(error, names)
-                raise
-
-        return call
-
-    return decorate
-
-
-@contextlib.contextmanager
-def renamed(names: Mapping[str, str]) -> Iterator[None]:
-    """The same for a block, where the names depend on the call."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        _rename(error, names)
-        raise
-
-
-def _rename(error: Exception, names: Mapping[str, str]) -> None:
-    name, colon, rest = str(error).partition(":")
-    if name in names:
-        error.args = (names[name] + colon + rest,)

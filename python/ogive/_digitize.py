@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._call import Call, Operand, renaming
+from ogive._call import Call, Operand
 from ogive._dtypes import is_time
 from ogive._edges import host_edges
-from ogive._libraries import as_result, numpy_times
+from ogive._libraries import as_result
+from ogive._renaming import renaming
 from ogive._times import as_times, ticks_up
 
 
@@ -30,7 +31,7 @@ def digitize(
     values = Operand("x", x, _core.histogram_dtypes)
     dtype = values.array.dtype
     if is_time(dtype):
-        edges = _in_ticks(host_edges(as_times("bins", numpy_times("bins", bins), dtype)), dtype, bool(right))
+        edges = _in_ticks(host_edges(as_times("bins", bins, dtype)), dtype, bool(right))
     else:
         edges = host_edges(bins)
         if is_time(edges.dtype):
@@ -38,9 +39,9 @@ def digitize(
     call = Call([values], device, threads)
     indices, view = call.empty(values.view.shape, np.dtype(np.int64))
     call.finish(_core.digitize(call.queue, values.view, Operand("bins", edges).view, view, bool(right)))
-    return (
-        indices[()] if isinstance(indices, np.ndarray) and indices.ndim == 0 else as_result("result", indices)
-    )
+    if isinstance(indices, np.ndarray) and indices.ndim == 0:
+        return indices[()]
+    return as_result("result", indices)
 
 
 def _in_ticks(times: NDArray[Any], dtype: np.dtype[Any], right: bool) -> NDArray[np.int64]:

@@ -5,14 +5,31 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ogive import _core
 from ogive._core import DType, refuse_dtype
 
 Supported = Callable[[], list[DType]]
 
+_SUPPORTED: dict[str, Supported] = {
+    "histogram": _core.histogram_dtypes,
+    "weights": _core.weight_dtypes,
+    "bincount": _core.bincount_dtypes,
+    "digitize": _core.histogram_dtypes,
+    "kde": _core.kde_dtypes,
+    "adjacent_difference": _core.adjacent_difference_dtypes,
+    "diff": _core.diff_dtypes,
+}
+
 
 def every_dtype() -> list[DType]:
     return list(DType)
+
+
+def number_dtypes() -> list[DType]:
+    """Bools and real numbers."""
+    return [dtype for dtype in _core.histogram_dtypes() if dtype is not DType.time64]
 
 
 def only_bool() -> list[DType]:
@@ -38,3 +55,31 @@ def require_dtype(argument: str, dtype: Any, supported: Supported) -> DType:
 
 def is_time(dtype: Any) -> bool:
     return find_dtype(dtype) is DType.time64
+
+
+def as_samples(numbers: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Values that the C++ library found among samples of `dtype`. It gives times as ticks."""
+    native = dtype.newbyteorder("=")
+    return np.array(numbers, np.int64 if is_time(dtype) else native).view(native)
+
+
+def difference_dtype(dtype: Any) -> Any:
+    return np.dtype(dtype.str.replace("M", "m")) if is_time(dtype) else dtype
+
+
+@functools.cache
+def numpy_dtype(dtype: DType) -> np.dtype[Any]:
+    """The dtype that NumPy would work in."""
+    return np.dtype({DType.bool: "uint8", DType.bfloat16: "float32"}.get(dtype, dtype.name))
+
+
+def supported_dtypes(operation: str) -> list[str]:
+    """The element types that an operation takes, or with "weights" those of a histogram's weights.
+
+    "time64" stands for datetime64 and timedelta64.
+    """
+    if operation not in _SUPPORTED:
+        raise ValueError(
+            f"operation: expected one of {', '.join(map(repr, _SUPPORTED))}; found {operation!r}"
+        )
+    return [dtype.name for dtype in _SUPPORTED[operation]()]

@@ -1,7 +1,6 @@
 """Edges for `bins=` and `range=`: NumPy's where those are sound, and otherwise ones that lose no sample."""
 
 import contextlib
-import functools
 import math
 import numbers
 from typing import Any
@@ -9,17 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._call import Operand
-from ogive._core import ArrayView, Axis, DType, Queue, histogram_dtypes
-from ogive._dtypes import find_dtype
-
-_NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)
-
-
-@functools.cache
-def numpy_dtype(dtype: DType) -> np.dtype[Any]:
-    """The dtype that NumPy would work in."""
-    return np.dtype({DType.bool: "uint8", DType.bfloat16: "float32"}.get(dtype, dtype.name))
+from ogive._arguments import real_number, scalar
+from ogive._call import Operand, to_numpy
+from ogive._core import Axis, histogram_dtypes
 
 
 def host_edges(bins: Any) -> NDArray[Any]:
@@ -35,30 +26,7 @@ def given_limits(range: Any) -> tuple[Any, Any]:
         lo, hi = range
     except (TypeError, ValueError):
         raise ValueError(f"range: expected (min, max), found {range!r}") from None
-    return scalar(lo), scalar(hi)
-
-
-def scalar(value: Any) -> Any:
-    """A 0-D array of any library, such as `a.min()`, as a scalar."""
-    if isinstance(value, np.generic) or getattr(value, "ndim", None) != 0:
-        return value
-    return value[()] if isinstance(value, np.ndarray) else value.item()
-
-
-def real_number(name: str, value: Any) -> Any:
-    """A NumPy number as it is, since its type decides that of the edges, and any other as a float."""
-    number = scalar(value)
-    real = (
-        find_dtype(number.dtype) not in _NOT_REAL
-        if isinstance(number, np.generic)
-        else isinstance(number, numbers.Real)
-    )
-    if not real:
-        raise TypeError(f"{name}: expected a real number, found {number!r}")
-    try:
-        return number if isinstance(number, np.number) else float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
+    return scalar("range", lo), scalar("range", hi)
 
 
 def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, Any]:
@@ -107,15 +75,8 @@ def even_edges(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> NDArray[Any
     if np.isfinite(edges[[0, -1]]).all() and (edges[:-1] < edges[1:]).all():
         return edges
     with contextlib.suppress(ValueError):
-        return edges_of(Axis.even(bins, float(lo) - pad, float(hi) + pad))
+        return to_numpy(Axis.even(bins, float(lo) - pad, float(hi) + pad).edges())
     raise ValueError(
         f"bins: expected edges that float64 tells apart, found {bins} bins over [{lo}, {hi}]. "
         "Too many bins for data range"
     )
-
-
-def edges_of(axis: Axis) -> NDArray[Any]:
-    from_axis = axis.edges()
-    edges = np.empty(from_axis.size, from_axis.dtype.name)
-    Queue().copy(from_axis, ArrayView.of_buffer(edges, from_axis.dtype))
-    return edges

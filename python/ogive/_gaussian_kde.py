@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
+from ogive._arguments import is_sequence
 from ogive._box_mass import box_masses
-from ogive._call import renamed, renaming
 from ogive._core import Bandwidth, Interval, KdeOptions
+from ogive._estimate import density_at
 from ogive._gaussian_kde_arguments import (
     Samples,
     as_rows,
@@ -21,9 +22,9 @@ from ogive._gaussian_kde_arguments import (
     normalised_weights,
     random_source,
 )
-from ogive._kde import density_at
-from ogive._kde_arguments import RULES, given_tolerance, host_numbers, is_sequence
+from ogive._kde_arguments import RULES, given_tolerance, host_numbers
 from ogive._libraries import as_result, library_of, namespace_of
+from ogive._renaming import renamed, renaming
 
 _own_names = renaming(samples="dataset", queries="points", bandwidth="bw_method")
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ogive._arguments import real_number
 from ogive._call import Call, Operand
 from ogive._core import ArrayView, DType, kde_result_dtype
-from ogive._edges import real_number
-from ogive._kde_arguments import host_numbers, number_dtypes
+from ogive._dtypes import number_dtypes
+from ogive._kde_arguments import host_numbers
 from ogive._libraries import namespace_of
 
 

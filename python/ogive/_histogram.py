@@ -2,11 +2,12 @@ from typing import Any
 
 from ogive import _core
 from ogive._bins import axis_of
-from ogive._call import Operand, renaming
-from ogive._dask import any_dask
+from ogive._call import Operand
 from ogive._density import density_of, refuse_density_into
 from ogive._libraries import as_result
+from ogive._libraries.dask import any_dask
 from ogive._plain import plain_histogram
+from ogive._renaming import renaming
 from ogive._tally import Tally
 
 
@@ -54,7 +55,7 @@ def histogram(
         refuse_density_into(out)
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
     tally = Tally([samples], weights, axis, where, out, device, threads)
-    axes = [_core.in_ieee_mode(axis_of, *tally.bins_and_range(bins, range), tally)]
+    axes = [_core.in_ieee_mode(axis_of, bins, range, tally)]
     edges = tally.edges(axes[0])  # first, since an error must leave `out` unchanged
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=bool(density), wide_sums=bool(density)))
     return as_result("result", density_of(totals, axes, threads) if density else totals), edges
@@ -82,4 +83,4 @@ def histogram_bin_edges(
         return lazy_histogram(a, bins, range, None, weights, None, where, None, device, threads)[1]
     samples = Operand("a", a, _core.histogram_dtypes, masked=True)
     tally = Tally([samples], weights, None, where, None, device, threads)
-    return tally.edges(_core.in_ieee_mode(axis_of, *tally.bins_and_range(bins, range), tally))
+    return tally.edges(_core.in_ieee_mode(axis_of, bins, range, tally))

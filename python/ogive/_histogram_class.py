@@ -1,21 +1,20 @@
 import builtins
 import contextlib
 import importlib
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
 from ogive import _core, _json_file, _writer_info
+from ogive._arguments import integer, whole_number
 from ogive._axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
-from ogive._call import Operand, whole_number
-from ogive._dtypes import is_time
-from ogive._libraries import as_result
+from ogive._call import Operand, to_numpy
+from ogive._dtypes import is_time, number_dtypes
 from ogive._piece import Piece
 from ogive._plot import plot
 from ogive._preview import preview
-from ogive._storage import Cells, Storage, to_numpy
+from ogive._storage import Cells, Storage, flow_of
 
 Flow = bool | Literal["all"]
 
@@ -84,35 +83,20 @@ class Histogram:
 
         With `flow=True` each axis reads underflow, the bins, overflow. With `flow="all"`, NaN follows.
         """
-        part = _flow(flow)
-        with self._storage.reading() as (cells, call):
-            values, view = call.empty(tuple(cells.shape(part)), np.dtype(cells.dtype().name))
-            call.finish(cells.copy_values(view, part))
-        return as_result("values", values)
+        return self._storage.values(flow_of(flow))
 
     def variances(self, flow: Flow = False) -> Any:
         """The sums of squared weights, as float64. With no weights these are the counts."""
-        part = _flow(flow)
-        with self._storage.reading() as (cells, call):
-            dtype = np.dtype(np.float64 if cells.weighted() else np.int64)
-            variances, view = call.empty(tuple(cells.shape(part)), dtype)
-            call.finish(cells.copy_variances(view, part))
-        return as_result("variances", variances)
+        return self._storage.variances(flow_of(flow))
 
     def counts(self, flow: Flow = False) -> Any:
         """The counts. With weights these are the effective ones, `values**2 / variances`, or 0 if empty."""
-        part = _flow(flow)
-        with self._storage.reading() as (cells, call):
-            if cells.weighted():
-                return call.from_host(to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)))
-            counts, view = call.empty(tuple(cells.shape(part)), np.dtype(np.int64))
-            call.finish(cells.copy_values(view, part))
-        return as_result("counts", counts)
+        return self._storage.counts(flow_of(flow))
 
     def sum(self, flow: Flow = False) -> float:
         """The exact sum of `values(flow)`, rounded once."""
         with self._storage.reading() as (cells, _):
-            return cells.sum(_flow(flow))
+            return cells.sum(flow_of(flow))
 
     def underflow(self, axis: int = 0) -> float:
         """The total of the samples below the first edge of one axis, wherever they are on the others."""
@@ -171,7 +155,7 @@ class Histogram:
     def density(self) -> Any:
         """Each bin's share of the total of the bins, over its volume. An empty or infinite bin has 0."""
         with self._storage.reading() as (cells, call):
-            return call.from_host(to_numpy(cells.density()).reshape(self.shape))
+            return call.from_host(to_numpy(cells.density()).reshape(self.shape), "density")
 
     def cdf(self, *, axis: int = 0, flow: bool = True) -> Any:
         """The share of the samples that are before each edge of one axis.
@@ -179,7 +163,7 @@ class Histogram:
         NaN samples are left out, and with `flow=False` so are underflow and overflow.
         """
         with self._storage.reading() as (cells, call):
-            return call.from_host(to_numpy(cells.cdf(self._number(axis), bool(flow))))
+            return call.from_host(to_numpy(cells.cdf(self._number(axis), bool(flow))), "cdf")
 
     def quantile(self, q: Any, *, axis: int = 0, flow: bool = True) -> Any:
         """Where `cdf`, linear within each bin, first reaches `q`, which is a number or an array.
@@ -188,14 +172,14 @@ class Histogram:
         edges, and are NaT where a number would not be finite.
         """
         number = self._number(axis)
-        given = Operand("q", q, _share_dtypes)
+        given = Operand("q", q, number_dtypes)
         shares = given.library.to_host(given.array).astype(np.float64)
         dtype = self._axes[number].edges.dtype
         with self._storage.reading() as (cells, call):
             found = to_numpy(cells.quantiles(shares.ravel().tolist(), number, bool(flow), is_time(dtype)))
             if is_time(dtype):
                 return found.view(dtype).reshape(shares.shape)[()]
-            return call.from_host(found.reshape(shares.shape)) if shares.ndim else found.item()
+            return call.from_host(found.reshape(shares.shape), "quantile") if shares.ndim else found.item()
 
     def plot(self, ax: Any = None, *, errors: bool = True, **style: Any) -> Any:
         """Draw one axis as steps, or two as a mesh with a colour bar, and return the matplotlib Axes.
@@ -283,10 +267,7 @@ class Histogram:
         return preview(repr(self), self._axes, self._storage.to_host().values[(slice(1, -2),) * self.ndim])
 
     def _number(self, axis: Any) -> int:
-        try:
-            number = operator.index(axis)
-        except TypeError:
-            raise TypeError(f"axis: expected an integer, found {axis!r}") from None
+        number = integer("axis", axis)
         if not -self.ndim <= number < self.ndim:
             raise ValueError(f"axis: expected {-self.ndim} to {self.ndim - 1}, found {number}")
         return number % self.ndim
@@ -307,15 +288,3 @@ def _assemble(axes: Sequence[Edges], storage: Storage) -> Histogram:
     histogram = Histogram.__new__(Histogram)
     histogram._axes, histogram._storage = tuple(axes), storage
     return histogram
-
-
-def _flow(flow: Any) -> _core.Flow:
-    if isinstance(flow, bool | np.bool_):
-        return _core.Flow.outliers if flow else _core.Flow.none
-    if isinstance(flow, str) and flow == "all":
-        return _core.Flow.all
-    raise ValueError(f"flow: expected False, True or 'all', found {flow!r}")
-
-
-def _share_dtypes() -> list[_core.DType]:
-    return [dtype for dtype in _core.histogram_dtypes() if dtype is not _core.DType.time64]

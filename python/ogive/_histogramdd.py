@@ -1,20 +1,14 @@
-import numbers
 from typing import Any
 
-import numpy as np
-
 from ogive import _core
-from ogive._axes import Edges
-from ogive._bins import axis_of, bin_count, is_sequence
-from ogive._call import Operand, renamed, renaming, table_columns
-from ogive._dask import any_dask
+from ogive._arguments import is_sequence
+from ogive._call import Operand, table_columns
 from ogive._density import density_of, refuse_density_into
-from ogive._edges import numpy_dtype
+from ogive._joint_bins import MAX_DIMENSIONS, axes_of, column_count, is_listed, per_dimension
 from ogive._libraries import as_result
+from ogive._libraries.dask import any_dask
+from ogive._renaming import renaming
 from ogive._tally import Tally
-
-#: The most dimensions that a NumPy array, and so the result, can have.
-_MAX_DIMENSIONS = 64
 
 
 @renaming(totals="out")
@@ -77,7 +71,7 @@ def histogram2d(
     Returns:
         The totals, with `x` along their first dimension, then the edges of `x` and those of `y`.
     """
-    if is_sequence(bins) and len(bins) > 2:
+    if is_listed(bins) and len(bins) > 2:
         bins = [bins, bins]
     if any_dask(x, y, weights, where):
         from ogive._dask.histogram import lazy_histogram2d
@@ -96,9 +90,9 @@ def _column(name: str, array: Any) -> Operand:
 
 def _columns_of(sample: Any) -> list[Operand]:
     if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
-        if len(sample) > _MAX_DIMENSIONS:
+        if len(sample) > MAX_DIMENSIONS:
             raise ValueError(
-                f"sample: expected at most {_MAX_DIMENSIONS} columns, found {len(sample)}; "
+                f"sample: expected at most {MAX_DIMENSIONS} columns, found {len(sample)}; "
                 "pass a list of points as an array"
             )
         return [_column(f"sample[{i}]", column) for i, column in enumerate(sample)]
@@ -110,12 +104,6 @@ def _columns_of(sample: Any) -> list[Operand]:
     return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
 
 
-def column_count(shape: tuple[int, ...]) -> int:
-    if len(shape) > 2 or not 1 <= shape[1] <= _MAX_DIMENSIONS:
-        raise ValueError(f"sample: expected shape (n, d) with d from 1 to {_MAX_DIMENSIONS}, found {shape}")
-    return shape[1]
-
-
 def _histogram_of(
     tally: Tally, bins: Any, ranges: Any, density: bool | None, threads: int | None
 ) -> tuple[Any, list[Any]]:
@@ -124,36 +112,3 @@ def _histogram_of(
     edges = [tally.edges(axis) for axis in axes]  # first, since an error must leave `out` unchanged
     totals = tally.histogram(axes, tally.result_dtype(wide_counts=True, wide_sums=True))
     return as_result("result", density_of(totals, axes, threads) if density else totals), edges
-
-
-def per_dimension(bins: Any, ranges: Any, dimensions: int) -> tuple[list[Any], list[Any]]:
-    each_bins = _one_each("bins", bins, dimensions) if is_sequence(bins) else [bins] * dimensions
-    each_range = [None] * dimensions if ranges is None else _one_each("range", ranges, dimensions)
-    return each_bins, each_range
-
-
-def _one_each(name: str, values: Any, dimensions: int) -> list[Any]:
-    if not is_sequence(values) or len(values) != dimensions:
-        found = len(values) if is_sequence(values) else repr(values)
-        raise ValueError(f"{name}: expected an entry for each of {dimensions} dimensions, found {found}")
-    return list(values)
-
-
-def axes_of(each_bins: list[Any], each_range: list[Any], tally: Tally) -> list[Edges]:
-    numeric = [numpy_dtype(view.dtype) for view in tally.views if view.dtype is not _core.DType.time64]
-    stacked = np.result_type(bool, *numeric)
-    names = [
-        {"samples": column.name, "bins": f"bins[{i}]", "edges": f"bins[{i}]", "range": f"range[{i}]"}
-        for i, column in enumerate(tally.columns)
-    ]
-    counts, axes = [], []
-    for i, bins in enumerate(each_bins):
-        with renamed(names[i]):
-            if isinstance(bins, numbers.Real) and bins < 1:
-                raise ValueError(f"bins: expected a positive integer, found {bins}")
-            counts.append(bin_count(bins))
-    tally.check_size(counts)
-    for i, (bins, limits) in enumerate(zip(each_bins, each_range, strict=True)):
-        with renamed(names[i]):
-            axes.append(axis_of(*tally.bins_and_range(bins, limits, i), tally, i, stacked))
-    return axes

@@ -1,6 +1,5 @@
 """From a KDE's arguments in Python to those of the C++ library, where times are ticks."""
 
-import datetime
 import math
 import numbers
 from typing import Any
@@ -8,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._arguments import is_sequence, on_host, real_number, scalar
 from ogive._call import Operand
-from ogive._core import Bandwidth, BandwidthRule, DType, Interval, kde_dtypes
-from ogive._dtypes import is_time
-from ogive._edges import real_number, scalar
-from ogive._libraries import library_of
+from ogive._core import Bandwidth, BandwidthRule, Interval
+from ogive._dtypes import difference_dtype, is_time, number_dtypes
 from ogive._times import as_times, ticks_up
 
 RULES = {
@@ -26,10 +24,6 @@ RULES = {
 
 #: The ends of one axis, where None is open. Integers stay so, since float64 would round some.
 Limits = tuple[float | None, float | None]
-
-
-def number_dtypes() -> list[DType]:
-    return [dtype for dtype in kde_dtypes() if dtype is not DType.time64]
 
 
 def host_numbers(name: str, values: Any) -> NDArray[np.float64]:
@@ -67,36 +61,16 @@ def given_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
     return Bandwidth.from_covariance(matrix.ravel().tolist())
 
 
-def is_sequence(value: Any) -> bool:
-    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
-
-
-def on_host(name: str, value: Any) -> Any:
-    """With NumPy arrays for those of any library, through any nesting of lists and tuples."""
-    if isinstance(value, list | tuple):
-        return [on_host(name, each) for each in value]
-    if isinstance(value, np.generic) or not hasattr(value, "ndim"):
-        return value
-    library = library_of(value.__class__)
-    return library.to_host(library.accept(name, value))
-
-
 def _deviation(given: Any, dtype: Any) -> float:
-    width = _numpy_time(scalar(given))
+    width = scalar("bandwidth", given)
     if not (isinstance(width, np.timedelta64) and is_time(dtype)):
         return float(real_number("bandwidth", width))
     try:
-        return float(width / np.ones((), dtype.str.replace("M", "m")))
+        return float(width / np.ones((), difference_dtype(dtype)))
     except (TypeError, OverflowError):
         raise TypeError(
             f"bandwidth: expected a unit that converts to that of {dtype}, found {width.dtype}"
         ) from None
-
-
-def _numpy_time(value: Any) -> Any:
-    if hasattr(value, "to_numpy"):  # pandas' times have nanoseconds, which those of datetime lack
-        return value.to_numpy()
-    return np.timedelta64(value) if isinstance(value, datetime.timedelta) else value
 
 
 def given_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
@@ -117,7 +91,7 @@ def given_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
 def _limit(name: str, given: Any, dtype: Any) -> float | None:
     if given is None:
         return None
-    value = _numpy_time(scalar(given))
+    value = scalar(name, given)
     is_number = isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64)
     if is_number or not is_time(dtype):
         rounded = float(real_number(name, value))

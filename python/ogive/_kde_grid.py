@@ -1,21 +1,11 @@
-import math
 from typing import Any
 
-import numpy as np
-
-from ogive import _core
-from ogive._call import Call, Operand, renaming, whole_number
-from ogive._core import GridAxis
-from ogive._dask import any_dask
-from ogive._dtypes import is_time
-from ogive._kde import Estimate, density_at, new_density
-from ogive._kde_arguments import given_limits, is_sequence
-from ogive._libraries import as_result, namespace_of
-from ogive._times import even_time_edges
-
-#: Points on each axis, by the number of axes.
-_DEFAULT_LENGTHS = {1: 1024, 2: 256, 3: 64}
-_LAST_TICK = 2**63 - 1
+from ogive._call import Call
+from ogive._estimate import Estimate
+from ogive._grid import density_on_grid, grid_coordinates
+from ogive._libraries import as_result
+from ogive._libraries.dask import any_dask
+from ogive._renaming import renaming
 
 
 @renaming(samples="data")
@@ -60,81 +50,3 @@ def kde_grid(
     coordinates = grid_coordinates(shape, range, estimate, call)
     axes = [call.from_host(each, "coordinates") for each in coordinates]
     return as_result("result", density_on_grid(coordinates, estimate, call)), axes
-
-
-def grid_coordinates(shape: Any, range: Any, estimate: Estimate, call: Call) -> list[Any]:
-    """A NumPy array for each axis."""
-    lengths = grid_lengths(shape, estimate)
-    axes = zip(lengths, _spans(range, lengths, estimate, call), strict=True)
-    if is_time(estimate.dtype):
-        return [_whole_ticks(n, *span, estimate.dtype, may_shorten=shape is None) for n, span in axes]
-    return [np.linspace(float(low), float(high), n) for n, (low, high) in axes]
-
-
-def density_on_grid(coordinates: list[Any], estimate: Estimate, call: Call) -> Any:
-    samples, lengths = estimate.samples.view, tuple(map(len, coordinates))
-    if is_time(estimate.dtype):
-        points = np.stack(np.meshgrid(*coordinates, indexing="ij"), axis=-1)
-        queries = Operand("points", points.reshape(-1, estimate.d))
-        density = density_at(call, samples, queries.view, estimate.options)
-        return namespace_of(density).reshape(density, lengths)
-    grid = [GridAxis(len(each), each[0], each[-1]) for each in coordinates]
-    density, view = new_density(call, samples, samples, lengths)
-    _core.kde_grid(call.queue, samples, grid, view, estimate.options).wait()
-    return density
-
-
-def grid_lengths(shape: Any, estimate: Estimate) -> tuple[int, ...]:
-    d = estimate.d
-    if d not in _DEFAULT_LENGTHS:
-        raise ValueError(
-            f"data: expected 1 to 3 columns for a grid, found shape {estimate.samples.view.shape}; "
-            "pass data.T if it is transposed, or use kde, which takes any dimensions"
-        )
-    if not is_sequence(shape):
-        shape = [_DEFAULT_LENGTHS[d] if shape is None else shape] * d
-    lengths = tuple(whole_number("shape", length) for length in shape)
-    if len(lengths) != d:
-        raise ValueError(
-            f"shape: expected a number, or one for each of the data's {d} columns, found {shape}"
-        )
-    _core.grid_size(lengths)
-    return lengths
-
-
-def _spans(range: Any, lengths: tuple[int, ...], estimate: Estimate, call: Call) -> list[tuple[float, float]]:
-    """The ends of each axis."""
-    limits: list[Any] = given_limits("range", range, estimate.d, estimate.dtype)
-    if any(None in pair for pair in limits):
-        estimate.settle_bandwidth(call)
-        covering = _core.covering_grid(call.queue, estimate.samples.view, lengths, estimate.options)
-        walls = estimate.limits or [(None, None)] * estimate.d
-        limits = [
-            (_end(low, axis.low, wall[0]), _end(high, axis.high, wall[1]))
-            for (low, high), axis, wall in zip(limits, covering, walls, strict=True)
-        ]
-    for low, high in limits:
-        if not 0 <= high - low < math.inf:
-            raise ValueError(f"range: expected finite limits with the low one first, found [{low}, {high}]")
-    return limits
-
-
-def _end(given: float | None, covering: float, wall: float | None) -> float:
-    """A grid that reaches a bound ends exactly there, though float64 may round it."""
-    if given is not None:
-        return given
-    return wall if wall is not None and float(wall) == covering else covering
-
-
-def _whole_ticks(length: int, low: float, high: float, dtype: Any, *, may_shorten: bool) -> Any:
-    """Times that are as evenly spaced as their unit allows."""
-    first = min(max(math.floor(low), -_LAST_TICK), _LAST_TICK)
-    last = min(max(math.ceil(high), first), _LAST_TICK)
-    ticks = last - first + 1
-    if length > ticks and not may_shorten:
-        raise ValueError(
-            f"shape: expected at most the {ticks} ticks of {dtype} in the range, found {length}; "
-            "convert the data to a finer unit"
-        )
-    steps = min(length, ticks) - 1
-    return even_time_edges(steps, first, last, dtype) if steps else np.array([first]).astype(dtype)

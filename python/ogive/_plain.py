@@ -10,8 +10,7 @@ from ogive._axes import Edges
 from ogive._bins import MAX_KEPT_BINS, even_axis
 from ogive._call import EVERY_CORE
 from ogive._core import ArrayView, Axis, DType
-from ogive._dtypes import require_dtype
-from ogive._edges import numpy_dtype
+from ogive._dtypes import numpy_dtype, require_dtype
 from ogive._libraries import library_of
 
 _NUMBER = (float, int, np.number)

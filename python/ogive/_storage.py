@@ -3,14 +3,15 @@
 import contextlib
 import copy
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._call import Call, Operand
+from ogive._call import Call, Operand, to_numpy
+from ogive._libraries import as_result
 
 _NAME = "the histogram"
 _NO_DATA = Operand(_NAME, np.empty(1))
@@ -86,6 +87,21 @@ class Storage:
     def device(self) -> str:
         return self._cells.device()
 
+    def values(self, part: _core.Flow) -> Any:
+        with self.reading() as (cells, call):
+            return _copied("values", cells.copy_values, cells.dtype().name, cells, part, call)
+
+    def variances(self, part: _core.Flow) -> Any:
+        with self.reading() as (cells, call):
+            dtype = "float64" if cells.weighted() else "int64"
+            return _copied("variances", cells.copy_variances, dtype, cells, part, call)
+
+    def counts(self, part: _core.Flow) -> Any:
+        with self.reading() as (cells, call):
+            if not cells.weighted():
+                return _copied("counts", cells.copy_values, "int64", cells, part, call)
+            return call.from_host(to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)), "counts")
+
     def to_host(self) -> Cells:
         """Values and variances of one moment, whatever other threads add."""
         every = _core.Flow.all
@@ -109,7 +125,22 @@ class Storage:
         return other
 
 
-def to_numpy(view: _core.ArrayView) -> NDArray[Any]:
-    array = np.empty(view.size, view.dtype.name)
-    _core.Queue().copy(view, _core.ArrayView.of_buffer(array, view.dtype))
-    return array
+def flow_of(flow: Any) -> _core.Flow:
+    if isinstance(flow, bool | np.bool_):
+        return _core.Flow.outliers if flow else _core.Flow.none
+    if isinstance(flow, str) and flow == "all":
+        return _core.Flow.all
+    raise ValueError(f"flow: expected False, True or 'all', found {flow!r}")
+
+
+def _copied(
+    name: str,
+    copy_to: Callable[..., _core.Event],
+    dtype: str,
+    cells: _core.Histogram,
+    part: _core.Flow,
+    call: Call,
+) -> Any:
+    array, view = call.empty(tuple(cells.shape(part)), np.dtype(dtype))
+    call.finish(copy_to(view, part))
+    return as_result(name, array)

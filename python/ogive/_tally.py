@@ -12,7 +12,6 @@ from ogive._axes import Edges
 from ogive._call import Call, Operand, broadcast, output, stretched
 from ogive._core import ArrayView, DType, Event
 from ogive._dtypes import only_bool
-from ogive._libraries import numpy_times
 
 _WIDER = {DType.float32: DType.float64, DType.complex64: DType.complex128}
 
@@ -61,12 +60,6 @@ class Tally:
         self._out_as_given = out
         self.out = None if out is None else output("out", out)
         self.call = Call(operands if self.out is None else [*operands, self.out], device, threads)
-
-    def bins_and_range(self, bins: Any, range: Any, column: int = 0) -> tuple[Any, Any]:
-        """For a column of times, they may be given as those of pandas or Arrow."""
-        if self.views[column].dtype is not DType.time64:
-            return bins, range
-        return numpy_times("bins", bins), numpy_times("range", range)
 
     def check_size(self, bins: Sequence[int]) -> None:
         """Refuse a result too large to hold, before its edges or totals are made."""

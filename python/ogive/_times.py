@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._arguments import on_host
+
 
 def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """`values`, which may be text or datetime objects, as times of the kind of `dtype` in their own unit."""
+    """`values`, which may be text or of any library, as times of the kind of `dtype` in their own unit."""
     if isinstance(values, list | tuple) and values:
         # NumPy would convert them to their finest unit and let the others overflow.
         each = [as_times(name, value, dtype) for value in values]
         finest = functools.reduce(functools.partial(_finer_unit, name), (time.dtype for time in each))
         return np.array([_exactly(name, time, finest) for time in each])
+    values = on_host(name, values)
     times = np.asarray(values)
     if times.dtype.kind in "OU":
         try:
@@ -33,9 +36,8 @@ def _finer_unit(name: str, a: np.dtype[Any], b: np.dtype[Any]) -> np.dtype[Any]:
         finer: np.dtype[Any] = np.promote_types(a, b)
     except (TypeError, OverflowError):
         raise TypeError(f"{name}: expected a unit that converts to {b}, found {a}") from None
-    return (
-        np.dtype(f"{finer.kind}8[D]") if np.datetime_data(finer)[0] == "W" else finer
-    )  # no month is whole weeks
+    in_weeks = np.datetime_data(finer)[0] == "W"  # no month is whole weeks
+    return np.dtype(f"{finer.kind}8[D]") if in_weeks else finer
 
 
 def _exactly(name: str, times: NDArray[Any], finer: np.dtype[Any]) -> NDArray[Any]:

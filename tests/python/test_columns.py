@@ -1,5 +1,6 @@
 """pandas and Arrow columns. The oracle is NumPy on the values that are not null."""
 
+import datetime
 import decimal
 import tracemalloc
 
@@ -123,6 +124,36 @@ def test_zoned_times_are_instants_in_utc():
     assert_array_equal(
         ogive.diff(present, prepend=times.min()).view(int), np.diff(X[~X_NULL], prepend=0) * 1001
     )
+
+
+ZONE = datetime.timezone(datetime.timedelta(hours=2))
+
+
+@pytest.mark.parametrize(
+    ("time", "first", "unit"),
+    [
+        (lambda i: pd.Timestamp(2**60 + i, tz="Asia/Kolkata"), 2**60, "M8[ns]"),
+        (lambda i: pd.Timedelta(i), 0, "m8[ns]"),
+        (lambda i: pa.scalar(2**60 + i, pa.timestamp("ns", "Asia/Kolkata")), 2**60, "M8[ns]"),
+        (lambda i: datetime.datetime(1970, 1, 1, 2, 0, 0, i, ZONE), 0, "M8[us]"),
+        (lambda i: datetime.date(1970, 1, 1 + i), 0, "M8[D]"),
+        (lambda i: datetime.timedelta(microseconds=i), 0, "m8[us]"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_limits_and_edges_may_be_times_of_any_library(time, first, unit):
+    x = (first + np.arange(9)).astype(unit)
+    for axis in (ogive.Even(2, time(1), time(5)), ogive.Edges([time(1), time(3), time(5)])):
+        assert_array_equal(axis.edges, x[1:6:2], strict=True)
+    assert ogive.histogram(x, 2, (time(1), time(5)))[0].tolist() == [2, 3]
+    assert_array_equal(ogive.kde_grid(x, 3, range=(time(1), time(5)))[1][0], x[1:6:2])
+
+
+def test_an_arrow_scalar_is_a_number_unless_it_is_null():
+    x = pa.array([1.0, None, 2.0, 5.0])
+    assert ogive.histogram(x, 2, (x[0], x[3]))[0].tolist() == [2, 1]
+    with pytest.raises(ValueError, match=r"^range: expected no nulls"):
+        ogive.histogram(x, 2, (x[0], x[1]))
 
 
 def test_arrow_dates_and_half_floats_are_read():

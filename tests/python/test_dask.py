@@ -56,6 +56,24 @@ def test_nulls_in_a_dataframe_column_are_left_out_as_in_pandas():
     np.testing.assert_allclose(computed(ogive.kde(lazy)).compressed(), ogive.kde(column.dropna()), 1e-11)
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_times_of_pandas_keep_their_zone_and_nanoseconds_beside_a_dataframe_column():
+    pd, dd = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
+    times = pd.Series(pd.date_range("2026-01-01", periods=9, freq="1ns", tz="Asia/Kolkata"))
+    lazy = dd.from_pandas(times, npartitions=2)
+    for bins, limits in [(2, (times[1], times[5])), (times[1:6:2], None), (list(times[1:6:2]), None)]:
+        assert computed(ogive.histogram(lazy, bins, limits))[0].tolist() == [2, 3]
+    assert computed(ogive.diff(lazy, prepend=times[3])).view(int).tolist() == [-3] + [1] * 8
+
+
+def test_histograms_that_other_processes_filled_add_up():
+    x, h = np.random.default_rng(0).normal(size=100), ogive.Histogram(ogive.Even(4, -2, 2))
+    parts = [dask.delayed(h.copy().fill)(piece) for piece in np.split(x, 4)]
+    total = dask.delayed(sum)(parts).compute(scheduler="processes", num_workers=1)
+    assert total.values().tolist() == np.histogram(x, 4, (-2, 2))[0].tolist()
+    assert total.sum("all") == 100
+
+
 X, ROWS = untouchable(), untouchable((40, 2))
 
 
@@ -105,6 +123,8 @@ def test_what_cannot_be_done_is_refused_at_once_by_name(call, message):
         ("x", ogive.adjacent_difference),
         ("x", lambda x: ogive.digitize(x, [0, 1])),
         ("dataset", ogive.gaussian_kde),
+        ("range", lambda x: ogive.histogram([0, 1], 2, (0, x.max()))),
+        ("hi", lambda x: ogive.Even(2, 0, x.max())),
         ("samples", lambda x: ogive.Histogram(ogive.Even(2, 0, 1)).fill(x)),
     ],
 )

@@ -133,6 +133,7 @@ def test_a_tolerance_holds_for_the_whole_estimate_when_chunks_lie_apart(kernel, 
         (correlated(80, 2), {"shape": (7, 5), "range": [(-1, None), None], "weights": some_weights(80)}),
         (abs(correlated(80, 3)), {"shape": 4, "bounds": [(0, None), None, None], "kernel": "cosine"}),
         (np.arange(80).astype("M8[D]"), {"bandwidth": 2}),
+        (correlated(80, 2).astype(">f8"), {"shape": 4, "bandwidth": 1}),
     ],
 )
 def test_a_grid_is_that_of_one_process(data, options):

@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as arrays
 from oracle import assert_same
 
 import ogive
-from ogive import _diff
+from ogive import _diff_parts
 
 DTYPES = ["?", "i1", "u2", ">i4", "i8", "u8", "f2", "f4", ">f8", "c8", ">c16", "M8[s]", ">m8[ms]"]
 
@@ -53,7 +53,7 @@ def test_any_layout_and_dtype_gives_numpys_result(problem):
 )
 def test_dtypes_are_promoted_as_numpys_are_across_blocks(problem, block):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_diff, "_BLOCK", block)
+        patch.setattr(_diff_parts, "_BLOCK", block)
         assert_matches_numpy(problem)
 
 

@@ -156,6 +156,7 @@ def test_out_is_refused(on_jax):
     [
         ("a", lambda x: ogive.histogram(x, 2, (0, 1))),
         ("weights", lambda x: ogive.histogram(X, weights=x)),
+        ("range", lambda x: ogive.histogram(X, 2, (0, x.max()))),
         ("points", lambda x: ogive.kde(X, x)),
         ("bandwidth", lambda x: ogive.kde(X, bandwidth=x.sum())),
     ],

@@ -89,7 +89,7 @@ def test_a_rule_is_applied_once(monkeypatch):
         return function(*arguments)
 
     for name in ("choose_bandwidth", "covering_grid", "kde_grid"):
-        monkeypatch.setattr(ogive._core, name, functools.partial(noting, getattr(ogive.core, name)))
+        monkeypatch.setattr(ogive._core, name, functools.partial(noting, getattr(ogive._core, name)))
     ogive.kde_grid([0, 1, 3], 4)
     assert rules == [ogive.core.BandwidthRule.scott, None, None]
 

@@ -68,6 +68,10 @@ def test_the_files_and_pickles_of_format_1_open_whole():
     assert pickled["counts"].values().tolist() == [[2**60 + 1, 0], [0, 2**60]]
 
 
+def test_a_pickle_names_no_private_module():
+    assert b"ogive._" not in pickle.dumps(CASES)
+
+
 @pytest.mark.parametrize("thing", [small(), Even(2, 0, 2)], ids=["histogram", "axis"])
 def test_a_pickle_of_a_newer_format_is_refused(thing):
     with pytest.raises(ValueError, match=r"^pickle: expected format 1, found 2; a newer Ogive"):

@@ -12,7 +12,7 @@ from scipy import stats
 import ogive
 
 SCIPYS_CLASS = stats.gaussian_kde
-SOURCES = {inspect.getfile(SCIPYS_CLASS): "scipy", inspect.getfile(ogive.gaussian_kde): "ogive"}
+SOURCES = {inspect.getfile(SCIPYS_CLASS): "scipy", inspect.getfile(ogive.gaussian_kde.pdf): "ogive"}
 
 
 class OnDevice(ogive.gaussian_kde):

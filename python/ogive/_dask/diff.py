@@ -10,14 +10,16 @@ import numpy as np
 from ogive._call import Call, Operand
 from ogive._dask.graph import Block, Index, layer, mapped
 from ogive._dask.inputs import aligned, as_lazy, has_masks, stand_in
-from ogive._diff import beside, common_dtype, diff, refuse_rounding
+from ogive._diff_parts import beside, common_dtype, diff_in_memory, refuse_rounding
+from ogive._dtypes import difference_dtype
 from ogive._libraries import is_masked_array
+from ogive._libraries.dask import any_dask
 
 
 def lazy_diff(a: Any, n: int, axis: Any, prepend: Any, append: Any, device: Any, threads: int | None) -> Any:
     source = as_lazy("a", a)
     sample = Operand("a", stand_in(source, [0] * source.ndim))
-    diff(sample.array, 1, axis, threads=threads)
+    diff_in_memory(sample.array, 1, axis, None, None, None, threads)  # for its checks
     axis %= source.ndim
     parts = {
         name: source if name == "a" else _part(name, value, source, sample, axis)
@@ -52,7 +54,7 @@ def lazy_diff(a: Any, n: int, axis: Any, prepend: Any, append: Any, device: Any,
         functools.partial(_difference, n=n, axis=axis, device=device, threads=threads),
         arguments,
         _along(source.chunks, axis, [lengths[i] for i in giving]),
-        diff(np.empty(0, dtype)).dtype,
+        difference_dtype(dtype),
         masked=has_masks(*parts.values()),
     )
 
@@ -63,7 +65,9 @@ def _along(values: Any, axis: int, value: Any) -> tuple[Any, ...]:
 
 def _part(name: str, value: Any, a: Any, sample: Operand, axis: int) -> Any:
     """`prepend` or `append`, with the chunks of `a` off the axis."""
-    part = as_lazy(name, beside(sample, name, value).array if type(value) is int else value)
+    part = as_lazy(
+        name, value if any_dask(value) or is_masked_array(value) else beside(sample, name, value).array
+    )
     if part.ndim:
         own = part.chunks[axis] if part.ndim == a.ndim else (1,)
         return aligned(name, part, _along(a.chunks, axis, own), "a")
@@ -120,4 +124,4 @@ def _repeated(scalar: Any, neighbour: Any, axis: int) -> Any:
 
 
 def _difference(block: Any, before: Any, n: int, axis: int, device: Any, threads: int | None) -> Any:
-    return diff(block, n, axis, before, device=device, threads=threads)
+    return diff_in_memory(block, n, axis, before, None, device, threads)

@@ -9,15 +9,17 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from ogive import _core
+from ogive._arguments import is_sequence
 from ogive._axes import Edges
-from ogive._bins import axis_of, is_sequence
-from ogive._call import Operand, renamed
-from ogive._dask import any_dask, refuse_dask
+from ogive._bins import axis_of
+from ogive._call import Operand
 from ogive._dask.graph import constant, item, mapped, merged
 from ogive._dask.inputs import aligned, as_lazy, stand_in, whole_rows
 from ogive._density import density_of
-from ogive._dtypes import is_time
-from ogive._histogramdd import axes_of, column_count, per_dimension
+from ogive._dtypes import as_samples
+from ogive._joint_bins import axes_of, column_count, per_dimension
+from ogive._libraries.dask import any_dask, refuse_dask
+from ogive._renaming import renamed
 from ogive._tally import Tally
 
 
@@ -35,7 +37,7 @@ class _Job:
     threads: int | None
 
     def is_automatic(self, i: int) -> bool:
-        return self.ranges[i] is None and not (is_sequence(self.bins[i]) or isinstance(self.bins[i], Edges))
+        return self.ranges[i] is None and not is_sequence(self.bins[i])
 
     def tally(self, weights: Any, where: Any, *columns: Any) -> Tally:
         operands = [
@@ -170,12 +172,11 @@ def _extremes(*arrays: Any, job: _Job) -> list[NDArray[Any]]:
     tally = job.tally(*arrays)
     extremes = []
     for i, (column, view) in enumerate(zip(tally.columns, tally.views, strict=True)):
-        dtype = column.array.dtype.newbyteorder("=")
         with renamed({"samples": column.name}):
             found = job.is_automatic(i) and _core.sample_range(tally.call.queue, view, (), tally.selection)
         if found is None:
             return [np.empty(0, each.array.dtype) for each in tally.columns]
-        extremes.append(np.array(found or (0, 0), np.int64 if is_time(dtype) else dtype).view(dtype))
+        extremes.append(as_samples(found or (0, 0), column.array.dtype))
     return extremes
 
 

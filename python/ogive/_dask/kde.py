@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
+from ogive._arguments import is_sequence
 from ogive._call import Operand
-from ogive._dask import any_dask, kde_chunks, refuse_dask
+from ogive._dask import kde_chunks
 from ogive._dask.graph import Block, Index, block_at, constant, item, layer, mapped, merged
 from ogive._dask.inputs import aligned, as_lazy, has_masks, stand_in, whole_rows
 from ogive._dask.kde_chunks import Plan, Samples
 from ogive._dask.moments import MAX_DIMENSIONS, merged_moments
 from ogive._dtypes import is_time
-from ogive._kde import kde, refuse_transposed
-from ogive._kde_arguments import given_bandwidth, given_limits, given_tolerance, is_sequence
-from ogive._kde_grid import grid_lengths
+from ogive._estimate import Estimate, refuse_other_points, refuse_transposed
+from ogive._grid import grid_lengths
+from ogive._kde_arguments import given_bandwidth, given_limits, given_tolerance
+from ogive._libraries.dask import any_dask, refuse_dask
 
 
 class _Estimate:
@@ -67,7 +69,10 @@ class _Estimate:
         queries = self.row[:0] if points is None else stand_in(points, (0, *points.shape[1:]))
         ones = None if self.weights is None else np.ones(1, self.weights.dtype)
         width = 1 if rule is not None else options.bandwidth
-        self.dtype = kde(self.row, queries, bandwidth=width, weights=ones).dtype
+        trial = Estimate(
+            self.row, width, ones, "gaussian", None, points=Operand("points", queries, _core.kde_dtypes)
+        )
+        self.dtype = trial.density(None, None).dtype
 
     def density(self, sums: Any, chunks: Any, own: Any = None) -> Any:
         """From sums whose last dimension runs over the chunks of samples."""
@@ -106,10 +111,7 @@ def lazy_kde(
 ) -> Any:
     given = None if points is None or points is data else whole_rows("points", as_lazy("points", points))
     if leave_one_out and given is not None:
-        raise ValueError(
-            "points: expected none with leave_one_out, which scores the data themselves, found another "
-            "array; omit one of the two arguments"
-        )
+        refuse_other_points()
     options = Plan(bandwidth, kernel, bounds, device, threads, bool(log), given_tolerance(tolerance))
     estimate = _Estimate(data, weights, options, given, bool(leave_one_out))
     queries = estimate.chunks if given is None else given
@@ -143,7 +145,8 @@ def lazy_kde_grid(
     row, chunks = estimate.row, estimate.chunks
     lengths: list[float] = list(grid_lengths(shape, options.here().estimate(row)[0]))
     if any(None in pair for pair in given_limits("range", range, estimate.d, row.dtype)):
-        extremes = merged(kde_chunks.corners, mapped(kde_chunks.corners, [chunks], chunks.chunks))
+        corners = functools.partial(kde_chunks.corners, threads=threads)
+        extremes = merged(corners, mapped(corners, [chunks], chunks.chunks))
         coordinates = mapped(kde_chunks.coordinates, [estimate.plan, extremes], [], shape=shape, range=range)
         if is_time(row.dtype) and shape is None:
             lengths = [math.nan] * estimate.d  # the default shrinks to the ticks in the range

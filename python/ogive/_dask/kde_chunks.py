@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._call import Call, Operand, renaming
+from ogive._call import Call, Operand
 from ogive._dask.moments import Moments, factor_by_rule, moments_of
-from ogive._dtypes import is_time
-from ogive._kde import Estimate, density_at, with_masked_rows, without_masked_rows
+from ogive._dtypes import as_samples, is_time
+from ogive._estimate import Estimate, density_at, with_masked_rows, without_masked_rows
+from ogive._grid import density_on_grid, grid_coordinates
 from ogive._kde_arguments import given_bandwidth
-from ogive._kde_grid import density_on_grid, grid_coordinates
+from ogive._renaming import renaming
 
 
 @dataclasses.dataclass(frozen=True)
@@ -161,12 +162,16 @@ def _no_weight() -> ValueError:
     return ValueError("data: expected at least one sample of positive weight, found none")
 
 
-def corners(*chunks: Samples) -> Samples:
+@renaming(samples="data")
+def corners(*chunks: Samples, threads: int | None) -> Samples:
     """The least and greatest value on each axis, as two samples, or none."""
-    if len(chunks) > 1:
-        return corners(Samples(np.concatenate([chunk.rows for chunk in chunks]), None, None))
-    rows = chunks[0].rows
-    return Samples(np.stack([rows.min(axis=0), rows.max(axis=0)]) if len(rows) else rows, None, None)
+    rows = np.concatenate([chunk.rows for chunk in chunks]) if len(chunks) > 1 else chunks[0].rows
+    if not len(rows):
+        return Samples(rows, None, None)
+    table = Operand("data", rows if rows.ndim == 2 else rows[:, None])
+    queue = Call([table], None, threads).queue
+    ranges = [_core.sample_range(queue, table.column(i).view) for i in range(table.view.shape[1])]
+    return Samples(as_samples(ranges, rows.dtype).T.reshape(2, *rows.shape[1:]), None, None)
 
 
 @renaming(samples="data")

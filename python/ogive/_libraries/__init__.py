@@ -11,11 +11,10 @@ from ogive._libraries.cupy import CuPy
 from ogive._libraries.jax import Jax
 from ogive._libraries.numpy import NumPy, is_masked_array
 from ogive._libraries.pandas import Pandas
-from ogive._libraries.tables import Tables
 from ogive._libraries.torch import Torch
 from ogive._libraries.usm import Usm
 
-__all__ = ["Library", "as_result", "is_masked_array", "library_of", "namespace_of", "numpy_times"]
+__all__ = ["Library", "as_result", "is_masked_array", "library_of", "namespace_of"]
 
 #: Each library's module, and the classes in it that the library serves.
 _CLASSES: dict[type[Library], tuple[str, list[str]]] = {
@@ -23,7 +22,7 @@ _CLASSES: dict[type[Library], tuple[str, list[str]]] = {
     CuPy: ("cupy", ["ndarray"]),
     Jax: ("jax", ["Array", "core.Tracer"]),
     Pandas: ("pandas", ["Series", "Index", "DataFrame", "api.extensions.ExtensionArray"]),
-    Arrow: ("pyarrow", ["Array", "ChunkedArray", "Table", "RecordBatch"]),
+    Arrow: ("pyarrow", ["Array", "ChunkedArray", "Scalar", "Table", "RecordBatch"]),
 }
 
 
@@ -50,13 +49,3 @@ def namespace_of(array: Any) -> Any:
 def as_result(name: str, array: Any) -> Any:
     """What a public function returns for an array that it has finished. An error calls it `name`."""
     return library_of(array.__class__).as_result(name, array)
-
-
-def numpy_times(name: str, value: Any) -> Any:
-    """With NumPy's times for those of pandas and Arrow, whose nanoseconds and zones NumPy would not read."""
-    if isinstance(value, list | tuple):
-        return [numpy_times(name, each) for each in value]
-    library = library_of(value.__class__)
-    if isinstance(library, Tables):
-        return library.accept(name, value)
-    return getattr(value, "asm8", value)  # of a Timestamp or Timedelta

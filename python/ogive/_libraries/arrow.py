@@ -17,6 +17,9 @@ class Arrow(Tables):
         return list(zip(array.column_names, array.columns, strict=True))
 
     def read(self, argument: str, column: Any) -> Column:
+        if isinstance(column, self._arrow.Scalar):
+            value, null = self.read(argument, self._arrow.repeat(column, 1))
+            return value.reshape(()), None if null is None else null.reshape(())
         dtype, length = self._numpy_dtype(argument, column.type), len(column)
         if column.null_count == length:  # which may have no buffers
             return np.zeros(length, dtype), np.ones(length, bool) if length else None

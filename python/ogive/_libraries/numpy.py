@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core import ArrayView, DType, Queue
-from ogive._dask import refuse_dask
 from ogive._libraries.base import Library
+from ogive._libraries.dask import refuse_dask
 
 #: The CPU's own, and that which CUDA and ROCm have pinned.
 _DLPACK_HOST_MEMORY = (1, 3, 11)

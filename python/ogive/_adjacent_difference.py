@@ -3,8 +3,9 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._call import Call, Operand, choice, output
-from ogive._dtypes import is_time
+from ogive._arguments import choice
+from ogive._call import Call, Operand, output
+from ogive._dtypes import difference_dtype, is_time
 from ogive._libraries import as_result
 
 
@@ -58,8 +59,4 @@ def _result_dtype(dtype: Any, op: _core.BinaryOp) -> Any:
     if dtype.kind == "M" and op is _core.BinaryOp.add:
         raise TypeError(f"x: expected values that can be added, found {dtype}")
     native = dtype if dtype.isnative else dtype.newbyteorder("=")
-    return (
-        np.dtype(native.str.replace("M", "m"))
-        if dtype.kind == "M" and op is _core.BinaryOp.subtract
-        else native
-    )
+    return difference_dtype(native) if op is _core.BinaryOp.subtract else native

@@ -1,0 +1,97 @@
+"""Arguments that are small: numbers, times, names and short sequences of them, from any library."""
+
+import datetime
+import enum
+import math
+import numbers
+import operator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ogive._core import DType
+from ogive._dtypes import find_dtype
+from ogive._libraries import library_of
+
+_Choice = TypeVar("_Choice", bound=enum.Enum)
+_NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)
+
+
+def is_sequence(value: Any) -> bool:
+    return (
+        hasattr(value, "__len__")
+        and getattr(value, "ndim", 1) != 0
+        and not isinstance(value, str | dict | set)
+    )
+
+
+def scalar(name: str, value: Any) -> Any:
+    """A 0-D array such as `a.min()`, or a time of any kind, as a scalar of Python or NumPy."""
+    if isinstance(value, float | int | np.generic):
+        return value
+    if isinstance(value, datetime.date | datetime.timedelta):
+        return _numpy_time(value)
+    if getattr(value, "ndim", None) != 0 and not hasattr(value, "as_py"):  # Arrow's scalars have no ndim
+        return value
+    array = library_of(value.__class__).accept(name, value)
+    return array[()] if isinstance(array, np.ndarray) else array.item()
+
+
+def _numpy_time(time: datetime.date | datetime.timedelta) -> Any:
+    """In UTC, if it has a zone."""
+    if hasattr(time, "asm8"):  # pandas' times have nanoseconds, which those of datetime lack
+        return time.asm8
+    if isinstance(time, datetime.timedelta):
+        return np.timedelta64(time)
+    if isinstance(time, datetime.datetime):
+        return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(time.utcoffset() or 0, "us")
+    return np.datetime64(time)
+
+
+def on_host(name: str, value: Any) -> Any:
+    """With NumPy's arrays and scalars for those of any library, through any nesting of lists and tuples."""
+    if isinstance(value, list | tuple):
+        return [on_host(name, each) for each in value]
+    if not is_sequence(value):
+        return scalar(name, value)
+    library = library_of(value.__class__)
+    return library.to_host(library.accept(name, value))
+
+
+def integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name}: expected an integer, found {value!r}") from None
+
+
+def whole_number(name: str, value: Any) -> int:
+    """A positive integer that fits 32 bits."""
+    number = integer(name, value)
+    if not 1 <= number < 2**31:
+        raise ValueError(f"{name}: expected a positive integer below 2**31, found {number}")
+    return number
+
+
+def real_number(name: str, value: Any) -> Any:
+    """A NumPy number as it is, since its type decides that of the edges, and any other as a float."""
+    number = scalar(name, value)
+    real = (
+        find_dtype(number.dtype) not in _NOT_REAL
+        if isinstance(number, np.generic)
+        else isinstance(number, numbers.Real)
+    )
+    if not real:
+        raise TypeError(f"{name}: expected a real number, found {number!r}")
+    try:
+        return number if isinstance(number, np.number) else float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
+    if not isinstance(value, str) or value not in choices.__members__:
+        raise ValueError(
+            f"{name}: expected one of {', '.join(map(repr, choices.__members__))}; found {value!r}"
+        )
+    return choices[value]
