@@ -67,12 +67,8 @@ def test_a_closed_pipe_is_quiet():
 
 
 def test_ctrl_c_leaves_one_line_and_no_file():
-    def listen():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it as ignored
-
-    with subprocess.Popen(
-        [*OGIVE, "hist", "-"], stdin=subprocess.PIPE, preexec_fn=listen, **PIPES
-    ) as process:
+    listening = ["env", "--default-signal=INT"]  # a background job inherits it as ignored
+    with subprocess.Popen([*listening, *OGIVE, "hist", "-"], stdin=subprocess.PIPE, **PIPES) as process:
         process.stdin.write(b"1\n" * 2**20)  # more than a pipe holds, so the command is now reading
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
