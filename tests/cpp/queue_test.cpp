@@ -1,3 +1,4 @@
+#include <array>
 #include <complex>
 #include <thread>
 
@@ -61,6 +62,26 @@ TEST_P(Queues, ManyThreadsShareAQueueAndAnAxis) {
   for (const auto& mine : counts)
     EXPECT_TRUE(std::ranges::equal(mine, count_by_search(samples, axis),
                                    std::cmp_equal<std::int64_t, std::uint64_t>));
+}
+
+TEST_P(Queues, ThreadsWithQueuesOfTheirOwnShareAnAxisAndAHistogram) {
+  const Placed placed(queue(), column_of(DType::float32, {0.5, 0.5, 99999.5}));
+  const Axis axis = Axis::even(100000, 0, 100000);  // long enough that they plan it at once
+  Histogram total({axis}, queue());
+  {
+    std::array<std::jthread, 8> threads;
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        Histogram mine({axis}, open_queue(queue().device()));
+        mine.fill(placed.view());
+        total += mine;
+      });
+    }
+  }
+  std::vector<double> expected(100000);
+  expected.front() = 16;
+  expected.back() = 8;
+  EXPECT_EQ(total.values(), expected);
 }
 
 TEST_P(Queues, ADeviceWithoutFloat64RefusesOnlyThat) {
