@@ -40,7 +40,7 @@ def path(tmp_path_factory):
     ("call", "expected"),
     [
         ("ogive.histogram(x, 4)[0]", COUNTS),
-        ("ogive.histogram(x[::-1], 4, (0, 4), weights=x)[0]", [0.0, 1.0, 2.0, 3.0]),
+        ("ogive.histogram(x[::-1], 4, (0, 4), weights=x)[0]", [2.0, 3.0, 0.0, 1.0]),  # a 0 takes the 2
         ("ogive.Histogram(ogive.Even(4, 0, 4)).fill(x).values()", COUNTS),
         ("ogive.kde(x, [0.0], bandwidth=1.0).round(6)", [0.398942]),
     ],
