@@ -17,6 +17,8 @@ void bind_errors(nb::module_& module) {
       PyErr_SetString(PyExc_TypeError, error.what());
     } catch (const OutOfDeviceMemory& error) {
       PyErr_SetString(PyExc_MemoryError, error.what());
+    } catch (const std::bad_alloc&) {
+      PyErr_SetString(PyExc_MemoryError, "cpu: out of memory");
     }
   });
 }
