@@ -1,17 +1,20 @@
 find_package(Threads REQUIRED)
 
 ogive_library(ogive ogive
-  adjacent_difference.cpp array_view.cpp axis.cpp bin_plan.cpp bin_rules.cpp bincount.cpp checks.cpp
-  count_strategy.cpp data_error.cpp device.cpp diff.cpp digitize.cpp dtype.cpp histogram.cpp histogram_call.cpp
-  histogram_class.cpp histogram_reshape.cpp histogram_statistics.cpp interrupt.cpp layout.cpp
-  modules.cpp order_statistics.cpp overlap.cpp queue.cpp range.cpp
+  array_view.cpp checks.cpp data_error.cpp device.cpp dtype.cpp interrupt.cpp layout.cpp modules.cpp overlap.cpp
+  queue.cpp
+  bin_rules/bin_rules.cpp bin_rules/order_statistics.cpp
+  difference/adjacent_difference.cpp difference/diff.cpp
+  histogram/axis.cpp histogram/bin_plan.cpp histogram/bincount.cpp histogram/call.cpp
+  histogram/count_strategy.cpp histogram/digitize.cpp histogram/histogram.cpp histogram/range.cpp
+  histogram_class/histogram_class.cpp histogram_class/reshape.cpp histogram_class/statistics.cpp
   cpu/adjacent_difference.cpp cpu/backend.cpp cpu/cells.cpp cpu/count.cpp cpu/digitize.cpp cpu/kde.cpp
   cpu/range.cpp cpu/subtract.cpp cpu/sum.cpp cpu/thread_pool.cpp
   cpu/simd_cells.cpp cpu/simd_combine.cpp cpu/simd_kde.cpp cpu/simd_locate.cpp cpu/simd_range.cpp
   cpu/simd_columns.cpp cpu/simd_pairs.cpp cpu/simd_plane.cpp cpu/simd_sum.cpp cpu/simd_targets.cpp
   kde/arguments.cpp kde/bandwidth.cpp kde/direct.cpp kde/direct_strategy.cpp kde/estimate.cpp kde/frame.cpp
-  kde/grid_plan.cpp kde/grids.cpp kde/kde.cpp kde/mass.cpp kde/nearby.cpp kde/rules.cpp kde/sheather_jones.cpp
-  kde/spline_kernel.cpp kde/spread.cpp kde/workspace.cpp
+  kde/grid_division.cpp kde/grid_plan.cpp kde/grids.cpp kde/kde.cpp kde/mass.cpp kde/nearby.cpp kde/rules.cpp
+  kde/sheather_jones.cpp kde/spline_kernel.cpp kde/spread.cpp kde/workspace.cpp
   cpu/grid_stages.cpp cpu/moment_stages.cpp cpu/tree_stages.cpp cpu/simd_grid.cpp cpu/simd_moments.cpp
   cpu/simd_point_stages.cpp cpu/simd_tree.cpp)
 target_compile_features(ogive PUBLIC cxx_std_20)

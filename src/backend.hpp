@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "histogram_job.hpp"
+#include "histogram/job.hpp"
 #include "ogive/adjacent_difference.hpp"
 #include "ogive/array_view.hpp"
 #include "ogive/detail/data_error.hpp"

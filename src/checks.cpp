@@ -18,7 +18,7 @@ void reachable(const Queue& queue, const Arguments& arrays, bool or_host) {
       refuse(label, ": expected an array on ", to_string(queue.device()), ", found one on ",
              to_string(array->device()));
     }
-    if (const char* found = queue.backend().cannot_reach(*array)) {
+    if (const char* found = detail::backend_of(queue).cannot_reach(*array)) {
       refuse(label, ": expected memory that the queue on ", to_string(queue.device()), " can use, found ",
              found);
     }

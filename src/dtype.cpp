@@ -13,7 +13,7 @@ struct Facts {
   int size;
 };
 
-constexpr std::array<Facts, dtype_count> facts{{
+constexpr std::array<Facts, detail::dtype_count> facts{{
     {"bool", 1},
     {"int8", 1},
     {"int16", 2},
@@ -42,7 +42,8 @@ int size_of(DType dtype) {
   return facts.at(static_cast<std::size_t>(dtype)).size;
 }
 
-void refuse_dtype(std::string_view argument, std::string_view found, const std::vector<DType>& supported) {
+void detail::refuse_dtype(std::string_view argument, std::string_view found,
+                          const std::vector<DType>& supported) {
   detail::refuse<UnsupportedType>(argument, ": expected one of the dtypes ",
                                   detail::join(supported, [](DType dtype) { return name(dtype); }),
                                   "; found ", found);

@@ -40,19 +40,19 @@ Event Queue::copy(const ArrayView& from, const ArrayView& to, const Events& afte
 }
 
 Event detail::retire(const Queue& queue, const Events& steps, const Owners& owners) {
-  return queue.backend().retire(steps, owners);
+  return detail::backend_of(queue).retire(steps, owners);
 }
 
 bool detail::reaches(const Queue& queue, const void* address) {
-  return queue.backend().cannot_reach(ArrayView(address, DType::uint8, {1})) == nullptr;
+  return detail::backend_of(queue).cannot_reach(ArrayView(address, DType::uint8, {1})) == nullptr;
 }
 
 std::uint32_t detail::group_size(const Queue& queue) {
-  return group_size(queue.backend().tuning);
+  return group_size(detail::backend_of(queue).tuning);
 }
 
 std::size_t detail::block_bytes(const Queue& queue) {
-  return queue.backend().tuning.block_bytes;
+  return detail::backend_of(queue).tuning.block_bytes;
 }
 
 }  // namespace ogive

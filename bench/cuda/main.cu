@@ -16,7 +16,7 @@ __global__ void idle(long long cycles) {
 }
 
 void apply(const std::string& argument, Run& run) {
-  ogive::detail::Tuning& tuning = run.queue.backend().tuning;
+  ogive::detail::Tuning& tuning = ogive::detail::backend_of(run.queue).tuning;
   const std::map<std::string, std::uint32_t*> values{
       {"count_group_size", &tuning.count_group_size}, {"copy_bytes", &tuning.copy_bytes},
       {"partition_bytes", &tuning.partition_bytes},   {"sort_group_size", &tuning.sort_group_size},

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ogive/array_view.hpp"
+#include "ogive/binary_op.hpp"
 #include "ogive/event.hpp"
 #include "ogive/queue.hpp"
 
@@ -11,9 +12,6 @@ namespace ogive {
 
 /// left: out[i] = op(x[i], x[i-1]), first element kept. right: out[i] = op(x[i], x[i+1]), last kept.
 enum class Side : std::uint8_t { left, right };
-
-/// Integers wrap. NaN and NaT spread. On bool, subtract is "differs", add is "or" and multiply is "and".
-enum class BinaryOp : std::uint8_t { subtract, add, multiply, minimum, maximum, bitwise_xor };
 
 struct DifferenceOptions {
   Side side = Side::left;

@@ -9,9 +9,14 @@
 
 namespace ogive {
 
+class Axis;
+
 namespace detail {
 class PlanCache;
-}
+PlanCache& plans_of(const Axis& axis);
+/// Refuses a number of bins below 1 or above Axis::max_bins.
+void check_bins(std::int64_t bins);
+}  // namespace detail
 
 /// Whether a sample equal to the last edge is in the last bin.
 enum class LastEdge : std::uint8_t { closed, open };
@@ -24,9 +29,6 @@ class Axis {
   using Edges = std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::uint64_t>>;
 
   static constexpr std::int64_t max_bins = std::int64_t{1} << 28;
-
-  /// Refuses a number of bins below 1 or above max_bins.
-  static void check_bins(std::int64_t bins);
 
   /// Bins of equal width, with the float64 edges of numpy.linspace(lo, hi, bins + 1).
   static Axis even(std::int64_t bins, double lo, double hi, LastEdge last = LastEdge::closed);
@@ -45,9 +47,9 @@ class Axis {
   /// Equal edges as real numbers, and the same rule at the last one.
   bool operator==(const Axis& other) const;
 
-  detail::PlanCache& plans() const { return *plans_; }
-
  private:
+  friend detail::PlanCache& detail::plans_of(const Axis& axis);
+
   Axis(Edges edges, LastEdge last);
 
   std::shared_ptr<const Edges> edges_;

@@ -15,6 +15,27 @@
 
 namespace ogive {
 
+namespace detail {
+
+/// As in CUB, the element that is kept passes through the functor's result type.
+template <class Op>
+struct KeptAsResult {
+  Op op;
+
+  template <class T>
+  OGIVE_DEVICE auto operator()(const T& a, const T& b) {
+    return op(a, b);
+  }
+
+  template <class T>
+  OGIVE_DEVICE auto keep(const T& x) {
+    using Result = std::decay_t<decltype(op(x, x))>;
+    return static_cast<std::conditional_t<std::is_constructible_v<Result, const T&>, Result, T>>(x);
+  }
+};
+
+}  // namespace detail
+
 /// With a null `temp`, each call only writes to `bytes` how much it needs, which is never zero. Too little,
 /// or a negative `n`, gives the invalid-value code. `debug_synchronous` waits for the stream and returns any
 /// error.
@@ -48,23 +69,6 @@ class DeviceAdjacentDifference {
                              Stream stream = nullptr, bool debug_synchronous = false) {
     return run({temp, bytes, false, true, stream, debug_synchronous}, values, values, n, op);
   }
-
-  /// As in CUB, the element that is kept passes through the functor's result type.
-  template <class Op>
-  struct KeptAsResult {
-    Op op;
-
-    template <class T>
-    OGIVE_DEVICE auto operator()(const T& a, const T& b) {
-      return op(a, b);
-    }
-
-    template <class T>
-    OGIVE_DEVICE auto keep(const T& x) {
-      using Result = std::decay_t<decltype(op(x, x))>;
-      return static_cast<std::conditional_t<std::is_constructible_v<Result, const T&>, Result, T>>(x);
-    }
-  };
 
  private:
   static constexpr std::uint32_t group_size = 256;
@@ -100,9 +104,10 @@ class DeviceAdjacentDifference {
         static_cast<std::byte*>(call.temp) + (0 - reinterpret_cast<std::uintptr_t>(call.temp)) % alignof(T);
     Error error = OGIVE_RT(Success);
     gpu::with_launches<T>(in, out, size, call.left, group_size, [&](const auto& launches) {
-      launches.run(KeptAsResult<Op>{op}, call.in_place ? seams : nullptr, [&](gpu::Grid grid, auto make) {
-        if (error == OGIVE_RT(Success)) error = gpu::launch(call.stream, grid, make(in, out));
-      });
+      launches.run(detail::KeptAsResult<Op>{op}, call.in_place ? seams : nullptr,
+                   [&](gpu::Grid grid, auto make) {
+                     if (error == OGIVE_RT(Success)) error = gpu::launch(call.stream, grid, make(in, out));
+                   });
     });
     return error == OGIVE_RT(Success) && call.wait ? OGIVE_RT(StreamSynchronize)(call.stream) : error;
   }

@@ -30,11 +30,7 @@ Event diff(const Queue& queue, const ArrayView& a, const ArrayView& out, const D
 /// The same on every core of the CPU.
 void diff(const ArrayView& a, const ArrayView& out, const DiffOptions& options = {});
 
-/// From the bool masks of diff's inputs, that of its result: true where any of the n + 1 elements used is.
-Event diff_mask(const Queue& queue, const ArrayView& a, const ArrayView& out,
-                const DiffOptions& options = {});
-
-/// That of `a`, with the axis longer by what is prepended and appended, and shorter by n, down to 0.
+/// The shape of `a`, with the axis longer by what is prepended and appended, and shorter by n, down to 0.
 Shape diff_shape(const ArrayView& a, const DiffOptions& options = {});
 
 std::vector<DType> diff_dtypes();

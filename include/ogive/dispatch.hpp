@@ -12,9 +12,13 @@
 
 namespace ogive {
 
+namespace detail {
+
 /// Throws UnsupportedType, naming the argument, the type found and every supported one.
 [[noreturn]] void refuse_dtype(std::string_view argument, std::string_view found,
                                const std::vector<DType>& supported);
+
+}  // namespace detail
 
 /// Maps each supported dtype to an entry, such as the kernel for it.
 template <class Entry>
@@ -31,7 +35,7 @@ class DispatchTable {
 
   std::vector<DType> supported() const {
     std::vector<DType> dtypes;
-    for (int i = 0; i < dtype_count; ++i) {
+    for (int i = 0; i < detail::dtype_count; ++i) {
       if (supports(static_cast<DType>(i))) dtypes.push_back(static_cast<DType>(i));
     }
     return dtypes;
@@ -40,12 +44,12 @@ class DispatchTable {
   /// The entry for the dtype of the argument called `argument`, or UnsupportedType.
   const Entry& at(DType dtype, std::string_view argument) const {
     const auto& entry = entries_[static_cast<std::size_t>(dtype)];
-    if (!entry) refuse_dtype(argument, name(dtype), supported());
+    if (!entry) detail::refuse_dtype(argument, name(dtype), supported());
     return *entry;
   }
 
  private:
-  std::array<std::optional<Entry>, dtype_count> entries_;
+  std::array<std::optional<Entry>, detail::dtype_count> entries_;
 };
 
 }  // namespace ogive

@@ -28,8 +28,6 @@ enum class DType : std::uint8_t {
   complex128,
 };
 
-inline constexpr int dtype_count = static_cast<int>(DType::complex128) + 1;
-
 /// Storage for the element types that C++20 lacks.
 struct Float16 {
   std::uint16_t bits;
@@ -50,11 +48,13 @@ constexpr bool is_floating(DType dtype) {
   return dtype >= DType::float16 && dtype <= DType::float64;
 }
 
+namespace detail {
+
+inline constexpr int dtype_count = static_cast<int>(DType::complex128) + 1;
+
 constexpr bool is_signed_integer(DType dtype) {
   return (dtype >= DType::int8 && dtype <= DType::int64) || dtype == DType::time64;
 }
-
-namespace detail {
 
 template <class T>
 consteval DType find_dtype() {

@@ -6,6 +6,8 @@
 
 namespace ogive {
 
+class Event;
+
 namespace detail {
 
 class EventState {
@@ -14,6 +16,9 @@ class EventState {
   virtual bool ready() = 0;
   virtual void wait() = 0;
 };
+
+/// Null for a default Event.
+inline EventState* state_of(const Event& event);
 
 /// Specialised by a back end's header for the event type of its runtime.
 template <class Native>
@@ -46,11 +51,15 @@ class Event {
     if (state_) state_->wait();
   }
 
-  detail::EventState* state() const { return state_.get(); }
-
  private:
+  friend detail::EventState* detail::state_of(const Event& event);
+
   std::shared_ptr<detail::EventState> state_;
 };
+
+inline detail::EventState* detail::state_of(const Event& event) {
+  return event.state_.get();
+}
 
 using Events = std::vector<Event>;
 

@@ -58,9 +58,6 @@ struct GridAxis {
 
 inline constexpr std::int64_t max_grid_points = std::int64_t{1} << 27;
 
-/// The points of a grid of this shape. Refuses more than three axes, or more than max_grid_points.
-std::int64_t grid_size(const Shape& shape);
-
 /// The estimate at every point of a grid with an axis for each of 1 to 3 dimensions. `density` is in C order,
 /// and of kde_result_dtype(samples, samples). Give a tolerance, or it is a direct sum. Blocks.
 Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<GridAxis>& grid,

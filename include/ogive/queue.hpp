@@ -9,9 +9,12 @@
 
 namespace ogive {
 
+class Queue;
+
 namespace detail {
 class Backend;
-}
+inline Backend& backend_of(const Queue& queue);
+}  // namespace detail
 
 /// Where work runs. Copies refer to the same queue.
 class Queue {
@@ -26,11 +29,15 @@ class Queue {
   /// Copies the elements of `from` to `to`. Each may lie on the host or on this queue's device.
   Event copy(const ArrayView& from, const ArrayView& to, const Events& after = {}) const;
 
-  detail::Backend& backend() const { return *backend_; }
-
  private:
+  friend detail::Backend& detail::backend_of(const Queue& queue);
+
   std::shared_ptr<detail::Backend> backend_;
 };
+
+inline detail::Backend& detail::backend_of(const Queue& queue) {
+  return *queue.backend_;
+}
 
 /// Runs on up to `threads` threads, and returns when the work is done. 0 means every core.
 Queue cpu_queue(int threads = 0);

@@ -49,10 +49,10 @@ ArrayView view_of_pointer(std::uintptr_t address, DType dtype, Shape shape, Shap
 
 void bind_arrays(nb::module_& module) {
   nb::enum_<DType> dtypes(module, "DType");
-  for (int i = 0; i < dtype_count; ++i) {
+  for (int i = 0; i < detail::dtype_count; ++i) {
     dtypes.value(std::string(name(static_cast<DType>(i))).c_str(), static_cast<DType>(i));
   }
-  module.def("refuse_dtype", &refuse_dtype, "argument"_a, "found"_a, "supported"_a);
+  module.def("refuse_dtype", &detail::refuse_dtype, "argument"_a, "found"_a, "supported"_a);
 
   nb::class_<ArrayView>(module, "ArrayView", "Elements in someone else's memory. Strides are in bytes.")
       .def_static("of_buffer", &view_of_buffer, "array"_a, "dtype"_a, "swapped"_a = false)

@@ -14,12 +14,12 @@ namespace ogive::python {
 namespace nb = nanobind;
 using WithoutGil = nb::call_guard<GilReleased>;
 
+void bind_adjacent_difference(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_checks(nb::module_& module);
 void bind_diff(nb::module_& module);
 void bind_histogram(nb::module_& module);
 void bind_histogram_class(nb::module_& module);
 void bind_kde(nb::module_& module);
-void bind_operations(nb::module_& module);
 
 }  // namespace ogive::python

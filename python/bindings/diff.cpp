@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "difference/diff_mask.hpp"
 
 namespace ogive::python {
 namespace {
@@ -28,7 +29,7 @@ void bind_diff(nb::module_& module) {
       },
       "a"_a, "n"_a = 1, "axis"_a = -1, "prepend"_a = nb::none(), "append"_a = nb::none());
   bind_call(module, "diff", &diff);
-  bind_call(module, "diff_mask", &diff_mask);
+  bind_call(module, "diff_mask", &detail::diff_mask);
 }
 
 }  // namespace ogive::python

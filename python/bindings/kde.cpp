@@ -4,6 +4,7 @@
 #include "bindings.hpp"
 #include "exact.hpp"
 #include "interrupt.hpp"
+#include "kde/arguments.hpp"
 
 namespace ogive::python {
 namespace {
@@ -95,7 +96,7 @@ void bind_kde(nb::module_& module) {
              nb::overload_cast<const Queue&, const ArrayView&, const ArrayView&, const ArrayView&,
                                const KdeOptions&>(&kde),
              "queue"_a, "samples"_a, "queries"_a, "density"_a, "options"_a, UntilInterrupted());
-  module.def("grid_size", &grid_size, "shape"_a);
+  module.def("grid_size", &detail::grid_size, "shape"_a);
   module.def("covering_grid", &covering_grid, "queue"_a, "samples"_a, "shape"_a, "options"_a,
              UntilInterrupted());
   module.def("kde_grid", &kde_grid, "queue"_a, "samples"_a, "grid"_a, "density"_a, "options"_a,

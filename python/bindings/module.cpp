@@ -69,6 +69,6 @@ NB_MODULE(_core, module) {
   ogive::python::bind_histogram(module);
   ogive::python::bind_histogram_class(module);
   ogive::python::bind_kde(module);
-  ogive::python::bind_operations(module);
+  ogive::python::bind_adjacent_difference(module);
   ogive::python::bind_diff(module);
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cpu/simd_histogram.hpp"
-#include "histogram_job.hpp"
+#include "histogram/job.hpp"
 
 namespace ogive::cpu {
 

@@ -14,7 +14,6 @@ struct Math {
   static double exp(double x) { return std::exp(x); }
   static double log(double x) { return std::log(x); }
   static double sqrt(double x) { return std::sqrt(x); }
-  static double sin(double x) { return std::sin(x); }
   static double erfc(double x) { return std::erfc(x); }
   static double floor(double x) { return std::floor(x); }
 };

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "gpu/operations.hpp"
+#include "gpu/signal_state.hpp"
 #include "text.hpp"
 #include OGIVE_RT_HEADER
 
@@ -163,7 +164,7 @@ void SignalState::wait() {
 
 Steps::Steps(const Stream& stream, const Events& after) : stream_(stream), scope_(stream.context_->index) {
   for (const Event& event : after) {
-    if (const auto* ours = dynamic_cast<const SignalState*>(event.state())) {
+    if (const auto* ours = dynamic_cast<const SignalState*>(detail::state_of(event))) {
       check(OGIVE_RT(StreamWaitEvent)(stream_.native_, ours->signal().get(), 0), "ordering work");
       awaits_events_ = true;
     } else {
@@ -228,7 +229,7 @@ Event detail::NativeEvent<OGIVE_RT(Event_t)>::wrap(OGIVE_RT(Event_t) event) {
 }
 
 OGIVE_RT(Event_t) detail::NativeEvent<OGIVE_RT(Event_t)>::unwrap(const Event& event) {
-  const auto* ours = dynamic_cast<const gpu::SignalState*>(event.state());
+  const auto* ours = dynamic_cast<const gpu::SignalState*>(detail::state_of(event));
   if (ours == nullptr) refuse("event: expected an event of a ", name(gpu::kind), " queue, found another");
   return ours->signal().get();
 }

@@ -55,18 +55,6 @@ class Stream {
   NativeStream native_;
 };
 
-class SignalState : public detail::EventState {
- public:
-  explicit SignalState(Signal signal) : signal_(std::move(signal)) {}
-
-  bool ready() override;
-  void wait() override;
-  const Signal& signal() const { return signal_; }
-
- private:
-  Signal signal_;
-};
-
 class Steps {
  public:
   Steps(const Stream& stream, const Events& after);

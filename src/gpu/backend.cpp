@@ -39,10 +39,7 @@ class GpuBackend final : public detail::Backend {
   }
 
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
-    return submit(after, [&](Submission& submission) {
-      if (job.weighing) return gpu::sum(submission, job, *job.weighing);
-      count(submission, job);
-    });
+    return submit(after, [&](Submission& submission) { gpu::histogram(submission, job); });
   }
 
   detail::KeyRange key_range(const detail::RangeJob& job, const Events& after) override {

@@ -1,9 +1,8 @@
 #include "ogive/gpu/count_cells.hpp"
 
-#include "count_strategy.hpp"
 #include "gpu/cell_feed.hpp"
 #include "gpu/operations.hpp"
-#include "gpu/rounded_output.hpp"
+#include "histogram/count_strategy.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -87,26 +86,8 @@ class CellCounter {
 
 }  // namespace
 
-void count(Submission& submission, const detail::HistogramJob& job) {
-  const auto partition =
-      detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, submission.tuning());
-  const bool wide = job.totals->dtype() == DType::int64;
-  if (!partition && wide && job.by_slot() && job.batches.parts == 1) return count_slots(submission, job);
-  const auto count_into = [&](std::uint64_t* counts, bool clear) {
-    partition ? count_partitioned(submission, job, *partition, counts, clear)
-              : CellCounter(submission, job, counts, clear).run();
-  };
-  if (wide && !job.axes[0].given) {
-    const Output output(submission, *job.totals, job.accumulate);
-    count_into(static_cast<std::uint64_t*>(output.data()), !job.accumulate);
-    return output.commit();
-  }
-  const RoundedOutput output(submission, job);
-  const auto cells = static_cast<std::uint32_t>(job.totals->size());
-  const LimbTotals counts{submission.scratch<std::uint64_t>(cells), nullptr, 0, 1, 0, cells};
-  count_into(counts.limbs, true);
-  output.round(counts, 0);
-  output.commit();
+void count_cells(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear) {
+  CellCounter(submission, job, counts, clear).run();
 }
 
 }  // namespace ogive::gpu

@@ -3,18 +3,20 @@
 #include <memory>
 
 #include "backend.hpp"
-#include "count_strategy.hpp"
 #include "gpu/submission.hpp"
+#include "histogram/count_strategy.hpp"
 
 namespace ogive::gpu {
 
 std::shared_ptr<detail::Backend> make_backend(Stream stream);
 
-/// Any histogram without weights. It chooses among its own kernels and the next two.
-void count(Submission& submission, const detail::HistogramJob& job);
+/// Chooses among the next four.
+void histogram(Submission& submission, const detail::HistogramJob& job);
 /// One histogram of one unmasked array on int64, by the fastest kernels.
 void count_slots(Submission& submission, const detail::HistogramJob& job);
-/// Adds to `counts`, which it clears first if asked to, but only once it has all its scratch.
+/// Any counts. Adds to `counts`, which it clears first if asked to, but only once it has all its scratch.
+void count_cells(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear);
+/// The same, after sorting the samples into buckets of cells.
 void count_partitioned(Submission& submission, const detail::HistogramJob& job,
                        const detail::PartitionStrategy& strategy, std::uint64_t* counts, bool clear);
 void sum(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "gpu/signal_state.hpp"
 #include "interrupt.hpp"
 #include "ogive/gpu/move.hpp"
 #include "storage.hpp"
@@ -121,7 +122,7 @@ Grid Submission::grid_to_reduce(std::int64_t count, std::uint32_t value_bytes) c
 void Submission::report_errors_of(const Events& events) {
   // Only Ogive's own events have any, and a caller's may be gone by then.
   for (const Event& event : events) {
-    if (dynamic_cast<Completion*>(event.state()) != nullptr) earlier_.push_back(event);
+    if (dynamic_cast<Completion*>(detail::state_of(event)) != nullptr) earlier_.push_back(event);
   }
 }
 

@@ -4,7 +4,7 @@
 //   Stream   a queue: may_be_cpu, device(), limits(), context(), cannot_reach(view), and memory that needs
 //            no ordering: allocate(bytes), copy_now(to, from, bytes)
 //   Steps    the ordered steps of one operation: scratch, zero, copy, launch, wait, then finish or abandon
-//   Signal   what finish returns, and SignalState, the EventState that waits for one
+//   Signal   what finish returns, for a SignalState (signal_state.hpp) to wait on
 
 #include <algorithm>
 #include <cstddef>

@@ -4,10 +4,10 @@
 #include <array>
 #include <optional>
 
-#include "count_strategy.hpp"
 #include "gpu/cell_feed.hpp"
 #include "gpu/operations.hpp"
 #include "gpu/rounded_output.hpp"
+#include "histogram/count_strategy.hpp"
 
 namespace ogive::gpu {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "histogram/call.hpp"
 #include "kde/point_stages.hpp"
 #include "ogive/checks.hpp"
-#include "ogive/dispatch.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/kde.hpp"
 #include "ogive/range.hpp"
@@ -38,11 +38,7 @@ ArrayView check_samples(const Queue& queue, const ArrayView& samples,
     refuse("samples: expected at most ", max_dimensions, " dimensions, found shape ",
            describe(samples.shape()), "; samples are rows, so it may need transposing");
   }
-  if (weights && weights->dtype() >= DType::time64) {
-    std::vector<DType> numbers = kde_dtypes();
-    std::erase(numbers, DType::time64);
-    refuse_dtype("weights", name(weights->dtype()), numbers);
-  }
+  if (weights) check_real_weights(weights->dtype());
   check::ndim({"weights", weights}, 1);
   if (weights && weights->size() != points.shape()[0]) {
     refuse("weights: expected a size of ", points.shape()[0], ", found ", weights->size(),
@@ -50,6 +46,19 @@ ArrayView check_samples(const Queue& queue, const ArrayView& samples,
   }
   check::on_device_or_host(queue, {{"samples", samples}, {"weights", weights}});
   return points;
+}
+
+std::int64_t grid_size(const Shape& shape) {
+  if (shape.empty() || shape.size() > GridPoints::max_dimensions)
+    refuse("shape: expected a grid of 1 to 3 dimensions, found ", describe(shape), "; kde takes any points");
+  double size = 1;
+  for (const std::int64_t length : shape) {
+    if (length < 1) refuse("shape: expected at least 1 point on each axis, found ", describe(shape));
+    size *= static_cast<double>(length);
+  }
+  if (size > max_grid_points)
+    refuse("shape: expected at most ", max_grid_points, " points, found ", describe(shape));
+  return static_cast<std::int64_t>(size);
 }
 
 std::vector<double> central_point(const Workspace& workspace, const ArrayView& samples) {

@@ -15,6 +15,9 @@ ArrayView as_points(std::string_view label, const ArrayView& array);
 ArrayView check_samples(const Queue& queue, const ArrayView& samples,
                         const std::optional<ArrayView>& weights);
 
+/// The points of a grid of this shape. Refuses more than three axes, or more than max_grid_points.
+std::int64_t grid_size(const Shape& shape);
+
 /// For each dimension, a value that is among the bulk of the samples whatever a few of them are.
 std::vector<double> central_point(const Workspace& workspace, const ArrayView& samples);
 

@@ -48,7 +48,7 @@ void direct_log_sums(const Workspace& workspace, const Cloud& samples, const Clo
   if (samples.weights != nullptr) job.weights = ArrayView(samples.weights, {samples.count}, device);
   job.weight_unit = 1;
   job.excluded = excluded;
-  workspace.queue().backend().kde(job, {}).wait();
+  backend_of(workspace.queue()).kde(job, {}).wait();
 }
 
 }  // namespace ogive::detail

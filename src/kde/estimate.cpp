@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "kde/arguments.hpp"
+#include "kde/box.hpp"
 #include "kde/direct.hpp"
 #include "kde/frame.hpp"
 #include "kde/grids.hpp"
@@ -111,7 +112,7 @@ class Estimate {
     NearbyOptions nearby{options_.kernel, tolerance, options_.log ? 0.0 : 1.0, options_.leave_one_out,
                          nullptr};
     std::optional<GridSums> grids;
-    if (options_.kernel == Kernel::gaussian && samples_.dimensions <= GridPoints::max_dimensions)
+    if (options_.kernel == Kernel::gaussian && samples_.dimensions <= max_grid_dimensions)
       grids = sum_on_grids(workspace_, samples_, queries, tolerance * (options_.log ? log_grid_depth : 0.5));
     if (!grids) return add_nearby(workspace_, samples_, queries, nearby, log_sums);
 
@@ -158,7 +159,7 @@ class Estimate {
       workspace_.run(PointStage{NumberPoints{numbers.data(), queries.count}});
       job.excluded = numbers.data();
     }
-    queue.backend().kde(job, {}).wait();
+    backend_of(queue).kde(job, {}).wait();
     workspace_.run(PointStage{AddLogSums{points_of(added), log_sums}});
   }
 

@@ -5,6 +5,7 @@
 
 #include "kde/arguments.hpp"
 #include "kde/kernel_shape.hpp"
+#include "kde/split.hpp"
 #include "text.hpp"
 
 namespace ogive::detail {
@@ -13,17 +14,17 @@ namespace {
 /// An image whose terms are this far below the nearest one's, as a logarithm, changes no digit of the bound.
 constexpr Exact negligible = 34;
 
-Split split(Exact value) {
-  const auto high = static_cast<double>(value);
-  return {high, std::isfinite(high) ? static_cast<double>(value - high) : 0};
-}
-
 /// The r at which f has fallen to exp(-depth).
 Exact reach_of(Kernel kernel, Exact depth) {
   return is_compact(kernel) ? 1 : kernel == Kernel::gaussian ? std::sqrt(2 * depth) : depth;
 }
 
 }  // namespace
+
+bool is_round(const Bandwidth& bandwidth, std::int64_t d) {
+  const std::vector<double> deviations = bandwidth.deviations(d);
+  return bandwidth.diagonal() && std::ranges::count(deviations, deviations[0]) == d;
+}
 
 Frame::Frame(const Workspace& workspace, const ArrayView& samples, const Bandwidth& bandwidth,
              const KdeOptions& options, bool needs_centre)
@@ -36,7 +37,7 @@ Frame::Frame(const Workspace& workspace, const ArrayView& samples, const Bandwid
   log_height_ = static_cast<double>(shape.log_height - log_volume);
 
   // A round kernel scales by a power of two and needs no centre, so that no coordinate is rounded.
-  const bool round = diagonal_ && std::ranges::count(deviations, deviations[0]) == d_;
+  const bool round = is_round(bandwidth, d_);
   if (round) {
     const Exact per_unit = 1 / (deviations[0] * shape.width);
     matrix_.assign(d_, std::ldexp(Exact{1}, std::clamp(std::ilogb(per_unit), -1000, 1000)));

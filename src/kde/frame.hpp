@@ -11,6 +11,9 @@
 
 namespace ogive::detail {
 
+/// Whether the kernel is as wide in every direction, in the samples' own units.
+bool is_round(const Bandwidth& bandwidth, std::int64_t d);
+
 /// Points in a frame, and what is wrong with each.
 struct Whitened {
   Scratch<double> points;

@@ -1,59 +1,20 @@
-// A subsample is cut in halves of space until its parts are small. From the leaves up, each part then takes
-// the cheapest of: a grid on all its space, a grid on the space that the subsample fills, its halves'
-// choices, or none.
+// From the leaves of a Division up, each part takes the cheapest of: a grid on all its space, a grid on the
+// space that the subsample fills, its halves' choices, or none.
 
 #include "kde/grid_plan.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
-#include "kde/direct.hpp"
+#include "kde/grid_costs.hpp"
+#include "kde/grid_division.hpp"
 
 namespace ogive::detail {
 namespace {
 
-constexpr std::int64_t subsample_size = 4096;
-constexpr int max_depth = 64;
 constexpr std::int64_t max_grids = 256;
 /// So that the number of a total fits 32 bits.
 constexpr std::int64_t max_nodes = std::int64_t{1} << 29;
-/// Samples reach beyond the box of a subsample: by this share of its side, and so many bandwidths.
-constexpr double margin_share = 0.2;
-constexpr double margin_bandwidths = 1.5;
-
-/// In nanoseconds.
-struct Costs {
-  double call;       ///< of all the stages, on no data
-  double subsample;  ///< to choose boxes
-  double grid;       ///< for one more
-  double node;       ///< and `tap` for each of its taps
-  double tap;
-  double point;  ///< and `touch` for each node that it touches
-  double touch;
-  double pair;        ///< summed directly
-  double tree_point;  ///< to sort a point into a tree
-};
-/// Roughly, on one core of an AMD EPYC (Zen 3).
-constexpr Costs cpu_costs{2e5, 2e6, 3000, 10, 0.15, 12, 0.25, 1, 100};
-/// Estimated for an H100.
-constexpr Costs gpu_costs{5e5, 2e6, 2000, 0.04, 0.001, 0.05, 0.005, 0.002, 2};
-
-const Costs& costs_of(const GridProblem& problem) {
-  return problem.workspace.like_cpu() ? cpu_costs : gpu_costs;
-}
-
-bool is_forced(const GridProblem& problem) {
-  return problem.workspace.tuning().kde_method == KdeMethod::grids;
-}
-
-double direct_cost(const GridProblem& problem) {
-  return costs_of(problem).pair * static_cast<double>(problem.samples.count) *
-         static_cast<double>(problem.queries.count);
-}
-
-using Subsample = std::span<const double*>;
-
 class Planner {
  public:
   explicit Planner(const GridProblem& problem)
@@ -71,32 +32,24 @@ class Planner {
     if (shapes_.empty()) return std::nullopt;
     const auto samples = static_cast<double>(problem_.samples.count);
     const auto queries = static_cast<double>(problem_.queries.count);
-    parts_ = {{problem_.region, problem_.region, samples, queries, infinity<double>}};
+    set_parts(Division::whole(problem_));
     auto [shape, cost] = cheapest_shape();
     if (!(cost < costs_.subsample + 1.25 * (samples + queries) * point_cost(shape))) {
-      divide();
+      set_parts(Division::by_subsample(problem_, shapes_[0].reach / scale_));
       std::tie(shape, cost) = cheapest_shape();
     }
     if (cost + costs_.call > direct_cost(problem_) && !is_forced(problem_)) return std::nullopt;
     std::optional<SplineKernel> kernel = fit_kernel(shape, problem_.axis_error);
     if (!kernel || choose_within_caps(kernel->shape).grids == 0) return std::nullopt;
-    GridPlan plan{.kernel = std::move(*kernel), .covers_region = parts_[0].use == Use::space};
+    GridPlan plan{.kernel = std::move(*kernel), .covers_region = uses_[0] == Use::space};
     lay_out(0, plan);
     return plan;
   }
 
  private:
-  enum class Use : std::uint8_t { none, halves, filled, space };
+  using Part = Division::Part;
 
-  struct Part {
-    Box space;
-    Box filled;
-    double samples;
-    double queries;       ///< in reach
-    double without_grid;  ///< its cost
-    int second = 0;       ///< half, if it has any; the first is the next part
-    Use use = Use::none;
-  };
+  enum class Use : std::uint8_t { none, halves, filled, space };
 
   struct Choice {
     double cost;
@@ -110,77 +63,9 @@ class Planner {
     double grid = 1;
   };
 
-  void divide() {
-    const auto pointers = [&](const ArrayView& rows) {
-      std::vector<const double*> points(rows.shape()[0]);
-      for (std::int64_t i = 0; i < std::ssize(points); ++i)
-        points[i] = reinterpret_cast<const double*>(rows.data()) + i * d_;
-      return points;
-    };
-    // Where the queries are the samples, taking the same rows of both would make lone points look crowded.
-    Cloud later = problem_.queries;
-    if (later.count > subsample_size) {
-      later.points += d_;
-      --later.count;
-    }
-    const Workspace& workspace = problem_.workspace;
-    const ArrayView sample_rows = workspace.some_rows(view_of(workspace, problem_.samples), subsample_size);
-    const ArrayView query_rows = workspace.some_rows(view_of(workspace, later), subsample_size);
-    std::vector<const double*> samples = pointers(sample_rows);
-    std::vector<const double*> queries = pointers(query_rows);
-    samples_each_ = static_cast<double>(problem_.samples.count) / static_cast<double>(samples.size());
-    queries_each_ = static_cast<double>(problem_.queries.count) / static_cast<double>(queries.size());
-    std::erase_if(samples, [&](const double* point) { return !problem_.region.holds(point, d_); });
-    if (samples.empty()) {
-      parts_[0].without_grid = is_forced(problem_) ? infinity<double> : 0;
-      return;
-    }
-    parts_.clear();
-    add_part(problem_.region, samples, queries, 0);
-  }
-
-  void add_part(const Box& space, Subsample samples, Subsample queries, int depth) {
-    Box tight{};
-    int axis = 0;
-    const auto side = [&](int j) { return tight.high[j] - tight.low[j]; };
-    for (int j = 0; j < d_; ++j) {
-      const auto [low, high] =
-          std::ranges::minmax(samples, {}, [&](const double* point) { return point[j]; });
-      tight.low[j] = low[j];
-      tight.high[j] = high[j];
-      if (side(j) > side(axis)) axis = j;
-    }
-    Box filled = widened(tight, margin_bandwidths / scale_);
-    for (int j = 0; j < d_; ++j) {
-      filled.low[j] -= margin_share * side(j);
-      filled.high[j] += margin_share * side(j);
-    }
-    const double reach = shapes_[0].reach / scale_;
-    const Box near = widened(tight, reach);
-    queries = {queries.begin(), std::ranges::partition(queries, [&](const double* point) {
-                                  return near.holds(point, d_);
-                                }).begin()};
-    Part part{space, intersection(filled, space), samples_each_ * static_cast<double>(samples.size()),
-              queries_each_ * static_cast<double>(queries.size()), 0};
-    const std::size_t index = parts_.size();
-    parts_.push_back(part);
-
-    const double middle = tight.low[axis] / 2 + tight.high[axis] / 2;
-    if (side(axis) <= reach || middle <= tight.low[axis] || depth == max_depth) {
-      part.without_grid = part.samples * (costs_.tree_point + part.queries * costs_.pair);
-      if (is_forced(problem_)) part.without_grid *= 1e9;
-    } else {
-      const auto cut =
-          std::ranges::partition(samples, [&](const double* point) { return point[axis] < middle; }).begin();
-      Box lower = space;
-      Box upper = space;
-      lower.high[axis] = upper.low[axis] = middle;
-      add_part(lower, {samples.begin(), cut}, queries, depth + 1);
-      part.second = static_cast<int>(parts_.size());
-      add_part(upper, {cut, samples.end()}, queries, depth + 1);
-      part.without_grid = parts_[index + 1].without_grid + parts_[part.second].without_grid;
-    }
-    parts_[index] = part;
+  void set_parts(Division division) {
+    division_ = std::move(division);
+    uses_.assign(division_.parts.size(), Use::none);
   }
 
   /// Holds the samples too, since the peak of their sum is among them.
@@ -212,13 +97,13 @@ class Planner {
   }
 
   Choice choose(int index, const SplineShape& shape, Surcharge surcharge) {
-    Part& part = parts_[index];
-    part.use = Use::none;
+    const Part& part = division_.parts[index];
+    uses_[index] = Use::none;
     Choice best{part.without_grid};
     if (best.cost <= surcharge.grid * costs_.grid) return best;
     const auto consider = [&](Use use, const Choice& choice) {
       if (choice.grids == 0 || !(choice.cost < best.cost)) return;
-      part.use = use;
+      uses_[index] = use;
       best = choice;
     };
     if (part.second != 0) {
@@ -228,7 +113,7 @@ class Planner {
     }
     // About as many samples as one of the subsample stands for are outside the box that it fills.
     Choice filled = grid_on(part.filled, part, shape, surcharge);
-    filled.cost += samples_each_ * costs_.tree_point;
+    filled.cost += division_.samples_each * costs_.tree_point;
     consider(Use::filled, filled);
     if (index == 0) {
       // Grids pass over every point, and anything less than one grid on everything has the caller build a
@@ -236,7 +121,7 @@ class Planner {
       const auto points = static_cast<double>(problem_.samples.count + problem_.queries.count);
       best.cost += costs_.call + costs_.point * points;
       if (best.cost >= part.without_grid) {
-        part.use = Use::none;
+        uses_[index] = Use::none;
         best = {part.without_grid};
       }
       best.cost += costs_.tree_point * points;
@@ -292,10 +177,11 @@ class Planner {
   }
 
   void lay_out(int index, GridPlan& plan) const {
-    const Part& part = parts_[index];
-    if (part.use != Use::halves) return add_grid(part.use == Use::space ? part.space : part.filled, plan);
-    if (parts_[index + 1].use == Use::none) return lay_out(part.second, plan);
-    if (parts_[part.second].use == Use::none) return lay_out(index + 1, plan);
+    const Part& part = division_.parts[index];
+    if (uses_[index] != Use::halves)
+      return add_grid(uses_[index] == Use::space ? part.space : part.filled, plan);
+    if (uses_[index + 1] == Use::none) return lay_out(part.second, plan);
+    if (uses_[part.second] == Use::none) return lay_out(index + 1, plan);
     const std::size_t at = plan.branches.size();
     plan.branches.emplace_back();
     lay_out(index + 1, plan);
@@ -307,21 +193,20 @@ class Planner {
   }
 
   const GridProblem& problem_;
-  const Costs& costs_;
+  const GridCosts& costs_;
   std::int64_t d_;
   double scale_;
   std::int64_t node_cap_;
   std::vector<SplineShape> shapes_;
-  std::vector<Part> parts_;
-  double samples_each_ = 1;  ///< how many points one of a subsample stands for
-  double queries_each_ = 1;
+  Division division_;
+  std::vector<Use> uses_;  ///< for each part
 };
 
 }  // namespace
 
 bool grids_may_pay(const GridProblem& problem) {
   if (problem.workspace.tuning().kde_method) return is_forced(problem);
-  const Costs& costs = costs_of(problem);
+  const GridCosts& costs = costs_of(problem);
   return direct_cost(problem) >
          costs.call + costs.point * static_cast<double>(problem.samples.count + problem.queries.count);
 }

@@ -9,6 +9,7 @@
 #include "kde/arguments.hpp"
 #include "kde/direct.hpp"
 #include "kde/estimate.hpp"
+#include "kde/frame.hpp"
 #include "kde/kernel_shape.hpp"
 #include "kde/point_stages.hpp"
 #include "ogive/checks.hpp"
@@ -21,6 +22,7 @@ namespace ogive {
 
 using detail::describe;
 using detail::Exact;
+using detail::grid_size;
 using detail::refuse;
 
 namespace {
@@ -88,19 +90,17 @@ std::optional<detail::KdeJob> plain_job(const ArrayView& samples, const ArrayVie
                                         const ArrayView& density, const Bandwidth& bandwidth,
                                         const KdeOptions& options) {
   const std::int64_t d = samples.shape()[1];
-  const std::vector<double> deviations = bandwidth.deviations(d);
-  const bool round = bandwidth.diagonal() && std::ranges::count(deviations, deviations[0]) == d;
-  if (!round || !options.bounds.empty() || options.leave_one_out || options.tolerance > 0)
+  if (!detail::is_round(bandwidth, d) || !options.bounds.empty() || options.leave_one_out ||
+      options.tolerance > 0)
     return std::nullopt;
+  const double deviation = bandwidth.deviations(d)[0];
   const detail::KernelShape shape(options.kernel, d);
-  detail::KdeJob job =
-      detail::direct_job(samples, queries, density, options.kernel, deviations[0] * shape.width);
+  detail::KdeJob job = detail::direct_job(samples, queries, density, options.kernel, deviation * shape.width);
   job.weights = options.weights;
   job.log = options.log;
   job.centre =
       readings().at(samples.dtype(), "samples").centre || readings().at(queries.dtype(), "queries").centre;
-  job.log_norm =
-      static_cast<double>(shape.log_height - static_cast<Exact>(d) * std::log(Exact{deviations[0]}));
+  job.log_norm = static_cast<double>(shape.log_height - static_cast<Exact>(d) * std::log(Exact{deviation}));
   return job;
 }
 
@@ -135,7 +135,7 @@ Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries
   const Bandwidth bandwidth =
       options.bandwidth.rule() ? choose_bandwidth(queue, samples, options) : options.bandwidth;
   if (const auto job = plain_job(sample_points, query_points, density, bandwidth, options))
-    return queue.backend().kde(*job, options.after);
+    return detail::backend_of(queue).kde(*job, options.after);
   detail::estimate({queue, options.after}, sample_points, query_points, density, bandwidth, options);
   return detail::retire(queue, {}, {});
 }
@@ -160,19 +160,6 @@ std::vector<double> GridAxis::coordinates() const {
   std::vector<double> values(points, high);
   for (std::int64_t i = 0; i + 1 < points; ++i) values[i] = static_cast<double>(i) * step + low;
   return values;
-}
-
-std::int64_t grid_size(const Shape& shape) {
-  if (shape.empty() || shape.size() > detail::GridPoints::max_dimensions)
-    refuse("shape: expected a grid of 1 to 3 dimensions, found ", describe(shape), "; kde takes any points");
-  double size = 1;
-  for (const std::int64_t length : shape) {
-    if (length < 1) refuse("shape: expected at least 1 point on each axis, found ", describe(shape));
-    size *= static_cast<double>(length);
-  }
-  if (size > max_grid_points)
-    refuse("shape: expected at most ", max_grid_points, " points, found ", describe(shape));
-  return static_cast<std::int64_t>(size);
 }
 
 Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<GridAxis>& grid,

@@ -69,10 +69,8 @@ class LikelihoodSearch {
     if (!best) {
       refuse(
           "bandwidth: expected a maximum of the leave-one-out likelihood, found that it grows without limit "
-          "as "
-          "the bandwidth shrinks, since every sample is tied with another; merge ties into weights, use "
-          "Scott's "
-          "rule, or give a number");
+          "as the bandwidth shrinks, since every sample is tied with another; merge ties into weights, use "
+          "Scott's rule, or give a number");
     }
     return std::exp2(*best == 0 ? scan[0].octave : refine(scan[*best + 1], scan[*best], scan[*best - 1]));
   }
@@ -98,8 +96,7 @@ class LikelihoodSearch {
     }
     refuse(
         "bandwidth: expected a maximum of the leave-one-out likelihood, found a sample that is too far from "
-        "the "
-        "others for any; remove far outliers, or use Scott's rule");
+        "the others for any; remove far outliers, or use Scott's rule");
   }
 
   void scan_narrower(std::vector<Trial>& scan) {

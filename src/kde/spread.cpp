@@ -10,6 +10,7 @@
 
 #include "float_mode.hpp"
 #include "kde/chunked_sums.hpp"
+#include "kde/split.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/kde_statistics.hpp"
 #include "text.hpp"
@@ -47,8 +48,7 @@ Scatter scatter_of(const Workspace& workspace, const ArrayView& samples, const R
   for (int pass = 0; pass < max_passes && !settled; ++pass) {
     std::vector<Split> centre;
     centre.reserve(scatter.mean.size());
-    for (const Exact x : scatter.mean)
-      centre.push_back({static_cast<double>(x), static_cast<double>(x - static_cast<double>(x))});
+    for (const Exact x : scatter.mean) centre.push_back(split(x));
     const std::vector<Exact> sums = sum_in_chunks(workspace,
                                                   SumProducts{points_of(samples),
                                                               weights.values.data(),

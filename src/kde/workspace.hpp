@@ -24,7 +24,7 @@ class Scratch {
  public:
   Scratch() = default;
   Scratch(const Queue& queue, std::int64_t count)
-      : memory_(queue.backend().allocate(std::max<std::int64_t>(count, 1) * sizeof(T))),
+      : memory_(backend_of(queue).allocate(std::max<std::int64_t>(count, 1) * sizeof(T))),
         count_(count),
         device_(queue.device()) {}
 
@@ -44,7 +44,7 @@ class Workspace {
   Workspace(Queue queue, const Events& after);
 
   const Queue& queue() const { return queue_; }
-  const Tuning& tuning() const { return queue_.backend().tuning; }
+  const Tuning& tuning() const { return backend_of(queue_).tuning; }
   /// Whether costs are those of a CPU, as they also are on a SYCL CPU device.
   bool like_cpu() const { return queue_.device() == Device{} || tuning().limits.is_cpu; }
 
@@ -77,7 +77,7 @@ class Workspace {
   template <class Stage>
   void run(const Stage& stage) const {
     check_interrupt();
-    queue_.backend().run(stage);
+    backend_of(queue_).run(stage);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "gpu/operations.hpp"
+#include "gpu/signal_state.hpp"
 #include "ogive/sycl.hpp"
 
 namespace ogive::gpu {
@@ -193,7 +194,8 @@ Event detail::NativeEvent<sycl::event>::wrap(const sycl::event& event) {
 }
 
 sycl::event detail::NativeEvent<sycl::event>::unwrap(const Event& event) {
-  if (const auto* ours = dynamic_cast<const gpu::SignalState*>(event.state())) return ours->signal();
+  if (const auto* ours = dynamic_cast<const gpu::SignalState*>(detail::state_of(event)))
+    return ours->signal();
   event.wait();
   return {};
 }

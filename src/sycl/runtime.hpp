@@ -50,18 +50,6 @@ class Stream {
   std::shared_ptr<Context> context_;
 };
 
-class SignalState : public detail::EventState {
- public:
-  explicit SignalState(Signal signal) : signal_(std::move(signal)) {}
-
-  bool ready() override;
-  void wait() override;
-  const Signal& signal() const { return signal_; }
-
- private:
-  Signal signal_;
-};
-
 /// Each step depends on the one before, so the queue may be out of order.
 class Steps {
  public:

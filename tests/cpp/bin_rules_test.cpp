@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "order_statistics.hpp"
+#include "bin_rules/order_statistics.hpp"
 #include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/denormals.hpp"

@@ -2,6 +2,7 @@
 #include <complex>
 #include <numeric>
 
+#include "difference/diff_mask.hpp"
 #include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/denormals.hpp"
@@ -162,7 +163,7 @@ TEST_P(Diff, ComplexNumbersAreSubtractedPartByPart) {
 TEST_P(Diff, AMaskSpreadsToEveryResultThatUsesTheElement) {
   const Placed mask(queue(), column_of(DType::boolean, {0, 0, 0, 1, 1, 0, 0, 0}));
   const Placed out(queue(), poison(DType::boolean, 6));
-  diff_mask(queue(), mask.view(), out.view(), {.n = 2}).wait();
+  detail::diff_mask(queue(), mask.view(), out.view(), {.n = 2}).wait();
   EXPECT_TRUE(same(out.read(), column_of(DType::boolean, {0, 1, 1, 1, 1, 0})));
 }
 

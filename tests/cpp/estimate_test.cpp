@@ -6,6 +6,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "kde/arguments.hpp"
 #include "support/arrays.hpp"
 #include "support/backends.hpp"
 
@@ -358,7 +359,7 @@ TEST_P(Estimates, BadArgumentsAreNamedAndLeaveTheDensityUnchanged) {
       refuses("queries: expected the 3 samples", with({.bandwidth = 1, .leave_one_out = true}, {1, 2, 3})));
   EXPECT_TRUE(refuses("leave_one_out: expected at least two",
                       with({.bandwidth = 1, .weights = one_positive, .leave_one_out = true})));
-  EXPECT_TRUE(refuses("shape: expected at most", [] { grid_size({1 << 20, 1 << 20}); }));
+  EXPECT_TRUE(refuses("shape: expected at most", [] { detail::grid_size({1 << 20, 1 << 20}); }));
   EXPECT_TRUE(refuses("range: expected finite",
                       [&] { kde_grid(queue(), one_positive, {{2, 1, 0}}, out.view(), {.bandwidth = 1}); }));
   EXPECT_TRUE(same(out.read(), poison(float64, 2)));

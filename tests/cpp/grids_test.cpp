@@ -64,7 +64,7 @@ std::optional<Found> on_grids(const Queue& queue, const Problem& problem, double
 }
 
 Found forced(const Queue& queue, const Problem& problem, double error) {
-  queue.backend().tuning.kde_method = detail::KdeMethod::grids;
+  detail::backend_of(queue).tuning.kde_method = detail::KdeMethod::grids;
   const std::optional<Found> found = on_grids(queue, problem, error);
   if (!found) throw std::logic_error("grids were not used");
   return *found;

@@ -295,7 +295,7 @@ TEST(HistogramErrors, NameTheArgumentAndChangeNothing) {
   EXPECT_TRUE(refuses("axes: expected at least one", [] { Histogram(std::vector<Axis>{}); }));
   EXPECT_TRUE(refuses("bins: expected at most", [] { Histogram(std::vector(4, Axis::even(1000, 0, 1))); }));
   EXPECT_TRUE(refuses("samples: expected a column for each of 2 axes, found 1", [&] { h.fill(x); }));
-  EXPECT_TRUE(refuses("samples: expected the shape of the first", [&] { h.fill({x, Doubles(2)}); }));
+  EXPECT_TRUE(refuses("samples: expected the same shape as the first", [&] { h.fill({x, Doubles(2)}); }));
   EXPECT_TRUE(refuses("points: expected a last dimension of 2", [&] { h.fill_points(x); }));
   EXPECT_TRUE(refuses("weights: expected the shape of", [&] { h.fill({x, x}, {.weights = Doubles(2)}); }));
   EXPECT_TRUE(refuses<UnsupportedType>("weights:", [&] { h.fill({x, x}, {.weights = complex}); }));
@@ -305,7 +305,8 @@ TEST(HistogramErrors, NameTheArgumentAndChangeNothing) {
   EXPECT_TRUE(refuses("start, stop: expected", [&] { h.slice(0, 3, 3); }));
   EXPECT_TRUE(refuses("factor: expected 1 to 4, found 5", [&] { h.rebin(1, 5); }));
   EXPECT_TRUE(refuses("q: expected values from 0 to 1", [&] { h.quantiles({NAN}); }));
-  EXPECT_TRUE(refuses("values: expected the shape of the axes", [&] { Histogram::from_cells(h.axes(), x); }));
+  EXPECT_TRUE(
+      refuses("values: expected the same shape as the axes", [&] { Histogram::from_cells(h.axes(), x); }));
   EXPECT_TRUE(refuses("values: expected counts",
                       [] { Histogram::from_cells({Axis::even(1, 0, 1)}, Integers{0, -1, 0, 0}); }));
   EXPECT_FALSE(h.weighted());

@@ -57,7 +57,7 @@ std::vector<double> clusters(int count, int d, double deviation, Random& random)
 }
 
 std::vector<double> run(const Queue& queue, const Sums& sums, Method method) {
-  queue.backend().tuning.kde_method = method;
+  detail::backend_of(queue).tuning.kde_method = method;
   const detail::Workspace workspace(queue, {});
   const auto samples = workspace.upload(sums.samples);
   const auto queries = workspace.upload(sums.queries);

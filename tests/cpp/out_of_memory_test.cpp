@@ -76,7 +76,7 @@ class OutOfMemory : public testing::TestWithParam<int> {
 
   OutOfMemory() { tuning().thread_grain = 512; }
 
-  detail::Tuning& tuning() const { return queue.backend().tuning; }
+  detail::Tuning& tuning() const { return detail::backend_of(queue).tuning; }
 
   const Queue queue = cpu_queue(GetParam());
   const Doubles x = uniform(n, 1);

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "bin_plan.hpp"
-#include "count_strategy.hpp"
+#include "histogram/bin_plan.hpp"
+#include "histogram/count_strategy.hpp"
 #include "kde/direct_strategy.hpp"
 
 namespace ogive::detail {

@@ -160,7 +160,7 @@ TEST_P(Weights, TheBitsDoNotDependOnOrderOrThreads) {
     std::ranges::shuffle(weights.bits, Random(threads));
     problem.weights = weights;
     const Queue cpu = cpu_queue(threads);
-    cpu.backend().tuning.thread_grain = 1024;
+    detail::backend_of(cpu).tuning.thread_grain = 1024;
     EXPECT_TRUE(same(run(on_cpu() ? cpu : queue(), problem, {}, poison(float64, 7)), expected));
   }
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ogive/adjacent_difference.hpp"
+#include "ogive/binary_op.hpp"
 #include "ogive/detail/floats.hpp"
 #include "ogive/detail/portable.hpp"
 

@@ -5,8 +5,8 @@
 // The keys of a sample type are cut into slots: one per bin that the type reaches, and one at each end for
 // what lies outside. floors[s] is the lowest key of slot s. Arithmetic only guesses: it gives a fixed-point
 // number whose whole part is a slot that is never too low, and whose fraction says whether it may be too
-// high. Only then are the floors read. The guess is monotone in the key, so planning (src/bin_plan.cpp)
-// proves all this by trying it at each floor and just below.
+// high. Only then are the floors read. The guess is monotone in the key, so planning
+// (src/histogram/bin_plan.cpp) proves all this by trying it at each floor and just below.
 
 #include <cstdint>
 #include <type_traits>

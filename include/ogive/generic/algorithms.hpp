@@ -100,7 +100,7 @@ Event histogram(Run& run, In first, In last, std::int64_t bins, Out out, Count c
 template <class Sample, class Limit>
 Axis even_axis(std::int64_t bins, Limit min, Limit max) {
   if constexpr (std::is_integral_v<Sample> && std::is_integral_v<Limit>) {
-    Axis::check_bins(bins);
+    detail::check_bins(bins);
     if (min >= max)
       throw InvalidArgument("max: expected a value above min, " + std::to_string(min) + ", found " +
                             std::to_string(max));
@@ -167,7 +167,7 @@ template <class Native, class In, class Edge, class Out>
 Event histogram(const Native& queue, In first, In last, Edge edges_first, Edge edges_last, Out out,
                 const Events& after = {}) {
   const std::int64_t count = detail::length("edges_last", edges_first, edges_last);
-  Axis::check_bins(count - 1);
+  detail::check_bins(count - 1);
   detail::Execution<Native> run(queue, after);
   Event done;
   detail::for_each_array(run, "edges_first", edges_first, count, count, [&](const ArrayView& edges) {

@@ -39,7 +39,6 @@ struct CudaGroup {
   static OGIVE_DEVICE double log(double x) { return ::log(x); }
   static OGIVE_DEVICE float sqrt(float x) { return ::sqrtf(x); }
   static OGIVE_DEVICE double sqrt(double x) { return ::sqrt(x); }
-  static OGIVE_DEVICE double sin(double x) { return ::sin(x); }
   static OGIVE_DEVICE double erfc(double x) { return ::erfc(x); }
   static OGIVE_DEVICE float floor(float x) { return ::floorf(x); }
   static OGIVE_DEVICE double floor(double x) { return ::floor(x); }

@@ -60,7 +60,6 @@ class SyclGroup {
   static Real sqrt(Real x) {
     return sycl::sqrt(x);
   }
-  static double sin(double x) { return sycl::sin(x); }
   static double erfc(double x) { return sycl::erfc(x); }
   static float fast_exp2(float x) { return sycl::exp2(x); }
 

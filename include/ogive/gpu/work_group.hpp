@@ -15,7 +15,7 @@
 //   claim_local(p, empty, v)  atomic: stores v if *p is `empty`; returns the old value
 //   add_global(p, n)          adds to a 64-bit total, which is right once the kernel has ended
 //   raise(p, bits)            atomic "or" on 32 bits of global memory
-//   fma, exp, log, sqrt, floor  on float and double; sin and erfc on double; fast_exp2 on float, to a few ulp
+//   fma, exp, log, sqrt, floor  on float and double; erfc on double; fast_exp2 on float, to a few ulp
 // There is no sub-group in it, so no kernel can depend on the width of one.
 
 #include <cstddef>

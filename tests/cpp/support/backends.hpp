@@ -29,7 +29,7 @@ class OnEveryBackend : public testing::TestWithParam<Setting> {
   void TearDown() override;
 
   const Queue& queue() const { return queue_; }
-  detail::Tuning& tuning() const { return queue_.backend().tuning; }
+  detail::Tuning& tuning() const { return detail::backend_of(queue_).tuning; }
   bool on_cpu() const { return queue_.device() == Device{}; }
 
  private:

@@ -75,7 +75,7 @@ long double Column::value(std::size_t i) const {
   if (dtype == DType::float32) return std::bit_cast<float>(static_cast<std::uint32_t>(word));
   if (is_floating(dtype)) return decode_16_bit_float(dtype, word);
   if (dtype == DType::time64 && word == std::uint64_t{1} << 63U) return NAN;
-  const bool negative = is_signed_integer(dtype) && word > mask_of(dtype) / 2;
+  const bool negative = detail::is_signed_integer(dtype) && word > mask_of(dtype) / 2;
   return negative ? -static_cast<long double>(mask_of(dtype) - word) - 1 : static_cast<long double>(word);
 }
 
@@ -83,7 +83,7 @@ void Column::add(long double x) {
   if (dtype == DType::float64) return bits.push_back(std::bit_cast<std::uint64_t>(static_cast<double>(x)));
   if (dtype == DType::float32) return bits.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(x)));
   if (is_floating(dtype)) return bits.push_back(encode_16_bit_float(dtype, x));
-  const long double lowest = is_signed_integer(dtype) ? -std::ldexp(1.0L, bit_count(dtype) - 1) : 0;
+  const long double lowest = detail::is_signed_integer(dtype) ? -std::ldexp(1.0L, bit_count(dtype) - 1) : 0;
   const long double whole =
       std::clamp(std::round(x), lowest, lowest + static_cast<long double>(mask_of(dtype)));
   const auto magnitude = static_cast<std::uint64_t>(std::abs(whole));

@@ -51,7 +51,7 @@ Event adjacent_difference(const Queue& queue, const ArrayView& x, const ArrayVie
   check::on_device_or_host(queue, both);
   const bool in_place = x.data() == out.data() && (x.size() <= 1 || x.strides() == out.strides());
   if (!in_place) check::no_overlap({"x", x}, {"out", out});
-  return queue.backend().adjacent_difference({x, out, options.side, op, in_place}, options.after);
+  return detail::backend_of(queue).adjacent_difference({x, out, options.side, op, in_place}, options.after);
 }
 
 void adjacent_difference(const ArrayView& x, const ArrayView& out, const DifferenceOptions& options) {

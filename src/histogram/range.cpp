@@ -6,7 +6,7 @@
 #include "backend.hpp"
 #include "exact.hpp"
 #include "float_mode.hpp"
-#include "histogram_call.hpp"
+#include "histogram/call.hpp"
 #include "storage.hpp"
 #include "text.hpp"
 
@@ -24,7 +24,7 @@ std::optional<Number> number_of(DType dtype, std::uint64_t key) {
     detail::store(element.data(), bits, false);
     return detail::load_as<double>(element.data(), dtype, false);
   }
-  if (is_signed_integer(dtype)) return std::int64_t{static_cast<std::make_signed_t<Key>>(bits)};
+  if (detail::is_signed_integer(dtype)) return std::int64_t{static_cast<std::make_signed_t<Key>>(bits)};
   return std::uint64_t{bits};
 }
 
@@ -46,7 +46,7 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
   check::on_device_or_host(queue, inputs);
   if (samples.size() == 0) return std::nullopt;
   const detail::Walk walk(samples);
-  const detail::KeyRange keys = queue.backend().key_range(
+  const detail::KeyRange keys = detail::backend_of(queue).key_range(
       {walk.over(samples), detail::masks_of(options.selection, walk)}, options.after);
   if (keys.lowest > keys.highest) return std::nullopt;
   const auto [lowest, highest] = detail::with_bits(size_of(samples.dtype()), [&]<class Key>(Key) {
@@ -63,7 +63,7 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
 Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins,
                    const RangeOptions& options) {
   const detail::IeeeMode ieee;
-  Axis::check_bins(bins);
+  detail::check_bins(bins);
   const std::optional<SampleRange> range = sample_range(queue, samples, options);
   if (!range) return Axis::even(bins, 0, 1);
   const double lo = round_outward(range->lowest, -detail::infinity<double>);

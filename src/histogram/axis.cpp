@@ -8,16 +8,17 @@
 
 #include "exact.hpp"
 #include "float_mode.hpp"
+#include "histogram/plan_cache.hpp"
+#include "histogram/wide_float.hpp"
 #include "huge_pages.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/detail/elements.hpp"
 #include "ogive/dispatch.hpp"
-#include "plan_cache.hpp"
 #include "text.hpp"
-#include "wide_float.hpp"
 
 namespace ogive {
 
+using detail::check_bins;
 using detail::refuse;
 
 namespace {
@@ -99,7 +100,11 @@ void pin_decades(std::vector<double>& edges) {
 
 }  // namespace
 
-void Axis::check_bins(std::int64_t bins) {
+detail::PlanCache& detail::plans_of(const Axis& axis) {
+  return *axis.plans_;
+}
+
+void detail::check_bins(std::int64_t bins) {
   if (bins < 1 || bins > Axis::max_bins)
     refuse("bins: expected 1 to ", Axis::max_bins, " bins, found ", bins);
 }

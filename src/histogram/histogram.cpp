@@ -3,10 +3,10 @@
 #include <array>
 
 #include "float_mode.hpp"
-#include "histogram_call.hpp"
+#include "histogram/call.hpp"
+#include "histogram/plan_cache.hpp"
+#include "histogram/power_sum.hpp"
 #include "ogive/dispatch.hpp"
-#include "plan_cache.hpp"
-#include "power_sum.hpp"
 #include "text.hpp"
 
 namespace ogive {
@@ -31,7 +31,7 @@ const DispatchTable<DType>& sum_types() {
 
 PlannedCoordinate planned(const ArrayView& samples, const Axis& axis) {
   detail::check_sample_type(samples.dtype(), "samples");
-  return {samples, axis.bins(), axis.plans().get(axis, samples.dtype())};
+  return {samples, axis.bins(), detail::plans_of(axis).get(axis, samples.dtype())};
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ DType sum_dtype(DType weights) {
 Shape histogram_shape(const Shape& batches, const Shape& bins, bool flow) {
   Shape shape = batches;
   for (const std::int64_t count : bins) {
-    Axis::check_bins(count);
+    detail::check_bins(count);
     shape.push_back(count + (flow ? flow_cells : 0));
   }
   double cells = 1;

@@ -4,7 +4,7 @@
 
 #include "exact.hpp"
 #include "float_mode.hpp"
-#include "histogram_call.hpp"
+#include "histogram/call.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/dispatch.hpp"
 #include "text.hpp"
@@ -13,7 +13,7 @@ namespace ogive {
 namespace {
 
 void check_type(const ArrayView& x) {
-  if (x.dtype() > DType::uint64) refuse_dtype("x", name(x.dtype()), bincount_dtypes());
+  if (x.dtype() > DType::uint64) detail::refuse_dtype("x", name(x.dtype()), bincount_dtypes());
 }
 
 }  // namespace

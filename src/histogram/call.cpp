@@ -1,4 +1,4 @@
-#include "histogram_call.hpp"
+#include "histogram/call.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -13,12 +13,6 @@ namespace {
 /// Past this many cells, interleaved histograms are quicker to take one at a time, in strides.
 constexpr std::int64_t max_interleaved_cells = std::int64_t{1} << 22;
 
-void check_shape(std::string_view label, const ArrayView& array, const ArrayView& samples) {
-  if (array.shape() == samples.shape()) return;
-  refuse(label, ": expected the same shape as the samples, ", describe(samples.shape()), ", found ",
-         describe(array.shape()));
-}
-
 void check_total_type(DType found, DType natural) {
   const DType wide = natural >= DType::complex64 ? DType::complex128 : DType::float64;
   if (found == natural || found == wide) return;
@@ -30,7 +24,7 @@ void check_weights(const ArrayView& weights, const ArrayView& samples, const Arr
   if (powers && weights.dtype() >= DType::complex64)
     refuse<UnsupportedType>("weights: expected real numbers to square, found ", name(weights.dtype()));
   check_total_type(totals.dtype(), powers ? DType::float64 : sum_dtype(weights.dtype()));
-  check_shape("weights", weights, samples);
+  check_shape({"weights", weights}, samples.shape());
   if (samples.size() > max_weighted_samples) {
     refuse("weights: expected at most ", max_weighted_samples, " in one call, found ", samples.size());
   }
@@ -93,11 +87,11 @@ Event sum_complex(const Queue& queue, HistogramJob job, const Walk& walk, const 
     const ArrayView sums = part_of(staged, part);
     job.weighing = Weighing{walk.over(part_weights), {}};
     job.totals = &sums;
-    summed = queue.backend().histogram(job, {summed});
+    summed = backend_of(queue).histogram(job, {summed});
   }
   Events steps(2, summed);  // allocated before the totals are written
   steps.back() = queue.copy(staged, totals, {summed});
-  return queue.backend().retire(steps, {});
+  return backend_of(queue).retire(steps, {});
 }
 
 }  // namespace
@@ -106,10 +100,24 @@ void check_sample_type(DType dtype, std::string_view label) {
   if (dtype > DType::time64) refuse_dtype(label, name(dtype), histogram_dtypes());
 }
 
+void check_real_weights(DType dtype) {
+  if (dtype < DType::time64) return;
+  std::vector<DType> reals = weight_dtypes();
+  std::erase_if(reals, [](DType other) { return other >= DType::complex64; });
+  refuse_dtype("weights", name(dtype), reals);
+}
+
+void check_shape(const check::Argument& argument, const Shape& shape, std::string_view of) {
+  const auto& [label, array] = argument;
+  if (array == nullptr || array->shape() == shape) return;
+  refuse(label, ": expected the same shape as ", of, ", ", describe(shape), ", found ",
+         describe(array->shape()));
+}
+
 void check_selection(const ArrayView& samples, const Selection& selection, check::Arguments& inputs) {
   const auto add = [&](std::string_view label, const ArrayView& flags) {
     check::dtype({label, flags}, DType::boolean);
-    check_shape(label, flags, samples);
+    check_shape({label, flags}, samples.shape());
     inputs.add({label, flags});
   };
   if (selection.where) add("where", *selection.where);
@@ -141,7 +149,7 @@ Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coord
                     const ArrayView& totals, const HistogramOptions& options, std::optional<Power> power) {
   if (options.squared) power = Power{.exponent = 2};
   const std::int64_t cells = check_call(queue, coordinates, totals, options, power.has_value());
-  if (totals.size() == 0) return queue.backend().retire(options.after, {});
+  if (totals.size() == 0) return backend_of(queue).retire(options.after, {});
 
   const Walk walk(coordinates[0].samples, options.batch_dimensions,
                   std::max<std::int64_t>(4, max_interleaved_cells / cells));
@@ -162,7 +170,7 @@ Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coord
   if (options.weights && options.weights->dtype() >= DType::complex64)
     return sum_complex(queue, job, walk, *options.weights, options.after);
   if (options.weights) job.weighing = Weighing{walk.over(*options.weights), power};
-  return queue.backend().histogram(job, options.after);
+  return backend_of(queue).histogram(job, options.after);
 }
 
 }  // namespace ogive::detail

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "backend.hpp"
+#include "difference/diff_mask.hpp"
 #include "float_mode.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
@@ -143,7 +144,7 @@ class Differences {
     }
     last_.reserve(1);
     for (const auto& [later, earlier, results] : steps)
-      last_ = {queue_.backend().subtract({later, earlier, results, op_}, last_)};
+      last_ = {detail::backend_of(queue_).subtract({later, earlier, results, op_}, last_)};
   }
 
   /// The outermost dimension that is worth halving.
@@ -241,7 +242,8 @@ void diff(const ArrayView& a, const ArrayView& out, const DiffOptions& options) 
   diff(cpu_queue(), a, out, options);
 }
 
-Event diff_mask(const Queue& queue, const ArrayView& a, const ArrayView& out, const DiffOptions& options) {
+Event detail::diff_mask(const Queue& queue, const ArrayView& a, const ArrayView& out,
+                        const DiffOptions& options) {
   check::dtype({"a", a}, DType::boolean);
   return differences(queue, a, out, BinaryOp::maximum, options);
 }

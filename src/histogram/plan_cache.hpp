@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "bin_plan.hpp"
+#include "histogram/bin_plan.hpp"
 
 namespace ogive::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cells.hpp"
+#include "histogram_class/cells.hpp"
 #include "ogive/histogram_class.hpp"
 
 namespace ogive {

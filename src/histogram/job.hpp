@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "bin_plan.hpp"
+#include "histogram/bin_plan.hpp"
 #include "layout.hpp"
 #include "ogive/detail/cells.hpp"
 #include "ogive/detail/weights.hpp"

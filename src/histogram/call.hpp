@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "histogram_job.hpp"
+#include "histogram/job.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/histogram.hpp"
 
@@ -21,6 +21,12 @@ struct PlannedCoordinate {
 
 /// Throws UnsupportedType unless an array of `dtype` can be binned.
 void check_sample_type(DType dtype, std::string_view label);
+
+/// Throws UnsupportedType unless weights of `dtype` are real numbers.
+void check_real_weights(DType dtype);
+
+/// `of` says in the message whose shape that is. An absent array passes.
+void check_shape(const check::Argument& argument, const Shape& shape, std::string_view of = "the samples");
 
 /// Checks the arrays of a selection, and adds them to `inputs`.
 void check_selection(const ArrayView& samples, const Selection& selection, check::Arguments& inputs);

@@ -2,16 +2,16 @@
 // all the intervals evenly, and each shrinks to the part that holds its rank, until it is a single key. Even
 // cuts of keys, unlike those of values, take the same few passes however the samples are spread.
 
-#include "order_statistics.hpp"
+#include "bin_rules/order_statistics.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
+#include "histogram/power_sum.hpp"
 #include "ogive/detail/thresholds.hpp"
 #include "ogive/histogram.hpp"
-#include "power_sum.hpp"
 #include "storage.hpp"
 
 namespace ogive::detail {

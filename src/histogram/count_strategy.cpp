@@ -1,4 +1,4 @@
-#include "count_strategy.hpp"
+#include "histogram/count_strategy.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
-#include "ogive/gpu/count.hpp"
-#include "count_strategy.hpp"
 #include "gpu/operations.hpp"
 #include "gpu/resident_plan.hpp"
+#include "histogram/count_strategy.hpp"
+#include "ogive/gpu/count.hpp"
 #include "storage.hpp"
 
 namespace ogive::gpu {

@@ -1,11 +1,10 @@
 #include "bindings.hpp"
 
 namespace ogive::python {
-namespace {
 
 using namespace nb::literals;
 
-void bind_difference(nb::module_& module) {
+void bind_adjacent_difference(nb::module_& module) {
   nb::enum_<Side>(module, "Side").value("left", Side::left).value("right", Side::right);
   nb::enum_<BinaryOp>(module, "BinaryOp")
       .value("subtract", BinaryOp::subtract)
@@ -21,12 +20,6 @@ void bind_difference(nb::module_& module) {
          const Events& after) { return adjacent_difference(queue, x, out, {side, op, after}); },
       "queue"_a, "x"_a, "out"_a, "side"_a = Side::left, "op"_a = BinaryOp::subtract, "after"_a = nb::tuple(),
       WithoutGil());
-}
-
-}  // namespace
-
-void bind_operations(nb::module_& module) {
-  bind_difference(module);
 }
 
 }  // namespace ogive::python

@@ -1,6 +1,6 @@
 // Chooses a Locator's arithmetic for given floors, and proves it. See ogive/detail/locator.hpp.
 
-#include "bin_plan.hpp"
+#include "histogram/bin_plan.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -5,16 +5,16 @@
 #include <mutex>
 #include <utility>
 
-#include "cells.hpp"
 #include "float_mode.hpp"
-#include "histogram_call.hpp"
+#include "histogram/call.hpp"
+#include "histogram_class/cells.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
 
 namespace ogive {
 
 using detail::Cells;
-using detail::describe;
+using detail::check_shape;
 using detail::Exact;
 using detail::refuse;
 
@@ -30,17 +30,10 @@ namespace {
 Shape shape_of(const std::vector<Axis>& axes, Flow flow) {
   if (axes.empty()) refuse("axes: expected at least one, found none");
   Shape bins(axes.size());
-  std::ranges::transform(axes, bins.begin(),
-                         [&](const Axis& axis) { return axis.bins() + (flow == Flow::outliers ? 2 : 0); });
-  return histogram_shape({}, bins, flow == Flow::all);
-}
-
-void check_shape(const check::Arguments& arrays, const Shape& shape, std::string_view of) {
-  for (const auto& [label, array] : arrays) {
-    if (array->shape() == shape) continue;
-    refuse(label, ": expected the shape of ", of, ", ", describe(shape), ", found ",
-           describe(array->shape()));
-  }
+  std::ranges::transform(axes, bins.begin(), &Axis::bins);
+  Shape shape = histogram_shape({}, bins, flow != Flow::none);
+  for (std::int64_t& length : shape) length -= flow == Flow::outliers ? 1 : 0;
+  return shape;
 }
 
 void check_column_count(std::size_t columns, std::size_t axes) {
@@ -64,13 +57,8 @@ void check_same_axis(std::size_t number, const Axis& ours, const Axis& theirs) {
 
 /// Floats of every width are totalled in float64, where a long run of fills loses least.
 DType total_dtype(DType weights) {
-  using enum DType;
-  static const DispatchTable<DType> table{
-      {{boolean, int8, int16, int32, int64}, int64},
-      {{uint8, uint16, uint32, uint64}, uint64},
-      {{float16, bfloat16, float32, float64}, float64},
-  };
-  return table.at(weights, "weights");
+  detail::check_real_weights(weights);
+  return is_floating(weights) ? DType::float64 : sum_dtype(weights);
 }
 
 std::int64_t bound_of_counts(const Queue& queue, const ArrayView& counts) {
@@ -127,12 +115,14 @@ Histogram::Histogram(std::vector<Axis> axes, const Queue& queue)
 Histogram Histogram::from_cells(std::vector<Axis> axes, const ArrayView& values,
                                 const std::optional<ArrayView>& variances, const Queue& queue) {
   const check::Arguments both{{"values", values}, {"variances", variances}};
-  check_shape(both, shape_of(axes, Flow::all), "the axes with their flow cells");
+  const Shape shape = shape_of(axes, Flow::all);
+  for (const check::Argument& array : both) check_shape(array, shape, "the axes with their flow cells");
   check::on_device_or_host(queue, both);
   check::dtype({"variances", variances}, DType::float64);
   const auto allowed =
       variances ? std::vector{DType::int64, DType::uint64, DType::float64} : std::vector{DType::int64};
-  if (std::ranges::count(allowed, values.dtype()) == 0) refuse_dtype("values", name(values.dtype()), allowed);
+  if (std::ranges::count(allowed, values.dtype()) == 0)
+    detail::refuse_dtype("values", name(values.dtype()), allowed);
 
   const std::int64_t bound = variances ? Cells::unbounded : bound_of_counts(queue, values);
   Cells cells = Cells{{queue}, values, variances, bound}.copy_for(queue);
@@ -221,7 +211,7 @@ Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const
     if (axis.bins() == axes_[i].bins()) continue;
     refuse("coordinates: expected axis ", i, " to have ", axes_[i].bins(), " bins, found ", axis.bins());
   }
-  check_shape({"weights", options.weights}, first.shape(), "the samples");
+  check_shape({"weights", options.weights}, first.shape());
   const auto added = options.weights ? std::optional(total_dtype(options.weights->dtype())) : std::nullopt;
 
   const std::scoped_lock lock(state_->mutex);

@@ -4,7 +4,7 @@
 
 #include "backend.hpp"
 #include "float_mode.hpp"
-#include "histogram_call.hpp"
+#include "histogram/call.hpp"
 #include "ogive/detail/thresholds.hpp"
 #include "text.hpp"
 
@@ -57,7 +57,7 @@ Event digitize(const Queue& queue, const ArrayView& x, const ArrayView& edges, c
   detail::check_sample_type(edges.dtype(), "edges");
   check::on_device(cpu_queue(), {"edges", edges});
   check::ndim({"edges", edges}, 1);
-  Axis::check_bins(std::max<std::int64_t>(edges.size() - 1, 1));
+  detail::check_bins(std::max<std::int64_t>(edges.size() - 1, 1));
   const check::Arguments output{"indices", indices};
   check::dtype(output, DType::int64);
   check::size(output, x.size());
@@ -70,8 +70,8 @@ Event digitize(const Queue& queue, const ArrayView& x, const ArrayView& edges, c
   const auto plan =
       std::make_shared<detail::BinPlan>(rising(edges, falling), options.right ? 0 : edges.size(), x.dtype());
   const auto extent = static_cast<std::uint32_t>(edges.size() + 1);
-  return queue.backend().digitize({{{detail::in_order(x), &x}, plan, {}, extent, 1, true}, falling, indices},
-                                  options.after);
+  return detail::backend_of(queue).digitize(
+      {{{detail::in_order(x), &x}, plan, {}, extent, 1, true}, falling, indices}, options.after);
 }
 
 }  // namespace ogive

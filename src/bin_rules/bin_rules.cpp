@@ -8,13 +8,13 @@
 #include <cmath>
 #include <numbers>
 
-#include "even_edges.hpp"
+#include "bin_rules/even_edges.hpp"
+#include "bin_rules/order_statistics.hpp"
+#include "bin_rules/unbounded.hpp"
 #include "float_mode.hpp"
-#include "ogive/dispatch.hpp"
+#include "histogram/call.hpp"
 #include "ogive/histogram.hpp"
-#include "order_statistics.hpp"
 #include "text.hpp"
-#include "unbounded.hpp"
 
 namespace ogive {
 namespace {
@@ -39,8 +39,7 @@ struct Limits {
 };
 
 Limits limits_of(const SampleRange& range) {
-  const auto exact = [](auto value) { return static_cast<Exact>(value); };
-  return {std::visit(exact, range.lowest), std::visit(exact, range.highest)};
+  return {detail::exact(range.lowest), detail::exact(range.highest)};
 }
 
 Limits given_limits(const SampleRange& range) {
@@ -264,9 +263,7 @@ BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule
                       const BinRuleOptions& options) {
   const detail::IeeeMode ieee;
   const DType dtype = samples.dtype();
-  if (const auto dtypes = histogram_dtypes(); std::ranges::count(dtypes, dtype) == 0) {
-    refuse_dtype("samples", name(dtype), dtypes);
-  }
+  detail::check_sample_type(dtype, "samples");
   for (const Event& event : options.after) event.wait();
   const Selection& selection = options.selection;
   const std::optional<Limits> range =

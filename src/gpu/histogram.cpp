@@ -1,0 +1,31 @@
+// Chooses the family of kernels for a histogram, and where its counts go.
+
+#include "gpu/operations.hpp"
+#include "gpu/rounded_output.hpp"
+
+namespace ogive::gpu {
+
+void histogram(Submission& submission, const detail::HistogramJob& job) {
+  if (job.weighing) return sum(submission, job, *job.weighing);
+  const auto partition =
+      detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, submission.tuning());
+  const bool wide = job.totals->dtype() == DType::int64;
+  if (!partition && wide && job.by_slot() && job.batches.parts == 1) return count_slots(submission, job);
+  const auto count_into = [&](std::uint64_t* counts, bool clear) {
+    partition ? count_partitioned(submission, job, *partition, counts, clear)
+              : count_cells(submission, job, counts, clear);
+  };
+  if (wide && !job.axes[0].given) {
+    const Output output(submission, *job.totals, job.accumulate);
+    count_into(static_cast<std::uint64_t*>(output.data()), !job.accumulate);
+    return output.commit();
+  }
+  const RoundedOutput output(submission, job);
+  const auto cells = static_cast<std::uint32_t>(job.totals->size());
+  const LimbTotals counts{submission.scratch<std::uint64_t>(cells), nullptr, 0, 1, 0, cells};
+  count_into(counts.limbs, true);
+  output.round(counts, 0);
+  output.commit();
+}
+
+}  // namespace ogive::gpu
