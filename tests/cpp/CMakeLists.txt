@@ -21,7 +21,7 @@ endfunction()
 # One program for every back end: it loads whichever lie beside the core, and skips the rest.
 ogive_test_program(ogive_tests ogive
   support/arrays.cpp support/backends.cpp support/oracle.cpp support/totals.cpp
-  axis_test.cpp checks_test.cpp core_test.cpp strategy_test.cpp generic/host_test.cpp
+  axis_test.cpp checks_test.cpp core_test.cpp strategy_test.cpp generic/host_test.cpp public_names/core.cpp
   difference_test.cpp histogram_test.cpp kde_test.cpp queue_test.cpp range_test.cpp
   bin_rules_test.cpp bincount_test.cpp cells_test.cpp diff_test.cpp histogram_class_test.cpp weights_test.cpp
   bandwidth_test.cpp estimate_test.cpp grids_test.cpp kernels_test.cpp nearby_test.cpp)

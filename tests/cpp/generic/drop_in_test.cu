@@ -1,6 +1,7 @@
 #include "generic/fixtures.hpp"
 #include "generic/on_stream.cuh"
 #include "ogive/device_adjacent_difference.hpp"
+#include "public_names/stream.hpp"
 
 namespace ogive::test {
 namespace {

@@ -6,6 +6,7 @@
 #include "generic/fixtures.hpp"
 #include "ogive/device_adjacent_difference.hpp"
 #include "ogive/generic/cuda.hpp"
+#include "public_names/stream.hpp"
 
 namespace ogive::test {
 namespace {

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "ogive/generic/sycl.hpp"
+#include "public_names/sycl.hpp"
 
 namespace ogive::test {
 
