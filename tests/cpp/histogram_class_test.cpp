@@ -297,7 +297,7 @@ TEST(HistogramErrors, NameTheArgumentAndChangeNothing) {
   EXPECT_TRUE(refuses("samples: expected a column for each of 2 axes, found 1", [&] { h.fill(x); }));
   EXPECT_TRUE(refuses("samples: expected the same shape as the first", [&] { h.fill({x, Doubles(2)}); }));
   EXPECT_TRUE(refuses("points: expected a last dimension of 2", [&] { h.fill_points(x); }));
-  EXPECT_TRUE(refuses("weights: expected the shape of", [&] { h.fill({x, x}, {.weights = Doubles(2)}); }));
+  EXPECT_TRUE(refuses("weights: expected the same shape", [&] { h.fill({x, x}, {.weights = Doubles(2)}); }));
   EXPECT_TRUE(refuses<UnsupportedType>("weights:", [&] { h.fill({x, x}, {.weights = complex}); }));
   EXPECT_TRUE(refuses("where:", [&] { h.fill({x, x}, {.weights = x, .selection = {.where = x}}); }));
   EXPECT_TRUE(refuses("axis: expected 0 to 1, found 2", [&] { h.underflow(2); }));
