@@ -20,7 +20,8 @@ endfunction()
 
 # One program for every back end: it loads whichever lie beside the core, and skips the rest.
 ogive_test_program(ogive_tests ogive
-  support/arrays.cpp support/backends.cpp support/oracle.cpp support/totals.cpp
+  support/arrays.cpp support/backends.cpp support/densities.cpp support/dice.cpp support/differences.cpp
+  support/oracle.cpp support/totals.cpp differential_test.cpp
   axis_test.cpp checks_test.cpp core_test.cpp strategy_test.cpp generic/host_test.cpp public_names/core.cpp
   difference_test.cpp histogram_test.cpp kde_test.cpp queue_test.cpp range_test.cpp
   bin_rules_test.cpp bincount_test.cpp cells_test.cpp diff_test.cpp histogram_class_test.cpp weights_test.cpp

@@ -1,32 +1,13 @@
 #include <numeric>
 
-#include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/denormals.hpp"
+#include "support/differences.hpp"
 
 namespace ogive::test {
 namespace {
 
 OGIVE_CONFORMANCE_SUITE(Difference);
-
-/// Tries both sides, as a copy and in place.
-testing::AssertionResult all_four_match(const Queue& queue, const Column& x, BinaryOp op = BinaryOp::subtract,
-                                        Placement input = {}, Placement output = {}) {
-  for (const Side side : {Side::left, Side::right}) {
-    const Column expected = differences_one_by_one(x, side, op);
-    const Placed from(queue, x, input);
-    const Placed to(queue, poison(x.dtype, x.size()), output);
-    for (const Placed* out : {&to, &from}) {
-      adjacent_difference(queue, from.view(), out->view(), {.side = side, .op = op}).wait();
-      if (auto result = same(out->read(), expected); !result) {
-        return result << " (" << name(x.dtype) << ", op " << static_cast<int>(op)
-                      << (side == Side::left ? ", left" : ", right") << (out == &from ? ", in place, " : ", ")
-                      << describe(input) << ")";
-      }
-    }
-  }
-  return testing::AssertionSuccess();
-}
 
 TEST_P(Difference, KeepsTheFirstOrLastElement) {
   const Placed x(queue(), column_of(DType::int32, {1, 2, 3, 4}));

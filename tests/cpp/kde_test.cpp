@@ -1,8 +1,7 @@
 #include <cmath>
-#include <limits>
 
-#include "support/arrays.hpp"
 #include "support/backends.hpp"
+#include "support/densities.hpp"
 
 namespace ogive::test {
 namespace {
@@ -11,64 +10,11 @@ OGIVE_CONFORMANCE_SUITE(Kde);
 
 constexpr std::array reals{DType::float32, DType::float64};
 
-struct Problem {
-  Column samples;
-  Column queries;
-  int d = 1;
-  double bandwidth = 1;
-  std::optional<Column> weights{};
-  Placement placement{};
-};
-
-Problem uniform_problem(DType dtype, int n, int m, int d, double bandwidth, double lo = -2, double hi = 2) {
+KdeProblem uniform_problem(DType dtype, int n, int m, int d, double bandwidth, double lo = -2,
+                           double hi = 2) {
   Random random(n + m + d);
   return {random_uniform(dtype, std::int64_t{n} * d, lo, hi, random),
           random_uniform(dtype, std::int64_t{m} * d, lo, hi, random), d, bandwidth};
-}
-
-/// Evaluates into `out`, which is read back even if the call throws.
-void evaluate_into(const Queue& queue, const Problem& problem, const Placed& out, bool log) {
-  KdeOptions options{.bandwidth = problem.bandwidth, .log = log};
-  if (problem.weights) options.weights = Placed(queue, *problem.weights, problem.placement).view();
-  kde(queue, Placed(queue, problem.samples, problem.placement).rows_of(problem.d),
-      Placed(queue, problem.queries, problem.placement).rows_of(problem.d), out.view(), options)
-      .wait();
-}
-
-Column evaluate(const Queue& queue, const Problem& problem, bool log = true) {
-  const DType result = kde_result_dtype(problem.samples.dtype, problem.queries.dtype);
-  const Placed out(queue, poison(result, problem.queries.size() / problem.d), problem.placement);
-  evaluate_into(queue, problem, out, log);
-  return out.read();
-}
-
-std::vector<long double> values_of(const Column& column) {
-  std::vector<long double> values(column.size());
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = column.value(i);
-  return values;
-}
-
-testing::AssertionResult within_bound(const Queue& queue, const Problem& problem, bool log = true) {
-  const Column found = evaluate(queue, problem, log);
-  const bool single = found.dtype == DType::float32;
-  const long double t = single ? 1e-5L : 1e-12L;
-  const long double eps =
-      single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  const std::vector<long double> samples = values_of(problem.samples);
-  const std::vector<long double> queries = values_of(problem.queries);
-  const std::vector<long double> weights = values_of(problem.weights.value_or(Column{}));
-  for (std::int64_t q = 0; q < found.size(); ++q) {
-    const auto [expected, s] =
-        log_density_by_definition(samples, &queries[q * problem.d], problem.d, weights, problem.bandwidth);
-    const long double error = std::abs((log ? found.value(q) : std::log(found.value(q))) - expected);
-    const long double bound = t * (1 + s) + 4 * eps * std::abs(expected);
-    if (error <= bound) continue;
-    return testing::AssertionFailure()
-           << "query " << q << " of " << found.size() << " is off by " << error << ", bound " << bound << " ("
-           << samples.size() / problem.d << " of " << name(problem.samples.dtype) << ", d = " << problem.d
-           << ", bandwidth " << problem.bandwidth << ", " << describe(problem.placement) << ")";
-  }
-  return testing::AssertionSuccess();
 }
 
 TEST_P(Kde, MeetsTheBoundInAnyDimension) {
@@ -107,7 +53,8 @@ TEST_P(Kde, WorkThatIsCutIntoManyLaunchesMeetsTheBound) {
 }
 
 TEST_P(Kde, ManySmallDifferencesSurviveOneLargeOne) {
-  Problem problem{column_of(DType::float32, std::vector<long double>(1000, 0)), {DType::float32}, 1000, 0.01};
+  KdeProblem problem{
+      column_of(DType::float32, std::vector<long double>(1000, 0)), {DType::float32}, 1000, 0.01};
   for (int i = 0; i < 33 * 1000; ++i) problem.queries.add(i % 1000 == 0 ? 1 : 2.4e-4L);
   EXPECT_TRUE(within_bound(queue(), problem));
 }
@@ -116,7 +63,7 @@ TEST_P(Kde, LogDensityStaysFiniteInFarTails) {
   for (const DType dtype : reals) {
     for (const int m : {1, 40}) {
       for (const double distance : {30.0, 1e3, 2e3, 1e5, 1e9, 1e17}) {
-        Problem problem = uniform_problem(dtype, 2000, m, 1, 0.3);
+        KdeProblem problem = uniform_problem(dtype, 2000, m, 1, 0.3);
         problem.queries = uniform_problem(dtype, 1, m, 1, 1, distance, 2 * distance).queries;
         ASSERT_TRUE(within_bound(queue(), problem)) << " at " << distance;
       }
@@ -126,7 +73,7 @@ TEST_P(Kde, LogDensityStaysFiniteInFarTails) {
 
 TEST_P(Kde, SortedSamplesThatKeepComingCloserMeetTheBound) {
   for (const DType dtype : reals) {
-    Problem problem = uniform_problem(dtype, 0, 35, 1, 1, 990, 1010);
+    KdeProblem problem = uniform_problem(dtype, 0, 35, 1, 1, 990, 1010);
     for (int i = 0; i < 20000; ++i) problem.samples.add(i * 0.05L);
     ASSERT_TRUE(within_bound(queue(), problem));
   }
@@ -152,7 +99,7 @@ TEST_P(Kde, WeightsOfAnySpreadMeetTheBound) {
     for (const auto& [weight_dtype, orders] :
          {std::pair{DType::float32, 120}, {DType::float64, 1000}, {DType::int32, 5}}) {
       for (const int m : {2, 50}) {
-        Problem problem = uniform_problem(dtype, 12000 / m, m, 2, 0.02);
+        KdeProblem problem = uniform_problem(dtype, 12000 / m, m, 2, 0.02);
         Column weights{weight_dtype};
         for (int i = 0; i < 12000 / m; ++i) {
           weights.add(
@@ -171,7 +118,7 @@ TEST_P(Kde, EveryTypeAndLayoutIsRead) {
     ASSERT_TRUE(within_bound(queue(), uniform_problem(dtype, 100, 7, 2, 3, -20, 20)));
   for (const DType dtype : {DType::float32, DType::int64}) {
     for (const Placement& placement : odd_placements()) {
-      Problem problem = uniform_problem(dtype, 7000, 3, 3, 2, -20, 20);
+      KdeProblem problem = uniform_problem(dtype, 7000, 3, 3, 2, -20, 20);
       problem.weights = random_uniform(DType::float32, 7000, 0, 1, random);
       problem.placement = placement;
       ASSERT_TRUE(within_bound(queue(), problem));
@@ -181,7 +128,7 @@ TEST_P(Kde, EveryTypeAndLayoutIsRead) {
 
 TEST_P(Kde, ANaNQuerySpoilsItselfAloneAndAnInfiniteOneHasNoDensity) {
   for (const DType dtype : reals) {
-    Problem problem = uniform_problem(dtype, 100, 3, 1, 1);
+    KdeProblem problem = uniform_problem(dtype, 100, 3, 1, 1);
     Column expected = evaluate(queue(), problem);
     for (const long double special : {NAN, INFINITY}) problem.queries.add(special);
     for (const long double result : {NAN, -INFINITY}) expected.add(result);
@@ -194,7 +141,7 @@ TEST_P(Kde, ANaNQuerySpoilsItselfAloneAndAnInfiniteOneHasNoDensity) {
 }
 
 TEST_P(Kde, RepeatsBitForBitWhateverTheThreads) {
-  const Problem problem = uniform_problem(DType::float32, 50000, 140, 2, 0.1);
+  const KdeProblem problem = uniform_problem(DType::float32, 50000, 140, 2, 0.1);
   const Column first = evaluate(queue(), problem);
   EXPECT_TRUE(same(evaluate(on_cpu() ? cpu_queue(1) : queue(), problem), first));
 }
@@ -203,7 +150,7 @@ TEST_P(Kde, ASampleThatIsNotFiniteIsFoundInAnyCoordinate) {
   for (const DType dtype : reals) {
     for (const int d : {2, 3, 4, 5}) {
       for (const int at : {0, 9 * d - 1, 35 * d - 1}) {
-        Problem problem = uniform_problem(dtype, 35, 1, d, 1);
+        KdeProblem problem = uniform_problem(dtype, 35, 1, d, 1);
         problem.samples.bits[at] = column_of(dtype, {at == 0 ? INFINITY : NAN}).bits[0];
         EXPECT_TRUE(refuses("samples: expected finite", [&] { evaluate(queue(), problem); }));
       }
@@ -214,9 +161,9 @@ TEST_P(Kde, ASampleThatIsNotFiniteIsFoundInAnyCoordinate) {
 TEST_P(Kde, ErrorsInTheDataAreNamedAndLeaveTheOutputUnchanged) {
   const Column two = column_of(DType::float32, {1, 2});
   const auto weighted = [&](long double a, long double b) {
-    return Problem{two, two, 1, 1, column_of(DType::float32, {a, b})};
+    return KdeProblem{two, two, 1, 1, column_of(DType::float32, {a, b})};
   };
-  const std::vector<std::pair<std::string, Problem>> cases{
+  const std::vector<std::pair<std::string, KdeProblem>> cases{
       {"samples: expected finite", {column_of(DType::float32, {1, NAN}), two}},
       {"samples: expected finite", {column_of(DType::float32, {-INFINITY, 1}), two}},
       {"samples: expected a size of at least 1", {{DType::float32}, two}},

@@ -151,4 +151,24 @@ testing::AssertionResult totals_match(const Queue& queue, const Problem& problem
          << ")";
 }
 
+testing::AssertionResult indices_match(const Queue& queue, const Column& x, const Column& edges, bool right,
+                                       Placement placement) {
+  const bool falling = edges.size() > 1 && edges.value(edges.size() - 1) < edges.value(0);
+  Column expected{DType::int64};
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    std::int64_t below = 0;
+    for (std::int64_t k = 0; k < edges.size(); ++k)
+      below +=
+          std::isnan(x.value(i)) || edges.value(k) < x.value(i) || (!right && edges.value(k) == x.value(i))
+              ? 1
+              : 0;
+    expected.bits.push_back(falling ? edges.size() - below : below);
+  }
+  const Placed indices(queue, poison(DType::int64, x.size()), placement);
+  digitize(queue, Placed(queue, x, placement).view(), Placed(cpu_queue(), edges).view(), indices.view(),
+           {right})
+      .wait();
+  return same(indices.read(), expected) << " (" << name(x.dtype) << ", " << edges.size() << " edges)";
+}
+
 }  // namespace ogive::test

@@ -43,4 +43,8 @@ Column run(const Queue& queue, const Problem& problem, const Layout& layout, con
 
 testing::AssertionResult totals_match(const Queue& queue, const Problem& problem, const Layout& layout = {});
 
+/// digitize, against counting the edges before each sample.
+testing::AssertionResult indices_match(const Queue& queue, const Column& x, const Column& edges, bool right,
+                                       Placement placement = {});
+
 }  // namespace ogive::test
