@@ -24,6 +24,10 @@ target_link_libraries(ogive PUBLIC Threads::Threads PRIVATE hwy::hwy ${CMAKE_DL_
 set_target_properties(ogive PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 # A fused multiply-add would change edges and guesses. With no traps, selects between floats vectorise.
 target_compile_options(ogive PRIVATE -ffp-contract=off -fno-trapping-math -fno-semantic-interposition)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # The kernels keep vectors in arrays and members, which SVE's types cannot be. Every such CPU has NEON.
+  target_compile_definitions(ogive PRIVATE "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+endif()
 
 # What a program that loads back ends at run time depends on.
 add_custom_target(ogive_backends)
