@@ -14,13 +14,17 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 
 CTEST := ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(JOBS)
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+CPU_TESTS := -G Ninja -DOGIVE_CUDA=OFF -DOGIVE_TESTS=ON
+QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
+# Runs a test program as one process for each core.
+in_shards = seq 0 $$(($(JOBS) - 1)) | xargs -P $(JOBS) -I @ env GTEST_TOTAL_SHARDS=$(JOBS) GTEST_SHARD_INDEX=@ $(1) --gtest_brief=1
 # The SYCL runtime needs its own libstdc++ to be loaded first.
 WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 # The GPU vendors' runtimes must match the user's driver and array library, so a wheel does not bundle them.
 UNBUNDLED := libcuda libamdhip64 libsycl libimf libintlc libirng libsvml
 
-.PHONY: demo test test-large test-sycl check-hip test-packages wheel sdist lint format bench bench-gpu bench-sweep bench-sycl \
-  package programs clean
+.PHONY: demo test test-large test-differential test-sanitize test-arm test-sycl check-hip test-packages wheel sdist \
+  lint format bench bench-gpu bench-sweep bench-sycl package programs clean
 .NOTPARALLEL:
 
 demo: package
@@ -31,8 +35,27 @@ test: programs
 	$(PYTEST)
 
 # Takes minutes, and all the memory of a GPU. What needs more memory than there is, it skips.
-test-large: package
+test-large: package test-differential
 	$(BIN)/python -m pytest -q tests/large
+
+# Each core takes a share of 100,000 seeds.
+test-differential: ON = *
+test-differential: programs
+	share=$$((99999 / $(JOBS) + 1)); seq 0 $$share 99999 | $(WITH_SYCL) OGIVE_PROBLEMS=$$share xargs -P $(JOBS) -I @ \
+	  env OGIVE_FIRST_SEED=@ $(BUILD)/bin/ogive_tests --gtest_filter='*/Differential.*/$(ON)' --gtest_brief=1
+
+test-sanitize: build/system.done
+	cmake -S . -B build/sanitize $(CPU_TESTS) -DOGIVE_SANITIZE=ON
+	cmake --build build/sanitize --target ogive_tests ogive_tests_memory
+	build/sanitize/bin/ogive_tests_memory --gtest_brief=1
+	$(call in_shards,build/sanitize/bin/ogive_tests)
+
+# qemu itself aborts when a forked child starts a thread.
+test-arm: build/arm64.done
+	cmake -S . -B build/arm $(CPU_TESTS) --toolchain cmake/aarch64.cmake -DCMAKE_FIND_ROOT_PATH=$(CURDIR)/build/arm64
+	cmake --build build/arm --target ogive_tests
+	$(QEMU) build/arm/bin/ogive_tests --gtest_list_tests | grep -q cpu_NEON
+	$(call in_shards,$(QEMU) build/arm/bin/ogive_tests --gtest_filter='-*Fork*')
 
 test-sycl: build/sycl.done programs
 	$(WITH_SYCL) $(BIN)/python -c "import ogive; ogive.core.Queue('sycl')"
@@ -126,6 +149,11 @@ build/sycl.done: .venv/done
 	$(if $(CONDA),,$(error The SYCL compiler comes from conda-forge: install micromamba, mamba or conda))
 	test -x $(SYCL)/bin/icpx || $(CONDA) create -q -y -p $(SYCL) -c conda-forge dpcpp_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
 	$(BIN)/pip install -q --no-deps dpctl==0.21.1 onedpl-devel==2022.10.0
+	touch $@
+
+build/arm64.done: | build/system.done
+	scripts/apt-install g++-aarch64-linux-gnu qemu-user
+	scripts/unpack-arm64 build/arm64 libhwy-dev libhwy1 libgtest-dev
 	touch $@
 
 build/hip.done: | build/system.done
