@@ -193,7 +193,7 @@ detail::Tuning any_tuning(detail::Tuning tuning, Dice& dice) {
 
 testing::AssertionResult try_seed(const Queue& queue, const detail::Tuning& tuning, std::uint64_t seed) try {
   Dice dice{Random(seed)};
-  queue.backend().tuning = any_tuning(tuning, dice);
+  detail::backend_of(queue).tuning = any_tuning(tuning, dice);
   return dice.one_of({try_histogram, try_histogram, try_histogram, try_histogram, try_histogram, try_bincount,
                       try_digitize, try_adjacent_difference, try_diff, try_kde})(queue, dice);
 } catch (const std::exception& error) {
