@@ -5,6 +5,7 @@
 #include "exact.hpp"
 #include "interrupt.hpp"
 #include "kde/arguments.hpp"
+#include "kde/spread.hpp"
 
 namespace ogive::python {
 namespace {
@@ -23,6 +24,17 @@ struct PollingSignals : detail::Interruptible {
 };
 
 using UntilInterrupted = nb::call_guard<GilReleased, PollingSignals>;
+
+/// Python has no long double, so NumPy reads them from bytes.
+template <class Compute>
+nb::bytes as_long_doubles(Compute compute) {
+  std::vector<long double> values;
+  {
+    const GilReleased unlocked;
+    values = compute();
+  }
+  return nb::bytes(values.data(), values.size() * sizeof(long double));
+}
 
 void bind_bandwidth(nb::module_& module) {
   nb::enum_<BandwidthRule>(module, "BandwidthRule")
@@ -80,6 +92,21 @@ void bind_statistics(nb::module_& module) {
         return std::pair(spread.covariance, spread.effective_samples);
       },
       "queue"_a, "samples"_a, "weights"_a = nb::none(), "after"_a = nb::tuple(), UntilInterrupted());
+  module.def(
+      "part_moments",
+      [](const Queue& queue, const ArrayView& samples, const Weights& weights) {
+        return as_long_doubles([&] {
+          const detail::PartMoments part = detail::part_moments(queue, samples, weights);
+          std::vector all{part.total, part.heaviest, part.squares, part.pairs};
+          for (const auto& more : {part.mean, part.residue, part.scatter})
+            all.insert(all.end(), more.begin(), more.end());
+          return all;
+        });
+      },
+      nb::arg(), nb::arg(), nb::arg().none());
+  module.def("total_weight", [](const Queue& queue, const ArrayView& weights) {
+    return as_long_doubles([&] { return std::vector{detail::total_weight(queue, weights)}; });
+  });
   module.def("kde_mass", &kde_mass, "queue"_a, "samples"_a, "deviation"_a, "between"_a,
              "weights"_a = nb::none(), "after"_a = nb::tuple(), UntilInterrupted());
 }

@@ -11,6 +11,7 @@
 #include "float_mode.hpp"
 #include "kde/chunked_sums.hpp"
 #include "kde/split.hpp"
+#include "ogive/checks.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/kde_statistics.hpp"
 #include "text.hpp"
@@ -34,6 +35,7 @@ constexpr std::string_view own_bandwidth = "give the bandwidth as a number";
 
 struct Scatter {
   std::vector<Exact> mean;
+  std::vector<Exact> residue;   ///< what rounding took from the mean
   std::vector<Exact> products;  ///< the triangle of weighted sums about the mean
 
   Exact at(std::int64_t j, std::int64_t k) const { return products[SumProducts::place(j, k)]; }
@@ -42,7 +44,7 @@ struct Scatter {
 Scatter scatter_of(const Workspace& workspace, const ArrayView& samples, const RelativeWeights& weights) {
   const std::int64_t d = samples.shape()[1];
   const std::vector<double> guess = central_point(workspace, samples);
-  Scatter scatter{{guess.begin(), guess.end()}, {}};
+  Scatter scatter{{guess.begin(), guess.end()}, std::vector<Exact>(d), {}};
   std::vector<double> scales(d, 1);
   bool settled = false;
   for (int pass = 0; pass < max_passes && !settled; ++pass) {
@@ -80,6 +82,7 @@ Scatter scatter_of(const Workspace& workspace, const ArrayView& samples, const R
       } else {
         const Exact mean = scatter.mean[j] + first[j] / total / scales[j];
         if (mean != scatter.mean[j] && first[j] * first[j] / total > squares / 2) settled = false;
+        scatter.residue[j] = (scatter.mean[j] - mean) + first[j] / total / scales[j];
         scatter.mean[j] = mean;
       }
     }
@@ -156,6 +159,31 @@ void check_covariance_shape(const ArrayView& samples) {
     refuse("samples: expected at most ", max_dimensions, " dimensions for a full covariance, found ", d, "; ",
            own_bandwidth, ", or one for each axis");
   }
+}
+
+PartMoments part_moments(const Queue& queue, const ArrayView& samples,
+                         const std::optional<ArrayView>& weights) {
+  const IeeeMode ieee;
+  const Workspace workspace(queue, {});
+  const ArrayView points = workspace.on_device(check_samples(queue, samples, weights));
+  const RelativeWeights relative(workspace, weights, points.shape()[0]);
+  const Scatter scatter = scatter_of(workspace, points, relative);
+  const Exact unit = relative.largest;
+  const Exact total = (Exact{relative.at_one} + relative.below_one) * unit;
+  const Exact pairs = weight_of_pairs(workspace, relative) * unit * unit;
+  PartMoments moments{total, unit, total * total - pairs, pairs, scatter.mean, scatter.residue, {}};
+  const std::int64_t d = points.shape()[1];
+  for (std::int64_t i = 0; i < d * d; ++i)
+    moments.scatter.push_back(scatter.at(std::max(i / d, i % d), std::min(i / d, i % d)) * unit);
+  return moments;
+}
+
+Exact total_weight(const Queue& queue, const ArrayView& weights) {
+  const IeeeMode ieee;
+  check::ndim({"weights", weights}, 1);
+  check::on_device_or_host(queue, {"weights", weights});
+  const RelativeWeights relative({queue, {}}, weights, weights.size());
+  return (Exact{relative.at_one} + relative.below_one) * relative.largest;
 }
 
 WeightedSamples::WeightedSamples(const Workspace& workspace, const ArrayView& given,

@@ -11,6 +11,23 @@ namespace ogive::detail {
 /// Refuses (n, d) samples whose shape alone rules out a covariance.
 void check_covariance_shape(const ArrayView& samples);
 
+/// Sums over a part of some data, which merge with those of the other parts. They may be singular.
+struct PartMoments {
+  Exact total;  ///< of the weights
+  Exact heaviest;
+  Exact squares;
+  Exact pairs;  ///< the sum of w_i w_j over i != j
+  std::vector<Exact> mean;
+  std::vector<Exact> residue;  ///< what rounding took from the mean
+  std::vector<Exact> scatter;  ///< (d, d) weighted sums of products about the mean
+};
+
+PartMoments part_moments(const Queue& queue, const ArrayView& samples,
+                         const std::optional<ArrayView>& weights);
+
+/// The sum of weights that the KDE accepts, which may be beyond float64.
+Exact total_weight(const Queue& queue, const ArrayView& weights);
+
 /// Samples with their weights and first two moments, which every rule starts from.
 class WeightedSamples {
  public:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ogive import _core
 from ogive._call import Call, Operand
 from ogive._dask.moments import Moments, factor_by_rule, moments_of
-from ogive._dtypes import as_samples, is_time
+from ogive._dtypes import as_samples
 from ogive._estimate import Estimate, density_at, with_masked_rows, without_masked_rows
 from ogive._grid import density_on_grid, grid_coordinates
 from ogive._kde_arguments import given_bandwidth
@@ -61,9 +61,10 @@ class Samples(NamedTuple):
 
     @property
     def total(self) -> Any:
-        return (
-            np.longdouble(len(self.rows)) if self.weights is None else self.weights.sum(dtype=np.longdouble)
-        )
+        if self.weights is None or not self.weights.any():
+            return np.longdouble(len(self.rows) if self.weights is None else 0)
+        weights = Operand("weights", self.weights, _core.kde_dtypes)
+        return np.frombuffer(_core.total_weight(_core.Queue(threads=1), weights.view), np.longdouble)[0]
 
 
 class Sums(NamedTuple):
@@ -85,10 +86,11 @@ def moments(chunk: Samples, plan: Plan) -> Moments | None:
     rows = chunk.rows
     if not len(rows):
         return None
-    # An estimate at one point refuses bad samples and weights in the usual words.
-    estimate, call = Plan(1, "gaussian", None, plan.device, plan.threads).estimate(rows, chunk.weights)
-    density_at(call, estimate.samples.view, Operand("points", rows[:1]).view, estimate.options)
-    return moments_of(rows.astype(np.int64) if is_time(rows.dtype) else rows, chunk.weights)
+    weighed = chunk.weights is not None and chunk.weights.any()
+    data = Operand("data", rows, _core.kde_dtypes)
+    weights = Operand("weights", chunk.weights, _core.kde_dtypes).view if weighed else None
+    found = moments_of(Call([data], plan.device, plan.threads).queue, data.view, weights)
+    return found if weighed or chunk.weights is None else None  # samples of no weight are still checked
 
 
 def settled(whole: Moments | None, plan: Plan, dtype_of_data: np.dtype[Any], leave_one_out: bool) -> Plan:

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive import _core
+
 #: As in src/kde/spread.cpp: limits on the dimensions, and on the share of a variance that counts as noise.
 MAX_DIMENSIONS = 1024
 _LEAST_NOISE, _MOST_NOISE = 1e-12, 1e-3
@@ -28,17 +30,12 @@ class Moments:
     scatter: Any
 
 
-def moments_of(rows: NDArray[Any], weights: NDArray[Any] | None) -> Moments | None:
-    w = np.ones(len(rows), np.longdouble) if weights is None else weights.astype(np.longdouble)
-    if not w.any():
-        return None
-    x = rows.reshape(len(rows), -1).T.astype(np.longdouble, order="C")
-    total, origin = w.sum(), x[:, w.argmax()].copy()
-    x -= origin[:, None]
-    offset = (x * w).sum(axis=1) / total
-    x -= offset[:, None]
-    pairs = 2 * (w[1:] * w.cumsum()[:-1]).sum()
-    return Moments(total, w.max(), (w * w).sum(), pairs, origin, offset, (x * w) @ x.T)
+def moments_of(queue: _core.Queue, rows: _core.ArrayView, weights: _core.ArrayView | None) -> Moments:
+    sums = np.frombuffer(_core.part_moments(queue, rows, weights), np.longdouble)
+    total, heaviest, squares, pairs = sums[:4]
+    d = rows.shape[1] if len(rows.shape) == 2 else 1
+    vectors = sums[4:].reshape(d + 2, d)
+    return Moments(total, heaviest, squares, pairs, vectors[0], vectors[1], vectors[2:])
 
 
 def merged_moments(*parts: Moments | None) -> Moments | None:
