@@ -6,6 +6,8 @@ set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-re
 set(instrumented ${sanitizers} -Og --param=asan-instrumentation-with-call-threshold=0 -D_GLIBCXX_ASSERTIONS)
 
 target_compile_options(ogive PRIVATE ${instrumented})
+target_precompile_headers(ogive PRIVATE <algorithm> <cmath> <complex> <functional> <memory> <mutex> <optional>
+                          <sstream> <string> <variant> <vector>)
 # Of x86's SIMD targets, only scalar code and this machine's widest vectors.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   file(STRINGS /proc/cpuinfo avx512 REGEX avx512bw LIMIT_COUNT 1)
