@@ -24,12 +24,13 @@ Axis::Edges rising(const ArrayView& edges, bool falling) {
   const std::int64_t count = edges.size();
   if (count == 0) return {};
   const std::int64_t stride = count == 1 ? 0 : edges.strides()[0];
-  Axis::Edges values =
-      Axis::from_edges(edges.restrided({std::max<std::int64_t>(count, 2)}, {falling ? -stride : stride},
-                                       falling ? (count - 1) * stride : 0))
-          .edges();
-  std::visit([&](auto& vector) { vector.resize(count); }, values);
-  return values;
+  const Axis axis = Axis::from_edges(edges.restrided(
+      {std::max<std::int64_t>(count, 2)}, {falling ? -stride : stride}, falling ? (count - 1) * stride : 0));
+  // Not a copy of the variant: in libstdc++ 12, that is undefined if memory runs out.
+  const auto copy = [&]<class Vector>(const Vector& all) -> Axis::Edges {
+    return Vector(all.begin(), all.begin() + count);
+  };
+  return std::visit(copy, axis.edges());
 }
 
 /// Reads the edges before `rising` does, so that an error names their own order and indices.
