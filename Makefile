@@ -16,8 +16,11 @@ CTEST := ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(JOB
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 CPU_TESTS := -G Ninja -DOGIVE_CUDA=OFF -DOGIVE_TESTS=ON
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
-# Runs a test program as one process for each core.
-in_shards = seq 0 $$(($(JOBS) - 1)) | xargs -P $(JOBS) -I @ env GTEST_TOTAL_SHARDS=$(JOBS) GTEST_SHARD_INDEX=@ $(1) --gtest_brief=1
+# Runs test program $(1) on every core, less the GPUs' tests and the patterns $(2). The number of shards is odd, so
+# that none gets all of the slowest SIMD target.
+SHARDS := $(shell echo $$((2 * $(JOBS) + 1)))
+in_shards = seq 0 $$(($(SHARDS) - 1)) | GTEST_TOTAL_SHARDS=$(SHARDS) xargs -P $(JOBS) -I @ \
+  env GTEST_SHARD_INDEX=@ $(1) --gtest_brief=1 --gtest_filter='-*/cuda_*:*/sycl_*:*/hip_*:$(2)'
 # The SYCL runtime needs its own libstdc++ to be loaded first.
 WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 # The GPU vendors' runtimes must match the user's driver and array library, so a wheel does not bundle them.
@@ -55,7 +58,7 @@ test-arm: build/arm64.done
 	cmake -S . -B build/arm $(CPU_TESTS) --toolchain cmake/aarch64.cmake -DCMAKE_FIND_ROOT_PATH=$(CURDIR)/build/arm64
 	cmake --build build/arm --target ogive_tests
 	$(QEMU) build/arm/bin/ogive_tests --gtest_list_tests | grep -q cpu_NEON
-	$(call in_shards,$(QEMU) build/arm/bin/ogive_tests --gtest_filter='-*Fork*')
+	$(call in_shards,$(QEMU) build/arm/bin/ogive_tests,*Fork*)
 
 test-sycl: build/sycl.done programs
 	$(WITH_SYCL) $(BIN)/python -c "import ogive; ogive.core.Queue('sycl')"
