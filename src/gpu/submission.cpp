@@ -1,7 +1,9 @@
 #include "gpu/submission.hpp"
 
+#include <chrono>
 #include <deque>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "gpu/signal_state.hpp"
@@ -24,6 +26,7 @@ class Completion final : public SignalState {
         earlier_(std::move(earlier)) {}
 
   void wait() override {
+    if (errors_ && detail::interruptible()) poll();
     SignalState::wait();
     release();
     for (const Event& event : earlier_) event.wait();
@@ -39,6 +42,18 @@ class Completion final : public SignalState {
   }
 
  private:
+  /// After an interrupt it raises every error, which ends a kernel that watches for one.
+  void poll() {
+    try {
+      for (; !ready(); detail::check_interrupt()) std::this_thread::sleep_for(std::chrono::microseconds(20));
+    } catch (...) {
+      const std::uint32_t every_error = ~0U;
+      stream_.copy_now(errors_.get(), &every_error, sizeof every_error);
+      SignalState::wait();
+      throw;
+    }
+  }
+
   Stream stream_;
   std::mutex mutex_;
   detail::Owners held_;

@@ -1,6 +1,7 @@
 #include "kde/tree_stages.hpp"
 
 #include "gpu/stages.hpp"
+#include "interrupt.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -80,20 +81,10 @@ void run_step(Submission& submission, const detail::SortEntries& step) {
   run_step(submission, detail::SplitNodes{{step.count, 0}, 0, step.entries});
 }
 
-/// In launches that fill the device, and are short even if every query visits every sample.
-void run_step(Submission& submission, const detail::WalkTree& all) {
-  constexpr std::int64_t queries_per_unit = 2048;
-  const std::int64_t most =
-      std::max(submission.tuning().limits.compute_units * queries_per_unit,
-               submission.terms_per_launch(true) / (all.tree.shape.count + 1) / (all.tree.dimensions + 4));
-  for (std::int64_t first = 0; first < all.count; first += most) {
-    detail::WalkTree some = all;
-    some.entries += first * all.step;
-    some.count = std::min(most, all.count - first);
-    if (all.trial != nullptr) some.trial += first;
-    if (first > 0) submission.allow_interrupt();
-    run_tasks(submission, some);
-  }
+/// One query may take seconds, so the kernel itself looks out for an interrupt.
+void run_step(Submission& submission, detail::WalkTree walk) {
+  if (detail::interruptible()) walk.stop = submission.errors();
+  run_tasks(submission, walk);
 }
 
 void run_step(Submission& submission, const auto& step) {

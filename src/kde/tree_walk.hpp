@@ -87,6 +87,7 @@ struct WalkTree {
   static constexpr double rounding = 0x1p-48;
   /// A trial's few queries leave a GPU idle, so there it sums only one in so many samples of a leaf.
   static constexpr int trial_step = 8;
+  static constexpr int nodes_between_stops = 256;
 
   struct Work {
     std::int64_t nodes;
@@ -105,6 +106,7 @@ struct WalkTree {
       places;  ///< null, or for each query one more than the place of the sample it leaves out
   double* log_sums;
   Work* trial;  ///< if not null, it takes each query's work, and no sum changes
+  const volatile std::uint32_t* stop = nullptr;  ///< null, or a word that the host sets to end the walk
 
   OGIVE_PORTABLE std::int64_t tasks() const { return count; }
   template <class Math>
@@ -125,7 +127,7 @@ struct WalkTree {
     std::uint64_t pending = 0;
     int level = 0;
     for (std::int64_t node = 1;;) {
-      ++work.nodes;
+      if (work.nodes++ % nodes_between_stops == 0 && stop != nullptr && *stop != 0) return;
       if (!settle<Math>(node, level, query, d, excluded, sum, share)) {
         if (level < tree.shape.depth) {
           node = tree.child_towards(node, query);

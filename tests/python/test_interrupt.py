@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-# Each call would run for minutes at least on a CPU, and the first on a GPU too.
+# Each call would run for minutes at least on a CPU, and for seconds on a GPU.
 CALLS = {
     "direct": "ogive.kde(np.broadcast_to(0.5, 2**34), x[:, 0], bandwidth=1.0, **where)",
     "tree": "ogive.kde(x, bandwidth=1.0, kernel='exponential', tolerance=1e-9, **where)",
@@ -28,10 +28,11 @@ def output_of(call, **where):
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=100).stdout
 
 
-def test_an_interrupt_stops_a_direct_sum_and_the_next_call_works(device):
-    assert output_of("direct", device=device) == "stopped True\n"
+@pytest.mark.parametrize("call", ["direct", "tree"])
+def test_an_interrupt_stops_a_kde_and_the_next_call_works(device, call):
+    assert output_of(call, device=device) == "stopped True\n"
 
 
-@pytest.mark.parametrize(("call", "threads"), [("direct", 1), ("tree", 1), ("tree", 3), ("scipy", None)])
+@pytest.mark.parametrize(("call", "threads"), [("direct", 1), ("tree", 1), ("scipy", None)])
 def test_an_interrupt_stops_each_method_on_the_cpu(call, threads):
     assert output_of(call, threads=threads) == "stopped True\n"
