@@ -28,7 +28,7 @@ void bind_axis(nb::module_& module) {
           [](const ArrayView& edges, bool closed) { return Axis::from_edges(edges, last_edge(closed)); },
           "edges"_a, "closed"_a = true, WithoutGil())
       .def_ro_static("max_bins", &Axis::max_bins)
-      .def_static("check_bins", &detail::check_bins, "bins"_a)
+      .def_static("_check_bins", &detail::check_bins, "bins"_a)
       .def_prop_ro("bins", &Axis::bins)
       .def(
           "edges",

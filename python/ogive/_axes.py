@@ -135,7 +135,7 @@ class Even(Edges):
         count = whole_number("bins", bins)
         lo, hi = scalar("lo", lo), scalar("hi", hi)
         if isinstance(lo, np.datetime64 | np.timedelta64):
-            _core.Axis.check_bins(count)
+            _core.Axis._check_bins(count)
             limits = as_times("range", [lo, hi], lo.dtype)
             first, last = limits.view(np.int64).tolist()
             if first >= last:

@@ -27,7 +27,7 @@ def bin_count(bins: Any) -> int:
     if isinstance(bins, Edges):
         return len(bins)
     count = max(len(bins) - 1, 1) if is_sequence(bins) else whole_number("bins", bins)
-    _core.Axis.check_bins(count)
+    _core.Axis._check_bins(count)
     return count
 
 
