@@ -35,9 +35,10 @@ endfunction()
 
 function(ogive_use_sycl target)
   ogive_use_compiler(${target} ${OGIVE_SYCL_COMPILER})
-  # icpx is not IEEE unless asked, and conda's would use an older C library than the core was built on.
-  set(flags --sysroot=/ -fsycl -fsycl-device-code-split=per_kernel -fp-model=precise -ffp-contract=off -Wno-overriding-option
-            -foffload-fp32-prec-div -foffload-fp32-prec-sqrt)
+  # icpx is not IEEE unless asked, and conda's would use an older C library than the core was built on. Were it to
+  # find GCC through the link /lib, Ninja would miss its headers and rebuild everything each time.
+  set(flags --sysroot=/ --gcc-toolchain=/usr -fsycl -fsycl-device-code-split=per_kernel -fp-model=precise
+            -ffp-contract=off -Wno-overriding-option -foffload-fp32-prec-div -foffload-fp32-prec-sqrt)
   target_compile_options(${target} PRIVATE ${flags})
   target_link_options(${target} PRIVATE ${flags})
   cmake_path(GET OGIVE_SYCL_COMPILER PARENT_PATH bin)

@@ -68,7 +68,7 @@ def _levels(values: NDArray[Any], top: int) -> NDArray[Any]:
     shares = _magnitudes(values) / (_magnitudes(values).max() or 1)
     if values.dtype.kind == "f":
         shares[shares < 1e-3] = 0
-    return np.ceil(shares * top).astype(np.int64)
+    return np.asarray(np.ceil(shares * top), np.int64)
 
 
 def _places(axis: NDArray[Any], length: int) -> list[str]:

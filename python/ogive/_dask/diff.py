@@ -120,7 +120,8 @@ def _promoted(block: Any, name: str, common: np.dtype[Any]) -> Any:
 
 def _repeated(scalar: Any, neighbour: Any, axis: int) -> Any:
     shape = _along(neighbour.shape, axis, 1)
-    return np.ma.resize(scalar, shape) if is_masked_array(scalar) else np.broadcast_to(scalar, shape)
+    resize: Any = np.ma.resize if is_masked_array(scalar) else np.broadcast_to
+    return resize(scalar, shape)
 
 
 def _difference(block: Any, before: Any, n: int, axis: int, device: Any, threads: int | None) -> Any:
