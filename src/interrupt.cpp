@@ -12,12 +12,12 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds poll_interval{100};
 
 thread_local Interruptible::Poll current_poll = nullptr;
-thread_local Clock::time_point next_poll;
+thread_local Clock::duration next_poll;  ///< since the clock's epoch
 
 }  // namespace
 
 Interruptible::Interruptible(Poll poll) : outer_(std::exchange(current_poll, poll)) {
-  next_poll = Clock::now() + poll_interval;
+  next_poll = Clock::now().time_since_epoch() + poll_interval;
 }
 
 Interruptible::~Interruptible() {
@@ -29,7 +29,7 @@ bool interruptible() {
 }
 
 void check_interrupt() {
-  if (current_poll == nullptr || Clock::now() < next_poll) return;
+  if (current_poll == nullptr || Clock::now().time_since_epoch() < next_poll) return;
   const Interruptible::Poll poll = current_poll;
   const Interruptible suspended(nullptr);  // a poll may run other operations
   poll();
