@@ -11,7 +11,7 @@ from timing import heading, median_seconds, rate, ratio, rival, row
 
 import ogive
 
-DEVICE = next((word for word in sys.argv[1:] if word.startswith(("cuda", "hip", "sycl"))), None)
+DEVICE = next((word for word in sys.argv[1:] if word.startswith(("cpu", "cuda", "hip", "sycl"))), None)
 FILTER = next((word for word in sys.argv[1:] if word != DEVICE), "")
 RANDOM = np.random.default_rng(0)
 CHECKED = 60

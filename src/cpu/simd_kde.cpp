@@ -7,7 +7,6 @@
 #include <numbers>
 
 #include "cpu/simd.hpp"
-#include "ogive/detail/cosine.hpp"
 #include "ogive/detail/exp2.hpp"
 #include "ogive/detail/profiles.hpp"
 
@@ -18,9 +17,10 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include "cpu/simd_profiles-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// Dimensions are summed in groups, so that rounding grows with this plus their number, not with d.
 constexpr std::size_t dimension_group = 32;
@@ -38,10 +38,7 @@ HWY_INLINE V add_exp2(V x, V rate, V sum) {
   const hn::RebindToUnsigned<Tag<Real>> bits;
   const V shifted = hn::MulAdd(x, rate, hn::Set(d, detail::exp2_shifter<Real>));
   const V fraction = hn::MulAdd(x, rate, hn::Sub(hn::Set(d, detail::exp2_shifter<Real>), shifted));
-  V p = hn::Set(d, detail::exp2_coefficient<Real>(0));
-  for (int i = 1; i < detail::exp2_terms<Real>; ++i) {
-    p = hn::MulAdd(p, fraction, hn::Set(d, detail::exp2_coefficient<Real>(i)));
-  }
+  const V p = exp2_of_fraction(d, fraction);
   return hn::MulAdd(p, hn::BitCast(d, hn::ShiftLeft<detail::mantissa_bits<Real>>(hn::BitCast(bits, shifted))),
                     sum);
 }
@@ -160,22 +157,6 @@ HWY_NOINLINE void add_exponential_terms(const SampleBlock<Real>& block, Real* sq
   add_terms<Real>(block, squares, least, total);
 }
 
-/// f(r) of a compact kernel, from r^2.
-template <class Real, class V>
-HWY_INLINE V height_of(Kernel kernel, V square) {
-  const Tag<Real> d;
-  const V one = hn::Set(d, 1);
-  V height = hn::Sub(one, kernel == Kernel::triangular ? hn::Sqrt(square) : square);
-  if (kernel == Kernel::tophat) height = one;
-  if (kernel == Kernel::cosine) {
-    V p = hn::Set(d, detail::cosine_coefficient<Real>(0));
-    for (int i = 1; i < detail::cosine_terms<Real>; ++i)
-      p = hn::MulAdd(p, square, hn::Set(d, detail::cosine_coefficient<Real>(i)));
-    height = hn::Mul(height, p);
-  }
-  return hn::IfThenElseZero(hn::Lt(square, one), height);
-}
-
 template <class Real>
 HWY_NOINLINE void add_compact_terms(const SampleBlock<Real>& block, Real* squares, Real least_square,
                                     KernelSum& total) {
@@ -187,12 +168,12 @@ HWY_NOINLINE void add_compact_terms(const SampleBlock<Real>& block, Real* square
   if (penalties == nullptr) {  // every exponent is zero
     total.nearest = 0;
     return accumulate(block, total, [&](std::size_t i, auto sum) HWY_ATTR {
-      return hn::Add(sum, height_of<Real>(kernel, hn::Mul(hn::Load(d, squares + i), stretch)));
+      return hn::Add(sum, height_of(d, kernel, hn::Mul(hn::Load(d, squares + i), stretch)));
     });
   }
   HWY_ALIGN Real heights[SampleBlock<Real>::max_count];
   const Real least = transform(block, squares, [&](auto square, std::size_t i) HWY_ATTR {
-    const auto height = height_of<Real>(kernel, hn::Mul(square, stretch));
+    const auto height = height_of(d, kernel, hn::Mul(square, stretch));
     hn::Store(height, d, heights + i);
     return hn::IfThenElse(hn::Gt(height, hn::Zero(d)), hn::LoadU(d, penalties + i),
                           hn::Set(d, detail::infinity<Real>));

@@ -15,11 +15,12 @@
 // foreach_target.h comes first.
 #include <hwy/highway.h>
 
+#include "cpu/simd_profiles-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using detail::Falloff;
 using detail::RunningSum;
 using detail::WalkTree;
@@ -33,26 +34,9 @@ HWY_INLINE V exp2_of(V x) {
   x = hn::Max(x, hn::Set(d, -detail::exponent_bias<double>));
   const V shifted = hn::Add(x, shifter);
   const V fraction = hn::Sub(x, hn::Sub(shifted, shifter));
-  V p = hn::Set(d, detail::exp2_coefficient<double>(0));
-  for (int i = 1; i < detail::exp2_terms<double>; ++i)
-    p = hn::MulAdd(p, fraction, hn::Set(d, detail::exp2_coefficient<double>(i)));
+  const V p = exp2_of_fraction(d, fraction);
   const auto bits = hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted);
   return hn::Mul(p, hn::BitCast(d, hn::ShiftLeft<detail::mantissa_bits<double>>(bits)));
-}
-
-/// f(r) of a compact kernel, from r^2.
-HWY_INLINE V height_of(Kernel kernel, V square) {
-  const Tag d;
-  const V one = hn::Set(d, 1);
-  V height =
-      kernel == Kernel::tophat ? one : hn::Sub(one, kernel == Kernel::triangular ? hn::Sqrt(square) : square);
-  if (kernel == Kernel::cosine) {
-    V p = hn::Set(d, detail::cosine_coefficient<double>(0));
-    for (int i = 1; i < detail::cosine_terms<double>; ++i)
-      p = hn::MulAdd(p, square, hn::Set(d, detail::cosine_coefficient<double>(i)));
-    height = hn::Mul(height, p);
-  }
-  return hn::IfThenElseZero(hn::Lt(square, one), height);
 }
 
 /// Calls `visit(i, squared distances)` for each vector of a leaf. The excluded sample, and those past the
@@ -88,7 +72,7 @@ struct AddLeaf {
     if (detail::is_compact(falloff.kernel)) {
       for_each_square(
           job.tree, query, dimensions, begin, count, excluded, [&](std::int64_t i, V square) HWY_ATTR {
-            const V height = height_of(falloff.kernel, hn::Mul(square, hn::Set(d, falloff.stretch)));
+            const V height = height_of(d, falloff.kernel, hn::Mul(square, hn::Set(d, falloff.stretch)));
             total = hn::MulAdd(height, hn::LoadU(d, weights + i), total);
           });
     } else {

@@ -13,6 +13,8 @@ def test_no_modules_import_each_other_even_inside_a_function():
 
     def imported(path):
         for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
             for alias in node.names if isinstance(node, ast.ImportFrom) else ():
                 whole = f"{node.module}.{alias.name}"
                 yield whole if whole in files or whole == "ogive._core" else node.module

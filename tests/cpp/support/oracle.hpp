@@ -1,7 +1,7 @@
 #pragma once
 
 // The plainest statement of each result, in long double, which holds every sample and edge exactly. It
-// shares no code with the library.
+// shares no arithmetic with the library.
 
 #include <cstdint>
 #include <random>

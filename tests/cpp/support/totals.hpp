@@ -1,6 +1,6 @@
 #pragma once
 
-// Any histogram, stated plainly, with its expected totals. It shares no code with the library.
+// Any histogram, stated plainly, with its expected totals. It shares no arithmetic with the library.
 
 #include <gtest/gtest.h>
 
