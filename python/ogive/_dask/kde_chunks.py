@@ -58,13 +58,7 @@ class Samples(NamedTuple):
     rows: NDArray[Any]
     weights: NDArray[Any] | None
     kept: NDArray[np.bool_] | None
-
-    @property
-    def total(self) -> Any:
-        if self.weights is None or not self.weights.any():
-            return np.longdouble(len(self.rows) if self.weights is None else 0)
-        weights = Operand("weights", self.weights, _core.kde_dtypes)
-        return np.frombuffer(_core.total_weight(_core.Queue(threads=1), weights.view), np.longdouble)[0]
+    total: Any = None  # of the weights, for a chunk of the data
 
 
 class Sums(NamedTuple):
@@ -78,7 +72,17 @@ def samples(data: Any, weights: Any) -> Samples:
     if weights is not None and weights.shape != data.shape[:1]:
         raise ValueError(f"weights: expected a chunk of shape {data.shape[:1]}, found {weights.shape}")
     kept, rows, weights = without_masked_rows(data, weights)
-    return Samples(np.asarray(rows), None if weights is None else np.asarray(weights), kept)
+    if weights is None:
+        return Samples(np.asarray(rows), None, kept, np.longdouble(len(rows)))
+    weights = np.asarray(weights)
+    return Samples(np.asarray(rows), weights, kept, _total_of(weights))
+
+
+def _total_of(weights: NDArray[Any]) -> Any:
+    if not weights.any():
+        return np.longdouble(0)
+    view = Operand("weights", weights, _core.kde_dtypes).view
+    return np.frombuffer(_core.total_weight(_core.Queue(threads=1), view), np.longdouble)[0]
 
 
 @renaming(samples="data")
