@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from cpu_cells import cell_rows
-from cpu_table import FILTER, RANDOM, N, Rivals, compare
-from timing import heading, median_seconds, rate, ratio, rival, row
+from cpu_table import FILTER, RANDOM, N, Rivals, compare, speeds
+from timing import heading, median_seconds, ratio, rival, row
 
 import ogive
 
@@ -36,9 +36,7 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
     ]
     for data in (x, *others):
         assert np.array_equal(ogive.histogram(data, bins, (lo, hi))[0], count_by_sorting(data, edges))
-    speeds = median_seconds(
-        [lambda data=data: ogive.histogram(data, bins, (lo, hi), threads=1) for data in others], 3
-    )
+    note = speeds(N, [lambda data=data: ogive.histogram(data, bins, (lo, hi), threads=1) for data in others])
 
     rivals: Rivals = {"NumPy": lambda: np.histogram(x, bins, (lo, hi))}
     if dtype.startswith("u"):
@@ -53,7 +51,6 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
         rivals["boost-histogram"] = boost_histogram and (
             lambda: boost_histogram.Histogram(boost_histogram.axis.Regular(count, lo, hi)).fill(x)
         )
-    note = " / ".join(rate(N / 1e6, seconds) for seconds in speeds)
     compare(
         name, [x], lambda threads: ogive.histogram(x, bins, (lo, hi), threads=threads), rivals, target, note
     )

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from cpu_table import FILTER, RANDOM, N, Rivals, compare
-from timing import median_seconds, rate, rival
+from cpu_table import FILTER, RANDOM, N, Rivals, compare, speeds
+from timing import rival
 
 import ogive
 
@@ -24,10 +24,6 @@ def other_data(x: np.ndarray, bins: int) -> list[np.ndarray]:
         RANDOM.choice(edges, x.shape),
     ]
     return [kind.astype(x.dtype) for kind in kinds]
-
-
-def speeds(items: int, calls: list) -> str:
-    return " / ".join(rate(items / 1e6, seconds) for seconds in median_seconds(calls, 3))
 
 
 def weighted_row(dtype: str) -> None:

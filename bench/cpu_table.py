@@ -22,6 +22,10 @@ def read(arrays: Sequence[np.ndarray], threads: int) -> None:
     list((map if threads == 1 else POOL.map)(np.max, pieces))
 
 
+def speeds(items: int, calls: list) -> str:
+    return " / ".join(rate(items / 1e6, seconds) for seconds in median_seconds(calls, 3))
+
+
 def compare(
     name: str,
     arrays: Sequence[np.ndarray],
