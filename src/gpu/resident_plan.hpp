@@ -66,7 +66,8 @@ ResidentPlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& g
   locator.floors = floors;
   locator.guide = guide;
   submission.steps().launch(submission.grid_over(std::int64_t{1} << cell_bits),
-                            FitGuide<Value>{locator, cell_bits, reach, submission.errors(), guide, fitted});
+                            FitGuide<Value>{locator, cell_bits, static_cast<std::uint32_t>(count), reach,
+                                            submission.errors(), guide, fitted});
   const auto bins = static_cast<std::uint32_t>(count - 1);
   return {locator, fitted, {bins + 2, bins, -1}, bins + 2, 1U << cell_bits};
 }

@@ -2,6 +2,9 @@
 
 // Plans for edges that lie on the device and may still be being computed, so that the host never reads them.
 // The result is a Locator that is guided by key, with a guide of fixed size.
+//
+// Edges that another stream rewrites meanwhile can pass the check and still leave floors that are out of
+// order. Any floors give a guide whose slots are in range, so that only miscounts.
 
 #include <cstdint>
 
@@ -49,6 +52,7 @@ struct FitGuide {
 
   detail::Locator<Value> start;
   int cell_bits;
+  std::uint32_t edge_count;
   const std::uint32_t* reach;
   const std::uint32_t* errors;
   std::uint32_t* guide;
@@ -56,7 +60,8 @@ struct FitGuide {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    const std::uint32_t last = *errors != 0 ? 0 : *reach;
+    // If the edges changed, several items may have or-ed their slots into `reach`.
+    const std::uint32_t last = *errors != 0 ? 0 : detail::lesser(*reach, edge_count);
     detail::Locator<Value> locator = start;
     locator.span_keys(locator.floors[detail::lesser(1U, last)], locator.floors[last], 64,
                       detail::guided_position_bits);

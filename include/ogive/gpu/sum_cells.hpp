@@ -30,14 +30,17 @@ struct LimbTotals {
   }
 
   /// Adds `low` units of a limb and `high` of the next, in signed pieces of 32 bits. It has no loop, after
-  /// which the items of a warp would not come together again.
+  /// which the items of a warp would not come together again. A piece that has no row is dropped: it comes
+  /// from a weight that was rewritten after the pass that chose the rows.
   template <class Group>
   OGIVE_DEVICE void add(std::uint32_t place, int limb, std::int64_t low, std::int64_t high = 0) const {
     if (place >= cells) return;
     OGIVE_UNROLL
     for (int k = 0; k < 3; ++k) {
       const std::int64_t piece = static_cast<std::int32_t>(low);
-      if (piece != 0) Group::add_global(&at(limb + k - first_limb, place), piece);
+      const int row = limb + k - first_limb;
+      if (piece != 0 && static_cast<unsigned>(row) < static_cast<unsigned>(limb_count))
+        Group::add_global(&at(row, place), piece);
       low = ((low - piece) >> detail::limb_bits) + (k == 0 ? high : 0);
     }
   }
