@@ -137,13 +137,14 @@ struct WindSamples {
 
   Points samples;
   double centre;
-  double circumference;
+  double scale;  ///< a power of two that brings the samples' deviation near 1, so that no length overflows
+  double circumference;  ///< after scaling
   std::uint16_t* places;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return samples.count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    const double turns = samples.read<double>(i, 0, centre) / circumference + 0.5 / bins;
+    const double turns = samples.read<double>(i, 0, centre) * scale / circumference + 0.5 / bins;
     places[i] = static_cast<std::uint16_t>(clamp<double>((turns - Math::floor(turns)) * bins, 0, bins - 1));
   }
 };

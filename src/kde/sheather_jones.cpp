@@ -88,8 +88,9 @@ class PlugIn {
  private:
   void wind(double circumference) {
     circumference_ = circumference;
-    workspace_.run(MomentStage{
-        WindSamples{points_of(samples_.points()), centre_, circumference * deviation_, places_.data()}});
+    const double scale = std::ldexp(1.0, -std::clamp(std::ilogb(deviation_), -1000, 1000));
+    workspace_.run(MomentStage{WindSamples{points_of(samples_.points()), centre_, scale,
+                                           circumference * (deviation_ * scale), places_.data()}});
     const RelativeWeights& weights = samples_.weights();
     HistogramOptions options;
     if (weights.values.data() != nullptr) options.weights = weights.values.view();
