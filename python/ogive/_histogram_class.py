@@ -86,11 +86,17 @@ class Histogram:
         return self._storage.values(flow_of(flow))
 
     def variances(self, flow: Flow = False) -> Any:
-        """The sums of squared weights, as float64. With no weights these are the counts."""
+        """The sums of squared weights, as float64. With no weights these are the counts.
+
+        None if they are unknown, as for a histogram that was loaded with sums of weights but no variances.
+        """
         return self._storage.variances(flow_of(flow))
 
     def counts(self, flow: Flow = False) -> Any:
-        """The counts. With weights these are the effective ones, `values**2 / variances`, or 0 if empty."""
+        """The counts. With weights these are the effective ones, `values**2 / variances`, or 0 if empty.
+
+        None if the variances are unknown.
+        """
         return self._storage.counts(flow_of(flow))
 
     def sum(self, flow: Flow = False) -> float:

@@ -66,7 +66,7 @@ def plot(axes: Sequence[Edges], cells: Cells, ax: Any, errors: bool, style: dict
         ax.figure.colorbar(mesh, ax=ax)
         return ax
     steps = ax.stairs(values, rulers[0].edges, **style)
-    if errors:
+    if errors and cells.variances_known:
         deviations = np.sqrt(values if cells.variances is None else _with_gaps(cells.variances[shown]))
         colour = "black" if steps.get_fill() else steps.get_edgecolor()
         ax.errorbar(rulers[0].centres, values, deviations, fmt="none", color=colour, elinewidth=0.8)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._call import Call, Operand, to_numpy
+from ogive._forks import holding_off_forks
 from ogive._libraries import as_result
 
 _NAME = "the histogram"
@@ -23,6 +24,13 @@ class Cells(NamedTuple):
     values: NDArray[Any]
     variances: NDArray[Any] | None
 
+    @property
+    def variances_known(self) -> bool:
+        """False for sums that were loaded without their variances, which are NaN in every cell instead."""
+        return bool(
+            self.variances is None or not np.isnan(self.variances).all() or np.isnan(self.values).all()
+        )
+
 
 class Storage:
     """A C++ Histogram, lent to one thread at a time on the queue that is current for that thread.
@@ -30,7 +38,7 @@ class Storage:
     The queue of an earlier call is never used again, since its stream may be gone.
     """
 
-    __slots__ = ("_cells", "_device", "_like", "_lock", "_threads")
+    __slots__ = ("_cells", "_device", "_like", "_lock", "_threads", "variances_known")
 
     def __init__(
         self, axes: list[_core.Axis], device: Any, threads: int | None, start: Cells | None = None
@@ -39,6 +47,7 @@ class Storage:
         self._threads = threads
         self._like = _NO_DATA  # a small array of the library and on the device of the data
         self._lock = threading.Lock()
+        self.variances_known = start is None or start.variances_known
         queue = Call([_NO_DATA], device, threads).queue
         if start is None:
             self._cells = _core.Histogram(axes, queue)
@@ -51,7 +60,7 @@ class Storage:
     @contextlib.contextmanager
     def reading(self) -> Iterator[tuple[_core.Histogram, Call]]:
         """The cells, and a call that makes results like the data."""
-        with self._lock:
+        with holding_off_forks(), self._lock:
             call = Call([self._like], self._device, self._threads)
             self._cells.move_to(call.queue)
             yield self._cells, call
@@ -60,13 +69,13 @@ class Storage:
     def writing(self, data: list[Operand]) -> Iterator[tuple[_core.Histogram, Call]]:
         """The cells, where `data` can be added to them. They stay there unless the block fails."""
         lead = next((operand for operand in data if not operand.on_host), data[0])
-        with self._lock:
+        with holding_off_forks(), self._lock:
             like = self._like
             if not like.on_host and lead.view.device != like.view.device:
                 data = [like, *data]  # host arrays come to the cells, and those of another GPU are refused
             call = Call(data, self._device, self._threads)
             if lead is not _NO_DATA and (like is _NO_DATA or (like.on_host and not lead.on_host)):
-                like = Operand(_NAME, lead.library.empty(lead.array, 1, np.dtype(np.int64)))
+                like = Operand(_NAME, lead.library.placeholder(lead.array))
             cells = self._cells if self._cells.device() == call.queue.device else self._cells.copy(call.queue)
             cells.move_to(call.queue)
             yield cells, call
@@ -79,13 +88,15 @@ class Storage:
         follows = free or addend._like.on_host or addend.device == self.device
         with self.writing([addend._like if follows else self._like]) as (cells, _):
             cells.add(addend._cells)
+            self.variances_known &= addend.variances_known
 
     def equals(self, other: "Storage") -> bool:
         return self.copy()._cells.equals(other.copy()._cells)
 
     @property
     def device(self) -> str:
-        return self._cells.device()
+        with holding_off_forks():
+            return self._cells.device()
 
     def values(self, part: _core.Flow) -> Any:
         with self.reading() as (cells, call):
@@ -93,11 +104,15 @@ class Storage:
 
     def variances(self, part: _core.Flow) -> Any:
         with self.reading() as (cells, call):
+            if not self.variances_known:
+                return None
             dtype = "float64" if cells.weighted() else "int64"
             return _copied("variances", cells.copy_variances, dtype, cells, part, call)
 
     def counts(self, part: _core.Flow) -> Any:
         with self.reading() as (cells, call):
+            if not self.variances_known:
+                return None
             if not cells.weighted():
                 return _copied("counts", cells.copy_values, "int64", cells, part, call)
             return call.from_host(to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)), "counts")

@@ -19,6 +19,8 @@ Record = dict[str, Any]
 
 _MOST_CELLS = 2**30
 _LARGEST = np.finfo(np.float64).max
+#: The key in a record's metadata by which boost-histogram marks sums of weights that have no variances.
+_VARIANCES_KNOWN = "_variance_known"
 _ARRAYS = {"int": ["values"], "double": ["values"], "weighted": ["values", "variances"]}
 _KINDS: dict[Any, str] = {
     Mapping: "an object",
@@ -50,17 +52,22 @@ def _rising_floats(edges: NDArray[Any]) -> NDArray[np.float64]:
     return rising
 
 
-def write_storage(cells: Cells) -> Record:
+def storage_type(cells: Cells) -> str:
+    return "int" if cells.variances is None else "weighted" if cells.variances_known else "double"
+
+
+def write_totals(cells: Cells, kind: str) -> Record:
+    """The members of a record that hold the cells, in a storage of type `kind`."""
+    if kind == "double":
+        values = np.nan_to_num(_nan_in_overflow(cells.values.astype(np.float64)))
+        return {"storage": {"type": "double", "values": values}, "metadata": {_VARIANCES_KNOWN: False}}
     if cells.variances is None:
-        return {"type": "int", "values": _nan_in_overflow(cells.values)}
+        return {"storage": {"type": "int", "values": _nan_in_overflow(cells.values)}}
     values, variances = _nan_in_overflow(cells.values.astype(np.float64)), _nan_in_overflow(cells.variances)
     # JSON has no infinity or NaN. A NaN sum becomes 0 with the largest error that there is.
     variances[np.isnan(values)] = _LARGEST
-    return {
-        "type": "weighted",
-        "values": np.nan_to_num(values),
-        "variances": np.nan_to_num(variances, nan=_LARGEST),
-    }
+    values, variances = np.nan_to_num(values), np.nan_to_num(variances, nan=_LARGEST)
+    return {"storage": {"type": "weighted", "values": values, "variances": variances}}
 
 
 def _nan_in_overflow(cells: NDArray[Any]) -> NDArray[Any]:
@@ -99,7 +106,9 @@ def read(record: Any) -> tuple[list[Edges], Cells]:
     if any(size > _MOST_CELLS for size in accumulate((extent.bins + 3 for extent in extents), operator.mul)):
         bins = reprlib.repr([extent.bins for extent in extents])
         raise ValueError(f"axes: expected at most 2**30 cells with flow, found axes of {bins} bins")
-    cells = _read_storage(field(record, "", "storage", Mapping), extents)
+    metadata = record.get("metadata")
+    said_weighted = isinstance(metadata, Mapping) and metadata.get(_VARIANCES_KNOWN) is False
+    cells = _read_storage(field(record, "", "storage", Mapping), extents, said_weighted)
     return [_read_axis(axis, where) for where, axis in given.items()], cells
 
 
@@ -138,7 +147,7 @@ def _read_axis(axis: Record, where: str) -> Edges:
         raise ValueError(f"{where}: {error}") from None
 
 
-def _read_storage(storage: Record, extents: Sequence[_Extent]) -> Cells:
+def _read_storage(storage: Record, extents: Sequence[_Extent], said_weighted: bool) -> Cells:
     kind = field(storage, "storage", "type", str)
     if kind not in _ARRAYS:
         raise ValueError(f"storage: expected int, double or weighted storage, found {reprlib.repr(kind)}")
@@ -163,9 +172,10 @@ def _read_storage(storage: Record, extents: Sequence[_Extent]) -> Cells:
     values = arrays[0]
     if kind == "weighted":
         return Cells(values, arrays[1])
-    if kind == "int" and values.min() >= 0:
-        return Cells(values, None)
-    return Cells(values, np.abs(values.astype(np.float64)))  # as if every weight were 1 or -1
+    # These two storages hold counts, unless the writer or the totals themselves show that there were weights.
+    if said_weighted or not (np.isfinite(values) & (values >= 0) & (values == np.floor(values))).all():
+        return Cells(values, np.full(values.shape, np.nan))
+    return Cells(values, None if kind == "int" else values.copy())
 
 
 def _read_index(storage: Record, shape: tuple[int, ...]) -> NDArray[np.int64]:

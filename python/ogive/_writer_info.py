@@ -22,10 +22,11 @@ _EDGE_DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64(\
 
 
 def to_record(axes: Sequence[Edges], cells: Cells) -> Record:
-    storage = _uhi.write_storage(cells)
+    totals = _uhi.write_totals(cells, _uhi.storage_type(cells))
+    storage = totals["storage"]
     info = {"format": FORMAT, "bins": _text([len(axis) for axis in axes]), "dtype": cells.values.dtype.name}
     for key, exact in zip(cells._fields, cells, strict=True):
-        if exact is not None:
+        if exact is not None and key in storage:
             rough = _rough(np.pad(storage[key], (0, 1)), exact.dtype)
             places = np.flatnonzero(rough.view(np.uint64) != exact.view(np.uint64))
             info[f"{key}_at"], info[key] = _text(places), _text(exact.ravel()[places])
@@ -33,7 +34,7 @@ def to_record(axes: Sequence[Edges], cells: Cells) -> Record:
         "uhi_schema": 1,
         "writer_info": {"ogive": info},
         "axes": [{**_uhi.write_axis(axis), "writer_info": {"ogive": _axis_info(axis)}} for axis in axes],
-        "storage": storage,
+        **totals,
     }
 
 
@@ -79,7 +80,7 @@ def _restore(
     """The histogram of the notes, if writing it would give the axes and storage that the record has."""
     where = "writer_info.ogive"
     notes = [_info_of(axis) for axis in record["axes"]]
-    kind = "weighted" if "variances" in info else "int"
+    kind = "weighted" if "variances" in info else "int" if shown.variances_known else "double"
     same_bins = field(info, where, "bins", str) == _text([len(axis) for axis in shown_axes])
     if None in notes or not same_bins or record["storage"]["type"] != kind:
         return None
@@ -89,15 +90,16 @@ def _restore(
         cells = Cells(_patched(shown.values, info, "values", _one_of(info, where, "dtype", "int64")), None)
     else:
         dtype = _one_of(info, where, "dtype", "int64|uint64|float64")
-        cells = Cells(
-            _patched(shown.values, info, "values", dtype),
-            _patched(shown.variances, info, "variances", "float64"),
-        )
+        cells = shown._replace(values=_patched(shown.values, info, "values", dtype))
+    if kind == "weighted":
+        cells = cells._replace(variances=_patched(shown.variances, info, "variances", "float64"))
     if [len(axis) for axis in axes] != [len(axis) for axis in shown_axes]:
         return None
-    again = {"uhi_schema": 1, "axes": [*map(_uhi.write_axis, axes)], "storage": _uhi.write_storage(cells)}
+    again = {"uhi_schema": 1, "axes": [*map(_uhi.write_axis, axes)], **_uhi.write_totals(cells, kind)}
     again_axes, again_cells = _uhi.read(again)
-    agree = again_axes == shown_axes and all(map(np.array_equal, again_cells, shown))  # type: ignore[arg-type]
+    agree = again_axes == shown_axes and np.array_equal(again_cells.values, shown.values)
+    if kind == "weighted":
+        agree = agree and np.array_equal(again_cells.variances, shown.variances)  # type: ignore[arg-type]
     return (axes, cells) if agree else None
 
 

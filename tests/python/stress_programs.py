@@ -139,6 +139,31 @@ def fork_during_calls():
         other.join()
 
 
+def fork_during_fills():
+    """Every fill adds the same to each bin, so a child that got half of one would find uneven counts."""
+    x = np.repeat(np.arange(4.0), 1 << 19)
+    h = ogive.Histogram(ogive.Even(4, 0, 4), threads=1)
+    stop = threading.Event()
+
+    def keep_filling():
+        while not stop.is_set():
+            h.fill(x)
+
+    def carry_on():
+        assert len(set(h.fill(x).values().tolist())) == 1
+
+    others = [threading.Thread(target=keep_filling, daemon=True) for _ in range(2)]
+    for other in others:
+        other.start()
+    for _ in range(5):
+        time.sleep(0.01)
+        assert passes_in_a_forked_child(carry_on)
+    stop.set()
+    for other in others:
+        other.join()
+    carry_on()
+
+
 def leave_work_pending(device):
     core, x = ogive.core, np.ones(1 << 22, np.float32)
     queue = core.Queue(device)

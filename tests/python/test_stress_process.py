@@ -28,6 +28,10 @@ def test_a_forked_child_can_use_an_axis_that_another_thread_was_using():
     assert programs.run(programs.fork_during_calls) == CLEAN
 
 
+def test_a_forked_child_can_use_a_histogram_that_other_threads_were_filling():
+    assert programs.run(programs.fork_during_fills) == CLEAN
+
+
 def test_the_interpreter_exits_quietly_with_work_pending(device):
     assert programs.run(programs.leave_work_pending, device) == CLEAN
 

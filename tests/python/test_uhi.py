@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -116,12 +117,46 @@ def test_foreign_files_load_with_open_last_edges(storage, underflow, overflow, f
         assert (h.variances("all") == np.pad(theirs.variances(flow=True), absent)).all()
 
 
-def test_foreign_totals_with_no_variances_are_given_their_size():
-    for storage in (bh.storage.Int64(), bh.storage.Double()):
-        theirs = bh.Histogram(bh.axis.Regular(2, 0, 2), storage=storage).fill([0, 1], weight=[-2, 3])
-        h = Histogram._from_uhi_(theirs._to_uhi_())
-        assert (h.values().tolist(), h.variances().tolist()) == ([-2, 3], [2, 3])
-        assert h.values().dtype == theirs.values().dtype
+def without_variances(weights, storage="Double"):
+    theirs = bh.Histogram(bh.axis.Regular(2, 0, 2), storage=getattr(bh.storage, storage)())
+    return theirs.fill([0, 1], weight=weights)
+
+
+@pytest.mark.parametrize(
+    ("weights", "storage"), [([-2, 3], "Int64"), ([-2, 3], "Double"), ([0.5, 3], "Double")]
+)
+def test_sums_of_weights_with_no_variances_have_unknown_ones(weights, storage, file):
+    theirs = without_variances(weights, storage)
+    h = Histogram._from_uhi_(theirs._to_uhi_())
+    h.save(file)
+    for same in (h, h.copy(), Histogram.load(file), pickle.loads(pickle.dumps(h)), bh.Histogram(h)):
+        assert same.values().tolist() == weights
+        assert same.variances() is theirs.variances() is None
+    assert Histogram.load(file) == h
+    assert Histogram.load(file).values().dtype == h.values().dtype == theirs.values().dtype
+    assert h.counts() is None
+
+
+def test_whole_numbers_are_counts_unless_the_writer_says_that_they_are_sums():
+    record = without_variances([2, 3])._to_uhi_()
+    assert Histogram._from_uhi_({**record, "metadata": {}}).variances().tolist() == [2, 3]
+    assert Histogram._from_uhi_({**record, "metadata": {"_variance_known": False}}).variances() is None
+
+
+def test_variances_stay_unknown_in_whatever_is_made_from_them():
+    unknown = Histogram._from_uhi_(without_variances([0.5, 3])._to_uhi_())
+    known = Histogram(*unknown.axes).fill([0, 1], weights=[1.0, 2.0])
+    made = [known + unknown, unknown + known, unknown.rebin(2), unknown[1:], unknown.project(0)]
+    for h in [*made, unknown.copy().fill([0], weights=[2.0])]:
+        assert h.variances() is None
+        assert pickle.loads(pickle.dumps(h)).variances() is None
+    assert known.variances().tolist() == [1, 4]
+
+
+def test_unknown_variances_are_drawn_with_no_error_bars():
+    axes = pytest.importorskip("matplotlib.figure").Figure().subplots()
+    Histogram._from_uhi_(without_variances([0.5, 3])._to_uhi_()).plot(axes)
+    assert (len(axes.patches), len(axes.containers)) == (1, 0)
 
 
 def test_a_storage_with_only_a_type_is_empty():

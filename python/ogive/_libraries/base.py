@@ -45,6 +45,10 @@ class Library(Protocol):
     def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
         """A new array where `like` is. `dtype` is NumPy's or the library's own."""
 
+    def placeholder(self, like: Any) -> Any:
+        """A tiny array that stands for the library and device of `like`, without keeping `like` alive."""
+        return self.empty(like, 1, np.dtype(np.int64))
+
     def from_host(self, like: Any, values: NDArray[Any]) -> Any:
         """A copy of `values` where `like` is."""
 
