@@ -30,7 +30,8 @@ struct FillOptions {
 /// A histogram of data that comes in pieces. Its cells lie on the device of its queue.
 ///
 /// Copies are independent, and an operation that fails changes nothing. Threads may share one object, except
-/// to assign to it; their operations take turns. Whatever returns numbers on the host blocks.
+/// to assign to it; their operations take turns. Whatever returns numbers on the host blocks. If a process
+/// forks while another of its threads is using one, the child's copy throws InvalidArgument when it is used.
 class Histogram {
  public:
   explicit Histogram(std::vector<Axis> axes, const Queue& queue = cpu_queue());

@@ -8,6 +8,7 @@
 #include "float_mode.hpp"
 #include "histogram/call.hpp"
 #include "histogram_class/cells.hpp"
+#include "histogram_class/fork_aware_mutex.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
 
@@ -21,7 +22,7 @@ using detail::refuse;
 struct Histogram::State {
   explicit State(Cells first) : cells(std::move(first)) {}
 
-  std::mutex mutex;
+  detail::ForkAwareMutex mutex;
   Cells cells;
 };
 

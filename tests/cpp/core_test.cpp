@@ -1,7 +1,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <latch>
+#include <semaphore>
 #include <span>
+#include <thread>
 
 #include "cpu/thread_pool.hpp"
 #include "support/backends.hpp"
@@ -88,6 +91,38 @@ TEST(ThreadPool, WorksInAForkedChild) {
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
+}
+
+TEST(Histogram, InUseAtAForkIsRefusedInTheChildRatherThanLocked) {
+  /// A fill waits for this event while it holds the histogram's lock.
+  struct Gate : detail::EventState {
+    bool ready() override { return false; }
+    void wait() override {
+      reached.release();
+      open.wait();
+    }
+    std::counting_semaphore<> reached{0};
+    std::latch open{1};
+  };
+  const auto gate = std::make_shared<Gate>();
+  const std::vector<float> x{0.5F};
+  Histogram busy({Axis::even(1, 0, 1)});
+  Histogram idle = busy;
+  std::thread filler([&] { busy.fill(x, {.after = {Event(std::shared_ptr<detail::EventState>(gate))}}); });
+  gate->reached.acquire();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    idle.fill(x);
+    const bool refused = refuses("histogram: expected one that was idle", [&] { busy.values(); });
+    _exit(refused && idle.values() == std::vector{1.0} ? 0 : 1);
+  }
+  gate->open.count_down();
+  filler.join();
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(busy.values(), std::vector{1.0});
 }
 
 }  // namespace

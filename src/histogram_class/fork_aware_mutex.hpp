@@ -1,0 +1,47 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+
+#include "text.hpp"
+
+namespace ogive::detail {
+
+/// The lock of a Histogram. A forked child has none of its parent's other threads, so a lock that one of them
+/// held is never released there, and the cells may hold half of a fill. Locking it then throws.
+class ForkAwareMutex {
+ public:
+  void lock() {
+    const int self = process_generation();
+    for (int holder = free; !holder_.compare_exchange_strong(holder, self); holder = free) {
+      if (holder != self) {
+        refuse(
+            "histogram: expected one that was idle when the process forked, found one that another thread "
+            "was using");
+      }
+      holder_.wait(holder);
+    }
+  }
+
+  void unlock() {
+    holder_ = free;
+    holder_.notify_one();
+  }
+
+ private:
+  static constexpr int free = 0;
+
+  /// 1 in the first process, 2 in its children, and so on.
+  static int process_generation() {
+    static int generation = [] {
+      pthread_atfork(nullptr, nullptr, [] { ++generation; });
+      return 1;
+    }();
+    return generation;
+  }
+
+  std::atomic<int> holder_ = free;  ///< the generation of the process whose thread holds the lock
+};
+
+}  // namespace ogive::detail
