@@ -15,6 +15,8 @@ from ogive._histogramdd import histogram2d, histogramdd
 from ogive._kde import kde, kde_bandwidth
 from ogive._kde_grid import kde_grid
 
+__version__ = "0.1.0"
+
 __all__ = [
     "DeviceError",
     "Edges",

@@ -2,6 +2,7 @@
 
 import ast
 import enum
+import importlib.metadata
 import inspect
 import pathlib
 import re
@@ -89,3 +90,8 @@ def test_the_reference_or_a_page_that_it_links_has_every_name():
     code = " ".join(span for page in pages for span in re.findall(r"`([^`\n]+)`", (DOCS / page).read_text()))
     names = {line.partition("(")[0].rpartition(".")[2] for line in LISTED if line.startswith("ogive.")}
     assert {name for name in names if not name.startswith("_")} - set(re.findall(r"\w+", code)) == set()
+
+
+def test_the_version_is_that_of_the_package_and_of_the_cpp_library():
+    assert ogive.__version__ == importlib.metadata.version("ogive")
+    assert f"project(ogive VERSION {ogive.__version__} " in (DOCS.parent / "CMakeLists.txt").read_text()
