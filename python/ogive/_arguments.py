@@ -33,8 +33,11 @@ def scalar(name: str, value: Any) -> Any:
         return _numpy_time(value)
     if getattr(value, "ndim", None) != 0 and not hasattr(value, "as_py"):  # Arrow's scalars have no ndim
         return value
-    array = library_of(value.__class__).accept(name, value)
-    return array[()] if isinstance(array, np.ndarray) else array.item()
+    library = library_of(value.__class__)
+    array = library.accept(name, value)
+    if isinstance(array, np.ndarray):
+        return array[()]
+    return array.item() if hasattr(array, "item") else library.to_host(array).item()
 
 
 def _numpy_time(time: datetime.date | datetime.timedelta) -> Any:

@@ -9,6 +9,15 @@ from ogive._core import ArrayView, DType, Queue
 from ogive._libraries.base import Library, queue_on
 
 
+def _has_memory(tensor: Any) -> bool:
+    """Wrapper subclasses, fake tensors and freed ones have a null storage. Those inside `vmap` have none."""
+    try:
+        storage_address = tensor.data_ptr() - tensor.storage_offset() * tensor.element_size()
+    except RuntimeError:
+        return False
+    return bool(storage_address > 0 or tensor.numel() == 0)
+
+
 class Torch(Library):
     stream_ordered = True
 
@@ -21,14 +30,20 @@ class Torch(Library):
             raise ValueError(
                 f"{argument}: expected a tensor that needs no gradient, found one that does; detach it"
             )
-        if array.layout is not self._torch.strided or not (array.is_cuda or array.is_cpu):
+        if array.layout is not self._torch.strided or array.is_nested or not (array.is_cuda or array.is_cpu):
+            layout = "a nested one" if array.is_nested else array.layout
             raise TypeError(
-                f"{argument}: expected a dense CPU or CUDA tensor, found {array.layout} on {array.device}"
+                f"{argument}: expected a dense CPU or CUDA tensor, found {layout} on {array.device}"
             )
         if array.is_neg() or array.is_conj():
             raise ValueError(
                 f"{argument}: expected a tensor that holds its values, found a lazy negation or conjugate; "
                 "resolve_neg or resolve_conj it"
+            )
+        if not _has_memory(array):
+            raise TypeError(
+                f"{argument}: expected a tensor with memory of its own, found a {type(array).__name__} with "
+                "none; pass the plain tensor that it wraps, such as a DTensor's to_local() or full_tensor()"
             )
         return array
 

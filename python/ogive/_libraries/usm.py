@@ -1,10 +1,33 @@
+import ctypes
+import functools
+import inspect
+import pathlib
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive import _core
 from ogive._core import ArrayView, DType, Queue
 from ogive._libraries.base import Library
+
+#: sycl::platform::get_platforms(), which every release of the runtime has.
+_RUNTIME_FUNCTION = "_ZN4sycl3_V18platform13get_platformsEv"
+
+
+def _runtime_of(library: str) -> int | None:
+    """The address of a function in the SYCL runtime that a shared library is linked to."""
+    return ctypes.cast(getattr(ctypes.CDLL(library), _RUNTIME_FUNCTION, 0), ctypes.c_void_p).value
+
+
+@functools.cache
+def _shares_our_runtime(queue_class: type) -> bool:
+    """A sycl::queue that one runtime made crashes any other, so this comes before a queue is passed on."""
+    ours = pathlib.Path(_core.__file__).with_name("libogive_sycl.so")
+    if not ours.exists():
+        return True  # opening a queue then says that there is no SYCL back end
+    compiled = next(base for base in queue_class.__mro__ if base.__module__.startswith("dpctl."))
+    return _runtime_of(inspect.getfile(compiled)) == _runtime_of(str(ours))
 
 
 class Usm(Library):
@@ -19,6 +42,12 @@ class Usm(Library):
         if not hasattr(array, "__array_namespace__") or not hasattr(array, "sycl_queue"):
             raise TypeError(
                 f"{argument}: expected a dpctl or dpnp array, found {type(array).__name__}; wrap it in one"
+            )
+        if not _shares_our_runtime(array.sycl_queue.__class__):
+            raise _core.DeviceError(
+                f"{argument}: expected an array of a dpctl that uses the same SYCL runtime as Ogive, "
+                "found one that uses another libsycl; install the release of dpctl that goes with the "
+                "compiler that built Ogive, such as dpctl 0.21 for DPC++ 2025.3"
             )
         return array
 
