@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "histogram/job.hpp"
 #include "ogive/adjacent_difference.hpp"
@@ -98,6 +99,11 @@ class Backend {
 struct BackendModule {
   int (*device_count)();
   std::shared_ptr<Backend> (*open)(int index, void* native);
+  /// The number of the device that has this memory, or -1. Null if the runtime cannot tell.
+  int (*device_of)(const void* address) = nullptr;
 };
+
+/// The device of a back end that has this memory, or an error that names `argument`.
+Device device_of(std::string_view argument, DeviceKind kind, const void* address);
 
 }  // namespace ogive::detail

@@ -64,4 +64,16 @@ Queue open_queue(Device device, void* native) {
   return Queue(loaded.module->open(device.index, native));
 }
 
+Device detail::device_of(std::string_view argument, DeviceKind kind, const void* address) {
+  const Loaded& loaded = load(kind);
+  if (loaded.module == nullptr || loaded.module->device_count() == 0) {
+    refuse<DeviceError>(argument, ": no ", name(kind), " device for this array: ",
+                        loaded.module == nullptr ? loaded.failure : "the runtime found none");
+  }
+  const int index = loaded.module->device_of(address);
+  if (index < 0)
+    refuse(argument, ": expected memory of a ", name(kind), " device, found an address that none has");
+  return {kind, index};
+}
+
 }  // namespace ogive

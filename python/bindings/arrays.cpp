@@ -1,7 +1,12 @@
+#include <nanobind/ndarray.h>
+
+#include <array>
 #include <cstdint>
 #include <memory>
 
+#include "backend.hpp"
 #include "bindings.hpp"
+#include "text.hpp"
 
 namespace ogive::python {
 namespace {
@@ -45,6 +50,39 @@ ArrayView view_of_pointer(std::uintptr_t address, DType dtype, Shape shape, Shap
   return {reinterpret_cast<const void*>(address), dtype, std::move(shape), std::move(options)};
 }
 
+/// DLPack's kinds of number, each followed by its bits, are NumPy's names of dtypes.
+DType dtype_of_dlpack(std::string_view argument, nb::dlpack::dtype given) {
+  constexpr std::array kinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+  std::string wanted =
+      given.code < kinds.size() ? kinds.at(given.code) : detail::concat("kind ", +given.code, " of ");
+  if (wanted != "bool" || given.bits != 8) wanted += std::to_string(given.bits);
+  if (given.lanes != 1) wanted += detail::concat(" x ", given.lanes);
+  for (int i = 0; i < detail::dtype_count; ++i) {
+    if (name(static_cast<DType>(i)) == wanted) return static_cast<DType>(i);
+  }
+  detail::refuse<UnsupportedType>(argument, ": expected bools or numbers, found the DLPack type ", wanted);
+}
+
+/// Takes over a DLPack capsule of memory on a GPU of kind `kind`.
+ArrayView view_of_dlpack(std::string_view argument, const nb::ndarray<nb::ro>& array, std::string_view kind) {
+  const DType dtype = dtype_of_dlpack(argument, array.dtype());
+  Shape strides(array.stride_ptr(), array.stride_ptr() + array.ndim());
+  for (std::int64_t& stride : strides) stride *= size_of(dtype);
+  // DLPack lets no read-only array into a capsule without a version, which is the form that Ogive asks for.
+  return {array.data(),
+          dtype,
+          Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
+          {.strides = std::move(strides),
+           .device = {parse_device(kind).kind, array.device_id()},
+           .writable = true,
+           .owner = owner_of(new nb::ndarray<nb::ro>(array), std::default_delete<nb::ndarray<nb::ro>>())}};
+}
+
+std::string cuda_device_of(std::string_view argument, std::uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return to_string(detail::device_of(argument, DeviceKind::cuda, reinterpret_cast<const void*>(address)));
+}
+
 }  // namespace
 
 void bind_arrays(nb::module_& module) {
@@ -53,6 +91,11 @@ void bind_arrays(nb::module_& module) {
     dtypes.value(std::string(name(static_cast<DType>(i))).c_str(), static_cast<DType>(i));
   }
   module.def("refuse_dtype", &detail::refuse_dtype, "argument"_a, "found"_a, "supported"_a);
+  module.def("view_of_dlpack", &view_of_dlpack, "argument"_a, "capsule"_a.noconvert(), "kind"_a);
+  module.def("cuda_device_of", &cuda_device_of, "argument"_a, "address"_a, WithoutGil());
+  module.def(
+      "wait_for_queue", [](const Queue& queue) { detail::retire(queue, {}, {}).wait(); }, "queue"_a,
+      WithoutGil());
 
   nb::class_<ArrayView>(module, "ArrayView", "Elements in someone else's memory. Strides are in bytes.")
       .def_static("of_buffer", &view_of_buffer, "array"_a, "dtype"_a, "swapped"_a = false)

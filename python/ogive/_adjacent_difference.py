@@ -42,9 +42,9 @@ def adjacent_difference(
         out, view = call.empty(source.view.size, dtype)
     else:
         target = output("out", out, _core.adjacent_difference_dtypes)
-        if is_time(dtype) and is_time(out.dtype) and out.dtype.newbyteorder("=") != dtype:
+        if is_time(dtype) and is_time(given := target.array.dtype) and given.newbyteorder("=") != dtype:
             raise TypeError(
-                f"out: expected dtype {dtype}, found {out.dtype}; to work in place, pass x.view('{dtype}')"
+                f"out: expected dtype {dtype}, found {given}; to work in place, pass x.view('{dtype}')"
             )
         call = Call([source, target], device, threads)
         view = target.view

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ogive._arguments import whole_number
 from ogive._core import ArrayView, DType, Event, Queue
 from ogive._dtypes import Supported, every_dtype, require_dtype
-from ogive._libraries import as_result, library_of
+from ogive._libraries import DeviceArray, as_result, library_of
 from ogive._libraries.tables import column_name
 
 EVERY_CORE = Queue()
@@ -30,6 +30,8 @@ class Operand:
         self.library = library = library_of(array.__class__)
         self.array, mask = library.unmask(name, array) if masked else (array, None)
         self.array = library.accept(name, self.array)
+        if type(self.array) is DeviceArray:
+            self.library = library = library_of(DeviceArray)
         self.view = library.view(self.array, require_dtype(name, self.array.dtype, supported))
         self.nulls = [] if mask is None else [library.view(mask, DType.bool)]
         self.on_host = self.view.device == "cpu"
@@ -85,7 +87,7 @@ def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand
     operand = Operand(name, array, supported)
     if not operand.library.mutable:
         raise TypeError(f"{name}: expected an array that can be written, found an immutable one; omit {name}")
-    if operand.array is not array and not isinstance(array, np.ndarray):
+    if operand.array is not array and not isinstance(array, np.ndarray) and operand.on_host:
         raise TypeError(f"{name}: expected an array, found {type(array).__name__}")
     return operand
 
@@ -98,21 +100,29 @@ class Call:
     def __init__(self, operands: list[Operand], device: Any, threads: int | None) -> None:
         workers = 0 if threads is None else whole_number("threads", threads)
         remote = [operand for operand in operands if not operand.on_host]
-        self.home = home = remote[0] if remote else operands[0]
-        self._must_wait = len(remote) < len(operands) or not home.library.stream_ordered
+        # A DeviceArray has no stream, and cannot make results: those come from another argument if they can.
+        on_streams = remote and [operand for operand in remote if type(operand.array) is not DeviceArray]
+        self.home = home = (on_streams or remote or operands)[0]
+        self._must_wait = len(on_streams) < len(operands) or not home.library.stream_ordered
         if not remote:
             named = device is not None or workers
             self.queue = Queue("cpu" if device is None else str(device), 0, workers) if named else EVERY_CORE
             return
-        if device is not None and str(device) not in (home.view.device, home.view.device.partition(":")[0]):
+        # Results of DeviceArrays alone are on the CPU, so "cpu" is no contradiction for them.
+        if (
+            device is not None
+            and str(device) not in (home.view.device, home.view.device.partition(":")[0])
+            and (on_streams or str(device) != "cpu")
+        ):
             raise ValueError(
                 f"device: expected {home.view.device}, where {home.name} lies, found {device}; move it first"
             )
-        for other in remote[1:]:
+        for other in remote:
             if other.view.device != home.view.device:
                 raise ValueError(
                     f"{other.name}: expected an array on {home.view.device}, found one on {other.view.device}"
                 )
+        for other in on_streams[1:]:
             if other.library.stream(other.array) != home.library.stream(home.array):
                 raise ValueError(
                     f"{other.name}: expected the queue or stream of {home.name}, found a different one"

@@ -11,12 +11,16 @@ from ogive._call import Call, Operand
 from ogive._core import ArrayView, DType, kde_result_dtype
 from ogive._dtypes import number_dtypes
 from ogive._kde_arguments import host_numbers
-from ogive._libraries import namespace_of
+from ogive._libraries import DeviceArray, namespace_of
 
 
 def as_matrix(name: str, array: Any) -> Operand:
     """With two dimensions: a number or a vector is one row."""
     given = Operand(name, array, number_dtypes)
+    if isinstance(
+        given.array, DeviceArray
+    ):  # SciPy's class needs arrays that can be indexed and computed with
+        given = Operand(name, np.asarray(given.array))
     missing = 2 - len(given.view.shape)
     if missing < 0:
         raise ValueError(
@@ -92,7 +96,7 @@ def normalised_weights(weights: Any, dataset: Operand) -> Any:
 
 def given_factor(value: Any) -> float:
     if getattr(value, "shape", None) in [(1,), (1, 1)]:
-        value = value.item()
+        value = host_numbers("bw_method", value).item()
     factor = float(value if isinstance(value, np.longdouble) else real_number("bw_method", value))
     if not 0 < factor < math.inf:
         raise ValueError(

@@ -63,5 +63,5 @@ def view(array: Any) -> ArrayView:
     if operand.on_host:
         return found
     return ArrayView.of_pointer(
-        found.address, found.dtype, found.shape, found.strides, found.device, found.writable, array
+        found.address, found.dtype, found.shape, found.strides, found.device, found.writable, operand.array
     )

@@ -8,13 +8,14 @@ from typing import Any
 from ogive._libraries.arrow import Arrow
 from ogive._libraries.base import Library
 from ogive._libraries.cupy import CuPy
+from ogive._libraries.exchanged import DeviceArray, Exchanged
 from ogive._libraries.jax import Jax
 from ogive._libraries.numpy import NumPy, is_masked_array
 from ogive._libraries.pandas import Pandas
 from ogive._libraries.torch import Torch
 from ogive._libraries.usm import Usm
 
-__all__ = ["Library", "as_result", "is_masked_array", "library_of", "namespace_of"]
+__all__ = ["DeviceArray", "Library", "as_result", "is_masked_array", "library_of", "namespace_of"]
 
 #: Each library's module, and the classes in it that the library serves.
 _CLASSES: dict[type[Library], tuple[str, list[str]]] = {
@@ -34,6 +35,8 @@ def _instance(library: type[Library]) -> Library:
 @functools.lru_cache(maxsize=256)
 def library_of(kind: type) -> Library:
     """The library of arrays of this class. NumPy takes whatever no other does."""
+    if kind is DeviceArray:
+        return _instance(Exchanged)
     # By name first, since another thread may be half way through importing a module that `kind` is not from.
     packages = {base.__module__.partition(".")[0].replace("jaxlib", "jax") for base in kind.__mro__}
     for library, (module, classes) in _CLASSES.items():

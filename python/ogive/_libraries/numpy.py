@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 from ogive._core import ArrayView, DType, Queue
 from ogive._libraries.base import Library
 from ogive._libraries.dask import refuse_dask
-
-#: The CPU's own, and that which CUDA and ROCm have pinned.
-_DLPACK_HOST_MEMORY = (1, 3, 11)
+from ogive._libraries.exchanged import from_exchange_protocols
 
 
 def is_masked_array(array: Any) -> bool:
@@ -45,11 +43,8 @@ class NumPy(Library):
             raise TypeError(
                 f"{argument}: expected no masked values, found some; pass {argument}.compressed()"
             )
-        if hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] not in _DLPACK_HOST_MEMORY:
-            raise TypeError(
-                f"{argument}: expected a device array of PyTorch, CuPy, JAX, dpctl or dpnp, "
-                f"found {type(array).__name__}"
-            )
+        if (exported := from_exchange_protocols(argument, array)) is not None:
+            return exported
         try:
             converted = np.asarray(array)
         except ValueError as error:

@@ -1,0 +1,134 @@
+"""GPU arrays that Ogive knows only through `__dlpack__` or `__cuda_array_interface__`, such as Numba's.
+
+They are read and written on their device. Neither protocol can make a new array, so results are NumPy's.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive import _core
+from ogive._core import ArrayView, DType, Queue
+from ogive._dtypes import every_dtype, require_dtype
+from ogive._libraries.base import Library, queue_on
+
+#: DLPack's device types: the CPU's own memory, and host memory that CUDA or ROCm has pinned.
+_DLPACK_HOST = (1, 3, 11)
+#: CUDA, ROCm and CUDA managed memory, each with DLPack's number for the default stream there.
+_DLPACK_GPUS = {2: ("cuda", 1), 10: ("hip", 0), 13: ("cuda", 1)}
+
+
+class DeviceArray:
+    """Another library's memory on a GPU, with no work pending on it. The view keeps that memory alive."""
+
+    def __init__(self, view: ArrayView, dtype: Any) -> None:
+        self.view, self.dtype, self.shape = view, dtype, view.shape
+
+    def __getitem__(self, slices: tuple[slice, ...]) -> "DeviceArray":
+        """Slices of the leading dimensions, with no step."""
+        kept = [range(length)[part] for length, part in zip(self.shape, slices, strict=False)]
+        offset = sum(part.start * stride for part, stride in zip(kept, self.view.strides, strict=False))
+        shape = [*map(len, kept), *self.shape[len(kept) :]]
+        return DeviceArray(self.view.restrided(shape, self.view.strides, offset), self.dtype)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """A copy on the host, for small arguments such as edges."""
+        widened = self.view.dtype is DType.bfloat16  # NumPy lacks it, but it is the top half of a float32
+        host = np.empty(self.shape, np.uint16 if widened else self.dtype.newbyteorder("="))
+        queue_on(self.view.device, 0, 0).copy(self.view, ArrayView.of_buffer(host, self.view.dtype)).wait()
+        return np.asarray((host.astype(np.uint32) << 16).view(np.float32) if widened else host, dtype)
+
+
+def from_exchange_protocols(argument: str, array: Any) -> DeviceArray | NDArray[Any] | None:
+    """The memory that `array` exports, or None if it is better left to `numpy.asarray`."""
+    if isinstance(array, np.ndarray):
+        return None
+    if hasattr(array, "__dlpack_device__"):
+        device_type = array.__dlpack_device__()[0]
+        if device_type not in _DLPACK_HOST:
+            return _from_dlpack(argument, array, device_type)
+        converts_itself = hasattr(array, "__array__") or hasattr(array, "__array_interface__")
+        return None if converts_itself else np.from_dlpack(array)
+    interface = getattr(array, "__cuda_array_interface__", None)
+    return None if interface is None else _from_cuda_array_interface(argument, array, interface)
+
+
+def _from_dlpack(argument: str, array: Any, device_type: int) -> DeviceArray:
+    if device_type not in _DLPACK_GPUS or not hasattr(array, "__dlpack__"):
+        raise TypeError(
+            f"{argument}: expected a device array of PyTorch, CuPy, JAX, dpctl or dpnp, or one that exports "
+            f"CUDA or ROCm memory, found {type(array).__name__} on DLPack device type {int(device_type)}"
+        )
+    kind, default_stream = _DLPACK_GPUS[device_type]
+    view = _core.view_of_dlpack(argument, array.__dlpack__(stream=default_stream), kind)
+    _wait_for_stream(view, 0)
+    return DeviceArray(view, "bfloat16" if view.dtype is DType.bfloat16 else np.dtype(view.dtype.name))
+
+
+def _from_cuda_array_interface(argument: str, array: Any, interface: Any) -> DeviceArray | NDArray[Any]:
+    if interface.get("mask") is not None:
+        raise TypeError(
+            f"{argument}: expected a device array with no mask, found one; pass the mask as where="
+        )
+    dtype, shape = np.dtype(interface["typestr"]), interface["shape"]
+    if not dtype.isnative:
+        raise TypeError(f"{argument}: expected a device array in native byte order, found {dtype.str}")
+    if 0 in shape:  # it has no address, and so no device
+        return np.empty(shape, dtype)
+    address, read_only = interface["data"]
+    view = ArrayView.of_pointer(
+        address,
+        require_dtype(argument, dtype, every_dtype),
+        shape,
+        interface.get("strides") or (),
+        _core.cuda_device_of(argument, address),
+        not read_only,
+        array,
+    )
+    _wait_for_stream(view, interface.get("stream") or 0)
+    return DeviceArray(view, dtype)
+
+
+def _wait_for_stream(view: ArrayView, stream: int) -> None:
+    """Afterwards the array can be used on any stream, such as that of another argument."""
+    _core.wait_for_queue(queue_on(view.device, stream, 0))
+
+
+class Exchanged(Library):
+    stream_ordered = False
+
+    def accept(self, argument: str, array: Any) -> Any:
+        return array
+
+    def view(self, array: DeviceArray, dtype: DType) -> ArrayView:
+        return array.view
+
+    def stream(self, array: Any) -> Any:
+        return None
+
+    def queue(self, array: DeviceArray, threads: int) -> Queue:
+        return queue_on(array.view.device, 0, threads)
+
+    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
+        if isinstance(dtype, str):
+            raise TypeError(f"result: expected a dtype that NumPy has, found {dtype}")
+        return np.empty(shape, dtype)
+
+    def placeholder(self, like: DeviceArray) -> Any:
+        return DeviceArray(
+            ArrayView.of_pointer(0, DType.int64, [0], device=like.view.device), np.dtype(np.int64)
+        )
+
+    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
+        return values.copy()
+
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array)
+
+    def converted(self, array: Any, dtype: Any) -> Any:
+        with np.errstate(invalid="ignore"):
+            return np.asarray(array, dtype)
+
+    def to_float64(self, array: Any) -> Any:
+        return self.converted(array, np.float64)
