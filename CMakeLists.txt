@@ -3,6 +3,8 @@ project(ogive VERSION 0.1.0 LANGUAGES CXX)
 
 set(OGIVE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when nvcc is found")
 set(OGIVE_SYCL_COMPILER "" CACHE FILEPATH "icpx, to build the SYCL back end")
+set(OGIVE_SYCL_TARGETS "" CACHE STRING "The devices to compile SYCL kernels for, such as spir64;nvidia_gpu_sm_90")
+set(OGIVE_SYCL_FLAGS "" CACHE STRING "More flags for the SYCL compiler, such as --cuda-path=/opt/cuda")
 set(OGIVE_HIP_COMPILER "" CACHE FILEPATH "hipcc, to build the HIP back end")
 set(OGIVE_HIP_ARCHITECTURES "gfx90a;gfx1030" CACHE STRING "The AMD GPUs to build for")
 option(OGIVE_PYTHON "Build the Python extension" OFF)

@@ -34,6 +34,8 @@ struct Tuning {
   Limits limits{};
   std::optional<Counters> counters{};     ///< forces a strategy
   std::optional<KdeMethod> kde_method{};  ///< forces a method wherever it can meet the tolerance
+  /// Stands in for a device on which kernels cannot have groups as large as `limits` says. A power of two.
+  std::optional<std::uint32_t> kernel_group_limit{};
 
   /// The most samples counted on 32-bit counters before those are added to the output.
   std::int64_t batch_samples = std::int64_t{1} << 31;

@@ -42,6 +42,11 @@ class Stream {
 
   Device device() const;
   const detail::Limits& limits() const;
+  /// Launch bounds make the compiler leave room for groups of this size.
+  template <class Kernel>
+  std::uint32_t group_limit() const {
+    return Kernel::max_group_size;
+  }
   const void* context() const { return context_; }
   const char* cannot_reach(const ArrayView& array) const;
 

@@ -12,12 +12,13 @@ bool takes_wide_loads(const Operand& operand) {
 /// Runs on plain arrays that are aligned to 16 bytes.
 void run(Submission& submission, const detail::DifferenceJob& job, const void* x, void* out,
          std::int64_t size) {
-  const std::uint32_t group_size = detail::group_size(submission.tuning());
   detail::with_combine(job.x.dtype(), job.op, [&]<class T>(T, auto op) {
-    const DifferenceLaunches<T, 16 / sizeof(T)> launches(size, job.side == Side::left, group_size);
+    using Launches = DifferenceLaunches<T, 16 / sizeof(T)>;
+    using Kernel = typename Launches::template Kernel<const T*, T*, decltype(op)>;
+    const Launches launches(size, job.side == Side::left, submission.group_limit<Kernel>());
     launches.run(op, x == out ? submission.steps().scratch(launches.seam_bytes()) : nullptr,
                  [&](Grid grid, auto make) {
-                   submission.steps().launch(grid, make(static_cast<const T*>(x), static_cast<T*>(out)));
+                   submission.launch(grid, make(static_cast<const T*>(x), static_cast<T*>(out)));
                  });
   });
 }

@@ -28,8 +28,8 @@ CellStager::CellStager(Submission& submission, std::span<const detail::Binning> 
   for (const detail::Mask& mask : masks) {
     steps_.emplace_back([this, keeps = mask.keeps, flags = BlockReader(submission, mask.flags, block_)](
                             const CellOrigin& origin, std::uint32_t count, std::uint32_t none) {
-      submission_.steps().launch(submission_.grid_over(count),
-                                 LeaveOut{flags.run(origin.first, count), count, keeps, none, cells_});
+      submission_.launch(submission_.grid_over(count),
+                         LeaveOut{flags.run(origin.first, count), count, keeps, none, cells_});
     });
   }
 }
@@ -48,7 +48,8 @@ void CellStager::add_axis(const detail::Binning& binning) {
     kernel.count = count;
     kernel.origin = origin;
     kernel.none = none;
-    submission_.steps().launch(submission_.grid_over(detail::ceil_div(count, samples_per_load)), kernel);
+    const std::uint32_t size = submission_.group_limit<AddCoordinate<Sample>>();
+    submission_.launch(grid_for(count, std::int64_t{size} * samples_per_load, size), kernel);
   });
 }
 

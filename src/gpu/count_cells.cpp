@@ -43,10 +43,9 @@ class CellCounter {
   template <class Source, class Where>
   void launch(const Source& source, const Numbering& numbering, std::int64_t first, std::int64_t count,
               Grid grid, const Where& counters) const {
-    submission_.steps().launch(
-        grid,
-        CountCells<Source, Where>{source, numbering.stretch(first, count, grid.groups / counters.windows()),
-                                  counters, counts_, numbering.cells});
+    submission_.launch(grid, CountCells<Source, Where>{
+                                 source, numbering.stretch(first, count, grid.groups / counters.windows()),
+                                 counters, counts_, numbering.cells});
   }
 
   template <class Sample, int D>

@@ -8,12 +8,13 @@ namespace ogive::gpu {
 namespace {
 
 template <class Sample, detail::Method How>
-void count_samples(Steps& steps, const detail::CountStrategy& strategy, SampleStream<Sample> samples,
-                   const ResidentPlan<detail::ValueOf<Sample>>& plan, SlotTotals totals) {
+void count_samples(Submission& submission, const detail::CountStrategy& strategy,
+                   SampleStream<Sample> samples, const ResidentPlan<detail::ValueOf<Sample>>& plan,
+                   SlotTotals totals) {
   const auto launch = [&](auto reader, auto counters) {
-    steps.launch(strategy.grid,
-                 CountSamples<decltype(reader), How, decltype(counters)>{
-                     reader, plan.locator, plan.fitted, strategy.floors, strategy.guide, counters, totals});
+    submission.launch(strategy.grid, CountSamples<decltype(reader), How, decltype(counters)>{
+                                         reader, plan.locator, plan.fitted, strategy.floors, strategy.guide,
+                                         counters, totals});
   };
   if constexpr (Stream::may_be_cpu && sizeof(Sample) >= 4) {
     if (strategy.grid.group_size == 1 && strategy.counters == detail::Counters::local)
@@ -32,8 +33,8 @@ void count_as(Submission& submission, const detail::HistogramJob& job) {
   const auto clear = [&] {
     if (job.accumulate) return;
     if (!axis.given) return submission.steps().zero(totals.counts, sizeof(std::uint64_t) * plan.map.bins);
-    submission.steps().launch(submission.grid_over(plan.map.bins),
-                              ClearUnlessFailed{totals.counts, plan.map.bins, submission.errors()});
+    submission.launch(submission.grid_over(plan.map.bins),
+                      ClearUnlessFailed{totals.counts, plan.map.bins, submission.errors()});
   };
   if (job.samples() == 0) clear();
 
@@ -50,11 +51,11 @@ void count_as(Submission& submission, const detail::HistogramJob& job) {
         problem.samples = samples.size;
         const detail::CountStrategy strategy = detail::choose_counting(problem, submission.tuning());
         if constexpr (sizeof(Sample) == 1) {
-          submission.steps().launch(strategy.grid,
-                                    CountBytes{samples, strategy.local, {plan.locator, plan.fitted, totals}});
+          submission.launch(strategy.grid,
+                            CountBytes{samples, strategy.local, {plan.locator, plan.fitted, totals}});
         } else {
           detail::with_method(plan.locator, [&](auto how) {
-            count_samples<Sample, decltype(how)::value>(submission.steps(), strategy, samples, plan, totals);
+            count_samples<Sample, decltype(how)::value>(submission, strategy, samples, plan, totals);
           });
         }
       });

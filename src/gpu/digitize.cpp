@@ -13,7 +13,7 @@ void digitize(Submission& submission, const detail::DigitizeJob& job) {
     const std::int64_t count = std::min(stager.block(), size - first);
     const StagedCells cells = stager.stage({{1, 0, 0}, first, size, 0}, count, extent);
     auto* indices = block != nullptr ? block : reinterpret_cast<std::int64_t*>(output.elements.data) + first;
-    submission.steps().launch(
+    submission.launch(
         submission.grid_over(count),
         WriteIndices{
             cells.staged, static_cast<std::uint32_t>(count), {.extent = extent}, job.falling, indices});

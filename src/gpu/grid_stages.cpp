@@ -61,7 +61,7 @@ void run(Submission& submission, const detail::GridStage& stage) {
           Grid grid = submission.grid_over(step.samples.count);
           grid.groups = std::min(grid.groups, limits.compute_units * spread_groups_per_unit);
           grid.local_bytes = slots * slot_bytes;
-          submission.steps().launch(grid, SpreadThroughSlots{step, slots});
+          submission.launch(grid, SpreadThroughSlots{step, slots});
         } else {
           run_tasks(submission, step);
         }

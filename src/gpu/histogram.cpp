@@ -7,12 +7,13 @@ namespace ogive::gpu {
 
 void histogram(Submission& submission, const detail::HistogramJob& job) {
   if (job.weighing) return sum(submission, job, *job.weighing);
-  const auto partition =
-      detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, submission.tuning());
+  const bool partition =
+      detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, submission.tuning())
+          .has_value();
   const bool wide = job.totals->dtype() == DType::int64;
   if (!partition && wide && job.by_slot() && job.batches.parts == 1) return count_slots(submission, job);
   const auto count_into = [&](std::uint64_t* counts, bool clear) {
-    partition ? count_partitioned(submission, job, *partition, counts, clear)
+    partition ? count_partitioned(submission, job, counts, clear)
               : count_cells(submission, job, counts, clear);
   };
   if (wide && !job.axes[0].given) {

@@ -44,7 +44,7 @@ class RowReader {
     }
     const std::int64_t size = count * points.dimensions;
     if (converted_ == nullptr) converted_ = submission_.scratch<Real>(size);
-    submission_.steps().launch(submission_.grid_over(size), ConvertPoints<Real>{points, centre, converted_});
+    submission_.launch(submission_.grid_over(size), ConvertPoints<Real>{points, centre, converted_});
     return {converted_, count, points.dimensions, 1};
   }
 
@@ -74,11 +74,10 @@ Weighing<Real> weigh(Submission& submission, const ArrayView& given, std::option
   auto* penalties = submission.scratch<Real>(weights.count);
   auto* totals = submission.scratch<Real>(grid.groups);
   const auto penalty_per_log = static_cast<Weight>(-std::numbers::log2e / rate);
-  if (!unit)
-    submission.steps().launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
-  submission.steps().launch(
-      grid, WeighSamples<Weight, Real>{weights, largest, static_cast<Weight>(unit.value_or(0)),
-                                       penalty_per_log, penalties, totals, submission.errors()});
+  if (!unit) submission.launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
+  submission.launch(grid,
+                    WeighSamples<Weight, Real>{weights, largest, static_cast<Weight>(unit.value_or(0)),
+                                               penalty_per_log, penalties, totals, submission.errors()});
   return {penalties, totals, unit ? 0 : grid.groups};
 }
 
@@ -93,32 +92,42 @@ Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job, double r
   return weigh<double, Real>(submission, *job.weights, job.weight_unit, rate);
 }
 
-template <const detail::KdeStep& Step, int Dimensions, class Real>
-void launch_sum(Steps& steps, Grid grid, const KdeInputs<Real>& inputs) {
-  steps.launch(grid,
-               KdeSum<Real, Step.queries, Step.samples, Dimensions, Step == detail::general_step>{inputs});
+template <class Real, const detail::KdeStep& Step, int Dimensions>
+using SumKernel = KdeSum<Real, Step.queries, Step.samples, Dimensions, Step == detail::general_step>;
+
+template <class Real, const detail::KdeStep& Step, class Visit>
+void with_step_kernel(bool chunked, Visit visit) {
+  if (chunked) return visit(SumKernel<Real, Step, chunked_dimensions>{});
+  visit(SumKernel<Real, Step, any_dimensions>{});
 }
 
-template <const detail::KdeStep& Step, class Real>
-void launch_sum(Steps& steps, Grid grid, const KdeInputs<Real>& inputs) {
-  if (inputs.tiling.chunk < inputs.dimensions)
-    return launch_sum<Step, chunked_dimensions>(steps, grid, inputs);
-  launch_sum<Step, any_dimensions>(steps, grid, inputs);
-}
-
-template <class Real>
-void sum_block(Steps& steps, const detail::KdeStrategy& strategy, const KdeInputs<Real>& inputs) {
+/// Calls `visit(kernel)` with the KdeSum that a strategy calls for. Its inputs are left empty.
+template <class Real, class Visit>
+void with_sum_kernel(const detail::KdeStrategy& strategy, std::uint32_t dimensions, Visit visit) {
+  const bool chunked = strategy.tiling.chunk < dimensions;
   if (strategy.step == detail::general_step)
-    return launch_sum<detail::general_step>(steps, strategy.grid, inputs);
+    return with_step_kernel<Real, detail::general_step>(chunked, visit);
   if (strategy.step == detail::few_queries_step)
-    return launch_sum<detail::few_queries_step>(steps, strategy.grid, inputs);
+    return with_step_kernel<Real, detail::few_queries_step>(chunked, visit);
   if (strategy.step == detail::many_queries_step)
-    return launch_sum<detail::many_queries_step>(steps, strategy.grid, inputs);
+    return with_step_kernel<Real, detail::many_queries_step>(chunked, visit);
   if constexpr (std::is_same_v<Real, float>) {
     static_assert(detail::max_fused_dimensions == 3);
-    if (inputs.dimensions == 1) return launch_sum<detail::fused_step, 1>(steps, strategy.grid, inputs);
-    if (inputs.dimensions == 2) return launch_sum<detail::fused_step, 2>(steps, strategy.grid, inputs);
-    launch_sum<detail::fused_step, 3>(steps, strategy.grid, inputs);
+    if (dimensions == 1) return visit(SumKernel<Real, detail::fused_step, 1>{});
+    if (dimensions == 2) return visit(SumKernel<Real, detail::fused_step, 2>{});
+    visit(SumKernel<Real, detail::fused_step, 3>{});
+  }
+}
+
+/// A strategy whose groups are within the limit of its kernel. Smaller groups may call for another kernel.
+template <class Real>
+detail::KdeStrategy fitted_strategy(const Submission& submission, const detail::KdeProblem& problem) {
+  for (detail::Tuning tuning = submission.tuning();;) {
+    const detail::KdeStrategy strategy = detail::choose_kde(problem, tuning);
+    with_sum_kernel<Real>(strategy, problem.dimensions, [&](auto kernel) {
+      tuning.limits.group_size = submission.group_limit<decltype(kernel)>();
+    });
+    if (strategy.grid.group_size <= tuning.limits.group_size) return strategy;
   }
 }
 
@@ -141,26 +150,38 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const std::int64_t block = detail::ceil_div(n, detail::ceil_div(n, most));
   const bool general = job.kernel != Kernel::gaussian || job.excluded != nullptr;
   const detail::KdeStrategy strategy =
-      detail::choose_kde({block, m, d, sizeof(Real), general}, submission.tuning());
+      fitted_strategy<Real>(submission, {block, m, d, sizeof(Real), general});
   auto* sums = submission.scratch<ScaledSum<Real>>(strategy.tiling.parts * m);
   const Output output(submission, job.density, true);
   for (std::int64_t first = 0; first < n; first += block) {
     if (first > 0) submission.allow_interrupt();
-    sum_block<Real>(
-        submission.steps(), strategy,
-        {samples.as_real(first, std::min(block, n - first), centre), queries,
-         job.weights ? weighing.penalties + first : nullptr, d, static_cast<Real>(scales.prescale),
-         static_cast<Real>(scales.rate), strategy.tiling, sums, first > 0, submission.errors(), job.kernel,
-         static_cast<Real>(scales.stretch), job.excluded, first});
+    const KdeInputs<Real> inputs{samples.as_real(first, std::min(block, n - first), centre),
+                                 queries,
+                                 job.weights ? weighing.penalties + first : nullptr,
+                                 d,
+                                 static_cast<Real>(scales.prescale),
+                                 static_cast<Real>(scales.rate),
+                                 strategy.tiling,
+                                 sums,
+                                 first > 0,
+                                 submission.errors(),
+                                 job.kernel,
+                                 static_cast<Real>(scales.stretch),
+                                 job.excluded,
+                                 first};
+    with_sum_kernel<Real>(strategy, d, [&](auto kernel) {
+      kernel.in = inputs;
+      submission.launch(strategy.grid, kernel);
+    });
   }
 
   const double divisor = job.weights ? 1 : job.weight_unit.value_or(static_cast<double>(n));
   // With many parts, several items share each query's.
-  const std::uint32_t size = detail::group_size(submission.tuning());
+  const std::uint32_t size = submission.group_limit<FinishDensity<Real>>();
   const std::uint32_t lanes = std::max(1U, size / std::bit_ceil(detail::ceil_div(strategy.tiling.parts, 8)));
   Grid grid = grid_for(m, lanes, size);
   grid.local_bytes = size * sizeof(ScaledSum<Real>);
-  submission.steps().launch(
+  submission.launch(
       grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, lanes, weighing.totals, weighing.total_count,
                                 static_cast<Real>(divisor), static_cast<Real>(job.log_norm), job.log,
                                 job.density.dtype() == DType::float32, output.data(), submission.errors()});

@@ -17,8 +17,8 @@ void count_slots(Submission& submission, const detail::HistogramJob& job);
 /// Any counts. Adds to `counts`, which it clears first if asked to, but only once it has all its scratch.
 void count_cells(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear);
 /// The same, after sorting the samples into buckets of cells.
-void count_partitioned(Submission& submission, const detail::HistogramJob& job,
-                       const detail::PartitionStrategy& strategy, std::uint64_t* counts, bool clear);
+void count_partitioned(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts,
+                       bool clear);
 void sum(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing);
 void digitize(Submission& submission, const detail::DigitizeJob& job);
 detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job);

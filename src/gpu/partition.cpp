@@ -8,14 +8,8 @@ namespace {
 
 class Partitioner {
  public:
-  Partitioner(Submission& submission, const detail::HistogramJob& job,
-              const detail::PartitionStrategy& strategy, std::uint64_t* counts, bool clear)
-      : submission_(submission),
-        job_(job),
-        numbering_(job, true),
-        strategy_(strategy),
-        counts_(counts),
-        clear_(clear) {}
+  Partitioner(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear)
+      : submission_(submission), job_(job), numbering_(job, true), counts_(counts), clear_(clear) {}
 
   void run() const {
     if (run_located<float, 1>() || run_located<double, 1>() || run_located<float, 2>() ||
@@ -36,51 +30,61 @@ class Partitioner {
     return true;
   }
 
+  /// The sizes of tiles and groups, within the limits of the two kernels.
+  template <class Source>
+  detail::PartitionStrategy fitted_strategy() const {
+    detail::Tuning tuning = submission_.tuning();
+    tuning.sort_group_size = std::min(tuning.sort_group_size, submission_.group_limit<SortTiles<Source>>());
+    tuning.count_group_size = std::min(tuning.count_group_size, submission_.group_limit<CountBuckets>());
+    return detail::choose_partition(job_.samples(), job_.part_cells(), job_.batches.parts, tuning).value();
+  }
+
   /// `source(first, count)` gives the cells of at most `block` samples.
   template <class MakeSource>
   void sort_and_count(std::int64_t block, MakeSource source) const {
+    using Source = decltype(source(0, 0));
+    const detail::PartitionStrategy strategy = fitted_strategy<Source>();
     Steps& steps = submission_.steps();
-    const std::int64_t buckets = strategy_.buckets.count();
-    const std::int64_t tile_size = strategy_.tile_size;
+    const std::int64_t buckets = strategy.buckets.count();
+    const std::int64_t tile_size = strategy.tile_size;
     const SortedTiles sorted{
-        strategy_.buckets,
-        strategy_.tile_size,
-        strategy_.tiles,
-        submission_.scratch<Words>(strategy_.tiles * tile_size / SortedTiles::places_per_load),
-        submission_.scratch<SortedTiles::Run>(strategy_.tiles * buckets),
+        strategy.buckets,
+        strategy.tile_size,
+        strategy.tiles,
+        submission_.scratch<Words>(strategy.tiles * tile_size / SortedTiles::places_per_load),
+        submission_.scratch<SortedTiles::Run>(strategy.tiles * buckets),
         submission_.scratch<std::uint64_t>(buckets)};
     if (clear_) steps.zero(counts_, numbering_.cells * sizeof *counts_);
     for (std::int64_t first = 0; first < job_.samples();) {
       steps.zero(sorted.totals, buckets * sizeof *sorted.totals);
       std::uint32_t tiles = 0;
-      while (tiles < strategy_.tiles && first < job_.samples()) {
+      while (tiles < strategy.tiles && first < job_.samples()) {
         const std::int64_t count =
-            std::min({block, job_.samples() - first, (strategy_.tiles - tiles) * tile_size});
-        Grid grid = strategy_.sorting;
+            std::min({block, job_.samples() - first, (strategy.tiles - tiles) * tile_size});
+        Grid grid = strategy.sorting;
         grid.groups = static_cast<std::uint32_t>(detail::ceil_div(count, tile_size));
-        steps.launch(grid, SortTiles<decltype(source(first, count))>{
-                               source(first, count), static_cast<std::uint32_t>(count), numbering_.cells,
-                               strategy_.copies, tiles, sorted, counts_});
+        submission_.launch(
+            grid, SortTiles<Source>{source(first, count), static_cast<std::uint32_t>(count), numbering_.cells,
+                                    strategy.copies, tiles, sorted, counts_});
         tiles += grid.groups;
         first += count;
       }
-      steps.launch(strategy_.counting, CountBuckets{sorted, tiles, strategy_.team_size, counts_});
+      submission_.launch(strategy.counting, CountBuckets{sorted, tiles, strategy.team_size, counts_});
     }
   }
 
   Submission& submission_;
   const detail::HistogramJob& job_;
   Numbering numbering_;
-  const detail::PartitionStrategy& strategy_;
   std::uint64_t* counts_;
   bool clear_;
 };
 
 }  // namespace
 
-void count_partitioned(Submission& submission, const detail::HistogramJob& job,
-                       const detail::PartitionStrategy& strategy, std::uint64_t* counts, bool clear) {
-  Partitioner(submission, job, strategy, counts, clear).run();
+void count_partitioned(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts,
+                       bool clear) {
+  Partitioner(submission, job, counts, clear).run();
 }
 
 }  // namespace ogive::gpu

@@ -22,7 +22,7 @@ detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job) 
         [&](SampleStream<Key> batch, std::int64_t first) {
           const std::uint32_t* left_out =
               masks ? masks->stage(CellOrigin{{}, first, size, 0}, batch.size, 1).staged : nullptr;
-          submission.steps().launch(
+          submission.launch(
               grid, FindRange<Key>{batch, left_out, detail::KeyCode<Key>::of(job.samples.dtype()), ranges,
                                    first > 0});
         });

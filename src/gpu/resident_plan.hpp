@@ -56,7 +56,7 @@ ResidentPlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& g
   auto* fitted = submission.scratch<detail::Locator<Value>>(1);
   auto* reach = submission.scratch<std::uint32_t>(1);
   submission.steps().zero(reach, sizeof *reach);
-  submission.steps().launch(
+  submission.launch(
       submission.grid_over(count),
       FindFloors<Key>{edges.elements, detail::Format::of(given.edges.dtype()), detail::located_format(dtype),
                       given.last == LastEdge::closed, floors, reach, submission.errors()});
@@ -65,9 +65,9 @@ ResidentPlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& g
   locator.flip = detail::KeyCode<detail::BitsOf<Sample>>::of(dtype).flip;
   locator.floors = floors;
   locator.guide = guide;
-  submission.steps().launch(submission.grid_over(std::int64_t{1} << cell_bits),
-                            FitGuide<Value>{locator, cell_bits, static_cast<std::uint32_t>(count), reach,
-                                            submission.errors(), guide, fitted});
+  submission.launch(submission.grid_over(std::int64_t{1} << cell_bits),
+                    FitGuide<Value>{locator, cell_bits, static_cast<std::uint32_t>(count), reach,
+                                    submission.errors(), guide, fitted});
   const auto bins = static_cast<std::uint32_t>(count - 1);
   return {locator, fitted, {bins + 2, bins, -1}, bins + 2, 1U << cell_bits};
 }

@@ -17,18 +17,17 @@ RoundedOutput::RoundedOutput(Submission& submission, const detail::HistogramJob&
 
 void RoundedOutput::round(const LimbTotals& sums, int unit) const {
   detail::with_total(job_.totals->dtype(), [&]<class Total>(Total) {
-    submission_.steps().launch(
-        submission_.grid_over(sums.cells),
-        RoundSums<Total>{sums, unit, job_.accumulate, static_cast<Total*>(totals_), errors_});
+    submission_.launch(submission_.grid_over(sums.cells),
+                       RoundSums<Total>{sums, unit, job_.accumulate, static_cast<Total*>(totals_), errors_});
   });
 }
 
 void RoundedOutput::commit() const {
   if (errors_ != nullptr) {
     const auto words = static_cast<std::int64_t>(bytes_ / sizeof(std::uint32_t));
-    submission_.steps().launch(submission_.grid_over(words),
-                               CopyUnlessFailed{static_cast<std::uint32_t*>(totals_),
-                                                static_cast<std::uint32_t*>(output_.data()), words, errors_});
+    submission_.launch(submission_.grid_over(words),
+                       CopyUnlessFailed{static_cast<std::uint32_t*>(totals_),
+                                        static_cast<std::uint32_t*>(output_.data()), words, errors_});
   }
   output_.commit();
 }

@@ -20,7 +20,7 @@ struct RunTasks {
 
 template <class Stage>
 void run_tasks(Submission& submission, const Stage& stage) {
-  submission.steps().launch(submission.grid_over(stage.tasks()), RunTasks<Stage>{stage});
+  submission.launch(submission.grid_over(stage.tasks()), RunTasks<Stage>{stage});
 }
 
 }  // namespace ogive::gpu

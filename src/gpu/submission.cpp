@@ -173,8 +173,8 @@ void Submission::move(const Operand& operand, std::int64_t first, std::int64_t c
     steps_.copy(to_plain ? plain : there, to_plain ? there : plain, count * elements.width, operand.on_host);
   } else if (!operand.on_host) {
     detail::with_bits(elements.width, [&]<class Bits>(Bits) {
-      steps_.launch(grid_over(count),
-                    MoveElements<Bits>{elements, first, count, static_cast<Bits*>(plain), to_plain});
+      launch(grid_over(count),
+             MoveElements<Bits>{elements, first, count, static_cast<Bits*>(plain), to_plain});
     });
   } else {
     // Only the host can walk an odd layout in its own memory, so this blocks.

@@ -1,8 +1,8 @@
 #pragma once
 
 // src/gpu/ is compiled once for each GPU back end, against that back end's "runtime.hpp". It provides
-//   Stream   a queue: may_be_cpu, device(), limits(), context(), cannot_reach(view), and memory that needs
-//            no ordering: allocate(bytes), copy_now(to, from, bytes)
+//   Stream   a queue: may_be_cpu, device(), limits(), group_limit<Kernel>(), context(), cannot_reach(view),
+//            and memory that needs no ordering: allocate(bytes), copy_now(to, from, bytes)
 //   Steps    the ordered steps of one operation: scratch, zero, copy, launch, wait, then finish or abandon
 //   Signal   what finish returns, for a SignalState (signal_state.hpp) to wait on
 
@@ -57,6 +57,22 @@ class Submission {
 
   /// Makes Event::wait throw the errors of these earlier events too.
   void report_errors_of(const Events& events);
+
+  /// The largest work-group that this kernel can have here. It is below the device's own limit if the kernel
+  /// needs many registers.
+  template <class Kernel>
+  std::uint32_t group_limit() const {
+    const std::uint32_t limit = std::min(stream_.group_limit<Kernel>(), tuning_.limits.group_size);
+    return std::min(limit, tuning_.kernel_group_limit.value_or(limit));
+  }
+
+  /// Launches with smaller groups than `grid` has if the kernel's limit requires it. Most kernels work with
+  /// groups of any size. For one whose tiles depend on the size, plan the grid within group_limit().
+  template <class Kernel>
+  void launch(Grid grid, const Kernel& kernel) {
+    grid.group_size = std::min(grid.group_size, group_limit<Kernel>());
+    steps_.launch(grid, kernel);
+  }
 
   /// A grid with an item for each of `count` indices.
   Grid grid_over(std::int64_t count) const {

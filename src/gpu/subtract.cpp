@@ -26,7 +26,7 @@ void launch(Submission& submission, Rows<T> later, Rows<T> earlier, Rows<T> out,
   using Kernel = Subtract<T, Op>;
   const std::int64_t row_packs = detail::ceil_div(out.length - 1, Kernel::width) + 1;
   const std::int64_t packs = size / out.length * row_packs;
-  submission.steps().launch(submission.grid_over(packs), Kernel{later, earlier, out, Op{}, row_packs, packs});
+  submission.launch(submission.grid_over(packs), Kernel{later, earlier, out, Op{}, row_packs, packs});
 }
 
 template <class T, BinaryOp Operation>

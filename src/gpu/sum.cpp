@@ -40,9 +40,9 @@ class WeightFeed {
       submission_.read(operand_, first, count, block_);
       return block_;
     }
-    submission_.steps().launch(submission_.grid_over(count),
-                               ConvertWeights<decltype(conversion()), Bits>{reader_->run(first, count), count,
-                                                                            conversion(), block_});
+    submission_.launch(submission_.grid_over(count),
+                       ConvertWeights<decltype(conversion()), Bits>{reader_->run(first, count), count,
+                                                                    conversion(), block_});
     return block_;
   }
 
@@ -113,7 +113,7 @@ class Summer {
     submission_.steps().zero(words, sizeof used);
     for (std::int64_t first = 0; first < job_.samples(); first += weights_.batch()) {
       const std::int64_t count = std::min(weights_.batch(), job_.samples() - first);
-      submission_.steps().launch(
+      submission_.launch(
           submission_.grid_to_reduce(count, sizeof used),
           FindLimbs<Weight>{{weights_.read(first, count), static_cast<std::uint32_t>(count)}, words});
     }
@@ -145,15 +145,15 @@ class Summer {
       for (std::int64_t first = begin - begin % samples_per_load; first < end; first += batch) {
         const std::int64_t count = std::min(batch, end - first);
         if (uncarried + count > most_uncarried) {
-          submission_.steps().launch(submission_.grid_over(sums_.cells), CarryLimbs{sums_});
+          submission_.launch(submission_.grid_over(sums_.cells), CarryLimbs{sums_});
           uncarried = 0;
         }
         uncarried += count;
         const auto source = make_source(numbering, first, count);
-        submission_.steps().launch(strategy.grid, SumCells<std::remove_const_t<decltype(source)>, Weight>{
-                                                      source, weights_.read(first, count), is_signed_,
-                                                      numbering.stretch(first, count, strategy.grid.groups),
-                                                      numbering.cells, strategy.window, sums_});
+        submission_.launch(strategy.grid, SumCells<std::remove_const_t<decltype(source)>, Weight>{
+                                              source, weights_.read(first, count), is_signed_,
+                                              numbering.stretch(first, count, strategy.grid.groups),
+                                              numbering.cells, strategy.window, sums_});
       }
       output_.round(sums_, Limbs::unit);
     }

@@ -13,7 +13,7 @@ using detail::Entry;
 /// merge m stays within runs of 2^(step + 1) slots, so a group takes all the short passes of its own tile,
 /// and each long one is a launch. Limited by the caches.
 struct SortPasses {
-  [[maybe_unused]] static constexpr std::uint32_t max_group_size = 256;  // SYCL reads no launch bounds
+  static constexpr std::uint32_t max_group_size = 256;
   static constexpr int tile_bits = 11;
   static constexpr std::int64_t tile_pairs = std::int64_t{1} << (tile_bits - 1);
 
@@ -66,7 +66,7 @@ void run_step(Submission& submission, const detail::SplitNodes& nodes) {
   if (bits == 0) return;
   const auto launch = [&](int first_merge, int last_merge, int top_step, int bottom_step) {
     const SortPasses passes{nodes, bits, first_merge, last_merge, top_step, bottom_step};
-    submission.steps().launch(
+    submission.launch(
         grid_for(passes.pairs(), SortPasses::tile_pairs, detail::group_size(submission.tuning())), passes);
   };
   constexpr int tile_bits = SortPasses::tile_bits;

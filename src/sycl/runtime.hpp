@@ -37,6 +37,10 @@ class Stream {
 
   Device device() const;
   const detail::Limits& limits() const;
+  template <class Kernel>
+  std::uint32_t group_limit() const {
+    return checked("loading a kernel", [&] { return gpu::group_limit<Kernel>(queue_); });
+  }
   const void* context() const { return context_.get(); }
   const char* cannot_reach(const ArrayView& array) const;
 

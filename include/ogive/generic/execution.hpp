@@ -5,6 +5,7 @@
 //   difference<T>(in, out, size, op, left, in_place)
 // beside what it inherits from Chain.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -122,11 +123,20 @@ class DeviceExecution : public Chain {
 
   template <class T, class In, class Out, class Op>
   void difference(In in, Out out, std::int64_t size, Op op, bool left, bool in_place) {
-    gpu::with_launches<T>(in, out, size, left, group_size(queue()), [&](const auto& launches) {
+    gpu::with_launches<T>(in, out, size, left, group_size(queue()), [&]<class Launches>(const Launches&) {
+      const std::uint32_t limit =
+          static_cast<Derived*>(this)->template tile_group_limit<Launches, In, Out, Op>();
+      const Launches launches(size, left, std::min(limit, group_size(queue())));
       launches.run(
           op, in_place ? scratch<T>(launches.seam_bytes() / sizeof(T)) : nullptr,
           [&](gpu::Grid grid, auto make) { static_cast<Derived*>(this)->launch(grid, make, in, out); });
     });
+  }
+
+  /// The largest work-group for the tiles of a difference. CUDA's launch bounds guarantee the kernel's wish.
+  template <class Launches, class In, class Out, class Op>
+  std::uint32_t tile_group_limit() const {
+    return Launches::template Kernel<In, Out, Op>::max_group_size;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 // The generic algorithms on a sycl::queue: compile with -fsycl, and link ogive::sycl.
 
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
 #include <string>
@@ -59,35 +60,58 @@ struct BufferElements {
   decltype(auto) operator[](std::int64_t i) const { return accessor[first + i]; }
 };
 
+/// An iterator as a kernel can use it.
+template <class Iterator, class Mode>
+auto bind(sycl::handler& handler, const Iterator& iterator, Mode mode) {
+  if constexpr (requires { iterator.get_buffer(); }) {
+    auto buffer = iterator.get_buffer();
+    const sycl::accessor accessor(buffer, handler, mode);
+    return BufferElements<std::remove_const_t<decltype(accessor)>>{accessor, iterator.get_idx()};
+  } else {
+    return iterator;
+  }
+}
+
+template <class In>
+using BoundInput =
+    decltype(detail::bind(std::declval<sycl::handler&>(), std::declval<In>(), sycl::read_only));
+template <class Out>
+using BoundOutput =
+    decltype(detail::bind(std::declval<sycl::handler&>(), std::declval<Out>(), sycl::write_only));
+
 template <>
 class Execution<sycl::queue> : public DeviceExecution<Execution<sycl::queue>> {
  public:
   Execution(const sycl::queue& queue, const Events& after)
       : DeviceExecution(sycl_queue(queue), after), queue_(queue) {}
 
+  template <class Launches, class In, class Out, class Op>
+  std::uint32_t tile_group_limit() const {
+    return group_limit<typename Launches::template Kernel<BoundInput<In>, BoundOutput<Out>, Op>>();
+  }
+
   template <class Make, class In, class Out>
   void launch(gpu::Grid grid, Make make, In in, Out out) try {
+    using Kernel = std::invoke_result_t<Make, BoundInput<In>, BoundOutput<Out>>;
+    grid.group_size = std::min(grid.group_size, group_limit<Kernel>());
     std::vector<sycl::event> earlier;
     for (const Event& event : last()) earlier.push_back(NativeEvent<sycl::event>::unwrap(event));
     follow(queue_.submit([&](sycl::handler& handler) {
       handler.depends_on(earlier);
-      gpu::launch(handler, grid,
-                  make(bind(handler, in, sycl::read_only), bind(handler, out, sycl::write_only)));
+      gpu::launch(
+          handler, grid,
+          make(detail::bind(handler, in, sycl::read_only), detail::bind(handler, out, sycl::write_only)));
     }));
   } catch (const sycl::exception& error) {
     throw DeviceError(to_string(queue().device()) + " failed while launching a kernel: " + error.what());
   }
 
  private:
-  template <class Iterator, class Mode>
-  static auto bind(sycl::handler& handler, const Iterator& iterator, Mode mode) {
-    if constexpr (requires { iterator.get_buffer(); }) {
-      auto buffer = iterator.get_buffer();
-      const sycl::accessor accessor(buffer, handler, mode);
-      return BufferElements<std::remove_const_t<decltype(accessor)>>{accessor, iterator.get_idx()};
-    } else {
-      return iterator;
-    }
+  template <class Kernel>
+  std::uint32_t group_limit() const try {
+    return gpu::group_limit<Kernel>(queue_);
+  } catch (const sycl::exception& error) {
+    throw DeviceError(to_string(queue().device()) + " failed while loading a kernel: " + error.what());
   }
 
   sycl::queue queue_;

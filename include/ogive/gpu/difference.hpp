@@ -205,6 +205,10 @@ class DifferenceLaunches {
         left_(left),
         group_size_(group_size) {}
 
+  /// The kernel that takes the tiles.
+  template <class In, class Out, class Op>
+  using Kernel = AdjacentDifference<T, In, Out, Op, Width>;
+
   /// The room for seams that a difference in place needs, which is never zero.
   std::size_t seam_bytes() const { return (tiling_.seams() + 1) * sizeof(T); }
 
@@ -220,8 +224,8 @@ class DifferenceLaunches {
     Grid grid = grid_for(tiling_.body, tiling_.tile, group_size_);
     if (Width > 1) grid.local_bytes = group_size_ * depth * sizeof(T);
     launch(grid, [&](auto in, auto out) {
-      return AdjacentDifference<T, decltype(in), decltype(out), Op, Width>{
-          in, out, op, tiling_, tiling_.body_tiles(), left_, seams};
+      return Kernel<decltype(in), decltype(out), Op>{in,    out,  op, tiling_, tiling_.body_tiles(),
+                                                     left_, seams};
     });
   }
 

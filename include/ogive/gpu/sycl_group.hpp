@@ -4,8 +4,12 @@
 
 #include <sycl/sycl.hpp>
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
+#include <unordered_map>
 
 #include "ogive/gpu/work_group.hpp"
 
@@ -74,14 +78,41 @@ class SyclGroup {
   std::byte* local_;
 };
 
+/// A kernel as SYCL runs it. This type is also the name by which the runtime knows the kernel.
+template <class Kernel>
+struct SyclKernel {
+  Kernel kernel;
+  sycl::local_accessor<Pack<std::uint32_t, 4>> local;
+
+  void operator()(sycl::nd_item<1> item) const {
+    kernel(SyclGroup(item, reinterpret_cast<std::byte*>(&local[0])));
+  }
+};
+
+/// The largest work-group, as a power of two, with which the queue's device can run this kernel. It depends
+/// on the registers that the compiled kernel uses, so the first call for each device compiles it.
+template <class Kernel>
+std::uint32_t group_limit(const sycl::queue& queue) {
+  static std::mutex mutex;
+  // Never destroyed, since the SYCL runtime may shut down first.
+  static auto* const limits = new std::unordered_map<sycl::device, std::uint32_t>;
+  const sycl::device device = queue.get_device();
+  const std::scoped_lock lock(mutex);
+  if (const auto known = limits->find(device); known != limits->end()) return known->second;
+  const sycl::kernel_id id = sycl::get_kernel_id<SyclKernel<Kernel>>();
+  const sycl::kernel compiled =
+      sycl::get_kernel_bundle<sycl::bundle_state::executable>(queue.get_context(), {device}, {id})
+          .get_kernel(id);
+  const std::size_t limit = compiled.get_info<sycl::info::kernel_device_specific::work_group_size>(device);
+  return (*limits)[device] = std::bit_floor(std::min<std::size_t>(limit, Kernel::max_group_size));
+}
+
 template <class Kernel>
 void launch(sycl::handler& handler, Grid grid, const Kernel& kernel) {
   const sycl::local_accessor<Pack<std::uint32_t, 4>> local(
       detail::ceil_div(detail::greater(grid.local_bytes, 1U), 16), handler);
   const sycl::nd_range<1> range(std::size_t{grid.groups} * grid.group_size, grid.group_size);
-  handler.parallel_for(range, [=](sycl::nd_item<1> item) {
-    kernel(SyclGroup(item, reinterpret_cast<std::byte*>(&local[0])));
-  });
+  handler.parallel_for(range, SyclKernel<Kernel>{kernel, local});
 }
 
 }  // namespace ogive::gpu

@@ -34,6 +34,7 @@ void OnEveryBackend::SetUp() {
     tuning().limits = {.compute_units = 12, .group_size = 1024, .local_bytes = 48 * 1024};
   if (variant == "small") {
     tuning().limits = {.compute_units = 3, .group_size = 64, .local_bytes = 16 * 1024};
+    tuning().kernel_group_limit = 32;
     tuning().block_bytes = 40000;
     tuning().batch_samples = 30001;
   }
