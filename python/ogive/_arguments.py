@@ -37,7 +37,8 @@ def scalar(name: str, value: Any) -> Any:
     array = library.accept(name, value)
     if isinstance(array, np.ndarray):
         return array[()]
-    return array.item() if hasattr(array, "item") else library.to_host(array).item()
+    with library.on_device_of(array):
+        return array.item() if hasattr(array, "item") else library.to_host(array).item()
 
 
 def _numpy_time(time: datetime.date | datetime.timedelta) -> Any:

@@ -36,7 +36,7 @@ def density_of(totals: Any, axes: Sequence[Edges], threads: int | None) -> Any:
 
 def _divided(totals: Operand, axes: Sequence[Edges], threads: int | None) -> Any:
     values, whole = totals.array, _sum_of_cells(totals, len(axes), threads)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), totals.library.on_device_of(values):
         for later, axis in zip(reversed(range(len(axes))), axes, strict=True):
             values /= totals.library.from_host(values, _widths(axis.edges).reshape(-1, *[1] * later))
         values /= whole

@@ -80,6 +80,7 @@ class gaussian_kde:
         library = library_of(self.dataset.__class__)
         if self._weights is not None and library.mutable:
             return self._weights
+        library.refuse_capture("dataset", self.dataset)
         return as_result("weights", library.from_host(self.dataset, _host_weights(self)))
 
     @property
@@ -256,12 +257,13 @@ class gaussian_kde:
         `seed` is an integer, a Generator, a RandomState, or None for NumPy's global one. The draws are
         SciPy's for the same seed.
         """
+        library = library_of(self.dataset.__class__)
+        library.refuse_capture("dataset", self.dataset)
         count = int(self.neff) if size is None else given_size(size)
         random = random_source(seed)
         noise = random.multivariate_normal(np.zeros(self.d), self.covariance, count, check_valid="ignore")
         picks = random.choice(self.n, count, p=_host_weights(self))
-        library = library_of(self.dataset.__class__)
-        with library.computing():
+        with library.computing(), library.on_device_of(self.dataset):
             centres = library.to_float64(self.dataset[:, library.from_host(self.dataset, picks)])
             draws = centres + library.from_host(self.dataset, noise.T)
         return as_result("result", draws)
@@ -269,7 +271,9 @@ class gaussian_kde:
     def marginal(self, dimensions: Any) -> "gaussian_kde":
         """The estimate over these dimensions, in this order, with the others integrated out."""
         indices = given_dimensions(dimensions, self.d)
-        with library_of(self.dataset.__class__).computing():
+        library = library_of(self.dataset.__class__)
+        library.refuse_capture("dataset", self.dataset)
+        with library.computing(), library.on_device_of(self.dataset):
             rows = namespace_of(self.dataset).stack([self.dataset[index] for index in indices])
         return gaussian_kde(
             rows,

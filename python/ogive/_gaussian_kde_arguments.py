@@ -84,14 +84,15 @@ def normalised_weights(weights: Any, dataset: Operand) -> Any:
     else:
         shares = dataset.library.from_host(dataset.array, host_numbers("weights", given.array))
     xp = namespace_of(shares)
-    least, largest = float(xp.min(shares)), float(xp.max(shares))
-    if not (least >= 0 and 0 < largest < math.inf):
-        raise ValueError(
-            f"weights: expected finite values, none negative and not all zero, found {least} to {largest}; "
-            "give a weight of zero only to the samples to leave out"
-        )
-    shares = shares / largest  # so that the sum cannot overflow
-    return shares / xp.sum(shares)
+    with dataset.library.on_device_of(dataset.array):
+        least, largest = float(xp.min(shares)), float(xp.max(shares))
+        if not (least >= 0 and 0 < largest < math.inf):
+            raise ValueError(
+                "weights: expected finite values, none negative and not all zero, "
+                f"found {least} to {largest}; give a weight of zero only to the samples to leave out"
+            )
+        shares = shares / largest  # so that the sum cannot overflow
+        return shares / xp.sum(shares)
 
 
 def given_factor(value: Any) -> float:

@@ -61,6 +61,7 @@ class Storage:
     def reading(self) -> Iterator[tuple[_core.Histogram, Call]]:
         """The cells, and a call that makes results like the data."""
         with holding_off_forks(), self._lock:
+            self._like.library.refuse_capture(_NAME, self._like.array)
             call = Call([self._like], self._device, self._threads)
             self._cells.move_to(call.queue)
             yield self._cells, call

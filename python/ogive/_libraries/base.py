@@ -7,10 +7,17 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._core import ArrayView, DType, Queue
+from ogive._core import ArrayView, DeviceError, DType, Queue
 
 #: A CUDA or HIP queue holds no more than its stream's address, so one can outlive the stream.
 queue_on = functools.lru_cache(maxsize=64)(Queue)
+
+
+def capture_error(argument: str) -> DeviceError:
+    return DeviceError(
+        f"{argument}: expected a stream that is not being captured into a graph, found one that is; "
+        "call Ogive before or after the capture"
+    )
 
 
 class Library(Protocol):
@@ -71,6 +78,17 @@ class Library(Protocol):
 
     def computing(self) -> contextlib.AbstractContextManager[None]:
         """A block in which the library's own operations keep the dtypes of their arrays."""
+        return contextlib.nullcontext()
+
+    def refuse_capture(self, argument: str, array: Any) -> None:
+        """Raise if work on `array` would now be captured into a CUDA graph.
+
+        The C++ library refuses too, but by then a copy to or from the host could have broken the capture.
+        """
+        return
+
+    def on_device_of(self, array: Any) -> contextlib.AbstractContextManager[object]:
+        """A block in which the library's own operations run on the device of `array`."""
         return contextlib.nullcontext()
 
     def namespace(self, array: Any) -> Any:

@@ -1,3 +1,4 @@
+import contextlib
 import sys
 from typing import Any
 
@@ -5,10 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core import ArrayView, DType, Queue
-from ogive._libraries.base import Library, queue_on
+from ogive._libraries.base import Library, capture_error, queue_on
 
 
 class CuPy(Library):
+    """CuPy works on the current device and its current stream, wherever the operands lie.
+
+    So whatever allocates, copies or computes first makes the array's own device current.
+    """
+
     stream_ordered = True
 
     def __init__(self) -> None:
@@ -16,7 +22,13 @@ class CuPy(Library):
         self._gpu = "hip" if self._cupy.cuda.runtime.is_hip else "cuda"
 
     def accept(self, argument: str, array: Any) -> Any:
+        self.refuse_capture(argument, array)
         return array
+
+    def refuse_capture(self, argument: str, array: Any) -> None:
+        # Before version 14, CuPy on ROCm cannot be asked.
+        if self._gpu == "cuda" and self._current_stream(array).is_capturing():
+            raise capture_error(argument)
 
     def view(self, array: Any, dtype: DType) -> ArrayView:
         return ArrayView.of_pointer(
@@ -24,10 +36,13 @@ class CuPy(Library):
         )
 
     def _device(self, array: Any) -> str:
-        return f"{self._gpu}:{array.device.id}"
+        return f"{self._gpu}:{array.data.device_id}"
+
+    def _current_stream(self, array: Any) -> Any:
+        return self._cupy.cuda.get_current_stream(array.data.device_id)
 
     def stream(self, array: Any) -> Any:
-        return self._cupy.cuda.get_current_stream(array.device.id).ptr
+        return self._current_stream(array).ptr
 
     def queue(self, array: Any, threads: int) -> Queue:
         return queue_on(self._device(array), self.stream(array), threads)
@@ -41,7 +56,20 @@ class CuPy(Library):
             return self._cupy.asarray(values)
 
     def to_host(self, array: Any) -> NDArray[Any]:
-        return np.asarray(array.get())
+        with array.device:
+            return np.asarray(array.get())
+
+    def to_float64(self, array: Any) -> Any:
+        with array.device:
+            return super().to_float64(array)
+
+    def converted(self, array: Any, dtype: Any) -> Any:
+        with array.device:
+            return super().converted(array, dtype)
+
+    def on_device_of(self, array: Any) -> contextlib.AbstractContextManager[object]:
+        device: contextlib.AbstractContextManager[object] = array.device
+        return device
 
     def namespace(self, array: Any) -> Any:
         return self._cupy

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._core import ArrayView, DType, Queue
-from ogive._libraries.base import Library, queue_on
+from ogive._libraries.base import Library, capture_error, queue_on
 
 
 def _has_memory(tensor: Any) -> bool:
@@ -45,7 +45,12 @@ class Torch(Library):
                 f"{argument}: expected a tensor with memory of its own, found a {type(array).__name__} with "
                 "none; pass the plain tensor that it wraps, such as a DTensor's to_local() or full_tensor()"
             )
+        self.refuse_capture(argument, array)
         return array
+
+    def refuse_capture(self, argument: str, array: Any) -> None:
+        if array.is_cuda and self._torch.cuda.is_current_stream_capturing():
+            raise capture_error(argument)
 
     def view(self, array: Any, dtype: DType) -> ArrayView:
         width = array.element_size()
