@@ -20,7 +20,7 @@ struct Loaded {
   std::string failure;
 };
 
-const Loaded& load(DeviceKind kind) {
+const Loaded& load_backend(DeviceKind kind) {
   static std::array<Loaded, 4> all;
   Loaded& loaded = all.at(static_cast<std::size_t>(kind));
   std::call_once(loaded.once, [&] {
@@ -48,7 +48,7 @@ const Loaded& load(DeviceKind kind) {
 std::vector<Device> devices() {
   std::vector<Device> found{Device{}};
   for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::sycl, DeviceKind::hip}) {
-    const detail::BackendModule* module = load(kind).module;
+    const detail::BackendModule* module = load_backend(kind).module;
     const int count = module != nullptr ? module->device_count() : 0;
     for (int index = 0; index < count; ++index) found.push_back({kind, index});
   }
@@ -57,7 +57,7 @@ std::vector<Device> devices() {
 
 Queue open_queue(Device device, void* native) {
   if (device.kind == DeviceKind::cpu) return cpu_queue();
-  const Loaded& loaded = load(device.kind);
+  const Loaded& loaded = load_backend(device.kind);
   if (loaded.module == nullptr) {
     detail::refuse<DeviceError>("device: no device ", to_string(device), ": ", loaded.failure);
   }
@@ -65,7 +65,7 @@ Queue open_queue(Device device, void* native) {
 }
 
 Device detail::device_of(std::string_view argument, DeviceKind kind, const void* address) {
-  const Loaded& loaded = load(kind);
+  const Loaded& loaded = load_backend(kind);
   if (loaded.module == nullptr || loaded.module->device_count() == 0) {
     refuse<DeviceError>(argument, ": no ", name(kind), " device for this array: ",
                         loaded.module == nullptr ? loaded.failure : "the runtime found none");
