@@ -254,7 +254,8 @@ std::int64_t checked(Exact bins, BinRule rule) {
            rule_names.at(static_cast<std::size_t>(rule)), "' asks for ", bins,
            "; give a number of bins, a narrower range or another rule");
   }
-  return static_cast<std::int64_t>(bins);
+  // Samples that change between the passes can give a width that is infinite or NaN.
+  return bins >= 1 ? static_cast<std::int64_t>(bins) : 1;
 }
 
 }  // namespace

@@ -41,8 +41,11 @@ using PlaneKernel = void (*)(PlaneAxis<Value> x, PlaneAxis<Value> y, std::size_t
 using PlaneKernels = std::tuple<PlaneKernel<float>, PlaneKernel<double>>;
 PlaneKernels best_plane_kernels();
 
-inline detail::Term term_of(double weight) {
-  return detail::Limbs<double>::split(detail::bit_cast<std::uint64_t>(weight), true);
+/// The read is volatile so that it happens once: another thread may be rewriting the caller's weights, and
+/// the fields of a term must all come from one value.
+inline detail::Term term_of(const volatile double& weight) {
+  const double value = weight;
+  return detail::Limbs<double>::split(detail::bit_cast<std::uint64_t>(value), true);
 }
 
 void simd_widen(const float* from, std::size_t count, double* to);
@@ -67,15 +70,12 @@ struct LimbRows {
   std::size_t pitch() const { return std::size_t{cells} + 1; }
   std::uint32_t place(std::uint32_t cell) const { return detail::lesser(cell - first_cell, cells); }
   WideLimb* row(int limb) const { return limbs + (limb - first_limb) * pitch(); }
-
-  void add(std::uint32_t cell, const detail::Term& term) const {
-    if (!term.is_zero()) row(term.limb)[place(cell)] += units_of(term);
-  }
 };
 
-/// Adds finite weights to their cells. Zeros go to limb `lowest`, which no other term starts below.
-void simd_add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, int lowest,
-                      const LimbRows& rows);
+/// Adds weights to their cells. `span` is what simd_limb_span found for them, and is not empty. A weight that
+/// lies outside it, because it is zero or has been rewritten since, goes to the nearest limb of the span.
+void simd_add_weights(const double* weights, const std::uint32_t* cells, std::size_t count,
+                      detail::LimbSpan span, const LimbRows& rows);
 
 /// `low + high * 2^bits` units. Neither half of one weight is beyond 2^bits.
 struct alignas(16) Pair {

@@ -46,8 +46,9 @@ std::optional<LimbSpan> limb_span(const double* weights, std::size_t count) {
   }
   if (!hn::AllTrue(d, finite)) return std::nullopt;
   LimbSpan span;
-  if (const double top = hn::GetLane(hn::MaxOfLanes(d, greatest)); top > 0)
-    span = span + term_of(top) + term_of(hn::GetLane(hn::MinOfLanes(d, least)));
+  const double bottom = hn::GetLane(hn::MinOfLanes(d, least));
+  const double top = hn::GetLane(hn::MaxOfLanes(d, greatest));
+  if (top > 0) span = span + term_of(top) + term_of(bottom);
   for (; i < count; ++i) {
     if (!detail::is_finite(weights[i])) return std::nullopt;
     span = span + term_of(weights[i]);
@@ -55,7 +56,7 @@ std::optional<LimbSpan> limb_span(const double* weights, std::size_t count) {
   return span;
 }
 
-void add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, int lowest,
+void add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, LimbSpan span,
                  LimbRows rows) {
   constexpr std::size_t run = 64;
   constexpr std::uint64_t hidden = std::uint64_t{1} << 52U;
@@ -89,7 +90,8 @@ void add_weights(const double* weights, const std::uint32_t* cells, std::size_t 
     }
     const hn::CappedTag<std::uint32_t, run> w;
     for (std::size_t i = 0; i < run; i += hn::Lanes(w)) {
-      const auto limb = hn::Max(hn::ShiftRight<5>(hn::Load(w, &places[i])), hn::Set(w, lowest));
+      const auto limb = hn::Clamp(hn::ShiftRight<5>(hn::Load(w, &places[i])), hn::Set(w, span.begin),
+                                  hn::Set(w, span.end - 1));
       const auto row = hn::Mul(hn::Sub(limb, hn::Set(w, rows.first_limb)), hn::Set(w, rows.cells + 1));
       const auto cell = hn::Sub(hn::LoadU(w, cells + done + i), hn::Set(w, rows.first_cell));
       hn::Store(hn::Add(row, hn::Min(cell, hn::Set(w, rows.cells))), w, &places[i]);
@@ -101,7 +103,10 @@ void add_weights(const double* weights, const std::uint32_t* cells, std::size_t 
     for (std::size_t i = 0; i < run; ++i)
       rows.limbs[places[i]] += WideLimb{static_cast<std::int64_t>(highs[i])} << 64 | lows[i];
   }
-  for (; done < count; ++done) rows.add(cells[done], term_of(weights[done]));
+  for (; done < count; ++done) {
+    const detail::Term term = term_of(weights[done]);
+    rows.row(detail::clamp(term.limb, span.begin, span.end - 1))[rows.place(cells[done])] += units_of(term);
+  }
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE
@@ -122,9 +127,9 @@ std::optional<detail::LimbSpan> simd_limb_span(const double* weights, std::size_
   return HWY_DYNAMIC_DISPATCH(limb_span)(weights, count);
 }
 
-void simd_add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, int lowest,
-                      const LimbRows& rows) {
-  HWY_DYNAMIC_DISPATCH(add_weights)(weights, cells, count, lowest, rows);
+void simd_add_weights(const double* weights, const std::uint32_t* cells, std::size_t count,
+                      detail::LimbSpan span, const LimbRows& rows) {
+  HWY_DYNAMIC_DISPATCH(add_weights)(weights, cells, count, span, rows);
 }
 
 }  // namespace ogive::cpu

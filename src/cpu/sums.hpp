@@ -1,6 +1,9 @@
 #pragma once
 
 // One worker's exact sums: rows of limbs, strays, and the weights that are not finite. See sum.cpp.
+//
+// Plain float64 weights are read where they lie, more than once, and another thread may rewrite them between
+// the reads. So no index or size here relies on what an earlier read found.
 
 #include <algorithm>
 #include <array>
@@ -57,7 +60,8 @@ class alignas(64) Sums {
   Sums(const LimbWindow& window, std::uint32_t cells, bool paired)
       : memory_(std::make_unique_for_overwrite<WideLimb[]>(window.rows.size() * (std::size_t{cells} + 1))),
         rows_{memory_.get(), window.rows.begin, 0, cells},
-        room_(window.rows) {
+        room_(window.rows),
+        max_strays_(window.strays) {
     detail::prefer_huge_pages(memory_.get(), room_.size() * rows_.pitch() * sizeof(WideLimb));
     specials_.reserve(rows_.pitch());
     strays_.reserve(window.strays);
@@ -80,13 +84,12 @@ class alignas(64) Sums {
     const std::optional<detail::LimbSpan> span = simd_limb_span(weights, count);
     if (span && (room_ + *span).size() == room_.size()) {
       reach(*span);
-      if (!span->empty()) simd_add_weights(weights, cells, count, span->begin, rows_);
+      if (!span->empty()) simd_add_weights(weights, cells, count, *span, rows_);
       return;
     }
-    if (!span) specials_.resize(rows_.pitch());
     for (std::int64_t i = 0; i < count; ++i) {
       const detail::Term term = term_of(weights[i]);
-      if (term.special != 0) specials_[rows_.place(cells[i])] |= term.special;
+      if (term.special != 0) add_special(cells[i], term.special);
       if (!term.is_zero()) add_one(cells[i], term.limb, units_of(term));
     }
   }
@@ -152,9 +155,14 @@ class alignas(64) Sums {
     if (limb >= room_.begin && limb < room_.end) {
       if (limb < live_.begin || limb >= live_.end) reach({limb, limb + 1});
       rows_.row(limb)[place] += units;
-    } else if (place < rows_.cells) {
+    } else if (place < rows_.cells && std::ssize(strays_) < max_strays_) {
       strays_.push_back({units, place, limb});
     }
+  }
+
+  void add_special(std::uint32_t cell, unsigned special) {
+    if (specials_.empty()) specials_.resize(rows_.pitch());
+    specials_[rows_.place(cell)] |= special;
   }
 
   unsigned specials_at(std::int64_t place) const { return specials_.empty() ? 0 : specials_[place]; }
@@ -197,6 +205,7 @@ class alignas(64) Sums {
   std::unique_ptr<WideLimb[]> memory_;
   LimbRows rows_;
   detail::LimbSpan room_;
+  std::int64_t max_strays_;  ///< what the first pass counted; only rewritten weights can give more
   detail::LimbSpan live_;
   std::vector<std::uint8_t> specials_;  ///< empty until there is one
   std::vector<Stray> strays_;

@@ -61,6 +61,15 @@ std::int64_t grid_size(const Shape& shape) {
   return static_cast<std::int64_t>(size);
 }
 
+SampleRange finite_range(const Queue& queue, const ArrayView& samples, const Events& after) {
+  // An automatic range would refuse NaN in a histogram's words, so the cells of one find it first.
+  std::array<std::int64_t, 1 + flow_cells> counts{};
+  const Axis finite = Axis::from_edges(std::array{-largest<double>, largest<double>});
+  histogram(queue, samples, finite, counts, {.flow = true, .after = after}).wait();
+  if (counts[1] != samples.size()) throw_data_errors(sample_not_finite);
+  return sample_range(queue, samples).value_or(SampleRange{});
+}
+
 std::vector<double> central_point(const Workspace& workspace, const ArrayView& samples) {
   const ArrayView some = workspace.some_rows(samples, central_rows);
   const Points rows = points_of(some);
@@ -87,7 +96,8 @@ RelativeWeights::RelativeWeights(const Workspace& workspace, const std::optional
   largest = std::get<double>(range.highest);
   throw_data_errors((std::get<double>(range.lowest) < 0 || std::isinf(largest) ? bad_weight : 0) |
                     (largest == 0 ? no_weight : 0));
-  workspace.run(PointStage{ScaleWeights{points_of(weights), largest, values.data()}});
+  // The checked copy is scaled, since the caller's weights may have changed by now.
+  workspace.run(PointStage{ScaleWeights{points_of(values.view()), largest, values.data()}});
 
   std::array<double, 3> sums{};
   const Axis sizes = Axis::from_edges(std::array{0.0, 0x1p-900, 1.0, 1.0});

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kde/workspace.hpp"
+#include "ogive/range.hpp"
 
 namespace ogive::detail {
 
@@ -17,6 +18,9 @@ ArrayView check_samples(const Queue& queue, const ArrayView& samples,
 
 /// The points of a grid of this shape. Refuses more than three axes, or more than max_grid_points.
 std::int64_t grid_size(const Shape& shape);
+
+/// The least and the greatest of all the values. Refuses NaN and infinity. Blocks.
+SampleRange finite_range(const Queue& queue, const ArrayView& samples, const Events& after = {});
 
 /// For each dimension, a value that is among the bulk of the samples whatever a few of them are.
 std::vector<double> central_point(const Workspace& workspace, const ArrayView& samples);

@@ -1,7 +1,6 @@
 #include "ogive/kde.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "exact.hpp"
@@ -14,7 +13,6 @@
 #include "kde/point_stages.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
-#include "ogive/histogram.hpp"
 #include "ogive/kde_statistics.hpp"
 #include "text.hpp"
 
@@ -74,15 +72,6 @@ void check_grid(const Shape& shape, const ArrayView& samples) {
   refuse("shape: expected a length for each of the ", samples.shape()[1],
          " dimensions of the samples, found ", describe(shape),
          "; samples are rows, so they may need transposing");
-}
-
-SampleRange finite_range(const Queue& queue, const ArrayView& samples, const Events& after) {
-  // An automatic range would refuse NaN in a histogram's words, so the cells of one find it first.
-  std::array<std::int64_t, 1 + flow_cells> counts{};
-  const Axis finite = Axis::from_edges(std::array{-detail::largest<double>, detail::largest<double>});
-  histogram(queue, samples, finite, counts, {.flow = true, .after = after}).wait();
-  if (counts[1] != samples.size()) detail::throw_data_errors(detail::sample_not_finite);
-  return sample_range(queue, samples).value_or(SampleRange{});
 }
 
 /// A round kernel with nothing to plan reads its points where they lie.
@@ -203,7 +192,7 @@ std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples
   for (std::int64_t j = 0; j < std::ssize(shape); ++j) {
     const ArrayView column =
         points.restrided({points.shape()[0]}, {points.strides()[0]}, j * points.strides()[1]);
-    const auto [lowest, highest] = finite_range(queue, column, options.after);
+    const auto [lowest, highest] = detail::finite_range(queue, column, options.after);
     const Interval walls = options.bounds.empty() ? Interval{} : options.bounds[j];
     const auto within = [&](Exact x) { return static_cast<double>(std::clamp(x, walls.low, walls.high)); };
     grid.push_back({shape[j], within(detail::exact(lowest) - grid_margin * deviations[j]),

@@ -25,7 +25,8 @@ ogive_test_program(ogive_tests ogive
   axis_test.cpp checks_test.cpp core_test.cpp strategy_test.cpp generic/host_test.cpp public_names/core.cpp
   difference_test.cpp histogram_test.cpp kde_test.cpp queue_test.cpp range_test.cpp
   bin_rules_test.cpp bincount_test.cpp cells_test.cpp diff_test.cpp histogram_class_test.cpp weights_test.cpp
-  bandwidth_test.cpp estimate_test.cpp grids_test.cpp kernels_test.cpp nearby_test.cpp)
+  bandwidth_test.cpp estimate_test.cpp grids_test.cpp kernels_test.cpp nearby_test.cpp
+  changing_input_test.cpp)
 add_dependencies(ogive_tests ogive_backends)
 
 ogive_add_test(core ogive_tests "-Conformance/*")

@@ -98,6 +98,28 @@ def count_without_room_for_threads():
     assert thread_count() == first + 7
 
 
+def rewrite_weights_during_calls():
+    """Weights that jump by 600 orders of magnitude leave the limbs that a first pass chose for them."""
+    x, usual = np.random.default_rng(0).random((2, 60_000))
+    weights, done = usual.copy(), threading.Event()
+    expected = ogive.histogram(x, 100_000, (0, 1), weights=weights)[0]
+    empty = expected == 0
+
+    def rewrite():
+        for version in itertools.cycle([usual * 1e-300, usual, usual * 1e300, usual]):
+            weights[:] = version
+            if version is usual and done.is_set():
+                return
+
+    other = threading.Thread(target=rewrite, daemon=True)
+    other.start()
+    for _ in range(150):
+        assert not ogive.histogram(x, 100_000, (0, 1), weights=weights, threads=1)[0][empty].any()
+    done.set()
+    other.join()
+    assert (ogive.histogram(x, 100_000, (0, 1), weights=weights)[0] == expected).all()
+
+
 def count_evenly(axis):
     x = np.arange(1 << 20) % 1000
     counts = ogive.histogram(x, axis, threads=4)[0]

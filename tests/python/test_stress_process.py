@@ -1,4 +1,4 @@
-"""A cap on memory, fork and exit, each in a process of its own."""
+"""A cap on memory, changing input, fork and exit, each in a process of its own."""
 
 import os
 
@@ -18,6 +18,10 @@ def test_running_out_of_memory_changes_nothing_and_a_later_call_works(name):
 @capped
 def test_a_call_does_without_the_threads_that_cannot_start():
     assert programs.run(programs.count_without_room_for_threads) == CLEAN
+
+
+def test_weights_that_another_thread_rewrites_cause_no_crash():
+    assert programs.run(programs.rewrite_weights_during_calls) == CLEAN
 
 
 def test_a_forked_child_has_threads_of_its_own():
