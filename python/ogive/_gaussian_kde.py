@@ -11,6 +11,7 @@ from ogive._arguments import is_sequence
 from ogive._box_mass import box_masses
 from ogive._core import Bandwidth, Interval, KdeOptions
 from ogive._estimate import density_at
+from ogive._float64_range import check_range
 from ogive._gaussian_kde_arguments import (
     Samples,
     as_rows,
@@ -42,9 +43,8 @@ class gaussian_kde:
 
     Attributes:
         factor: The kernel's width, as a multiple of that of the dataset.
-        covariance: The kernel's, as a NumPy array.
-        cho_cov: Its lower Cholesky factor, from which densities are computed.
-        log_det: The log determinant of 2 pi times it.
+        cho_cov: The lower Cholesky factor of `covariance`, from which densities are computed.
+        log_det: The log determinant of 2 pi times `covariance`.
     """
 
     __class_getitem__: Any = classmethod(types.GenericAlias)
@@ -88,11 +88,19 @@ class gaussian_kde:
         """The effective number of samples: 1 over the sum of the squared weights."""
         return np.float64(self.n if self._weights is None else self._spread[1])
 
+    @functools.cached_property
+    def covariance(self) -> NDArray[Any]:
+        """The kernel's, as a NumPy array. It is an error if a variance overflows or underflows float64."""
+        with renamed({"bandwidth": "covariance"}):
+            return np.reshape(self._kernel().covariance(self.d), (self.d, self.d))
+
     @property
     def inv_cov(self) -> NDArray[Any]:
-        """The inverse of `covariance`."""
-        whitening = np.linalg.inv(self.cho_cov)
-        return whitening.T @ whitening
+        """The inverse of `covariance`. It is an error if its diagonal overflows or underflows float64."""
+        scales = np.diagonal(self.cho_cov)  # axes of very different units would underflow in the inversion
+        whitening = np.linalg.inv(self.cho_cov / scales[:, None]) / scales
+        check_range("inv_cov", "a diagonal", np.square(whitening, dtype=np.longdouble).sum(axis=0))
+        return np.asarray(whitening.T @ whitening)
 
     def scotts_factor(self) -> Any:
         """The factor by Scott's rule."""
@@ -143,8 +151,7 @@ class gaussian_kde:
         factor = given_factor(self.covariance_factor())
         self.cho_cov: NDArray[Any] = self._spread[0] * factor
         self.factor = factor
-        with np.errstate(over="ignore"):  # densities need only the factor
-            self.covariance = self.cho_cov @ self.cho_cov.T
+        vars(self).pop("covariance", None)
         self.log_det = self.d * math.log(2 * math.pi) + 2 * np.log(np.diagonal(self.cho_cov)).sum()
 
     @functools.cached_property
@@ -198,21 +205,31 @@ class gaussian_kde:
             raise ValueError(f"mean: expected {self.d} numbers, one for each dimension, found {centre.size}")
         if spread.shape != (self.d, self.d):
             raise ValueError(f"cov: expected shape {(self.d, self.d)}, found {spread.shape}")
-        density = self._density(centre.reshape(self.d, 1), self._widened("cov", spread), None)
+        density = self._density(
+            centre.reshape(self.d, 1), self._widened("cov", spread, np.ones(self.d)), None
+        )
         return np.float64(host_numbers("density", density)[0])
 
     def integrate_kde(self, other: Any) -> np.float64:
         """The integral of the product of this estimate and another, which may be SciPy's."""
         if other.d != self.d:
             raise ValueError(f"other: expected dimension {self.d}, found {other.d}; take a marginal first")
-        density = self._density(other.dataset, self._widened("other", other.covariance), self.tolerance)
+        density = self._density(
+            other.dataset, self._widened("other", *_scaled_covariance(other)), self.tolerance
+        )
         return np.float64(host_numbers("density", density) @ _host_weights(other))
 
-    def _widened(self, name: str, covariance: NDArray[Any]) -> Bandwidth:
-        """The kernel convolved with another Gaussian."""
+    def _widened(self, name: str, covariance: NDArray[Any], scales: NDArray[Any]) -> Bandwidth:
+        """The kernel convolved with another Gaussian, which is given as by `_scaled_covariance`."""
+        own, own_scales = _scaled_covariance(self)
+        common = np.maximum(own_scales, scales)
+        total = sum(
+            c * np.outer(s / common, s / common) for c, s in [(own, own_scales), (covariance, scales)]
+        )
         try:
             with renamed({"bandwidth": name}):
-                return Bandwidth.from_covariance(np.ravel(self.covariance + covariance).tolist())
+                factor = Bandwidth.from_covariance(np.ravel(total).tolist()).factor(self.d)
+                return Bandwidth.from_factor((factor * common.repeat(self.d)).tolist())
         except ValueError as error:
             raise np.linalg.LinAlgError(str(error).partition(";")[0]) from None
 
@@ -242,7 +259,8 @@ class gaussian_kde:
         if self.d == 1:
             return self.integrate_box_1d(low, high)
         centres = host_numbers("dataset", self.dataset).T
-        masses = box_masses(low - centres, high - centres, self.covariance, maxpts, rng)
+        covariance, scales = _scaled_covariance(self)
+        masses = box_masses((low - centres) / scales, (high - centres) / scales, covariance, maxpts, rng)
         return np.float64(masses @ _host_weights(self))
 
     def _corner(self, name: str, given: Any) -> NDArray[np.float64]:
@@ -261,7 +279,8 @@ class gaussian_kde:
         library.refuse_capture("dataset", self.dataset)
         count = int(self.neff) if size is None else given_size(size)
         random = random_source(seed)
-        noise = random.multivariate_normal(np.zeros(self.d), self.covariance, count, check_valid="ignore")
+        covariance, scales = _scaled_covariance(self)
+        noise = random.multivariate_normal(np.zeros(self.d), covariance, count, check_valid="ignore") * scales
         picks = random.choice(self.n, count, p=_host_weights(self))
         with library.computing(), library.on_device_of(self.dataset):
             centres = library.to_float64(self.dataset[:, library.from_host(self.dataset, picks)])
@@ -283,6 +302,16 @@ class gaussian_kde:
             threads=self.threads,
             tolerance=self.tolerance,
         )
+
+
+def _scaled_covariance(estimate: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The kernel's covariance once each axis is divided by a scale, and the scales: 1 if float64 allows."""
+    try:
+        return estimate.covariance, np.ones(estimate.d)
+    except ValueError:
+        scales = np.abs(estimate.cho_cov).max(axis=1)
+        lower = estimate.cho_cov / scales[:, None]
+        return lower @ lower.T, scales
 
 
 def _host_weights(estimate: Any) -> NDArray[np.float64]:

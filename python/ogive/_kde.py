@@ -83,6 +83,9 @@ def kde_bandwidth(
 
     Returns:
         A (d, d) NumPy array, which `bandwidth=` takes. For times it is in ticks squared.
+
+    Raises:
+        ValueError: If a variance overflows or underflows float64, as for data near 1e160 or 1e-160.
     """
     if any_dask(data, weights):
         from ogive._dask.kde import lazy_kde_bandwidth

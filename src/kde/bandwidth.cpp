@@ -5,6 +5,7 @@
 
 #include "exact.hpp"
 #include "float_mode.hpp"
+#include "kde/float64_range.hpp"
 #include "text.hpp"
 
 namespace ogive {
@@ -119,8 +120,16 @@ std::vector<double> Bandwidth::covariance(std::int64_t d) const {
   const detail::IeeeMode ieee;
   const std::vector<double> lower = factor(d);
   std::vector<double> matrix(d * d);
-  for (std::int64_t i = 0; i < d * d; ++i)
-    matrix[i] = static_cast<double>(dot(&lower[i / d * d], &lower[i % d * d], d));
+  for (std::int64_t i = 0; i < d; ++i) {
+    // The other entries are no larger than the variances, and matter only in proportion to them.
+    if (const Exact variance = dot(&lower[i * d], &lower[i * d], i + 1); !detail::fits_float64(variance)) {
+      refuse("bandwidth: expected a covariance within the range of float64, found that the variance of axis ",
+             i, ", ", variance, variance > 1 ? ", overflows" : ", underflows",
+             "; rescale the data. Densities can still be computed, as they need only its square root");
+    }
+    for (std::int64_t j = 0; j <= i; ++j)
+      matrix[i * d + j] = matrix[j * d + i] = static_cast<double>(dot(&lower[i * d], &lower[j * d], j + 1));
+  }
   return matrix;
 }
 

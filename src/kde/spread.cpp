@@ -10,6 +10,7 @@
 
 #include "float_mode.hpp"
 #include "kde/chunked_sums.hpp"
+#include "kde/float64_range.hpp"
 #include "kde/split.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/histogram.hpp"
@@ -23,8 +24,10 @@ namespace {
 constexpr std::int64_t max_dimensions = 1024;
 /// A pass gains 15 digits of the mean, so these cross the whole range of float64.
 constexpr int max_passes = 48;
-/// One such step up or down brings any sum of squares into range.
+/// One such step down brings any sum of squares into range. Tiny samples of tiny weight need a second step
+/// up.
 constexpr double scale_step = 0x1p540;
+constexpr double max_scale = 0x1p1023;
 constexpr double least_safe_sum = 0x1p-900;
 /// The share of an axis's variance that is taken for noise: at least a thousand times the error of the sums,
 /// and so little that coarsely rounded axes pass unless they are also closely correlated.
@@ -73,11 +76,15 @@ Scatter scatter_of(const Workspace& workspace, const ArrayView& samples, const R
     for (std::int64_t j = 0; j < d; ++j) {
       const Exact squares = sums[SumProducts::place(j, j)];
       if (!std::isfinite(squares)) {
-        if (scales[j] < 1) throw_data_errors(sample_not_finite);
+        if (scales[j] < 1) {
+          finite_range(workspace.queue(), samples);  // refuses NaN and infinity, the usual cause
+          refuse("samples: expected values whose differences fit float64, found some on axis ", j,
+                 " that are so far apart that theirs overflows; rescale the data");
+        }
         scales[j] /= scale_step;
         settled = false;
-      } else if (squares < least_safe_sum && scales[j] <= 1) {
-        scales[j] *= scale_step;
+      } else if (squares < least_safe_sum && scales[j] < max_scale) {
+        scales[j] = std::min(scales[j] * scale_step, max_scale);
         settled = false;
       } else {
         const Exact mean = scatter.mean[j] + first[j] / total / scales[j];
@@ -217,6 +224,13 @@ WeightedSamples::WeightedSamples(const Workspace& workspace, const ArrayView& gi
 }
 
 Bandwidth WeightedSamples::bandwidth(Exact multiple) const {
+  const std::size_t d = mean_.size();
+  for (std::size_t j = 0; j < d; ++j) {
+    if (const Exact width = factor_[j * d + j] * multiple; !fits_float64(width)) {
+      refuse("samples: expected a bandwidth within the range of float64, found that the one for axis ", j,
+             ", ", width, width > 1 ? ", overflows" : ", underflows", "; rescale the data");
+    }
+  }
   std::vector<double> factor(factor_.size());
   std::ranges::transform(factor_, factor.begin(), [&](Exact x) { return static_cast<double>(x * multiple); });
   return Bandwidth::from_factor(std::move(factor));

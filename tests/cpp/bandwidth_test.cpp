@@ -158,6 +158,11 @@ TEST(Bandwidth, GivesItsDeviationsFactorAndCovariance) {
   EXPECT_EQ(full.factor(2), (Doubles{2, 0, 3, 4}));
   EXPECT_EQ(full.deviations(2), (Doubles{2, 5}));
   EXPECT_EQ(full.covariance(2), (Doubles{4, 6, 6, 25}));
+  for (const double deviation : {1e200, 1e-160, 1e-200}) {
+    const Bandwidth extreme = Bandwidth::per_axis({1, deviation});
+    EXPECT_EQ(extreme.factor(2), (Doubles{1, 0, 0, deviation}));
+    EXPECT_TRUE(refuses("bandwidth: expected a covariance within the range", [&] { extreme.covariance(2); }));
+  }
   EXPECT_EQ(Bandwidth::from_factor({0x2p900, 0, 0x3p900, 0x4p900}).deviations(2),
             (Doubles{0x2p900, 0x5p900}));
 }

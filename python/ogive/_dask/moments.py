@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
+from ogive._float64_range import check_range
 
 #: As in src/kde/spread.cpp: limits on the dimensions, and on the share of a variance that counts as noise.
 MAX_DIMENSIONS = 1024
@@ -75,6 +76,7 @@ def factor_by_rule(rule: str, moments: Moments, dtype: np.dtype[Any]) -> NDArray
     if (np.linalg.inv(factor) ** 2 @ np.clip(rounding**2, _LEAST_NOISE, _MOST_NOISE) >= 1).any():
         raise _singular()
     multiple = (count * (d + 2) / 4 if rule == "silverman" else count) ** (-1 / np.longdouble(d + 4))
+    check_range("data", "a bandwidth", factor.diagonal() * deviations * multiple)
     return np.asarray(factor * (deviations * multiple)[:, None], np.float64)
 
 
