@@ -7,7 +7,9 @@ if(NOT TARGET hwy::hwy)
     set(HWY_ENABLE_${part} OFF CACHE BOOL "")
   endforeach()
   set(HWY_FORCE_STATIC_LIBS ON CACHE BOOL "")
-  FetchContent_Declare(highway GIT_REPOSITORY https://github.com/google/highway.git GIT_TAG 1.2.0 GIT_SHALLOW ON)
+  # Release 1.2.0, by its commit, since a tag can be moved.
+  FetchContent_Declare(highway GIT_REPOSITORY https://github.com/google/highway.git
+                       GIT_TAG 457c891775a7397bdb0376bb1031e6e027af1c48)
   FetchContent_MakeAvailable(highway)
   if(NOT TARGET hwy::hwy)
     add_library(hwy::hwy ALIAS hwy)
