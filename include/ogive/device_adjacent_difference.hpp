@@ -1,8 +1,7 @@
 #pragma once
 
 // A drop-in for cub::DeviceAdjacentDifference and hipcub::DeviceAdjacentDifference. Compile it with nvcc or
-// hipcc, as C++17 or later. It needs no library and allocates nothing, so its calls can be captured in a
-// graph.
+// hipcc, as C++17 or later. It needs no library, and its calls can be captured in a graph.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +11,7 @@
 #include "ogive/generic/minus.hpp"
 #include "ogive/gpu/cuda_group.hpp"
 #include "ogive/gpu/difference.hpp"
+#include "ogive/gpu/environment.hpp"
 
 namespace ogive {
 
@@ -34,11 +34,18 @@ struct KeptAsResult {
   }
 };
 
+/// Tells (values, n, op, env) from (temp, bytes, values, n), and likewise for the calls that copy.
+template <class Size, class Env>
+using IfEnvironmentCall = std::enable_if_t<std::is_integral_v<Size> && !std::is_integral_v<Env>, int>;
+
 }  // namespace detail
 
 /// With a null `temp`, each call only writes to `bytes` how much it needs, which is never zero. Too little,
 /// or a negative `n`, gives the invalid-value code. `debug_synchronous` waits for the stream and returns any
 /// error.
+///
+/// The overloads with no `temp` are those of CUB 3.4. Their environment gives the stream, and may give a
+/// memory resource for the storage that a call in place needs.
 class DeviceAdjacentDifference {
  public:
   using Error = OGIVE_RT(Error_t);
@@ -70,6 +77,30 @@ class DeviceAdjacentDifference {
     return run({temp, bytes, false, true, stream, debug_synchronous}, values, values, n, op);
   }
 
+  template <class In, class Out, class Op = Minus, class Size = std::uint32_t, class Env = Stream,
+            detail::IfEnvironmentCall<Size, Env> = 0>
+  static Error SubtractLeftCopy(In in, Out out, Size n, Op op = {}, Env env = {}) {
+    return run_in(env, true, false, in, out, n, op);
+  }
+
+  template <class Iterator, class Op = Minus, class Size = std::uint32_t, class Env = Stream,
+            detail::IfEnvironmentCall<Size, Env> = 0>
+  static Error SubtractLeft(Iterator values, Size n, Op op = {}, Env env = {}) {
+    return run_in(env, true, true, values, values, n, op);
+  }
+
+  template <class In, class Out, class Op = Minus, class Size = std::uint32_t, class Env = Stream,
+            detail::IfEnvironmentCall<Size, Env> = 0>
+  static Error SubtractRightCopy(In in, Out out, Size n, Op op = {}, Env env = {}) {
+    return run_in(env, false, false, in, out, n, op);
+  }
+
+  template <class Iterator, class Op = Minus, class Size = std::uint32_t, class Env = Stream,
+            detail::IfEnvironmentCall<Size, Env> = 0>
+  static Error SubtractRight(Iterator values, Size n, Op op = {}, Env env = {}) {
+    return run_in(env, false, true, values, values, n, op);
+  }
+
  private:
   static constexpr std::uint32_t group_size = 256;
 
@@ -81,6 +112,18 @@ class DeviceAdjacentDifference {
     Stream stream;
     bool wait;
   };
+
+  template <class Env, class In, class Out, class Size, class Op>
+  static Error run_in(Env& env, bool left, bool in_place, In in, Out out, Size n, Op op) {
+    const Stream stream = gpu::stream_of(env);
+    std::size_t bytes = 0;
+    const auto run_with = [&](void* temp) {
+      return run({temp, bytes, left, in_place, stream, false}, in, out, n, op);
+    };
+    if (const Error error = run_with(nullptr); error != OGIVE_RT(Success)) return error;
+    std::byte unused{};  // only a call in place uses its storage
+    return in_place && n > 0 ? gpu::with_storage(env, stream, bytes, run_with) : run_with(&unused);
+  }
 
   template <class In, class Out, class Size, class Op>
   static Error run(const Call& call, In in, Out out, Size n, Op op) {

@@ -14,6 +14,7 @@
 #define OGIVE_RT_IS_MAPPED(attributes) ((attributes).devicePointer != nullptr)
 #define OGIVE_RT_UNITS_ATTRIBUTE hipDeviceAttributeMultiprocessorCount
 #define OGIVE_RT_LOCAL_BYTES_ATTRIBUTE hipDeviceAttributeMaxSharedMemoryPerBlock
+#define OGIVE_RT_POOLS_ATTRIBUTE hipDeviceAttributeMemoryPoolsSupported
 #define OGIVE_RT_CONSTANT_PARAMETER
 #define OGIVE_RT_ANY_OCCUPANCY 1
 
@@ -29,7 +30,14 @@
 #define OGIVE_RT_IS_MAPPED(attributes) ((attributes).type != cudaMemoryTypeUnregistered)
 #define OGIVE_RT_UNITS_ATTRIBUTE cudaDevAttrMultiProcessorCount
 #define OGIVE_RT_LOCAL_BYTES_ATTRIBUTE cudaDevAttrMaxSharedMemoryPerBlockOptin
-#define OGIVE_RT_CONSTANT_PARAMETER __grid_constant__
+#define OGIVE_RT_POOLS_ATTRIBUTE cudaDevAttrMemoryPoolsSupported
 #define OGIVE_RT_ANY_OCCUPANCY 0
+
+// __grid_constant__ needs compute capability 7.0, and CUDA 12 compiles for 5.2 unless told otherwise.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#define OGIVE_RT_CONSTANT_PARAMETER __grid_constant__
+#else
+#define OGIVE_RT_CONSTANT_PARAMETER
+#endif
 
 #endif

@@ -19,6 +19,10 @@ concept has_drop_in = requires(void* temp, std::size_t bytes, float* x, ogive::D
       DropIn::SubtractRightCopy(temp, bytes, x, x, 1, op, stream, true),
       DropIn::SubtractLeft(temp, bytes, x, 1), DropIn::SubtractLeft(temp, bytes, x, 1, op, stream, true),
       DropIn::SubtractRight(temp, bytes, x, 1), DropIn::SubtractRight(temp, bytes, x, 1, op, stream, true));
+  all<Error>(DropIn::SubtractLeftCopy(x, x, 1), DropIn::SubtractLeftCopy(x, x, 1, op, stream),
+             DropIn::SubtractRightCopy(x, x, 1), DropIn::SubtractRightCopy(x, x, 1, op, stream),
+             DropIn::SubtractLeft(x, 1), DropIn::SubtractLeft(x, 1, op, stream), DropIn::SubtractRight(x, 1),
+             DropIn::SubtractRight(x, 1, op, stream));
 };
 
 static_assert(has_drop_in<ogive::DeviceAdjacentDifference::Stream, ogive::DeviceAdjacentDifference::Error>);
