@@ -9,7 +9,8 @@
 
 namespace ogive {
 
-/// A queue that runs on `stream`, which belongs to `device`; -1 means the current one.
+/// A queue that runs on `stream`, which belongs to `device`; -1 means the current one. While the stream is
+/// being captured into a graph, operations throw DeviceError and leave the capture as it was.
 OGIVE_EXPORT Queue hip_queue(hipStream_t stream = nullptr, int device = -1);
 
 /// A hipEvent_t converts to an Event and back. Neither conversion passes on ownership.

@@ -1,7 +1,10 @@
 #include "runtime.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <map>
 #include <mutex>
 
@@ -9,6 +12,10 @@
 #include "gpu/signal_state.hpp"
 #include "text.hpp"
 #include OGIVE_RT_HEADER
+
+#ifndef __HIPCC__
+#include <cuda.h>
+#endif
 
 namespace ogive::gpu {
 
@@ -18,7 +25,8 @@ struct Context {
   detail::Limits limits;
   NativeStream side_stream =
       nullptr;  ///< for allocations and copies that must not wait for the caller's work
-  OGIVE_RT(MemPool_t) pool = nullptr;
+  OGIVE_RT(MemPool_t)
+  pool = nullptr;  ///< null on a device that has no memory pools, such as some virtual GPUs
 };
 
 namespace {
@@ -48,29 +56,137 @@ void require_device(int index) {
       error == OGIVE_RT(Success) ? detail::concat("there are ", count) : OGIVE_RT(GetErrorString)(error));
 }
 
-Context make_context(int index) {
-  require_device(index);
-  const DeviceScope scope(index);
-  int units = 0;
-  int local_bytes = 0;
-  check(OGIVE_RT(DeviceGetAttribute)(&units, OGIVE_RT_UNITS_ATTRIBUTE, index), "reading its limits");
-  check(OGIVE_RT(DeviceGetAttribute)(&local_bytes, OGIVE_RT_LOCAL_BYTES_ATTRIBUTE, index),
-        "reading its limits");
-  Context context{index, {static_cast<std::uint32_t>(units), 1024, static_cast<std::uint32_t>(local_bytes)}};
-  check(OGIVE_RT(StreamCreateWithFlags)(&context.side_stream, OGIVE_RT(StreamNonBlocking)),
-        "creating a stream");
+/// While a thread has no context, this may be a device that Ogive selected earlier.
+int runtime_device() {
+  int index = 0;
+  check(OGIVE_RT(GetDevice)(&index), "being selected");
+  return index;
+}
 
+#ifdef __HIPCC__
+
+ThreadState thread_state() {
+  return runtime_device();
+}
+
+std::optional<int> device_in(ThreadState state) {
+  return state;
+}
+
+void restore(ThreadState state) {
+  static_cast<void>(hipSetDevice(state));
+}
+
+int device_with_memory(const void* address) {
+  hipPointerAttribute_t attributes{};
+  const bool known = !failed(hipPointerGetAttributes(&attributes, address)) && OGIVE_RT_IS_MAPPED(attributes);
+  return known ? attributes.device : -1;
+}
+
+#else
+
+// A thread that has not used CUDA reports device 0, and cudaSetDevice(0) would start a context there, which
+// takes hundreds of megabytes. Only the driver's interface can tell that a thread has no context, and put it
+// back in that state. The runtime has loaded the driver by now; linking to it would make it a dependency.
+
+template <class... Arguments>
+struct DriverFunction {
+  explicit DriverFunction(const char* symbol)
+      : address(dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), symbol)) {
+    if (address == nullptr) detail::refuse<DeviceError>("cuda: the driver has no ", symbol);
+  }
+
+  CUresult operator()(Arguments... arguments) const {
+    return reinterpret_cast<CUresult (*)(Arguments...)>(address)(arguments...);
+  }
+
+  void* address;
+};
+
+struct Driver {
+  DriverFunction<CUcontext*> get_context{"cuCtxGetCurrent"};
+  DriverFunction<CUcontext> set_context{"cuCtxSetCurrent"};
+  DriverFunction<void*, CUpointer_attribute, CUdeviceptr> pointer_attribute{"cuPointerGetAttribute"};
+};
+
+const Driver& driver() {
+  static const Driver functions;
+  return functions;
+}
+
+ThreadState thread_state() {
+  CUcontext context = nullptr;
+  driver().get_context(&context);
+  return context;
+}
+
+std::optional<int> device_in(ThreadState state) {
+  return state != nullptr ? std::optional(runtime_device()) : std::nullopt;
+}
+
+void restore(ThreadState state) {
+  driver().set_context(static_cast<CUcontext>(state));
+}
+
+int device_with_memory(const void* address) {
+  int index = 0;
+  const CUresult result = driver().pointer_attribute(&index, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                                     reinterpret_cast<CUdeviceptr>(address));
+  return result == CUDA_SUCCESS ? index : -1;
+}
+
+#endif
+
+int current_device() {
+  require_device(0);
+  return device_in(thread_state()).value_or(0);
+}
+
+/// Runs `call` with a device current, from code that must not throw. A device that cannot be selected has
+/// failed, or the process is ending: either way there is nothing left on it to free or to wait for.
+template <class Call>
+void if_device_works(int index, Call call) noexcept {
+  try {
+    const DeviceScope scope(index);
+    call();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+[[noreturn]] void refuse_capture(const char* found) {
+  detail::refuse<DeviceError>("queue: expected a stream that is not being captured into a graph, found ",
+                              found, "; call Ogive before or after the capture");
+}
+
+OGIVE_RT(MemPool_t) make_pool(int index) {
   OGIVE_RT(MemPoolProps) properties{};
   properties.allocType = OGIVE_RT(MemAllocationTypePinned);
   properties.location = {OGIVE_RT(MemLocationTypeDevice), index};
-  check(OGIVE_RT(MemPoolCreate)(&context.pool, &properties), "creating a memory pool");
+  OGIVE_RT(MemPool_t) pool = nullptr;
+  check(OGIVE_RT(MemPoolCreate)(&pool, &properties), "creating a memory pool");
   std::uint64_t keep = pool_keeps_bytes;
   int chain_streams = 0;
-  check(OGIVE_RT(MemPoolSetAttribute)(context.pool, OGIVE_RT(MemPoolAttrReleaseThreshold), &keep),
+  check(OGIVE_RT(MemPoolSetAttribute)(pool, OGIVE_RT(MemPoolAttrReleaseThreshold), &keep),
         "creating a memory pool");
-  check(OGIVE_RT(MemPoolSetAttribute)(context.pool, OGIVE_RT(MemPoolReuseAllowInternalDependencies),
-                                      &chain_streams),
+  check(OGIVE_RT(MemPoolSetAttribute)(pool, OGIVE_RT(MemPoolReuseAllowInternalDependencies), &chain_streams),
         "creating a memory pool");
+  return pool;
+}
+
+Context make_context(int index) {
+  require_device(index);
+  const DeviceScope scope(index);
+  const RelaxedCaptureScope relaxed;
+  const auto attribute = [&](auto which) {
+    int value = 0;
+    check(OGIVE_RT(DeviceGetAttribute)(&value, which, index), "reading its limits");
+    return static_cast<std::uint32_t>(value);
+  };
+  Context context{index,
+                  {attribute(OGIVE_RT_UNITS_ATTRIBUTE), 1024, attribute(OGIVE_RT_LOCAL_BYTES_ATTRIBUTE)}};
+  check(OGIVE_RT(StreamCreateWithFlags)(&context.side_stream, OGIVE_RT(StreamNonBlocking)),
+        "creating a stream");
+  if (attribute(OGIVE_RT_POOLS_ATTRIBUTE) != 0) context.pool = make_pool(index);
   return context;
 }
 
@@ -82,16 +198,39 @@ const Context* context_of(int index) {
   return &contexts->at(index);
 }
 
+/// Memory that `stream` may use from here on. Without a pool, any stream may.
 void* allocate_on(const Context& context, NativeStream stream, std::size_t bytes) {
   void* memory = nullptr;
-  const auto error =
-      OGIVE_RT(MallocFromPoolAsync)(&memory, std::max<std::size_t>(bytes, 1), context.pool, stream);
+  const std::size_t size = std::max<std::size_t>(bytes, 1);
+  const auto error = context.pool != nullptr
+                         ? OGIVE_RT(MallocFromPoolAsync)(&memory, size, context.pool, stream)
+                         : OGIVE_RT(Malloc)(&memory, size);
   if (failed(error) && error == OGIVE_RT(ErrorMemoryAllocation)) {
     detail::refuse<OutOfDeviceMemory>(to_string({kind, context.index}), ": out of memory while allocating ",
                                       bytes, " bytes");
   }
   check(error, "allocating");
   return memory;
+}
+
+/// Memory that is freed with its last owner, who must outlast the work that uses it.
+std::shared_ptr<void> allocate_owned(const Context& context, std::size_t bytes) {
+  const auto release = [&context](void* memory) {
+    if_device_works(context.index, [&] {
+      const RelaxedCaptureScope relaxed;
+      static_cast<void>(context.pool != nullptr ? OGIVE_RT(FreeAsync)(memory, context.side_stream)
+                                                : OGIVE_RT(Free)(memory));
+    });
+  };
+  std::shared_ptr<void> memory(allocate_on(context, context.side_stream, bytes), release);
+  if (context.pool != nullptr) check(OGIVE_RT(StreamSynchronize)(context.side_stream), "allocating");
+  return memory;
+}
+
+/// The device on which to ask about an event. For one of the caller's, that is the caller's device.
+int device_of(const Signal& signal) {
+  if (signal.captured) refuse_capture("an event of one that is");
+  return signal.device ? *signal.device : current_device();
 }
 
 std::shared_ptr<detail::Backend> open_backend(int index, void* native) {
@@ -110,15 +249,19 @@ void check(OGIVE_RT(Error_t) error, const char* doing) {
 }
 
 DeviceScope::DeviceScope(int index) {
-  int current = 0;
-  check(OGIVE_RT(GetDevice)(&current), "being selected");
+  const ThreadState state = thread_state();
+  const std::optional<int> current = device_in(state);
   if (current == index) return;
   check(OGIVE_RT(SetDevice)(index), "being selected");
-  previous_ = current;
+  if (current.value_or(0) != index) previous_ = state;
 }
 
 DeviceScope::~DeviceScope() {
-  if (previous_ >= 0) static_cast<void>(OGIVE_RT(SetDevice)(previous_));
+  if (previous_) restore(*previous_);
+}
+
+void RelaxedCaptureScope::exchange() noexcept {
+  static_cast<void>(OGIVE_RT(ThreadExchangeStreamCaptureMode)(&other_mode_));
 }
 
 Stream::Stream(int index, NativeStream native) : context_(context_of(index)), native_(native) {}
@@ -135,47 +278,82 @@ const char* Stream::cannot_reach(const ArrayView& array) const {
   if (array.size() == 0) return nullptr;
   const DeviceScope scope(context_->index);
   OGIVE_RT_POINTER_ATTRIBUTES attributes{};
-  const bool known = !failed(OGIVE_RT(PointerGetAttributes)(&attributes, array.data()));
-  return known && OGIVE_RT_IS_MAPPED(attributes) ? nullptr : "a pointer that is not mapped on that device";
+  if (failed(OGIVE_RT(PointerGetAttributes)(&attributes, array.data())) || !OGIVE_RT_IS_MAPPED(attributes))
+    return "a pointer that is not mapped on that device";
+  // Managed memory, mapped host memory and a peer's memory all have an address on the current device.
+  if (attributes.device == context_->index || attributes.devicePointer != nullptr) return nullptr;
+  return "a pointer to memory of another GPU, with no peer access to it";
+}
+
+Stream Stream::capturable() const {
+  Stream stream = *this;
+  stream.capturable_ = true;
+  return stream;
+}
+
+bool Stream::check_capture() const {
+  auto status = OGIVE_RT(StreamCaptureStatusNone);
+  const auto error = OGIVE_RT(StreamIsCapturing)(native_, &status);
+  if (failed(error) && error == OGIVE_RT(ErrorStreamCaptureImplicit))
+    refuse_capture("the default stream, which waits for one that is");
+  check(error, "checking for stream capture");
+  const bool captured = status != OGIVE_RT(StreamCaptureStatusNone);
+  if (captured && !capturable_) refuse_capture("one that is");
+  return captured;
 }
 
 std::shared_ptr<void> Stream::allocate(std::size_t bytes) const {
   const DeviceScope scope(context_->index);
-  const NativeStream side = context_->side_stream;
-  std::shared_ptr<void> memory(allocate_on(*context_, side, bytes),
-                               [side](void* freed) { static_cast<void>(OGIVE_RT(FreeAsync)(freed, side)); });
-  check(OGIVE_RT(StreamSynchronize)(side), "allocating");
-  return memory;
+  const RelaxedCaptureScope relaxed;
+  check_capture();  // a graph would go on using the memory after its owner had freed it
+  return allocate_owned(*context_, bytes);
 }
 
 void Stream::copy_now(void* to, const void* from, std::size_t bytes) const {
   const DeviceScope scope(context_->index);
+  const RelaxedCaptureScope relaxed;
   check(OGIVE_RT(MemcpyAsync)(to, from, bytes, OGIVE_RT(MemcpyDefault), context_->side_stream), "copying");
   check(OGIVE_RT(StreamSynchronize)(context_->side_stream), "copying");
 }
 
 bool SignalState::ready() {
-  return OGIVE_RT(EventQuery)(signal_.get()) != OGIVE_RT(ErrorNotReady);
+  bool ended = true;
+  if_device_works(device_of(signal_), [&] {
+    const RelaxedCaptureScope relaxed;
+    ended = OGIVE_RT(EventQuery)(signal_.event.get()) != OGIVE_RT(ErrorNotReady);
+  });
+  return ended;
 }
 
 void SignalState::wait() {
-  check(OGIVE_RT(EventSynchronize)(signal_.get()), "running");
+  const DeviceScope scope(device_of(signal_));
+  const RelaxedCaptureScope relaxed;
+  check(OGIVE_RT(EventSynchronize)(signal_.event.get()), "running");
 }
 
-Steps::Steps(const Stream& stream, const Events& after) : stream_(stream), scope_(stream.context_->index) {
+Steps::Steps(const Stream& stream, const Events& after)
+    : stream_(stream), scope_(stream.context_->index), captured_(stream.check_capture()) {
   for (const Event& event : after) {
-    if (const auto* ours = dynamic_cast<const SignalState*>(detail::state_of(event))) {
-      check(OGIVE_RT(StreamWaitEvent)(stream_.native_, ours->signal().get(), 0), "ordering work");
-      awaits_events_ = true;
-    } else {
+    const auto* ours = dynamic_cast<const SignalState*>(detail::state_of(event));
+    if (ours == nullptr) {
       event.wait();
+      continue;
     }
+    const Signal& signal = ours->signal();
+    // A graph cannot depend on work outside it, and waiting for a captured event joins its capture.
+    if (captured_ && signal.device && !signal.captured) refuse_capture("one that is, after uncaptured work");
+    if (signal.captured && !stream.capturable_) refuse_capture("an event of one that is");
+    check(OGIVE_RT(StreamWaitEvent)(stream.native_, signal.event.get(), 0), "ordering work");
+    awaits_events_ = true;
+    if (signal.captured || !signal.device) captured_ = stream.check_capture();
   }
 }
 
 void* Steps::scratch(std::size_t bytes) {
-  scratch_.reserve(scratch_.size() + 1);
-  return scratch_.emplace_back(allocate_on(*stream_.context_, stream_.native_, bytes));
+  const Context& context = *stream_.context_;
+  if (context.pool == nullptr) return plain_scratch_.emplace_back(allocate_owned(context, bytes)).get();
+  pooled_scratch_.reserve(pooled_scratch_.size() + 1);
+  return pooled_scratch_.emplace_back(allocate_on(context, stream_.native_, bytes));
 }
 
 void Steps::zero(void* memory, std::size_t bytes) {
@@ -193,23 +371,28 @@ void Steps::wait() {
   awaits_events_ = false;
 }
 
-Signal Steps::finish(detail::Owners& /*held*/) {
-  free_scratch();
+Signal Steps::finish(detail::Owners& held) {
+  free_pooled_scratch();
+  held.insert(held.end(), plain_scratch_.begin(), plain_scratch_.end());
+  const int index = stream_.context_->index;
+  const auto destroy = [index](OGIVE_RT(Event_t) ended) {
+    if_device_works(index, [&] { static_cast<void>(OGIVE_RT(EventDestroy)(ended)); });
+  };
   OGIVE_RT(Event_t) event = nullptr;
   check(OGIVE_RT(EventCreateWithFlags)(&event, OGIVE_RT(EventDisableTiming)), "creating an event");
-  Signal signal(event, [](OGIVE_RT(Event_t) ended) { static_cast<void>(OGIVE_RT(EventDestroy)(ended)); });
+  Signal signal{{event, destroy}, index, captured_};
   check(OGIVE_RT(EventRecord)(event, stream_.native_), "recording an event");
   return signal;
 }
 
 void Steps::abandon() noexcept {
-  free_scratch();
-  static_cast<void>(OGIVE_RT(StreamSynchronize)(stream_.native_));
+  free_pooled_scratch();
+  if (!captured_) static_cast<void>(OGIVE_RT(StreamSynchronize)(stream_.native_));
 }
 
-void Steps::free_scratch() noexcept {
-  for (void* memory : scratch_) static_cast<void>(OGIVE_RT(FreeAsync)(memory, stream_.native_));
-  scratch_.clear();
+void Steps::free_pooled_scratch() noexcept {
+  for (void* memory : pooled_scratch_) static_cast<void>(OGIVE_RT(FreeAsync)(memory, stream_.native_));
+  pooled_scratch_.clear();
 }
 
 }  // namespace ogive::gpu
@@ -217,26 +400,23 @@ void Steps::free_scratch() noexcept {
 namespace ogive {
 
 Queue OGIVE_RT_QUEUE(gpu::NativeStream stream, int device) {
-  if (device < 0) {
-    gpu::require_device(0);
-    gpu::check(OGIVE_RT(GetDevice)(&device), "being selected");
-  }
-  return Queue(gpu::open_backend(device, stream));
+  return Queue(gpu::open_backend(device < 0 ? gpu::current_device() : device, stream));
 }
 
 Event detail::NativeEvent<OGIVE_RT(Event_t)>::wrap(OGIVE_RT(Event_t) event) {
-  return Event(std::make_shared<gpu::SignalState>(gpu::Signal(gpu::Signal(), event)));
+  return Event(std::make_shared<gpu::SignalState>(gpu::Signal{{std::shared_ptr<void>(), event}}));
 }
 
 OGIVE_RT(Event_t) detail::NativeEvent<OGIVE_RT(Event_t)>::unwrap(const Event& event) {
   const auto* ours = dynamic_cast<const gpu::SignalState*>(detail::state_of(event));
   if (ours == nullptr) refuse("event: expected an event of a ", name(gpu::kind), " queue, found another");
-  return ours->signal().get();
+  return ours->signal().event.get();
 }
 
 }  // namespace ogive
 
 extern "C" OGIVE_EXPORT const ogive::detail::BackendModule* ogive_backend_module() {
-  static const ogive::detail::BackendModule module{ogive::gpu::device_count, ogive::gpu::open_backend};
+  static const ogive::detail::BackendModule module{ogive::gpu::device_count, ogive::gpu::open_backend,
+                                                   ogive::gpu::device_with_memory};
   return &module;
 }

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "ogive/array_view.hpp"
@@ -15,12 +17,21 @@
 namespace ogive::gpu {
 
 using NativeStream = OGIVE_RT(Stream_t);
-using Signal = std::shared_ptr<std::remove_pointer_t<OGIVE_RT(Event_t)>>;
+
+/// The event that ends an operation.
+struct Signal {
+  std::shared_ptr<std::remove_pointer_t<OGIVE_RT(Event_t)>> event;
+  std::optional<int> device{};  ///< unknown for an event that the caller made
+  bool captured = false;        ///< recorded during stream capture, so that the host cannot wait for it
+};
 
 /// Throws DeviceError or OutOfDeviceMemory, saying what was being done, unless `error` is success.
 void check(OGIVE_RT(Error_t) error, const char* doing);
 
-/// Makes a device current for this thread, and then restores the caller's.
+/// What decides a thread's current device: an index in HIP, and in CUDA a driver context or null.
+using ThreadState = std::conditional_t<DeviceKind::OGIVE_RT_KIND == DeviceKind::hip, int, void*>;
+
+/// Makes a device current for this thread, and then restores the caller's without starting a context on it.
 class DeviceScope {
  public:
   explicit DeviceScope(int index);
@@ -29,7 +40,22 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
-  int previous_ = -1;
+  std::optional<ThreadState> previous_;
+};
+
+/// Lets this thread allocate, free and wait while some other stream is being captured into a graph. In the
+/// default capture mode those calls would invalidate that capture, and no call tells whether there is one.
+class RelaxedCaptureScope {
+ public:
+  RelaxedCaptureScope() { exchange(); }
+  RelaxedCaptureScope(const RelaxedCaptureScope&) = delete;
+  RelaxedCaptureScope& operator=(const RelaxedCaptureScope&) = delete;
+  ~RelaxedCaptureScope() { exchange(); }
+
+ private:
+  void exchange() noexcept;
+
+  OGIVE_RT(StreamCaptureMode) other_mode_ = OGIVE_RT(StreamCaptureModeRelaxed);
 };
 
 struct Context;
@@ -50,14 +76,22 @@ class Stream {
   const void* context() const { return context_; }
   const char* cannot_reach(const ArrayView& array) const;
 
+  /// The same stream, for Steps that only order events. All others are refused during stream capture.
+  Stream capturable() const;
+
   /// These wait for no work of the caller's.
   std::shared_ptr<void> allocate(std::size_t bytes) const;
   void copy_now(void* to, const void* from, std::size_t bytes) const;
 
  private:
   friend class Steps;
+
+  /// Whether the stream is being captured, which is an error unless it is capturable. Needs a DeviceScope.
+  bool check_capture() const;
+
   const Context* context_;
   NativeStream native_;
+  bool capturable_ = false;
 };
 
 class Steps {
@@ -76,18 +110,21 @@ class Steps {
   }
 
   void wait();
-  /// Scratch is freed in stream order, so nothing is added to `held`.
+  /// Scratch from a memory pool is freed in stream order. Any other is added to `held`.
   Signal finish(detail::Owners& held);
   /// After a failure: waits for the steps so far, so that their memory can go.
   void abandon() noexcept;
 
  private:
-  void free_scratch() noexcept;
+  void free_pooled_scratch() noexcept;
 
   const Stream& stream_;
   DeviceScope scope_;
+  RelaxedCaptureScope relaxed_;
+  bool captured_;
   bool awaits_events_ = false;
-  std::vector<void*> scratch_;
+  std::vector<void*> pooled_scratch_;
+  std::vector<std::shared_ptr<void>> plain_scratch_;
 };
 
 }  // namespace ogive::gpu

@@ -19,6 +19,16 @@ void copy_elements(Submission& submission, const ArrayView& from, const ArrayVie
   }
 }
 
+/// The same queue, but with stream capture allowed, if its runtime has such a thing.
+template <class AnyStream>
+AnyStream capturable(const AnyStream& stream) {
+  if constexpr (requires { stream.capturable(); }) {
+    return stream.capturable();
+  } else {
+    return stream;
+  }
+}
+
 class GpuBackend final : public detail::Backend {
  public:
   explicit GpuBackend(Stream stream) : stream_(std::move(stream)) { tuning.limits = stream_.limits(); }
@@ -31,11 +41,13 @@ class GpuBackend final : public detail::Backend {
     return submit(after, [&](Submission& submission) { copy_elements(submission, from, to); });
   }
 
+  /// With no memory to hold, this can be captured in a graph, as the generic kernels that it follows can.
   Event retire(const Events& steps, const detail::Owners& owners) override {
-    return submit(steps, [&](Submission& submission) {
-      for (const auto& owner : owners) submission.hold(owner);
-      submission.report_errors_of(steps);
-    });
+    Stream stream = owners.empty() ? capturable(stream_) : stream_;
+    Submission submission(stream, tuning, steps);
+    for (const auto& owner : owners) submission.hold(owner);
+    submission.report_errors_of(steps);
+    return submission.finish();
   }
 
   Event histogram(const detail::HistogramJob& job, const Events& after) override {

@@ -2,7 +2,9 @@
 
 // src/gpu/ is compiled once for each GPU back end, against that back end's "runtime.hpp". It provides
 //   Stream   a queue: may_be_cpu, device(), limits(), group_limit<Kernel>(), context(), cannot_reach(view),
-//            and memory that needs no ordering: allocate(bytes), copy_now(to, from, bytes)
+//            and memory that needs no ordering: allocate(bytes), copy_now(to, from, bytes). A runtime
+//            with stream capture refuses to work during one, and also has capturable(): the same queue, for
+//            Steps that only order events
 //   Steps    the ordered steps of one operation: scratch, zero, copy, launch, wait, then finish or abandon
 //   Signal   what finish returns, for a SignalState (signal_state.hpp) to wait on
 

@@ -66,9 +66,16 @@ else()
 endif()
 
 if(OGIVE_CUDA)
-  ogive_test_program(ogive_tests_cuda ogive::cuda generic/stream_test.cu generic/drop_in_test.cu generic/cub_test.cu)
+  ogive_test_program(ogive_tests_cuda ogive::cuda generic/stream_test.cu generic/drop_in_test.cu generic/cub_test.cu
+    generic/environment_test.cu cuda/capture_test.cu)
   ogive_add_test(generic.cuda ogive_tests_cuda "-DropInSizes.*")
   ogive_add_test(drop_in_sizes.cuda ogive_tests_cuda "DropInSizes.*")
+  # The back end's own objects, with a stand-in for every call of the runtime but those that register kernels.
+  ogive_test_program(ogive_tests_fake_cuda "ogive;CUDA::cudart;${CMAKE_DL_LIBS}"
+    cuda/runtime_test.cpp cuda/fake_runtime.cpp $<TARGET_OBJECTS:ogive_cuda>)
+  target_link_options(ogive_tests_fake_cuda PRIVATE LINKER:--wrap=dlsym)
+  set_target_properties(ogive_tests_fake_cuda PROPERTIES CUDA_RUNTIME_LIBRARY None)
+  ogive_add_test(fake_runtime.cuda ogive_tests_fake_cuda "*")
   add_library(ogive_cxx17 OBJECT generic/cxx17.cu)
   target_include_directories(ogive_cxx17 PRIVATE ${PROJECT_SOURCE_DIR}/include)
   set_target_properties(ogive_cxx17 PROPERTIES CUDA_STANDARD 17)

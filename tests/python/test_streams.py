@@ -1,9 +1,11 @@
 """Work on device arrays follows a slow producer on the caller's own stream or queue."""
 
+import contextlib
 import types
 
 import numpy as np
 import pytest
+from calls_on_a_device import CALLS, VALUES, flattened
 
 import ogive
 
@@ -104,6 +106,76 @@ def test_later_work_on_the_callers_stream_follows_the_call(gpu, operation):
             found = gpu.get(consumed)
         gpu.synchronize()
         np.testing.assert_allclose(found, expected(values, POINTS), rtol=TOLERANCE[found.dtype.kind])
+
+
+@pytest.fixture(params=["torch", "cupy-relaxed", "cupy-global"])
+def graphs(request):
+    """One library. `capture` records `x += 1` on each side of its block, and replays the graph twice."""
+    if request.param == "torch":
+        library = request.getfixturevalue("torch_on_gpu")
+        put, get = lambda x: library.tensor(x, device="cuda"), lambda x: x.cpu().numpy()
+        synchronize = library.cuda.synchronize
+
+        @contextlib.contextmanager
+        def replayed_twice():
+            graph = library.cuda.CUDAGraph()
+            with library.cuda.graph(graph):
+                yield
+            graph.replay()
+            graph.replay()
+            synchronize()
+    else:
+        library = request.getfixturevalue("cupy")
+        put, get, runtime = library.asarray, library.asnumpy, library.cuda.runtime
+        synchronize = runtime.deviceSynchronize
+        mode = getattr(runtime, "streamCaptureMode" + request.param.partition("-")[2].title())
+
+        @contextlib.contextmanager
+        def replayed_twice():
+            with library.cuda.Stream(non_blocking=True) as stream:
+                stream.begin_capture(mode)
+                try:
+                    yield
+                finally:
+                    graph = stream.end_capture()
+                graph.launch()
+                graph.launch()
+                synchronize()
+
+    @contextlib.contextmanager
+    def capture():
+        x = put(np.zeros(3, np.float32))
+        x += 1  # compiles and loads the kernel
+        synchronize()
+        with replayed_twice():
+            x += 1
+            yield
+            x += 1
+        assert get(x).tolist() == [5, 5, 5]
+
+    return types.SimpleNamespace(put=put, get=get, capture=capture)
+
+
+@pytest.mark.parametrize("prepare", CALLS.values(), ids=CALLS)
+def test_a_call_during_capture_is_refused_and_the_graph_still_replays(graphs, prepare):
+    call = prepare(graphs.put)
+    before = flattened(call())
+    with (
+        graphs.capture(),
+        pytest.raises(ogive.DeviceError, match="expected a stream that is not being captured"),
+    ):
+        call()
+    for found, expected in zip(flattened(call()), before, strict=True):
+        np.testing.assert_array_equal(graphs.get(found), graphs.get(expected))
+
+
+def test_host_arrays_run_at_once_while_another_stream_is_captured(graphs):
+    dropped = ogive.Histogram(ogive.Even(4, 0, 4), device="cuda")
+    dropped.fill(VALUES)
+    with graphs.capture():
+        counts, _ = ogive.histogram(VALUES, [0, 1, 2.5, 4], device="cuda")
+        del dropped  # frees device memory
+    assert counts.tolist() == [2, 3, 1]
 
 
 def test_work_follows_jaxs_pending_computation_and_precedes_its_next(on_jax, operation):

@@ -17,18 +17,24 @@ class detail::Execution<OGIVE_RT(Stream_t)> : public DeviceExecution<Execution<O
   /// From here on the stream itself keeps the order.
   Execution(OGIVE_RT(Stream_t) stream, const Events& after)
       : DeviceExecution(OGIVE_RT_QUEUE(stream), after), stream_(stream) {
+    // This fails for the default stream while a blocking stream is captured, which a launch would invalidate.
+    auto status = OGIVE_RT(StreamCaptureStatusNone);
+    check(OGIVE_RT(StreamIsCapturing)(stream, &status), "checking for stream capture");
     if (!after.empty()) retire(queue(), after, {});
   }
 
   template <class Make, class In, class Out>
   void launch(gpu::Grid grid, Make make, In in, Out out) {
-    const auto error = gpu::launch(stream_, grid, make(in, out));
-    if (error == OGIVE_RT(Success)) return;
-    throw DeviceError(to_string(queue().device()) +
-                      " failed while launching a kernel: " + OGIVE_RT(GetErrorString)(error));
+    check(gpu::launch(stream_, grid, make(in, out)), "launching a kernel");
   }
 
  private:
+  void check(OGIVE_RT(Error_t) error, const char* doing) const {
+    if (error == OGIVE_RT(Success)) return;
+    throw DeviceError(to_string(queue().device()) + " failed while " + doing + ": " +
+                      OGIVE_RT(GetErrorString)(error));
+  }
+
   OGIVE_RT(Stream_t) stream_;
 };
 
