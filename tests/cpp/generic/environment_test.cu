@@ -99,8 +99,9 @@ struct CountingResource {
 
 TEST_F(Environment, MayHoldAStreamAndAMemoryResource) {
   Usage usage;
-  const execution::env env{execution::prop{::cuda::get_stream, ::cuda::stream_ref(native())},
-                           execution::prop{::cuda::mr::get_memory_resource, CountingResource{&usage}}};
+  const execution::prop stream{::cuda::get_stream, ::cuda::stream_ref(native())};
+  const execution::prop resource{::cuda::mr::get_memory_resource, CountingResource{&usage}};
+  const execution::env env{stream, resource};
   expect_all_four_right(execution::env<>{});
   expect_all_four_right(env);
   expect_captured_on_own_stream(env);
