@@ -1,11 +1,16 @@
 """Files as people save them, and what the command says about those that it cannot read."""
 
+import bz2
 import decimal
 import gzip
 import io
+import lzma
 import os
 import pathlib
+import pickle
+import sqlite3
 import sys
+import tarfile
 import types
 
 import numpy as np
@@ -39,6 +44,9 @@ SAME = {
     "trailing separators": CLEAN.replace("\n", ",\n").replace("year,", "year"),
     "spellings": CLEAN.replace("-", "\u2212").replace("700", "+7E2"),
     "json": '\ufeff{"mass": 1250.5}\r\n\r\n{"other": 1}\n{"mass": "-3.25"}\n{"a": [1], "mass": 700}',
+    "json array": '\ufeff[\r\n {\n"mass": 1250.5, "a": "\\n\\",]"\n},\n{},{"mass":"-3.25"},\n{"mass": 700}]',
+    "aligned": CLEAN.replace(",", "  \t ").replace("\n", " \n  "),
+    "comments": "# Birds, by mass\n%\n" + CLEAN,
 }
 
 
@@ -135,6 +143,119 @@ def test_standard_input_takes_every_format(cli, monkeypatch, kind):
     assert_histogram(cli.json("hist", "-", "-c", "x"), *np.histogram(np.arange(9)))
 
 
+def compress(codec, content):
+    if codec == "zstd":
+        return pytest.importorskip("pyarrow").compress(content, "zstd", asbytes=True)
+    return {"gzip": gzip, "bz2": bz2, "xz": lzma}[codec].compress(content)
+
+
+@pytest.mark.parametrize("codec", ["gzip", "zstd", "bz2", "xz"])
+def test_compressed_files_are_read_whole_or_refused(cli, codec):
+    if codec == "zstd" and sys.version_info < (3, 14):
+        pytest.importorskip("backports.zstd")
+    for kind in ("csv", "jsonl", "npy"):
+        content = pathlib.Path(save(kind, x=np.arange(99))).read_bytes()
+        packed = compress(codec, content[:50]) + compress(codec, content[50:])  # as `cat` joins them
+        assert_histogram(cli.json("hist", write(packed, "packed"), "-c", "x"), *np.histogram(np.arange(99)))
+    assert "could not decompress" in cli.error("hist", write(packed[:-9], "cut"), "-c", "x")
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        (f"[{2**62}, null, {2**62 + 1},\n{2**62 + 4}]", 0),
+        ("[[0, 2.5], [0], [0, 3.5],\n [0, 6.5]\n]", 1),
+        ("[2, 0]\n[null, 0]\n[3, 0]\n[6, 0]\n", 0),
+    ],
+    ids=["values", "rows", "lines"],
+)
+def test_json_arrays_have_numbered_columns(cli, content, column):
+    result = cli.json("hist", write(content), "-c", column, "--diff")
+    assert_histogram(result, *np.histogram([1, 3]))
+    assert result["skipped"] == 1
+
+
+def test_other_formats_are_named(cli):
+    np.savez("a.npz", [1])
+    with tarfile.open("a.tar.gz", "w:gz") as archive:
+        archive.add(write(CLEAN))
+    with sqlite3.connect("a.db") as database:
+        database.execute("CREATE TABLE t (x)")
+    database.close()
+    pa = pytest.importorskip("pyarrow")
+    pytest.importorskip("pyarrow.feather").write_feather(pa.table({"x": [1]}), "a.arrow")
+    write(pickle.dumps([1]), "a.pkl")
+    write(b"\x89HDF\r\n\x1a\n\0", "a.h5")
+    write("<!DOCTYPE html>\n<p>Not found\n", "a.csv")
+    names = {"npz": "zip", "tar.gz": "tar", "db": "SQLite", "arrow": "Feather", "pkl": "pickle", "h5": "HDF"}
+    for suffix, name in (names | {"csv": "HTML"}).items():
+        assert name in cli.error("hist", f"a.{suffix}", "-c", "x").partition("found")[2]
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet", "npy"])
+@pytest.mark.parametrize(("dtype", "mark"), [("f8", "-9999"), ("i8", "-9999.0"), ("f8", "-9.999e3")])
+def test_a_missing_value_matches_however_it_is_spelled(cli, kind, dtype, mark):
+    result = cli.json("hist", save(kind, x=np.array([1, -9999, 4], dtype)), "--na", mark, "--bins", 1)
+    assert (result["edges"], result["skipped"]) == ([1, 4], 1)
+
+
+@pytest.mark.parametrize(
+    ("values", "mark", "skipped"),
+    [
+        (np.array([1, -99.9], "f4"), "-99.9", 1),
+        (np.array([1, 255], "u1"), "-1", 0),
+        (np.array([1, 2]), "1.5", 0),
+        (np.array([1, 2**62, 2**62 + 1]), 2**62 + 1, 1),
+        (np.array([1, np.inf], "f4"), "1e300", 0),
+        (np.array([1, np.inf]), "inf", 1),
+    ],
+)
+def test_a_missing_value_matches_no_other_number(cli, values, mark, skipped):
+    assert cli.json("hist", save("npy", x=values), "--na", mark, "--range", 0, 9)["skipped"] == skipped
+
+
+def test_a_missing_value_may_have_a_decimal_comma(cli):
+    file = write("x\n-99,90\n1,5\n-999\n")
+    assert cli.json("hist", file, "--decimal", ",", "--na", "-99,9", "--bins", 1)["edges"] == [-999, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "option"),
+    [
+        ("csv", "x --diff", "--unit d"),
+        ("csv", "t", "--unit d"),
+        ("csv", "x", "--date-format %d/%m/%Y"),
+        ("csv", "t", "--decimal ,"),
+        ("jsonl", "t", "--thousands ."),
+        ("jsonl", "x", "--skip 0"),
+        ("jsonl", "x", "--separator ;"),
+        ("parquet", "x", "--date-format %Y%m%d"),
+        ("parquet", "x", "--encoding utf-8"),
+        ("parquet", "t", "--na 0"),
+        ("npy", "x", "--na none"),
+        ("npy", "x", "--decimal ,"),
+        ("npy", "x", "--no-header"),
+    ],
+)
+def test_an_option_with_no_effect_is_refused(cli, kind, column, option):
+    file = save(kind, x=np.array([20260131, 20260201]), t=np.array(["2026-01-31", "2026-02-01"], "M8[D]"))
+    assert cli.json("hist", file, "-c", *column.split())["rows"] == 2
+    message = cli.error("hist", file, "-c", *column.split(), *option.split())
+    assert f"{option.split()[0]}: has no effect" in message
+
+
+def test_an_option_needs_only_one_column_to_act_on(cli):
+    file = write("t;x\n20260131;0,5\n20260201;1\n20260204;3\n")
+    options = "--diff", "--unit", "d", "--date-format", "%Y%m%d", "--decimal", ",", "--bins", 1
+    assert cli.json("hist", file, "-c", "t", "-c", "x", *options)["edges"] == [[1, 3], [0.5, 2]]
+
+
+def test_the_first_bad_cell_is_named_whichever_block_is_parsed_first(cli):
+    cli.use_small_batches()
+    file = write("x\n" + "NA\n" * 1000 + "1\n" * 749 + "2026-01-01\n" * 300 + "bad\n" * 1000)
+    assert "expected numbers, found '2026-01-01' in row 1750" in cli.error("hist", file)
+
+
 def test_parquet_types_and_names(cli):
     pa = pytest.importorskip("pyarrow")
     columns = {
@@ -180,7 +301,13 @@ def test_parquet_types_and_names(cli):
         ('x,y\n1,2\n"3,4\n5,6\n', "-c x", "closing quote"),
         ('{"x": 1}\n{"x": 2\n', "-c x", """found '{"x": 2'"""),
         ('{"x": true}\n', "-c x", "found 'true'"),
-        (gzip.compress(b"x\n1\n", mtime=0), "", "zcat"),
+        ('[{"x": 1}, {"x": 2', "-c x", "one whole JSON array"),
+        ('[{"x": 1}]\n{"x": 2}', "-c x", "one whole JSON array"),
+        ('{\n "rows": [{"x": 1}]\n}', "-c x", "jq"),
+        ('{"type": "FeatureCollection", "features": []}', "-c x", "GeoJSON"),
+        ('{"type": "FeatureCollection", "features": [\n{}]}', "-c x", "GeoJSON"),
+        ("[]", "-c x", "found none"),
+        ("x,y\ns,m\n1,2\n", "-c y", "gives units"),
         ("x\n1\ninf\n", "", "pass --range"),
         ("x\n1\n", "--diff", "at least two"),
         (f"x\n{2**63 - 1}\n-5\n", "--diff", "fit 64 bits"),

@@ -84,18 +84,26 @@ def test_bars_fall_back_to_ascii(monkeypatch):
 
 
 #: Unlike getrusage, this leaves out what the parent held when it forked.
-MEASURED = "from ogive._cli.main import main; main(); print(open('/proc/self/status').read())"
+MEASURED = """
+import os
+from ogive._cli.main import main
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # each core holds a block of the file
+main()
+print(open("/proc/self/status").read())
+"""
 
 
-@pytest.mark.parametrize("kind", ["csv", "npy"])
+@pytest.mark.parametrize("kind", ["csv", "json", "npy"])
 def test_memory_does_not_grow_with_the_file(kind):
     peaks = []
-    for megabytes in (8, 80):
+    for megabytes in (16, 96):
         if kind == "npy":
             np.save("t.npy", np.ones((megabytes * 2**17, 1)))
+        elif kind == "json":
+            pathlib.Path("t.json").write_text(json.dumps([[1, "a" * 1017]] * (megabytes * 1024)))
         else:
-            pathlib.Path("t.csv").write_text("0,note\n" + f"1,{'a' * 1021}\n" * (megabytes * 1024))
-        arguments = [sys.executable, "-c", MEASURED, "hist", f"t.{kind}", "-c", "0"]
+            pathlib.Path("t.csv").write_text("x,note\n" + f"1,{'a' * 1021}\n" * (megabytes * 1024))
+        arguments = [sys.executable, "-c", MEASURED, "hist", f"t.{kind}", "-c", "x" if kind == "csv" else "0"]
         status = subprocess.run(arguments, capture_output=True, text=True)
         assert status.stderr == ""
         peaks.append(int(re.search(r"VmHWM:\s*(\d+) kB", status.stdout)[1]) / 1024)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ogive._cli.table import UNITS, Options
+from ogive._cli.text import ALIGNED
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,30 +53,41 @@ def _table_command(commands: Any, name: str, summary: str) -> _Parser:
         epilog="With two columns, give an option of an axis once for both, or once for each.",
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, Parquet, JSON Lines or .npy; - is standard input")
+    add("file", metavar="FILE", help="a text table, JSON, Parquet or .npy; - is standard input")
     add("-c", "--column", action="append", default=[], help="the column's name; give two for 2-D")
     add("--range", nargs=2, type=_limit, action="append", metavar=("LO", "HI"), help="numbers, times or auto")
     add("--weights", metavar="COLUMN", help="the column of each row's weight")
     add("--diff", action="store_true", help="use the differences between successive rows")
-    add("--unit", choices=UNITS, default="s", help="the unit of gaps between times (default: s)")
+    add("--unit", choices=UNITS, help="the unit of gaps between times (default: s)")
     add("--format", choices=["bars", "json", "csv"], default="bars", help="what to print (default: bars)")
     add("--plot", metavar="FILE", help="also save a picture, such as a .png, .svg or .pdf")
     add("--device", help="where to compute: a name from 'ogive devices'")
 
     add = parser.add_argument_group("reading text").add_argument
-    add("--separator", type=_separator, metavar="CHAR", help="what divides the cells; 'tab' is a tab")
+    add("--separator", type=_separator, metavar="CHAR", help="what divides the cells, or 'tab' or 'spaces'")
     add("--skip", type=_whole_number, metavar="N", help="how many lines are above the header")
     add("--no-header", action="store_true", help="no row has names: the columns are 0, 1, ...")
-    add("--encoding", type=_encoding, default="utf-8", help="such as utf-16 or cp1252 (default: utf-8)")
+    add("--comment", metavar="CHARS", help="skip lines that start with one of these; '' skips none")
+    add("--encoding", type=_encoding, help="such as utf-16 or cp1252 (default: utf-8)")
     add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark: . (default) or ,")
     add("--thousands", choices=[",", ".", " ", "'", "_"], metavar="CHAR", help="the mark between thousands")
     add("--date-format", metavar="FORMAT", help="how times are written, such as %%d/%%m/%%Y")
-    add("--na", action="append", default=[], metavar="TEXT", help="more text that marks a missing value")
+    add(
+        "--na",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="text or a number that marks a missing value",
+    )
     return parser
 
 
 def _check(options: Options, parser: argparse.ArgumentParser) -> None:
-    """Also gives each option of an axis an entry for every axis."""
+    """Also records which options were `given`, and gives each option of an axis an entry for every axis."""
+    options.given = {
+        name for name, value in vars(options).items() if value is not False and value not in (None, [])
+    }
+    options.unit, options.encoding = options.unit or "s", options.encoding or "utf-8"
     axes = max(len(options.column), 1)
     if axes > 2:
         parser.error(f"-c: expected one or two columns, found {axes}")
@@ -128,9 +140,11 @@ def _limit(text: str) -> int | float | np.datetime64 | None:
 
 
 def _separator(text: str) -> str:
+    if text == "spaces":
+        return ALIGNED
     separator = "\t" if text in ("tab", r"\t") else text
     if len(separator) != 1 or separator in '"\r\n':
-        raise _refusal("one character other than a quote, or 'tab'", text)
+        raise _refusal("one character other than a quote, 'tab' or 'spaces'", text)
     return separator
 
 

@@ -1,7 +1,7 @@
 """Casts text to numbers and times. DuckDB's own guesses would round fractions and drop nanoseconds."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,49 @@ _OTHER_TIME = re.compile(
     r"|.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\d.*",
     re.IGNORECASE,
 )
+#: A number or a time in any spelling that some option reads.
+_VALUE = re.compile(
+    r"[-+\u2212]?((\d+([.,'\u2019_\s]\d{3})*([.,]\d+|\.)?|[.,]\d+)(e[-+\u2212]?\d+)?|inf(inity)?)"
+    rf"|{_ISO_TIME}|\d+(?P<mark>[-/.])\d+(?P=mark)\d+( \d+:[\d:.]+(?-i: [A-Z]{{2,4}})?)?",
+    re.IGNORECASE,
+)
+_DIGIT = re.compile(r"\d")
 #: Microseconds whose nanoseconds fit 64 bits.
 _NANOSECOND_REACH = 2**63 // 1000 - 1
+
+
+class CellSyntax:
+    """Tells values from other text in a file's first rows, before any column is read."""
+
+    def __init__(self, database: Database, options: Options) -> None:
+        self._database, self._options = database, options
+        self._missing = set(_missing_marks(options))
+        # A spreadsheet's "#N/A" or "#DIV/0!", or a mark of a missing value, starts no comment.
+        cells = ["#N/A", "#[A-Z/0]+[!?]", *(re.escape(na) + "(?![^\\s,;|])" for na in options.na if na)]
+        marks = "#%" if options.comment is None else options.comment
+        self.comment = f" *(?!{'|'.join(cells)})[{re.escape(marks)}]" if marks else "(?!)"
+
+    def is_comment(self, line: str) -> bool:
+        return re.match(self.comment, line) is not None
+
+    def count(self, cells: list[str]) -> tuple[int, int]:
+        """How many of the cells are values, and how many are other text that marks no missing value."""
+        present = [cell for cell in cells if cell.lower() not in self._missing]
+        others = [cell for cell in present if not _VALUE.fullmatch(cell)]
+        words = len(others)
+        if self._options.date_format is not None and (dated := list(filter(_DIGIT.search, others))):
+            texts = f"unnest([{', '.join(map(literal, dated))}]) AS texts(t)"
+            words -= self._database.rows(f"SELECT count({_microseconds(self._options)}) FROM {texts}")[0][0]
+        return len(present) - words, words
+
+
+class Converted(NamedTuple):
+    """One batch of a column of text, after `TextColumn.convert`."""
+
+    tried: list[str]  # the dtypes that the column could have when the batch was begun
+    left: list[str]  # those from the first that holds every cell
+    values: np.ma.MaskedArray[Any, Any]
+    failure: tuple[int, str] | None = None  # the row and text of a cell that no dtype holds
 
 
 class TextColumn:
@@ -32,33 +73,45 @@ class TextColumn:
         self._name, self._options = name, options
         self._dtypes: list[str] = []  # those still possible; empty until a value is seen
 
-    def read(self, database: Database, cell: str, rows_before: int) -> np.ma.MaskedArray[Any, Any]:
-        """The column `cell` of the table `cells`."""
-        missing = ", ".join(literal(text.strip().lower()) for text in ["", "NA", "NaN", *self._options.na])
+    def convert(self, database: Database, cell: str) -> Converted:
+        """The column `cell` of the table `cells`. Batches may be converted at once, on several threads."""
+        missing = ", ".join(map(literal, _missing_marks(self._options)))
         database.rows(f"""
-            CREATE OR REPLACE TABLE texts AS
+            CREATE OR REPLACE TEMP TABLE texts AS
             SELECT CASE WHEN lower(t) NOT IN ({missing}) THEN t END AS t
             FROM (SELECT {trimmed(cell)} AS t FROM cells)""")
         dtypes = self._dtypes or self._first_dtypes(database)
         for number, dtype in enumerate(dtypes or _NUMBERS):
             values, present = database.arrays(f"SELECT {self._cast(dtype)}, t IS NOT NULL FROM texts")
             failed = np.ma.getmaskarray(values) & present
+            column = np.ma.masked_array(np.ma.getdata(values).view(dtype), ~present)
             if not failed.any():
-                widened = self._dtypes and number > 0
-                self._dtypes = dtypes[number:]
-                if widened:
-                    raise Widened
-                return np.ma.masked_array(np.ma.getdata(values).view(dtype), ~present)
+                return Converted(dtypes, dtypes[number:], column)
         row = int(failed.argmax())
         [(text,)] = database.rows(f"FROM texts LIMIT 1 OFFSET {row}")
-        expected = "times" if dtypes[0] in _TIMES else "numbers"
-        raise ValueError(
-            f"column {self._name!r}: expected {expected}, found {shown(text)} "
-            f"in row {rows_before + row + 1}; {self._advice(text, expected)}"
-        )
+        return Converted(dtypes, [], column, (row, text))
+
+    def accept(self, batch: Converted, rows_before: int) -> np.ma.MaskedArray[Any, Any]:
+        """The values of a converted batch. Batches must be accepted in file order."""
+        known = self._dtypes
+        if known and batch.tried != known:  # it was begun before an earlier batch settled the dtype
+            raise Widened
+        if batch.failure:
+            row, text = rows_before + batch.failure[0] + 1, batch.failure[1]
+            expected = "times" if batch.tried[0] in _TIMES else "numbers"
+            raise ValueError(
+                f"column {self._name!r}: expected {expected}, found {shown(text)} "
+                f"in row {row}; {self._advice(text, expected, row)}"
+            )
+        self._dtypes = batch.left
+        if known and batch.left != known:
+            raise Widened
+        return batch.values
 
     def _first_dtypes(self, database: Database) -> list[str]:
-        first = database.rows(f"SELECT {self._microseconds()} FROM (FROM texts WHERE t IS NOT NULL LIMIT 1)")
+        first = database.rows(
+            f"SELECT {_microseconds(self._options)} FROM (FROM texts WHERE t IS NOT NULL LIMIT 1)"
+        )
         if not first:
             return []
         return _NUMBERS if first[0][0] is None else _TIMES
@@ -66,7 +119,7 @@ class TextColumn:
     def _cast(self, dtype: str) -> str:
         """SQL for the value of the text `t`, which is NULL if the dtype cannot hold it."""
         if dtype in _TIMES:
-            micro = self._microseconds()
+            micro = _microseconds(self._options)
             nano = r"rpad(regexp_extract(t, '\.\d{6}(\d{1,3})', 1), 3, '0')::BIGINT"
             if dtype == "datetime64[us]":
                 return rf"CASE WHEN NOT regexp_matches(t, '\.\d{{6}}0?0?[1-9]') THEN {micro} END"
@@ -88,20 +141,12 @@ class TextColumn:
             text = f"CASE WHEN regexp_full_match({text}, {grouped}) THEN {joined} ELSE {text} END"
         return f"translate({text}, ',.', '.,')" if decimal == "," else text
 
-    def _microseconds(self) -> str:
-        unspaced = r"regexp_replace(t, ' ([Z+-])', '\1')"
-        iso = f"CASE WHEN regexp_full_match(t, '{_ISO_TIME}') THEN TRY_CAST({unspaced} AS TIMESTAMPTZ) END"
-        if self._options.date_format is None:
-            return f"epoch_us({iso})"
-        # %n would round the nanoseconds, which `_cast` adds.
-        pattern = literal(self._options.date_format.replace("%n", "%f"))
-        return rf"epoch_us(try_strptime(regexp_replace(t, '(\.\d{{6}})\d+', '\1'), {pattern}))"
-
-    def _advice(self, text: str, expected: str) -> str:
+    def _advice(self, text: str, expected: str, row: int) -> str:
         if expected == "numbers" and (advice := _advice_on_marks(text)):
             return advice
         if not _OTHER_TIME.fullmatch(text):
-            return "if that marks a missing value, pass it as --na"
+            units = ", or that row gives units" if row == 1 else ""
+            return f"if that marks a missing value{units}, pass it as --na"
         if self._options.date_format is not None:
             return f"it does not fit --date-format {self._options.date_format!r}"
         if re.fullmatch(_ISO_TIME, text):
@@ -113,6 +158,21 @@ def trimmed(text: str) -> str:
     """SQL for `text` with no spaces round it. Looking first is several times as fast as always trimming."""
     tests = [f"{end}({text}, '{space}')" for end in ("starts_with", "ends_with") for space in _SPACES]
     return f"CASE WHEN {' OR '.join(tests)} THEN trim({text}, '{_SPACES}') ELSE {text} END"
+
+
+def _microseconds(options: Options) -> str:
+    """SQL for the time that the text `t` gives, or NULL."""
+    unspaced = r"regexp_replace(t, ' ([Z+-])', '\1')"
+    iso = f"CASE WHEN regexp_full_match(t, '{_ISO_TIME}') THEN TRY_CAST({unspaced} AS TIMESTAMPTZ) END"
+    if options.date_format is None:
+        return f"epoch_us({iso})"
+    # %n would round the nanoseconds, which `_cast` adds.
+    pattern = literal(options.date_format.replace("%n", "%f"))
+    return rf"epoch_us(try_strptime(regexp_replace(t, '(\.\d{{6}})\d+', '\1'), {pattern}))"
+
+
+def _missing_marks(options: Options) -> list[str]:
+    return [text.strip().lower() for text in ["", "NA", "NaN", *options.na]]
 
 
 def _advice_on_marks(text: str) -> str | None:

@@ -1,6 +1,13 @@
-"""DuckDB, kept off the network and the disk, with its errors made short."""
+"""DuckDB, kept off the network and the disk, run on all cores, with its errors made short."""
 
-from typing import Any
+import collections
+import concurrent.futures
+import contextlib
+import copy
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any, TypeVar
 
 from ogive._cli.table import shown
 from ogive._extras import require
@@ -10,8 +17,9 @@ _SETTINGS = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "temp_directory": "",
-    "threads": 1,  # each thread would hold buffers of its own
+    "threads": 1,  # a query runs on the thread that asks for it, and `each_block` asks on several
 }
+_T = TypeVar("_T")
 
 
 class Database:
@@ -25,16 +33,42 @@ class Database:
         self.name = name
         self._duckdb = require("duckdb", "cli", f"reading {name}")
         self._connection = self._duckdb.connect(config=_SETTINGS)
-        self._connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        self._connection.execute("SET Calendar = 'gregorian'")
+        self._connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+        self._connection.execute("SET enable_progress_bar = false")
         if self.rows("FROM duckdb_settings() WHERE name = 'enable_external_file_cache'"):
             self._connection.execute("SET enable_external_file_cache = false")  # it grows with the file
+        self._cores = len(os.sched_getaffinity(0))
+        self._threads = concurrent.futures.ThreadPoolExecutor(self._cores)
 
     def __enter__(self) -> "Database":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(cancel_futures=True)
         self._connection.close()
+
+    def each_block(
+        self, blocks: Iterable[tuple[str, float]], parse: Callable[["Database", str], _T]
+    ) -> Iterator[tuple[_T, float]]:
+        """What `parse` makes of each of `Text.blocks`, in order, with one block in hand for each core.
+
+        Each call of `parse` has a connection of its own, so its temporary tables are private.
+        DuckDB could read the whole file in one query, but only gives NumPy arrays of a whole result.
+        """
+
+        def run(block: str, share: float) -> tuple[_T, float]:
+            own = copy.copy(self)
+            with self._connection.cursor() as own._connection:
+                own.rows("SET enable_progress_bar = false")
+                return parse(own, block), share
+
+        pending: collections.deque[concurrent.futures.Future[tuple[_T, float]]] = collections.deque()
+        for block, share in blocks:
+            pending.append(self._threads.submit(run, block, share))
+            if len(pending) > self._cores:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return list(self._fetch(query, "fetchall"))
@@ -54,6 +88,20 @@ class Database:
 def literal(text: str) -> str:
     """The text as an SQL string. Bound parameters would make DuckDB import pandas, which is slow."""
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def path_of(file: IO[bytes]) -> str:
+    """A name for an open file that DuckDB cannot take for a pattern or a URL."""
+    return f"/proc/self/fd/{file.fileno()}"
+
+
+@contextlib.contextmanager
+def as_file(*texts: str) -> Iterator[str]:
+    """The path of a nameless temporary file that holds the texts, one after another."""
+    with tempfile.TemporaryFile() as file:
+        file.writelines(text.encode() for text in texts)
+        file.flush()
+        yield path_of(file)
 
 
 def _cause(message: str) -> str:

@@ -1,106 +1,105 @@
 """Finds the separator and the header among the first rows of delimited text."""
 
-import collections
 import contextlib
 import csv
-import dataclasses
-import io
-import itertools
-import re
-from collections.abc import Iterator
+import statistics
+from typing import NamedTuple
 
+from ogive._cli.cells import CellSyntax
 from ogive._cli.table import Options, folded, listed, wanted_names
-
-_SEPARATORS = ",\t;| "
-#: In a file of one column, a comma is part of the cell.
-_NO_SEPARATOR = "\x1f"
-_ROWS_EXAMINED = 200
-#: A header is not looked for below this many rows of data.
-_DATA_ROWS = 4
-_VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,:;|/\seETZ]*")
+from ogive._cli.text import ALIGNED, ONE_COLUMN, Text, single_spaced
 
 
-@dataclasses.dataclass
-class Header:
+class Row(NamedTuple):
+    lines: range
+    cells: list[str]
+    values: int  # how many cells are numbers or times
+    words: int  # how many are other text, less the marks of a missing value
+    comment: bool
+    quoted: bool
+
+
+class Header(NamedTuple):
     separator: str
-    names: list[str]
-    #: How many lines come before the first row of data.
-    lines: int
-    #: Rows from near the start of the file.
-    sample: list[list[str]]
+    row: Row  # if the file has no header, this has no lines and its cells are "0", "1", ...
+    above: list[Row]  # titles and comments
+    below: list[Row]  # the first rows of data
 
 
-def find_header(name: str, head: str, options: Options) -> Header:
-    """The row that looks most like a header, under the separator that suits it best."""
-    candidates = [
-        candidate
-        for separator in options.separator or _SEPARATORS
-        for candidate in _candidates(head, separator, options)
+def find_header(text: Text, syntax: CellSyntax, options: Options) -> Header:
+    wanted = set(map(folded, wanted_names(options)))
+    separators = [options.separator] if options.separator else [*"\t;|, ", ONE_COLUMN]
+    lines = text.first_lines(options.skip or 0)
+    headers = [
+        _header(rows, separator, wanted, options)
+        for separator in separators + [ALIGNED] * (" " in separators)
+        if (rows := _rows(lines, separator, syntax, options.skip or 0))
     ]
-    if not candidates:
-        raise ValueError(f"{name}: expected a table, found no row with anything in it")
-    _, header, lines_above = max(candidates, key=lambda candidate: candidate[0])
-    if len(header.names) == 1 and options.separator is None:
-        header.separator = _NO_SEPARATOR
-    numbers = list(map(str, range(len(header.names))))
-    if options.no_header or (options.skip is None and _is_data(name, header.names, numbers, options)):
-        header.names, header.lines = numbers, lines_above
+    headers = [h for h in headers if len(h.row.cells) > 1 or h.separator in (ONE_COLUMN, options.separator)]
+    if not headers:
+        raise ValueError(f"{text.name}: expected a table, found no row with anything in it")
+    _, row, _, below = header = max(headers, key=lambda header: _evidence(header, wanted, options))
+    numbers = list(map(str, range(len(row.cells))))
+    like_data = row.values and (row.comment or row.words <= max((r.words for r in below), default=0))
+    from_pandas = row.cells == ["", *numbers[:-1]]
+    if like_data and wanted <= set(numbers) and options.skip is None and not from_pandas:
+        advice = f"pass --skip {row.lines.start} if it is the header, or else --no-header"
+        raise ValueError(f"{text.name}: the row {listed(row.cells)} may be names or data; {advice}")
     return header
 
 
-def _is_data(name: str, cells: list[str], numbers: list[str], options: Options) -> bool:
-    """A first row of numbers is data, unless it has the wanted names, as a header of years might."""
-    if not all(_VALUE.fullmatch(cell) for cell in cells):
-        return False
-    wanted = set(wanted_names(options))
-    if not wanted or not wanted <= set(cells):
-        return True
-    if wanted <= set(numbers):
-        raise ValueError(
-            f"{name}: the first row, {listed(cells)}, may be names or data; "
-            "pass --skip 0 if it is the header, or else --no-header"
-        )
-    return False
+def _evidence(header: Header, wanted: set[str], options: Options) -> tuple[int, ...]:
+    """What speaks for a separator, the weightiest first."""
+    rows = [header.row, *header.below] if header.row.values else header.below
+    data = [row for row in rows if row.words < len(row.cells) == len(header.row.cells)]
+    return (
+        sum(folded(name) in wanted for name in header.row.cells if not name.isdecimal()),
+        len(data),
+        not any(row.words for row in data),
+        header.separator not in (options.decimal, options.thousands),
+        header.separator in "\t;|,",  # spaces are common within cells
+        sum(row.values for row in data),
+        -len(header.row.cells),
+    )
 
 
-def _candidates(head: str, separator: str, options: Options) -> Iterator[tuple[list[int], Header, int]]:
-    """Each row that may be the header, with its merits in falling order of weight and the lines above it."""
-    rows = list(itertools.islice(_rows(head, separator, options.skip or 0), _ROWS_EXAMINED))
-    sample = [cells for cells, _, _ in rows]
-    data = [cells for cells in sample if any(map(_VALUE.fullmatch, cells))]
-    widths = collections.Counter(map(len, reversed(data or sample)))
-    wanted = {folded(name) for name in wanted_names(options)}
-    data_rows, seen_names = 0, False
-    for cells, above, through in rows:
-        width = widths.most_common(1)[0][0]
-        fits = len(cells) == width
-        found = 0 if options.no_header else len(wanted & set(map(folded, cells)))
-        filled = sum(map(bool, cells))
-        values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
-        if seen_names and values and fits:
-            return  # or a wrong name that matches a cell would make a header of its row
-        merits: list[int]
-        if options.no_header:
-            merits = [fits, width > 1, values > 0]
-        else:
-            merits = [found, fits, values < filled, width > 1, filled > 1, values == 0]
-        # Spaces are common within cells, so they need better evidence.
-        if separator != " " or options.separator or (fits and (found or values == width)):
-            yield merits, Header(separator, cells, through, sample), above
-        data_rows += fits and values > 0
-        seen_names |= fits and cells[-1] != "" and not options.no_header
-        if options.skip is not None or data_rows == _DATA_ROWS or values == width:
-            return
+def _header(rows: list[Row], separator: str, wanted: set[str], options: Options) -> Header:
+    """The row that has the wanted names, or else the row above the data, or else none."""
+    table = [r for r in rows if not r.comment or (options.no_header and r.cells[0][1:2].isalnum())] or rows
+    width = statistics.mode(len(r.cells) for r in reversed([r for r in table if r.values] or table))
+    table = table if options.skip is None else table[:1]
+    first = next((r for r in table if not r.words or (r.values and len(r.cells) == width)), table[-1])
+
+    def found(row: Row) -> int:
+        return len(wanted.intersection(map(folded, row.cells)))
+
+    choices = table[: table.index(first)]
+    if not any(len(r.cells) == width and r.cells[-1] for r in choices):
+        choices.append(first)
+    choices += [r for r in table if found(r) and not r.values]
+    if rows[-1].quoted and rows[-1].cells[-1]:  # R's write.table has no name above its quoted row names
+        choices += [r._replace(cells=["", *r.cells]) for r in choices if r.quoted]
+    comments = [r for r in rows[: rows.index(first)] if r.comment and (found(r) or not r.values)]
+    for last in comments[-1:]:  # numpy.savetxt puts the names in the last comment
+        bare = last._replace(cells=[*filter(None, [last.cells[0].lstrip("#% ")]), *last.cells[1:]])
+        by_name = not any(map(str.isdecimal, wanted))
+        choices += [r for r in (bare, last) if len(r.cells) == width and (by_name or found(r))]
+    row = max(choices, key=lambda r: (found(r), len(r.cells) == width, r.words > 0, not r.comment, r.words))
+    if options.no_header or (not row.words and options.skip is None and found(row) < max(len(wanted), 1)):
+        row = Row(first.lines[:0], list(map(str, range(width))), 0, 0, comment=False, quoted=False)
+    above = [r for r in rows if r.lines.start < row.lines.start]
+    return Header(separator, row, above, [r for r in rows if r.lines.start >= row.lines.stop])
 
 
-def _rows(head: str, separator: str, skip: int) -> Iterator[tuple[list[str], int, int]]:
-    """The cells of each row that is not blank, the lines above it, and those down to its end."""
-    lines = itertools.islice(io.StringIO(head), skip, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    above = skip
+def _rows(lines: list[str], separator: str, syntax: CellSyntax, skip: int) -> list[Row]:
+    """The first rows that are not blank, below `skip` lines."""
+    source = map(single_spaced, lines[skip:]) if separator == ALIGNED else lines[skip:]
+    reader = csv.reader(source, delimiter=separator[0], skipinitialspace=separator != " ")
+    rows, start = [], skip
     with contextlib.suppress(csv.Error):  # a cell too long for this look, which DuckDB will judge
-        for row in reader:
-            cells = [cell.strip() for cell in row]
+        for cells in ([cell.strip() for cell in row] for row in reader):
+            span, start = range(start, skip + reader.line_num), skip + reader.line_num
             if any(cells):
-                yield cells, above, skip + reader.line_num
-            above = skip + reader.line_num
+                line = lines[span.start]
+                rows.append(Row(span, cells, *syntax.count(cells), syntax.is_comment(line), line[0] == '"'))
+    return rows

@@ -1,55 +1,110 @@
-"""JSON Lines: an object on each line, whose keys are the columns."""
+"""JSON Lines, with an object on each line whose keys are the columns, and JSON arrays of rows."""
 
+import re
+import tempfile
 from collections.abc import Iterator
 
-from ogive._cli.cells import TextColumn
-from ogive._cli.database import Database, literal
+from ogive._cli.cells import Converted, TextColumn
+from ogive._cli.database import Database, as_file, literal, path_of
 from ogive._cli.table import Batch, Options, folded, shown, wanted_names
 from ogive._cli.text import Text
 
+_OBJECT = r'\{\s*["}]'
+#: More than a bracket is asked for, since the title or header of a text table may start with one.
+_ARRAY = rf'\[\s*({_OBJECT}|\[|\]\s*$|("[^"]*"|null|-?\d[-+.\deE]*)\s*(,[^)]{{0,40}}[,\]]|\]\s*$))'
+_ONE_OBJECT = "if the rows are within one object, pipe in what a tool such as jq selects"
+
+
+def starts_as_json(text: Text) -> bool:
+    return re.match(rf"\s*({_OBJECT}|{_ARRAY})", text.head) is not None
+
+
+def is_array(text: Text) -> bool:
+    """Whether JSON is one array, as opposed to lines that each hold an object or an array."""
+    return re.match(r"\s*\[(?!.*\]\s*\n\s*\[)", text.head) is not None
+
+
+def array_to_lines(database: Database, array: Text, path: str) -> Text:
+    """Writes each element of a JSON array on a line of its own, and a bare value as a row of one cell."""
+    with tempfile.TemporaryFile() as file:
+        array.copy_to(path_of(file))
+        try:
+            database.rows(f"""
+                COPY (
+                    SELECT CASE WHEN line[1] IN ('{{', '[') THEN line ELSE '[' || line || ']' END
+                    FROM (SELECT replace(coalesce(json::VARCHAR, 'null'), chr(10), ' ') AS line
+                          FROM read_json_objects('{path_of(file)}', format = 'array'))
+                ) TO '{path}' (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', USE_TMP_FILE false)""")
+        except ValueError as error:
+            cause = str(error).removeprefix(f"{array.name}: ").replace(path_of(file), array.name)
+            raise ValueError(f"{array.name}: expected one whole JSON array ({cause})") from None
+    return Text(array.name, path, "utf-8")
+
 
 class JsonLines:
+    """A row is an object, or an array whose columns are numbered from 0."""
+
     def __init__(self, database: Database, text: Text, options: Options) -> None:
         self._database, self._text = database, text
+        self.notes: list[str] = []
         self.names = self._keys({folded(name) for name in wanted_names(options)})
         self._columns = [TextColumn(name, options) for name in self.names]
 
+    def is_text(self, column: int) -> bool:
+        return True
+
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
         cells = ", ".join(f"json ->> {_pointer(self.names[i])} AS c{i}" for i in set(columns))
+
+        def parse(database: Database, block: str) -> list[Converted]:
+            self._load(database, block)
+            database.rows(f"CREATE TEMP TABLE cells AS SELECT {cells} FROM block")
+            return [self._columns[i].convert(database, f"c{i}") for i in columns]
+
         rows = 0
-        for share in self._blocks():
-            self._database.rows(f"CREATE OR REPLACE TABLE cells AS SELECT {cells} FROM block")
-            batch = [self._columns[i].read(self._database, f"c{i}", rows) for i in columns]
+        for converted, share in self._database.each_block(self._text.blocks(), parse):
+            batch = [self._columns[i].accept(each, rows) for i, each in zip(columns, converted, strict=True)]
             rows += len(batch[0])
             yield batch, share
 
     def _keys(self, wanted: set[str]) -> list[str]:
         """Reads on until all the wanted keys have been seen, since objects may leave some out."""
+
+        def parse(database: Database, block: str) -> list[str]:
+            self._load(database, block)
+            places = "range(json_array_length(json)::BIGINT)::VARCHAR[]"
+            query = f"SELECT DISTINCT unnest(json_keys(json) || {places}) FROM block ORDER BY 1"
+            return [key for (key,) in database.rows(query)]
+
         keys: dict[str, None] = {}
-        for _ in self._blocks():
-            found = self._database.rows("SELECT DISTINCT unnest(json_keys(json)) FROM block ORDER BY 1")
-            keys.update((key, None) for (key,) in found)
+        for found, _ in self._database.each_block(self._text.blocks(), parse):
+            keys.update(dict.fromkeys(found))
             if keys and wanted <= set(map(folded, keys)):
-                break
+                return list(keys)
         if not keys:
             raise ValueError(f"{self._text.name}: expected objects with keys, found none")
+        self._refuse_geojson()
         return list(keys)
 
-    def _blocks(self) -> Iterator[float]:
-        for share in self._text.blocks():
-            # Splitting lines here keeps the text of one that is not JSON, for the message.
-            self._database.rows(f"""
-                CREATE OR REPLACE TABLE block AS
-                FROM (SELECT unnest(string_split(content, chr(10))) AS json
-                      FROM read_text('{self._text.block_path}'))
+    def _load(self, database: Database, block: str) -> None:
+        # Splitting lines here keeps the text of one that is not JSON, for the message.
+        with as_file(block) as path:
+            database.rows(f"""
+                CREATE TEMP TABLE block AS
+                FROM (SELECT unnest(string_split(content, chr(10))) AS json FROM read_text('{path}'))
                 WHERE regexp_matches(json, '\\S')""")
-            bad = r"FROM block WHERE NOT (regexp_matches(json, '^\s*\{') AND json_valid(json)) LIMIT 1"
-            for (line,) in self._database.rows(bad):
-                raise ValueError(
-                    f"{self._text.name}: expected JSON Lines, with one whole object on each line, "
-                    f"found {shown(line)}"
-                )
-            yield share
+        bad = r"FROM block WHERE NOT (regexp_matches(json, '^\s*[{[]') AND json_valid(json)) LIMIT 1"
+        for (line,) in database.rows(bad):
+            self._refuse_geojson()
+            raise ValueError(
+                f"{self._text.name}: expected a JSON array, or JSON Lines with one whole object on each "
+                f"line, found {shown(line)}" + (f"; {_ONE_OBJECT}" if line.strip() == "{" else "")
+            )
+
+    def _refuse_geojson(self) -> None:
+        if re.match(r'\s*\{\s*"type"\s*:\s*"FeatureCollection"', self._text.head):
+            advice = "pipe in the output of jq -c '.features[].properties'"
+            raise ValueError(f"{self._text.name}: expected a table, found GeoJSON; {advice}")
 
 
 def _pointer(key: str) -> str:

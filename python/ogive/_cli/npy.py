@@ -17,6 +17,7 @@ class Npy:
 
     def __init__(self, name: str, path: str) -> None:
         self._name, self._path = name, path
+        self.notes: list[str] = []
         array = self._map()
         if array.ndim not in ((1,) if array.dtype.names else (1, 2)):
             raise ValueError(f"{name}: expected rows of numbers or of fields, found shape {array.shape}")
@@ -24,6 +25,9 @@ class Npy:
         self.names = list(array.dtype.names or map(str, range(width)))
         self._rows = len(array)
         self._step = max(BATCH_BYTES // max(array.itemsize * width, 8), 1)
+
+    def is_text(self, column: int) -> bool:
+        return False
 
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
         for start in range(0, self._rows, self._step):

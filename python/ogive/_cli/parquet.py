@@ -24,6 +24,7 @@ _CASTS = {name: name for name in _AS_THEY_ARE} | {
 class Parquet:
     def __init__(self, database: Database, path: str, options: Options) -> None:
         self._database, self._path = database, path
+        self.notes: list[str] = []
         self._types = [column[1] for column in self._query(f"DESCRIBE FROM read_parquet('{path}')")]
         self.names = _top_level(self._query(f"SELECT name, num_children FROM parquet_schema('{path}')"))
         [(self._rows,)] = self._query(f"SELECT count(*) FROM read_parquet('{path}')")
@@ -31,12 +32,17 @@ class Parquet:
         database.rows("SET parquet_metadata_cache = true")
         database.rows("SET disable_parquet_prefetching = true")  # it holds whole row groups, of any size
 
+    def is_text(self, column: int) -> bool:
+        return self._types[column] not in _CASTS
+
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
         # Columns are taken by position, so that no name enters a query.
         cells = ", ".join(f"#{i + 1}::{_CASTS.get(self._types[i], 'VARCHAR')} AS c{i}" for i in set(columns))
         for start in range(0, self._rows, BATCH_ROWS):
             stop = min(start + BATCH_ROWS, self._rows)
-            self._query(f"CREATE OR REPLACE TABLE cells AS SELECT {cells} FROM {self._between(start, stop)}")
+            self._query(
+                f"CREATE OR REPLACE TEMP TABLE cells AS SELECT {cells} FROM {self._between(start, stop)}"
+            )
             yield [self._column(i, start) for i in columns], stop / self._rows
 
     def _between(self, start: int, stop: int) -> str:
@@ -49,9 +55,9 @@ class Parquet:
         )
 
     def _column(self, i: int, start: int) -> np.ma.MaskedArray[Any, Any]:
-        if self._types[i] in _CASTS:
+        if not self.is_text(i):
             return np.ma.asarray(self._database.arrays(f"SELECT c{i} FROM cells")[0])
-        return self._texts[i].read(self._database, f"c{i}", start)
+        return self._texts[i].accept(self._texts[i].convert(self._database, f"c{i}"), start)
 
     def _query(self, query: str) -> list[tuple[Any, ...]]:
         try:

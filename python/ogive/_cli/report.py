@@ -61,6 +61,7 @@ def describe(
         "skipped": samples.skipped,
         "missing": samples.missing,
     }
+    result.notes += samples.table.notes
     if samples.skipped:
         cells = ", ".join(f"{n} in {terminal.printable(name)}" for name, n in samples.missing.items() if n)
         result.notes.append(

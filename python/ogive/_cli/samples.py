@@ -1,6 +1,7 @@
 """From a table's cells to samples: missing ones are dropped, and `--diff` is applied."""
 
 import contextlib
+import decimal
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 import ogive
 from ogive._cli.progress import Progress
-from ogive._cli.table import UNITS, Options, Table, Widened, find_column, listed
+from ogive._cli.table import UNITS, Options, Table, Widened, find_column, listed, refuse_unused
 
 #: The samples of each axis, and their weights or None.
 Piece = tuple[list[NDArray[Any]], NDArray[Any] | None]
@@ -28,7 +29,7 @@ class Samples:
     """
 
     def __init__(self, table: Table, options: Options, progress: Progress) -> None:
-        self._table, self._options, self.progress = table, options, progress
+        self.table, self._options, self.progress = table, options, progress
         if not options.column and len(table.names) != 1:
             raise ValueError(f"-c: expected the name of a column. The columns are {listed(table.names)}")
         self._columns = [find_column("-c", name, table.names) for name in options.column] or [0]
@@ -64,12 +65,16 @@ class Samples:
         self._require_samples()
 
     def _complete_rows(self) -> Iterator[list[NDArray[Any]]]:
-        names = [self._table.names[i] for i in self._columns]
+        names = [self.table.names[i] for i in self._columns]
         self.rows = self.skipped = 0
         self.missing = dict.fromkeys(names, 0)
-        for batch, share in self._table.batches(self._columns):
+        marks = [number for text in self._options.na if (number := self._number(text)) is not None]
+        for batch, share in self.table.batches(self._columns):
             arrays = [_native(np.ma.getdata(column)) for column in batch]
             absent = [np.ma.getmaskarray(c) | np.isnan(a) for c, a in zip(batch, arrays, strict=True)]
+            for mask, array in zip(absent, arrays, strict=True):
+                for number in marks if array.dtype.kind in "iuf" else []:
+                    mask |= _equal(array, number)
             for name, mask in dict(zip(names, absent, strict=True)).items():
                 self.missing[name] += int(np.count_nonzero(mask))
             dropped = np.logical_or.reduce(absent)
@@ -77,7 +82,36 @@ class Samples:
             self.skipped += int(np.count_nonzero(dropped))
             self.progress.reach(share)
             if not dropped.all():
+                self._refuse_unused_options([array.dtype.kind for array in arrays])
                 yield [array[~dropped] for array in arrays] if dropped.any() else arrays
+
+    def _number(self, text: str) -> decimal.Decimal | None:
+        """The value of an `--na` that is a number. It matches however the file spells that number."""
+        if self._options.thousands and self._options.thousands in text:
+            return None
+        try:
+            return decimal.Decimal(text.replace("\u2212", "-").replace(self._options.decimal or ".", "."))
+        except decimal.InvalidOperation:
+            return None
+
+    def _refuse_unused_options(self, kinds: list[str]) -> None:
+        """`kinds` are NumPy's kinds of the dtypes of the chosen columns."""
+        options, columns = self._options, f"column {listed(list(self.missing))}"
+        texts = {kind for kind, i in zip(kinds, self._columns, strict=True) if self.table.is_text(i)}
+        if not texts:
+            unused = ["thousands", "decimal", "date_format"]
+            if set(kinds) <= set("mM") or None in map(self._number, options.na):
+                unused.append("na")
+            refuse_unused(options, unused, f"{columns} is not stored as text")
+        if "M" not in texts:
+            refuse_unused(options, ["date_format"], f"{columns} holds numbers that are not in that form")
+        if texts == {"M"}:
+            refuse_unused(options, ["thousands", "decimal"], f"{columns} holds times")
+        if not set(kinds) & set("mM"):
+            advice = "; for times written as 20260131, pass --date-format %Y%m%d" if texts else ""
+            refuse_unused(options, ["unit"], f"{columns} holds numbers, not times{advice}")
+        if "m" not in kinds and options.command == "hist" and not options.diff:
+            refuse_unused(options, ["unit"], "it is the unit of gaps between times; --diff gives those")
 
     def _in_unit(self, axis: int, array: NDArray[Any]) -> NDArray[Any]:
         if array.dtype.kind != "m":
@@ -108,6 +142,15 @@ def _native(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in ("Y", "M", "W"):
         return array.astype("M8[D]")
     return array.astype(np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="), copy=False)
+
+
+def _equal(array: NDArray[Any], number: decimal.Decimal) -> Any:
+    """Where an array holds the number, or if it is of floats, the nearest number that its dtype has."""
+    if array.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            nearest = array.dtype.type(str(number))
+        return (array == nearest) & (np.isfinite(nearest) == number.is_finite())
+    return number.is_finite() and abs(number) < 2**64 and number == int(number) and array == int(number)
 
 
 def _gaps(name: str, values: NDArray[Any]) -> NDArray[Any]:

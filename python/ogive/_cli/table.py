@@ -23,6 +23,15 @@ class Table(Protocol):
     @property
     def names(self) -> list[str]: ...
 
+    @property
+    def notes(self) -> list[str]:
+        """What people should know of the latest reading, such as lines that it passed over."""
+        ...
+
+    def is_text(self, column: int) -> bool:
+        """Whether the column's cells are parsed from text, so that options on their spelling apply."""
+        ...
+
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
         """Each batch in file order, and the share of the file that has been read."""
         ...
@@ -34,6 +43,13 @@ class Widened(Exception):
 
 def wanted_names(options: Options) -> list[str]:
     return [*options.column, *([] if options.weights is None else [options.weights])]
+
+
+def refuse_unused(options: Options, names: list[str], reason: str) -> None:
+    """Raises if any of these options was given, since it can have no effect."""
+    for name in names:
+        if name in options.given:
+            raise ValueError(f"--{name.replace('_', '-')}: has no effect, since {reason}")
 
 
 def folded(name: str) -> str:

@@ -1,15 +1,22 @@
-"""Decodes a text file, and hands it to DuckDB in blocks of whole rows."""
+"""Decodes a text file, and cuts it into blocks of whole rows for DuckDB to parse."""
 
 import contextlib
 import itertools
 import os
-import re
+import shutil
 from collections.abc import Iterator
 from typing import TextIO
 
-#: Memory use follows this, and not the size of the file.
+#: Memory use follows this and the number of cores, and not the size of the file.
 BLOCK_CHARACTERS = 1 << 21
+#: The separator of columns that are aligned with any number of spaces or tabs.
+ALIGNED = "  "
+#: The separator of a file of one column: a character that text does not have.
+ONE_COLUMN = "\x1f"
+
 _HEAD_CHARACTERS = 1 << 20
+#: How many lines are examined to find the header, not counting blank ones and comments.
+_SAMPLE_LINES = 200
 _LONGEST_LINE = 1 << 24
 _ADVICE = "pass its encoding, such as --encoding utf-16 or --encoding cp1252"
 
@@ -19,22 +26,32 @@ class Text:
 
     Attributes:
         head: The start of the text.
-        block_path: The file that holds the latest block, as UTF-8 with Unix line ends.
     """
 
-    def __init__(self, name: str, path: str, encoding: str, block_path: str) -> None:
-        self.name, self.block_path = name, block_path
-        self._path, self._encoding = path, encoding
+    def __init__(self, name: str, path: str, encoding: str) -> None:
+        self.name, self._path, self._encoding = name, path, encoding
         with self._open() as file:
             self.head = file.read(_HEAD_CHARACTERS).lstrip("\ufeff")
         if "\0" in self.head:
-            raise ValueError(f"{name}: expected {encoding} text, found zero bytes; if it is text, {_ADVICE}")
+            raise ValueError(
+                f"{name}: expected {encoding} text, found zero bytes, as in a binary file; "
+                f"if it is text, {_ADVICE}"
+            )
 
-    def starts_with_object(self) -> bool:
-        return re.match(r'\s*\{\s*["}]', self.head) is not None
+    def first_lines(self, skip: int) -> list[str]:
+        """The `skip` lines that are to be passed over, and a sample of those after them."""
+        lines = [line + "\n" for line in self.head.split("\n")]
+        full = [i for i in range(skip, len(lines)) if lines[i].lstrip()[:1] not in "#%"]
+        return lines[: full[_SAMPLE_LINES]] if len(full) > _SAMPLE_LINES else lines
 
-    def blocks(self, skip: int = 0, *, quoted: bool = False, ending: str = "") -> Iterator[float]:
-        """Writes each block after `skip` lines, followed by `ending`, and yields the share that is done.
+    def copy_to(self, path: str) -> None:
+        """Writes the whole text as UTF-8."""
+        with self._open() as file, open(path, "w", encoding="utf-8") as out:
+            out.write(file.read(1).lstrip("\ufeff"))
+            shutil.copyfileobj(file, out)
+
+    def blocks(self, skip: int = 0, *, quoted: bool = False) -> Iterator[tuple[str, float]]:
+        """Each block after `skip` lines, with Unix line ends, and the share of the file that is done.
 
         With `quoted`, a block does not end between quotes.
         """
@@ -43,11 +60,10 @@ class Text:
             for _ in itertools.islice(file, skip):
                 pass
             while block := file.read(BLOCK_CHARACTERS) + self._line(file):
-                if quoted and block.count('"') % 2:
+                if quoted and '"' in block and block.count('"') % 2:
                     block += self._to_closing_quote(file)
-                with open(self.block_path, "w", encoding="utf-8") as out:
-                    out.writelines([block.lstrip("\ufeff").removesuffix("\n"), "\n", ending])
-                yield file.buffer.tell() / size
+                ending = "" if block.endswith("\n") else "\n"
+                yield block.lstrip("\ufeff") + ending, file.buffer.tell() / size
 
     def _line(self, file: TextIO) -> str:
         line = file.readline(_LONGEST_LINE)
@@ -75,3 +91,11 @@ class Text:
                 f"{self.name}: expected {self._encoding} text, found bytes that are not "
                 f"({getattr(error, 'reason', error)}); {_ADVICE}"
             ) from None
+
+
+def single_spaced(lines: str) -> str:
+    """Aligned columns with one space between cells and none at the ends of a line, as DuckDB needs them."""
+    lines = lines.replace("\t", " ")
+    while "  " in lines:
+        lines = lines.replace("  ", " ")
+    return lines.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" ")
