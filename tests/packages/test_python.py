@@ -3,6 +3,7 @@
 import email
 import json
 import pathlib
+import re
 import sys
 import tarfile
 import zipfile
@@ -83,6 +84,17 @@ def test_the_command_says_what_to_install_for_a_table(wheel_user):
     message = wheel_user.run("env/bin/ogive", "hist", "table.csv", "-c", "x", fails=True)
     assert "pip install 'ogive[cli]'" in message
     assert "Traceback" not in message
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="the oldest DuckDB has no wheel for this Python")
+def test_the_command_passes_its_tests_with_the_oldest_duckdb_declared(tmp_path):
+    [oldest] = re.findall(r'"duckdb>=([\d.]+)"', (ROOT / "pyproject.toml").read_text())
+    user = install(tmp_path, f"{built('*.whl')}[cli]", f"duckdb=={oldest}", "pyarrow", "pytest")
+    tests = [
+        ROOT / "tests/python" / name for name in ("test_cli.py", "test_cli_files.py", "test_cli_layouts.py")
+    ]
+    report = user.run("env/bin/python", "-m", "pytest", "-q", "--noconftest", "-pno:cacheprovider", *tests)
+    assert "duckdb" not in report  # as it would be if the tests were skipped for want of it
 
 
 def test_the_sdist_is_small_and_has_nothing_built():
