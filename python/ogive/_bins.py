@@ -1,6 +1,7 @@
 """From `bins=` and `range=` to an axis. Call these through `in_ieee_mode`, since they compare limits."""
 
 import functools
+import math
 import warnings
 from typing import Any
 
@@ -89,10 +90,20 @@ def _tick_limits(range: Any, dtype: np.dtype[Any]) -> tuple[int, int]:
 def even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
     if bins > _MAX_LARGE_BINS or not (lo.__hash__ and hi.__hash__):
         return _new_even_axis(bins, lo, hi, dtype)
-    return (_kept_even_axis if bins <= MAX_KEPT_BINS else _kept_large_axis)(bins, lo, hi, dtype)
+    kept = _kept_even_axis if bins <= MAX_KEPT_BINS else _kept_large_axis
+    return kept(bins, lo, hi, dtype, is_minus_zero(lo), is_minus_zero(hi))
 
 
-def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
+def is_minus_zero(limit: Any) -> bool:
+    if type(limit) is int:
+        return False
+    if isinstance(limit, float):
+        return limit == 0 and math.copysign(1, limit) < 0
+    return isinstance(limit, np.generic) and not limit and str(limit).startswith("-")
+
+
+def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any], *signs: bool) -> Edges:
+    """`signs` only keeps the limits 0.0 and -0.0 apart in the caches, since they compare equal."""
     return Edges(even_edges(bins, lo, hi, dtype))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive import _core
 from ogive._axes import Edges
-from ogive._bins import MAX_KEPT_BINS, even_axis
+from ogive._bins import MAX_KEPT_BINS, even_axis, is_minus_zero
 from ogive._call import EVERY_CORE
 from ogive._core import ArrayView, Axis, DType
 from ogive._dtypes import numpy_dtype, require_dtype
@@ -26,6 +26,8 @@ def plain_histogram(a: Any, bins: Any, range: Any) -> tuple[Any, Any] | None:
     lo, hi = range
     if not (0 < bins <= MAX_KEPT_BINS and isinstance(lo, _NUMBER) and isinstance(hi, _NUMBER)):
         return None
+    if (not lo and is_minus_zero(lo)) or (not hi and is_minus_zero(hi)):
+        return None  # the cache of plans would take it for 0.0
     if type(a) is not np.ndarray:
         return _on_a_stream(a, bins, lo, hi)
     plan = _core.in_ieee_mode(_plan, a.dtype, bins, lo, hi)
