@@ -7,6 +7,8 @@ from ogive._arguments import choice
 from ogive._call import Call, Operand, output
 from ogive._dtypes import difference_dtype, is_time
 from ogive._libraries import as_result
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_adjacent_difference
 
 
 def adjacent_difference(
@@ -34,6 +36,8 @@ def adjacent_difference(
     """
     direction = choice("side", side, _core.Side)
     operation = choice("op", op, _core.BinaryOp)
+    if any_wrapped(x, out):
+        x = for_adjacent_difference(x, op, out)
     source = Operand("x", x, _core.adjacent_difference_dtypes)
     dtype = _result_dtype(source.array.dtype, operation)
     if out is None:

@@ -12,6 +12,7 @@ import numpy as np
 from ogive._core import DType
 from ogive._dtypes import find_dtype
 from ogive._libraries import library_of
+from ogive._libraries.containers import numpy_time
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)
@@ -30,7 +31,7 @@ def scalar(name: str, value: Any) -> Any:
     if isinstance(value, float | int | np.generic):
         return value
     if isinstance(value, datetime.date | datetime.timedelta):
-        return _numpy_time(value)
+        return numpy_time(value)
     if getattr(value, "ndim", None) != 0 and not hasattr(value, "as_py"):  # Arrow's scalars have no ndim
         return value
     library = library_of(value.__class__)
@@ -39,17 +40,6 @@ def scalar(name: str, value: Any) -> Any:
         return array[()]
     with library.on_device_of(array):
         return array.item() if hasattr(array, "item") else library.to_host(array).item()
-
-
-def _numpy_time(time: datetime.date | datetime.timedelta) -> Any:
-    """In UTC, if it has a zone."""
-    if hasattr(time, "asm8"):  # pandas' times have nanoseconds, which those of datetime lack
-        return time.asm8
-    if isinstance(time, datetime.timedelta):
-        return np.timedelta64(time)
-    if isinstance(time, datetime.datetime):
-        return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(time.utcoffset() or 0, "us")
-    return np.datetime64(time)
 
 
 def on_host(name: str, value: Any) -> Any:
@@ -64,7 +54,7 @@ def on_host(name: str, value: Any) -> Any:
 
 def integer(name: str, value: Any) -> int:
     try:
-        return operator.index(value)
+        return operator.index(value if type(value) is int else scalar(name, value))
     except TypeError:
         raise TypeError(f"{name}: expected an integer, found {value!r}") from None
 

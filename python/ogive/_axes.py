@@ -1,5 +1,6 @@
 """Axes for `Histogram` and `bins=`. Each keeps the plans made for it, so reusing one saves time."""
 
+import copy
 import dataclasses
 import operator
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,9 @@ from ogive._arguments import real_number, scalar, whole_number
 from ogive._call import Operand, to_numpy
 from ogive._dtypes import is_time
 from ogive._libraries import Library
+from ogive._libraries.units import Conversion, unchanged, units_differ
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata import Metadata
 from ogive._times import as_times, even_time_edges, ticks_up
 
 PICKLE_FORMAT = 1
@@ -32,12 +36,15 @@ class Edges:
     """Bins between given edges, which may repeat or be infinite.
 
     A sample is in bin i when `edges[i] <= x < edges[i + 1]`. With `closed`, the last bin also takes
-    the last edge.
+    the last edge. An axis made from quantities keeps their unit, and converts to that of the samples.
     """
 
     _uploaded: tuple[Library, _core.Queue, Any] | None = None
+    #: The physical unit of the edges, as `Unit.stored` gives it.
+    _unit: str | None = None
 
     def __init__(self, edges: Any, *, closed: bool = True) -> None:
+        (edges,) = self._taking_unit(edges=edges)
         first = scalar("edges", edges[0]) if isinstance(edges, list | tuple) and edges else None
         if isinstance(first, np.datetime64 | np.timedelta64):
             edges = as_times("edges", edges, first.dtype)
@@ -47,6 +54,16 @@ class Edges:
         self._closed = bool(closed)
         self._axis = _core.Axis.from_edges(Operand("edges", self._edges).view, self._closed)
         self._edges.flags.writeable = False
+
+    def _taking_unit(self, **arguments: Any) -> list[Any]:
+        """The arguments as plain numbers in the first unit among them, which becomes that of the axis."""
+        if not any_wrapped(*arguments.values()):
+            return list(arguments.values())
+        metadata = Metadata()
+        plain = [metadata.samples(name, value) for name, value in arguments.items()]
+        if unit := metadata.unit("edges"):
+            self._unit = unit.stored()
+        return plain
 
     @property
     def edges(self) -> NDArray[Any]:
@@ -81,15 +98,18 @@ class Edges:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Edges):
             return NotImplemented
+        if units_differ(self._unit, other._unit):
+            return False
         timed = is_time(self._edges.dtype) or is_time(other._edges.dtype)
         return self._axis == other._axis and not (timed and self._edges.dtype != other._edges.dtype)
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return PICKLE_FORMAT, self._edges, self._closed
+        return PICKLE_FORMAT, self._edges, self._closed, *([] if self._unit is None else [self._unit])
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        edges, closed = pickled_state(state)
+        edges, closed, *unit = pickled_state(state)
         Edges.__init__(self, edges, closed=closed)
+        self._unit = unit[0] if unit else None
 
     def __hash__(self) -> int:
         return hash((len(self), self._closed))
@@ -122,7 +142,21 @@ class Edges:
         if len(edges) == self._edges.size:
             return self
         kept = self._edges[edges.start : edges.stop : edges.step]
-        return Edges(kept, closed=self._closed and edges[-1] == len(self))
+        axis = Edges(kept, closed=self._closed and edges[-1] == len(self))
+        axis._unit = self._unit
+        return axis
+
+    def _converted(self, convert: Conversion) -> "Edges":
+        """The same bins in another unit."""
+        return self if convert is unchanged else Edges(convert(self._edges), closed=self._closed)
+
+    def _with_unit(self, unit: str | None) -> "Edges":
+        """This axis if it has a unit already, and otherwise a copy in `unit`."""
+        if unit is None or self._unit is not None:
+            return self
+        axis = copy.copy(self)
+        axis._unit = unit
+        return axis
 
 
 class Even(Edges):
@@ -133,6 +167,7 @@ class Even(Edges):
 
     def __init__(self, bins: int, lo: Any, hi: Any, *, closed: bool = True) -> None:
         count = whole_number("bins", bins)
+        lo, hi = self._taking_unit(lo=lo, hi=hi)
         lo, hi = scalar("lo", lo), scalar("hi", hi)
         if isinstance(lo, np.datetime64 | np.timedelta64):
             _core.Axis._check_bins(count)
@@ -156,6 +191,7 @@ class Log(Edges):
     """
 
     def __init__(self, bins: int, lo: float, hi: float, *, closed: bool = True) -> None:
+        lo, hi = self._taking_unit(lo=lo, hi=hi)
         axis = _core.log_axis(whole_number("bins", bins), *_real_limits(lo, hi))
         super().__init__(to_numpy(axis.edges()), closed=closed)
 

@@ -4,8 +4,11 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
+from ogive._arguments import scalar
 from ogive._call import Operand
 from ogive._libraries import as_result
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_histogram
 from ogive._renaming import renaming
 from ogive._tally import Tally
 
@@ -41,6 +44,8 @@ def bincount(
         integer ones.
     """
     fewest = _least_length(minlength)
+    if any_wrapped(x, weights, where, out):
+        x, _, _, weights, where = for_histogram("x", x, None, None, weights, where, out)
     if isinstance(x, list | tuple | range) and not x:
         x = np.empty(0, np.int64)  # NumPy would make it float64
     values = Operand("x", x, _core.bincount_dtypes, masked=True)
@@ -55,7 +60,7 @@ def bincount(
 
 def _least_length(minlength: Any) -> int:
     try:
-        length = operator.index(minlength)
+        length = operator.index(scalar("minlength", minlength))
     except TypeError as error:
         raise TypeError(f"minlength: expected an integer, found {minlength!r}: {error}") from None
     if not 0 <= length <= _core.Axis.max_bins:

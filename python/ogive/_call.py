@@ -11,6 +11,7 @@ from ogive._core import ArrayView, DType, Event, Queue
 from ogive._dtypes import Supported, every_dtype, require_dtype
 from ogive._libraries import DeviceArray, as_result, library_of
 from ogive._libraries.tables import column_name
+from ogive._libraries.wrappers import contents_of
 
 EVERY_CORE = Queue()
 
@@ -49,7 +50,7 @@ class Operand:
 
 def table_columns(name: str, array: Any, supported: Supported) -> list[Operand] | None:
     """If `array` is a table, its columns, each in its own dtype and with its own nulls."""
-    columns = library_of(array.__class__).columns(array)
+    columns = library_of(array.__class__).columns(name, array)
     if not columns:
         return None
     return [Operand(column_name(name, label), column, supported, masked=True) for label, column in columns]
@@ -82,9 +83,14 @@ def stretched(view: ArrayView, shape: tuple[int, ...]) -> ArrayView:
     return view.restrided(shape, [0] * (len(shape) - len(strides)) + strides)
 
 
+def memory_of(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
+    """For a caller to which the unit of an array does not matter, or that has checked it."""
+    return Operand(name, array if type(array) is np.ndarray else contents_of(name, array).values, supported)
+
+
 def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
     """An operand that is to be written, and so may not be a copy of a list."""
-    operand = Operand(name, array, supported)
+    operand = memory_of(name, array, supported)
     if not operand.library.mutable:
         raise TypeError(f"{name}: expected an array that can be written, found an immutable one; omit {name}")
     if operand.array is not array and not isinstance(array, np.ndarray) and operand.on_host:

@@ -3,6 +3,8 @@ from typing import Any
 from ogive._arguments import integer
 from ogive._diff_parts import diff_in_memory
 from ogive._libraries.dask import any_dask
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_diff
 
 
 def diff(
@@ -36,6 +38,8 @@ def diff(
         raise ValueError(f"n: expected a non-negative order, found {n}")
     if n == 0:
         return a
+    if any_wrapped(a, prepend, append):
+        a, prepend, append = for_diff(a, integer("axis", axis), prepend, append)
     if any_dask(a, prepend, append):
         from ogive._dask.diff import lazy_diff
 

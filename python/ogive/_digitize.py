@@ -8,6 +8,8 @@ from ogive._call import Call, Operand
 from ogive._dtypes import is_time
 from ogive._edges import host_edges
 from ogive._libraries import as_result
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_histogram
 from ogive._renaming import renaming
 from ogive._times import as_times, ticks_up
 
@@ -28,6 +30,8 @@ def digitize(
     Returns:
         int64 indices in the shape of `x`, as an array of its library and on its device.
     """
+    if any_wrapped(x, bins):
+        x, bins, *_ = for_histogram("x", x, bins, None, None, None, None)
     values = Operand("x", x, _core.histogram_dtypes)
     dtype = values.array.dtype
     if is_time(dtype):

@@ -1,6 +1,7 @@
 import functools
 import math
 import types
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ from ogive._gaussian_kde_arguments import (
 )
 from ogive._kde_arguments import RULES, given_tolerance, host_numbers
 from ogive._libraries import as_result, library_of, namespace_of
+from ogive._libraries.units import Unit
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata import Metadata, one_unit
+from ogive._metadata_rules import for_gaussian_kde, for_gaussian_kde_points
 from ogive._renaming import renamed, renaming
 
 _own_names = renaming(samples="dataset", queries="points", bandwidth="bw_method")
@@ -54,6 +59,8 @@ class gaussian_kde:
     threads: int | None = None
     tolerance: float | None = None
     _weights: Any = None
+    #: The units and dimension names of the dataset, as `Metadata.kept` gives them.
+    _metadata: Mapping[str, Any] = types.MappingProxyType({})
 
     def __init__(
         self,
@@ -65,6 +72,8 @@ class gaussian_kde:
         threads: int | None = None,
         tolerance: float | None = None,
     ) -> None:
+        if any_wrapped(dataset, weights):
+            dataset, weights, self._metadata = for_gaussian_kde(dataset, weights)
         matrix = given_dataset(dataset)
         given_tolerance(tolerance)
         self.dataset = matrix.array
@@ -174,9 +183,16 @@ class gaussian_kde:
     def _samples(self, points: Any = None) -> Samples:
         return Samples(self.dataset, self._weights, self.device, self.threads, points)
 
+    def _plain(self, **points: Any) -> list[Any]:
+        """Points, a mean or the corners of a box, in the units of the dataset."""
+        if not any_wrapped(*points.values()):
+            return list(points.values())
+        metadata = Metadata.from_kept("dataset", self._metadata)
+        return [for_gaussian_kde_points(metadata, name, value, self.d) for name, value in points.items()]
+
     @_own_names
     def _density(self, points: Any, bandwidth: Bandwidth, tolerance: Any, *, log: bool = False) -> Any:
-        queries = given_points(points, self.d)
+        queries = given_points(self._plain(points=points)[0], self.d)
         samples = self._samples(queries)
         options = KdeOptions(bandwidth, samples.weights, log=log, tolerance=given_tolerance(tolerance))
         return density_at(samples.call, samples.rows, as_rows(queries), options)
@@ -200,6 +216,10 @@ class gaussian_kde:
 
     def integrate_gaussian(self, mean: Any, cov: Any) -> np.float64:
         """The integral of the estimate times the normal density of this mean and covariance."""
+        if any_wrapped(mean, cov):
+            metadata = Metadata.from_kept("dataset", self._metadata)
+            mean = for_gaussian_kde_points(metadata, "mean", mean, self.d)
+            cov = metadata.measured("cov", cov, one_unit, "variance")
         centre, spread = host_numbers("mean", mean), np.atleast_2d(host_numbers("cov", cov))
         if centre.size != self.d:
             raise ValueError(f"mean: expected {self.d} numbers, one for each dimension, found {centre.size}")
@@ -214,6 +234,9 @@ class gaussian_kde:
         """The integral of the product of this estimate and another, which may be SciPy's."""
         if other.d != self.d:
             raise ValueError(f"other: expected dimension {self.d}, found {other.d}; take a marginal first")
+        for i in range(self.d):
+            if (ours := _unit_of(self, i)) and (theirs := _unit_of(other, i)) and ours.text != theirs.text:
+                raise ValueError(f"other: expected a dataset in {ours}, found one in {theirs}; convert it")
         density = self._density(
             other.dataset, self._widened("other", *_scaled_covariance(other)), self.tolerance
         )
@@ -238,6 +261,7 @@ class gaussian_kde:
         """The integral of an estimate of one dimension from `low` to `high`."""
         if self.d != 1:
             raise ValueError(f"dataset: expected 1 dimension, found {self.d}; use integrate_box")
+        low, high = self._plain(low=low, high=high)
         start, end = float(self._corner("low", low)[0]), float(self._corner("high", high)[0])
         if math.isnan(start) or math.isnan(end):
             return np.float64(math.nan)
@@ -255,6 +279,7 @@ class gaussian_kde:
 
         In 2 or more dimensions SciPy integrates each kernel on the host, and is given `maxpts` and `rng`.
         """
+        low_bounds, high_bounds = self._plain(low_bounds=low_bounds, high_bounds=high_bounds)
         low, high = self._corner("low_bounds", low_bounds), self._corner("high_bounds", high_bounds)
         if self.d == 1:
             return self.integrate_box_1d(low, high)
@@ -294,7 +319,7 @@ class gaussian_kde:
         library.refuse_capture("dataset", self.dataset)
         with library.computing(), library.on_device_of(self.dataset):
             rows = namespace_of(self.dataset).stack([self.dataset[index] for index in indices])
-        return gaussian_kde(
+        marginal = gaussian_kde(
             rows,
             self.covariance_factor(),
             self._weights,
@@ -302,6 +327,14 @@ class gaussian_kde:
             threads=self.threads,
             tolerance=self.tolerance,
         )
+        units = enumerate(_unit_of(self, index % self.d) for index in indices)
+        marginal._metadata = Metadata({i: unit for i, unit in units if unit}).kept()
+        return marginal
+
+
+def _unit_of(estimate: Any, coordinate: int) -> Unit | None:
+    """SciPy's estimate has none."""
+    return Metadata.from_kept("dataset", getattr(estimate, "_metadata", {})).unit("dataset", coordinate)
 
 
 def _scaled_covariance(estimate: Any) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -6,6 +6,8 @@ from ogive._call import Operand
 from ogive._density import density_of, refuse_density_into
 from ogive._libraries import as_result
 from ogive._libraries.dask import any_dask
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_histogram
 from ogive._plain import plain_histogram
 from ogive._renaming import renaming
 from ogive._tally import Tally
@@ -47,6 +49,8 @@ def histogram(
     no_options = density is weights is axis is where is out is device is threads is None
     if no_options and (result := plain_histogram(a, bins, range)):
         return result
+    if any_wrapped(a, bins, range, weights, where, out):
+        a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, out)  # noqa: A001
     if any_dask(a, weights, where):
         from ogive._dask.histogram import lazy_histogram
 
@@ -77,6 +81,8 @@ def histogram_bin_edges(
     The rules for `bins` are NumPy's: "auto", "fd", "doane", "scott", "stone", "rice", "sturges" and "sqrt".
     They look at the selected samples within `range`, and take no weights.
     """
+    if any_wrapped(a, bins, range, weights, where):
+        a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, None)  # noqa: A001
     if any_dask(a, weights, where):
         from ogive._dask.histogram import lazy_histogram
 

@@ -1,7 +1,7 @@
 import builtins
 import contextlib
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +11,10 @@ from ogive._arguments import integer, whole_number
 from ogive._axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
 from ogive._call import Operand, to_numpy
 from ogive._dtypes import is_time, number_dtypes
+from ogive._histogram_units import StoredUnits, axes_for_fill, describe_units, require_same_units
+from ogive._libraries.units import Unit, units_differ
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_fill
 from ogive._piece import Piece
 from ogive._plot import plot
 from ogive._preview import preview
@@ -23,7 +27,8 @@ class Histogram:
     """A histogram of data that comes in pieces.
 
     Each axis also has a cell for underflow, one for overflow and one for NaN. An operation that fails changes
-    nothing, and threads may share one object.
+    nothing, and threads may share one object. An axis with no unit takes that of the first samples that have
+    one, and so do the weights.
 
     Args:
         *axes: An `Even`, `Log` or `Edges` for each dimension.
@@ -32,6 +37,8 @@ class Histogram:
     """
 
     kind = "COUNT"
+    #: The physical unit of the weights, as `Unit.stored` gives it. Each axis has its own.
+    _weight_unit: str | None = None
 
     def __init__(self, *axes: Edges, device: Any = None, threads: int | None = None) -> None:
         for axis in axes:
@@ -67,14 +74,20 @@ class Histogram:
             where: Bools that broadcast to that shape. Samples where it is false are left out, and so are
                 those that are masked in any argument.
         """
+        units: list[Unit | None] = []
+        if any_wrapped(*samples, weights, where):
+            samples, weights, where, units = for_fill(samples, self.ndim, weights, where)
         piece = Piece(samples, self.ndim, weights, where)
-        axes = [
-            _core.in_ieee_mode(axis._axis_for, column.array.dtype)
-            for axis, column in zip(self._axes, piece.columns, strict=True)
-        ]
         columns = [column.view for column in piece.columns]
-        with self._storage.writing(piece.operands) as (cells, call):
+        with self._storage.writing(piece.operands) as (cells, call):  # where no other thread adopts a unit
+            measured = axes_for_fill(self._axes, self._weight_unit, units) if units else self._axes
+            axes = [
+                _core.in_ieee_mode(axis._axis_for, column.array.dtype)
+                for axis, column in zip(measured, piece.columns, strict=True)
+            ]
             done = cells.fill(columns, axes, piece.weights, piece.where, piece.nulls)
+            if units:
+                self._adopt_units([unit.stored() if unit else None for unit in units])
         call.finish(done)
         return self
 
@@ -209,7 +222,8 @@ class Histogram:
         return _json_file.load(path, name, cls._from_uhi_)
 
     def _to_uhi_(self) -> dict[str, Any]:
-        return _writer_info.to_record(self._axes, self._storage.to_host())
+        cells = self._storage.to_host()  # before the units, which a fill sets along with its cells
+        return _writer_info.to_record(self._axes, cells, self._weight_unit)
 
     @classmethod
     def _from_uhi_(cls, record: dict[str, Any], /) -> "Histogram":
@@ -222,17 +236,20 @@ class Histogram:
         return importlib.import_module("boost_histogram").Histogram._from_uhi_(self._to_uhi_())
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return PICKLE_FORMAT, self._axes, *self._storage.to_host()
+        cells = self._storage.to_host()
+        return PICKLE_FORMAT, self._axes, *cells, *([] if self._weight_unit is None else [self._weight_unit])
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        axes, values, variances = pickled_state(state)
-        self._restore(axes, Cells(values, variances))
+        axes, values, variances, *weight_unit = pickled_state(state)
+        self._restore(axes, Cells(values, variances), *weight_unit)
 
-    def _restore(self, axes: Sequence[Edges], cells: Cells) -> None:
+    def _restore(self, axes: Sequence[Edges], cells: Cells, weight_unit: str | None = None) -> None:
+        self._weight_unit = weight_unit
         self._axes, self._storage = tuple(axes), Storage([axis._axis for axis in axes], None, None, cells)
 
     def copy(self) -> "Histogram":
-        return _assemble(self._axes, self._storage.copy())
+        storage = self._storage.copy()
+        return _assemble(self._axes, storage, self._weight_unit)
 
     def __copy__(self) -> "Histogram":
         return self.copy()
@@ -244,7 +261,7 @@ class Histogram:
         if not isinstance(other, Histogram):
             return NotImplemented
         require_same_times(self._axes, other._axes)
-        self._storage.add(other._storage)
+        self._storage.add(other._storage, self._merging_units(other))
         return self
 
     def __add__(self, other: "Histogram") -> "Histogram":
@@ -258,6 +275,8 @@ class Histogram:
         """Equal axes, and equal values and variances in every cell. NaN equals NaN."""
         if not isinstance(other, Histogram):
             return NotImplemented
+        if units_differ(self._weight_unit, other._weight_unit):
+            return False
         return self._axes == other._axes and self._storage.equals(other._storage)
 
     def __repr__(self) -> str:
@@ -265,12 +284,29 @@ class Histogram:
         text = f"Histogram({', '.join([*map(repr, self._axes), *place])})"
         with contextlib.suppress(ValueError):  # cells that fit their dtype may have a sum that does not
             text += f"  # sum: {self.sum()} ({self.sum('all')} with flow)"
-        return text
+        return text + describe_units(self._units())
 
     def _repr_html_(self) -> str | None:
         if self.ndim > 2:
             return None
         return preview(repr(self), self._axes, self._storage.to_host().values[(slice(1, -2),) * self.ndim])
+
+    def _units(self) -> StoredUnits:
+        return [*(axis._unit for axis in self._axes), self._weight_unit]
+
+    def _adopt_units(self, units: StoredUnits) -> None:
+        """Take each of these where there is none yet. A unit never changes afterwards."""
+        self._axes = tuple(axis._with_unit(unit) for axis, unit in zip(self._axes, units[:-1], strict=True))
+        self._weight_unit = self._weight_unit or units[-1]
+
+    @contextlib.contextmanager
+    def _merging_units(self, other: "Histogram") -> Iterator[None]:
+        """A block that adds the cells of `other`."""
+        theirs = other._units()
+        require_same_units(self._units(), theirs)
+        yield
+        if any(theirs):
+            self._adopt_units(theirs)
 
     def _number(self, axis: Any) -> int:
         number = integer("axis", axis)
@@ -287,10 +323,10 @@ class Histogram:
         self, axes: Sequence[Edges], make: Callable[[_core.Histogram], _core.Histogram]
     ) -> "Histogram":
         with self._storage.reading() as (cells, _):
-            return _assemble(axes, self._storage.holding(make(cells)))
+            return _assemble(axes, self._storage.holding(make(cells)), self._weight_unit)
 
 
-def _assemble(axes: Sequence[Edges], storage: Storage) -> Histogram:
+def _assemble(axes: Sequence[Edges], storage: Storage, weight_unit: str | None) -> Histogram:
     histogram = Histogram.__new__(Histogram)
-    histogram._axes, histogram._storage = tuple(axes), storage
+    histogram._axes, histogram._storage, histogram._weight_unit = tuple(axes), storage, weight_unit
     return histogram

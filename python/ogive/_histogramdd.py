@@ -7,6 +7,8 @@ from ogive._density import density_of, refuse_density_into
 from ogive._joint_bins import MAX_DIMENSIONS, axes_of, column_count, is_listed, per_dimension
 from ogive._libraries import as_result
 from ogive._libraries.dask import any_dask
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_histogramdd
 from ogive._renaming import renaming
 from ogive._tally import Tally
 
@@ -42,6 +44,8 @@ def histogramdd(
         The totals and a list of each dimension's edges. The totals are float64, but complex128 for complex
         weights and int64 or uint64 for bool and integer ones.
     """
+    if any_wrapped(sample, bins, range, weights, where, out):
+        sample, bins, range, weights, where = for_histogramdd(sample, bins, range, weights, where, out)  # noqa: A001
     if any_dask(sample, weights, where):
         from ogive._dask.histogram import lazy_histogramdd
 
@@ -73,6 +77,10 @@ def histogram2d(
     """
     if is_listed(bins) and len(bins) > 2:
         bins = [bins, bins]
+    if any_wrapped(x, y, bins, range, weights, where, out):
+        (x, y), bins, range, weights, where = for_histogramdd(  # noqa: A001
+            {"x": x, "y": y}, bins, range, weights, where, out
+        )
     if any_dask(x, y, weights, where):
         from ogive._dask.histogram import lazy_histogram2d
 

@@ -6,6 +6,8 @@ from ogive import _core
 from ogive._call import Call, Operand
 from ogive._estimate import Estimate
 from ogive._libraries.dask import any_dask
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_kde
 from ogive._renaming import renaming
 
 
@@ -47,6 +49,8 @@ def kde(
     Returns:
         m densities: float32 if data and points are both float32 or narrower, else float64.
     """
+    if any_wrapped(data, points, weights, bandwidth, bounds):
+        data, points, weights, bandwidth, bounds, _ = for_kde(data, points, weights, bandwidth, bounds, None)
     if any_dask(data, points, weights):
         from ogive._dask.kde import lazy_kde
 
@@ -87,6 +91,8 @@ def kde_bandwidth(
     Raises:
         ValueError: If a variance overflows or underflows float64, as for data near 1e160 or 1e-160.
     """
+    if any_wrapped(data, weights, bandwidth, bounds):
+        data, _, weights, bandwidth, bounds, _ = for_kde(data, None, weights, bandwidth, bounds, None)
     if any_dask(data, weights):
         from ogive._dask.kde import lazy_kde_bandwidth
 

@@ -5,6 +5,8 @@ from ogive._estimate import Estimate
 from ogive._grid import density_on_grid, grid_coordinates
 from ogive._libraries import as_result
 from ogive._libraries.dask import any_dask
+from ogive._libraries.wrappers import any_wrapped
+from ogive._metadata_rules import for_kde
 from ogive._renaming import renaming
 
 
@@ -39,6 +41,8 @@ def kde_grid(
     """
     if leave_one_out:
         raise ValueError("leave_one_out: expected False on a grid, found True; kde scores the samples")
+    if any_wrapped(data, weights, bandwidth, bounds, range):
+        data, _, weights, bandwidth, bounds, range = for_kde(data, None, weights, bandwidth, bounds, range)  # noqa: A001
     if any_dask(data, weights):
         from ogive._dask.kde import lazy_kde_grid
 

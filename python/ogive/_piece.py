@@ -1,7 +1,7 @@
 """The arguments of `Histogram.fill`, as views."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from ogive import _core
 from ogive._call import Operand, broadcast, stretched, table_columns
@@ -44,8 +44,9 @@ def _columns(samples: Sequence[Any], dimensions: int, others: list[Operand]) -> 
             Operand(f"samples[{i}]", column, _core.histogram_dtypes, masked=True)
             for i, column in enumerate(samples)
         ]
-    columns = table_columns("samples", samples[0], _core.histogram_dtypes)
-    if columns and len(columns) == dimensions:
+    if dimensions > 1 and (columns := table_columns("samples", samples[0], _core.histogram_dtypes)):
+        if len(columns) != dimensions:
+            _refuse_shape(dimensions, (*columns[0].view.shape, len(columns)))
         return columns
     array = Operand("samples", samples[0], _core.histogram_dtypes, masked=True)
     shape = array.view.shape
@@ -53,10 +54,14 @@ def _columns(samples: Sequence[Any], dimensions: int, others: list[Operand]) -> 
     if shape[1:] == (dimensions,) and (dimensions > 1 or any(o.view.shape == shape[:1] for o in others)):
         return [array.column(i) for i in range(dimensions)]
     if dimensions > 1:
-        raise ValueError(
-            f"samples: expected {dimensions} columns or one (n, {dimensions}) array, found shape {shape}"
-        )
+        _refuse_shape(dimensions, shape)
     return [array]
+
+
+def _refuse_shape(dimensions: int, shape: tuple[int, ...]) -> NoReturn:
+    raise ValueError(
+        f"samples: expected {dimensions} columns or one (n, {dimensions}) array, found shape {shape}"
+    )
 
 
 def _require_shape(operand: Operand, shape: tuple[int, ...], of: str) -> None:

@@ -82,12 +82,15 @@ class Storage:
             yield cells, call
             self._cells, self._like = cells, like
 
-    def add(self, other: "Storage") -> None:
-        """Follows the data of `other` as a fill would, except that a device is never refused."""
+    def add(self, other: "Storage", around: contextlib.AbstractContextManager[None]) -> None:
+        """Follows the data of `other` as a fill would, except that a device is never refused.
+
+        The sum is taken inside `around`, while no other thread can use these cells.
+        """
         addend = other.copy()
         free = self._like.on_host and self._device is None
         follows = free or addend._like.on_host or addend.device == self.device
-        with self.writing([addend._like if follows else self._like]) as (cells, _):
+        with self.writing([addend._like if follows else self._like]) as (cells, _), around:
             cells.add(addend._cells)
             self.variances_known &= addend.variances_known
 

@@ -21,10 +21,11 @@ _AXES: dict[str, type[Edges]] = {"Even": Even, "Log": Log, "Edges": Edges}
 _EDGE_DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64(\[\d{0,9}[A-Za-z]{1,2}\])?"
 
 
-def to_record(axes: Sequence[Edges], cells: Cells) -> Record:
+def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> Record:
     totals = _uhi.write_totals(cells, _uhi.storage_type(cells))
     storage = totals["storage"]
     info = {"format": FORMAT, "bins": _text([len(axis) for axis in axes]), "dtype": cells.values.dtype.name}
+    info |= _unit_note(weight_unit)
     for key, exact in zip(cells._fields, cells, strict=True):
         if exact is not None and key in storage:
             rough = _rough(np.pad(storage[key], (0, 1)), exact.dtype)
@@ -38,7 +39,7 @@ def to_record(axes: Sequence[Edges], cells: Cells) -> Record:
     }
 
 
-def from_record(record: Any) -> tuple[Sequence[Edges], Cells]:
+def from_record(record: Any) -> tuple[Sequence[Edges], Cells, str | None]:
     """Another program may change a record and keep the notes, so they count only if they agree with it."""
     info = _info_of(record)
     if info is not None and (version := field(info, "writer_info.ogive", "format", str)) != FORMAT:
@@ -48,7 +49,7 @@ def from_record(record: Any) -> tuple[Sequence[Edges], Cells]:
         )
     shown = _uhi.read(record)
     if info is None:
-        return shown
+        return *shown, None
     exact = _restore(record, info, *shown)
     if exact is None:
         warnings.warn(
@@ -56,7 +57,16 @@ def from_record(record: Any) -> tuple[Sequence[Edges], Cells]:
             "the last edges are open and NaN is in overflow",
             stacklevel=2,
         )
-    return exact or shown
+        return *shown, None
+    return *exact, _noted_unit(info, "writer_info.ogive")
+
+
+def _unit_note(unit: str | None) -> dict[str, str]:
+    return {} if unit is None else {"unit": unit}
+
+
+def _noted_unit(info: Any, where: str) -> str | None:
+    return _one_of(info, where, "unit", "(?s)[a-z]*:.*") if "unit" in info else None
 
 
 def _info_of(record: Any) -> Any:
@@ -71,6 +81,7 @@ def _axis_info(axis: Edges) -> dict[str, str]:
         "dtype": edges.dtype.name,
         "edges": _text(edges.astype(np.int64) if edges.dtype.kind in "bmM" else edges),
         "last_edge": "closed" if axis.closed else "open",
+        **_unit_note(axis._unit),
     }
 
 
@@ -114,6 +125,7 @@ def _exact_axis(info: Any, where: str) -> Edges:
         Edges.__init__(axis, edges.astype(dtype), closed=closed)
     except (ArithmeticError, TypeError, ValueError) as error:
         raise ValueError(f"{where}: expected edges of {name}: {str(error)[:200]}") from None
+    axis._unit = _noted_unit(info, where)
     return axis
 
 

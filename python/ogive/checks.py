@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._call import Operand, output
+from ogive._call import Operand, memory_of, output
 from ogive._dtypes import every_dtype, require_dtype
 
 __all__ = [
@@ -29,7 +29,7 @@ __all__ = [
 
 
 def _views(
-    arrays: Mapping[str, Any], operand: Callable[[str, Any], Operand] = Operand
+    arrays: Mapping[str, Any], operand: Callable[[str, Any], Operand] = memory_of
 ) -> list[tuple[str, _core.ArrayView | None]]:
     return [
         (name, array if array is None or isinstance(array, _core.ArrayView) else operand(name, array).view)

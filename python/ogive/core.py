@@ -5,7 +5,7 @@ Operations take views and write into one. They return an `Event`, and do not blo
 
 from typing import Any
 
-from ogive._call import Operand
+from ogive._call import memory_of
 from ogive._core import (
     ArrayView,
     Axis,
@@ -58,7 +58,7 @@ __all__ = [
 
 def view(array: Any) -> ArrayView:
     """A view of an array of any supported library, which keeps the array alive until its work has ended."""
-    operand = Operand("array", array)
+    operand = memory_of("array", array)
     found = operand.view
     if operand.on_host:
         return found

@@ -1,7 +1,10 @@
-"""pandas and Arrow columns. The oracle is NumPy on the values that are not null."""
+"""Columns of pandas, pyarrow, Polars and DuckDB. The oracle is NumPy on the values that are not null."""
 
 import datetime
 import decimal
+import gc
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -12,6 +15,8 @@ import ogive
 
 pd = pytest.importorskip("pandas")
 pa = pytest.importorskip("pyarrow")
+pl = pytest.importorskip("polars")
+duckdb = pytest.importorskip("duckdb")
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.integers(0, 20, 101), RANDOM.normal(size=101)
@@ -38,7 +43,20 @@ def nullable(values, nulls):
     return pd.Series(values if values.dtype.kind in "mM" else pd.array(values)).mask(nulls)
 
 
+def polars(values, nulls):
+    return pl.from_arrow(chunked(values, nulls), rechunk=False)
+
+
+def categories(values, nulls):
+    distinct, codes = np.unique(values, return_inverse=True)
+    return pd.Series(pd.Categorical.from_codes(np.where(nulls, -1, codes), distinct))
+
+
 KINDS = {
+    "polars": polars,
+    "categorical": categories,
+    "dictionary": lambda values, nulls: chunked(values, nulls).dictionary_encode(),
+    "dictionary with a null": lambda values, nulls: sliced(values, nulls).dictionary_encode("encode"),
     "array": arrow,
     "sliced": sliced,
     "chunked": chunked,
@@ -55,13 +73,16 @@ def column(request):
     return KINDS[request.param]
 
 
-@pytest.fixture(params=["frame", "table", "batch"])
+@pytest.fixture(params=["frame", "table", "batch", "polars", "duckdb", "reader"])
 def table(request):
     """Of pairs of values and nulls."""
     make, column = {
         "frame": (pd.DataFrame, nullable),
         "table": (pa.table, chunked),
         "batch": (pa.record_batch, sliced),
+        "polars": (pl.DataFrame, polars),
+        "duckdb": (lambda columns: duckdb.from_arrow(pa.table(columns)), chunked),
+        "reader": (lambda columns: pa.table(columns).to_reader(40), sliced),
     }[request.param]
     return lambda **columns: make({name: column(*pair) for name, pair in columns.items()})
 
@@ -177,11 +198,11 @@ def test_empty_and_wholly_null_columns_count_nothing():
 
 
 def test_a_tables_columns_keep_their_own_dtypes(table):
-    points = table(t=(TICKS, X_NULL), y=(Y, Y_NULL))
+    points, again = (table(t=(TICKS, X_NULL), y=(Y, Y_NULL)) for _ in range(2))  # a reader is read once
     edges, kept = [TICKS.min() + np.arange(21) * 1001, [-9, 0, 9]], ~(X_NULL | Y_NULL)
     expected = np.histogram2d(X[kept], Y[kept], [np.arange(21), edges[1]])[0]
     assert_array_equal(ogive.histogramdd(points, edges)[0], expected)
-    filled = ogive.Histogram(*map(ogive.Edges, edges)).fill(points)
+    filled = ogive.Histogram(*map(ogive.Edges, edges)).fill(again)
     assert_array_equal(filled.values(), expected)
     assert filled.sum("all") == kept.sum()
 
@@ -235,14 +256,18 @@ def test_nulls_are_refused_where_none_can_be_left_out(column, name, call):
     "x",
     [
         pd.Series(["1", "2"]),
-        pd.Series([1, 2], dtype="category"),
+        pd.Series(["1", "2"], dtype="category"),
         pd.Series([decimal.Decimal(1)]),
         pd.Series(["1"], dtype=pd.ArrowDtype(pa.string())),
         pd.period_range("2026", periods=2, freq="D"),
         pd.MultiIndex.from_tuples([(1, 2)]),
         pa.array(["1", None]),
         pa.array([decimal.Decimal(1)]),
-        pa.array([1, 2]).dictionary_encode(),
+        pa.array(["1"]).dictionary_encode(),
+        pa.array(pd.period_range("2026", periods=2, freq="D")),  # an extension type, stored as integers
+        pl.Series(["1"], dtype=pl.Categorical),
+        pl.Series([datetime.time(1)]),
+        pl.Series([1], dtype=pl.Int128),
         pa.chunked_array([[[1], [2]]]),
     ],
 )
@@ -264,7 +289,11 @@ def test_values_are_not_copied():
     values, nulls = np.arange(n), np.arange(n) % 3 == 0
     zoned = pd.Series(values.view("M8[ns]")).dt.tz_localize("UTC")
     plain = [pd.Series(values), pd.DataFrame(values.reshape(-1, 2)), zoned, nullable(values, nulls)]
-    with_bitmap = [sliced(values, nulls), pa.chunked_array([arrow(values, nulls)])]
+    with_bitmap = [
+        sliced(values, nulls),
+        pl.Series(arrow(values, nulls)),
+        pa.chunked_array([arrow(values, nulls)]),
+    ]
     for columns, bytes_per_row in ((plain, 0), (with_bitmap, 1)):
         for x in columns:
             tracemalloc.start()
@@ -274,3 +303,52 @@ def test_values_are_not_copied():
             assert peak < (bytes_per_row + 0.5) * n
     whole = arrow(values)
     assert ogive.core.view(pa.chunked_array([whole[5:]])).address == whole.buffers()[1].address + 40
+
+
+def test_a_table_of_any_width_fills_one_axis(table):
+    h = ogive.Histogram(ogive.Even(20, 0, 20)).fill(table(x=(X, X_NULL)), weights=W)
+    assert_array_equal(h.values(), np.bincount(X[~X_NULL], W[~X_NULL], 20))
+    h = ogive.Histogram(ogive.Even(20, 0, 20)).fill(table(x=(X, X_NULL), z=(X, Y_NULL)))
+    assert_array_equal(h.values(), np.bincount([*X[~X_NULL], *X[~Y_NULL]]))
+    with pytest.raises(ValueError, match=r"^samples: expected 2 columns .* found shape \(101, 1\)"):
+        ogive.Histogram(ogive.Even(1, 0, 1), ogive.Even(1, 0, 1)).fill(table(x=(X, X_NULL)))
+
+
+def test_a_null_struct_or_list_hides_its_whole_row():
+    rows, kept = np.column_stack([X, X[::-1]]), ~(X_NULL | Y_NULL)[5:]
+    inner = np.column_stack([Y_NULL, np.zeros(101, bool)])
+    struct = pa.StructArray.from_arrays([sliced(X, Y_NULL), arrow(X[::-1])], ["a", "b"], mask=arrow(X_NULL))
+    lists = pa.FixedSizeListArray.from_arrays(arrow(rows.ravel(), inner.ravel()), 2, mask=arrow(X_NULL))
+    for points in (struct[5:], lists[5:], pl.Series(struct)[5:], pl.Series(lists)[5:]):
+        assert_array_equal(ogive.histogramdd(points, 4)[0], np.histogramdd(rows[5:][kept], 4)[0])
+
+
+def test_a_stream_that_fails_gives_its_message():
+    def batches():
+        yield pa.record_batch({"x": X})
+        raise OSError("the disk is gone")
+
+    reader = pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches())
+    with pytest.raises(ValueError, match=r"^a: its Arrow stream failed: .*the disk is gone"):
+        ogive.histogram(reader)
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: pa.chunked_array([x]), lambda x: pa.table({"x": x})])
+def test_arrow_memory_lives_as_long_as_a_view_of_it_and_no_longer(wrap):
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    view = ogive.core.view(wrap(pa.array(range(10_000))))
+    assert pa.total_allocated_bytes() >= before + 80_000
+    del view
+    assert pa.total_allocated_bytes() == before
+
+
+def test_polars_and_duckdb_need_no_pyarrow():
+    program = """
+import sys
+sys.modules["pyarrow"] = None
+import duckdb, ogive, polars
+print(ogive.bincount(polars.Series([1, None, 1])), ogive.histogram(duckdb.sql("FROM range(5)"), 2)[0])
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[0 2] [2 3]\n", "")

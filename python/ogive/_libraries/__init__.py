@@ -5,8 +5,9 @@ import operator
 import sys
 from typing import Any
 
-from ogive._libraries.arrow import Arrow
+from ogive._libraries.arrow import Arrow, has_arrow_interface
 from ogive._libraries.base import Library
+from ogive._libraries.containers import Lists, Wrapped
 from ogive._libraries.cupy import CuPy
 from ogive._libraries.exchanged import DeviceArray, Exchanged
 from ogive._libraries.jax import Jax
@@ -14,6 +15,7 @@ from ogive._libraries.numpy import NumPy, is_masked_array
 from ogive._libraries.pandas import Pandas
 from ogive._libraries.torch import Torch
 from ogive._libraries.usm import Usm
+from ogive._libraries.wrappers import LISTS, unwrapper_of
 
 __all__ = ["DeviceArray", "Library", "as_result", "is_masked_array", "library_of", "namespace_of"]
 
@@ -23,7 +25,7 @@ _CLASSES: dict[type[Library], tuple[str, list[str]]] = {
     CuPy: ("cupy", ["ndarray"]),
     Jax: ("jax", ["Array", "core.Tracer"]),
     Pandas: ("pandas", ["Series", "Index", "DataFrame", "api.extensions.ExtensionArray"]),
-    Arrow: ("pyarrow", ["Array", "ChunkedArray", "Scalar", "Table", "RecordBatch"]),
+    Arrow: ("pyarrow", ["Scalar"]),
 }
 
 
@@ -37,11 +39,17 @@ def library_of(kind: type) -> Library:
     """The library of arrays of this class. NumPy takes whatever no other does."""
     if kind is DeviceArray:
         return _instance(Exchanged)
+    if unwrapper_of(kind):
+        return _instance(Wrapped)
     # By name first, since another thread may be half way through importing a module that `kind` is not from.
     packages = {base.__module__.partition(".")[0].replace("jaxlib", "jax") for base in kind.__mro__}
     for library, (module, classes) in _CLASSES.items():
         if module in packages and issubclass(kind, operator.attrgetter(*classes)(sys.modules[module])):
             return _instance(library)
+    if has_arrow_interface(kind):
+        return _instance(Arrow)
+    if issubclass(kind, LISTS):
+        return Lists(library_of)
     return _instance(Usm if hasattr(kind, "__sycl_usm_array_interface__") else NumPy)
 
 

@@ -1,65 +1,122 @@
+"""Columns and tables of any library with the Arrow C data interface, such as pyarrow, Polars and DuckDB."""
+
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._libraries.tables import Column, Tables, refuse_column
+from ogive._libraries.arrow_interface import Chunk, Field, import_chunks
+from ogive._libraries.tables import Column, Tables, decoded_categories, refuse_column
+
+_STRUCT, _FIXED_SIZE_LIST, _NULL, _DATE32 = "+s", "+w", "n", "tdD"
+_TIME_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
+#: NumPy's dtype for each of Arrow's format codes, without the parameters that follow a colon.
+_DTYPES = {
+    **dict(
+        zip("cCsSiIlLefg", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"], strict=True)
+    ),
+    **{f"ts{code}": f"M8[{unit}]" for code, unit in _TIME_UNITS.items()},
+    **{f"tD{code}": f"m8[{unit}]" for code, unit in _TIME_UNITS.items()},
+    **{"b": "bool", _NULL: "bool", _DATE32: "M8[D]", "tdm": "M8[ms]"},
+}
+#: What errors call the commonest other types, by the start of their code.
+_REFUSED = {("u", "U", "vu"): "text", ("d",): "decimals", ("+l", "+L"): "lists", ("tt",): "times of day"}
+
+
+class ArrowColumn(NamedTuple):
+    """A column that has been imported. `parents` has the chunks of its table, whose nulls hide its rows."""
+
+    field: Field
+    chunks: list[Chunk]
+    parents: list[Chunk] | None = None
 
 
 class Arrow(Tables):
-    def __init__(self) -> None:
-        self._arrow = sys.modules["pyarrow"]
-
-    def columns(self, array: Any) -> list[tuple[Any, Any]] | None:
-        if not isinstance(array, self._arrow.Table | self._arrow.RecordBatch):
+    def columns(self, argument: str, array: Any) -> list[tuple[Any, Any]] | None:
+        field, chunks, parents = _imported(argument, array)
+        if field.format != _STRUCT or field.extension or parents is not None:
             return None
-        return list(zip(array.column_names, array.columns, strict=True))
+        return [
+            (child.name, ArrowColumn(child, [chunk.child(i) for chunk in chunks], chunks))
+            for i, child in enumerate(field.children)
+        ]
+
+    def unmask(self, argument: str, array: Any) -> Column:
+        values, nulls = super().unmask(argument, _imported(argument, array))  # a stream can be read only once
+        if hasattr(array, "as_py"):
+            return values[0, ...], None if nulls is None else nulls[0, ...]
+        return values, nulls
 
     def read(self, argument: str, column: Any) -> Column:
-        if isinstance(column, self._arrow.Scalar):
-            value, null = self.read(argument, self._arrow.repeat(column, 1))
-            return value.reshape(()), None if null is None else null.reshape(())
-        dtype, length = self._numpy_dtype(argument, column.type), len(column)
-        if column.null_count == length:  # which may have no buffers
-            return np.zeros(length, dtype), np.ones(length, bool) if length else None
-        if isinstance(column, self._arrow.ChunkedArray):
-            column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        validity, data = column.buffers()
-        start = column.offset
-        values: NDArray[Any]
-        if dtype.kind == "b":
-            values = _bits(data, start, length)
-        elif self._arrow.types.is_date32(column.type):
-            values = np.frombuffer(data, np.int32, length, start * 4).astype(dtype)
-        else:
-            values = np.frombuffer(data, dtype, length, start * dtype.itemsize)
-        if not column.null_count:
-            return values, None
-        valid = _bits(validity, start, length)
-        return values, np.logical_not(valid, out=valid)
-
-    def _numpy_dtype(self, argument: str, kind: Any) -> np.dtype[Any]:
-        types = self._arrow.types
-        if types.is_integer(kind):
-            name = str(kind)
-        elif types.is_floating(kind):
-            name = f"float{kind.bit_width}"
-        elif types.is_boolean(kind) or types.is_null(kind):
-            name = "bool"
-        elif types.is_timestamp(kind):
-            name = f"datetime64[{kind.unit}]"
-        elif types.is_date(kind):
-            name = "datetime64[D]" if types.is_date32(kind) else "datetime64[ms]"
-        elif types.is_duration(kind):
-            name = f"timedelta64[{kind.unit}]"
-        else:
-            refuse_column(argument, kind)
-        return np.dtype(name)
+        field, chunks, parents = _imported(argument, column)
+        dtype = _row_dtype(argument, field)
+        parts = [_read_chunk(field, chunk) for chunk in chunks] or [(np.empty(0, dtype), None)]
+        if parents:
+            parts = [_hidden_by(parent, *part) for parent, part in zip(parents, parts, strict=True)]
+        values, nulls = parts[0] if len(parts) == 1 else _concatenated(parts)
+        return values, nulls if nulls is not None and nulls.any() else None
 
 
-def _bits(buffer: Any, start: int, length: int) -> NDArray[np.bool_]:
-    """A byte for each of Arrow's bits."""
-    whole_bytes, rest = divmod(start, 8)
-    packed = np.frombuffer(buffer, np.uint8, offset=whole_bytes)
-    return np.unpackbits(packed, count=rest + length, bitorder="little")[rest:].view(bool)
+def has_arrow_interface(kind: type) -> bool:
+    """A column on a GPU may offer a copy on the host, but is better read where it is."""
+    exports = hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")
+    return kind is ArrowColumn or (exports and not hasattr(kind, "__cuda_array_interface__"))
+
+
+def _imported(argument: str, array: Any) -> ArrowColumn:
+    if isinstance(array, ArrowColumn):
+        return array
+    if hasattr(array, "as_py"):  # pyarrow's scalars lack the interface
+        array = sys.modules["pyarrow"].repeat(array, 1)
+    return ArrowColumn(*import_chunks(argument, array))
+
+
+def _row_dtype(argument: str, field: Field) -> np.dtype[Any]:
+    """The dtype of one row, which has a shape if the rows are lists of a fixed size."""
+    code, _, size = field.format.partition(":")
+    if field.extension:
+        refuse_column(argument, field.extension)
+    if field.dictionary and not field.dictionary.children:
+        return _row_dtype(argument, field.dictionary)
+    if field.dictionary:
+        refuse_column(argument, "nested categories")
+    if code == _FIXED_SIZE_LIST:
+        return np.dtype((_row_dtype(argument, field.children[0]), (int(size),)))
+    if code not in _DTYPES:
+        kinds = (kind for starts, kind in _REFUSED.items() if code.startswith(starts))
+        refuse_column(argument, next(kinds, f"Arrow's format {field.format!r}"))
+    return np.dtype(_DTYPES[code])
+
+
+def _read_chunk(field: Field, chunk: Chunk) -> Column:
+    code, _, size = field.format.partition(":")
+    if code == _NULL:
+        return np.zeros(chunk.length, bool), np.ones(chunk.length, bool)
+    if code == _FIXED_SIZE_LIST:
+        values, nulls = _read_chunk(field.children[0], chunk.child(0, int(size)))
+        shape = (chunk.length, int(size), *values.shape[1:])
+        return _hidden_by(chunk, values.reshape(shape), None if nulls is None else nulls.reshape(shape))
+    if code == _DATE32:
+        return chunk.values(np.dtype(np.int32)).astype(_DTYPES[code]), chunk.nulls()
+    column = chunk.values(np.dtype(_DTYPES[code])), chunk.nulls()
+    if field.dictionary:
+        return decoded_categories(column, _read_chunk(field.dictionary, chunk.dictionary()))
+    return column
+
+
+def _hidden_by(parent: Chunk, values: NDArray[Any], nulls: NDArray[np.bool_] | None) -> Column:
+    """Adds the null rows of the table or list that holds the values."""
+    rows = parent.nulls()
+    if rows is None:
+        return values, nulls
+    hidden = np.broadcast_to(rows.reshape(-1, *[1] * (values.ndim - 1)), values.shape)
+    return values, hidden if nulls is None else hidden | nulls
+
+
+def _concatenated(parts: list[Column]) -> Column:
+    whole = np.concatenate([values for values, _ in parts])
+    if all(nulls is None for _, nulls in parts):
+        return whole, None
+    masks = [np.broadcast_to(False, values.shape) if nulls is None else nulls for values, nulls in parts]
+    return whole, np.concatenate(masks)

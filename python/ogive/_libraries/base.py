@@ -26,7 +26,7 @@ class Library(Protocol):
     #: Whether its arrays may be written once a caller has them.
     mutable: bool = True
 
-    def columns(self, array: Any) -> list[tuple[Any, Any]] | None:
+    def columns(self, argument: str, array: Any) -> list[tuple[Any, Any]] | None:
         """The name and values of each column, if `array` is a table."""
         return None
 

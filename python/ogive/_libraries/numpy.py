@@ -1,4 +1,4 @@
-"""NumPy arrays, masked ones, and whatever `numpy.asarray` takes."""
+"""NumPy arrays, and whatever `numpy.asarray` takes."""
 
 import sys
 from typing import Any
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ogive._core import ArrayView, DType, Queue
 from ogive._libraries.base import Library
 from ogive._libraries.dask import refuse_dask
-from ogive._libraries.exchanged import from_exchange_protocols
+from ogive._libraries.exchanged import DeviceArray, from_exchange_protocols
 
 
 def is_masked_array(array: Any) -> bool:
@@ -17,41 +17,42 @@ def is_masked_array(array: Any) -> bool:
     return "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray)
 
 
-def _refuse_rounded_integers(argument: str, items: Any, converted: NDArray[Any]) -> None:
-    large = abs(converted) >= 2.0**53
-    for item in np.asarray(items, dtype=object)[large] if large.any() else ():
-        if isinstance(item, int | np.integer) and float(item) != int(item):
-            raise ValueError(
-                f"{argument}: expected numbers that one dtype holds, found {item}, which float64 would "
-                "round; pass an int64 or uint64 array"
-            )
+def split_mask(array: Any) -> tuple[Any, NDArray[np.bool_] | None]:
+    """The data and mask of a NumPy masked array. Anything else has no mask."""
+    if not is_masked_array(array):
+        return array, None
+    return np.asarray(array), None if array.mask is np.ma.nomask else np.asarray(array.mask)
+
+
+def converted_by_numpy(argument: str, array: Any) -> Any:
+    """This keeps a masked array that `__array__` returns."""
+    try:
+        return np.asanyarray(array)
+    except ValueError as error:
+        raise ValueError(f"{argument}: expected an array of numbers: {error}") from None
 
 
 class NumPy(Library):
     stream_ordered = False
 
     def unmask(self, argument: str, array: Any) -> tuple[Any, Any]:
-        if type(array) is np.ndarray or not is_masked_array(array):
+        if type(array) is np.ndarray:
             return array, None
-        return array.data, None if array.mask is np.ma.nomask else np.asarray(array.mask)
+        refuse_dask(argument, array)
+        if (exported := from_exchange_protocols(argument, array)) is not None:
+            return exported, None
+        if not hasattr(array, "__array__"):
+            return array, None
+        values, mask = split_mask(converted_by_numpy(argument, array))
+        return np.asarray(values), mask
 
     def accept(self, argument: str, array: Any) -> Any:
-        if type(array) is np.ndarray:
+        if type(array) is np.ndarray or type(array) is DeviceArray:
             return array
-        refuse_dask(argument, array)
-        if is_masked_array(array) and np.ma.is_masked(array):
-            raise TypeError(
-                f"{argument}: expected no masked values, found some; pass {argument}.compressed()"
-            )
-        if (exported := from_exchange_protocols(argument, array)) is not None:
-            return exported
-        try:
-            converted = np.asarray(array)
-        except ValueError as error:
-            raise ValueError(f"{argument}: expected an array of numbers: {error}") from None
-        if isinstance(array, list | tuple) and converted.dtype == np.float64:
-            _refuse_rounded_integers(argument, array, converted)
-        return converted
+        values, mask = self.unmask(argument, array)
+        if mask is not None and mask.any():
+            raise TypeError(f"{argument}: expected no masked values, found some; drop or fill them")
+        return values if type(values) is DeviceArray else converted_by_numpy(argument, values)
 
     def view(self, array: Any, dtype: DType) -> ArrayView:
         return ArrayView.of_buffer(array, dtype, not array.dtype.isnative)

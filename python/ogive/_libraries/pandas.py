@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._libraries.arrow import Arrow
-from ogive._libraries.tables import Column, Tables, refuse_column
+from ogive._libraries.tables import Column, Tables, decoded_categories, refuse_column
 
 _NAT = np.iinfo(np.int64).min
 
@@ -16,7 +16,7 @@ class Pandas(Tables):
     def __init__(self) -> None:
         self._pandas = sys.modules["pandas"]
 
-    def columns(self, array: Any) -> list[tuple[Any, Any]] | None:
+    def columns(self, argument: str, array: Any) -> list[tuple[Any, Any]] | None:
         return list(array.items()) if isinstance(array, self._pandas.DataFrame) else None
 
     def unmask(self, argument: str, array: Any) -> Column:
@@ -30,9 +30,13 @@ class Pandas(Tables):
         pandas, arrays, dtype = self._pandas, self._pandas.arrays, column.dtype
         if _is_plain(dtype):
             return _with_nat_as_null(np.asarray(column))
-        if dtype.kind == "O" and not isinstance(dtype, pandas.ArrowDtype):
+        if dtype.kind == "O" and not isinstance(dtype, pandas.ArrowDtype | pandas.CategoricalDtype):
             refuse_column(argument, dtype)
         array = column.array if isinstance(column, pandas.Series | pandas.Index) else column
+        if isinstance(dtype, pandas.CategoricalDtype):
+            missing = array.codes < 0
+            codes = array.codes, missing if missing.any() else None
+            return decoded_categories(codes, self.read(argument, dtype.categories))
         if isinstance(array, arrays.IntegerArray | arrays.FloatingArray | arrays.BooleanArray):
             # The public to_numpy copies a column that has nulls.
             return array._data, array._mask if array._mask.any() else None

@@ -17,7 +17,7 @@ class Tables(NumPy):
     def read(self, argument: str, column: Any) -> Column: ...
 
     def unmask(self, argument: str, array: Any) -> Column:
-        columns = self.columns(array)
+        columns = self.columns(argument, array)
         if columns is None:
             return self.read(argument, array)
         if not columns:
@@ -47,8 +47,25 @@ def refuse_column(argument: str, kind: Any) -> NoReturn:
     raise TypeError(f"{argument}: expected a column of bools, numbers, times or durations, found {kind}")
 
 
+def decoded_categories(codes: Column, categories: Column) -> Column:
+    """The category that each code numbers. A null's code is arbitrary."""
+    (numbers, nulls), (values, null_categories) = codes, categories
+    if not len(values):
+        return np.zeros(len(numbers), values.dtype), nulls
+    if null_categories is not None:
+        hidden = null_categories.take(numbers, mode="clip")
+        nulls = hidden if nulls is None else nulls | hidden
+    return values.take(numbers, mode="clip"), nulls
+
+
 def _stacked(names: list[str], columns: list[Column]) -> Column:
-    """An (n, d) copy in a dtype that changes no value."""
+    """An (n, d) array in a dtype that changes no value, which is a copy if d is more than 1."""
+    for name, (values, _) in zip(names, columns, strict=True):
+        if values.ndim != 1:
+            refuse_column(name, "lists")
+    if len(columns) == 1:
+        values, nulls = columns[0]
+        return values[:, None], None if nulls is None else nulls[:, None]
     first = columns[0][0].dtype
     for name, (values, _) in zip(names, columns, strict=True):
         if values.dtype != first and (first.kind in "mM" or values.dtype.kind in "mM"):

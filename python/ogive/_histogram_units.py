@@ -1,0 +1,50 @@
+"""The physical units of a `Histogram`, which has one for each axis and one for its weights."""
+
+from collections.abc import Iterator, Sequence
+
+from ogive._axes import Edges
+from ogive._libraries.units import Unit, find_conversion, unchanged, units_differ
+
+#: That of each axis and then that of the weights, as `Unit.stored` gives them. None is no unit.
+StoredUnits = Sequence[str | None]
+
+
+def axes_for_fill(
+    axes: Sequence[Edges], weight_unit: str | None, units: Sequence[Unit | None]
+) -> list[Edges]:
+    """The axes in the `units` of a fill. Weights are never converted, since that would round each of them."""
+    *sample_units, given = units
+    if weight_unit and given:
+        earlier = Unit.from_stored(weight_unit)
+        if find_conversion(given, earlier) is not unchanged:
+            raise ValueError(f"weights: expected the unit of earlier weights, {earlier}, found {given}")
+    converted = list(axes)
+    for i, (axis, unit) in enumerate(zip(axes, sample_units, strict=True)):
+        if axis._unit and unit:
+            own = Unit.from_stored(axis._unit)
+            if (convert := find_conversion(own, unit)) is None:
+                name = "samples" if len(axes) == 1 else f"samples[{i}]"
+                raise ValueError(f"{name}: expected a unit that converts to the axis's {own}, found {unit}")
+            converted[i] = axis._converted(convert)
+    return converted
+
+
+def require_same_units(ours: StoredUnits, theirs: StoredUnits) -> None:
+    """The C++ library refuses histograms with different numbers of axes."""
+    if len(ours) != len(theirs):
+        return
+    for part, own, other in zip(_parts(ours), ours, theirs, strict=True):
+        if own and other and units_differ(own, other):
+            raise ValueError(
+                f"other: expected {part} in {Unit.from_stored(own)}, found {Unit.from_stored(other)}"
+            )
+
+
+def describe_units(units: StoredUnits) -> str:
+    parts = zip(_parts(units), units, strict=True)
+    return "".join(f"; {part} in {Unit.from_stored(unit)}" for part, unit in parts if unit)
+
+
+def _parts(units: StoredUnits) -> Iterator[str]:
+    yield from (f"axis {i}" for i in range(len(units) - 1))
+    yield "weights"

@@ -1,0 +1,207 @@
+"""Classes that wrap an array with a unit, a mask or names for its dimensions, and what each one carries.
+
+To support another, add a function here and list it in `_WRAPPERS`.
+"""
+
+import collections
+import functools
+import itertools
+import sys
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive._libraries.dask import is_dask_class
+from ogive._libraries.pandas import Pandas
+from ogive._libraries.units import AstropyUnit, PintUnit, Unit, UnytUnit
+
+#: NumPy's limit on dimensions, which ends the search of a list that contains itself.
+_MAX_DEPTH = 64
+#: Up to this length, a loop in Python is the quicker way to search a list.
+_SHORT_LIST = 16
+LISTS = (list, tuple, collections.deque)
+
+
+class Contents(NamedTuple):
+    """What a wrapper holds.
+
+    Attributes:
+        values: An array, which is a NumPy masked array if there is a mask.
+        dims: The name of each dimension.
+        labels: For some of those names, a pandas index with the coordinate of each position.
+    """
+
+    values: Any
+    unit: Unit | None = None
+    dims: tuple[Hashable, ...] | None = None
+    labels: Mapping[Hashable, Any] = {}
+
+
+def _masked_array(name: str, array: Any) -> Contents:
+    if array.baseclass is np.ndarray:
+        return Contents(array)
+    return _with_mask(_inner(name, array.data), array.mask)
+
+
+def _astropy_masked(name: str, array: Any) -> Contents:
+    return _with_mask(_inner(name, array.unmasked), array.mask)
+
+
+def _astropy_quantity(name: str, array: Any) -> Contents:
+    return Contents(np.asarray(array), _astropy_unit(array))
+
+
+def _astropy_column(name: str, column: Any) -> Contents:
+    return Contents(column.data, _astropy_unit(column))
+
+
+def _astropy_image(name: str, image: Any) -> Contents:
+    inner = _inner(name, image.data)
+    inner = inner._replace(unit=inner.unit or _astropy_unit(image))
+    return inner if image.mask is None else _with_mask(inner, image.mask)
+
+
+def _astropy_unit(array: Any) -> Unit | None:
+    return None if array.unit is None else AstropyUnit(array.unit)
+
+
+def _unyt_array(name: str, array: Any) -> Contents:
+    return Contents(np.asarray(array), UnytUnit(array.units))
+
+
+def _pint_quantity(name: str, quantity: Any) -> Contents:
+    return _inner(name, quantity.magnitude)._replace(unit=PintUnit(quantity.units))
+
+
+def _xarray(name: str, array: Any) -> Contents:
+    inner = _inner(name, array.data)
+    indexes = getattr(array, "xindexes", {})
+    labels = {dim: indexes[dim].index for dim in array.dims if hasattr(indexes.get(dim), "index")}
+    written = None if inner.values.dtype.kind in "mM" else array.attrs.get("units")  # times have their own
+    return Contents(inner.values, inner.unit or _attribute_unit(written), array.dims, labels)
+
+
+def _netcdf_variable(name: str, variable: Any) -> Contents:
+    unit = _attribute_unit(getattr(variable, "units", None))
+    return Contents(_masked_if_needed(variable[...]), unit, variable.dimensions)
+
+
+def _hdf5_dataset(name: str, dataset: Any) -> Contents:
+    return Contents(np.asarray(dataset), _attribute_unit(dataset.attrs.get("units")))
+
+
+def _awkward_array(name: str, array: Any) -> Contents:
+    try:
+        values = array.to_numpy()
+    except ValueError:
+        raise ValueError(
+            f"{name}: expected lists of one length, found {array.type}; flatten it with awkward.ravel"
+        ) from None
+    names = {axis % values.ndim: dim for dim, axis in getattr(array, "named_axis", {}).items()}
+    dims = tuple(names.get(axis, unnamed(axis)) for axis in range(values.ndim)) if names else None
+    return Contents(_masked_if_needed(values), dims=dims)
+
+
+#: By package and class name, since Ogive imports none of them. A class takes its first match.
+_WRAPPERS: dict[tuple[str, str], Callable[[str, Any], Contents]] = {
+    ("astropy", "Masked"): _astropy_masked,
+    ("astropy", "Quantity"): _astropy_quantity,
+    ("astropy", "BaseColumn"): _astropy_column,
+    ("astropy", "NDData"): _astropy_image,
+    ("unyt", "unyt_array"): _unyt_array,
+    ("pint", "PlainQuantity"): _pint_quantity,
+    ("xarray", "DataArray"): _xarray,
+    ("xarray", "Variable"): _xarray,
+    ("netCDF4", "Variable"): _netcdf_variable,
+    ("h5py", "Dataset"): _hdf5_dataset,
+    ("awkward", "Array"): _awkward_array,
+    ("numpy", "MaskedArray"): _masked_array,  # whose data may be a quantity
+}
+_PACKAGES = tuple({package for package, _ in _WRAPPERS} - {"numpy"})
+_PLAIN_CLASSES: frozenset[Any] = frozenset({np.ndarray, type(None), int, float, str, np.int64, np.float64})
+
+
+@functools.lru_cache(maxsize=256)
+def unwrapper_of(kind: type) -> Callable[[str, Any], Contents] | None:
+    bases = {(base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__}
+    return next((unwrap for key, unwrap in _WRAPPERS.items() if key in bases), None)
+
+
+def contents_of(name: str, array: Any) -> Contents:
+    unwrap = unwrapper_of(array.__class__)
+    return unwrap(name, array) if unwrap else Contents(array)
+
+
+def any_wrapped(*values: Any) -> bool:
+    """Whether any may have a unit or names, or hold something that does. Every call asks, so it is quick."""
+    for value in values:
+        if value is None or (kind := value.__class__) in _PLAIN_CLASSES:
+            continue
+        if not isinstance(value, LISTS):
+            found = _may_be_wrapped(kind) and (
+                unwrapper_of(kind) is not _masked_array or value.baseclass is not np.ndarray
+            )
+        elif len(value) <= _SHORT_LIST:
+            found = any_wrapped(*value)
+        else:
+            imported = not sys.modules.keys().isdisjoint(_PACKAGES)
+            found = imported and any(map(_may_be_wrapped, item_classes(value)))
+        if found:
+            return True
+    return False
+
+
+@functools.lru_cache(maxsize=256)
+def _may_be_wrapped(kind: type) -> bool:
+    return unwrapper_of(kind) is not None or is_dask_class(kind)
+
+
+def item_classes(items: Any) -> set[Any]:
+    """The classes in nested lists, other than the common plain ones. This has no Python loop over numbers."""
+    found: set[Any] = set()
+    for _ in range(_MAX_DEPTH):
+        if _PLAIN_CLASSES.issuperset(map(type, items)):
+            break
+        kinds = set(map(type, items)) - _PLAIN_CLASSES
+        nested = {kind for kind in kinds if issubclass(kind, LISTS)}
+        found |= kinds - nested
+        items = (
+            list(itertools.chain.from_iterable(each for each in items if type(each) in nested))
+            if nested
+            else ()
+        )
+    return found
+
+
+def unnamed(axis: int) -> str:
+    """What xarray calls a dimension that was given no name."""
+    return f"dim_{axis}"
+
+
+def _inner(name: str, array: Any) -> Contents:
+    """The array inside a wrapper, in memory as NumPy would load it. One on a GPU stays there."""
+    if is_dask_class(array.__class__):
+        array = array.compute()
+    if unwrapper_of(array.__class__) or hasattr(array, "__cuda_array_interface__"):
+        return contents_of(name, array)
+    if array.__class__.__module__.partition(".")[0] != "pandas":
+        return Contents(np.asarray(array))
+    values, nulls = Pandas().read(name, array)
+    return Contents(values if nulls is None else np.ma.MaskedArray(values, nulls))
+
+
+def _with_mask(contents: Contents, mask: Any) -> Contents:
+    if mask is not np.ma.nomask:
+        mask = np.broadcast_to(np.asarray(mask, bool), contents.values.shape)
+    return contents._replace(values=np.ma.MaskedArray(contents.values, mask))
+
+
+def _masked_if_needed(values: Any) -> Any:
+    return values if np.ma.is_masked(values) else np.asarray(values)
+
+
+def _attribute_unit(text: Any) -> Unit | None:
+    """From the `units` attribute of the CF and NeXus conventions."""
+    text = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return Unit(text.strip()) if isinstance(text, str) and text.strip() else None

@@ -1,0 +1,268 @@
+"""Takes units and dimension names off the arguments of one call, once it has made them agree."""
+
+import functools
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive._libraries.dask import is_dask_class
+from ogive._libraries.numpy import split_mask
+from ogive._libraries.units import Conversion, Role, Unit, find_conversion, unchanged
+from ogive._libraries.wrappers import LISTS, Contents, any_wrapped, contents_of, unnamed
+
+#: The indices that lead to an array inside nested lists.
+Path = tuple[int, ...]
+#: A coordinate of the samples, by its number. None stands for all of them.
+Coordinate = int | None
+#: Which coordinate an array measures, from its path and its number of dimensions.
+Layout = Callable[[Path, int], Coordinate]
+
+
+def one_unit(path: Path, ndim: int) -> Coordinate:
+    return None
+
+
+def by_entry(path: Path, ndim: int) -> Coordinate:
+    """The list has an entry for each coordinate."""
+    return path[0] if path else None
+
+
+def by_row(path: Path, ndim: int) -> Coordinate:
+    """The list has a row for each coordinate, unless it is a list of scalars."""
+    return path[0] if path and len(path) + ndim > 1 else None
+
+
+def by_column(path: Path, ndim: int) -> Coordinate:
+    """Each inner list is a point."""
+    return path[1] if len(path) > 1 else None
+
+
+class Dimensions(NamedTuple):
+    """The named dimensions of the argument `owner`, which others are paired with."""
+
+    owner: str
+    names: tuple[Hashable, ...]
+    shape: tuple[int, ...]
+    labels: Mapping[Hashable, Any]
+    in_list: bool
+
+    def only(self, axis: int) -> "Dimensions":
+        return self._replace(names=(self.names[axis],), shape=(self.shape[axis],))
+
+
+class Metadata:
+    """The units and dimensions of a call's samples. Each method returns its argument as plain arrays.
+
+    Attributes:
+        units: That of each coordinate. Plain samples get the first that another argument has.
+        assumed: For those coordinates, the name of that argument.
+        dimensions: Those of the first array that had names.
+    """
+
+    def __init__(self, units: Mapping[Coordinate, Unit] | None = None) -> None:
+        self.units = dict(units or {})
+        self.assumed: dict[Coordinate, str] = {}
+        self.dimensions: Dimensions | None = None
+        self._conversions: dict[tuple[str, str, Role], Conversion | None] = {}
+
+    def samples(self, name: str, value: Any, layout: Layout = one_unit) -> Any:
+        """Samples set the unit of their coordinate, and are paired by name with those before them."""
+
+        def visit(array: Contents, path: Path) -> Any:
+            coordinate = layout(path, np.ndim(array.values))
+            if array.unit and self.unit(name, coordinate) is None:
+                self.units[coordinate] = array.unit
+            values = self._converted(name, array, coordinate, "position")
+            return self._paired(name, array._replace(values=values), path)
+
+        return _walk(name, value, visit)
+
+    def companion(self, name: str, value: Any) -> tuple[Any, Unit | None]:
+        """Weights or `where`, which are paired with the samples but have a unit of their own."""
+        own = Metadata()
+        own.dimensions = self.dimensions
+        values = own.samples(name, value)
+        self.dimensions = own.dimensions
+        return values, own.units.get(None)
+
+    def measured(self, name: str, value: Any, layout: Layout = one_unit, role: Role = "position") -> Any:
+        """Edges, limits, points or widths, in the unit of the samples."""
+
+        def visit(array: Contents, path: Path) -> Any:
+            return self._converted(name, array, layout(path, np.ndim(array.values)), role)
+
+        return _walk(name, value, visit)
+
+    def points(self, name: str, value: Any, layout: Layout, axis: int) -> Any:
+        """Points whose coordinates lie along `axis`, as those of the samples do. Names may say otherwise."""
+
+        def visit(array: Contents, path: Path) -> Any:
+            values = self._converted(name, array, layout(path, np.ndim(array.values)), "position")
+            samples = self.dimensions
+            if path or not array.dims or not samples or len(samples.names) != 2:
+                return values
+            _refuse_reordered_labels(name, array, samples.only(axis))
+            named = samples.names[axis] != unnamed(axis)
+            return values.T if named and array.dims[1 - axis :][:1] == (samples.names[axis],) else values
+
+        return _walk(name, value, visit)
+
+    def extension(self, name: str, value: Any, axis: int) -> Any:
+        """What is joined to the samples along `axis`."""
+
+        def visit(array: Contents, path: Path) -> Any:
+            values = self._converted(name, array, None, "position")
+            samples = self.dimensions
+            if path or not array.dims or not samples or samples.in_list:
+                return values
+            joined = samples.names[axis] if -len(samples.names) <= axis < len(samples.names) else None
+            labels = {dim: index for dim, index in array.labels.items() if dim != joined}
+            return _in_order(name, Contents(values, None, array.dims, labels), samples, strict=True)
+
+        return _walk(name, value, visit)
+
+    def kept(self) -> dict[str, Any]:
+        """What `from_kept` needs, with units as text, so that they can be pickled."""
+        kept: dict[str, Any] = {"units": {key: unit.stored() for key, unit in self.units.items()}}
+        if (samples := self.dimensions) and len(samples.names) == 2 and not samples.in_list:
+            first = samples.names[0]
+            kept["dimensions"] = samples.names
+            kept["labels"] = {first: samples.labels[first]} if first in samples.labels else {}
+        return kept
+
+    @staticmethod
+    def from_kept(name: str, kept: Mapping[str, Any]) -> "Metadata":
+        """That of the (d, n) samples `name` of an earlier call, for checking points against."""
+        metadata = Metadata({key: Unit.from_stored(unit) for key, unit in kept.get("units", {}).items()})
+        if "dimensions" in kept:
+            metadata.dimensions = Dimensions(name, kept["dimensions"], (0, 0), kept["labels"], False)
+        return metadata
+
+    def unit(self, name: str, coordinate: Coordinate = None) -> Unit | None:
+        """The unit of one coordinate, or the one that they all share."""
+        if coordinate is not None or None in self.units or not self.units:
+            return self.units.get(coordinate) or self.units.get(None)
+        first, *others = self.units.values()
+        for other in others:
+            if find_conversion(other, first) is not unchanged:
+                raise ValueError(
+                    f"{name}: expected a list with an entry for each coordinate, since their units differ "
+                    f"({first} and {other}), found one unit for all"
+                )
+        return first
+
+    def conversion(self, name: str, unit: Unit, coordinate: Coordinate, role: Role) -> Conversion:
+        """From `unit` to that of the samples."""
+        target = self.unit(name, coordinate)
+        if target is None:
+            if role == "variance":
+                self.assumed[coordinate] = name
+                return unchanged
+            self.units[coordinate], self.assumed[coordinate] = unit, name
+            return unchanged
+        key = unit.stored(), target.stored(), role
+        if key not in self._conversions:
+            self._conversions[key] = find_conversion(unit, target, role)
+        found = self._conversions[key]
+        expected = f"the square of {target}" if role == "variance" else target
+        if self.assumed and found is not unchanged:
+            owner = self.assumed.get(coordinate) or self.assumed.get(None)
+            if owner or coordinate is None:
+                raise ValueError(
+                    f"{name}: expected {expected}, as {owner or next(iter(self.assumed.values()))} has, "
+                    f"since the samples have no unit to convert to, found {unit}"
+                )
+        if found is None:
+            raise ValueError(f"{name}: expected a unit that converts to {expected}, found {unit}")
+        return found
+
+    def _converted(self, name: str, array: Contents, coordinate: Coordinate, role: Role) -> Any:
+        if array.unit is None:
+            return array.values
+        convert = self.conversion(name, array.unit, coordinate, role)
+        if convert is unchanged:
+            return array.values
+        if is_dask_class(array.values.__class__):
+            return array.values.map_blocks(functools.partial(_applied, convert))
+        return _applied(convert, array.values)
+
+    def _paired(self, name: str, array: Contents, path: Path) -> Any:
+        """The values, with the dimensions of the samples in their order."""
+        samples = self.dimensions
+        if not array.dims:
+            return array.values
+        if samples is None:
+            self.dimensions = Dimensions(name, array.dims, array.values.shape, array.labels, bool(path))
+            return array.values
+        # The arrays in a list may simply be pooled, and then their names need not match.
+        values = _in_order(name, array, samples, strict=not path and not samples.in_list)
+        if not set(array.dims) < set(samples.names) or path:
+            return values
+        if any(own not in (1, full) for own, full in zip(values.shape, samples.shape, strict=True)):
+            return values  # for the usual error about shapes
+        data, mask = split_mask(values)
+        repeated = np.broadcast_to(data, samples.shape)
+        return repeated if mask is None else np.ma.MaskedArray(repeated, np.broadcast_to(mask, samples.shape))
+
+
+def _walk(name: str, value: Any, visit: Callable[[Contents, Path], Any], path: Path = ()) -> Any:
+    """`value` with each wrapped array replaced, through any nesting of lists and tuples."""
+    if not any_wrapped(value):
+        return value
+    if isinstance(value, LISTS):
+        return [_walk(name, each, visit, (*path, i)) for i, each in enumerate(value)]
+    if not is_dask_class(value.__class__):
+        return visit(contents_of(name, value), path)
+    empty = contents_of(name, getattr(value, "_meta", None))  # Dask's example of a chunk
+    if empty.unit is None:
+        return value
+    plain = value.map_blocks(functools.partial(_plain_chunk, name, empty.unit.stored()), meta=empty.values)
+    return visit(Contents(plain, empty.unit), path)
+
+
+def _plain_chunk(name: str, unit: str, chunk: Any) -> Any:
+    return Metadata({None: Unit.from_stored(unit)}).measured(name, chunk)
+
+
+def _applied(convert: Conversion, values: Any) -> Any:
+    data, mask = split_mask(values)
+    with np.errstate(all="ignore"):  # the hidden values may be anything
+        converted = convert(data)
+    return converted if mask is None else np.ma.MaskedArray(converted, mask)
+
+
+def _in_order(name: str, array: Contents, samples: Dimensions, *, strict: bool) -> Any:
+    """Transposed to the samples' order of dimensions, with length 1 in those that it lacks."""
+    own, wanted = array.dims or (), samples.names
+    _refuse_reordered_labels(name, array, samples)
+    if own == wanted:
+        return array.values
+    if len(set(wanted)) == len(wanted) and len(set(own) & set(wanted)) == len(own):
+        if len(own) < len(wanted) and (not strict or _are_unnamed(own)):
+            return array.values
+        moved = array.values.transpose([own.index(dim) for dim in wanted if dim in own])
+        return moved[tuple(slice(None) if dim in own else None for dim in wanted)]
+    if strict and not (_are_unnamed(own) or _are_unnamed(wanted)):
+        raise ValueError(
+            f"{name}: expected dimensions among those of {samples.owner}, {wanted}, found {own}; "
+            "rename them, or pass the plain values to pair by position"
+        )
+    return array.values
+
+
+def _are_unnamed(dims: tuple[Hashable, ...]) -> bool:
+    return all(dim == unnamed(axis) for axis, dim in enumerate(dims))
+
+
+def _refuse_reordered_labels(name: str, array: Contents, samples: Dimensions) -> None:
+    """Labels that merely differ are fine, since a series may be paired with itself at a lag."""
+    for dim in samples.names:
+        own, wanted = array.labels.get(dim), samples.labels.get(dim)
+        if own is None or wanted is None or own.equals(wanted):
+            continue
+        if len(own) == len(wanted) and own.isin(wanted).all() and wanted.isin(own).all():
+            raise ValueError(
+                f"{name}: expected the labels of {dim!r} in the order that {samples.owner} has, found "
+                "another; use reindex_like, or pass the plain values to pair by position"
+            )

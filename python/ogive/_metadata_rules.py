@@ -1,0 +1,178 @@
+"""For each public function, which of its arguments share a unit and which are paired by dimension name.
+
+Each function here returns the arguments that it was given as plain arrays, in the same order.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive._arguments import is_sequence
+from ogive._axes import Edges
+from ogive._call import Operand
+from ogive._dtypes import is_time
+from ogive._joint_bins import is_listed
+from ogive._libraries import library_of
+from ogive._libraries.dask import is_dask_class
+from ogive._libraries.units import Unit, find_conversion, unchanged
+from ogive._libraries.wrappers import contents_of
+from ogive._metadata import Coordinate, Layout, Metadata, by_column, by_entry, by_row, one_unit
+
+
+def for_histogram(name: str, a: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
+    """Also serves `bincount` and `digitize`. `out` is checked, and not returned."""
+    metadata = Metadata()
+    a = metadata.samples(name, a)
+    bins, limits = _bins(metadata, "bins", bins, None), metadata.measured("range", limits)
+    return a, bins, limits, *_companions(metadata, weights, where, out)
+
+
+def for_histogramdd(sample: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
+    """`sample` may also be a dict of columns by name, and is then returned as a list."""
+    metadata = Metadata()
+    if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
+        sample = {f"sample[{i}]": column for i, column in enumerate(sample)}
+    if isinstance(sample, dict):
+        sample = _columns(metadata, sample)
+        if isinstance(bins, Edges):
+            bins = [bins] * len(sample)
+    else:
+        sample = metadata.samples("sample", sample)
+        _pair_with_rows(metadata)
+    if is_listed(bins):
+        bins = _each_coordinate(_bins, metadata, "bins", bins)
+    else:
+        bins = _bins(metadata, "bins", bins, None)
+    if is_sequence(limits):
+        limits = _each_coordinate(_measuring, metadata, "range", limits)
+    return sample, bins, limits, *_companions(metadata, weights, where, out)
+
+
+def for_fill(samples: Sequence[Any], dimensions: int, weights: Any, where: Any) -> Any:
+    """Also returns the unit of each coordinate, followed by that of the weights."""
+    metadata = Metadata()
+    if len(samples) != 1:
+        samples = _columns(metadata, {f"samples[{i}]": column for i, column in enumerate(samples)})
+    else:
+        samples = [metadata.samples("samples", samples[0], by_column if dimensions > 1 else one_unit)]
+        if dimensions > 1:
+            _pair_with_rows(metadata)
+    weights, weight_unit = metadata.companion("weights", weights)
+    units = [metadata.unit("samples", i) for i in range(dimensions)]
+    return samples, weights, metadata.companion("where", where)[0], [*units, weight_unit]
+
+
+def for_kde(data: Any, points: Any, weights: Any, bandwidth: Any, bounds: Any, limits: Any) -> Any:
+    metadata = Metadata()
+    rows = metadata.samples("data", data, by_column)
+    points = rows if points is data else metadata.points("points", points, by_column, 1)
+    bounds, limits = metadata.measured("bounds", bounds, by_row), metadata.measured("range", limits, by_row)
+    is_matrix = is_sequence(bandwidth) and any(map(is_sequence, bandwidth))
+    if is_matrix:
+        bandwidth = metadata.measured("bandwidth", bandwidth, one_unit, "variance")
+    else:
+        bandwidth = metadata.measured("bandwidth", bandwidth, by_entry, "width")
+    _pair_with_rows(metadata)
+    weights, _ = metadata.companion("weights", weights)
+    checked = _refusing_times(metadata, "data", rows)
+    return checked, checked if points is rows else points, weights, bandwidth, bounds, limits
+
+
+def for_gaussian_kde(dataset: Any, weights: Any) -> Any:
+    """Also returns the metadata that later points must agree with."""
+    metadata = Metadata()
+    dataset = metadata.samples("dataset", dataset, by_row)
+    kept = metadata.kept()
+    if metadata.dimensions:
+        metadata.dimensions = metadata.dimensions.only(-1)
+    return dataset, metadata.companion("weights", weights)[0], kept
+
+
+def for_gaussian_kde_points(metadata: Metadata, name: str, points: Any, d: int) -> Any:
+    """Also serves a mean, or the corner of a box."""
+    is_one_row = isinstance(points, list | tuple) and len(points) == 1
+    return metadata.points(name, points, by_row if d == 1 else by_column if is_one_row else by_entry, 0)
+
+
+def for_diff(a: Any, axis: int, prepend: Any, append: Any) -> Any:
+    metadata = Metadata()
+    a = metadata.samples("a", a)
+    prepend, append = metadata.extension("prepend", prepend, axis), metadata.extension("append", append, axis)
+    return _refusing_times(metadata, "a", a), prepend, append
+
+
+def for_adjacent_difference(x: Any, op: str, out: Any) -> Any:
+    """`out` is checked, and not returned."""
+    metadata = Metadata()
+    x = metadata.samples("x", x)
+    unit, target = metadata.unit("x"), _unit_of_out(out)
+    roles: Any = {"subtract": ["position", "width"], "multiply": ["position", "variance"]}.get(
+        op, ["position"]
+    )
+    if unit and target and not any(find_conversion(target, unit, role) is unchanged for role in roles):
+        raise ValueError(f"out: expected the unit of x, {unit}, found {target}")
+    return x
+
+
+def _only(coordinate: Coordinate) -> Layout:
+    return lambda path, ndim: coordinate
+
+
+def _columns(metadata: Metadata, columns: Mapping[str, Any]) -> list[Any]:
+    return [metadata.samples(name, column, _only(i)) for i, (name, column) in enumerate(columns.items())]
+
+
+def _each_coordinate(convert: Callable[..., Any], metadata: Metadata, name: str, entries: Any) -> list[Any]:
+    if getattr(entries, "ndim", 1) > 1:  # the rows of some arrays, such as astropy's columns, lose the unit
+        return [convert(metadata, f"{name}[{i}]", entries, i)[i] for i in range(len(entries))]
+    return [convert(metadata, f"{name}[{i}]", each, i) for i, each in enumerate(entries)]
+
+
+def _measuring(metadata: Metadata, name: str, value: Any, coordinate: Coordinate) -> Any:
+    return metadata.measured(name, value, _only(coordinate))
+
+
+def _bins(metadata: Metadata, name: str, bins: Any, coordinate: Coordinate) -> Any:
+    """A number of bins is left as it is, so that one with a unit is refused later."""
+    if not isinstance(bins, Edges):
+        are_edges = is_sequence(bins) or getattr(bins, "ndim", 0) > 0
+        return _measuring(metadata, name, bins, coordinate) if are_edges else bins
+    if bins._unit is None:
+        return bins
+    return bins._converted(metadata.conversion(name, Unit.from_stored(bins._unit), coordinate, "position"))
+
+
+def _pair_with_rows(metadata: Metadata) -> None:
+    """The samples are an (n, d) array, and weights go with its first dimension."""
+    if metadata.dimensions:
+        metadata.dimensions = metadata.dimensions.only(0)
+
+
+def _companions(metadata: Metadata, weights: Any, where: Any, out: Any) -> tuple[Any, Any]:
+    weights, unit = metadata.companion("weights", weights)
+    target = _unit_of_out(out)
+    if unit and target and find_conversion(target, unit) is not unchanged:
+        raise ValueError(f"out: expected the unit of weights, {unit}, found {target}")
+    return weights, metadata.companion("where", where)[0]
+
+
+def _unit_of_out(out: Any) -> Unit | None:
+    return contents_of("out", out).unit if isinstance(out, np.ndarray) else None
+
+
+def _refusing_times(metadata: Metadata, name: str, samples: Any) -> Any:
+    """Beside times a plain number counts ticks, so a quantity must not be taken for one."""
+    if not metadata.assumed:
+        return samples
+    if is_dask_class(samples.__class__):
+        dtype = samples.dtype
+    else:
+        if not hasattr(samples, "__len__") and hasattr(samples, "__arrow_c_stream__"):  # can be read once
+            values, nulls = library_of(samples.__class__).unmask(name, samples)
+            samples = values if nulls is None else np.ma.MaskedArray(values, nulls)
+        dtype = Operand(name, samples, masked=True).array.dtype
+    if is_time(dtype):
+        other = next(iter(metadata.assumed.values()))
+        raise TypeError(f"{other}: expected NumPy's times or durations beside {dtype}, found a quantity")
+    return samples
