@@ -20,7 +20,11 @@ _NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)
 
 def is_sequence(value: Any) -> bool:
     return (
-        hasattr(value, "__len__")
+        (
+            hasattr(value, "__len__")
+            or hasattr(value, "__dlpack__")
+            or hasattr(value, "__cuda_array_interface__")
+        )
         and getattr(value, "ndim", 1) != 0
         and not isinstance(value, str | dict | set)
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arguments import choice, is_sequence, whole_number
+from ogive._arguments import choice, is_sequence, on_host, whole_number
 from ogive._axes import Edges
 from ogive._dtypes import is_time, numpy_dtype
 from ogive._edges import automatic_limits, even_edges, given_limits, host_edges
@@ -27,7 +27,10 @@ def bin_count(bins: Any) -> int:
     """How many bins a number, edges or an axis stand for, without making any edges."""
     if isinstance(bins, Edges):
         return len(bins)
-    count = max(len(bins) - 1, 1) if is_sequence(bins) else whole_number("bins", bins)
+    if is_sequence(bins):
+        count = max(len(bins if hasattr(bins, "__len__") else on_host("bins", bins)) - 1, 1)
+    else:
+        count = whole_number("bins", bins)
     _core.Axis._check_bins(count)
     return count
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arguments import real_number, scalar
+from ogive._arguments import on_host, real_number, scalar
 from ogive._call import Operand, to_numpy
 from ogive._core import Axis, histogram_dtypes
 
@@ -23,7 +23,7 @@ def host_edges(bins: Any) -> NDArray[Any]:
 
 def given_limits(range: Any) -> tuple[Any, Any]:
     try:
-        lo, hi = range
+        lo, hi = range if hasattr(range, "__len__") else on_host("range", range)
     except (TypeError, ValueError):
         raise ValueError(f"range: expected (min, max), found {range!r}") from None
     return scalar("range", lo), scalar("range", hi)

@@ -47,6 +47,17 @@ def test_host_memory_is_read_through_dlpack():
     assert ogive.histogram(OnlyDLPack(X[:, ::2]), 7)[0].tolist() == np.histogram(X[:, ::2], 7)[0].tolist()
 
 
+def test_small_arguments_need_no_length_either():
+    x, edges, limits = X[0], np.array([-1.0, 0.0, 2.0]), np.array([-1.0, 1.0])
+    assert ogive.histogram(x, OnlyDLPack(edges))[0].tolist() == np.histogram(x, edges)[0].tolist()
+    assert ogive.histogram(x, 2, OnlyDLPack(limits))[0].tolist() == np.histogram(x, 2, limits)[0].tolist()
+    assert (
+        ogive.histogramdd([OnlyDLPack(x)], [OnlyDLPack(edges)])[0].tolist()
+        == np.histogram(x, edges)[0].tolist()
+    )
+    assert ogive.kde(x, [0], bandwidth=OnlyDLPack(edges[2:])) == ogive.kde(x, [0], bandwidth=2)
+
+
 def test_an_address_that_no_gpu_has_is_refused():
     with pytest.raises((ValueError, ogive.DeviceError), match=r"^a: (no|expected memory of a) cuda device"):
         ogive.histogram(OnlyCudaInterface(ClaimsCudaMemory(X)))
