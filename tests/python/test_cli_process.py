@@ -96,7 +96,7 @@ print(open("/proc/self/status").read())
 @pytest.mark.parametrize("kind", ["csv", "json", "npy"])
 def test_memory_does_not_grow_with_the_file(kind):
     peaks = []
-    for megabytes in (16, 96):
+    for megabytes in (32, 160):
         if kind == "npy":
             np.save("t.npy", np.ones((megabytes * 2**17, 1)))
         elif kind == "json":
@@ -107,4 +107,4 @@ def test_memory_does_not_grow_with_the_file(kind):
         status = subprocess.run(arguments, capture_output=True, text=True)
         assert status.stderr == ""
         peaks.append(int(re.search(r"VmHWM:\s*(\d+) kB", status.stdout)[1]) / 1024)
-    assert peaks[1] < peaks[0] + 30
+    assert peaks[1] < peaks[0] + 64  # half of what the file grew by: threads make the peak vary by some 30 MB
