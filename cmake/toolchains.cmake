@@ -80,12 +80,9 @@ function(ogive_library target alias)
   ogive_install(${target} ${alias})
 endfunction()
 
-# A back end: src/gpu/ compiled against the runtime.hpp in `runtime_folder`.
+# A back end: the GPU sources, compiled against the runtime.hpp in `runtime_folder`.
 function(ogive_gpu_backend name runtime_folder)
-  set(sources adjacent_difference backend cell_feed count_cells count_slots digitize histogram kde partition range
-              rounded_output submission subtract sum grid_stages moment_stages point_stages tree_stages)
-  list(TRANSFORM sources REPLACE .+ ${PROJECT_SOURCE_DIR}/src/gpu/\\0.cpp)
-  ogive_library(ogive_${name} ${name} ${sources} ${runtime_folder}/runtime.cpp)
+  ogive_library(ogive_${name} ${name} ${OGIVE_GPU_SOURCES} ${runtime_folder}/runtime.cpp)
   target_include_directories(ogive_${name} PRIVATE ${runtime_folder})
   target_link_libraries(ogive_${name} PUBLIC ogive)
   set_target_properties(ogive_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)

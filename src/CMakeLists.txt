@@ -1,22 +1,24 @@
 find_package(Threads REQUIRED)
 
+# The strategies in gpu/ folders are here, not in the back ends, so that they can be tested with no GPU.
 ogive_library(ogive ogive
-  array_view.cpp checks.cpp data_error.cpp device.cpp dtype.cpp interrupt.cpp layout.cpp modules.cpp overlap.cpp
-  queue.cpp
-  bin_rules/bin_rules.cpp bin_rules/order_statistics.cpp
-  difference/adjacent_difference.cpp difference/diff.cpp
-  histogram/axis.cpp histogram/bin_plan.cpp histogram/bincount.cpp histogram/call.cpp
-  histogram/count_strategy.cpp histogram/digitize.cpp histogram/histogram.cpp histogram/range.cpp
-  histogram_class/histogram_class.cpp histogram_class/reshape.cpp histogram_class/statistics.cpp
-  cpu/adjacent_difference.cpp cpu/backend.cpp cpu/cells.cpp cpu/count.cpp cpu/digitize.cpp cpu/kde.cpp
-  cpu/range.cpp cpu/subtract.cpp cpu/sum.cpp cpu/thread_pool.cpp
-  cpu/simd_cells.cpp cpu/simd_combine.cpp cpu/simd_kde.cpp cpu/simd_locate.cpp cpu/simd_range.cpp
-  cpu/simd_columns.cpp cpu/simd_pairs.cpp cpu/simd_plane.cpp cpu/simd_sum.cpp cpu/simd_targets.cpp
-  kde/arguments.cpp kde/bandwidth.cpp kde/direct.cpp kde/direct_strategy.cpp kde/estimate.cpp kde/frame.cpp
-  kde/grid_division.cpp kde/grid_plan.cpp kde/grids.cpp kde/kde.cpp kde/mass.cpp kde/nearby.cpp kde/rules.cpp
-  kde/sheather_jones.cpp kde/spline_kernel.cpp kde/spread.cpp kde/workspace.cpp
-  cpu/grid_stages.cpp cpu/moment_stages.cpp cpu/tree_stages.cpp cpu/simd_grid.cpp cpu/simd_moments.cpp
-  cpu/simd_point_stages.cpp cpu/simd_tree.cpp)
+  axis/axis.cpp axis/bin_plan.cpp axis/cpu/simd_locate.cpp axis/rules/bin_rules.cpp axis/rules/order_statistics.cpp
+  core/array_view.cpp core/checks.cpp core/data_error.cpp core/device.cpp core/dtype.cpp
+  core/interrupt.cpp core/layout.cpp core/modules.cpp core/overlap.cpp core/queue.cpp
+  difference/adjacent_difference.cpp difference/cpu/adjacent_difference.cpp difference/cpu/simd_combine.cpp
+  difference/cpu/subtract.cpp difference/diff.cpp
+  histogram/bincount.cpp histogram/call.cpp histogram/class/histogram_class.cpp histogram/class/reshape.cpp
+  histogram/class/statistics.cpp histogram/cpu/cells.cpp histogram/cpu/count.cpp histogram/cpu/digitize.cpp
+  histogram/cpu/range.cpp histogram/cpu/simd_cells.cpp histogram/cpu/simd_pairs.cpp histogram/cpu/simd_plane.cpp
+  histogram/cpu/simd_range.cpp histogram/cpu/simd_sum.cpp histogram/cpu/sum.cpp histogram/digitize.cpp
+  histogram/gpu/strategy.cpp histogram/histogram.cpp histogram/range.cpp
+  kde/arguments.cpp kde/bandwidth/bandwidth.cpp kde/bandwidth/cpu/simd_moments.cpp kde/bandwidth/cpu/stages.cpp
+  kde/bandwidth/rules.cpp kde/bandwidth/sheather_jones.cpp kde/bandwidth/spread.cpp kde/cpu/simd_point_stages.cpp
+  kde/direct/cpu/simd_columns.cpp kde/direct/cpu/simd_sum.cpp kde/direct/cpu/sum.cpp kde/direct/direct.cpp
+  kde/direct/gpu/strategy.cpp kde/estimate.cpp kde/frame.cpp kde/grid/cpu/simd_grid.cpp kde/grid/cpu/stages.cpp
+  kde/grid/division.cpp kde/grid/grids.cpp kde/grid/plan.cpp kde/grid/spline_kernel.cpp kde/kde.cpp kde/mass.cpp
+  kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/nearby.cpp kde/workspace.cpp
+  runtime/cpu/backend.cpp runtime/cpu/simd_targets.cpp runtime/cpu/thread_pool.cpp)
 target_compile_features(ogive PUBLIC cxx_std_20)
 target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ogive PUBLIC Threads::Threads PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
@@ -29,16 +31,27 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_compile_definitions(ogive PRIVATE "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 endif()
 
+# Compiled once for each GPU back end.
+set(OGIVE_GPU_SOURCES
+  difference/gpu/adjacent_difference.cpp difference/gpu/subtract.cpp
+  histogram/gpu/cell_feed.cpp histogram/gpu/count_cells.cpp histogram/gpu/count_slots.cpp histogram/gpu/digitize.cpp
+  histogram/gpu/histogram.cpp histogram/gpu/partition.cpp histogram/gpu/range.cpp histogram/gpu/rounded_output.cpp
+  histogram/gpu/sum.cpp
+  kde/bandwidth/gpu/stages.cpp kde/direct/gpu/sum.cpp kde/gpu/point_stages.cpp kde/grid/gpu/stages.cpp
+  kde/tree/gpu/stages.cpp
+  runtime/gpu/backend.cpp runtime/gpu/submission.cpp)
+list(TRANSFORM OGIVE_GPU_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+
 # What a program that loads back ends at run time depends on.
 add_custom_target(ogive_backends)
 if(OGIVE_CUDA)
-  add_subdirectory(cuda)
+  add_subdirectory(runtime/cuda)
 endif()
 if(OGIVE_SYCL_COMPILER)
-  ogive_gpu_backend(sycl ${CMAKE_CURRENT_SOURCE_DIR}/sycl)
+  ogive_gpu_backend(sycl ${CMAKE_CURRENT_SOURCE_DIR}/runtime/sycl)
   ogive_use_sycl(ogive_sycl)
 endif()
 if(OGIVE_HIP_COMPILER)
-  ogive_gpu_backend(hip ${CMAKE_CURRENT_SOURCE_DIR}/cuda)
+  ogive_gpu_backend(hip ${CMAKE_CURRENT_SOURCE_DIR}/runtime/cuda)
   ogive_use_hip(ogive_hip)
 endif()

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "backend.hpp"
 #include "bench.cuh"
+#include "core/backend.hpp"
 
 namespace bench {
 namespace {
@@ -20,7 +20,7 @@ void apply(const std::string& argument, Run& run) {
   const std::map<std::string, std::uint32_t*> values{
       {"count_group_size", &tuning.count_group_size}, {"copy_bytes", &tuning.copy_bytes},
       {"partition_bytes", &tuning.partition_bytes},   {"sort_group_size", &tuning.sort_group_size},
-      {"kde_local_bytes", &tuning.kde_local_bytes},   {"kde_groups_per_unit", &tuning.kde_groups_per_unit}};
+      {"kde_shared_bytes", &tuning.kde_shared_bytes}, {"kde_groups_per_unit", &tuning.kde_groups_per_unit}};
   const std::size_t equals = argument.find('=');
   if (const auto value = values.find(argument.substr(0, equals)); value != values.end()) {
     *value->second = std::stoul(argument.substr(equals + 1));

@@ -11,7 +11,7 @@
 #include "ogive/array_view.hpp"
 #include "ogive/queue.hpp"
 
-/// Argument checks for the front door of a kernel. Each takes one array, `{"out", out}`, or a list,
+/// Argument checks for the entry point of a kernel. Each takes one array, `{"out", out}`, or a list,
 /// `{{"x", x}, {"weights", weights}}`, in which an absent optional array passes. Each throws InvalidArgument
 /// (UnsupportedType for a dtype) that names the argument, what was expected and what was found.
 namespace ogive::check {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <memory>
 
-#include "backend.hpp"
 #include "bindings.hpp"
-#include "text.hpp"
+#include "core/backend.hpp"
+#include "core/text.hpp"
 
 namespace ogive::python {
 namespace {

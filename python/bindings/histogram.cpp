@@ -2,7 +2,7 @@
 #include <nanobind/stl/variant.h>
 
 #include "bindings.hpp"
-#include "float_mode.hpp"
+#include "core/float_mode.hpp"
 
 namespace ogive::python {
 namespace {

@@ -2,10 +2,10 @@
 #include <nanobind/stl/variant.h>
 
 #include "bindings.hpp"
-#include "exact.hpp"
-#include "interrupt.hpp"
+#include "core/interrupt.hpp"
 #include "kde/arguments.hpp"
-#include "kde/spread.hpp"
+#include "kde/bandwidth/spread.hpp"
+#include "numeric/exact.hpp"
 
 namespace ogive::python {
 namespace {

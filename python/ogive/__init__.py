@@ -1,19 +1,19 @@
 """Exact histograms, kernel density estimates and adjacent differences on CPU SIMD and GPUs."""
 
 from ogive import checks, core
-from ogive._adjacent_difference import adjacent_difference
-from ogive._axes import Edges, Even, Log
-from ogive._bincount import bincount
+from ogive._api.adjacent_difference import adjacent_difference
+from ogive._api.bincount import bincount
+from ogive._api.diff import diff
+from ogive._api.digitize import digitize
+from ogive._api.gaussian_kde import gaussian_kde
+from ogive._api.histogram import histogram, histogram_bin_edges
+from ogive._api.histogram_class import Histogram
+from ogive._api.histogramdd import histogram2d, histogramdd
+from ogive._api.kde import kde, kde_bandwidth
+from ogive._api.kde_grid import kde_grid
+from ogive._arrays.dtypes import supported_dtypes
+from ogive._axes.axes import Edges, Even, Log
 from ogive._core import DeviceError, devices
-from ogive._diff import diff
-from ogive._digitize import digitize
-from ogive._dtypes import supported_dtypes
-from ogive._gaussian_kde import gaussian_kde
-from ogive._histogram import histogram, histogram_bin_edges
-from ogive._histogram_class import Histogram
-from ogive._histogramdd import histogram2d, histogramdd
-from ogive._kde import kde, kde_bandwidth
-from ogive._kde_grid import kde_grid
 
 __version__ = "0.1.0"
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._call import Operand, memory_of, output
-from ogive._dtypes import every_dtype, require_dtype
+from ogive._arrays.call import Operand, memory_of, output
+from ogive._arrays.dtypes import every_dtype, require_dtype
 
 __all__ = [
     "c_contiguous",

@@ -5,7 +5,7 @@ Operations take views and write into one. They return an `Event`, and do not blo
 
 from typing import Any
 
-from ogive._call import memory_of
+from ogive._arrays.call import memory_of
 from ogive._core import (
     ArrayView,
     Axis,

@@ -6,15 +6,15 @@
 #include <functional>
 #include <optional>
 
-#include "exact.hpp"
-#include "float_mode.hpp"
-#include "histogram/plan_cache.hpp"
-#include "histogram/wide_float.hpp"
-#include "huge_pages.hpp"
+#include "axis/plan_cache.hpp"
+#include "core/float_mode.hpp"
+#include "core/huge_pages.hpp"
+#include "core/text.hpp"
+#include "numeric/elements.hpp"
+#include "numeric/exact.hpp"
+#include "numeric/wide_float.hpp"
 #include "ogive/checks.hpp"
-#include "ogive/detail/elements.hpp"
 #include "ogive/dispatch.hpp"
-#include "text.hpp"
 
 namespace ogive {
 

@@ -1,15 +1,15 @@
-// Chooses a Locator's arithmetic for given floors, and proves it. See ogive/detail/locator.hpp.
+// Chooses a Locator's arithmetic for given thresholds, and proves it. See ogive/detail/locator.hpp.
 
-#include "histogram/bin_plan.hpp"
+#include "axis/bin_plan.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
 
-#include "huge_pages.hpp"
-#include "ogive/detail/thresholds.hpp"
-#include "storage.hpp"
+#include "core/huge_pages.hpp"
+#include "core/storage.hpp"
+#include "numeric/thresholds.hpp"
 
 namespace ogive::detail {
 namespace {
@@ -25,12 +25,13 @@ class Planner {
   static constexpr bool floating = Locator<Value>::floating;
 
   explicit Planner(Tables<Value>& tables)
-      : tables_(tables), floors_(tables.floors), last_(floors_.size() - 1) {}
+      : tables_(tables), floors_(tables.thresholds), last_(floors_.size() - 1) {}
 
   void plan() {
-    tables_.locator.floors = floors_.data();
+    tables_.locator.thresholds = floors_.data();
     if (fit_unit_steps()) return;
-    // A margin keeps outliers from reading floors, but with millions of bins rounding leaves no room for it.
+    // A margin keeps outliers from reading thresholds, but with millions of bins rounding leaves no room for
+    // it.
     std::optional<Locator<Value>> even = fit_even(0.5);
     if (floating && !even) even = fit_even(0);
     if (even) {
@@ -63,7 +64,7 @@ class Planner {
     tables_.locator.unit_steps = true;
     tables_.locator.key_low = floors_[1] - 1;
     tables_.locator.key_high = floors_[last_];
-    tables_.floors.clear();
+    tables_.thresholds.clear();
     return true;
   }
 
@@ -106,7 +107,7 @@ class Planner {
     return locator;
   }
 
-  /// How many floors share a cell with the one before.
+  /// How many thresholds share a cell with the one before.
   std::size_t crowding(const std::vector<std::uint32_t>& positions, int fraction_bits) const {
     std::size_t count = 0;
     for (std::size_t slot = 2; slot <= last_; ++slot) {
@@ -121,7 +122,7 @@ class Planner {
     return positions;
   }
 
-  /// Positions by key and by value, over all floors and without the outer ones: edges that begin at 0 or
+  /// Positions by key and by value, over all thresholds and without the outer ones: edges that begin at 0 or
   /// end at infinity would otherwise squeeze the rest into a few cells.
   std::vector<Locator<Value>> guide_candidates() const {
     std::vector<Locator<Value>> candidates;
@@ -143,7 +144,7 @@ class Planner {
     return candidates;
   }
 
-  /// The smallest guide in which no floors share a cell, or else the least crowded one within the cap.
+  /// The smallest guide in which no thresholds share a cell, or else the least crowded one within the cap.
   Locator<Value> fit_guide() const {
     const int slot_bits = bit_width(floors_.size());
     const int most_cell_bits = std::max(small_guide_bits, slot_bits + 2);
@@ -190,21 +191,21 @@ BitsOf<Real> key_not_below(double edge) {
   return float_code<Real>().key(bit_cast<BitsOf<Real>>(nearest)) + (nearest < edge ? 1 : 0);
 }
 
-/// Fills in the floors, and returns the bin of slot 0. Edges at or below the type's least value share that
-/// slot, and edges above its greatest value have none.
+/// Fills in the thresholds, and returns the bin of slot 0. Edges at or below the type's least value share
+/// that slot, and edges above its greatest value have none.
 template <class Value, class Edge>
 std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, std::size_t first_closed,
                          DType dtype) {
   const Format sample_format = located_format(dtype);
   const Format edge_format = Format::of(dtype_of<Edge>);
   std::int32_t first_bin = -1;
-  tables.floors = large_room<BitsOf<Value>>(edges.size() + 1);
-  tables.floors.push_back(0);
+  tables.thresholds = large_room<BitsOf<Value>>(edges.size() + 1);
+  tables.thresholds.push_back(0);
   std::size_t i = 0;
   if constexpr (std::is_floating_point_v<Value> && std::is_floating_point_v<Edge>) {
     const std::size_t open = std::min(first_closed, edges.size());
-    tables.floors.resize(open + 1);
-    for (; i < open; ++i) tables.floors[i + 1] = key_not_below<Value>(edges[i]);
+    tables.thresholds.resize(open + 1);
+    for (; i < open; ++i) tables.thresholds[i + 1] = key_not_below<Value>(edges[i]);
   }
   for (; i < edges.size(); ++i) {
     const auto [exists, key] =
@@ -213,7 +214,7 @@ std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, 
     if (key == 0) {
       ++first_bin;
     } else {
-      tables.floors.push_back(static_cast<BitsOf<Value>>(key));
+      tables.thresholds.push_back(static_cast<BitsOf<Value>>(key));
     }
   }
   return first_bin;
@@ -235,7 +236,7 @@ BinPlan::BinPlan(const Axis::Edges& edges, std::size_t first_closed, DType dtype
           map_.bins = static_cast<std::uint32_t>(std::max<std::size_t>(values.size(), 1) - 1);
         },
         edges);
-    map_.slots = static_cast<std::uint32_t>(tables.floors.size());
+    map_.slots = static_cast<std::uint32_t>(tables.thresholds.size());
     Planner<Value>(tables).plan();
   });
 }

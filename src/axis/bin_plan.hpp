@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "axis/locator.hpp"
 #include "ogive/axis.hpp"
-#include "ogive/detail/locator.hpp"
 
 namespace ogive::detail {
 
@@ -17,7 +17,7 @@ namespace ogive::detail {
 template <class Value>
 struct Tables {
   Locator<Value> locator;
-  std::vector<BitsOf<Value>> floors;
+  std::vector<BitsOf<Value>> thresholds;
   std::vector<std::uint32_t> guide;
 };
 

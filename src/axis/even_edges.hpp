@@ -8,8 +8,8 @@
 #include <functional>
 #include <vector>
 
-#include "exact.hpp"
-#include "ogive/detail/floats.hpp"
+#include "numeric/exact.hpp"
+#include "numeric/floats.hpp"
 
 namespace ogive::detail {
 

@@ -3,16 +3,16 @@
 // Finds a sample's bin, the same way on every back end.
 //
 // The keys of a sample type are cut into slots: one per bin that the type reaches, and one at each end for
-// what lies outside. floors[s] is the lowest key of slot s. Arithmetic only guesses: it gives a fixed-point
-// number whose whole part is a slot that is never too low, and whose fraction says whether it may be too
-// high. Only then are the floors read. The guess is monotone in the key, so planning
-// (src/histogram/bin_plan.cpp) proves all this by trying it at each floor and just below.
+// what lies outside. thresholds[s] is the lowest key of slot s. Arithmetic only guesses: it gives a
+// fixed-point number whose whole part is a slot that is never too low, and whose fraction says whether it may
+// be too high. Only then are the thresholds read. The guess is monotone in the key, so planning
+// (src/axis/bin_plan.cpp) proves all this by trying it at each floor and just below.
 
 #include <cstdint>
 #include <type_traits>
 
-#include "ogive/detail/floats.hpp"
-#include "ogive/detail/keys.hpp"
+#include "numeric/floats.hpp"
+#include "numeric/keys.hpp"
 #include "ogive/detail/portable.hpp"
 
 namespace ogive::detail {
@@ -46,7 +46,7 @@ struct Locator {
   using Key = BitsOf<Value>;
   using Real = std::conditional_t<std::is_same_v<Value, double>, double, float>;
   static constexpr bool floating = std::is_floating_point_v<Value>;
-  /// Set in a guess whose cell of the guide holds several floors, so that it may be far too high.
+  /// Set in a guess whose cell of the guide holds several thresholds, so that it may be far too high.
   static constexpr std::uint32_t crowded = 1U << 31U;
 
   Method method = Method::even;
@@ -55,7 +55,8 @@ struct Locator {
   Key key_low = 0;  ///< keys are clamped to [key_low, key_high], then cut to 30 bits or fewer
   Key key_high = 0;
   int key_shift = 0;
-  bool unit_steps = false;  ///< each key is a slot, so nothing is scaled or in doubt, and there are no floors
+  bool unit_steps =
+      false;  ///< each key is a slot, so nothing is scaled or in doubt, and there are no thresholds
 
   Real origin = 0;  ///< values become (value - origin) * scale, clamped to [low, high]
   Real scale = 0;
@@ -67,7 +68,7 @@ struct Locator {
   std::uint32_t doubt_mask = 0;  ///< the fraction's bits and `crowded`
   std::int32_t doubt_band = 0;   ///< a fraction below this may be one slot too high
 
-  const Key* floors = nullptr;
+  const Key* thresholds = nullptr;
   const std::uint32_t* guide = nullptr;
 
   OGIVE_PORTABLE Key key(Value value) const {
@@ -107,13 +108,13 @@ struct Locator {
   /// The slot of `key`, which is `above` or lower. Takes O(log distance) steps.
   OGIVE_PORTABLE std::uint32_t search_down(Key key, std::uint32_t above) const {
     std::uint32_t below = above;
-    for (std::uint32_t step = 1; key < floors[below]; step *= 2) {
+    for (std::uint32_t step = 1; key < thresholds[below]; step *= 2) {
       above = below - 1;
       below = below > step ? below - step : 0;
     }
     while (below < above) {
       const std::uint32_t middle = (below + above + 1) / 2;
-      if (key < floors[middle]) {
+      if (key < thresholds[middle]) {
         above = middle - 1;
       } else {
         below = middle;
@@ -127,7 +128,7 @@ struct Locator {
     if (how != Method::even && (guess & crowded) != 0)
       return search_down(key(value), (guess ^ crowded) >> fraction_bits);
     const std::uint32_t slot = guess >> fraction_bits;
-    return slot - (key(value) < floors[slot] ? 1 : 0);
+    return slot - (key(value) < thresholds[slot] ? 1 : 0);
   }
 
   OGIVE_PORTABLE std::uint32_t slot(Value value) const {
@@ -167,10 +168,10 @@ struct Locator {
   OGIVE_PORTABLE std::uint32_t guide_entry(std::uint32_t cell, std::uint32_t slot) const {
     const std::uint32_t start = cell << fraction_bits;
     const auto inside = [&](std::uint32_t s) {
-      return floors[s] != 0 && position_at(floors[s] - 1) >= start;
+      return thresholds[s] != 0 && position_at(thresholds[s] - 1) >= start;
     };
     if (!inside(slot)) return (slot << fraction_bits) - start;
-    return (slot << fraction_bits) - (inside(slot - 1) ? start - crowded : position_at(floors[slot]));
+    return (slot << fraction_bits) - (inside(slot - 1) ? start - crowded : position_at(thresholds[slot]));
   }
 };
 

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "histogram/bin_plan.hpp"
+#include "axis/bin_plan.hpp"
 
 namespace ogive::detail {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text.hpp"
+#include "core/text.hpp"
 
 namespace ogive {
 

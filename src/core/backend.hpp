@@ -1,65 +1,28 @@
 #pragma once
 
-// What a front door hands to a back end. Jobs are valid: a back end checks only what depends on the data
+// What an entry point hands to a back end. Jobs are valid: a back end checks only what depends on the data
 // or on its device.
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <string_view>
 
-#include "histogram/job.hpp"
-#include "ogive/adjacent_difference.hpp"
+#include "core/data_error.hpp"
+#include "core/tuning.hpp"
+#include "numeric/keys.hpp"
 #include "ogive/array_view.hpp"
-#include "ogive/detail/data_error.hpp"
-#include "ogive/detail/elements.hpp"
-#include "ogive/detail/keys.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/event.hpp"
-#include "ogive/kernel.hpp"
-#include "tuning.hpp"
 
 namespace ogive::detail {
 
-struct DifferenceJob {
-  const ArrayView& x;
-  const ArrayView& out;
-  Side side;
-  BinaryOp op;
-  bool in_place;
-};
-
-/// out = op(later, earlier), element by element. The three have one shape and one real dtype.
-struct SubtractJob {
-  const ArrayView& later;
-  const ArrayView& earlier;
-  const ArrayView& out;
-  BinaryOp op;  ///< subtract; for bool, bitwise_xor or maximum
-};
-
-/// log density = log_norm + ln(sum(weight * f(r)) / sum(weight)), for the f of the kernel. In terms of the
-/// squared distance s between coordinates times `prescale`, a Gaussian f is 2^(-rate * s), so r^2 is
-/// 2 ln(2) * rate * s.
-struct KdeJob {
-  ArrayView samples;  ///< (n, d)
-  ArrayView queries;  ///< (m, d)
-  ArrayView density;
-  Kernel kernel;
-  bool in_float64;
-  double prescale;  ///< a power of two, so exact, that keeps squared distances in range
-  double rate;
-  std::optional<ArrayView> weights{};
-  /// If given, it stands in for sum(weight). No weight is above it, and they need no checks: all may be zero.
-  std::optional<double> weight_unit{};
-  /// Null, or on the device, for each query the number of a sample to leave out, or -1. Needs a weight_unit.
-  const std::int64_t* excluded = nullptr;
-  /// Whether the first sample is taken off every point on reading, as 64-bit integers need.
-  bool centre = false;
-  double log_norm = 0;
-  bool log = true;
-};
-
-// See kde/workspace.hpp.
+// Each is defined in its operation's folder: jobs in job.hpp, and the stages of a KDE in stages.hpp.
+struct HistogramJob;
+struct RangeJob;
+struct DigitizeJob;
+struct DifferenceJob;
+struct SubtractJob;
+struct KdeJob;
 struct PointStage;
 struct MomentStage;
 struct GridStage;

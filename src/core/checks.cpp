@@ -1,8 +1,8 @@
 #include "ogive/checks.hpp"
 
-#include "backend.hpp"
-#include "layout.hpp"
-#include "text.hpp"
+#include "core/backend.hpp"
+#include "core/layout.hpp"
+#include "core/text.hpp"
 
 namespace ogive::check {
 

@@ -1,6 +1,6 @@
-#include "ogive/detail/data_error.hpp"
+#include "core/data_error.hpp"
 
-#include "text.hpp"
+#include "core/text.hpp"
 
 namespace ogive::detail {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <charconv>
 
-#include "text.hpp"
+#include "core/text.hpp"
 
 namespace ogive {
 namespace {

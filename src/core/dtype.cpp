@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "core/text.hpp"
 #include "ogive/dispatch.hpp"
-#include "text.hpp"
 
 namespace ogive {
 namespace {

@@ -9,7 +9,7 @@
 namespace ogive::detail {
 
 /// While it lives, this thread has IEEE arithmetic whatever the caller chose: denormals are kept, rounding
-/// is to nearest and nothing traps. Every front door opens one, and pool threads inherit it.
+/// is to nearest and nothing traps. Every entry point opens one, and pool threads inherit it.
 class IeeeMode {
  public:
   IeeeMode(const IeeeMode&) = delete;

@@ -1,11 +1,11 @@
-#include "layout.hpp"
+#include "core/layout.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <vector>
 
-#include "storage.hpp"
-#include "text.hpp"
+#include "core/storage.hpp"
+#include "core/text.hpp"
 
 namespace ogive::detail {
 namespace {
@@ -78,10 +78,10 @@ Elements in_order(const ArrayView& array) {
 }
 
 Elements in_any_order(const ArrayView& array) {
-  return Walk(array).over(array).elements;
+  return FlatOrder(array).over(array).elements;
 }
 
-Walk::Walk(const ArrayView& lead, int batch_dimensions, std::int64_t max_lanes) {
+FlatOrder::FlatOrder(const ArrayView& lead, int batch_dimensions, std::int64_t max_channels) {
   const Shape& shape = lead.shape();
   batches_.parts = product(std::span(shape).first(batch_dimensions));
   batches_.part_size = product(std::span(shape).subspan(batch_dimensions));
@@ -93,7 +93,7 @@ Walk::Walk(const ArrayView& lead, int batch_dimensions, std::int64_t max_lanes) 
   }
   std::ranges::sort(steps_, {}, distance);
   int batch = batch_dimensions - 1;
-  if (batch >= 0 && !steps_.empty() && shape[batch] <= max_lanes &&
+  if (batch >= 0 && !steps_.empty() && shape[batch] <= max_channels &&
       distance({batch, false}) < distance(steps_[0])) {
     batches_ = {batches_.parts / shape[batch], batches_.part_size * shape[batch],
                 static_cast<std::uint32_t>(shape[batch])};
@@ -102,7 +102,7 @@ Walk::Walk(const ArrayView& lead, int batch_dimensions, std::int64_t max_lanes) 
   for (; batch >= 0; --batch) steps_.push_back({batch, false});
 }
 
-Walked Walk::over(const ArrayView& array) const {
+FlatArray FlatOrder::over(const ArrayView& array) const {
   if (steps_.empty()) return {in_order(array), &array};
   std::vector<Dimension> dimensions;
   std::byte* data = array.data();

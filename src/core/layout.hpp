@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "numeric/elements.hpp"
+#include "numeric/points.hpp"
 #include "ogive/array_view.hpp"
-#include "ogive/detail/elements.hpp"
-#include "ogive/detail/points.hpp"
 
 namespace ogive::detail {
 
@@ -22,29 +22,29 @@ inline std::int64_t product(std::span<const std::int64_t> lengths) {
   return std::reduce(lengths.begin(), lengths.end(), std::int64_t{1}, std::multiplies{});
 }
 
-/// An array, and its elements in the order of a Walk.
-struct Walked {
+/// An array, and its elements in the order of a FlatOrder.
+struct FlatArray {
   Elements elements;
   const ArrayView* array;
 
   DType dtype() const { return array->dtype(); }
 };
 
-/// A flat sequence as `parts` runs of `part_size`, in each of which `lanes` batches take turns.
+/// A flat sequence as `parts` runs of `part_size`, in each of which `channels` batches take turns.
 struct Batches {
   std::int64_t parts = 1;
   std::int64_t part_size = 0;
-  std::uint32_t lanes = 1;
+  std::uint32_t channels = 1;
 };
 
 /// One order for the elements of all arrays of a shape: batch by batch, and within a batch by the addresses
 /// of `lead`. The last batch dimension is walked innermost if it lies so, as an image's channels do.
-class Walk {
+class FlatOrder {
  public:
-  explicit Walk(const ArrayView& lead, int batch_dimensions = 0, std::int64_t max_lanes = 1);
+  explicit FlatOrder(const ArrayView& lead, int batch_dimensions = 0, std::int64_t max_channels = 1);
 
   const Batches& batches() const { return batches_; }
-  Walked over(const ArrayView& array) const;
+  FlatArray over(const ArrayView& array) const;
 
  private:
   struct Step {

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <string>
 
-#include "backend.hpp"
+#include "core/backend.hpp"
+#include "core/text.hpp"
 #include "ogive/queue.hpp"
-#include "text.hpp"
 
 namespace ogive {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <utility>
 
-#include "layout.hpp"
+#include "core/layout.hpp"
 #include "ogive/checks.hpp"
 
 namespace ogive::check {

@@ -1,6 +1,6 @@
 #include "ogive/queue.hpp"
 
-#include "backend.hpp"
+#include "core/backend.hpp"
 #include "ogive/checks.hpp"
 
 namespace ogive {

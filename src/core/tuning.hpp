@@ -10,10 +10,10 @@ namespace ogive::detail {
 
 /// Where a histogram's counters are.
 enum class Counters : std::uint8_t {
-  local,        ///< 32-bit copies: per thread on the CPU, in local memory on a GPU
-  packed,       ///< on a GPU, 16-bit counters that spill; on the CPU, `local` with 16-bit samples counted raw
-  global,       ///< the output itself
-  partitioned,  ///< on a GPU, local ones for each bucket of cells in turn; on the CPU, `local`
+  privatised,  ///< 32-bit copies: per thread on the CPU, in shared memory on a GPU
+  packed,  ///< on a GPU, 16-bit counters that spill; on the CPU, `privatised` with 16-bit samples counted raw
+  global,  ///< the output itself
+  partitioned,  ///< on a GPU, local ones for each bucket of cells in turn; on the CPU, `privatised`
 };
 
 /// How a KDE with a tolerance is summed.
@@ -22,8 +22,8 @@ enum class KdeMethod : std::uint8_t { direct, tree, grids };
 /// What a GPU offers one kernel.
 struct Limits {
   std::uint32_t compute_units = 1;
-  std::uint32_t group_size = 256;     ///< work-items per work-group
-  std::uint32_t local_bytes = 32768;  ///< local memory per work-group
+  std::uint32_t group_size = 256;      ///< work-items per work-group
+  std::uint32_t shared_bytes = 32768;  ///< shared memory per work-group
   bool float64 = true;
   bool is_cpu = false;  ///< the items of a group take turns on one core
 };
@@ -50,7 +50,7 @@ struct Tuning {
   std::size_t block_bytes = std::size_t{16} << 20U;
   /// One large group on each compute unit has the fewest counters to add up.
   std::uint32_t count_group_size = 1024;
-  /// Local memory given to further copies of the counters.
+  /// Shared memory given to further copies of the counters.
   std::uint32_t copy_bytes = 66 * 1024;
   /// The scratch for samples that are sorted into buckets. More would not stay in the pool between calls.
   std::uint32_t partition_bytes = 96U << 20U;
@@ -58,8 +58,8 @@ struct Tuning {
   std::uint32_t sort_group_size = 512;
   /// The float32 pairs of one launch, times the dimensions plus 4, for each compute unit: about 0.15 s.
   std::int64_t launch_terms = std::int64_t{1} << 34;
-  /// Local memory for one KDE group: a third of a compute unit's.
-  std::uint32_t kde_local_bytes = 75 * 1024;
+  /// Shared memory for one KDE group: a third of a compute unit's.
+  std::uint32_t kde_shared_bytes = 75 * 1024;
   /// A multiple of however many KDE groups a compute unit holds at once, so that no wave is part full.
   std::uint32_t kde_groups_per_unit = 12;
 };

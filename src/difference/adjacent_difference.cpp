@@ -2,8 +2,9 @@
 
 #include <array>
 
-#include "backend.hpp"
-#include "float_mode.hpp"
+#include "core/backend.hpp"
+#include "core/float_mode.hpp"
+#include "difference/job.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "numeric/floats.hpp"
 #include "ogive/binary_op.hpp"
-#include "ogive/detail/floats.hpp"
 #include "ogive/detail/portable.hpp"
 
 namespace ogive::detail {
@@ -40,7 +40,7 @@ struct Combine {
   }
 };
 
-/// Calls `visit(T{}, combine)` with the Combine for `op`, which the front door has checked against T.
+/// Calls `visit(T{}, combine)` with the Combine for `op`, which the entry point has checked against T.
 template <class T, class Visit>
 void with_combine(BinaryOp op, BitsOf<T> flip, Visit visit) {
   switch (op) {

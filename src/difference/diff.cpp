@@ -9,12 +9,13 @@
 #include <numeric>
 #include <utility>
 
-#include "backend.hpp"
+#include "core/backend.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
 #include "difference/diff_mask.hpp"
-#include "float_mode.hpp"
+#include "difference/job.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
-#include "text.hpp"
 
 namespace ogive {
 namespace {

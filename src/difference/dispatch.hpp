@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ogive/detail/combine.hpp"
-#include "ogive/detail/keys.hpp"
-#include "storage.hpp"
+#include "core/storage.hpp"
+#include "difference/combine.hpp"
+#include "numeric/keys.hpp"
 
 namespace ogive::detail {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "exact.hpp"
-#include "float_mode.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
 #include "histogram/call.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/dispatch.hpp"
-#include "text.hpp"
 
 namespace ogive {
 namespace {

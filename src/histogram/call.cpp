@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend.hpp"
+#include "core/backend.hpp"
+#include "core/text.hpp"
 #include "ogive/dispatch.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 namespace {
@@ -77,7 +77,7 @@ ArrayView part_of(const ArrayView& array, int part) {
 }
 
 /// The two parts are summed in a copy of the totals, since the second may fail after the first is done.
-Event sum_complex(const Queue& queue, HistogramJob job, const Walk& walk, const ArrayView& weights,
+Event sum_complex(const Queue& queue, HistogramJob job, const FlatOrder& order, const ArrayView& weights,
                   const Events& after) {
   const ArrayView& totals = *job.totals;
   const ArrayView staged = queue.allocate(totals.dtype(), totals.shape());
@@ -85,7 +85,7 @@ Event sum_complex(const Queue& queue, HistogramJob job, const Walk& walk, const 
   for (const int part : {0, 1}) {
     const ArrayView part_weights = part_of(weights, part);
     const ArrayView sums = part_of(staged, part);
-    job.weighing = Weighing{walk.over(part_weights), {}};
+    job.weight_source = WeightSource{order.over(part_weights), {}};
     job.totals = &sums;
     summed = backend_of(queue).histogram(job, {summed});
   }
@@ -138,10 +138,10 @@ std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count) {
   return columns;
 }
 
-std::vector<Mask> masks_of(const Selection& selection, const Walk& walk) {
+std::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order) {
   std::vector<Mask> masks;
-  if (selection.where) masks.push_back({walk.over(*selection.where), true});
-  for (const ArrayView& flags : selection.nulls) masks.push_back({walk.over(flags), false});
+  if (selection.where) masks.push_back({order.over(*selection.where), true});
+  for (const ArrayView& flags : selection.nulls) masks.push_back({order.over(flags), false});
   return masks;
 }
 
@@ -151,25 +151,25 @@ Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coord
   const std::int64_t cells = check_call(queue, coordinates, totals, options, power.has_value());
   if (totals.size() == 0) return backend_of(queue).retire(options.after, {});
 
-  const Walk walk(coordinates[0].samples, options.batch_dimensions,
-                  std::max<std::int64_t>(4, max_interleaved_cells / cells));
+  const FlatOrder order(coordinates[0].samples, options.batch_dimensions,
+                        std::max<std::int64_t>(4, max_interleaved_cells / cells));
   HistogramJob job{{},
-                   masks_of(options.selection, walk),
+                   masks_of(options.selection, order),
                    {},
-                   walk.batches(),
+                   order.batches(),
                    static_cast<std::uint32_t>(cells),
                    &totals,
                    options.accumulate};
-  std::uint32_t stride = job.lane_cells;
+  std::uint32_t stride = job.channel_cells;
   for (const PlannedCoordinate& coordinate : coordinates) {
     const auto extent = static_cast<std::uint32_t>(coordinate.bins + (options.flow ? flow_cells : 0));
     stride /= extent;
     job.axes.push_back(
-        {walk.over(coordinate.samples), coordinate.plan, coordinate.given, extent, stride, options.flow});
+        {order.over(coordinate.samples), coordinate.plan, coordinate.given, extent, stride, options.flow});
   }
   if (options.weights && options.weights->dtype() >= DType::complex64)
-    return sum_complex(queue, job, walk, *options.weights, options.after);
-  if (options.weights) job.weighing = Weighing{walk.over(*options.weights), power};
+    return sum_complex(queue, job, order, *options.weights, options.after);
+  if (options.weights) job.weight_source = WeightSource{order.over(*options.weights), power};
   return backend_of(queue).histogram(job, options.after);
 }
 

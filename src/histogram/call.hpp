@@ -1,6 +1,6 @@
 #pragma once
 
-// What the front doors of every histogram share: the checks, and the making of the job.
+// What the entry points of every histogram share: the checks, and the making of the job.
 
 #include <span>
 #include <vector>
@@ -34,7 +34,7 @@ void check_selection(const ArrayView& samples, const Selection& selection, check
 /// A view of each of the `count` coordinates that the last dimension of `points` must hold.
 std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count);
 
-std::vector<Mask> masks_of(const Selection& selection, const Walk& walk);
+std::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order);
 
 /// With a `power`, it is summed in place of each weight.
 Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,

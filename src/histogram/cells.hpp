@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ogive/detail/floats.hpp"
+#include "numeric/floats.hpp"
 #include "ogive/detail/portable.hpp"
 
 namespace ogive::detail {

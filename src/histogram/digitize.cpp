@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "backend.hpp"
-#include "float_mode.hpp"
+#include "core/backend.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
 #include "histogram/call.hpp"
-#include "ogive/detail/thresholds.hpp"
-#include "text.hpp"
+#include "numeric/thresholds.hpp"
 
 namespace ogive {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "float_mode.hpp"
+#include "axis/plan_cache.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
 #include "histogram/call.hpp"
-#include "histogram/plan_cache.hpp"
 #include "histogram/power_sum.hpp"
 #include "ogive/dispatch.hpp"
-#include "text.hpp"
 
 namespace ogive {
 

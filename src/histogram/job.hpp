@@ -1,17 +1,17 @@
 #pragma once
 
-// What the histogram's front doors hand to a back end. Every array in a job is flattened by one Walk, so
-// that element i of each belongs to sample i.
+// What the histogram's entry points hand to a back end. Every array in a job is flattened by one FlatOrder,
+// so that element i of each belongs to sample i.
 
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "histogram/bin_plan.hpp"
-#include "layout.hpp"
-#include "ogive/detail/cells.hpp"
-#include "ogive/detail/weights.hpp"
+#include "axis/bin_plan.hpp"
+#include "core/layout.hpp"
+#include "histogram/cells.hpp"
+#include "histogram/weights.hpp"
 
 namespace ogive::detail {
 
@@ -23,7 +23,7 @@ struct GivenEdges {
 
 /// One coordinate of the samples, and how it becomes an index.
 struct Binning {
-  Walked samples;
+  FlatArray samples;
   std::shared_ptr<const BinPlan> plan;  ///< null if the back end is to plan from `given`
   std::optional<GivenEdges> given;
   std::uint32_t extent;
@@ -37,35 +37,35 @@ struct Binning {
 };
 
 struct Mask {
-  Walked flags;
+  FlatArray flags;
   bool keeps;  ///< whether a true flag keeps its sample, or leaves it out
 };
 
-struct Weighing {
-  Walked weights;  ///< real
+struct WeightSource {
+  FlatArray weights;  ///< real
   std::optional<Power> power;
 
   bool in_integers() const { return !power && !is_floating(weights.dtype()); }
 };
 
-/// Sample i belongs to histogram i / part_size * lanes + i % lanes.
+/// Sample i belongs to histogram i / part_size * channels + i % channels.
 struct HistogramJob {
   std::vector<Binning> axes;
   std::vector<Mask> masks;
-  std::optional<Weighing> weighing;
+  std::optional<WeightSource> weight_source;
   Batches batches;
-  std::uint32_t lane_cells;  ///< of one histogram
-  const ArrayView* totals;   ///< real
+  std::uint32_t channel_cells;  ///< of one histogram
+  const ArrayView* totals;      ///< real
   bool accumulate;
 
   std::int64_t samples() const { return batches.parts * batches.part_size; }
-  std::uint32_t part_cells() const { return batches.lanes * lane_cells; }
+  std::uint32_t part_cells() const { return batches.channels * channel_cells; }
   /// Whether the cell of a sample follows from its slot alone.
-  bool by_slot() const { return axes.size() == 1 && masks.empty() && batches.lanes == 1 && !axes[0].flow; }
+  bool by_slot() const { return axes.size() == 1 && masks.empty() && batches.channels == 1 && !axes[0].flow; }
 };
 
 struct RangeJob {
-  Walked samples;
+  FlatArray samples;
   std::vector<Mask> masks;
 };
 

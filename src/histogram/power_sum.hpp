@@ -1,7 +1,7 @@
 #pragma once
 
+#include "histogram/weights.hpp"
 #include "ogive/axis.hpp"
-#include "ogive/detail/weights.hpp"
 #include "ogive/queue.hpp"
 #include "ogive/selection.hpp"
 

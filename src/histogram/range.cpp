@@ -3,12 +3,12 @@
 #include <array>
 #include <cmath>
 
-#include "backend.hpp"
-#include "exact.hpp"
-#include "float_mode.hpp"
+#include "core/backend.hpp"
+#include "core/float_mode.hpp"
+#include "core/storage.hpp"
+#include "core/text.hpp"
 #include "histogram/call.hpp"
-#include "storage.hpp"
-#include "text.hpp"
+#include "numeric/exact.hpp"
 
 namespace ogive {
 namespace {
@@ -45,9 +45,9 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
   detail::check_selection(samples, options.selection, inputs);
   check::on_device_or_host(queue, inputs);
   if (samples.size() == 0) return std::nullopt;
-  const detail::Walk walk(samples);
+  const detail::FlatOrder order(samples);
   const detail::KeyRange keys = detail::backend_of(queue).key_range(
-      {walk.over(samples), detail::masks_of(options.selection, walk)}, options.after);
+      {order.over(samples), detail::masks_of(options.selection, order)}, options.after);
   if (keys.lowest > keys.highest) return std::nullopt;
   const auto [lowest, highest] = detail::with_bits(size_of(samples.dtype()), [&]<class Key>(Key) {
     return std::pair(number_of<Key>(samples.dtype(), keys.lowest),

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ogive/detail/elements.hpp"
+#include "numeric/elements.hpp"
 
 namespace ogive::detail {
 

@@ -4,13 +4,13 @@
 #include <array>
 #include <cmath>
 
+#include "core/text.hpp"
 #include "histogram/call.hpp"
 #include "kde/point_stages.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/kde.hpp"
 #include "ogive/range.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 namespace {

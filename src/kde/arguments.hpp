@@ -1,6 +1,6 @@
 #pragma once
 
-// The checks and the preparation that every front door of the KDE shares.
+// The checks and the preparation that every entry point of the KDE shares.
 
 #include <optional>
 

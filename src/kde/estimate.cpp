@@ -5,14 +5,14 @@
 
 #include <cmath>
 
+#include "core/text.hpp"
 #include "kde/arguments.hpp"
 #include "kde/box.hpp"
-#include "kde/direct.hpp"
+#include "kde/direct/direct.hpp"
 #include "kde/frame.hpp"
-#include "kde/grids.hpp"
-#include "kde/nearby.hpp"
+#include "kde/grid/grids.hpp"
+#include "kde/tree/nearby.hpp"
 #include "ogive/range.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
 #include "kde/arguments.hpp"
 #include "kde/kernel_shape.hpp"
 #include "kde/split.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 namespace {

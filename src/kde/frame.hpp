@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "exact.hpp"
 #include "kde/point_stages.hpp"
 #include "kde/workspace.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/kde.hpp"
 
 namespace ogive::detail {

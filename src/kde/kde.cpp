@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "exact.hpp"
-#include "float_mode.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
 #include "kde/arguments.hpp"
-#include "kde/direct.hpp"
+#include "kde/direct/direct.hpp"
 #include "kde/estimate.hpp"
 #include "kde/frame.hpp"
 #include "kde/kernel_shape.hpp"
 #include "kde/point_stages.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
 #include "ogive/kde_statistics.hpp"
-#include "text.hpp"
 
 namespace ogive {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <numbers>
 
-#include "exact.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/kernel.hpp"
 
 namespace ogive::detail {

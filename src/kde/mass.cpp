@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "float_mode.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
 #include "kde/arguments.hpp"
-#include "kde/chunked_sums.hpp"
+#include "kde/bandwidth/chunked_sums.hpp"
 #include "ogive/kde_statistics.hpp"
-#include "text.hpp"
 
 namespace ogive {
 

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <variant>
 
-#include "ogive/detail/cloud.hpp"
-#include "ogive/detail/profiles.hpp"
-#include "ogive/detail/whitening.hpp"
+#include "kde/cloud.hpp"
+#include "kde/profiles.hpp"
+#include "kde/whitening.hpp"
 
 namespace ogive::detail {
 

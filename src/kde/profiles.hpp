@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ogive/detail/floats.hpp"
+#include "numeric/floats.hpp"
 #include "ogive/kernel.hpp"
 
 namespace ogive::detail {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "exact.hpp"
-#include "ogive/detail/whitening.hpp"
+#include "kde/whitening.hpp"
+#include "numeric/exact.hpp"
 
 namespace ogive::detail {
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "ogive/detail/points.hpp"
+#include "numeric/points.hpp"
 
 namespace ogive::detail {
 

@@ -1,7 +1,7 @@
 #include "kde/workspace.hpp"
 
+#include "core/text.hpp"
 #include "kde/point_stages.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 

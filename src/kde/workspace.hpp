@@ -11,9 +11,9 @@
 #include <span>
 #include <vector>
 
-#include "backend.hpp"
-#include "interrupt.hpp"
-#include "layout.hpp"
+#include "core/backend.hpp"
+#include "core/interrupt.hpp"
+#include "core/layout.hpp"
 #include "ogive/queue.hpp"
 
 namespace ogive::detail {

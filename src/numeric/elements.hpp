@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ogive/detail/floats.hpp"
+#include "numeric/floats.hpp"
 #include "ogive/detail/portable.hpp"
 #include "ogive/dtype.hpp"
 

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ogive/detail/floats.hpp"
+#include "numeric/floats.hpp"
+#include "numeric/thresholds.hpp"
 #include "ogive/detail/portable.hpp"
-#include "ogive/detail/thresholds.hpp"
 
 namespace ogive::detail {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ogive/detail/elements.hpp"
+#include "numeric/elements.hpp"
 #include "ogive/detail/portable.hpp"
 
 namespace ogive::detail {

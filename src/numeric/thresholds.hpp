@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ogive/detail/elements.hpp"
-#include "ogive/detail/keys.hpp"
+#include "numeric/elements.hpp"
+#include "numeric/keys.hpp"
 
 namespace ogive::detail {
 

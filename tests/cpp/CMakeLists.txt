@@ -20,13 +20,18 @@ endfunction()
 
 # One program for every back end: it loads whichever lie beside the core, and skips the rest.
 ogive_test_program(ogive_tests ogive
+  changing_input_test.cpp differential_test.cpp strategy_test.cpp
+  axis/axis_test.cpp axis/bin_rules_test.cpp
+  core/checks_test.cpp core/core_test.cpp core/queue_test.cpp
+  difference/diff_test.cpp difference/difference_test.cpp
+  generic/host_test.cpp
+  histogram/bincount_test.cpp histogram/cells_test.cpp histogram/histogram_class_test.cpp
+  histogram/histogram_test.cpp histogram/range_test.cpp histogram/weights_test.cpp
+  kde/bandwidth_test.cpp kde/estimate_test.cpp kde/grids_test.cpp kde/kde_test.cpp kde/kernels_test.cpp
+  kde/nearby_test.cpp
+  public_names/core.cpp
   support/arrays.cpp support/backends.cpp support/densities.cpp support/dice.cpp support/differences.cpp
-  support/oracle.cpp support/totals.cpp differential_test.cpp
-  axis_test.cpp checks_test.cpp core_test.cpp strategy_test.cpp generic/host_test.cpp public_names/core.cpp
-  difference_test.cpp histogram_test.cpp kde_test.cpp queue_test.cpp range_test.cpp
-  bin_rules_test.cpp bincount_test.cpp cells_test.cpp diff_test.cpp histogram_class_test.cpp weights_test.cpp
-  bandwidth_test.cpp estimate_test.cpp grids_test.cpp kernels_test.cpp nearby_test.cpp
-  changing_input_test.cpp)
+  support/oracle.cpp support/totals.cpp)
 add_dependencies(ogive_tests ogive_backends)
 
 ogive_add_test(core ogive_tests "-Conformance/*")
@@ -35,7 +40,7 @@ foreach(backend cpu cuda hip)
 endforeach()
 
 # Apart, since it replaces operator new.
-ogive_test_program(ogive_tests_memory ogive out_of_memory_test.cpp support/ration.cpp)
+ogive_test_program(ogive_tests_memory ogive core/out_of_memory_test.cpp support/allocation_limit.cpp)
 ogive_add_test(out_of_memory ogive_tests_memory "*")
 
 if(OGIVE_SYCL_COMPILER)
@@ -43,7 +48,7 @@ if(OGIVE_SYCL_COMPILER)
   ogive_use_sycl(ogive_tests_sycl)
   ogive_use_onedpl(ogive_tests_sycl)
   ogive_add_test(generic.sycl ogive_tests_sycl "*")
-  # Compiling is slow at the greater widths, so they take each kernel that shares local memory in few types.
+  # Compiling is slow at the greater widths, so they take each kernel that uses shared memory in few types.
   set(sharing
     AutomaticRange.FollowsNumPy Cells.EachRow Cells.TwoDimensions Counting.AnyLayout Counting.BucketsTake
     Counting.ManyBins Counting.NeighbouringHot Counting.SizesRound Difference.SizesRound Grids.UnevenWeights
@@ -67,12 +72,12 @@ endif()
 
 if(OGIVE_CUDA)
   ogive_test_program(ogive_tests_cuda ogive::cuda generic/stream_test.cu generic/drop_in_test.cu generic/cub_test.cu
-    generic/environment_test.cu cuda/capture_test.cu)
+    generic/environment_test.cu runtime/capture_test.cu)
   ogive_add_test(generic.cuda ogive_tests_cuda "-DropInSizes.*")
   ogive_add_test(drop_in_sizes.cuda ogive_tests_cuda "DropInSizes.*")
   # The back end's own objects, with a stand-in for every call of the runtime but those that register kernels.
   ogive_test_program(ogive_tests_fake_cuda "ogive;CUDA::cudart;${CMAKE_DL_LIBS}"
-    cuda/runtime_test.cpp cuda/fake_runtime.cpp $<TARGET_OBJECTS:ogive_cuda>)
+    runtime/runtime_test.cpp runtime/fake_runtime.cpp $<TARGET_OBJECTS:ogive_cuda>)
   target_link_options(ogive_tests_fake_cuda PRIVATE LINKER:--wrap=dlsym)
   set_target_properties(ogive_tests_fake_cuda PROPERTIES CUDA_RUNTIME_LIBRARY None)
   ogive_add_test(fake_runtime.cuda ogive_tests_fake_cuda "*")

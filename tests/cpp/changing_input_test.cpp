@@ -237,7 +237,7 @@ TEST_P(ChangingInput, NoSampleIsCountedTwiceUnderAnyStrategy) {
   for (const DType dtype : {float32, float64, int16}) {
     const Input x = numbers(queue(), dtype, size, random);
     for (const Counters counters :
-         {Counters::local, Counters::packed, Counters::global, Counters::partitioned}) {
+         {Counters::privatised, Counters::packed, Counters::global, Counters::partitioned}) {
       tuning().counters = counters;
       const Axis even = Axis::even(30, 0, 1);
       const Axis uneven = Axis::log(900, 1e-30, 1);

@@ -180,9 +180,9 @@ testing::AssertionResult try_kde(const Queue& queue, Dice& dice) {
 detail::Tuning any_tuning(detail::Tuning tuning, Dice& dice) {
   using enum detail::Counters;
   using enum detail::KdeMethod;
-  if (!dice.one_in(3)) tuning.counters = dice.one_of({local, packed, global, partitioned});
+  if (!dice.one_in(3)) tuning.counters = dice.one_of({privatised, packed, global, partitioned});
   if (!dice.one_in(3)) tuning.kde_method = dice.one_of({direct, tree, grids});
-  if (dice.one_in(2)) tuning.limits.local_bytes = std::min(tuning.limits.local_bytes, 16384U);
+  if (dice.one_in(2)) tuning.limits.shared_bytes = std::min(tuning.limits.shared_bytes, 16384U);
   if (dice.one_in(2)) tuning.thread_grain = 256;
   if (dice.one_in(4)) tuning.partition_bytes = 3000;
   if (dice.one_in(8)) tuning.batch_samples = 501;

@@ -2,24 +2,24 @@
 
 #include <cmath>
 
-#include "histogram/bin_plan.hpp"
-#include "histogram/count_strategy.hpp"
-#include "kde/direct_strategy.hpp"
+#include "axis/bin_plan.hpp"
+#include "histogram/gpu/strategy.hpp"
+#include "kde/direct/gpu/strategy.hpp"
 
 namespace ogive::detail {
 namespace {
 
-const Tuning h100{.limits = {.compute_units = 132, .group_size = 1024, .local_bytes = 227 * 1024}};
+const Tuning h100{.limits = {.compute_units = 132, .group_size = 1024, .shared_bytes = 227 * 1024}};
 
 CountStrategy counting(std::uint32_t cells, std::int64_t samples = 1 << 28) {
   return choose_counting({samples, 4, cells, cells, 4}, h100);
 }
 
 TEST(Strategy, FollowsFromBinsSamplesAndLimits) {
-  EXPECT_EQ(counting(258).local.copies, 32);
-  EXPECT_EQ(counting(16386).counters, Counters::local);
-  EXPECT_EQ(counting(16386).floors.count, 16386);
-  EXPECT_EQ(counting(50000).floors.count, 0);
+  EXPECT_EQ(counting(258).privatised.copies, 32);
+  EXPECT_EQ(counting(16386).counters, Counters::privatised);
+  EXPECT_EQ(counting(16386).thresholds.count, 16386);
+  EXPECT_EQ(counting(50000).thresholds.count, 0);
   EXPECT_EQ(counting(65538).counters, Counters::packed);
   EXPECT_EQ(counting(200000).packed.window_count, 2);
   EXPECT_EQ(counting(16386, 1000).counters, Counters::global);
@@ -49,7 +49,7 @@ TEST(Strategy, NeverAsksForMoreThanTheDeviceHas) {
     const Tuning tuning{.limits = limits};
     const auto fits = [&](gpu::Grid grid) {
       return grid.groups > 0 && grid.group_size <= limits.group_size &&
-             grid.local_bytes <= limits.local_bytes;
+             grid.shared_bytes <= limits.shared_bytes;
     };
     for (std::uint32_t size = 1; size < 1 << 28; size += size / 8 + 1) {
       ASSERT_TRUE(fits(choose_counting({1 << 30, 8, size, size, 8, 3 * size}, tuning).grid))

@@ -91,7 +91,8 @@ def test_the_command_passes_its_tests_with_the_oldest_duckdb_declared(tmp_path):
     [oldest] = re.findall(r'"duckdb>=([\d.]+)"', (ROOT / "pyproject.toml").read_text())
     user = install(tmp_path, f"{built('*.whl')}[cli]", f"duckdb=={oldest}", "pyarrow", "pytest")
     tests = [
-        ROOT / "tests/python" / name for name in ("test_cli.py", "test_cli_files.py", "test_cli_layouts.py")
+        ROOT / "tests/python/_cli" / name
+        for name in ("test_cli.py", "test_cli_files.py", "test_cli_layouts.py")
     ]
     report = user.run("env/bin/python", "-m", "pytest", "-q", "--noconftest", "-pno:cacheprovider", *tests)
     assert "duckdb" not in report  # as it would be if the tests were skipped for want of it

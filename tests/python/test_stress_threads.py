@@ -5,7 +5,7 @@ import threading
 import weakref
 
 import numpy as np
-from test_streams import STALL_CYCLES, gpu  # noqa: F401
+from _arrays.test_streams import STALL_CYCLES, gpu  # noqa: F401
 
 import ogive
 from ogive import core

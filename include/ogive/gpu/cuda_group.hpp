@@ -17,13 +17,16 @@ struct CudaGroup {
   OGIVE_DEVICE std::uint32_t count() const { return gridDim.x; }
   OGIVE_DEVICE void barrier() const { __syncthreads(); }
 
-  OGIVE_DEVICE std::byte* local() const {
-    extern __shared__ uint4 ogive_local_memory[];
-    return reinterpret_cast<std::byte*>(ogive_local_memory);
+  OGIVE_DEVICE std::byte* shared() const {
+    extern __shared__ uint4 ogive_shared_memory[];
+    return reinterpret_cast<std::byte*>(ogive_shared_memory);
   }
 
-  static OGIVE_DEVICE std::uint32_t add_local(std::uint32_t* to, std::uint32_t n) { return atomicAdd(to, n); }
-  static OGIVE_DEVICE std::uint32_t claim_local(std::uint32_t* at, std::uint32_t empty, std::uint32_t value) {
+  static OGIVE_DEVICE std::uint32_t add_shared(std::uint32_t* to, std::uint32_t n) {
+    return atomicAdd(to, n);
+  }
+  static OGIVE_DEVICE std::uint32_t claim_shared(std::uint32_t* at, std::uint32_t empty,
+                                                 std::uint32_t value) {
     return atomicCAS(at, empty, value);
   }
   static OGIVE_DEVICE void add_global(std::uint64_t* to, std::uint64_t n) {
@@ -65,19 +68,19 @@ __global__ void __launch_bounds__(Kernel::max_group_size, groups_per_unit<Kernel
   kernel(CudaGroup{});
 }
 
-/// `local_limit` is the device's local memory for one group, which a grid that wants over 48 KiB must give.
+/// `shared_limit` is the device's shared memory for one group, which a grid that wants over 48 KiB must give.
 template <class Kernel>
 OGIVE_RT(Error_t)
-launch(OGIVE_RT(Stream_t) stream, Grid grid, Kernel kernel, std::uint32_t local_limit = 0) {
+launch(OGIVE_RT(Stream_t) stream, Grid grid, Kernel kernel, std::uint32_t shared_limit = 0) {
   const auto* entry = reinterpret_cast<const void*>(&run_kernel<Kernel>);
-  if (grid.local_bytes > 48 * 1024) {
+  if (grid.shared_bytes > 48 * 1024) {
     // Always the limit itself, so that host threads which launch with different sizes do not race.
     const auto error = OGIVE_RT(FuncSetAttribute)(entry, OGIVE_RT(FuncAttributeMaxDynamicSharedMemorySize),
-                                                  static_cast<int>(local_limit));
+                                                  static_cast<int>(shared_limit));
     if (error != OGIVE_RT(Success)) return error;
   }
   void* arguments[] = {&kernel};
-  return OGIVE_RT(LaunchKernel)(entry, dim3(grid.groups), dim3(grid.group_size), arguments, grid.local_bytes,
+  return OGIVE_RT(LaunchKernel)(entry, dim3(grid.groups), dim3(grid.group_size), arguments, grid.shared_bytes,
                                 stream);
 }
 

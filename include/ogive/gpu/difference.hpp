@@ -132,11 +132,11 @@ struct AdjacentDifference {
     }
   }
 
-  /// Gives each run the end of the one beside it, through local memory.
+  /// Gives each run the end of the one beside it, through shared memory.
   template <class Group>
   OGIVE_DEVICE void pass_ends(const Group& group, int length, const Room<Run> (&runs)[depth],
                               Room<T> (&neighbours)[depth]) const {
-    T* ends = local_array<T>(group);
+    T* ends = shared_array<T>(group);
     if (body_tiles > group.count()) group.barrier();  // the last tile's may still be in use
     OGIVE_UNROLL
     for (int k = 0; k < depth; ++k) {
@@ -222,7 +222,7 @@ class DifferenceLaunches {
              [&](auto in, auto /*out*/) { return SaveSeams<T, decltype(in)>{in, tiling_, left_, seams}; });
     }
     Grid grid = grid_for(tiling_.body, tiling_.tile, group_size_);
-    if (Width > 1) grid.local_bytes = group_size_ * depth * sizeof(T);
+    if (Width > 1) grid.shared_bytes = group_size_ * depth * sizeof(T);
     launch(grid, [&](auto in, auto out) {
       return Kernel<decltype(in), decltype(out), Op>{in,    out,  op, tiling_, tiling_.body_tiles(),
                                                      left_, seams};

@@ -13,7 +13,7 @@
 #define OGIVE_RT_POINTER_ATTRIBUTES hipPointerAttribute_t
 #define OGIVE_RT_IS_MAPPED(attributes) ((attributes).devicePointer != nullptr)
 #define OGIVE_RT_UNITS_ATTRIBUTE hipDeviceAttributeMultiprocessorCount
-#define OGIVE_RT_LOCAL_BYTES_ATTRIBUTE hipDeviceAttributeMaxSharedMemoryPerBlock
+#define OGIVE_RT_SHARED_BYTES_ATTRIBUTE hipDeviceAttributeMaxSharedMemoryPerBlock
 #define OGIVE_RT_POOLS_ATTRIBUTE hipDeviceAttributeMemoryPoolsSupported
 #define OGIVE_RT_CONSTANT_PARAMETER
 #define OGIVE_RT_ANY_OCCUPANCY 1
@@ -29,7 +29,7 @@
 #define OGIVE_RT_POINTER_ATTRIBUTES cudaPointerAttributes
 #define OGIVE_RT_IS_MAPPED(attributes) ((attributes).type != cudaMemoryTypeUnregistered)
 #define OGIVE_RT_UNITS_ATTRIBUTE cudaDevAttrMultiProcessorCount
-#define OGIVE_RT_LOCAL_BYTES_ATTRIBUTE cudaDevAttrMaxSharedMemoryPerBlockOptin
+#define OGIVE_RT_SHARED_BYTES_ATTRIBUTE cudaDevAttrMaxSharedMemoryPerBlockOptin
 #define OGIVE_RT_POOLS_ATTRIBUTE cudaDevAttrMemoryPoolsSupported
 #define OGIVE_RT_ANY_OCCUPANCY 0
 

@@ -17,19 +17,19 @@ namespace ogive::gpu {
 
 class SyclGroup {
  public:
-  SyclGroup(sycl::nd_item<1> item, std::byte* local) : item_(item), local_(local) {}
+  SyclGroup(sycl::nd_item<1> item, std::byte* shared) : item_(item), shared_(shared) {}
 
   std::uint32_t item() const { return static_cast<std::uint32_t>(item_.get_local_id(0)); }
   std::uint32_t size() const { return static_cast<std::uint32_t>(item_.get_local_range(0)); }
   std::uint32_t index() const { return static_cast<std::uint32_t>(item_.get_group(0)); }
   std::uint32_t count() const { return static_cast<std::uint32_t>(item_.get_group_range(0)); }
   void barrier() const { sycl::group_barrier(item_.get_group()); }
-  std::byte* local() const { return local_; }
+  std::byte* shared() const { return shared_; }
 
-  static std::uint32_t add_local(std::uint32_t* to, std::uint32_t n) { return LocalWord(*to).fetch_add(n); }
+  static std::uint32_t add_shared(std::uint32_t* to, std::uint32_t n) { return SharedWord(*to).fetch_add(n); }
 
-  static std::uint32_t claim_local(std::uint32_t* at, std::uint32_t empty, std::uint32_t value) {
-    LocalWord(*at).compare_exchange_strong(empty, value);
+  static std::uint32_t claim_shared(std::uint32_t* at, std::uint32_t empty, std::uint32_t value) {
+    SharedWord(*at).compare_exchange_strong(empty, value);
     return empty;
   }
 
@@ -68,24 +68,24 @@ class SyclGroup {
   static float fast_exp2(float x) { return sycl::exp2(x); }
 
  private:
-  using LocalWord =
+  using SharedWord =
       sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::work_group,
                        sycl::access::address_space::local_space>;
   using GlobalWord = sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::device,
                                       sycl::access::address_space::global_space>;
 
   sycl::nd_item<1> item_;
-  std::byte* local_;
+  std::byte* shared_;
 };
 
 /// A kernel as SYCL runs it. This type is also the name by which the runtime knows the kernel.
 template <class Kernel>
 struct SyclKernel {
   Kernel kernel;
-  sycl::local_accessor<Pack<std::uint32_t, 4>> local;
+  sycl::local_accessor<Pack<std::uint32_t, 4>> shared;
 
   void operator()(sycl::nd_item<1> item) const {
-    kernel(SyclGroup(item, reinterpret_cast<std::byte*>(&local[0])));
+    kernel(SyclGroup(item, reinterpret_cast<std::byte*>(&shared[0])));
   }
 };
 
@@ -109,10 +109,10 @@ std::uint32_t group_limit(const sycl::queue& queue) {
 
 template <class Kernel>
 void launch(sycl::handler& handler, Grid grid, const Kernel& kernel) {
-  const sycl::local_accessor<Pack<std::uint32_t, 4>> local(
-      detail::ceil_div(detail::greater(grid.local_bytes, 1U), 16), handler);
+  const sycl::local_accessor<Pack<std::uint32_t, 4>> shared(
+      detail::ceil_div(detail::greater(grid.shared_bytes, 1U), 16), handler);
   const sycl::nd_range<1> range(std::size_t{grid.groups} * grid.group_size, grid.group_size);
-  handler.parallel_for(range, SyclKernel<Kernel>{kernel, local});
+  handler.parallel_for(range, SyclKernel<Kernel>{kernel, shared});
 }
 
 }  // namespace ogive::gpu

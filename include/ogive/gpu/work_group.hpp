@@ -9,10 +9,10 @@
 // and a Group (cuda_group.hpp, sycl_group.hpp) offers
 //   item(), size()            this work-item's number, and how many its group has: a power of two
 //   index(), count()          this group's number, and how many there are
-//   barrier()                 waits for the group, and orders its local and global memory
-//   local()                   the group's local memory, aligned to 16 bytes
-//   add_local(p, n)           atomic on 32 bits; returns the old value
-//   claim_local(p, empty, v)  atomic: stores v if *p is `empty`; returns the old value
+//   barrier()                 waits for the group, and orders its shared and global memory
+//   shared()                   the group's shared memory, aligned to 16 bytes
+//   add_shared(p, n)           atomic on 32 bits; returns the old value
+//   claim_shared(p, empty, v)  atomic: stores v if *p is `empty`; returns the old value
 //   add_global(p, n)          adds to a 64-bit total, which is right once the kernel has ended
 //   raise(p, bits)            atomic "or" on 32 bits of global memory
 //   fma, exp, log, sqrt, floor  on float and double; erfc on double; fast_exp2 on float, to a few ulp
@@ -28,7 +28,7 @@ namespace ogive::gpu {
 struct Grid {
   std::uint32_t groups;
   std::uint32_t group_size;
-  std::uint32_t local_bytes = 0;
+  std::uint32_t shared_bytes = 0;
 };
 
 /// So many groups that any GPU is full, and so few that a work-item's global number fits an int.
@@ -81,8 +81,8 @@ OGIVE_DEVICE Pack<std::uint32_t, 4> repack(const Pack<T, N>& pack) {
 }
 
 template <class T, class Group>
-OGIVE_DEVICE T* local_array(const Group& group, std::uint32_t byte_offset = 0) {
-  return reinterpret_cast<T*>(group.local() + byte_offset);
+OGIVE_DEVICE T* shared_array(const Group& group, std::uint32_t byte_offset = 0) {
+  return reinterpret_cast<T*>(group.shared() + byte_offset);
 }
 
 /// Calls `visit(i)` for each i in [0, count), spread over the whole grid.
@@ -94,10 +94,10 @@ OGIVE_DEVICE void for_each_index(const Group& group, std::int64_t count, Visit v
 }
 
 /// Merges the values of the items whose numbers are equal modulo `lanes`, in a fixed order, and gives each
-/// of them the result. Uses one T of local memory for each item, from the start of it.
+/// of them the result. Uses one T of shared memory for each item, from the start of it.
 template <class Group, class T, class Merge>
 OGIVE_DEVICE T reduce(const Group& group, T value, Merge merge, std::uint32_t lanes = 1) {
-  T* values = local_array<T>(group);
+  T* values = shared_array<T>(group);
   const std::uint32_t item = group.item();
   group.barrier();
   values[item] = value;

@@ -3,12 +3,12 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arguments import choice
-from ogive._call import Call, Operand, output
-from ogive._dtypes import difference_dtype, is_time
-from ogive._libraries import as_result
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_adjacent_difference
+from ogive._api.metadata_rules import for_adjacent_difference
+from ogive._arrays.arguments import choice
+from ogive._arrays.call import Call, Operand, output
+from ogive._arrays.dtypes import difference_dtype, is_time
+from ogive._arrays.libraries import as_result
+from ogive._arrays.libraries.wrappers import any_wrapped
 
 
 def adjacent_difference(

@@ -4,13 +4,13 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arguments import scalar
-from ogive._call import Operand
-from ogive._libraries import as_result
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_histogram
+from ogive._api.metadata_rules import for_histogram
+from ogive._arrays.arguments import scalar
+from ogive._arrays.call import Operand
+from ogive._arrays.libraries import as_result
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._histogram.arguments import Tally
 from ogive._renaming import renaming
-from ogive._tally import Tally
 
 
 @renaming(samples="x", totals="out")

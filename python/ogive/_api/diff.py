@@ -1,10 +1,10 @@
 from typing import Any
 
-from ogive._arguments import integer
-from ogive._diff_parts import diff_in_memory
-from ogive._libraries.dask import any_dask
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_diff
+from ogive._api.metadata_rules import for_diff
+from ogive._arrays.arguments import integer
+from ogive._arrays.libraries.dask import any_dask
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._difference.diff import diff_in_memory
 
 
 def diff(

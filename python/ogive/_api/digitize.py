@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._call import Call, Operand
-from ogive._dtypes import is_time
-from ogive._edges import host_edges
-from ogive._libraries import as_result
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_histogram
+from ogive._api.metadata_rules import for_histogram
+from ogive._arrays.call import Call, Operand
+from ogive._arrays.dtypes import is_time
+from ogive._arrays.libraries import as_result
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._axes.edges import host_edges
+from ogive._axes.times import as_times, ticks_up
 from ogive._renaming import renaming
-from ogive._times import as_times, ticks_up
 
 
 @renaming(samples="x", edges="bins")

@@ -8,12 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arguments import is_sequence
-from ogive._box_mass import box_masses
+from ogive._api.metadata_rules import for_gaussian_kde, for_gaussian_kde_points
+from ogive._arrays.arguments import is_sequence
+from ogive._arrays.libraries import as_result, library_of, namespace_of
+from ogive._arrays.libraries.units import Unit
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._arrays.metadata import Metadata, one_unit
 from ogive._core import Bandwidth, Interval, KdeOptions
-from ogive._estimate import density_at
-from ogive._float64_range import check_range
-from ogive._gaussian_kde_arguments import (
+from ogive._kde.arguments import RULES, given_tolerance, host_numbers
+from ogive._kde.box_mass import box_masses
+from ogive._kde.estimate import density_at
+from ogive._kde.float64_range import check_range
+from ogive._kde.gaussian_kde_arguments import (
     Samples,
     as_rows,
     given_dataset,
@@ -24,12 +30,6 @@ from ogive._gaussian_kde_arguments import (
     normalised_weights,
     random_source,
 )
-from ogive._kde_arguments import RULES, given_tolerance, host_numbers
-from ogive._libraries import as_result, library_of, namespace_of
-from ogive._libraries.units import Unit
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata import Metadata, one_unit
-from ogive._metadata_rules import for_gaussian_kde, for_gaussian_kde_points
 from ogive._renaming import renamed, renaming
 
 _own_names = renaming(samples="dataset", queries="points", bandwidth="bw_method")

@@ -1,16 +1,16 @@
 from typing import Any
 
 from ogive import _core
-from ogive._bins import axis_of
-from ogive._call import Operand
-from ogive._density import density_of, refuse_density_into
-from ogive._libraries import as_result
-from ogive._libraries.dask import any_dask
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_histogram
-from ogive._plain import plain_histogram
+from ogive._api.metadata_rules import for_histogram
+from ogive._arrays.call import Operand
+from ogive._arrays.libraries import as_result
+from ogive._arrays.libraries.dask import any_dask
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._histogram.arguments import Tally
+from ogive._histogram.bins import axis_of
+from ogive._histogram.density import density_of, refuse_density_into
+from ogive._histogram.plain import plain_histogram
 from ogive._renaming import renaming
-from ogive._tally import Tally
 
 
 @renaming(samples="a", edges="bins", totals="out")

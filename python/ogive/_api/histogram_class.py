@@ -6,19 +6,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ogive import _core, _json_file, _writer_info
-from ogive._arguments import integer, whole_number
-from ogive._axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
-from ogive._call import Operand, to_numpy
-from ogive._dtypes import is_time, number_dtypes
-from ogive._histogram_units import StoredUnits, axes_for_fill, describe_units, require_same_units
-from ogive._libraries.units import Unit, units_differ
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_fill
-from ogive._piece import Piece
-from ogive._plot import plot
-from ogive._preview import preview
-from ogive._storage import Cells, Storage, flow_of
+from ogive import _core
+from ogive._api.metadata_rules import for_fill
+from ogive._arrays.arguments import integer, whole_number
+from ogive._arrays.call import Operand, to_numpy
+from ogive._arrays.dtypes import is_time, number_dtypes
+from ogive._arrays.libraries.units import Unit, units_differ
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._axes.axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
+from ogive._histogram.fill_arguments import Piece
+from ogive._histogram.storage import Cells, Storage, flow_of
+from ogive._histogram.units import StoredUnits, axes_for_fill, describe_units, require_same_units
+from ogive._io import json_file, writer_info
+from ogive._plot.plot import plot
+from ogive._plot.preview import preview
 
 Flow = bool | Literal["all"]
 
@@ -212,23 +213,23 @@ class Histogram:
             raise ValueError(f"plot: expected 1 or 2 axes, found {self.ndim}; choose some with project(0, 1)")
         return plot(self._axes, self._storage.to_host(), ax, errors, style)
 
-    def save(self, path: _json_file.PathLike) -> None:
+    def save(self, path: json_file.PathLike) -> None:
         """Write UHI JSON, which `load` reads back exactly. A file that is there is replaced atomically."""
-        _json_file.save(path, self._to_uhi_())
+        json_file.save(path, self._to_uhi_())
 
     @classmethod
-    def load(cls, path: _json_file.PathLike, name: str | None = None) -> "Histogram":
+    def load(cls, path: json_file.PathLike, name: str | None = None) -> "Histogram":
         """Read UHI JSON from any writer onto the CPU. `name` chooses among several in one file."""
-        return _json_file.load(path, name, cls._from_uhi_)
+        return json_file.load(path, name, cls._from_uhi_)
 
     def _to_uhi_(self) -> dict[str, Any]:
         cells = self._storage.to_host()  # before the units, which a fill sets along with its cells
-        return _writer_info.to_record(self._axes, cells, self._weight_unit)
+        return writer_info.to_record(self._axes, cells, self._weight_unit)
 
     @classmethod
     def _from_uhi_(cls, record: dict[str, Any], /) -> "Histogram":
         histogram = cls.__new__(cls)
-        histogram._restore(*_writer_info.from_record(record))
+        histogram._restore(*writer_info.from_record(record))
         return histogram
 
     def _to_boost_histogram_(self) -> Any:

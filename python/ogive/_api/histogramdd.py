@@ -1,16 +1,16 @@
 from typing import Any
 
 from ogive import _core
-from ogive._arguments import is_sequence
-from ogive._call import Operand, table_columns
-from ogive._density import density_of, refuse_density_into
-from ogive._joint_bins import MAX_DIMENSIONS, axes_of, column_count, is_listed, per_dimension
-from ogive._libraries import as_result
-from ogive._libraries.dask import any_dask
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_histogramdd
+from ogive._api.metadata_rules import for_histogramdd
+from ogive._arrays.arguments import is_sequence
+from ogive._arrays.call import Operand, table_columns
+from ogive._arrays.libraries import as_result
+from ogive._arrays.libraries.dask import any_dask
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._histogram.arguments import Tally
+from ogive._histogram.density import density_of, refuse_density_into
+from ogive._histogram.joint_bins import MAX_DIMENSIONS, axes_of, column_count, is_listed, per_dimension
 from ogive._renaming import renaming
-from ogive._tally import Tally
 
 
 @renaming(totals="out")

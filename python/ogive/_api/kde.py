@@ -3,11 +3,11 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._call import Call, Operand
-from ogive._estimate import Estimate
-from ogive._libraries.dask import any_dask
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_kde
+from ogive._api.metadata_rules import for_kde
+from ogive._arrays.call import Call, Operand
+from ogive._arrays.libraries.dask import any_dask
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._kde.estimate import Estimate
 from ogive._renaming import renaming
 
 

@@ -1,12 +1,12 @@
 from typing import Any
 
-from ogive._call import Call
-from ogive._estimate import Estimate
-from ogive._grid import density_on_grid, grid_coordinates
-from ogive._libraries import as_result
-from ogive._libraries.dask import any_dask
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata_rules import for_kde
+from ogive._api.metadata_rules import for_kde
+from ogive._arrays.call import Call
+from ogive._arrays.libraries import as_result
+from ogive._arrays.libraries.dask import any_dask
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._kde.estimate import Estimate
+from ogive._kde.grid import density_on_grid, grid_coordinates
 from ogive._renaming import renaming
 
 

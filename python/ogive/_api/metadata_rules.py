@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ogive._arguments import is_sequence
-from ogive._axes import Edges
-from ogive._call import Operand
-from ogive._dtypes import is_time
-from ogive._joint_bins import is_listed
-from ogive._libraries import library_of
-from ogive._libraries.dask import is_dask_class
-from ogive._libraries.units import Unit, find_conversion, unchanged
-from ogive._libraries.wrappers import contents_of
-from ogive._metadata import Coordinate, Layout, Metadata, by_column, by_entry, by_row, one_unit
+from ogive._arrays.arguments import is_sequence
+from ogive._arrays.call import Operand
+from ogive._arrays.dtypes import is_time
+from ogive._arrays.libraries import library_of
+from ogive._arrays.libraries.dask import is_dask_class
+from ogive._arrays.libraries.units import Unit, find_conversion, unchanged
+from ogive._arrays.libraries.wrappers import contents_of
+from ogive._arrays.metadata import Coordinate, Layout, Metadata, by_column, by_entry, by_row, one_unit
+from ogive._axes.axes import Edges
+from ogive._histogram.joint_bins import is_listed
 
 
 def for_histogram(name: str, a: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:

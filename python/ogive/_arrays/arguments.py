@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ogive._arrays.dtypes import find_dtype
+from ogive._arrays.libraries import library_of
+from ogive._arrays.libraries.containers import numpy_time
 from ogive._core import DType
-from ogive._dtypes import find_dtype
-from ogive._libraries import library_of
-from ogive._libraries.containers import numpy_time
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)

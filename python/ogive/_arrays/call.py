@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arguments import whole_number
+from ogive._arrays.arguments import whole_number
+from ogive._arrays.dtypes import Supported, every_dtype, require_dtype
+from ogive._arrays.libraries import DeviceArray, as_result, library_of
+from ogive._arrays.libraries.tables import column_name
+from ogive._arrays.libraries.wrappers import contents_of
 from ogive._core import ArrayView, DType, Event, Queue
-from ogive._dtypes import Supported, every_dtype, require_dtype
-from ogive._libraries import DeviceArray, as_result, library_of
-from ogive._libraries.tables import column_name
-from ogive._libraries.wrappers import contents_of
 
 EVERY_CORE = Queue()
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive._libraries.dask import is_dask_class
-from ogive._libraries.numpy import split_mask
-from ogive._libraries.units import Conversion, Role, Unit, find_conversion, unchanged
-from ogive._libraries.wrappers import LISTS, Contents, any_wrapped, contents_of, unnamed
+from ogive._arrays.libraries.dask import is_dask_class
+from ogive._arrays.libraries.numpy import split_mask
+from ogive._arrays.libraries.units import Conversion, Role, Unit, find_conversion, unchanged
+from ogive._arrays.libraries.wrappers import LISTS, Contents, any_wrapped, contents_of, unnamed
 
 #: The indices that lead to an array inside nested lists.
 Path = tuple[int, ...]

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arguments import real_number, scalar, whole_number
-from ogive._call import Operand, to_numpy
-from ogive._dtypes import is_time
-from ogive._libraries import Library
-from ogive._libraries.units import Conversion, unchanged, units_differ
-from ogive._libraries.wrappers import any_wrapped
-from ogive._metadata import Metadata
-from ogive._times import as_times, even_time_edges, ticks_up
+from ogive._arrays.arguments import real_number, scalar, whole_number
+from ogive._arrays.call import Operand, to_numpy
+from ogive._arrays.dtypes import is_time
+from ogive._arrays.libraries import Library
+from ogive._arrays.libraries.units import Conversion, unchanged, units_differ
+from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._arrays.metadata import Metadata
+from ogive._axes.times import as_times, even_time_edges, ticks_up
 
 PICKLE_FORMAT = 1
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arguments import on_host, real_number, scalar
-from ogive._call import Operand, to_numpy
+from ogive._arrays.arguments import on_host, real_number, scalar
+from ogive._arrays.call import Operand, to_numpy
 from ogive._core import Axis, histogram_dtypes
 
 

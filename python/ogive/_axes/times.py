@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arguments import on_host
+from ogive._arrays.arguments import on_host
 
 
 def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ogive
+from ogive._axes.edges import automatic_limits
 from ogive._cli.report import Result, describe
 from ogive._cli.samples import Piece, Samples, check_limits
 from ogive._cli.sums import ExactSums
 from ogive._cli.table import Options
-from ogive._edges import automatic_limits
 
 
 def compute(samples: Samples, options: Options) -> Result:

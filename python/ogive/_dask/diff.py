@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ogive._call import Call, Operand
+from ogive._arrays.call import Call, Operand
+from ogive._arrays.dtypes import difference_dtype
+from ogive._arrays.libraries import is_masked_array
+from ogive._arrays.libraries.dask import any_dask
 from ogive._dask.graph import Block, Index, layer, mapped
 from ogive._dask.inputs import aligned, as_lazy, has_masks, stand_in
-from ogive._diff_parts import beside, common_dtype, diff_in_memory, refuse_rounding
-from ogive._dtypes import difference_dtype
-from ogive._libraries import is_masked_array
-from ogive._libraries.dask import any_dask
+from ogive._difference.diff import beside, common_dtype, diff_in_memory, refuse_rounding
 
 
 def lazy_diff(a: Any, n: int, axis: Any, prepend: Any, append: Any, device: Any, threads: int | None) -> Any:

@@ -9,18 +9,18 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arguments import is_sequence
-from ogive._axes import Edges
-from ogive._bins import axis_of
-from ogive._call import Operand
+from ogive._arrays.arguments import is_sequence
+from ogive._arrays.call import Operand
+from ogive._arrays.dtypes import as_samples
+from ogive._arrays.libraries.dask import any_dask, refuse_dask
+from ogive._axes.axes import Edges
 from ogive._dask.graph import constant, item, mapped, merged
 from ogive._dask.inputs import aligned, as_lazy, stand_in, whole_rows
-from ogive._density import density_of
-from ogive._dtypes import as_samples
-from ogive._joint_bins import axes_of, column_count, per_dimension
-from ogive._libraries.dask import any_dask, refuse_dask
+from ogive._histogram.arguments import Tally
+from ogive._histogram.bins import axis_of
+from ogive._histogram.density import density_of
+from ogive._histogram.joint_bins import axes_of, column_count, per_dimension
 from ogive._renaming import renamed
-from ogive._tally import Tally
 
 
 @dataclasses.dataclass(frozen=True)

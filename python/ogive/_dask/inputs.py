@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive._call import Operand
+from ogive._arrays.call import Operand
+from ogive._arrays.libraries import is_masked_array, library_of
+from ogive._arrays.libraries.dask import is_dask_class
 from ogive._dask.graph import Chunks, da
-from ogive._libraries import is_masked_array, library_of
-from ogive._libraries.dask import is_dask_class
 
 
 def as_lazy(name: str, value: Any) -> Any:

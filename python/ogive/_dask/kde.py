@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arguments import is_sequence
-from ogive._call import Operand
+from ogive._arrays.arguments import is_sequence
+from ogive._arrays.call import Operand
+from ogive._arrays.dtypes import is_time
+from ogive._arrays.libraries.dask import any_dask, refuse_dask
 from ogive._dask import kde_chunks
 from ogive._dask.graph import Block, Index, block_at, constant, item, layer, mapped, merged
 from ogive._dask.inputs import aligned, as_lazy, has_masks, stand_in, whole_rows
 from ogive._dask.kde_chunks import Plan, Samples
 from ogive._dask.moments import MAX_DIMENSIONS, merged_moments
-from ogive._dtypes import is_time
-from ogive._estimate import Estimate, refuse_other_points, refuse_transposed
-from ogive._grid import grid_lengths
-from ogive._kde_arguments import given_bandwidth, given_limits, given_tolerance
-from ogive._libraries.dask import any_dask, refuse_dask
+from ogive._kde.arguments import given_bandwidth, given_limits, given_tolerance
+from ogive._kde.estimate import Estimate, refuse_other_points, refuse_transposed
+from ogive._kde.grid import grid_lengths
 
 
 class _Estimate:

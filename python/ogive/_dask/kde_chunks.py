@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._call import Call, Operand
+from ogive._arrays.call import Call, Operand
+from ogive._arrays.dtypes import as_samples
 from ogive._dask.moments import Moments, factor_by_rule, moments_of
-from ogive._dtypes import as_samples
-from ogive._estimate import Estimate, density_at, with_masked_rows, without_masked_rows
-from ogive._grid import density_on_grid, grid_coordinates
-from ogive._kde_arguments import given_bandwidth
+from ogive._kde.arguments import given_bandwidth
+from ogive._kde.estimate import Estimate, density_at, with_masked_rows, without_masked_rows
+from ogive._kde.grid import density_on_grid, grid_coordinates
 from ogive._renaming import renaming
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._float64_range import check_range
+from ogive._kde.float64_range import check_range
 
-#: As in src/kde/spread.cpp: limits on the dimensions, and on the share of a variance that counts as noise.
+#: As in src/kde/bandwidth/spread.cpp: limits on the dimensions, and on the share of a variance that counts as noise.
 MAX_DIMENSIONS = 1024
 _LEAST_NOISE, _MOST_NOISE = 1e-12, 1e-3
 

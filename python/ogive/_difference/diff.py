@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arguments import integer, on_host
-from ogive._call import Call, Operand, view_to_fill
+from ogive._arrays.arguments import integer, on_host
+from ogive._arrays.call import Call, Operand, view_to_fill
+from ogive._arrays.dtypes import difference_dtype, find_dtype
+from ogive._arrays.libraries import as_result, is_masked_array
 from ogive._core import ArrayView, DType
-from ogive._dtypes import difference_dtype, find_dtype
-from ogive._libraries import as_result, is_masked_array
 
 #: `a` and whichever of `prepend` and `append` are given, by name and in their order along the axis.
 _Parts = dict[str, Operand]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._axes import Edges
-from ogive._call import Call, Operand, broadcast, output, stretched
+from ogive._arrays.call import Call, Operand, broadcast, output, stretched
+from ogive._arrays.dtypes import only_bool
+from ogive._axes.axes import Edges
 from ogive._core import ArrayView, DType, Event
-from ogive._dtypes import only_bool
 
 _WIDER = {DType.float32: DType.float64, DType.complex64: DType.complex128}
 

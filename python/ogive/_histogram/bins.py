@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arguments import choice, is_sequence, on_host, whole_number
-from ogive._axes import Edges
-from ogive._dtypes import is_time, numpy_dtype
-from ogive._edges import automatic_limits, even_edges, given_limits, host_edges
-from ogive._tally import Tally
-from ogive._times import as_times, even_time_edges, ticks_up
+from ogive._arrays.arguments import choice, is_sequence, on_host, whole_number
+from ogive._arrays.dtypes import is_time, numpy_dtype
+from ogive._axes.axes import Edges
+from ogive._axes.edges import automatic_limits, even_edges, given_limits, host_edges
+from ogive._axes.times import as_times, even_time_edges, ticks_up
+from ogive._histogram.arguments import Tally
 
 #: Recent axes up to this size are kept with their plans, so that calls in a loop plan once.
 MAX_KEPT_BINS = 1 << 17

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._axes import Edges
-from ogive._call import Call, Operand, broadcast
+from ogive._arrays.call import Call, Operand, broadcast
+from ogive._arrays.dtypes import find_dtype
+from ogive._arrays.libraries import library_of
+from ogive._axes.axes import Edges
 from ogive._core import DType
-from ogive._dtypes import find_dtype
-from ogive._libraries import library_of
 
 _ONE_BIN = _core.Axis.even(1, 0, 1)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ogive import _core
-from ogive._call import Operand, broadcast, stretched, table_columns
-from ogive._dtypes import only_bool
+from ogive._arrays.call import Operand, broadcast, stretched, table_columns
+from ogive._arrays.dtypes import only_bool
 
 
 class Piece:

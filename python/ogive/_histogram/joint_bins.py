@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arguments import is_sequence
-from ogive._axes import Edges
-from ogive._bins import axis_of, bin_count
-from ogive._dtypes import numpy_dtype
+from ogive._arrays.arguments import is_sequence
+from ogive._arrays.dtypes import numpy_dtype
+from ogive._axes.axes import Edges
+from ogive._histogram.arguments import Tally
+from ogive._histogram.bins import axis_of, bin_count
 from ogive._renaming import renamed
-from ogive._tally import Tally
 
 #: The most dimensions that a NumPy array, and so the result, can have.
 MAX_DIMENSIONS = 64

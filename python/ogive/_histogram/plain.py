@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._axes import Edges
-from ogive._bins import MAX_KEPT_BINS, even_axis, is_minus_zero
-from ogive._call import EVERY_CORE
+from ogive._arrays.call import EVERY_CORE
+from ogive._arrays.dtypes import numpy_dtype, require_dtype
+from ogive._arrays.libraries import library_of
+from ogive._axes.axes import Edges
 from ogive._core import ArrayView, Axis, DType
-from ogive._dtypes import numpy_dtype, require_dtype
-from ogive._libraries import library_of
+from ogive._histogram.bins import MAX_KEPT_BINS, even_axis, is_minus_zero
 
 _NUMBER = (float, int, np.number)
 _COUNT = np.dtype(np.int64)

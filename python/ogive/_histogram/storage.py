@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._call import Call, Operand, to_numpy
-from ogive._forks import holding_off_forks
-from ogive._libraries import as_result
+from ogive._arrays.call import Call, Operand, to_numpy
+from ogive._arrays.libraries import as_result
+from ogive._histogram.forks import holding_off_forks
 
 _NAME = "the histogram"
 _NO_DATA = Operand(_NAME, np.empty(1))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ogive._axes import Edges
-from ogive._libraries.units import Unit, find_conversion, unchanged, units_differ
+from ogive._arrays.libraries.units import Unit, find_conversion, unchanged, units_differ
+from ogive._axes.axes import Edges
 
 #: That of each axis and then that of the weights, as `Unit.stored` gives them. None is no unit.
 StoredUnits = Sequence[str | None]

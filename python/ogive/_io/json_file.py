@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ogive._files import replace_file
+from ogive._io.files import replace_file
 
 _T = TypeVar("_T")
 PathLike = str | os.PathLike[str]

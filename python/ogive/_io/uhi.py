@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._axes import Edges, Even
+from ogive._arrays.dtypes import is_time
+from ogive._axes.axes import Edges, Even
 from ogive._core import Axis
-from ogive._dtypes import is_time
-from ogive._storage import Cells
+from ogive._histogram.storage import Cells
 
 Record = dict[str, Any]
 

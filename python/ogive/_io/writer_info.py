@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive import _uhi
-from ogive._axes import Edges, Even, Log
-from ogive._dtypes import is_time
-from ogive._storage import Cells
-from ogive._uhi import Record, field
+from ogive._arrays.dtypes import is_time
+from ogive._axes.axes import Edges, Even, Log
+from ogive._histogram.storage import Cells
+from ogive._io import uhi
+from ogive._io.uhi import Record, field
 
 FORMAT = "1"
 
@@ -22,7 +22,7 @@ _EDGE_DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64(\
 
 
 def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> Record:
-    totals = _uhi.write_totals(cells, _uhi.storage_type(cells))
+    totals = uhi.write_totals(cells, uhi.storage_type(cells))
     storage = totals["storage"]
     info = {"format": FORMAT, "bins": _text([len(axis) for axis in axes]), "dtype": cells.values.dtype.name}
     info |= _unit_note(weight_unit)
@@ -34,7 +34,7 @@ def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> R
     return {
         "uhi_schema": 1,
         "writer_info": {"ogive": info},
-        "axes": [{**_uhi.write_axis(axis), "writer_info": {"ogive": _axis_info(axis)}} for axis in axes],
+        "axes": [{**uhi.write_axis(axis), "writer_info": {"ogive": _axis_info(axis)}} for axis in axes],
         **totals,
     }
 
@@ -47,7 +47,7 @@ def from_record(record: Any) -> tuple[Sequence[Edges], Cells, str | None]:
             f"writer_info.ogive.format: expected {FORMAT!r}, found {reprlib.repr(version)}; "
             "a newer Ogive may read it"
         )
-    shown = _uhi.read(record)
+    shown = uhi.read(record)
     if info is None:
         return *shown, None
     exact = _restore(record, info, *shown)
@@ -106,8 +106,8 @@ def _restore(
         cells = cells._replace(variances=_patched(shown.variances, info, "variances", "float64"))
     if [len(axis) for axis in axes] != [len(axis) for axis in shown_axes]:
         return None
-    again = {"uhi_schema": 1, "axes": [*map(_uhi.write_axis, axes)], **_uhi.write_totals(cells, kind)}
-    again_axes, again_cells = _uhi.read(again)
+    again = {"uhi_schema": 1, "axes": [*map(uhi.write_axis, axes)], **uhi.write_totals(cells, kind)}
+    again_axes, again_cells = uhi.read(again)
     agree = again_axes == shown_axes and np.array_equal(again_cells.values, shown.values)
     if kind == "weighted":
         agree = agree and np.array_equal(again_cells.variances, shown.variances)  # type: ignore[arg-type]

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arguments import is_sequence, on_host, real_number, scalar
-from ogive._call import Operand
+from ogive._arrays.arguments import is_sequence, on_host, real_number, scalar
+from ogive._arrays.call import Operand
+from ogive._arrays.dtypes import difference_dtype, is_time, number_dtypes
+from ogive._axes.times import as_times, ticks_up
 from ogive._core import Bandwidth, BandwidthRule, Interval
-from ogive._dtypes import difference_dtype, is_time, number_dtypes
-from ogive._times import as_times, ticks_up
 
 RULES = {
     "scott": BandwidthRule.scott,

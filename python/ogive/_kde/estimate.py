@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arguments import choice, is_sequence
-from ogive._call import Call, Operand
+from ogive._arrays.arguments import choice, is_sequence
+from ogive._arrays.call import Call, Operand
+from ogive._arrays.dtypes import is_time
+from ogive._arrays.libraries import as_result, library_of
 from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
-from ogive._dtypes import is_time
-from ogive._kde_arguments import given_bandwidth, given_limits, given_tolerance, interval_of
-from ogive._libraries import as_result, library_of
+from ogive._kde.arguments import given_bandwidth, given_limits, given_tolerance, interval_of
 
 #: Data of so few rows, with so many columns for each, is far likelier to be transposed than meant.
 _FEW_ROWS = 8

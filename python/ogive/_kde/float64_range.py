@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def check_range(name: str, what: str, values: NDArray[Any]) -> None:
-    """Refuse a positive value, one for each axis, that does not fit as src/kde/float64_range.hpp defines."""
+    """Refuse a positive value, one for each axis, that does not fit as src/kde/bandwidth/float64_range.hpp defines."""
     with np.errstate(all="ignore"):
         fits = np.abs(values.astype(np.float64) - values) <= 1e-12 * values
     if not fits.all():

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ogive._arguments import real_number
-from ogive._call import Call, Operand
+from ogive._arrays.arguments import real_number
+from ogive._arrays.call import Call, Operand
+from ogive._arrays.dtypes import number_dtypes
+from ogive._arrays.libraries import DeviceArray, namespace_of
 from ogive._core import ArrayView, DType, kde_result_dtype
-from ogive._dtypes import number_dtypes
-from ogive._kde_arguments import host_numbers
-from ogive._libraries import DeviceArray, namespace_of
+from ogive._kde.arguments import host_numbers
 
 
 def as_matrix(name: str, array: Any) -> Operand:

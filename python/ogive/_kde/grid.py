@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arguments import is_sequence, whole_number
-from ogive._call import Call, Operand
+from ogive._arrays.arguments import is_sequence, whole_number
+from ogive._arrays.call import Call, Operand
+from ogive._arrays.dtypes import is_time
+from ogive._arrays.libraries import namespace_of
+from ogive._axes.times import even_time_edges
 from ogive._core import GridAxis
-from ogive._dtypes import is_time
-from ogive._estimate import Estimate, density_at, new_density
-from ogive._kde_arguments import given_limits
-from ogive._libraries import namespace_of
-from ogive._times import even_time_edges
+from ogive._kde.arguments import given_limits
+from ogive._kde.estimate import Estimate, density_at, new_density
 
 #: Points on each axis, by the number of axes.
 _DEFAULT_LENGTHS = {1: 1024, 2: 256, 3: 64}

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._axes import Edges, Log
-from ogive._dtypes import is_time
+from ogive._arrays.dtypes import is_time
+from ogive._axes.axes import Edges, Log
 from ogive._extras import require
-from ogive._storage import Cells
+from ogive._histogram.storage import Cells
 
 # matplotlib's dates are float64 days from year 1 to 9999, so a short span has too few of them.
 _FIRST_DATE, _LAST_DATE = np.datetime64("0002", "Y"), np.datetime64("9998", "Y")

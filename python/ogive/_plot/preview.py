@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._axes import Edges
+from ogive._axes.axes import Edges
 
 _MOST_BARS = 160
 _MOST_TILES = 32  # on each axis

@@ -12,7 +12,8 @@
 
 #include <array>
 
-#include "ogive/detail/locator.hpp"
+#include "axis/locator.hpp"
+#include "runtime/cpu/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
@@ -22,14 +23,13 @@ using detail::Method;
 
 /// The samples whose doubts fill one word.
 constexpr std::size_t group_samples = 64;
-constexpr std::size_t line_bytes = 64;
 
 template <class Value>
 struct Lanes {
   using Key = detail::BitsOf<Value>;
   using SignedKey = std::make_signed_t<Key>;
   static constexpr bool wide = sizeof(Value) == 8;
-  static constexpr hn::CappedTag<Value, line_bytes / sizeof(Value)> values{};
+  static constexpr hn::CappedTag<Value, cache_line_bytes / sizeof(Value)> values{};
   static constexpr hn::Rebind<Key, decltype(values)> keys{};
   static constexpr hn::Rebind<SignedKey, decltype(values)> signed_keys{};
   static constexpr hn::Rebind<std::int32_t, decltype(values)> ints{};
@@ -37,7 +37,7 @@ struct Lanes {
   static constexpr hn::Rebind<float, decltype(values)> floats{};
   /// Two vectors of wide values give one of guesses.
   static constexpr bool paired = wide && HWY_TARGET != HWY_SCALAR;
-  static constexpr hn::CappedTag<std::int32_t, line_bytes / 4> guesses{};
+  static constexpr hn::CappedTag<std::int32_t, cache_line_bytes / 4> guesses{};
   using Values = hn::Vec<decltype(values)>;
   using Keys = hn::Vec<decltype(keys)>;
   using Ints = hn::Vec<decltype(ints)>;
@@ -129,22 +129,23 @@ struct Lanes {
   }
 
   /// -1 where a value is below its floor, else 0.
-  static HWY_INLINE Ints below(const Locator<Value>& locator, Values v, Keys floors) {
-    return low_words(hn::VecFromMask(keys, hn::Lt(key(locator, v), floors)));
+  static HWY_INLINE Ints below(const Locator<Value>& locator, Values v, Keys thresholds) {
+    return low_words(hn::VecFromMask(keys, hn::Lt(key(locator, v), thresholds)));
   }
 };
 
-/// Lowers each slot of a group by one if its value is below its floor. Plain loads of the floors beat gathers
-/// on Zen 3.
+/// Lowers each slot of a group by one if its value is below its floor. Plain loads of the thresholds beat
+/// gathers on Zen 3.
 template <class Value>
 HWY_INLINE void step_down(const Locator<Value>& locator, const Value* HWY_RESTRICT values,
                           std::uint32_t* HWY_RESTRICT slots) {
   using L = Lanes<Value>;
   const std::size_t lanes = hn::Lanes(L::values);
   for (std::size_t i = 0; i < group_samples; i += lanes) {
-    HWY_ALIGN std::array<typename L::Key, hn::MaxLanes(L::values)> floors;
-    for (std::size_t lane = 0; lane < lanes; ++lane) floors[lane] = locator.floors[slots[i + lane]];
-    const auto step = L::below(locator, hn::LoadU(L::values, values + i), hn::Load(L::keys, floors.data()));
+    HWY_ALIGN std::array<typename L::Key, hn::MaxLanes(L::values)> thresholds;
+    for (std::size_t lane = 0; lane < lanes; ++lane) thresholds[lane] = locator.thresholds[slots[i + lane]];
+    const auto step =
+        L::below(locator, hn::LoadU(L::values, values + i), hn::Load(L::keys, thresholds.data()));
     hn::StoreU(hn::Add(hn::LoadU(L::words, slots + i), hn::BitCast(L::words, step)), L::words, slots + i);
   }
 }
@@ -152,7 +153,7 @@ HWY_INLINE void step_down(const Locator<Value>& locator, const Value* HWY_RESTRI
 /// Asks for the cache lines `bytes` after the values of one vector of guesses.
 template <class Value>
 HWY_INLINE void prefetch_after(const Value* values, std::size_t bytes) {
-  for (std::size_t at = 0; at < hn::Lanes(Lanes<Value>::guesses) * sizeof(Value); at += line_bytes)
+  for (std::size_t at = 0; at < hn::Lanes(Lanes<Value>::guesses) * sizeof(Value); at += cache_line_bytes)
     __builtin_prefetch(reinterpret_cast<const char*>(values) + bytes + at);
 }
 

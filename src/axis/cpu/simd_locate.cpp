@@ -1,20 +1,20 @@
 // Locator::slot for a block. Guesses in doubt are noted as bits, with no branch, and settled together after a
-// run of samples, which overlaps the cache misses of their floors. Limited by arithmetic and by memory: about
-// half a cycle for each float32 sample with AVX2.
+// run of samples, which overlaps the cache misses of their thresholds. Limited by arithmetic and by memory:
+// about half a cycle for each float32 sample with AVX2.
 
 #include <algorithm>
 #include <array>
 #include <bit>
 
-#include "cpu/simd.hpp"
+#include "axis/cpu/simd_locate.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_locate.cpp"
+#define HWY_TARGET_INCLUDE "axis/cpu/simd_locate.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>
 
-#include "cpu/simd_locate-inl.hpp"
+#include "axis/cpu/simd_locate-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
@@ -27,7 +27,7 @@ constexpr std::size_t run_samples = 512;
 constexpr int max_single_doubts = 24;
 /// Fewer samples are quicker to locate one by one than to pad to a group.
 constexpr std::size_t min_padded_samples = 24;
-/// An even axis whose guesses have fewer has over 2^18 floors, which the L2 cache is far from holding.
+/// An even axis whose guesses have fewer has over 2^18 thresholds, which the L2 cache is far from holding.
 constexpr int min_cached_fraction_bits = 12;
 
 /// `doubts` has a bit for each sample of a group. If `crowded`, some of those may be far too high.
@@ -39,7 +39,7 @@ HWY_INLINE void settle(const Locator<Value>& locator, std::uint64_t doubts, bool
   } else {
     for (std::uint64_t bits = doubts; bits != 0; bits &= bits - 1) {
       const int i = std::countr_zero(bits);
-      slots[i] -= locator.key(values[i]) < locator.floors[slots[i]] ? 1 : 0;
+      slots[i] -= locator.key(values[i]) < locator.thresholds[slots[i]] ? 1 : 0;
     }
   }
   for (std::uint64_t bits = crowded ? doubts : 0; bits != 0; bits &= bits - 1) {
@@ -80,7 +80,7 @@ HWY_NOINLINE void locate_run(const Locator<Value> locator, const Value* HWY_REST
   if (!guided && locator.fraction_bits < min_cached_fraction_bits &&
       std::popcount(doubts[0]) > max_single_doubts) {
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(locator.floors + slots[i]);
+    for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(locator.thresholds + slots[i]);
   }
   for (std::size_t first = 0; any != 0 && first < count; first += group_samples)
     settle(locator, doubts[first / group_samples], crowded, values + first, slots + first);

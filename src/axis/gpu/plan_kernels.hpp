@@ -3,28 +3,28 @@
 // Plans for edges that lie on the device and may still be being computed, so that the host never reads them.
 // The result is a Locator that is guided by key, with a guide of fixed size.
 //
-// Edges that another stream rewrites meanwhile can pass the check and still leave floors that are out of
-// order. Any floors give a guide whose slots are in range, so that only miscounts.
+// Edges that another stream rewrites meanwhile can pass the check and still leave thresholds that are out of
+// order. Any thresholds give a guide whose slots are in range, so that only miscounts.
 
 #include <cstdint>
 
-#include "ogive/detail/data_error.hpp"
-#include "ogive/detail/locator.hpp"
-#include "ogive/detail/thresholds.hpp"
+#include "axis/locator.hpp"
+#include "core/data_error.hpp"
+#include "numeric/thresholds.hpp"
 #include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {
 
 /// Checks the edges, and makes each the floor of the slot after it.
 template <class Key>
-struct FindFloors {
+struct FindThresholds {
   static constexpr std::uint32_t max_group_size = 256;
 
   detail::Elements edges;
   detail::Format edge_format;
   detail::Format sample_format;
   bool closed;
-  Key* floors;
+  Key* thresholds;
   std::uint32_t* reach;  ///< zero at the start; then the last slot that the samples' type reaches
   std::uint32_t* errors;
 
@@ -36,9 +36,9 @@ struct FindFloors {
     };
     for_each_index(group, edges.size, [&](std::int64_t i) {
       if (edge(i).nan || (i > 0 && edge(i) < edge(i - 1))) Group::raise(errors, detail::bad_edges);
-      if (i == 0) floors[0] = 0;
+      if (i == 0) thresholds[0] = 0;
       const detail::Threshold mine = floor(i);
-      floors[i + 1] = static_cast<Key>(mine.key);
+      thresholds[i + 1] = static_cast<Key>(mine.key);
       if (mine.exists && (i + 1 == edges.size || !floor(i + 1).exists))
         Group::raise(reach, static_cast<std::uint32_t>(i + 1));
     });
@@ -63,7 +63,7 @@ struct FitGuide {
     // If the edges changed, several items may have or-ed their slots into `reach`.
     const std::uint32_t last = *errors != 0 ? 0 : detail::lesser(*reach, edge_count);
     detail::Locator<Value> locator = start;
-    locator.span_keys(locator.floors[detail::lesser(1U, last)], locator.floors[last], 64,
+    locator.span_keys(locator.thresholds[detail::lesser(1U, last)], locator.thresholds[last], 64,
                       detail::guided_position_bits);
     locator.set_fraction_bits(
         detail::greater(0, detail::bit_width(locator.position_at(locator.key_high)) - cell_bits));
@@ -73,7 +73,7 @@ struct FitGuide {
       std::uint32_t slot = 0;
       for (std::uint32_t step = 1U << 28U; step > 0; step /= 2) {
         if (slot + step <= last &&
-            locator.position_at(locator.floors[slot + step]) >> locator.fraction_bits <= cell)
+            locator.position_at(locator.thresholds[slot + step]) >> locator.fraction_bits <= cell)
           slot += step;
       }
       guide[cell] = locator.guide_entry(cell, slot);

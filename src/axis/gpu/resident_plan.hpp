@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "gpu/submission.hpp"
-#include "ogive/gpu/fit.hpp"
+#include "axis/gpu/plan_kernels.hpp"
+#include "histogram/job.hpp"
+#include "runtime/gpu/submission.hpp"
 
 namespace ogive::gpu {
 
@@ -13,7 +14,7 @@ struct ResidentPlan {
   detail::Locator<Value> locator;
   const detail::Locator<Value>* fitted;  ///< if not null, a kernel writes the rest of the locator here
   detail::SlotMap map;
-  std::uint32_t floor_count;
+  std::uint32_t threshold_count;
   std::uint32_t guide_cells;
 };
 
@@ -22,20 +23,21 @@ template <class Sample, class Value = detail::ValueOf<Sample>>
 ResidentPlan<Value> upload_plan(Submission& submission, const detail::BinPlan& plan) {
   const Stream& stream = submission.stream();
   const detail::Tables<Value>& tables = plan.tables<Sample>();
-  if (tables.floors.empty()) return {tables.locator, nullptr, plan.map(), 0, 0};
-  const std::size_t floor_bytes = tables.floors.size() * sizeof(Value);
+  if (tables.thresholds.empty()) return {tables.locator, nullptr, plan.map(), 0, 0};
+  const std::size_t threshold_bytes = tables.thresholds.size() * sizeof(Value);
   const std::size_t guide_bytes = tables.guide.size() * sizeof(std::uint32_t);
   const std::shared_ptr<void> copy = plan.copy_for(stream.context(), [&] {
-    std::shared_ptr<void> memory = stream.allocate(floor_bytes + guide_bytes);
-    stream.copy_now(memory.get(), tables.floors.data(), floor_bytes);
+    std::shared_ptr<void> memory = stream.allocate(threshold_bytes + guide_bytes);
+    stream.copy_now(memory.get(), tables.thresholds.data(), threshold_bytes);
     if (guide_bytes > 0)
-      stream.copy_now(static_cast<std::byte*>(memory.get()) + floor_bytes, tables.guide.data(), guide_bytes);
+      stream.copy_now(static_cast<std::byte*>(memory.get()) + threshold_bytes, tables.guide.data(),
+                      guide_bytes);
     return memory;
   });
   submission.hold(copy);
   detail::Locator<Value> locator = tables.locator;
-  locator.floors = static_cast<const detail::BitsOf<Value>*>(copy.get());
-  locator.guide = reinterpret_cast<const std::uint32_t*>(locator.floors + tables.floors.size());
+  locator.thresholds = static_cast<const detail::BitsOf<Value>*>(copy.get());
+  locator.guide = reinterpret_cast<const std::uint32_t*>(locator.thresholds + tables.thresholds.size());
   return {locator, nullptr, plan.map(), plan.map().slots, static_cast<std::uint32_t>(tables.guide.size())};
 }
 
@@ -51,19 +53,19 @@ ResidentPlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& g
     edges.elements = detail::in_order(ArrayView(uploaded, given.edges.dtype(), {count}));
   }
   const int cell_bits = std::clamp(detail::bit_width(count) + 1, 12, detail::guided_position_bits);
-  auto* floors = submission.scratch<Key>(count + 1);
+  auto* thresholds = submission.scratch<Key>(count + 1);
   auto* guide = submission.scratch<std::uint32_t>(std::int64_t{1} << cell_bits);
   auto* fitted = submission.scratch<detail::Locator<Value>>(1);
   auto* reach = submission.scratch<std::uint32_t>(1);
   submission.steps().zero(reach, sizeof *reach);
-  submission.launch(
-      submission.grid_over(count),
-      FindFloors<Key>{edges.elements, detail::Format::of(given.edges.dtype()), detail::located_format(dtype),
-                      given.last == LastEdge::closed, floors, reach, submission.errors()});
+  submission.launch(submission.grid_over(count),
+                    FindThresholds<Key>{edges.elements, detail::Format::of(given.edges.dtype()),
+                                        detail::located_format(dtype), given.last == LastEdge::closed,
+                                        thresholds, reach, submission.errors()});
   detail::Locator<Value> locator;
   locator.method = detail::Method::guided_by_key;
   locator.flip = detail::KeyCode<detail::BitsOf<Sample>>::of(dtype).flip;
-  locator.floors = floors;
+  locator.thresholds = thresholds;
   locator.guide = guide;
   submission.launch(submission.grid_over(std::int64_t{1} << cell_bits),
                     FitGuide<Value>{locator, cell_bits, static_cast<std::uint32_t>(count), reach,

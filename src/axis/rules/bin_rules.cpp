@@ -8,13 +8,13 @@
 #include <cmath>
 #include <numbers>
 
-#include "bin_rules/even_edges.hpp"
-#include "bin_rules/order_statistics.hpp"
-#include "bin_rules/unbounded.hpp"
-#include "float_mode.hpp"
+#include "axis/even_edges.hpp"
+#include "axis/rules/order_statistics.hpp"
+#include "axis/rules/unbounded.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
 #include "histogram/call.hpp"
 #include "ogive/histogram.hpp"
-#include "text.hpp"
 
 namespace ogive {
 namespace {

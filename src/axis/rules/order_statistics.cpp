@@ -2,17 +2,17 @@
 // all the intervals evenly, and each shrinks to the part that holds its rank, until it is a single key. Even
 // cuts of keys, unlike those of values, take the same few passes however the samples are spread.
 
-#include "bin_rules/order_statistics.hpp"
+#include "axis/rules/order_statistics.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
+#include "core/storage.hpp"
 #include "histogram/power_sum.hpp"
-#include "ogive/detail/thresholds.hpp"
+#include "numeric/thresholds.hpp"
 #include "ogive/histogram.hpp"
-#include "storage.hpp"
 
 namespace ogive::detail {
 namespace {

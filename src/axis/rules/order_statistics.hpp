@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "exact.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/axis.hpp"
 #include "ogive/queue.hpp"
 #include "ogive/selection.hpp"

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "exact.hpp"
+#include "numeric/exact.hpp"
 
 namespace ogive::detail::unbounded {
 

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <vector>
 
-#include "cpu/operations.hpp"
-#include "cpu/simd.hpp"
-#include "layout.hpp"
+#include "core/layout.hpp"
+#include "difference/cpu/operations.hpp"
+#include "difference/cpu/simd_combine.hpp"
 
 namespace ogive::cpu {
 namespace {

@@ -4,11 +4,12 @@
 
 #include <array>
 
-#include "cpu/simd.hpp"
-#include "difference_dispatch.hpp"
+#include "difference/cpu/simd_combine.hpp"
+#include "difference/dispatch.hpp"
+#include "runtime/cpu/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_combine.cpp"
+#define HWY_TARGET_INCLUDE "difference/cpu/simd_combine.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/cache_control.h>
@@ -21,7 +22,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Results are streamed out in runs so short that reading and writing overlap. Measured on Zen 3.
 constexpr std::size_t run_bytes = 512;
 constexpr std::size_t prefetch_bytes = 2048;
-constexpr std::size_t line_bytes = 64;
 
 template <class T, class Op>
 HWY_NOINLINE void combine_all(const T* HWY_RESTRICT a, const T* HWY_RESTRICT b, T* HWY_RESTRICT out,
@@ -37,7 +37,7 @@ HWY_NOINLINE void combine(DType dtype, BinaryOp op, const void* a, const void* b
 }
 
 void combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, void* out, std::size_t count) {
-  const hn::CappedTag<std::uint64_t, line_bytes / 8> d;
+  const hn::CappedTag<std::uint64_t, cache_line_bytes / 8> d;
   const auto* first = static_cast<const std::byte*>(a);
   const auto* second = static_cast<const std::byte*>(b);
   auto* to = static_cast<std::byte*>(out);
@@ -45,12 +45,12 @@ void combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, v
   const std::size_t bytes = count * width;
   const std::size_t run = run_bytes / width;
   std::size_t done =
-      detail::lesser<std::size_t>((0 - reinterpret_cast<std::uintptr_t>(out)) % line_bytes, bytes);
+      detail::lesser<std::size_t>((0 - reinterpret_cast<std::uintptr_t>(out)) % cache_line_bytes, bytes);
   if (done % width != 0) return combine(dtype, op, a, b, out, count);
   combine(dtype, op, a, b, out, done / width);
   for (; done + run_bytes <= bytes; done += run_bytes) {
-    alignas(line_bytes) std::array<std::uint64_t, run_bytes / 8> results;
-    for (std::size_t at = 0; at < run_bytes; at += line_bytes)
+    alignas(cache_line_bytes) std::array<std::uint64_t, run_bytes / 8> results;
+    for (std::size_t at = 0; at < run_bytes; at += cache_line_bytes)
       __builtin_prefetch(first + done + prefetch_bytes + at);
     combine(dtype, op, first + done, second + done, results.data(), run);
     for (std::size_t i = 0; i < results.size(); i += hn::Lanes(d))

@@ -1,5 +1,5 @@
-#include "difference_dispatch.hpp"
-#include "gpu/operations.hpp"
+#include "difference/dispatch.hpp"
+#include "difference/gpu/operations.hpp"
 #include "ogive/gpu/difference.hpp"
 
 namespace ogive::gpu {

@@ -1,8 +1,8 @@
-#include "ogive/gpu/subtract.hpp"
+#include "difference/gpu/subtract.hpp"
 
-#include "gpu/operations.hpp"
-#include "ogive/detail/combine.hpp"
-#include "storage.hpp"
+#include "core/storage.hpp"
+#include "difference/combine.hpp"
+#include "difference/gpu/operations.hpp"
 
 namespace ogive::gpu {
 namespace {

@@ -7,10 +7,10 @@
 #include <span>
 #include <vector>
 
-#include "exact.hpp"
+#include "core/text.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/histogram_class.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 

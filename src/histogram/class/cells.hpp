@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "histogram_class/cell_arrays.hpp"
+#include "histogram/class/cell_arrays.hpp"
 
 namespace ogive::detail {
 

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "text.hpp"
+#include "core/text.hpp"
 
 namespace ogive::detail {
 

@@ -5,10 +5,10 @@
 #include <mutex>
 #include <utility>
 
-#include "float_mode.hpp"
+#include "core/float_mode.hpp"
 #include "histogram/call.hpp"
-#include "histogram_class/cells.hpp"
-#include "histogram_class/fork_aware_mutex.hpp"
+#include "histogram/class/cells.hpp"
+#include "histogram/class/fork_aware_mutex.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
 

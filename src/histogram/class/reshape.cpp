@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "histogram_class/cells.hpp"
+#include "histogram/class/cells.hpp"
 #include "ogive/histogram_class.hpp"
 
 namespace ogive {

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <limits>
 
-#include "exact.hpp"
-#include "float_mode.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/histogram_class.hpp"
-#include "text.hpp"
 
 namespace ogive {
 

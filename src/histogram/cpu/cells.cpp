@@ -1,8 +1,8 @@
-#include "cpu/cells.hpp"
+#include "histogram/cpu/cells.hpp"
 
-#include "cpu/simd.hpp"
-#include "cpu/simd_histogram.hpp"
-#include "storage.hpp"
+#include "axis/cpu/simd_locate.hpp"
+#include "core/storage.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 namespace ogive::cpu {
 
@@ -36,14 +36,14 @@ void apply_masks(const std::vector<detail::Mask>& masks, std::int64_t first, std
 }
 
 CellFinder::CellFinder(const detail::HistogramJob& job) : job_(job) {
-  const std::uint32_t lanes = job.batches.lanes;
-  lane_starts_.resize(lanes - 1 + block_samples);
-  for (std::uint32_t i = 1; lanes > 1 && i < lane_starts_.size(); ++i)
-    lane_starts_[i] = i % lanes * job.lane_cells;
+  const std::uint32_t channels = job.batches.channels;
+  channel_starts_.resize(channels - 1 + block_samples);
+  for (std::uint32_t i = 1; channels > 1 && i < channel_starts_.size(); ++i)
+    channel_starts_[i] = i % channels * job.channel_cells;
 }
 
 void CellFinder::find(std::int64_t first, std::int64_t count, std::uint32_t* cells) const {
-  const std::uint32_t* so_far = &lane_starts_[first % job_.batches.lanes];
+  const std::uint32_t* so_far = &channel_starts_[first % job_.batches.channels];
   for (const detail::Binning& binning : job_.axes) {
     Block<std::uint32_t> slots;
     find_slots(binning, binning.samples.elements, first, count, slots.data());

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "cpu/operations.hpp"
+#include "histogram/cpu/operations.hpp"
 
 namespace ogive::cpu {
 
@@ -33,7 +33,7 @@ class CellFinder {
 
  private:
   const detail::HistogramJob& job_;
-  std::vector<std::uint32_t> lane_starts_;  ///< the first cell of each lane, repeated for a block more
+  std::vector<std::uint32_t> channel_starts_;  ///< the first cell of each channel, repeated for a block more
 };
 
 /// Whether each part of a job is best left to one worker. Otherwise all of them share each part in turn.

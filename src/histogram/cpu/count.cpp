@@ -8,11 +8,11 @@
 #include <numeric>
 #include <vector>
 
-#include "cpu/cells.hpp"
-#include "cpu/output.hpp"
-#include "cpu/plane.hpp"
-#include "huge_pages.hpp"
-#include "storage.hpp"
+#include "core/huge_pages.hpp"
+#include "core/storage.hpp"
+#include "histogram/cpu/cells.hpp"
+#include "histogram/cpu/output.hpp"
+#include "histogram/cpu/plane.hpp"
 
 namespace ogive::cpu {
 namespace {
@@ -83,10 +83,10 @@ class Counter {
         tuning_(resources.tuning),
         workers_(resources.workers_for(job.samples() * lead_.samples.elements.width * std::ssize(job.axes))) {
     const std::int64_t size = job.batches.part_size;
-    const std::uint32_t lanes = job.batches.lanes;
+    const std::uint32_t channels = job.batches.channels;
     const int width = lead_.samples.elements.width;
-    if (width <= 2 && job.axes.size() == 1 && job.masks.empty() && lanes <= max_copies &&
-        (size / lanes >= min_samples_per_value << (8 * width) || tuning_.counters == Counters::packed)) {
+    if (width <= 2 && job.axes.size() == 1 && job.masks.empty() && channels <= max_copies &&
+        (size / channels >= min_samples_per_value << (8 * width) || tuning_.counters == Counters::packed)) {
       width == 1 ? locate_every_value<std::uint8_t>() : locate_every_value<std::uint16_t>();
       entries_ = raw_cells_.size();
     } else if (job.by_slot()) {
@@ -98,7 +98,7 @@ class Counter {
       entries_ = job.part_cells() + 1;
     }
     copies_ = entries_ <= max_interleaved_entries && std::cmp_greater(size, 8 * entries_) ? max_copies : 1;
-    if (raw() && lanes > 1) copies_ = lanes == 3 ? 3 : max_copies;
+    if (raw() && channels > 1) copies_ = channels == 3 ? 3 : max_copies;
     pitch_ = detail::round_up(entries_, 16) + 16;  // whole cache lines, and no two copies 4 KiB apart
 
     dealt_ = deal_out_parts(job, workers_);
@@ -138,7 +138,7 @@ class Counter {
       find_slots(lead_, elements, first, count, &raw_cells_[first]);
     });
     const detail::IndexRule rule = lead_.rule(lead_.plan->map());
-    for (std::uint32_t& cell : raw_cells_) cell = rule.add(0, cell, job_.lane_cells);
+    for (std::uint32_t& cell : raw_cells_) cell = rule.add(0, cell, job_.channel_cells);
   }
 
   void count_part(std::int64_t part, int first_worker, int workers, std::int64_t* counts) {
@@ -217,12 +217,12 @@ class Counter {
   }
 
   void fold_values(std::span<std::uint32_t> tables, std::int64_t* counts) const {
-    const std::uint32_t none = job_.lane_cells;
+    const std::uint32_t none = job_.channel_cells;
     for (std::size_t copy = 0; copy * pitch_ < tables.size(); ++copy) {
-      std::int64_t* lane = counts + copy % job_.batches.lanes * none;
+      std::int64_t* channel = counts + copy % job_.batches.channels * none;
       for (std::size_t value = 0; value < entries_; ++value) {
         const std::uint32_t count = std::exchange(tables[copy * pitch_ + value], 0);
-        if (count != 0 && raw_cells_[value] < none) lane[raw_cells_[value]] += count;
+        if (count != 0 && raw_cells_[value] < none) channel[raw_cells_[value]] += count;
       }
     }
   }

@@ -1,4 +1,4 @@
-#include "cpu/cells.hpp"
+#include "histogram/cpu/cells.hpp"
 
 namespace ogive::cpu {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "huge_pages.hpp"
-#include "layout.hpp"
+#include "core/huge_pages.hpp"
+#include "core/layout.hpp"
 
 namespace ogive::cpu {
 

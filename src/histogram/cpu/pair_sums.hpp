@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/simd_histogram.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 namespace ogive::cpu {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cpu/simd_histogram.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 #include "histogram/job.hpp"
 
 namespace ogive::cpu {
@@ -12,7 +12,7 @@ namespace ogive::cpu {
 /// Whether a job is two plain arrays of Value on even axes, and no more.
 template <class Value>
 bool is_plane_of(const detail::HistogramJob& job) {
-  return job.axes.size() == 2 && job.masks.empty() && job.batches.lanes == 1 &&
+  return job.axes.size() == 2 && job.masks.empty() && job.batches.channels == 1 &&
          std::ranges::all_of(job.axes, [](const detail::Binning& axis) {
            return axis.samples.dtype() == dtype_of<Value> && axis.samples.elements.dense() && !axis.flow &&
                   axis.plan->tables<Value>().locator.method == detail::Method::even;

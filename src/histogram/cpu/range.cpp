@@ -2,9 +2,9 @@
 #include <numeric>
 #include <vector>
 
-#include "cpu/cells.hpp"
-#include "cpu/simd.hpp"
-#include "storage.hpp"
+#include "core/storage.hpp"
+#include "histogram/cpu/cells.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 namespace ogive::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "cpu/simd_histogram.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 namespace ogive::cpu {
 

@@ -1,9 +1,9 @@
 // The steps of ogive/detail/cells.hpp on whole vectors. Each takes a fraction of a cycle for a sample.
 
-#include "cpu/simd_histogram.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_cells.cpp"
+#define HWY_TARGET_INCLUDE "histogram/cpu/simd_cells.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

@@ -7,9 +7,9 @@
 #include <optional>
 #include <tuple>
 
-#include "ogive/detail/cells.hpp"
-#include "ogive/detail/exact_sum.hpp"
-#include "ogive/detail/locator.hpp"
+#include "axis/locator.hpp"
+#include "histogram/cells.hpp"
+#include "numeric/exact_sum.hpp"
 
 namespace ogive::cpu {
 
@@ -104,5 +104,8 @@ bool simd_add_pairs(const double* weights, const std::uint32_t* cells, std::size
 
 /// The greatest magnitude, which a NaN may or may not be.
 double simd_greatest_size(const double* weights, std::size_t count);
+
+/// The range of the keys of `count` samples of `dtype`.
+detail::KeyRange simd_key_range(DType dtype, const void* samples, std::size_t count);
 
 }  // namespace ogive::cpu

@@ -4,10 +4,10 @@
 
 #include <array>
 
-#include "cpu/simd_histogram.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_pairs.cpp"
+#define HWY_TARGET_INCLUDE "histogram/cpu/simd_pairs.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

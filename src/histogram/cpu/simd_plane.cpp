@@ -4,15 +4,15 @@
 
 #include <array>
 
-#include "cpu/simd_histogram.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_plane.cpp"
+#define HWY_TARGET_INCLUDE "histogram/cpu/simd_plane.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>
 
-#include "cpu/simd_locate-inl.hpp"
+#include "axis/cpu/simd_locate-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {

@@ -1,10 +1,10 @@
 // The least and greatest key of some samples. Limited by memory.
 
-#include "cpu/simd.hpp"
-#include "storage.hpp"
+#include "core/storage.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_range.cpp"
+#define HWY_TARGET_INCLUDE "histogram/cpu/simd_range.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

@@ -3,10 +3,10 @@
 
 #include <array>
 
-#include "cpu/simd_histogram.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_sum.cpp"
+#define HWY_TARGET_INCLUDE "histogram/cpu/simd_sum.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

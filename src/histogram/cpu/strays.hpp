@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <numeric>
 
-#include "cpu/simd_histogram.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 namespace ogive::cpu {
 

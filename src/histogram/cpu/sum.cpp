@@ -8,17 +8,17 @@
 #include <functional>
 #include <vector>
 
-#include "cpu/cells.hpp"
-#include "cpu/output.hpp"
-#include "cpu/strays.hpp"
-#include "cpu/sums.hpp"
-#include "storage.hpp"
+#include "core/storage.hpp"
+#include "histogram/cpu/cells.hpp"
+#include "histogram/cpu/output.hpp"
+#include "histogram/cpu/strays.hpp"
+#include "histogram/cpu/sums.hpp"
 
 namespace ogive::cpu {
 namespace {
 
 using detail::LimbSpan;
-using detail::Weighing;
+using detail::WeightSource;
 
 /// Zeros may be counted with their neighbours, which only overstates the strays.
 void add_to_census(const double* weights, std::int64_t count, LimbCensus& census) {
@@ -34,10 +34,14 @@ void add_to_census(const double* weights, std::int64_t count, LimbCensus& census
 /// Below this many cells, no row takes long enough to pay for a first pass. Measured on Zen 3.
 constexpr std::int64_t min_census_cells = 4096;
 
-class Summer {
+class WeightAccumulator {
  public:
-  Summer(const detail::HistogramJob& job, const Weighing& weighing, const Resources& resources)
-      : job_(job), weighing_(weighing), finder_(job), workers_(resources.workers_for(16 * job.samples())) {
+  WeightAccumulator(const detail::HistogramJob& job, const WeightSource& weight_source,
+                    const Resources& resources)
+      : job_(job),
+        weight_source_(weight_source),
+        finder_(job),
+        workers_(resources.workers_for(16 * job.samples())) {
     const std::int64_t cells = job.part_cells();
     const int readers = workers_;
     dealt_ = deal_out_parts(job, workers_);
@@ -47,7 +51,7 @@ class Summer {
     const auto bytes = static_cast<std::int64_t>(resources.tuning.counter_bytes);
     constexpr std::int64_t limb_bytes = sizeof(WideLimb);
     const std::int64_t stray_bytes = workers_ * std::int64_t{sizeof(Stray)};
-    LimbWindow window{.rows = {0, weighing.in_integers() ? 1 : FloatLimbs::starts}};
+    LimbWindow window{.rows = {0, weight_source.in_integers() ? 1 : FloatLimbs::starts}};
     const std::int64_t limbs = window.rows.size() * cells * workers_;
     if (limbs * limb_bytes > bytes ||
         (cells >= min_census_cells && limbs > cells_per_stray * job.batches.part_size))
@@ -63,7 +67,7 @@ class Summer {
   /// Says whether every total fitted.
   template <class Total>
   bool write(Total* totals) {
-    const int unit = weighing_.in_integers() ? 0 : FloatLimbs::unit;
+    const int unit = weight_source_.in_integers() ? 0 : FloatLimbs::unit;
     std::atomic<bool> fits = true;
     const auto run = [&](std::int64_t part, std::span<Sums> team) {
       for_each_block(0, job_.part_cells(), slab_, [&](std::int64_t first_cell, std::int64_t cells) {
@@ -87,12 +91,12 @@ class Summer {
 
  private:
   LimbCensus take_census(int workers) const {
-    if (weighing_.in_integers()) return {job_.samples()};
+    if (weight_source_.in_integers()) return {job_.samples()};
     std::vector<LimbCensus> found(workers);
     for_each_piece(0, job_.samples(), workers, [&](std::int64_t begin, std::int64_t end, int worker) {
       for_each_block(begin, end, block_samples, [&](std::int64_t first, std::int64_t count) {
         Block<double> block;
-        add_to_census(read_floats(weighing_, first, count, block.data()), count, found[worker]);
+        add_to_census(read_floats(weight_source_, first, count, block.data()), count, found[worker]);
       });
     });
     for (const LimbCensus& other : std::span(found).subspan(1))
@@ -107,7 +111,7 @@ class Summer {
       for_each_block(begin, end, block_samples, [&](std::int64_t first, std::int64_t count) {
         Block<std::uint32_t> cells;
         finder_.find(first, count, cells.data());
-        team[worker].add(weighing_, first, count, cells.data());
+        team[worker].add(weight_source_, first, count, cells.data());
       });
     });
     for (Sums& sums : team) sums.finish();
@@ -116,7 +120,7 @@ class Summer {
   }
 
   const detail::HistogramJob& job_;
-  const Weighing& weighing_;
+  const WeightSource& weight_source_;
   CellFinder finder_;
   int workers_;
   bool dealt_;
@@ -126,11 +130,11 @@ class Summer {
 
 }  // namespace
 
-void sum(const detail::HistogramJob& job, const Weighing& weighing, const Resources& resources) {
-  Summer summer(job, weighing, resources);
+void sum(const detail::HistogramJob& job, const WeightSource& weight_source, const Resources& resources) {
+  WeightAccumulator accumulator(job, weight_source, resources);
   detail::with_total(job.totals->dtype(), [&]<class Total>(Total) {
     Output<Total> output(*job.totals, job.accumulate, std::is_integral_v<Total>);
-    if (!summer.write(output.data())) detail::throw_data_errors(detail::sum_overflow);
+    if (!accumulator.write(output.data())) detail::throw_data_errors(detail::sum_overflow);
     output.commit();
   });
 }

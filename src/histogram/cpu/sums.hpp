@@ -14,13 +14,13 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/cells.hpp"
-#include "cpu/pair_sums.hpp"
-#include "cpu/rounding.hpp"
-#include "cpu/simd_histogram.hpp"
-#include "cpu/strays.hpp"
-#include "huge_pages.hpp"
-#include "storage.hpp"
+#include "core/huge_pages.hpp"
+#include "core/storage.hpp"
+#include "histogram/cpu/cells.hpp"
+#include "histogram/cpu/pair_sums.hpp"
+#include "histogram/cpu/rounding.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
+#include "histogram/cpu/strays.hpp"
 
 namespace ogive::cpu {
 
@@ -28,26 +28,26 @@ using FloatLimbs = detail::Limbs<double>;
 static_assert(block_samples <= PairTable::max_count);
 
 /// A block of weights, or of their powers, as float64.
-inline const double* read_floats(const detail::Weighing& weighing, std::int64_t first, std::int64_t count,
-                                 double* block) {
-  const DType dtype = weighing.weights.dtype();
+inline const double* read_floats(const detail::WeightSource& weight_source, std::int64_t first,
+                                 std::int64_t count, double* block) {
+  const DType dtype = weight_source.weights.dtype();
   const double* values = block;
   detail::with_storage(dtype, [&]<class Weight>(Weight) {
     Block<Weight> gathered;
     if constexpr (std::is_same_v<Weight, double>) {
-      values = detail::read_block(weighing.weights.elements, first, count, block);
+      values = detail::read_block(weight_source.weights.elements, first, count, block);
     } else if (const Weight* raw =
-                   detail::read_block(weighing.weights.elements, first, count, gathered.data());
+                   detail::read_block(weight_source.weights.elements, first, count, gathered.data());
                std::is_same_v<Weight, float>) {
       simd_widen(reinterpret_cast<const float*>(raw), count, block);
     } else {
-      const double centre = weighing.power && !is_floating(dtype) ? weighing.power->centre : 0;
+      const double centre = weight_source.power && !is_floating(dtype) ? weight_source.power->centre : 0;
       for (std::int64_t i = 0; i < count; ++i)
         block[i] = detail::load_as<double>(reinterpret_cast<const std::byte*>(raw + i), dtype, false, centre);
     }
   });
-  if (!weighing.power) return values;
-  const detail::Power power = *weighing.power;
+  if (!weight_source.power) return values;
+  const detail::Power power = *weight_source.power;
   const double centre = is_floating(dtype) ? power.centre : 0;  // integers have lost theirs before rounding
   for (std::int64_t i = 0; i < count; ++i) block[i] = power.of_centred(values[i] - centre);
   return block;
@@ -75,11 +75,11 @@ class alignas(64) Sums {
     strays_.clear();
   }
 
-  void add(const detail::Weighing& weighing, std::int64_t first, std::int64_t count,
+  void add(const detail::WeightSource& weight_source, std::int64_t first, std::int64_t count,
            const std::uint32_t* cells) {
-    if (weighing.in_integers()) return add_integers(weighing.weights, first, count, cells);
+    if (weight_source.in_integers()) return add_integers(weight_source.weights, first, count, cells);
     Block<double> block;
-    const double* weights = read_floats(weighing, first, count, block.data());
+    const double* weights = read_floats(weight_source, first, count, block.data());
     if (pairs_ && pairs_->add(weights, cells, count, std::bind_front(&Sums::add_one, this))) return;
     const std::optional<detail::LimbSpan> span = simd_limb_span(weights, count);
     if (span && (room_ + *span).size() == room_.size()) {
@@ -180,7 +180,7 @@ class alignas(64) Sums {
                              specials_at(strays[0].place), accumulate, total);
   }
 
-  void add_integers(const detail::Walked& weights, std::int64_t first, std::int64_t count,
+  void add_integers(const detail::FlatArray& weights, std::int64_t first, std::int64_t count,
                     const std::uint32_t* cells) {
     reach(room_);
     const LimbRows rows = rows_;

@@ -1,10 +1,10 @@
-#include "gpu/cell_feed.hpp"
+#include "histogram/gpu/cell_feed.hpp"
 
-#include "storage.hpp"
+#include "core/storage.hpp"
 
 namespace ogive::gpu {
 
-BlockReader::BlockReader(Submission& submission, const detail::Walked& array, std::int64_t block)
+BlockReader::BlockReader(Submission& submission, const detail::FlatArray& array, std::int64_t block)
     : submission_(&submission),
       operand_(submission.operand(array)),
       copy_(operand_.on_host ? submission.scratch<std::byte>(block * array.elements.width) : nullptr) {}

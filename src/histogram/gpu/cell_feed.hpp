@@ -6,15 +6,15 @@
 #include <span>
 #include <vector>
 
-#include "gpu/resident_plan.hpp"
-#include "ogive/gpu/cell_stages.hpp"
+#include "axis/gpu/resident_plan.hpp"
+#include "histogram/gpu/cell_stages.hpp"
 
 namespace ogive::gpu {
 
 /// An array of any layout that kernels read a block at a time: where it lies, or from a copy if on the host.
 class BlockReader {
  public:
-  BlockReader(Submission& submission, const detail::Walked& array, std::int64_t block);
+  BlockReader(Submission& submission, const detail::FlatArray& array, std::int64_t block);
 
   ElementRun run(std::int64_t first, std::int64_t count) const;
 
@@ -56,7 +56,7 @@ inline std::int64_t whole_loads(const detail::Tuning& tuning, std::int64_t most)
 }
 
 /// Whether a kernel can take `samples_per_load` elements of an array at once.
-inline bool loads_whole(const detail::Walked& array) {
+inline bool loads_whole(const detail::FlatArray& array) {
   const auto address = reinterpret_cast<std::uintptr_t>(array.elements.data);
   return array.array->device() != Device{} && array.elements.dense() &&
          address % std::min<int>(16, samples_per_load * array.elements.width) == 0;
@@ -70,8 +70,8 @@ struct Numbering {
         cells(job.part_cells() * static_cast<std::uint32_t>(flat ? job.batches.parts : 1)) {}
 
   CellOrigin origin(std::int64_t first) const {
-    const std::uint32_t lanes = job.batches.lanes;
-    return {{lanes, static_cast<std::uint32_t>(first % lanes), job.lane_cells},
+    const std::uint32_t channels = job.batches.channels;
+    return {{channels, static_cast<std::uint32_t>(first % channels), job.channel_cells},
             first,
             job.batches.part_size,
             flat ? job.part_cells() : 0};
@@ -116,7 +116,7 @@ class Locating {
   LocatedCells<Sample, D> from(std::int64_t first) const {
     LocatedCells<Sample, D> source = source_;
     for (const Sample*& samples : source.samples) samples += first;
-    source.starts = numbering_.origin(first).lanes;
+    source.starts = numbering_.origin(first).channels;
     return source;
   }
 

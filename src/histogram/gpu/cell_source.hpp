@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ogive/detail/cells.hpp"
-#include "ogive/gpu/count.hpp"
-#include "ogive/gpu/streaming.hpp"
+#include "histogram/cells.hpp"
+#include "histogram/gpu/count_slots.hpp"
+#include "histogram/gpu/streaming.hpp"
 #include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {
@@ -74,21 +74,21 @@ OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::ui
 }
 
 /// The first cell of the histogram that each sample belongs to, where several take turns.
-struct LaneStarts {
-  std::uint32_t lanes;
-  std::uint32_t first_lane;
-  std::uint32_t lane_cells;
+struct ChannelStarts {
+  std::uint32_t channels;
+  std::uint32_t first_channel;
+  std::uint32_t channel_cells;
 
   template <int N>
   OGIVE_DEVICE void find(std::uint32_t i, std::uint32_t (&cells)[N]) const {
     OGIVE_UNROLL
     for (std::uint32_t& cell : cells) cell = 0;
-    if (lanes == 1) return;
-    std::uint32_t lane = (first_lane + i) % lanes;
+    if (channels == 1) return;
+    std::uint32_t channel = (first_channel + i) % channels;
     OGIVE_UNROLL
     for (std::uint32_t& cell : cells) {
-      cell = lane * lane_cells;
-      lane = lane + 1 == lanes ? 0 : lane + 1;
+      cell = channel * channel_cells;
+      channel = channel + 1 == channels ? 0 : channel + 1;
     }
   }
 };
@@ -146,7 +146,7 @@ struct LocatedCells {
 
   const Sample* samples[D];
   BinnedAxis<Sample> axes[D];
-  LaneStarts starts;
+  ChannelStarts starts;
   std::uint32_t none;
 
   template <int N>

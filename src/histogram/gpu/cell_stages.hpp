@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "ogive/detail/elements.hpp"
-#include "ogive/gpu/cell_source.hpp"
+#include "histogram/gpu/cell_source.hpp"
+#include "numeric/elements.hpp"
 
 namespace ogive::gpu {
 
@@ -26,14 +26,14 @@ struct ElementRun {
 
 /// The cell of each sample before any axis is added.
 struct CellOrigin {
-  LaneStarts lanes;
+  ChannelStarts channels;
   std::int64_t first;
   std::int64_t part_size;
   std::uint32_t part_stride;  ///< zero if cells are numbered within their part
 
   OGIVE_DEVICE std::uint32_t of(std::uint32_t i) const {
     std::uint32_t cell[1];
-    lanes.find(i, cell);
+    channels.find(i, cell);
     return part_stride == 0 ? cell[0]
                             : cell[0] + static_cast<std::uint32_t>((first + i) / part_size) * part_stride;
   }

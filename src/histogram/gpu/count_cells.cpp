@@ -1,8 +1,8 @@
-#include "ogive/gpu/count_cells.hpp"
+#include "histogram/gpu/count_cells.hpp"
 
-#include "gpu/cell_feed.hpp"
-#include "gpu/operations.hpp"
-#include "histogram/count_strategy.hpp"
+#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/operations.hpp"
+#include "histogram/gpu/strategy.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -54,11 +54,11 @@ class CellCounter {
         whole_loads(submission_.tuning(), detail::round_up(job_.samples(), samples_per_load));
     const CountStrategy strategy = strategy_for(batch);
     const bool packed = D == 2 && strategy.counters == Counters::packed;
-    if (!locates_as<Sample, D>(job_) || !(packed || strategy.counters == Counters::local)) return false;
+    if (!locates_as<Sample, D>(job_) || !(packed || strategy.counters == Counters::privatised)) return false;
     const Locating<Sample, D> locating(submission_, job_);
     const Numbering numbering(job_, false);
     for_each_batch(batch, [&](std::int64_t first, std::int64_t count) {
-      if (!packed) launch(locating.from(first), numbering, first, count, strategy.grid, strategy.local);
+      if (!packed) launch(locating.from(first), numbering, first, count, strategy.grid, strategy.privatised);
       if constexpr (D == 2) {
         if (packed) launch(locating.from(first), numbering, first, count, strategy.grid, strategy.packed);
       }

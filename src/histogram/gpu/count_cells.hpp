@@ -1,13 +1,13 @@
 #pragma once
 
 // Counts the cells of a Source. Each group takes a stretch of the samples, and counts each part of the job
-// in it afresh in local memory. Limited by the bandwidth of memory for long parts, and by clearing and adding
-// up the counters for short ones.
+// in it afresh in shared memory. Limited by the bandwidth of memory for long parts, and by clearing and
+// adding up the counters for short ones.
 
 #include <cstdint>
 
-#include "ogive/gpu/cell_source.hpp"
-#include "ogive/gpu/count.hpp"
+#include "histogram/gpu/cell_source.hpp"
+#include "histogram/gpu/count_slots.hpp"
 
 namespace ogive::gpu {
 

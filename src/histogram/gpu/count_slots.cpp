@@ -1,8 +1,8 @@
-#include "gpu/operations.hpp"
-#include "gpu/resident_plan.hpp"
-#include "histogram/count_strategy.hpp"
-#include "ogive/gpu/count.hpp"
-#include "storage.hpp"
+#include "histogram/gpu/count_slots.hpp"
+#include "axis/gpu/resident_plan.hpp"
+#include "core/storage.hpp"
+#include "histogram/gpu/operations.hpp"
+#include "histogram/gpu/strategy.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -13,12 +13,12 @@ void count_samples(Submission& submission, const detail::CountStrategy& strategy
                    SlotTotals totals) {
   const auto launch = [&](auto reader, auto counters) {
     submission.launch(strategy.grid, CountSamples<decltype(reader), How, decltype(counters)>{
-                                         reader, plan.locator, plan.fitted, strategy.floors, strategy.guide,
-                                         counters, totals});
+                                         reader, plan.locator, plan.fitted, strategy.thresholds,
+                                         strategy.guide, counters, totals});
   };
   if constexpr (Stream::may_be_cpu && sizeof(Sample) >= 4) {
-    if (strategy.grid.group_size == 1 && strategy.counters == detail::Counters::local)
-      return launch(SampleRuns<Sample>{samples.data, samples.size}, strategy.local);
+    if (strategy.grid.group_size == 1 && strategy.counters == detail::Counters::privatised)
+      return launch(SampleRuns<Sample>{samples.data, samples.size}, strategy.privatised);
   }
   strategy.with_counters([&](auto counters) { launch(samples, counters); });
 }
@@ -41,8 +41,8 @@ void count_as(Submission& submission, const detail::HistogramJob& job) {
   detail::CountProblem problem{.samples = 0, .sample_bytes = sizeof(Sample), .cells = 256};
   if constexpr (sizeof(Sample) > 1) {
     problem.cells = totals.map.slots;
-    problem.floor_count = plan.floor_count;
-    problem.floor_bytes = sizeof(*plan.locator.floors);
+    problem.threshold_count = plan.threshold_count;
+    problem.threshold_bytes = sizeof(*plan.locator.thresholds);
     problem.guide_cells = plan.guide_cells;
   }
   submission.for_each_batch<Sample>(
@@ -52,7 +52,7 @@ void count_as(Submission& submission, const detail::HistogramJob& job) {
         const detail::CountStrategy strategy = detail::choose_counting(problem, submission.tuning());
         if constexpr (sizeof(Sample) == 1) {
           submission.launch(strategy.grid,
-                            CountBytes{samples, strategy.local, {plan.locator, plan.fitted, totals}});
+                            CountBytes{samples, strategy.privatised, {plan.locator, plan.fitted, totals}});
         } else {
           detail::with_method(plan.locator, [&](auto how) {
             count_samples<Sample, decltype(how)::value>(submission, strategy, samples, plan, totals);

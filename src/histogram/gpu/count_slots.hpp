@@ -1,16 +1,16 @@
 #pragma once
 
 // Histogram kernels. A persistent grid streams the samples, finds each one's slot by arithmetic, and counts
-// in local memory; only totals reach global memory. Integer sums make the order irrelevant. Limited by the
+// in shared memory; only totals reach global memory. Integer sums make the order irrelevant. Limited by the
 // bandwidth of memory, or by local atomics for narrow samples. Very many bins are counted by partition.hpp.
 
 #include <cstdint>
 
-#include "ogive/detail/keys.hpp"
-#include "ogive/detail/locator.hpp"
-#include "ogive/gpu/counters.hpp"
-#include "ogive/gpu/sample_stream.hpp"
+#include "axis/locator.hpp"
+#include "histogram/gpu/counters.hpp"
+#include "numeric/keys.hpp"
 #include "ogive/gpu/work_group.hpp"
+#include "runtime/gpu/sample_stream.hpp"
 
 namespace ogive::gpu {
 
@@ -27,15 +27,15 @@ struct SlotTotals {
   }
 };
 
-/// Where in local memory a table is cached, if it is.
-struct LocalCopy {
+/// Where in shared memory a table is cached, if it is.
+struct SharedCopy {
   std::uint32_t offset = 0;
   std::uint32_t count = 0;
 
   /// The table to read once a barrier has passed.
   template <class Group, class T>
   OGIVE_DEVICE const T* of(const Group& group, const T* table) const {
-    T* copy = local_array<T>(group, offset);
+    T* copy = shared_array<T>(group, offset);
     for (std::uint32_t i = group.item(); i < count; i += group.size()) copy[i] = table[i];
     return count != 0 ? copy : table;
   }
@@ -91,8 +91,8 @@ struct CountSamples {
   detail::Locator<detail::ValueOf<Sample>> locator;
   const detail::Locator<detail::ValueOf<Sample>>*
       fitted;  ///< stands in for `locator` if not null: see fit.hpp
-  LocalCopy floors;
-  LocalCopy guide;
+  SharedCopy thresholds;
+  SharedCopy guide;
   Counters counters;
   SlotTotals totals;
 
@@ -100,7 +100,7 @@ struct CountSamples {
   OGIVE_DEVICE void operator()(const Group& group) const {
     typename Counters::template Tally<Group, SlotTotals> tally(group, counters, totals);
     auto cached = How == detail::Method::guided_by_key && fitted != nullptr ? *fitted : locator;
-    cached.floors = floors.of(group, locator.floors);
+    cached.thresholds = thresholds.of(group, locator.thresholds);
     if constexpr (How != detail::Method::even) cached.guide = guide.of(group, locator.guide);
     group.barrier();
     const std::uint32_t windows = counters.windows();
@@ -129,12 +129,12 @@ struct CountBytes {
   };
 
   SampleStream<std::uint8_t> samples;
-  LocalCounters counters;
+  SharedCounters counters;
   Totals totals;
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    LocalCounters::Tally<Group, Totals> tally(group, counters, totals);
+    SharedCounters::Tally<Group, Totals> tally(group, counters, totals);
     group.barrier();
     samples.for_each(group, group.index(), group.count(), [&](const auto& pack) {
       std::uint32_t bytes[sizeof pack];

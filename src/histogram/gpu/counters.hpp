@@ -2,7 +2,7 @@
 
 // The three places where a work-group can count. Each says how many groups read the same samples, one for
 // each window of cells, and has a Tally that every item makes:
-//   Tally(group, counters, totals)  clears local memory; a barrier must follow
+//   Tally(group, counters, totals)  clears shared memory; a barrier must follow
 //   add(cells)                      counts the samples of one load
 //   finish()                        hands what is left to `totals.add<Group>(cell, n)`
 // A launch has at most 2^31 samples, so 32 bits hold any count.
@@ -14,14 +14,14 @@
 namespace ogive::gpu {
 
 template <class Group>
-OGIVE_DEVICE void fill_local(const Group& group, std::uint32_t* words, std::uint32_t count,
-                             std::uint32_t value) {
+OGIVE_DEVICE void fill_shared(const Group& group, std::uint32_t* words, std::uint32_t count,
+                              std::uint32_t value) {
   for (std::uint32_t i = group.item(); i < count; i += group.size()) words[i] = value;
 }
 
-/// 32-bit counters in local memory, with the copies of a cell side by side. With 32 copies each lane has
+/// 32-bit counters in shared memory, with the copies of a cell side by side. With 32 copies each lane has
 /// its own bank, so no data can make its atomics conflict.
-struct LocalCounters {
+struct SharedCounters {
   std::uint32_t cells;
   std::uint32_t copies;  ///< a power of two
 
@@ -29,24 +29,24 @@ struct LocalCounters {
 
   template <class Group, class Totals>
   struct Tally {
-    OGIVE_DEVICE Tally(const Group& work_group, const LocalCounters& where, const Totals& sums)
+    OGIVE_DEVICE Tally(const Group& work_group, const SharedCounters& where, const Totals& sums)
         : group(work_group),
           layout(where),
           totals(sums),
-          mine(local_array<std::uint32_t>(group) + (group.item() & (layout.copies - 1))) {
-      fill_local(group, local_array<std::uint32_t>(group), layout.cells * layout.copies, 0);
+          mine(shared_array<std::uint32_t>(group) + (group.item() & (layout.copies - 1))) {
+      fill_shared(group, shared_array<std::uint32_t>(group), layout.cells * layout.copies, 0);
     }
 
     template <int N>
     OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
       OGIVE_UNROLL
-      for (const std::uint32_t cell : found) Group::add_local(mine + cell * layout.copies, 1);
+      for (const std::uint32_t cell : found) Group::add_shared(mine + cell * layout.copies, 1);
     }
 
     OGIVE_DEVICE void finish() {
       group.barrier();
       for (std::uint32_t cell = group.item(); cell < layout.cells; cell += group.size()) {
-        const std::uint32_t* row = local_array<std::uint32_t>(group) + cell * layout.copies;
+        const std::uint32_t* row = shared_array<std::uint32_t>(group) + cell * layout.copies;
         std::uint32_t sum = 0;
         for (std::uint32_t k = 0; k < layout.copies; ++k) sum += row[(k + cell) & (layout.copies - 1)];
         if (sum != 0) totals.template add<Group>(cell, sum);
@@ -54,7 +54,7 @@ struct LocalCounters {
     }
 
     const Group& group;
-    const LocalCounters& layout;
+    const SharedCounters& layout;
     const Totals& totals;
     std::uint32_t* mine;
   };
@@ -72,7 +72,7 @@ OGIVE_DEVICE std::uint32_t hash_cell(std::uint32_t cell) {
   return cell * 0x9E3779B1U >> 16U;
 }
 
-/// Atomics on the totals themselves. The first cell to reach each entry of a small table in local memory is
+/// Atomics on the totals themselves. The first cell to reach each entry of a small table in shared memory is
 /// counted there instead: hot cells come early, and atomics on one global address are some 80 times slower.
 struct GlobalCounters {
   std::uint32_t entries;  ///< a power of two; each takes 8 bytes
@@ -87,10 +87,10 @@ struct GlobalCounters {
         : group(work_group),
           totals(sums),
           entries(where.entries),
-          owners(local_array<std::uint32_t>(group)),
+          owners(shared_array<std::uint32_t>(group)),
           counts(owners + entries) {
-      fill_local(group, owners, entries, empty);
-      fill_local(group, counts, entries, 0);
+      fill_shared(group, owners, entries, empty);
+      fill_shared(group, counts, entries, 0);
     }
 
     /// Adds once if the cells are equal, as in sorted or constant data, where atomics would queue.
@@ -106,9 +106,9 @@ struct GlobalCounters {
     OGIVE_DEVICE void add(std::uint32_t cell, std::uint32_t n) {
       if (!totals.wants(cell)) return;
       const std::uint32_t entry = hash_cell(cell) & (entries - 1);
-      const std::uint32_t owner = Group::claim_local(owners + entry, empty, cell);
+      const std::uint32_t owner = Group::claim_shared(owners + entry, empty, cell);
       if (owner == cell || owner == empty) {
-        Group::add_local(counts + entry, n);
+        Group::add_shared(counts + entry, n);
       } else {
         totals.template add<Group>(cell, n);
       }
@@ -129,7 +129,7 @@ struct GlobalCounters {
   };
 };
 
-/// 16-bit counters in local memory, two to a word. With two windows, one has the even cells and one the odd,
+/// 16-bit counters in shared memory, two to a word. With two windows, one has the even cells and one the odd,
 /// so any smooth data loads them alike. The one item that sees a counter wrap makes up for it in the totals,
 /// and for the carry into its neighbour, so no count is lost.
 struct PackedCounters {
@@ -142,7 +142,7 @@ struct PackedCounters {
   struct Tally {
     OGIVE_DEVICE Tally(const Group& work_group, const PackedCounters& where, const Totals& sums)
         : group(work_group), layout(where), totals(sums), window(group.index() % where.window_count) {
-      fill_local(group, local_array<std::uint32_t>(group), layout.window_cells / 2, 0);
+      fill_shared(group, shared_array<std::uint32_t>(group), layout.window_cells / 2, 0);
     }
 
     template <int N>
@@ -172,7 +172,7 @@ struct PackedCounters {
         const std::uint32_t at = found[k] / Windows;
         olds[k] = 0;
         if (Windows == 1 || found[k] % Windows == window)
-          olds[k] = Group::add_local(local_array<std::uint32_t>(group) + at / 2, n << (at % 2 * 16));
+          olds[k] = Group::add_shared(shared_array<std::uint32_t>(group) + at / 2, n << (at % 2 * 16));
       }
       std::uint32_t any = 0;
       OGIVE_UNROLL
@@ -192,7 +192,7 @@ struct PackedCounters {
     OGIVE_DEVICE void finish() {
       group.barrier();
       for (std::uint32_t at = group.item(); at < layout.window_cells; at += group.size()) {
-        const std::uint32_t count = (local_array<std::uint32_t>(group)[at / 2] >> (at % 2 * 16)) & 0xFFFFU;
+        const std::uint32_t count = (shared_array<std::uint32_t>(group)[at / 2] >> (at % 2 * 16)) & 0xFFFFU;
         if (count != 0) totals.template add<Group>(at * layout.window_count + window, count);
       }
     }

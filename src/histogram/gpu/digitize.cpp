@@ -1,5 +1,5 @@
-#include "gpu/cell_feed.hpp"
-#include "gpu/operations.hpp"
+#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/operations.hpp"
 
 namespace ogive::gpu {
 

@@ -1,12 +1,12 @@
 // Chooses the family of kernels for a histogram, and where its counts go.
 
-#include "gpu/operations.hpp"
-#include "gpu/rounded_output.hpp"
+#include "histogram/gpu/operations.hpp"
+#include "histogram/gpu/rounded_output.hpp"
 
 namespace ogive::gpu {
 
 void histogram(Submission& submission, const detail::HistogramJob& job) {
-  if (job.weighing) return sum(submission, job, *job.weighing);
+  if (job.weight_source) return sum(submission, job, *job.weight_source);
   const bool partition =
       detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, submission.tuning())
           .has_value();

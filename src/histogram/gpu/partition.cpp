@@ -1,7 +1,7 @@
-#include "ogive/gpu/partition.hpp"
+#include "histogram/gpu/partition.hpp"
 
-#include "gpu/cell_feed.hpp"
-#include "gpu/operations.hpp"
+#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/operations.hpp"
 
 namespace ogive::gpu {
 namespace {

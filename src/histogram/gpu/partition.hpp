@@ -1,14 +1,14 @@
 #pragma once
 
-// Counts more cells than local memory holds, in two kernels. The first sorts each tile of samples into
+// Counts more cells than shared memory holds, in two kernels. The first sorts each tile of samples into
 // buckets of cells, and writes each sample's 16-bit place within its bucket. The second counts one bucket at
-// a time in local memory. So no sample costs a global atomic. Limited by the bandwidth of memory, at 4 more
+// a time in shared memory. So no sample costs a global atomic. Limited by the bandwidth of memory, at 4 more
 // bytes for each sample, and by the thresholds that samples near an edge read from the cache.
 
 #include <cstdint>
 
-#include "ogive/gpu/cell_source.hpp"
-#include "ogive/gpu/counters.hpp"
+#include "histogram/gpu/cell_source.hpp"
+#include "histogram/gpu/counters.hpp"
 
 namespace ogive::gpu {
 
@@ -56,7 +56,7 @@ struct SortedTiles {
   }
 };
 
-/// A group for each tile. Local memory has the tile, then `copies` counters for each bucket, then one more.
+/// A group for each tile. Shared memory has the tile, then `copies` counters for each bucket, then one more.
 template <class Source>
 struct SortTiles {
   static constexpr std::uint32_t max_group_size = 512;
@@ -74,31 +74,31 @@ struct SortTiles {
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     const Buckets& buckets = sorted.buckets;
-    auto* counters = local_array<std::uint32_t>(group, 2 * sorted.tile_size);
+    auto* counters = shared_array<std::uint32_t>(group, 2 * sorted.tile_size);
     std::uint32_t* filled = counters + buckets.count() * copies;
     std::uint32_t* mine = counters + (group.item() & (copies - 1));
-    fill_local(group, counters, buckets.count() * copies + 1, 0);
+    fill_shared(group, counters, buckets.count() * copies + 1, 0);
     std::uint32_t cells[loads][samples_per_load];
     find_cells(group, cells);
     group.barrier();
 
     std::uint32_t ranks[loads][samples_per_load];
     for_each_counted(cells, [&](std::uint32_t cell, int k, int j) {
-      ranks[k][j] = Group::add_local(mine + buckets.of(cell) * copies, 1);
+      ranks[k][j] = Group::add_shared(mine + buckets.of(cell) * copies, 1);
     });
     group.barrier();
     for (std::uint32_t bucket = group.item(); bucket < buckets.count(); bucket += group.size())
       place_run(group, bucket, counters + bucket * copies, filled);
     group.barrier();
     for_each_counted(cells, [&](std::uint32_t cell, int k, int j) {
-      local_array<std::uint16_t>(group)[mine[buckets.of(cell) * copies] + ranks[k][j]] =
+      shared_array<std::uint16_t>(group)[mine[buckets.of(cell) * copies] + ranks[k][j]] =
           static_cast<std::uint16_t>(buckets.place(cell));
     });
     group.barrier();
 
     Words* tile = sorted.tile(first_tile + group.index());
     for (std::uint32_t i = group.item(); i * SortedTiles::places_per_load < *filled; i += group.size())
-      store_once(tile + i, local_array<Words>(group)[i]);
+      store_once(tile + i, shared_array<Words>(group)[i]);
     if (group.index() == 0) count_rest(group);
   }
 
@@ -141,7 +141,7 @@ struct SortTiles {
                               std::uint32_t* filled) const {
     std::uint32_t length = 0;
     for (std::uint32_t k = 0; k < copies; ++k) length += row[(k + bucket) & (copies - 1)];
-    const std::uint32_t begin = Group::add_local(filled, length);
+    const std::uint32_t begin = Group::add_shared(filled, length);
     std::uint32_t end = begin;
     for (std::uint32_t k = 0; k < copies; ++k) {
       std::uint32_t& counter = row[(k + bucket) & (copies - 1)];
@@ -166,7 +166,7 @@ struct SortTiles {
 };
 
 /// With the buckets laid end to end, each group takes an equal length, so one hot bucket is shared by all.
-/// Local memory has a counter for each place.
+/// Shared memory has a counter for each place.
 struct CountBuckets {
   static constexpr std::uint32_t max_group_size = 1024;
   static constexpr std::uint32_t depth = 4;
@@ -203,8 +203,8 @@ struct CountBuckets {
   template <class Group>
   OGIVE_DEVICE void count(const Group& group, std::uint32_t bucket, std::uint32_t first_tile,
                           std::uint32_t end_tile) const {
-    auto* counters = local_array<std::uint32_t>(group);
-    fill_local(group, counters, sorted.buckets.places, 0);
+    auto* counters = shared_array<std::uint32_t>(group);
+    fill_shared(group, counters, sorted.buckets.places, 0);
     group.barrier();
     // Tiles in a row, since sorted data comes back to a bucket at a fixed period.
     const std::uint32_t team = group.item() / team_size;
@@ -239,7 +239,7 @@ struct CountBuckets {
         OGIVE_UNROLL
         for (std::uint32_t j = 0; j < n; ++j) {
           if ((i + k * team_size) * n + j - run.begin < length)
-            Group::add_local(counters + places.values[j], 1);
+            Group::add_shared(counters + places.values[j], 1);
         }
       }
     }

@@ -1,12 +1,12 @@
-#include "ogive/gpu/range.hpp"
+#include "histogram/gpu/range.hpp"
 
 #include <numeric>
 #include <optional>
 #include <vector>
 
-#include "gpu/cell_feed.hpp"
-#include "gpu/operations.hpp"
-#include "storage.hpp"
+#include "core/storage.hpp"
+#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/operations.hpp"
 
 namespace ogive::gpu {
 

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
-#include "ogive/detail/keys.hpp"
-#include "ogive/gpu/sample_stream.hpp"
+#include "numeric/keys.hpp"
 #include "ogive/gpu/work_group.hpp"
+#include "runtime/gpu/sample_stream.hpp"
 
 namespace ogive::gpu {
 

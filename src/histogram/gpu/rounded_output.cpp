@@ -1,6 +1,6 @@
-#include "gpu/rounded_output.hpp"
+#include "histogram/gpu/rounded_output.hpp"
 
-#include "storage.hpp"
+#include "core/storage.hpp"
 
 namespace ogive::gpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/submission.hpp"
-#include "ogive/gpu/sum_stages.hpp"
+#include "histogram/gpu/sum_stages.hpp"
+#include "runtime/gpu/submission.hpp"
 
 namespace ogive::gpu {
 

@@ -1,4 +1,4 @@
-#include "histogram/count_strategy.hpp"
+#include "histogram/gpu/strategy.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -27,8 +27,8 @@ struct Groups {
         limits(tuning.limits) {}
 
   /// How many fill the device.
-  std::uint32_t resident(std::uint32_t local_bytes) const {
-    return limits.compute_units * std::clamp(limits.local_bytes / (local_bytes + 1024), 1U, largest / size);
+  std::uint32_t resident(std::uint32_t shared_bytes) const {
+    return limits.compute_units * std::clamp(limits.shared_bytes / (shared_bytes + 1024), 1U, largest / size);
   }
 
   /// The copies of `bytes` of counters that are worth having in `room`, for `samples` between two flushes.
@@ -44,8 +44,8 @@ struct Groups {
   Limits limits;
 };
 
-/// Caches a table behind what local memory already holds, if it fits.
-gpu::LocalCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t limit, std::uint32_t& used) {
+/// Caches a table behind what shared memory already holds, if it fits.
+gpu::SharedCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t limit, std::uint32_t& used) {
   const std::uint32_t offset = round_up(used, 16);
   if (count == 0 || offset + std::uint64_t{count} * width > limit) return {};
   used = offset + count * width;
@@ -54,42 +54,42 @@ gpu::LocalCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t lim
 
 /// The windows of packed counters that hold so many cells.
 std::int64_t windows_for(std::int64_t cells, const Limits& limits) {
-  return ceil_div(cells, limits.local_bytes / 4 * 2);
+  return ceil_div(cells, limits.shared_bytes / 4 * 2);
 }
 
 }  // namespace
 
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning) {
-  const std::uint32_t limit = tuning.limits.local_bytes;
+  const std::uint32_t limit = tuning.limits.shared_bytes;
   const std::int64_t cells = problem.cells;
   const auto windows = static_cast<std::uint32_t>(windows_for(cells, tuning.limits));
 
-  // Counters in local memory must be cleared and added up, which needs some samples to be worth it.
+  // Counters in shared memory must be cleared and added up, which needs some samples to be worth it.
   const bool fits = 4 * cells <= limit;
   const bool fits_packed = windows <= max_windows;
-  Counters counters = fits ? Counters::local : fits_packed ? Counters::packed : Counters::global;
+  Counters counters = fits ? Counters::privatised : fits_packed ? Counters::packed : Counters::global;
   if (problem.samples < (fits ? 1 : 32) * cells || problem.part_size < (fits ? cells / 8 : 32 * cells))
     counters = Counters::global;
-  if (tuning.counters == Counters::global || (tuning.counters == Counters::local && fits) ||
+  if (tuning.counters == Counters::global || (tuning.counters == Counters::privatised && fits) ||
       (tuning.counters == Counters::packed && fits_packed))
     counters = *tuning.counters;
-  if (problem.sample_bytes == 1) counters = Counters::local;
+  if (problem.sample_bytes == 1) counters = Counters::privatised;
 
-  const Groups groups(counters == Counters::local ? problem.part_size : INT64_MAX, tuning);
+  const Groups groups(counters == Counters::privatised ? problem.part_size : INT64_MAX, tuning);
   const std::int64_t one_round = std::int64_t{std::max(groups.size, 64U)} * 64 / problem.sample_bytes;
   const std::int64_t wanted =
       ceil_div(problem.samples, counters == Counters::global ? one_round : std::max(one_round, cells));
   const std::int64_t share =
       problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
 
-  const std::int64_t tables =
-      std::int64_t{problem.guide_cells} * 4 + std::int64_t{problem.floor_count} * problem.floor_bytes + 32;
+  const std::int64_t tables = std::int64_t{problem.guide_cells} * 4 +
+                              std::int64_t{problem.threshold_count} * problem.threshold_bytes + 32;
   CountStrategy strategy{.counters = counters};
   std::uint32_t used = 0;
-  if (counters == Counters::local) {
+  if (counters == Counters::privatised) {
     const std::int64_t room = std::min<std::int64_t>(tuning.copy_bytes, limit - tables);
-    strategy.local = {problem.cells, groups.copies(4 * cells, room, std::min(share, problem.part_size))};
-    used = 4 * problem.cells * strategy.local.copies;
+    strategy.privatised = {problem.cells, groups.copies(4 * cells, room, std::min(share, problem.part_size))};
+    used = 4 * problem.cells * strategy.privatised.copies;
   } else if (counters == Counters::packed) {
     strategy.packed = {round_up(ceil_div(problem.cells, windows), 2), windows};
     used = 2 * strategy.packed.window_cells;
@@ -97,10 +97,10 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
     strategy.global = {std::min(max_hot_entries, std::bit_floor(limit / 16))};
     used = 8 * strategy.global.entries;
   }
-  // Every sample reads the guide, and only those near an edge read the floors.
+  // Every sample reads the guide, and only those near an edge read the thresholds.
   if (share >= problem.guide_cells) strategy.guide = cache(problem.guide_cells, 4, limit, used);
-  if (share >= problem.floor_count)
-    strategy.floors = cache(problem.floor_count, problem.floor_bytes, limit, used);
+  if (share >= problem.threshold_count)
+    strategy.thresholds = cache(problem.threshold_count, problem.threshold_bytes, limit, used);
 
   const std::uint32_t readers = counters == Counters::packed ? windows : 1;
   const std::uint32_t most_parts = std::max(1U, groups.resident(used) / readers);
@@ -111,7 +111,7 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
 
 std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uint32_t part_cells,
                                                   std::int64_t parts, const Tuning& tuning) {
-  const std::uint32_t limit = tuning.limits.local_bytes;
+  const std::uint32_t limit = tuning.limits.shared_bytes;
   const std::int64_t cells = part_cells * parts;
   const std::uint32_t most_places =
       std::min(limit / 4, 1U << 16U) / gpu::Buckets::block * gpu::Buckets::block;
@@ -150,13 +150,13 @@ std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uin
 }
 
 SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning) {
-  const std::uint32_t limit = tuning.limits.local_bytes;
+  const std::uint32_t limit = tuning.limits.shared_bytes;
   const std::int64_t cells = problem.cells;
   const std::int64_t most_words = std::min(problem.limbs, max_window_words);
   const std::int64_t fitting_words = std::min(most_words, limit / (4 * cells));
   const bool fits = fitting_words > problem.reach;
   const bool worth = problem.samples >= cells && problem.part_size >= cells / 2;
-  const bool hashed = !fits || (tuning.counters ? tuning.counters != Counters::local : !worth);
+  const bool hashed = !fits || (tuning.counters ? tuning.counters != Counters::privatised : !worth);
 
   const Groups groups(hashed ? INT64_MAX : problem.part_size, tuning);
   const std::int64_t one_round = std::int64_t{std::max(groups.size, 64U)} * min_samples_per_item;

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "ogive/gpu/count.hpp"
-#include "ogive/gpu/partition.hpp"
-#include "ogive/gpu/sum_cells.hpp"
-#include "tuning.hpp"
+#include "core/tuning.hpp"
+#include "histogram/gpu/count_slots.hpp"
+#include "histogram/gpu/partition.hpp"
+#include "histogram/gpu/sum_cells.hpp"
 
 namespace ogive::detail {
 
@@ -16,25 +16,25 @@ struct CountProblem {
   std::int64_t samples;
   std::uint32_t sample_bytes;
   std::uint32_t cells;
-  std::uint32_t floor_count = 0;
-  std::uint32_t floor_bytes = 0;  ///< of one floor
+  std::uint32_t threshold_count = 0;
+  std::uint32_t threshold_bytes = 0;  ///< of one floor
   std::uint32_t guide_cells = 0;
   std::int64_t part_size = INT64_MAX;  ///< the samples after which the counters start afresh
 };
 
 struct CountStrategy {
-  Counters counters = Counters::local;
+  Counters counters = Counters::privatised;
   gpu::Grid grid{};
-  gpu::LocalCounters local{};
+  gpu::SharedCounters privatised{};
   gpu::PackedCounters packed{};
   gpu::GlobalCounters global{};
-  gpu::LocalCopy floors{};
-  gpu::LocalCopy guide{};
+  gpu::SharedCopy thresholds{};
+  gpu::SharedCopy guide{};
 
   template <class Visit>
   void with_counters(Visit visit) const {
     switch (counters) {
-      case Counters::local: return visit(local);
+      case Counters::privatised: return visit(privatised);
       case Counters::packed: return visit(packed);
       case Counters::global:
       case Counters::partitioned: return visit(global);

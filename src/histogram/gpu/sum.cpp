@@ -4,10 +4,10 @@
 #include <array>
 #include <optional>
 
-#include "gpu/cell_feed.hpp"
-#include "gpu/operations.hpp"
-#include "gpu/rounded_output.hpp"
-#include "histogram/count_strategy.hpp"
+#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/operations.hpp"
+#include "histogram/gpu/rounded_output.hpp"
+#include "histogram/gpu/strategy.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -20,16 +20,18 @@ class WeightFeed {
  public:
   using Bits = detail::BitsOf<Weight>;
 
-  WeightFeed(Submission& submission, const detail::Weighing& weighing)
-      : submission_(submission), weighing_(weighing), operand_(submission.operand(weighing.weights)) {
-    const bool as_stored = !weighing.power && operand_.elements.width == sizeof(Bits);
+  WeightFeed(Submission& submission, const detail::WeightSource& weight_source)
+      : submission_(submission),
+        weight_source_(weight_source),
+        operand_(submission.operand(weight_source.weights)) {
+    const bool as_stored = !weight_source.power && operand_.elements.width == sizeof(Bits);
     const std::int64_t size = detail::round_up(operand_.elements.size, samples_per_load);
-    const bool direct = as_stored && loads_whole(weighing.weights);
+    const bool direct = as_stored && loads_whole(weight_source.weights);
     batch_ =
         whole_loads(submission.tuning(), std::min(size, direct ? LimbTotals::max_samples_between_carries
                                                                : submission.block_elements(sizeof(Bits))));
     if (!direct) block_ = submission.scratch<Bits>(batch_);
-    if (!as_stored) reader_.emplace(submission, weighing.weights, batch_);
+    if (!as_stored) reader_.emplace(submission, weight_source.weights, batch_);
   }
 
   std::int64_t batch() const { return batch_; }
@@ -48,16 +50,16 @@ class WeightFeed {
 
  private:
   auto conversion() const {
-    const DType dtype = weighing_.weights.dtype();
+    const DType dtype = weight_source_.weights.dtype();
     if constexpr (std::is_same_v<Weight, double>) {
-      return RaiseToPower{dtype, weighing_.power.value_or(detail::Power{})};
+      return RaiseToPower{dtype, weight_source_.power.value_or(detail::Power{})};
     } else {
       return std::conditional_t<std::is_same_v<Weight, float>, WidenHalf, WidenInteger>{dtype};
     }
   }
 
   Submission& submission_;
-  const detail::Weighing& weighing_;
+  const detail::WeightSource& weight_source_;
   Operand operand_;
   std::int64_t batch_;
   Bits* block_ = nullptr;
@@ -65,15 +67,16 @@ class WeightFeed {
 };
 
 template <class Weight>
-class Summer {
+class WeightAccumulator {
  public:
   using Limbs = detail::Limbs<Weight>;
 
-  Summer(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing)
+  WeightAccumulator(Submission& submission, const detail::HistogramJob& job,
+                    const detail::WeightSource& weight_source)
       : submission_(submission),
         job_(job),
-        weights_(submission, weighing),
-        is_signed_(weighing.weights.dtype() != DType::uint64),
+        weights_(submission, weight_source),
+        is_signed_(weight_source.weights.dtype() != DType::uint64),
         output_(submission, job) {
     const std::int64_t cells = job.totals->size();
     const auto room = static_cast<std::int64_t>(submission.tuning().counter_bytes / sizeof(std::uint64_t));
@@ -178,12 +181,13 @@ class Summer {
 
 }  // namespace
 
-void sum(Submission& submission, const detail::HistogramJob& job, const detail::Weighing& weighing) {
-  if (weighing.in_integers()) return Summer<std::uint64_t>(submission, job, weighing).run();
-  if (!weighing.power && weighing.weights.dtype() != DType::float64)
-    return Summer<float>(submission, job, weighing).run();
+void sum(Submission& submission, const detail::HistogramJob& job, const detail::WeightSource& weight_source) {
+  if (weight_source.in_integers())
+    return WeightAccumulator<std::uint64_t>(submission, job, weight_source).run();
+  if (!weight_source.power && weight_source.weights.dtype() != DType::float64)
+    return WeightAccumulator<float>(submission, job, weight_source).run();
   submission.require_float64("weights");
-  Summer<double>(submission, job, weighing).run();
+  WeightAccumulator<double>(submission, job, weight_source).run();
 }
 
 }  // namespace ogive::gpu

@@ -1,16 +1,16 @@
 #pragma once
 
 // Exact weighted sums (detail/exact_sum.hpp) on 32-bit atomics. For each cell a group keeps a window of a few
-// limbs in local memory, placed where a subsample of its weights lies. An addition returns the old word, from
-// which the item that overflows a word knows what to carry into the next. Whatever falls outside the window
-// goes to the global limbs, which span every weight, so the window decides the speed and never the result.
-// Limited by the bandwidth of memory and by two or three local atomics for a weight.
+// limbs in shared memory, placed where a subsample of its weights lies. An addition returns the old word,
+// from which the item that overflows a word knows what to carry into the next. Whatever falls outside the
+// window goes to the global limbs, which span every weight, so the window decides the speed and never the
+// result. Limited by the bandwidth of memory and by two or three local atomics for a weight.
 
 #include <cstdint>
 
-#include "ogive/detail/exact_sum.hpp"
-#include "ogive/gpu/cell_source.hpp"
-#include "ogive/gpu/counters.hpp"
+#include "histogram/gpu/cell_source.hpp"
+#include "histogram/gpu/counters.hpp"
+#include "numeric/exact_sum.hpp"
 
 namespace ogive::gpu {
 
@@ -56,7 +56,7 @@ struct LimbTotals {
 /// A group's words: `words` rows of `columns`. A column is one of the copies of a cell, side by side, or if
 /// `hashed` belongs to the first cell that reaches it, as in GlobalCounters.
 struct LimbWindow {
-  static constexpr std::uint32_t votes = 64;  ///< words of local memory that placing the window needs
+  static constexpr std::uint32_t votes = 64;  ///< words of shared memory that placing the window needs
 
   std::uint32_t words;
   std::uint32_t columns;
@@ -89,12 +89,12 @@ struct SumCells {
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     const int base = place_window(group);
-    std::uint32_t* words = local_array<std::uint32_t>(group);
+    std::uint32_t* words = shared_array<std::uint32_t>(group);
     stretch.for_each_part(group.index(), [&](std::int64_t part, std::uint32_t begin, std::uint32_t end) {
       const std::uint32_t origin = static_cast<std::uint32_t>(part) * part_cells - totals.first_cell;
       group.barrier();
-      fill_local(group, words, window.words * window.columns, 0);
-      if (window.hashed) fill_local(group, owners(group), window.columns, unclaimed);
+      fill_shared(group, words, window.words * window.columns, 0);
+      if (window.hashed) fill_shared(group, owners(group), window.columns, unclaimed);
       group.barrier();
       for_each_load<(sizeof(Bits) == 4 ? 2 : 1)>(
           group, begin, end,
@@ -114,7 +114,7 @@ struct SumCells {
 
   template <class Group>
   OGIVE_DEVICE std::uint32_t* owners(const Group& group) const {
-    return local_array<std::uint32_t>(group) + window.words * window.columns;
+    return shared_array<std::uint32_t>(group) + window.words * window.columns;
   }
 
   /// The first limb of the window that holds most of a subsample; among equals, the middle one.
@@ -122,8 +122,8 @@ struct SumCells {
   OGIVE_DEVICE int place_window(const Group& group) const {
     const int choices = totals.limb_count - static_cast<int>(window.words) + 1;
     if (choices == 1) return totals.first_limb;
-    std::uint32_t* votes = local_array<std::uint32_t>(group);
-    fill_local(group, votes, LimbWindow::votes, 0);
+    std::uint32_t* votes = shared_array<std::uint32_t>(group);
+    fill_shared(group, votes, LimbWindow::votes, 0);
     group.barrier();
     const std::uint32_t begin = stretch.begin(group.index());
     const std::uint32_t size = stretch.begin(group.index() + 1) - begin;
@@ -133,7 +133,7 @@ struct SumCells {
       for (int lower = 0; !term.is_zero() && lower + Limbs::reach <= static_cast<int>(window.words);
            ++lower) {
         const int choice = term.limb - lower - totals.first_limb;
-        if (choice >= 0 && choice < choices) Group::add_local(votes + choice, 1);
+        if (choice >= 0 && choice < choices) Group::add_shared(votes + choice, 1);
       }
     }
     group.barrier();
@@ -171,7 +171,7 @@ struct SumCells {
         bool local = rows[k] < starts && !terms[k].is_zero();
         if (local && window.hashed) {
           columns[k] = hash_cell(cells[k]) & (window.columns - 1);
-          const std::uint32_t owner = Group::claim_local(owners(group) + columns[k], unclaimed, cells[k]);
+          const std::uint32_t owner = Group::claim_shared(owners(group) + columns[k], unclaimed, cells[k]);
           local = owner == cells[k] || owner == unclaimed;
         }
         if (local) continue;
@@ -191,19 +191,19 @@ struct SumCells {
       OGIVE_UNROLL
       for (int k = 1; k < N; ++k)
         sum[0] = detail::Term{0, sum[0].low + terms[k].low, sum[0].high + terms[k].high, 0};
-      return add_locally(group, base, origin, cells, words, sum);
+      return add_to_window(group, base, origin, cells, words, sum);
     }
-    add_locally(group, base, origin, cells, words, terms);
+    add_to_window(group, base, origin, cells, words, terms);
   }
 
   template <class Group, int N>
-  OGIVE_DEVICE void add_locally(const Group& group, int base, std::uint32_t origin,
-                                const std::uint32_t* cells, const std::uint32_t* words,
-                                const detail::Term (&terms)[N]) const {
+  OGIVE_DEVICE void add_to_window(const Group& group, int base, std::uint32_t origin,
+                                  const std::uint32_t* cells, const std::uint32_t* words,
+                                  const detail::Term (&terms)[N]) const {
     // Returns what the signed word could not hold.
     const auto add_word = [&](std::uint32_t word, std::int64_t value) {
       const std::uint32_t old =
-          Group::add_local(local_array<std::uint32_t>(group) + word, static_cast<std::uint32_t>(value));
+          Group::add_shared(shared_array<std::uint32_t>(group) + word, static_cast<std::uint32_t>(value));
       return (value + (old ^ 0x80000000U)) >> detail::limb_bits;
     };
     std::int64_t carries[N];
@@ -233,7 +233,7 @@ struct SumCells {
   OGIVE_DEVICE void flush(const Group& group, int base, std::uint32_t origin) const {
     const std::uint32_t cells = window.columns / window.copies;
     for (std::uint32_t i = group.item(); i < window.words * cells; i += group.size()) {
-      const std::uint32_t* copies = local_array<std::uint32_t>(group) + i * window.copies;
+      const std::uint32_t* copies = shared_array<std::uint32_t>(group) + i * window.copies;
       std::int64_t value = 0;
       for (std::uint32_t k = 0; k < window.copies; ++k)
         value += static_cast<std::int32_t>(copies[(k + i) & (window.copies - 1)]);

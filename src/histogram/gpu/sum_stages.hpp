@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include "ogive/detail/data_error.hpp"
-#include "ogive/detail/weights.hpp"
-#include "ogive/gpu/cell_stages.hpp"
-#include "ogive/gpu/sum_cells.hpp"
+#include "core/data_error.hpp"
+#include "histogram/gpu/cell_stages.hpp"
+#include "histogram/gpu/sum_cells.hpp"
+#include "histogram/weights.hpp"
 
 namespace ogive::gpu {
 

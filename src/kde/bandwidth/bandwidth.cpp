@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "exact.hpp"
-#include "float_mode.hpp"
-#include "kde/float64_range.hpp"
-#include "text.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
+#include "kde/bandwidth/float64_range.hpp"
+#include "numeric/exact.hpp"
 
 namespace ogive {
 

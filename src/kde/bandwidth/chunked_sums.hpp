@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "exact.hpp"
-#include "kde/moment_stages.hpp"
+#include "kde/bandwidth/stages.hpp"
 #include "kde/workspace.hpp"
+#include "numeric/exact.hpp"
 
 namespace ogive::detail {
 

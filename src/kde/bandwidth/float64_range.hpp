@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "exact.hpp"
+#include "numeric/exact.hpp"
 
 namespace ogive::detail {
 

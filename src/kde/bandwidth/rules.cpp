@@ -2,13 +2,13 @@
 #include <cmath>
 #include <numbers>
 
-#include "float_mode.hpp"
-#include "kde/chunked_sums.hpp"
-#include "kde/sheather_jones.hpp"
-#include "kde/spread.hpp"
-#include "ogive/detail/profiles.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
+#include "kde/bandwidth/chunked_sums.hpp"
+#include "kde/bandwidth/sheather_jones.hpp"
+#include "kde/bandwidth/spread.hpp"
+#include "kde/profiles.hpp"
 #include "ogive/kde_statistics.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 namespace {

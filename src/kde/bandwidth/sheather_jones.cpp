@@ -7,16 +7,16 @@
 // the samples are wound round a circle of thousands of bandwidths, which shrinks as the search descends. The
 // bins are then fine enough however far the tails reach. Lengths are in the samples' standard deviations.
 
-#include "kde/sheather_jones.hpp"
+#include "kde/bandwidth/sheather_jones.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <complex>
 #include <numbers>
 
-#include "kde/moment_stages.hpp"
+#include "core/text.hpp"
+#include "kde/bandwidth/stages.hpp"
 #include "ogive/histogram.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 namespace {

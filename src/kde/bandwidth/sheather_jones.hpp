@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kde/spread.hpp"
+#include "kde/bandwidth/spread.hpp"
 
 namespace ogive::detail {
 

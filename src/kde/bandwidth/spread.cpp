@@ -1,21 +1,21 @@
 // One pass sums products about a guess at the mean, and the first moments correct them. The pass is repeated
 // with a better guess if that correction would cancel, and in other units if a square left float64's range.
 
-#include "kde/spread.hpp"
+#include "kde/bandwidth/spread.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
-#include "float_mode.hpp"
-#include "kde/chunked_sums.hpp"
-#include "kde/float64_range.hpp"
+#include "core/float_mode.hpp"
+#include "core/text.hpp"
+#include "kde/bandwidth/chunked_sums.hpp"
+#include "kde/bandwidth/float64_range.hpp"
 #include "kde/split.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/kde_statistics.hpp"
-#include "text.hpp"
 
 namespace ogive::detail {
 namespace {

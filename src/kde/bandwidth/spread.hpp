@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "exact.hpp"
 #include "kde/arguments.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/bandwidth.hpp"
 
 namespace ogive::detail {

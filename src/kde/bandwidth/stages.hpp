@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <variant>
 
-#include "ogive/detail/whitening.hpp"
+#include "kde/whitening.hpp"
 
 namespace ogive::detail {
 

@@ -5,11 +5,11 @@
 #include <cstring>
 #include <vector>
 
-#include "cpu/stages.hpp"
+#include "kde/cpu/stages.hpp"
 #include "kde/point_stages.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_point_stages.cpp"
+#define HWY_TARGET_INCLUDE "kde/cpu/simd_point_stages.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

@@ -10,8 +10,8 @@
 
 #include <hwy/highway.h>
 
-#include "ogive/detail/cosine.hpp"
-#include "ogive/detail/exp2.hpp"
+#include "numeric/cosine.hpp"
+#include "numeric/exp2.hpp"
 #include "ogive/kernel.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "cpu/operations.hpp"
+#include "kde/cpu/operations.hpp"
 
 namespace ogive::cpu {
 

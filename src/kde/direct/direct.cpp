@@ -1,4 +1,4 @@
-#include "kde/direct.hpp"
+#include "kde/direct/direct.hpp"
 
 #include <algorithm>
 #include <cmath>

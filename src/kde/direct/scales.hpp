@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "backend.hpp"
-#include "ogive/detail/floats.hpp"
+#include "kde/direct/job.hpp"
+#include "numeric/floats.hpp"
 
 namespace ogive::detail {
 

@@ -1,6 +1,6 @@
 #include "kde/point_stages.hpp"
 
-#include "gpu/stages.hpp"
+#include "kde/gpu/stages.hpp"
 
 namespace ogive::gpu {
 

@@ -2,7 +2,7 @@
 
 // Runs the stages of kde/workspace.hpp that are their own kernels.
 
-#include "gpu/operations.hpp"
+#include "kde/gpu/operations.hpp"
 
 namespace ogive::gpu {
 

@@ -2,7 +2,7 @@
 
 // What the planner of grids takes each step of a KDE to cost.
 
-#include "kde/grid_plan.hpp"
+#include "kde/grid/plan.hpp"
 
 namespace ogive::detail {
 

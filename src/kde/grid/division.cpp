@@ -1,10 +1,10 @@
-#include "kde/grid_division.hpp"
+#include "kde/grid/division.hpp"
 
 #include <algorithm>
 #include <span>
 
-#include "kde/direct.hpp"
-#include "kde/grid_costs.hpp"
+#include "kde/direct/direct.hpp"
+#include "kde/grid/costs.hpp"
 
 namespace ogive::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kde/grid_plan.hpp"
+#include "kde/grid/plan.hpp"
 
 namespace ogive::detail {
 

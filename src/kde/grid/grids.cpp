@@ -2,13 +2,13 @@
 // spline_kernel.hpp. So a sum in d dimensions is off by at most (1 + c)^d - 1 times the peak. Three smaller
 // errors have shares of their own below.
 
-#include "kde/grids.hpp"
+#include "kde/grid/grids.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
-#include "kde/grid_plan.hpp"
+#include "kde/grid/plan.hpp"
 #include "ogive/range.hpp"
 
 namespace ogive::detail {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "kde/cloud.hpp"
 #include "kde/workspace.hpp"
-#include "ogive/detail/cloud.hpp"
 
 namespace ogive::detail {
 

@@ -1,13 +1,13 @@
 // From the leaves of a Division up, each part takes the cheapest of: a grid on all its space, a grid on the
 // space that the subsample fills, its halves' choices, or none.
 
-#include "kde/grid_plan.hpp"
+#include "kde/grid/plan.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "kde/grid_costs.hpp"
-#include "kde/grid_division.hpp"
+#include "kde/grid/costs.hpp"
+#include "kde/grid/division.hpp"
 
 namespace ogive::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "kde/grid_stages.hpp"
-#include "kde/spline_kernel.hpp"
+#include "kde/grid/spline_kernel.hpp"
+#include "kde/grid/stages.hpp"
 #include "kde/workspace.hpp"
 
 namespace ogive::detail {

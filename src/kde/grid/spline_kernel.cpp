@@ -1,4 +1,4 @@
-#include "kde/spline_kernel.hpp"
+#include "kde/grid/spline_kernel.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "kde/grid_stages.hpp"
+#include "kde/grid/stages.hpp"
 
 namespace ogive::detail {
 namespace {

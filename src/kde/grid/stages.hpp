@@ -8,7 +8,7 @@
 #include <variant>
 
 #include "kde/box.hpp"
-#include "ogive/detail/cloud.hpp"
+#include "kde/cloud.hpp"
 
 namespace ogive::detail {
 

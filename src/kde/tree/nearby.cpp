@@ -1,4 +1,4 @@
-#include "kde/nearby.hpp"
+#include "kde/tree/nearby.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "kde/direct.hpp"
-#include "kde/tree_stages.hpp"
+#include "kde/direct/direct.hpp"
+#include "kde/tree/stages.hpp"
 
 namespace ogive::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "kde/cloud.hpp"
 #include "kde/workspace.hpp"
-#include "ogive/detail/cloud.hpp"
 #include "ogive/kernel.hpp"
 
 namespace ogive::detail {

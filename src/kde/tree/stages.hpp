@@ -2,9 +2,9 @@
 
 #include <variant>
 
-#include "kde/subset_stages.hpp"
-#include "kde/tree.hpp"
-#include "kde/tree_walk.hpp"
+#include "kde/tree/subset_stages.hpp"
+#include "kde/tree/tree.hpp"
+#include "kde/tree/walk.hpp"
 
 namespace ogive::detail {
 

@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "ogive/detail/cloud.hpp"
-#include "ogive/detail/profiles.hpp"
+#include "kde/cloud.hpp"
+#include "kde/profiles.hpp"
 
 namespace ogive::detail {
 

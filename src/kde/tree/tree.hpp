@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "kde/subset_stages.hpp"
+#include "kde/tree/subset_stages.hpp"
 
 namespace ogive::detail {
 

@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <numbers>
 
-#include "kde/tree.hpp"
-#include "ogive/detail/cosine.hpp"
-#include "ogive/detail/profiles.hpp"
+#include "kde/profiles.hpp"
+#include "kde/tree/tree.hpp"
+#include "numeric/cosine.hpp"
 
 namespace ogive::detail {
 

@@ -1,9 +1,12 @@
 #include <array>
 
-#include "cpu/operations.hpp"
-#include "layout.hpp"
+#include "core/layout.hpp"
+#include "core/text.hpp"
+#include "difference/cpu/operations.hpp"
+#include "histogram/cpu/operations.hpp"
+#include "kde/cpu/operations.hpp"
 #include "ogive/queue.hpp"
-#include "text.hpp"
+#include "runtime/cpu/resources.hpp"
 
 namespace ogive {
 namespace cpu {
@@ -39,7 +42,8 @@ class CpuBackend final : public detail::Backend {
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     const Resources resources = start(after);
     const auto tally = [&](const detail::HistogramJob& planned) {
-      planned.weighing ? cpu::sum(planned, *planned.weighing, resources) : cpu::count(planned, resources);
+      planned.weight_source ? cpu::sum(planned, *planned.weight_source, resources)
+                            : cpu::count(planned, resources);
     };
     if (const std::optional<detail::GivenEdges>& given = job.axes[0].given) {
       detail::HistogramJob planned = job;

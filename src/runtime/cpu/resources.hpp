@@ -5,8 +5,10 @@
 #include <memory>
 #include <new>
 
-#include "backend.hpp"
-#include "cpu/thread_pool.hpp"
+#include "core/tuning.hpp"
+#include "ogive/detail/portable.hpp"
+#include "runtime/cpu/simd.hpp"
+#include "runtime/cpu/thread_pool.hpp"
 
 namespace ogive::cpu {
 
@@ -26,7 +28,7 @@ struct Resources {
 
 /// Memory that starts on a cache line.
 inline std::shared_ptr<void> allocate_lines(std::size_t bytes) {
-  static constexpr std::align_val_t line{64};
+  static constexpr std::align_val_t line{cache_line_bytes};
   return {::operator new(bytes, line), [](void* memory) { ::operator delete(memory, line); }};
 }
 
@@ -60,17 +62,5 @@ void for_each_piece(std::int64_t first, std::int64_t count, int workers, Visit v
     visit(first + pieces.begin(piece), first + pieces.end(piece), worker);
   });
 }
-
-void count(const detail::HistogramJob& job, const Resources& resources);
-void sum(const detail::HistogramJob& job, const detail::Weighing& weighing, const Resources& resources);
-detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resources);
-void digitize(const detail::DigitizeJob& job, const Resources& resources);
-void kde(const detail::KdeJob& job, const Resources& resources);
-void adjacent_difference(const detail::DifferenceJob& job, const Resources& resources);
-void subtract(const detail::SubtractJob& job, const Resources& resources);
-void run(const detail::PointStage& stage, const Resources& resources);
-void run(const detail::MomentStage& stage, const Resources& resources);
-void run(const detail::GridStage& stage, const Resources& resources);
-void run(const detail::TreeStage& stage, const Resources& resources);
 
 }  // namespace ogive::cpu

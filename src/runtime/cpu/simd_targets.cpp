@@ -1,6 +1,6 @@
 #include <hwy/highway.h>
 
-#include "cpu/simd.hpp"
+#include "runtime/cpu/simd.hpp"
 
 namespace ogive::cpu {
 namespace {

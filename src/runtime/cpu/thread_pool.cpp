@@ -1,4 +1,4 @@
-#include "cpu/thread_pool.hpp"
+#include "runtime/cpu/thread_pool.hpp"
 
 #include <pthread.h>
 #include <sched.h>
@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "interrupt.hpp"
+#include "core/interrupt.hpp"
 
 namespace ogive::cpu {
 namespace {

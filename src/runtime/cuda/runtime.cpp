@@ -8,9 +8,9 @@
 #include <map>
 #include <mutex>
 
-#include "gpu/operations.hpp"
-#include "gpu/signal_state.hpp"
-#include "text.hpp"
+#include "core/text.hpp"
+#include "runtime/gpu/backend.hpp"
+#include "runtime/gpu/signal_state.hpp"
 #include OGIVE_RT_HEADER
 
 #ifndef __HIPCC__
@@ -183,7 +183,7 @@ Context make_context(int index) {
     return static_cast<std::uint32_t>(value);
   };
   Context context{index,
-                  {attribute(OGIVE_RT_UNITS_ATTRIBUTE), 1024, attribute(OGIVE_RT_LOCAL_BYTES_ATTRIBUTE)}};
+                  {attribute(OGIVE_RT_UNITS_ATTRIBUTE), 1024, attribute(OGIVE_RT_SHARED_BYTES_ATTRIBUTE)}};
   check(OGIVE_RT(StreamCreateWithFlags)(&context.side_stream, OGIVE_RT(StreamNonBlocking)),
         "creating a stream");
   if (attribute(OGIVE_RT_POOLS_ATTRIBUTE) != 0) context.pool = make_pool(index);

@@ -8,11 +8,11 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/tuning.hpp"
 #include "ogive/array_view.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/event.hpp"
 #include "ogive/gpu/cuda_group.hpp"
-#include "tuning.hpp"
 
 namespace ogive::gpu {
 
@@ -106,7 +106,7 @@ class Steps {
 
   template <class Kernel>
   void launch(Grid grid, const Kernel& kernel) {
-    check(gpu::launch(stream_.native_, grid, kernel, stream_.limits().local_bytes), "launching a kernel");
+    check(gpu::launch(stream_.native_, grid, kernel, stream_.limits().shared_bytes), "launching a kernel");
   }
 
   void wait();

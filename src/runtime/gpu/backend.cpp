@@ -1,6 +1,9 @@
 #include <utility>
 
-#include "gpu/operations.hpp"
+#include "difference/gpu/operations.hpp"
+#include "histogram/gpu/operations.hpp"
+#include "kde/gpu/operations.hpp"
+#include "runtime/gpu/backend.hpp"
 
 namespace ogive::gpu {
 namespace {

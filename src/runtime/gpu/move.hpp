@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "ogive/detail/elements.hpp"
+#include "numeric/elements.hpp"
 #include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {

@@ -1,4 +1,4 @@
-#include "gpu/submission.hpp"
+#include "runtime/gpu/submission.hpp"
 
 #include <chrono>
 #include <deque>
@@ -6,11 +6,11 @@
 #include <thread>
 #include <utility>
 
-#include "gpu/signal_state.hpp"
-#include "interrupt.hpp"
-#include "ogive/gpu/move.hpp"
-#include "storage.hpp"
-#include "text.hpp"
+#include "core/interrupt.hpp"
+#include "core/storage.hpp"
+#include "core/text.hpp"
+#include "runtime/gpu/move.hpp"
+#include "runtime/gpu/signal_state.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -122,7 +122,7 @@ Operand Submission::in_order(const ArrayView& array) {
   return operand({detail::in_order(array), &array});
 }
 
-Operand Submission::operand(const detail::Walked& array) {
+Operand Submission::operand(const detail::FlatArray& array) {
   hold(array.array->owner());
   return {array.elements, array.array->device() == Device{}};
 }

@@ -14,10 +14,10 @@
 #include <memory>
 #include <vector>
 
-#include "backend.hpp"
-#include "layout.hpp"
-#include "ogive/gpu/sample_stream.hpp"
+#include "core/backend.hpp"
+#include "core/layout.hpp"
 #include "runtime.hpp"
+#include "runtime/gpu/sample_stream.hpp"
 
 namespace ogive::gpu {
 
@@ -44,7 +44,7 @@ class Submission {
 
   void hold(std::shared_ptr<const void> owner);
   Operand in_order(const ArrayView& array);
-  Operand operand(const detail::Walked& array);
+  Operand operand(const detail::FlatArray& array);
 
   /// Refuses float64 work, for the argument `label`, on a device that has none.
   void require_float64(const char* label) const;
@@ -82,7 +82,7 @@ class Submission {
     return grid_for(count, size, size);
   }
 
-  /// A grid that fills the device once, with local memory to `reduce` values of that size.
+  /// A grid that fills the device once, with shared memory to `reduce` values of that size.
   Grid grid_to_reduce(std::int64_t count, std::uint32_t value_bytes) const;
 
   /// The terms of one coordinate that keep the device busy for under a second, even where float64 is slow.

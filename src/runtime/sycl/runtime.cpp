@@ -4,9 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "gpu/operations.hpp"
-#include "gpu/signal_state.hpp"
 #include "ogive/sycl.hpp"
+#include "runtime/gpu/backend.hpp"
+#include "runtime/gpu/signal_state.hpp"
 
 namespace ogive::gpu {
 
@@ -20,7 +20,7 @@ struct Context {
 namespace {
 
 /// A CPU device offers more than is quick there, and no kernel gains from more than this on a GPU.
-constexpr std::uint64_t max_local_bytes = std::uint64_t{256} << 10U;
+constexpr std::uint64_t max_shared_bytes = std::uint64_t{256} << 10U;
 
 std::vector<sycl::device> all_devices() {
   try {
@@ -46,7 +46,7 @@ detail::Limits limits_of(const sycl::device& device) {
       device.get_info<info::max_compute_units>(),
       static_cast<std::uint32_t>(std::min<std::size_t>(device.get_info<info::max_work_group_size>(), 1024)),
       static_cast<std::uint32_t>(
-          std::min<std::uint64_t>(device.get_info<info::local_mem_size>(), max_local_bytes)),
+          std::min<std::uint64_t>(device.get_info<info::local_mem_size>(), max_shared_bytes)),
       device.has(sycl::aspect::fp64), device.is_cpu()};
 }
 

@@ -6,12 +6,12 @@
 #include <memory>
 #include <vector>
 
+#include "core/text.hpp"
+#include "core/tuning.hpp"
 #include "ogive/array_view.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/event.hpp"
 #include "ogive/gpu/sycl_group.hpp"
-#include "text.hpp"
-#include "tuning.hpp"
 
 namespace ogive::gpu {
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "bin_rules/order_statistics.hpp"
+#include "axis/rules/order_statistics.hpp"
 #include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/denormals.hpp"

@@ -7,9 +7,9 @@
 #include <complex>
 #include <random>
 
-#include "backend.hpp"
+#include "core/backend.hpp"
 #include "ogive/ogive.hpp"
-#include "support/ration.hpp"
+#include "support/allocation_limit.hpp"
 
 namespace ogive::test {
 namespace {
@@ -41,9 +41,9 @@ void expect_all_or_nothing(const State& before, Change change) {
       State state = before;
       bool done = false;
       {
-        const Ration ration(allowed);
+        const AllocationLimit limit(allowed);
         done = succeeds([&] { change(state); });
-        ran_out = Ration::ran_out();
+        ran_out = AllocationLimit::ran_out();
       }
       if (!done) {
         ++failures;
@@ -89,7 +89,7 @@ INSTANTIATE_TEST_SUITE_P(Threads, OutOfMemory, testing::Values(1, 3));
 
 TEST_P(OutOfMemory, CountsAreAllOrNothing) {
   tuning().batch_samples = 1000;
-  for (const auto counters : {detail::Counters::local, detail::Counters::global}) {
+  for (const auto counters : {detail::Counters::privatised, detail::Counters::global}) {
     tuning().counters = counters;
     for (const bool adds : {false, true}) {
       const auto plain = [&](auto& out) { histogram(queue, x, axis(), out, {.accumulate = adds}); };

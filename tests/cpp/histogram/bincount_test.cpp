@@ -36,7 +36,7 @@ TEST_P(Bincount, EveryIntegerTypeCountsEachValueBelowTheLength) {
 
 TEST_P(Bincount, ValuesBeyondTheWindowsOfPackedCountersAreCountedOnce) {
   tuning().counters = detail::Counters::packed;
-  tuning().limits.local_bytes = 16384;
+  tuning().limits.shared_bytes = 16384;
   Random random(4);
   Column x = random_uniform(int32, 50003, -9, 70009, random);
   x.bits.insert(x.bits.end(), 9000, 69999);

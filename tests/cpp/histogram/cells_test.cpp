@@ -72,7 +72,7 @@ TEST_P(Cells, TwoDimensionsAgreeUnderEveryStrategy) {
                             {Axis::even(bins, 0, 100), uneven(bins + 1)}};
       const Column expected = expected_totals(problem);
       for (const Counters counters :
-           {Counters::local, Counters::packed, Counters::global, Counters::partitioned}) {
+           {Counters::privatised, Counters::packed, Counters::global, Counters::partitioned}) {
         tuning().counters = counters;
         ASSERT_TRUE(same(run(queue(), problem, {}, poison(int64, expected.size())), expected)) << bins;
       }
@@ -82,7 +82,7 @@ TEST_P(Cells, TwoDimensionsAgreeUnderEveryStrategy) {
 
 TEST_P(Cells, TwoEvenAxesCountStretchesOfTiesAndOfEdges) {
   Random random(11);
-  tuning().counters = Counters::local;
+  tuning().counters = Counters::privatised;
   for (const DType dtype : {float32, float64}) {
     for (const std::int64_t size : {63, 130, 50021}) {
       Problem problem{{mostly_inside(dtype, size, random), mostly_inside(dtype, size, random)},

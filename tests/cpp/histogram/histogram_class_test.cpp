@@ -199,10 +199,10 @@ TEST_P(HistogramClass, ThreadsFillOneObject) {
     for (int i = 0; i < 20; ++i) histogram.fill(samples.view(), options);
   };
   std::thread counting(fill, FillOptions{});
-  std::thread weighing(fill, FillOptions{.weights = samples.view()});
+  std::thread weight_source(fill, FillOptions{.weights = samples.view()});
   fill({});
   counting.join();
-  weighing.join();
+  weight_source.join();
   EXPECT_EQ(histogram.values(), Doubles{50000});
   EXPECT_EQ(histogram.variances(), Doubles{45000});
 }

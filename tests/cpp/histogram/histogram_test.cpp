@@ -131,7 +131,7 @@ TEST_P(Counting, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
                    std::vector<std::uint64_t>(dtype == DType::boolean ? 2 : 1U << (8 * size_of(dtype)))};
     std::iota(samples.bits.begin(), samples.bits.end(), 0);
     for (const Axis& axis : {Axis::even(777, -30000.5, 50000), log_axis(100, 1e-7, 6e4)}) {
-      for (const Counters counters : {Counters::local, Counters::packed, Counters::global}) {
+      for (const Counters counters : {Counters::privatised, Counters::packed, Counters::global}) {
         tuning().counters = counters;
         ASSERT_TRUE(counts_match(queue(), samples, axis)) << " strategy " << static_cast<int>(counters);
       }
@@ -139,9 +139,9 @@ TEST_P(Counting, EveryValueOfTheNarrowTypesIsCountedByEveryStrategy) {
   }
 }
 
-TEST_P(Counting, BinsBeyondLocalMemoryAreCountedInBuckets) {
+TEST_P(Counting, BinsBeyondSharedMemoryAreCountedInBuckets) {
   tuning().counters = Counters::partitioned;
-  tuning().limits.local_bytes = 1024;
+  tuning().limits.shared_bytes = 1024;
   tuning().partition_bytes = 3000;
   Random random(10);
   std::vector<Axis> axes = awkward_axes();
@@ -160,7 +160,7 @@ TEST_P(Counting, EveryStrategyCountsEveryWideType) {
     for (const DType dtype : {DType::int32, DType::uint64, DType::float32, DType::float64}) {
       const Column samples =
           joined(on_and_beside(axis, dtype), random_uniform(dtype, 40000, -1e3, 1e5, random));
-      for (const Counters counters : {Counters::local, Counters::packed, Counters::global}) {
+      for (const Counters counters : {Counters::privatised, Counters::packed, Counters::global}) {
         tuning().counters = counters;
         ASSERT_TRUE(counts_match(queue(), samples, axis)) << " strategy " << static_cast<int>(counters);
       }
@@ -215,7 +215,7 @@ TEST_P(Counting, ManyBinsAreCountedExactly) {
     ASSERT_TRUE(counts_match(queue(), samples, axis)) << " with " << axis.bins() << " bins";
     tuning().counters = Counters::partitioned;
     ASSERT_TRUE(counts_match(queue(), samples, axis)) << " with " << axis.bins() << " bins in buckets";
-    tuning().counters = axis.bins() < 100000 ? Counters::packed : Counters::local;
+    tuning().counters = axis.bins() < 100000 ? Counters::packed : Counters::privatised;
     ASSERT_TRUE(counts_match(queue(), samples, axis)) << " with " << axis.bins() << " bins";
     tuning().counters.reset();
   }

@@ -106,7 +106,7 @@ TEST_P(Weights, AnySpreadOfExponentsIsExactUnderEveryStrategy) {
        {std::tuple{float32, 0, 0}, {float32, -160, 110}, {float64, -30, 30}, {float64, -1090, 1000}}) {
     const Problem problem = weighted(spread(dtype, 40000, lowest, highest, random), 20, random, dtype);
     const Column expected = expected_totals(problem);
-    for (const Counters counters : {Counters::local, Counters::global}) {
+    for (const Counters counters : {Counters::privatised, Counters::global}) {
       tuning().counters = counters;
       ASSERT_TRUE(same(run(queue(), problem, {}, poison(dtype, 20)), expected)) << highest;
     }

@@ -1,4 +1,4 @@
-#include "kde/grids.hpp"
+#include "kde/grid/grids.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "kde/nearby.hpp"
+#include "kde/tree/nearby.hpp"
 
 #include <algorithm>
 #include <cmath>

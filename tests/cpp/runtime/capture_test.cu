@@ -1,8 +1,8 @@
 // Stream capture on a real GPU. cuda/runtime_test.cpp has the same rules on a stand-in runtime.
 
-#include "cuda/entry_points.hpp"
 #include "generic/fixtures.hpp"
 #include "generic/on_stream.cuh"
+#include "runtime/entry_points.hpp"
 #include "support/refusals.hpp"
 
 namespace ogive::test {

@@ -1,4 +1,4 @@
-#include "cuda/fake_runtime.hpp"
+#include "runtime/fake_runtime.hpp"
 
 #include <cuda.h>
 

@@ -2,11 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include "backend.hpp"
-#include "cuda/entry_points.hpp"
-#include "cuda/fake_runtime.hpp"
+#include "core/backend.hpp"
 #include "ogive/cuda.hpp"
 #include "ogive/detail/services.hpp"
+#include "runtime/entry_points.hpp"
+#include "runtime/fake_runtime.hpp"
 #include "support/refusals.hpp"
 
 extern "C" const ogive::detail::BackendModule* ogive_backend_module();

@@ -1,4 +1,4 @@
-#include "support/ration.hpp"
+#include "support/allocation_limit.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -32,15 +32,15 @@ void give_back(void* memory) noexcept {
 
 namespace ogive::test {
 
-Ration::Ration(std::int64_t allocations) {
+AllocationLimit::AllocationLimit(std::int64_t allocations) {
   left = allocations;
 }
 
-Ration::~Ration() {
+AllocationLimit::~AllocationLimit() {
   left = INT64_MAX;
 }
 
-bool Ration::ran_out() {
+bool AllocationLimit::ran_out() {
   return left < 0;
 }
 

@@ -1,18 +1,18 @@
 #pragma once
 
-// A program that links ration.cpp has an operator new that counts, and that can be made to fail.
+// A program that links allocation_limit.cpp has an operator new that counts, and that can be made to fail.
 
 #include <cstdint>
 
 namespace ogive::test {
 
 /// While one exists, all threads together may allocate so many times, and every later attempt fails.
-class Ration {
+class AllocationLimit {
  public:
-  explicit Ration(std::int64_t allocations);
-  Ration(const Ration&) = delete;
-  Ration& operator=(const Ration&) = delete;
-  ~Ration();
+  explicit AllocationLimit(std::int64_t allocations);
+  AllocationLimit(const AllocationLimit&) = delete;
+  AllocationLimit& operator=(const AllocationLimit&) = delete;
+  ~AllocationLimit();
 
   /// Whether any attempt has failed.
   static bool ran_out();

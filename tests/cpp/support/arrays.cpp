@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "text.hpp"
+#include "core/text.hpp"
 
 namespace ogive::test {
 namespace {

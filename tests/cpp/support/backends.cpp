@@ -1,6 +1,6 @@
 #include "support/backends.hpp"
 
-#include "cpu/simd.hpp"
+#include "runtime/cpu/simd.hpp"
 
 namespace ogive::test {
 
@@ -31,9 +31,9 @@ void OnEveryBackend::SetUp() {
     GTEST_SKIP() << error.what();
   }
   if (variant == "desktop")
-    tuning().limits = {.compute_units = 12, .group_size = 1024, .local_bytes = 48 * 1024};
+    tuning().limits = {.compute_units = 12, .group_size = 1024, .shared_bytes = 48 * 1024};
   if (variant == "small") {
-    tuning().limits = {.compute_units = 3, .group_size = 64, .local_bytes = 16 * 1024};
+    tuning().limits = {.compute_units = 3, .group_size = 64, .shared_bytes = 16 * 1024};
     tuning().kernel_group_limit = 32;
     tuning().block_bytes = 40000;
     tuning().batch_samples = 30001;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "backend.hpp"
+#include "core/backend.hpp"
 #include "ogive/ogive.hpp"
 #include "support/refusals.hpp"
 

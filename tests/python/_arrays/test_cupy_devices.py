@@ -12,7 +12,7 @@ import pytest
 from calls_on_a_device import CALLS, VALUES, flattened
 
 import ogive
-from ogive import _libraries
+from ogive._arrays import libraries
 from ogive._core import ArrayView, Queue
 
 HOME = 1  # where the arrays lie; the current device is 0
@@ -99,8 +99,8 @@ def fake_cupy(runtime):
 
 
 def forget_libraries():
-    _libraries.library_of.cache_clear()
-    _libraries._instance.cache_clear()
+    libraries.library_of.cache_clear()
+    libraries._instance.cache_clear()
 
 
 @pytest.fixture
@@ -117,8 +117,8 @@ def runtime(monkeypatch):
 
     runtime = Runtime()
     monkeypatch.setitem(sys.modules, "cupy", fake_cupy(runtime))
-    monkeypatch.setattr(_libraries.cupy, "ArrayView", types.SimpleNamespace(of_pointer=view_on_cpu))
-    monkeypatch.setattr(_libraries.cupy, "queue_on", queue_on_cpu)
+    monkeypatch.setattr(libraries.cupy, "ArrayView", types.SimpleNamespace(of_pointer=view_on_cpu))
+    monkeypatch.setattr(libraries.cupy, "queue_on", queue_on_cpu)
     forget_libraries()
     yield runtime
     forget_libraries()
@@ -139,7 +139,7 @@ def test_an_array_on_another_gpu_is_worked_on_there(runtime, prepare):
 
 def test_the_queue_is_the_current_stream_of_the_arrays_own_gpu(runtime):
     x = put(VALUES)
-    assert _libraries.library_of(type(x)).queue(x, 0).device == "cpu"  # queue_on_cpu checks what was asked
+    assert libraries.library_of(type(x)).queue(x, 0).device == "cpu"  # queue_on_cpu checks what was asked
 
 
 @pytest.mark.parametrize("prepare", CALLS.values(), ids=CALLS)

@@ -17,7 +17,7 @@ import pytest
 pytest.importorskip("duckdb")
 
 OGIVE = [sys.executable, "-m", "ogive"]
-MANUAL = pathlib.Path(__file__).parents[2] / "docs" / "command-line.md"
+MANUAL = pathlib.Path(__file__).parents[3] / "docs" / "command-line.md"
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 

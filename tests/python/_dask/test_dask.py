@@ -35,7 +35,9 @@ def test_the_device_is_opened_by_the_tasks_alone(call):
 def test_the_device_and_threads_reach_the_chunks(call, device, monkeypatch):
     x, opened = da.arange(9.0, chunks=4), set()
     expected, result = computed(call(x)), call(x, device=device, threads=3)
-    monkeypatch.setattr(ogive._call, "Queue", lambda *given: opened.add(given) or ogive.core.Queue(*given))
+    monkeypatch.setattr(
+        ogive._arrays.call, "Queue", lambda *given: opened.add(given) or ogive.core.Queue(*given)
+    )
     np.testing.assert_allclose(computed(result), expected, 1e-3)
     assert (device, 0, 3) in opened
 

@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as arrays
 from oracle import assert_same
 
 import ogive
-from ogive import _diff_parts
+from ogive._difference import diff as _diff_parts
 
 DTYPES = ["?", "i1", "u2", ">i4", "i8", "u8", "f2", "f4", ">f8", "c8", ">c16", "M8[s]", ">m8[ms]"]
 

@@ -44,7 +44,7 @@ def one_bin(**options):
 
 
 def test_the_examples_give_what_the_page_shows():
-    page = pathlib.Path(__file__).parents[2] / "docs/histogram-class.md"
+    page = pathlib.Path(__file__).parents[3] / "docs/histogram-class.md"
     failed, attempted = doctest.testfile(str(page), module_relative=False)
     assert attempted > 0
     assert failed == 0

@@ -130,7 +130,7 @@ def test_without_matplotlib_the_preview_works_and_plot_says_what_to_install():
 
 
 def test_the_example_draws_the_picture_of_the_readme(tmp_path):
-    root, read = pathlib.Path(__file__).parents[2], pytest.importorskip("matplotlib.image").imread
+    root, read = pathlib.Path(__file__).parents[3], pytest.importorskip("matplotlib.image").imread
     runpy.run_path(root / "examples/plot.py")["main"](tmp_path / "plot.png")
     assert read(tmp_path / "plot.png").shape == read(root / "docs/plot.png").shape
 

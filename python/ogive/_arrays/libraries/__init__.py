@@ -5,17 +5,17 @@ import operator
 import sys
 from typing import Any
 
-from ogive._libraries.arrow import Arrow, has_arrow_interface
-from ogive._libraries.base import Library
-from ogive._libraries.containers import Lists, Wrapped
-from ogive._libraries.cupy import CuPy
-from ogive._libraries.exchanged import DeviceArray, Exchanged
-from ogive._libraries.jax import Jax
-from ogive._libraries.numpy import NumPy, is_masked_array
-from ogive._libraries.pandas import Pandas
-from ogive._libraries.torch import Torch
-from ogive._libraries.usm import Usm
-from ogive._libraries.wrappers import LISTS, unwrapper_of
+from ogive._arrays.libraries.arrow import Arrow, has_arrow_interface
+from ogive._arrays.libraries.base import Library
+from ogive._arrays.libraries.containers import Lists, Wrapped
+from ogive._arrays.libraries.cupy import CuPy
+from ogive._arrays.libraries.exchanged import DeviceArray, Exchanged
+from ogive._arrays.libraries.jax import Jax
+from ogive._arrays.libraries.numpy import NumPy, is_masked_array
+from ogive._arrays.libraries.pandas import Pandas
+from ogive._arrays.libraries.torch import Torch
+from ogive._arrays.libraries.usm import Usm
+from ogive._arrays.libraries.wrappers import LISTS, unwrapper_of
 
 __all__ = ["DeviceArray", "Library", "as_result", "is_masked_array", "library_of", "namespace_of"]
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._libraries.arrow_interface import Chunk, Field, import_chunks
-from ogive._libraries.tables import Column, Tables, decoded_categories, refuse_column
+from ogive._arrays.libraries.arrow_interface import Chunk, Field, import_chunks
+from ogive._arrays.libraries.tables import Column, Tables, decoded_categories, refuse_column
 
 _STRUCT, _FIXED_SIZE_LIST, _NULL, _DATE32 = "+s", "+w", "n", "tdD"
 _TIME_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._libraries.base import Library
-from ogive._libraries.numpy import NumPy, converted_by_numpy, split_mask
-from ogive._libraries.units import DIMENSIONLESS, find_conversion
-from ogive._libraries.wrappers import contents_of, item_classes
+from ogive._arrays.libraries.base import Library
+from ogive._arrays.libraries.numpy import NumPy, converted_by_numpy, split_mask
+from ogive._arrays.libraries.units import DIMENSIONLESS, find_conversion
+from ogive._arrays.libraries.wrappers import contents_of, item_classes
 
 _PLAIN_ITEMS = (int, float, complex, str, np.generic, type(None))
 

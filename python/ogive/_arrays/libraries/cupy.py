@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._arrays.libraries.base import Library, capture_error, queue_on
 from ogive._core import ArrayView, DType, Queue
-from ogive._libraries.base import Library, capture_error, queue_on
 
 
 class CuPy(Library):

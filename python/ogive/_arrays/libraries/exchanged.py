@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
+from ogive._arrays.dtypes import every_dtype, require_dtype
+from ogive._arrays.libraries.base import Library, queue_on
 from ogive._core import ArrayView, DType, Queue
-from ogive._dtypes import every_dtype, require_dtype
-from ogive._libraries.base import Library, queue_on
 
 #: DLPack's device types: the CPU's own memory, and host memory that CUDA or ROCm has pinned.
 _DLPACK_HOST = (1, 3, 11)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._arrays.libraries.base import Library, queue_on
 from ogive._core import ArrayView, DType, Queue, in_ieee_mode
-from ogive._libraries.base import Library, queue_on
 
 #: By DLPack's device type.
 _DEVICES = {1: "cpu", 2: "cuda:{}", 10: "hip:{}"}

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._arrays.libraries.base import Library
+from ogive._arrays.libraries.dask import refuse_dask
+from ogive._arrays.libraries.exchanged import DeviceArray, from_exchange_protocols
 from ogive._core import ArrayView, DType, Queue
-from ogive._libraries.base import Library
-from ogive._libraries.dask import refuse_dask
-from ogive._libraries.exchanged import DeviceArray, from_exchange_protocols
 
 
 def is_masked_array(array: Any) -> bool:

@@ -4,8 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._libraries.arrow import Arrow
-from ogive._libraries.tables import Column, Tables, decoded_categories, refuse_column
+from ogive._arrays.libraries.arrow import Arrow
+from ogive._arrays.libraries.tables import Column, Tables, decoded_categories, refuse_column
 
 _NAT = np.iinfo(np.int64).min
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._libraries.numpy import NumPy
+from ogive._arrays.libraries.numpy import NumPy
 
 #: Values, and bools that are true at the nulls, or None if there are none. A null's value is arbitrary.
 Column = tuple[NDArray[Any], NDArray[np.bool_] | None]

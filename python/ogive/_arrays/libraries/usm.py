@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
+from ogive._arrays.libraries.base import Library
 from ogive._core import ArrayView, DType, Queue
-from ogive._libraries.base import Library
 
 #: sycl::platform::get_platforms(), which every release of the runtime has.
 _RUNTIME_FUNCTION = "_ZN4sycl3_V18platform13get_platformsEv"

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive._libraries.dask import is_dask_class
-from ogive._libraries.pandas import Pandas
-from ogive._libraries.units import AstropyUnit, PintUnit, Unit, UnytUnit
+from ogive._arrays.libraries.dask import is_dask_class
+from ogive._arrays.libraries.pandas import Pandas
+from ogive._arrays.libraries.units import AstropyUnit, PintUnit, Unit, UnytUnit
 
 #: NumPy's limit on dimensions, which ends the search of a list that contains itself.
 _MAX_DEPTH = 64

@@ -2,13 +2,13 @@
 // rows across the lanes. Only a block's sum is rounded: the chunk's totals keep their low parts. Limited by
 // reading the rows in a few dimensions, and by loads from the first cache in many.
 
-#include "cpu/simd_moments.hpp"
+#include "kde/bandwidth/cpu/simd_moments.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_moments.cpp"
+#define HWY_TARGET_INCLUDE "kde/bandwidth/cpu/simd_moments.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

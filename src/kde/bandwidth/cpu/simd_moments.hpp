@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kde/moment_stages.hpp"
+#include "kde/bandwidth/stages.hpp"
 
 namespace ogive::cpu {
 

@@ -1,9 +1,9 @@
-#include "kde/moment_stages.hpp"
+#include "kde/bandwidth/stages.hpp"
 
 #include <vector>
 
-#include "cpu/simd_moments.hpp"
-#include "cpu/stages.hpp"
+#include "kde/bandwidth/cpu/simd_moments.hpp"
+#include "kde/cpu/stages.hpp"
 
 namespace ogive::cpu {
 namespace {

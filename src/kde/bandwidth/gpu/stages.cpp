@@ -1,6 +1,6 @@
-#include "kde/moment_stages.hpp"
+#include "kde/bandwidth/stages.hpp"
 
-#include "gpu/stages.hpp"
+#include "kde/gpu/stages.hpp"
 
 namespace ogive::gpu {
 

@@ -3,10 +3,11 @@
 
 #include <array>
 
-#include "cpu/simd.hpp"
+#include "kde/direct/cpu/simd_sum.hpp"
+#include "runtime/cpu/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_columns.cpp"
+#define HWY_TARGET_INCLUDE "kde/direct/cpu/simd_columns.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>
@@ -16,7 +17,6 @@ namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr std::size_t prefetch_bytes = 4096;
-constexpr std::size_t line_bytes = 64;
 
 template <class Real>
 bool split_columns(const Real* HWY_RESTRICT points, std::size_t count, std::size_t dimensions, Real factor,
@@ -32,7 +32,7 @@ bool split_columns(const Real* HWY_RESTRICT points, std::size_t count, std::size
   };
   for (; i + lanes <= count; i += lanes) {
     const Real* from = points + i * dimensions;
-    for (std::size_t at = 0; at < lanes * dimensions * sizeof(Real); at += line_bytes)
+    for (std::size_t at = 0; at < lanes * dimensions * sizeof(Real); at += cache_line_bytes)
       __builtin_prefetch(reinterpret_cast<const char*>(from) + at + prefetch_bytes);
     if (dimensions > 4) {
       for (std::size_t j = 0; j < dimensions; ++j) {

@@ -6,18 +6,18 @@
 #include <cmath>
 #include <numbers>
 
-#include "cpu/simd.hpp"
-#include "ogive/detail/exp2.hpp"
-#include "ogive/detail/profiles.hpp"
+#include "kde/direct/cpu/simd_sum.hpp"
+#include "kde/profiles.hpp"
+#include "numeric/exp2.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_kde.cpp"
+#define HWY_TARGET_INCLUDE "kde/direct/cpu/simd_sum.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
-#include "cpu/simd_profiles-inl.hpp"
+#include "kde/cpu/simd_profiles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {

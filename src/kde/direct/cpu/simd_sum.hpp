@@ -1,35 +1,15 @@
 #pragma once
 
-// The Highway kernels. Each is chosen at run time for the best instruction set of this CPU.
+// The Highway kernels of a direct sum.
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <tuple>
-#include <vector>
 
-#include "backend.hpp"
-#include "ogive/detail/locator.hpp"
+#include "numeric/floats.hpp"
+#include "ogive/kernel.hpp"
 
 namespace ogive::cpu {
-
-/// Writes the slot of each of `count` values.
-template <class Value>
-using LocateKernel = void (*)(const detail::Locator<Value>&, const Value* values, std::size_t count,
-                              std::uint32_t* slots);
-using LocateKernels = std::tuple<LocateKernel<float>, LocateKernel<double>, LocateKernel<std::uint32_t>,
-                                 LocateKernel<std::uint64_t>>;
-LocateKernels best_locate_kernels();
-
-/// The range of the keys of `count` samples of `dtype`.
-detail::KeyRange simd_key_range(DType dtype, const void* samples, std::size_t count);
-
-/// out[i] = op(a[i], b[i]) on elements of `dtype`. `out` overlaps neither input.
-void simd_combine(DType dtype, BinaryOp op, const void* a, const void* b, void* out, std::size_t count);
-
-/// The same for an output that the cache cannot hold: it is written without being read first.
-void simd_combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, void* out,
-                            std::size_t count);
 
 /// The terms of one query so far: their sum is `sum * 2^(-rate * nearest)`.
 struct KernelSum {
@@ -85,10 +65,5 @@ struct KdeKernels {
 };
 using AllKdeKernels = std::tuple<KdeKernels<float>, KdeKernels<double>>;
 AllKdeKernels best_kde_kernels();
-
-/// For tests: the instruction sets that were compiled and that this CPU has, best first.
-std::vector<std::string> simd_targets();
-/// For tests: chooses the named one, or the best again for an empty name.
-void use_simd_target(const std::string& name);
 
 }  // namespace ogive::cpu

@@ -7,11 +7,11 @@
 #include <numbers>
 #include <vector>
 
-#include "cpu/kde_weights.hpp"
-#include "cpu/operations.hpp"
-#include "cpu/simd.hpp"
-#include "kde/direct_scales.hpp"
-#include "layout.hpp"
+#include "core/layout.hpp"
+#include "kde/cpu/operations.hpp"
+#include "kde/direct/cpu/simd_sum.hpp"
+#include "kde/direct/cpu/weights.hpp"
+#include "kde/direct/scales.hpp"
 
 namespace ogive::cpu {
 namespace {

@@ -6,9 +6,9 @@
 #include <numeric>
 #include <vector>
 
-#include "cpu/operations.hpp"
-#include "cpu/simd.hpp"
-#include "layout.hpp"
+#include "core/layout.hpp"
+#include "kde/cpu/operations.hpp"
+#include "kde/direct/cpu/simd_sum.hpp"
 
 namespace ogive::cpu {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "ogive/detail/exp2.hpp"
-#include "ogive/detail/floats.hpp"
+#include "numeric/exp2.hpp"
+#include "numeric/floats.hpp"
 #include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
-#include "ogive/detail/data_error.hpp"
-#include "ogive/detail/points.hpp"
-#include "ogive/gpu/scaled_sum.hpp"
+#include "core/data_error.hpp"
+#include "kde/direct/gpu/scaled_sum.hpp"
+#include "numeric/points.hpp"
 #include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {

@@ -1,4 +1,4 @@
-#include "kde/direct_strategy.hpp"
+#include "kde/direct/gpu/strategy.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -23,7 +23,7 @@ KdeStep choose_step(const KdeProblem& problem) {
                                                                                : many_queries_step;
 }
 
-/// A tiling with as many dimensions in local memory as fit, and then as many steps. Its chunk may be zero.
+/// A tiling with as many dimensions in shared memory as fit, and then as many steps. Its chunk may be zero.
 gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t size,
                           std::uint32_t query_lanes, std::uint32_t limit) {
   const std::uint32_t room = limit / problem.real_bytes;
@@ -52,7 +52,7 @@ gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t
 }  // namespace
 
 KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning) {
-  const std::uint32_t limit = std::min(tuning.limits.local_bytes, tuning.kde_local_bytes);
+  const std::uint32_t limit = std::min(tuning.limits.shared_bytes, tuning.kde_shared_bytes);
   const KdeStep step = choose_step(problem);
   KdeStrategy strategy{.step = step};
   const auto needed_lanes =
@@ -84,7 +84,7 @@ KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning) {
 
   const std::uint32_t rows = tiling.chunk * tiling.query_pitch + (tiling.chunk + 1) * tiling.sample_pitch;
   strategy.grid = gpu::grid_for(query_tiles * tiling.parts, 1, size);
-  strategy.grid.local_bytes = std::max(rows, 3 * size) * problem.real_bytes;  // 3 for merging ScaledSums
+  strategy.grid.shared_bytes = std::max(rows, 3 * size) * problem.real_bytes;  // 3 for merging ScaledSums
   return strategy;
 }
 

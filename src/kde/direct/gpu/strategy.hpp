@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "ogive/gpu/kde_sum.hpp"
-#include "tuning.hpp"
+#include "core/tuning.hpp"
+#include "kde/direct/gpu/sum.hpp"
 
 namespace ogive::detail {
 

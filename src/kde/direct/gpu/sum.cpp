@@ -1,11 +1,11 @@
 #include <bit>
 #include <numbers>
 
-#include "gpu/operations.hpp"
-#include "kde/direct_scales.hpp"
-#include "kde/direct_strategy.hpp"
-#include "ogive/gpu/kde_stages.hpp"
-#include "ogive/gpu/kde_sum.hpp"
+#include "kde/direct/gpu/stages.hpp"
+#include "kde/direct/gpu/strategy.hpp"
+#include "kde/direct/gpu/sum.hpp"
+#include "kde/direct/scales.hpp"
+#include "kde/gpu/operations.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -69,7 +69,7 @@ Weighing<Real> weigh(Submission& submission, const ArrayView& given, std::option
   const Points weights = RowReader<Real>(submission, given).on_device(0, given.size());
   Grid grid = submission.grid_over(weights.count);
   grid.groups = std::min({grid.groups, max_weight_groups, 8 * grid.group_size});
-  grid.local_bytes = grid.group_size * sizeof(Weight);
+  grid.shared_bytes = grid.group_size * sizeof(Weight);
   Weight* largest = unit ? nullptr : submission.scratch<Weight>(grid.groups);
   auto* penalties = submission.scratch<Real>(weights.count);
   auto* totals = submission.scratch<Real>(grid.groups);
@@ -180,7 +180,7 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const std::uint32_t size = submission.group_limit<FinishDensity<Real>>();
   const std::uint32_t lanes = std::max(1U, size / std::bit_ceil(detail::ceil_div(strategy.tiling.parts, 8)));
   Grid grid = grid_for(m, lanes, size);
-  grid.local_bytes = size * sizeof(ScaledSum<Real>);
+  grid.shared_bytes = size * sizeof(ScaledSum<Real>);
   submission.launch(
       grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, lanes, weighing.totals, weighing.total_count,
                                 static_cast<Real>(divisor), static_cast<Real>(job.log_norm), job.log,

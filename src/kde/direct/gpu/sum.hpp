@@ -8,10 +8,10 @@
 
 #include <cstdint>
 
-#include "ogive/detail/data_error.hpp"
-#include "ogive/detail/floats.hpp"
-#include "ogive/gpu/kde_terms.hpp"
-#include "ogive/gpu/kde_tiles.hpp"
+#include "core/data_error.hpp"
+#include "kde/direct/gpu/terms.hpp"
+#include "kde/direct/gpu/tiles.hpp"
+#include "numeric/floats.hpp"
 #include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {
@@ -61,7 +61,7 @@ struct KdeSum {
   template <class Group>
   OGIVE_DEVICE void sum_part(const Group& group, std::int64_t first_query, std::int64_t begin,
                              ScaledSum<Real> (&totals)[Queries]) const {
-    Real* query_rows = local_array<Real>(group);
+    Real* query_rows = shared_array<Real>(group);
     Real* sample_rows = query_rows + in.tiling.chunk * in.tiling.query_pitch;
     Real* penalty_row = sample_rows + in.tiling.chunk * in.tiling.sample_pitch;
     const Real* my_queries = query_rows + group.item() % in.tiling.query_lanes * Queries;

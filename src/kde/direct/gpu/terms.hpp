@@ -1,13 +1,13 @@
 #pragma once
 
 // How an item of KdeSum adds up its steps. A term is height * 2^(shift - rate * exponent), with the heights
-// and exponents of src/kde/direct_scales.hpp. When a step's sum is too large the shift is lowered and that
+// and exponents of src/kde/direct/scales.hpp. When a step's sum is too large the shift is lowered and that
 // step alone is redone, so far tails cost no second pass. A NaN distance gives a NaN sum.
 
-#include "ogive/detail/cosine.hpp"
-#include "ogive/detail/floats.hpp"
-#include "ogive/detail/profiles.hpp"
-#include "ogive/gpu/scaled_sum.hpp"
+#include "kde/direct/gpu/scaled_sum.hpp"
+#include "kde/profiles.hpp"
+#include "numeric/cosine.hpp"
+#include "numeric/floats.hpp"
 #include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {

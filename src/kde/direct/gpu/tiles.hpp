@@ -1,11 +1,11 @@
 #pragma once
 
-// What KdeSum reads, and how that comes to lie in local memory.
+// What KdeSum reads, and how that comes to lie in shared memory.
 
 #include <cstdint>
 
-#include "ogive/detail/floats.hpp"
-#include "ogive/gpu/scaled_sum.hpp"
+#include "kde/direct/gpu/scaled_sum.hpp"
+#include "numeric/floats.hpp"
 #include "ogive/gpu/work_group.hpp"
 #include "ogive/kernel.hpp"
 
@@ -20,13 +20,13 @@ struct Matrix {
   std::int64_t column_stride;
 };
 
-/// How a group lays out its work. Local memory has `chunk` rows of query coordinates, `chunk` rows of sample
+/// How a group lays out its work. Shared memory has `chunk` rows of query coordinates, `chunk` rows of sample
 /// coordinates and a row of the samples' penalties.
 struct KdeTiling {
   std::uint32_t query_lanes;  ///< a power of two
   std::uint32_t tile_queries;
   std::uint32_t tile_samples;
-  std::uint32_t chunk;        ///< dimensions in local memory at once
+  std::uint32_t chunk;        ///< dimensions in shared memory at once
   std::uint32_t column_bits;  ///< 2^column_bits items load one point, and that is at least `chunk`
   std::uint32_t query_pitch;
   std::uint32_t sample_pitch;
@@ -54,7 +54,7 @@ struct KdeInputs {
   std::int64_t first_sample;     ///< the number of the first row of `samples`
 };
 
-/// Transposes `count` points into rows of local memory, with zeros past the last one. An item has Depth
+/// Transposes `count` points into rows of shared memory, with zeros past the last one. An item has Depth
 /// loads under way at once. Says whether the values that it loaded are finite.
 template <std::uint32_t Depth, class Group, class Real>
 OGIVE_DEVICE bool load_rows(const Group& group, const KdeInputs<Real>& in, const Matrix<Real>& points,

@@ -2,14 +2,14 @@
 // spline's order are zero. Samples are placed a block at a time, so that their polynomials overlap. Limited
 // by loads and stores of unaligned rows, and on large grids by cache misses.
 
-#include "cpu/simd_grid.hpp"
+#include "kde/grid/cpu/simd_grid.hpp"
 
 #include <algorithm>
 
-#include "cpu/stages.hpp"
+#include "kde/cpu/stages.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_grid.cpp"
+#define HWY_TARGET_INCLUDE "kde/grid/cpu/simd_grid.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

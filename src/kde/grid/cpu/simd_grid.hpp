@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kde/grid_stages.hpp"
+#include "kde/grid/stages.hpp"
 
 namespace ogive::cpu {
 

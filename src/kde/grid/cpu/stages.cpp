@@ -1,12 +1,12 @@
-#include "kde/grid_stages.hpp"
+#include "kde/grid/stages.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <vector>
 
-#include "cpu/simd_grid.hpp"
-#include "cpu/stages.hpp"
+#include "kde/cpu/stages.hpp"
+#include "kde/grid/cpu/simd_grid.hpp"
 
 namespace ogive::cpu {
 namespace {

@@ -1,8 +1,8 @@
-#include "kde/grid_stages.hpp"
+#include "kde/grid/stages.hpp"
 
 #include <bit>
 
-#include "gpu/stages.hpp"
+#include "kde/gpu/stages.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::uint32_t slot_bytes = 12;
 
 }  // namespace
 
-/// Each group keeps some totals in local memory: a slot goes to the first total that asks for it, and the
+/// Each group keeps some totals in shared memory: a slot goes to the first total that asks for it, and the
 /// others add to global memory. A total that many samples share asks early, so ties meet only within a group.
 /// Limited by atomic additions.
 struct SpreadThroughSlots {
@@ -25,7 +25,7 @@ struct SpreadThroughSlots {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    auto* owners = local_array<std::uint32_t>(group);
+    auto* owners = shared_array<std::uint32_t>(group);
     std::uint32_t* lows = owners + slots;
     std::uint32_t* highs = lows + slots;
     for (std::uint32_t slot = group.item(); slot < slots; slot += group.size()) {
@@ -37,11 +37,11 @@ struct SpreadThroughSlots {
       step.spread<Group>(i, [&](std::int64_t index, std::uint64_t amount) {
         const auto total = static_cast<std::uint32_t>(index);
         const std::uint32_t slot = total & (slots - 1);
-        const std::uint32_t owner = Group::claim_local(owners + slot, vacant, total);
+        const std::uint32_t owner = Group::claim_shared(owners + slot, vacant, total);
         if (owner != vacant && owner != total) return Group::add_global(step.totals + total, amount);
         const auto low = static_cast<std::uint32_t>(amount);
-        const std::uint32_t carry = Group::add_local(lows + slot, low) > ~low ? 1 : 0;
-        Group::add_local(highs + slot, static_cast<std::uint32_t>(amount >> 32U) + carry);
+        const std::uint32_t carry = Group::add_shared(lows + slot, low) > ~low ? 1 : 0;
+        Group::add_shared(highs + slot, static_cast<std::uint32_t>(amount >> 32U) + carry);
       });
     });
     group.barrier();
@@ -57,10 +57,10 @@ void run(Submission& submission, const detail::GridStage& stage) {
       [&]<class Step>(const Step& step) {
         if constexpr (std::is_same_v<Step, detail::SpreadSamples>) {
           const detail::Limits& limits = submission.tuning().limits;
-          const std::uint32_t slots = std::bit_floor(std::min(limits.local_bytes / slot_bytes, max_slots));
+          const std::uint32_t slots = std::bit_floor(std::min(limits.shared_bytes / slot_bytes, max_slots));
           Grid grid = submission.grid_over(step.samples.count);
           grid.groups = std::min(grid.groups, limits.compute_units * spread_groups_per_unit);
-          grid.local_bytes = slots * slot_bytes;
+          grid.shared_bytes = slots * slot_bytes;
           submission.launch(grid, SpreadThroughSlots{step, slots});
         } else {
           run_tasks(submission, step);

@@ -2,20 +2,20 @@
 // depths and the least, to which the shift is lowered, and a second sums their terms; a compact kernel needs
 // only one. Limited by the FMA units.
 
-#include "cpu/simd_tree.hpp"
+#include "kde/tree/cpu/simd_tree.hpp"
 
 #include <numbers>
 
-#include "cpu/stages.hpp"
-#include "ogive/detail/exp2.hpp"
+#include "kde/cpu/stages.hpp"
+#include "numeric/exp2.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd_tree.cpp"
+#define HWY_TARGET_INCLUDE "kde/tree/cpu/simd_tree.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>
 
-#include "cpu/simd_profiles-inl.hpp"
+#include "kde/cpu/simd_profiles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {

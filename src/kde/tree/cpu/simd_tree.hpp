@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kde/tree_walk.hpp"
+#include "kde/tree/walk.hpp"
 
 namespace ogive::cpu {
 

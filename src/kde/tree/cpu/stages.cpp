@@ -1,12 +1,12 @@
-#include "kde/tree_stages.hpp"
+#include "kde/tree/stages.hpp"
 
 #include <algorithm>
 #include <array>
 #include <numeric>
 #include <vector>
 
-#include "cpu/simd_tree.hpp"
-#include "cpu/stages.hpp"
+#include "kde/cpu/stages.hpp"
+#include "kde/tree/cpu/simd_tree.hpp"
 
 namespace ogive::cpu {
 namespace {

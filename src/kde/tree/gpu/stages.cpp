@@ -1,7 +1,7 @@
-#include "kde/tree_stages.hpp"
+#include "kde/tree/stages.hpp"
 
-#include "gpu/stages.hpp"
-#include "interrupt.hpp"
+#include "core/interrupt.hpp"
+#include "kde/gpu/stages.hpp"
 
 namespace ogive::gpu {
 namespace {

@@ -1,0 +1,1 @@
+"""The public functions and classes. Each settles units and names, then chooses Dask or arrays in memory."""

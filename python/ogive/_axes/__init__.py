@@ -1,0 +1,1 @@
+"""Axes, and edges for numbers and times."""

@@ -1,0 +1,1 @@
+"""Differences of arrays in memory."""

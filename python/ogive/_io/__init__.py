@@ -1,0 +1,1 @@
+"""Histograms as UHI records and JSON files."""

@@ -1,0 +1,1 @@
+"""Kernel density estimates of arrays in memory."""

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+#include "ogive/binary_op.hpp"
+#include "ogive/dtype.hpp"
+
+namespace ogive::cpu {
+
+/// out[i] = op(a[i], b[i]) on elements of `dtype`. `out` overlaps neither input.
+void simd_combine(DType dtype, BinaryOp op, const void* a, const void* b, void* out, std::size_t count);
+
+/// The same for an output that the cache cannot hold: it is written without being read first.
+void simd_combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, void* out,
+                            std::size_t count);
+
+}  // namespace ogive::cpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "histogram/job.hpp"
+#include "runtime/cpu/resources.hpp"
+
+namespace ogive::cpu {
+
+void count(const detail::HistogramJob& job, const Resources& resources);
+void sum(const detail::HistogramJob& job, const detail::WeightSource& weight_source,
+         const Resources& resources);
+detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resources);
+void digitize(const detail::DigitizeJob& job, const Resources& resources);
+
+}  // namespace ogive::cpu

@@ -1,0 +1,18 @@
+#pragma once
+
+// What the Highway kernels share. Each is chosen at run time for the best instruction set of this CPU.
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace ogive::cpu {
+
+inline constexpr std::size_t cache_line_bytes = 64;
+
+/// For tests: the instruction sets that were compiled and that this CPU has, best first.
+std::vector<std::string> simd_targets();
+/// For tests: chooses the named one, or the best again for an empty name.
+void use_simd_target(const std::string& name);
+
+}  // namespace ogive::cpu
