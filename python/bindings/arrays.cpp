@@ -31,7 +31,7 @@ ArrayView view_of_buffer(nb::handle array, DType dtype, bool swapped) {
   auto owner = owner_of(buffer.release(),
                         [](Py_buffer* ended) { PyBuffer_Release(std::unique_ptr<Py_buffer>(ended).get()); });
   if (facts.itemsize != size_of(dtype))
-    throw UnsupportedType("dtype: expected the width of the array's elements");
+    throw UnsupportedType(Refusal{"dtype", "expected the width of the array's elements"});
   return {facts.buf,
           dtype,
           Shape(facts.shape, facts.shape + facts.ndim),
@@ -60,7 +60,7 @@ DType dtype_of_dlpack(std::string_view argument, nb::dlpack::dtype given) {
   for (int i = 0; i < detail::dtype_count; ++i) {
     if (name(static_cast<DType>(i)) == wanted) return static_cast<DType>(i);
   }
-  detail::refuse<UnsupportedType>(argument, ": expected bools or numbers, found the DLPack type ", wanted);
+  detail::refuse<UnsupportedType>(argument, "bools or numbers", {"the DLPack type ", wanted});
 }
 
 /// Takes over a DLPack capsule of memory on a GPU of kind `kind`.

@@ -7,14 +7,27 @@ namespace {
 
 using namespace nb::literals;
 
+/// Raises a built-in exception that has the parts of the message as attributes, as those of _errors.py do.
+void raise_refusal(nb::handle type, const InvalidArgument& error) {
+  const nb::object raised = type(error.what());
+  if (const Refusal* refusal = error.refusal()) {
+    raised.attr("argument") = refusal->argument;
+    raised.attr("reason") = refusal->reason;
+    raised.attr("expected") = refusal->expected;
+    raised.attr("found") = refusal->found;
+  }
+  PyErr_SetObject(type.ptr(), raised.ptr());
+}
+
 void bind_errors(nb::module_& module) {
   const nb::exception<DeviceError> device_error(module, "DeviceError", PyExc_RuntimeError);
-  // InvalidArgument is a std::invalid_argument, which is a ValueError already.
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {
       std::rethrow_exception(thrown);
     } catch (const UnsupportedType& error) {
-      PyErr_SetString(PyExc_TypeError, error.what());
+      raise_refusal(PyExc_TypeError, error);
+    } catch (const InvalidArgument& error) {
+      raise_refusal(PyExc_ValueError, error);
     } catch (const OutOfDeviceMemory& error) {
       PyErr_SetString(PyExc_MemoryError, error.what());
     } catch (const std::bad_alloc&) {

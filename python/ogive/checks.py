@@ -12,6 +12,7 @@ import numpy as np
 from ogive import _core
 from ogive._arrays.call import Operand, memory_of, output
 from ogive._arrays.dtypes import every_dtype, require_dtype
+from ogive._errors import bad_type
 
 __all__ = [
     "c_contiguous",
@@ -41,7 +42,7 @@ def _same_representation(expected: Any, arrays: Mapping[str, Any]) -> None:
     """NumPy's dtypes also have a byte order and a time unit."""
     for name, array in arrays.items():
         if isinstance(expected, np.dtype) and isinstance(array, np.ndarray) and array.dtype != expected:
-            raise TypeError(f"{name}: expected dtype {expected}, found {array.dtype}")
+            raise bad_type(name, f"dtype {expected}", str(array.dtype))
 
 
 def _queue(queue: _core.Queue | str) -> _core.Queue:

@@ -20,6 +20,7 @@ namespace ogive {
 
 using detail::check_bins;
 using detail::refuse;
+using detail::refuse_because;
 
 namespace {
 
@@ -39,13 +40,13 @@ Axis::Edges read_edges(const ArrayView& view) {
       edges[i] = detail::load<Stored>(element, swapped);
     }
     if constexpr (std::is_floating_point_v<Edge>) {
-      if (std::isnan(edges[i])) refuse("edges: expected numbers, found NaN at index ", i);
+      if (std::isnan(edges[i])) refuse("edges", "numbers", {"NaN at index ", i});
     } else if (dtype == DType::time64 && edges[i] == static_cast<Edge>(INT64_MIN)) {
-      refuse("edges: expected times, found NaT at index ", i);
+      refuse("edges", "times", {"NaT at index ", i});
     }
     if (i > 0 && edges[i] < edges[i - 1]) {
-      refuse("edges: expected values that increase monotonically, found ", edges[i], " after ", edges[i - 1],
-             " at index ", i);
+      refuse("edges", "values that increase monotonically",
+             {edges[i], " after ", edges[i - 1], " at index ", i});
     }
   }
   return edges;
@@ -65,15 +66,15 @@ const DispatchTable<Axis::Edges (*)(const ArrayView&)>& edge_readers() {
 
 void check_range(double lo, double hi) {
   if (!std::isfinite(lo) || !std::isfinite(hi)) {
-    refuse("range: expected finite limits, found [", lo, ", ", hi, "]");
+    refuse("range", "finite limits", {"[", lo, ", ", hi, "]"});
   }
-  if (lo >= hi) refuse("range: expected a minimum below the maximum, found [", lo, ", ", hi, "]");
+  if (lo >= hi) refuse("range", "a minimum below the maximum", {"[", lo, ", ", hi, "]"});
 }
 
 void check_distinct(const std::vector<double>& edges) {
   if (std::ranges::adjacent_find(edges, std::greater_equal{}) == edges.end()) return;
-  refuse("bins: too many bins for the range: [", edges.front(), ", ", edges.back(), "] cannot be cut into ",
-         edges.size() - 1, " bins with distinct float64 edges");
+  refuse_because("bins", {"too many bins for the range: [", edges.front(), ", ", edges.back(),
+                          "] cannot be cut into ", edges.size() - 1, " bins with distinct float64 edges"});
 }
 
 /// The float64 that the literal 1eN stands for.
@@ -105,8 +106,7 @@ detail::PlanCache& detail::plans_of(const Axis& axis) {
 }
 
 void detail::check_bins(std::int64_t bins) {
-  if (bins < 1 || bins > Axis::max_bins)
-    refuse("bins: expected 1 to ", Axis::max_bins, " bins, found ", bins);
+  if (bins < 1 || bins > Axis::max_bins) refuse("bins", {"1 to ", Axis::max_bins, " bins"}, bins);
 }
 
 Axis::Axis(Edges edges, LastEdge last)
@@ -133,7 +133,7 @@ Axis Axis::log(std::int64_t bins, double lo, double hi, LastEdge last) {
   const detail::IeeeMode ieee;
   check_bins(bins);
   check_range(lo, hi);
-  if (lo <= 0) refuse("range: expected limits above zero for a log axis, found [", lo, ", ", hi, "]");
+  if (lo <= 0) refuse("range", "limits above zero for a log axis", {"[", lo, ", ", hi, "]"});
 
   const detail::WideFloat ratio = detail::common_ratio(lo, hi, bins);
   detail::WideFloat edge = detail::WideFloat::of(lo);

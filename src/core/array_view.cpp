@@ -18,25 +18,23 @@ ArrayView::ArrayView(const void* data, DType dtype, Shape shape, ViewOptions opt
   const bool c_order = strides.empty();
   if (c_order) strides.resize(shape_.size());
   if (strides.size() != shape_.size()) {
-    refuse("strides: expected one for each dimension of shape ", describe(shape_), ", found ",
-           describe(strides));
+    refuse("strides", {"one for each dimension of shape ", describe(shape_)}, describe(strides));
   }
   std::int64_t bytes = size_of(dtype);
   std::int64_t reach = bytes;
   for (std::size_t i = shape_.size(); i-- > 0;) {
-    if (shape_[i] < 0) refuse("shape: expected no negative length, found ", describe(shape_));
+    if (shape_[i] < 0) refuse("shape", "no negative length", describe(shape_));
     if (c_order) strides[i] = bytes;
     const std::int64_t length = std::max<std::int64_t>(shape_[i], 1);
     std::int64_t step = 0;
     if (__builtin_mul_overflow(bytes, length, &bytes) ||
         __builtin_mul_overflow(strides[i], strides[i] < 0 ? 1 - length : length - 1, &step) ||
         __builtin_add_overflow(reach, step, &reach)) {
-      refuse("shape: expected an array of fewer than 2^63 bytes, found ", describe(shape_), " of ",
-             name(dtype));
+      refuse("shape", "an array of fewer than 2^63 bytes", {describe(shape_), " of ", name(dtype)});
     }
     size_ *= shape_[i];
   }
-  if (data == nullptr && size_ > 0) refuse("data: expected a pointer to ", size_, " elements, found null");
+  if (data == nullptr && size_ > 0) refuse("data", {"a pointer to ", size_, " elements"}, "null");
 }
 
 bool ArrayView::c_contiguous() const {
@@ -50,7 +48,7 @@ bool ArrayView::c_contiguous() const {
 
 ArrayView ArrayView::rows(std::int64_t first, std::int64_t count) const {
   if (shape_.empty() || first < 0 || count < 0 || count > shape_[0] - first) {
-    refuse("rows: expected rows within shape ", describe(shape_), ", found ", count, " from row ", first);
+    refuse("rows", {"rows within shape ", describe(shape_)}, {count, " from row ", first});
   }
   Shape shape = shape_;
   shape[0] = count;

@@ -15,12 +15,10 @@ void reachable(const Queue& queue, const Arguments& arrays, bool or_host) {
   for (const auto& [label, array] : arrays) {
     if (or_host && array->device() == Device{}) continue;
     if (array->device() != queue.device()) {
-      refuse(label, ": expected an array on ", to_string(queue.device()), ", found one on ",
-             to_string(array->device()));
+      refuse(label, {"an array on ", to_string(queue.device())}, {"one on ", to_string(array->device())});
     }
     if (const char* found = detail::backend_of(queue).cannot_reach(*array)) {
-      refuse(label, ": expected memory that the queue on ", to_string(queue.device()), " can use, found ",
-             found);
+      refuse(label, {"memory that the queue on ", to_string(queue.device()), " can use"}, found);
     }
   }
 }
@@ -39,14 +37,14 @@ void plain(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
     const detail::Elements elements = detail::in_any_order(*array);
     if (elements.dense() || elements.size == 0) continue;
-    refuse(label, ": expected aligned elements in native byte order, found ",
-           elements.swapped ? "swapped" : "unaligned", " ones");
+    refuse(label, "aligned elements in native byte order",
+           {elements.swapped ? "swapped" : "unaligned", " ones"});
   }
 }
 
 void apart(const Argument& output, const Argument& other) {
   if (may_overlap(*output.array, *other.array)) {
-    refuse(output.name, ": expected memory apart from ", other.name, ", found that they overlap");
+    refuse(output.name, {"memory apart from ", other.name}, "that they overlap");
   }
 }
 
@@ -54,10 +52,10 @@ void apart(const Argument& output, const Argument& other) {
 
 void writable(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
-    if (!array->writable()) refuse(label, ": expected a writable array, found a read-only one");
+    if (!array->writable()) refuse(label, "a writable array", "a read-only one");
     if (array->size() > 1 && may_repeat(detail::in_any_order(*array))) {
-      refuse(label, ": expected a writable array, found one whose elements overlap, with strides ",
-             describe(array->strides()));
+      refuse(label, "a writable array",
+             {"one whose elements overlap, with strides ", describe(array->strides())});
     }
   }
 }
@@ -65,8 +63,8 @@ void writable(const Arguments& arrays) {
 void c_contiguous(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
     if (array->c_contiguous()) continue;
-    refuse(label, ": expected a C-contiguous array, found shape ", describe(array->shape()), " with strides ",
-           describe(array->strides()));
+    refuse(label, "a C-contiguous array",
+           {"shape ", describe(array->shape()), " with strides ", describe(array->strides())});
   }
 }
 
@@ -81,36 +79,33 @@ void on_device_or_host(const Queue& queue, const Arguments& arrays) {
 void ndim(const Arguments& arrays, int dimensions) {
   for (const auto& [label, array] : arrays) {
     if (array->ndim() == dimensions) continue;
-    refuse(label, ": expected a ", dimensions, "-D array, found shape ", describe(array->shape()));
+    refuse(label, {"a ", dimensions, "-D array"}, {"shape ", describe(array->shape())});
   }
 }
 
 void max_ndim(const Arguments& arrays, int dimensions) {
   for (const auto& [label, array] : arrays) {
     if (array->ndim() <= dimensions) continue;
-    refuse(label, ": expected an array that is at most ", dimensions, "-D, found shape ",
-           describe(array->shape()));
+    refuse(label, {"an array that is at most ", dimensions, "-D"}, {"shape ", describe(array->shape())});
   }
 }
 
 void min_size(const Arguments& arrays, std::int64_t elements) {
   for (const auto& [label, array] : arrays) {
-    if (array->size() < elements)
-      refuse(label, ": expected a size of at least ", elements, ", found ", array->size());
+    if (array->size() < elements) refuse(label, {"a size of at least ", elements}, array->size());
   }
 }
 
 void size(const Arguments& arrays, std::int64_t elements) {
   for (const auto& [label, array] : arrays) {
-    if (array->size() != elements)
-      refuse(label, ": expected a size of ", elements, ", found ", array->size());
+    if (array->size() != elements) refuse(label, {"a size of ", elements}, array->size());
   }
 }
 
 void dtype(const Arguments& arrays, DType expected) {
   for (const auto& [label, array] : arrays) {
     if (array->dtype() == expected) continue;
-    refuse<UnsupportedType>(label, ": expected dtype ", name(expected), ", found ", name(array->dtype()));
+    refuse<UnsupportedType>(label, {"dtype ", name(expected)}, name(array->dtype()));
   }
 }
 
@@ -118,8 +113,8 @@ void same_dtype(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
     const Argument& first = *arrays.begin();
     if (array->dtype() == first.array->dtype()) continue;
-    refuse<UnsupportedType>(label, ": expected the dtype of ", first.name, ", ", name(first.array->dtype()),
-                            ", found ", name(array->dtype()));
+    refuse<UnsupportedType>(label, {"the dtype of ", first.name, ", ", name(first.array->dtype())},
+                            name(array->dtype()));
   }
 }
 
@@ -127,8 +122,7 @@ void same_size(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
     const Argument& first = *arrays.begin();
     if (array->size() == first.array->size()) continue;
-    refuse(label, ": expected the size of ", first.name, ", ", first.array->size(), ", found ",
-           array->size());
+    refuse(label, {"the size of ", first.name, ", ", first.array->size()}, array->size());
   }
 }
 

@@ -30,8 +30,8 @@ Device parse_device(std::string_view text) {
     const bool in_range = whole && (kind == 0 ? index == 0 : index >= 0);
     if (in_range && text.substr(0, colon) == kind_names[kind]) return {static_cast<DeviceKind>(kind), index};
   }
-  detail::refuse("device: expected 'cpu', or 'cuda', 'sycl' or 'hip' with an optional ':index'; found '",
-                 text, "'");
+  detail::refuse("device", "'cpu', or 'cuda', 'sycl' or 'hip' with an optional ':index'", {"'", text, "'"},
+                 "", ';');
 }
 
 }  // namespace ogive

@@ -44,9 +44,9 @@ int size_of(DType dtype) {
 
 void detail::refuse_dtype(std::string_view argument, std::string_view found,
                           const std::vector<DType>& supported) {
-  detail::refuse<UnsupportedType>(argument, ": expected one of the dtypes ",
-                                  detail::join(supported, [](DType dtype) { return name(dtype); }),
-                                  "; found ", found);
+  detail::refuse<UnsupportedType>(
+      argument, {"one of the dtypes ", detail::join(supported, [](DType dtype) { return name(dtype); })},
+      found, "", ';');
 }
 
 }  // namespace ogive

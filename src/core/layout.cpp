@@ -42,7 +42,7 @@ Elements merge(const ArrayView& array, std::byte* data, const std::vector<Dimens
       continue;
     }
     if (rank == Elements::max_rank) {
-      refuse("strides: expected at most ", Elements::max_rank, " dimensions that cannot be merged, found ",
+      refuse("strides", {"at most ", Elements::max_rank, " dimensions that cannot be merged"},
              describe(array.strides()));
     }
     elements.extents[rank] = extent;

@@ -59,7 +59,7 @@ Queue open_queue(Device device, void* native) {
   if (device.kind == DeviceKind::cpu) return cpu_queue();
   const Loaded& loaded = load_backend(device.kind);
   if (loaded.module == nullptr) {
-    detail::refuse<DeviceError>("device: no device ", to_string(device), ": ", loaded.failure);
+    detail::fail("device: no device ", to_string(device), ": ", loaded.failure);
   }
   return Queue(loaded.module->open(device.index, native));
 }
@@ -67,12 +67,11 @@ Queue open_queue(Device device, void* native) {
 Device detail::device_of(std::string_view argument, DeviceKind kind, const void* address) {
   const Loaded& loaded = load_backend(kind);
   if (loaded.module == nullptr || loaded.module->device_count() == 0) {
-    refuse<DeviceError>(argument, ": no ", name(kind), " device for this array: ",
-                        loaded.module == nullptr ? loaded.failure : "the runtime found none");
+    fail(argument, ": no ", name(kind),
+         " device for this array: ", loaded.module == nullptr ? loaded.failure : "the runtime found none");
   }
   const int index = loaded.module->device_of(address);
-  if (index < 0)
-    refuse(argument, ": expected memory of a ", name(kind), " device, found an address that none has");
+  if (index < 0) refuse(argument, {"memory of a ", name(kind), " device"}, "an address that none has");
   return {kind, index};
 }
 

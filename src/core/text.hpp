@@ -18,9 +18,27 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
-/// Throws the error for a bad argument. By convention it reads "name: expected ..., found ...".
-template <class Error = InvalidArgument, class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
+/// A part of a message: one value, or several in braces, which are written one after another.
+struct Text : std::string {
+  template <class... Parts>
+  Text(const Parts&... parts) : std::string(concat(parts...)) {}
+};
+
+/// Throws the error for a bad argument, which reads "argument: expected ..., found ...; advice".
+template <class Error = InvalidArgument>
+[[noreturn]] void refuse(const Text& argument, const Text& expected, const Text& found,
+                         const Text& advice = {}, char comma = ',') {
+  throw Error(Refusal::of(argument, expected, found, advice, comma));
+}
+
+/// The same for a reason of another form.
+[[noreturn]] inline void refuse_because(const Text& argument, const Text& reason) {
+  throw InvalidArgument(Refusal{argument, reason});
+}
+
+/// Throws the error for a device that is missing or has failed.
+template <class Error = DeviceError, class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
   throw Error(concat(parts...));
 }
 

@@ -49,10 +49,9 @@ ArrayView slice(const ArrayView& array, int dimension, std::int64_t first, std::
 }
 
 int axis_of(const ArrayView& a, const DiffOptions& options) {
-  if (a.ndim() == 0) refuse("a: expected an array that is at least one dimensional, found shape ()");
+  if (a.ndim() == 0) refuse("a", "an array that is at least one dimensional", "shape ()");
   if (options.axis < -a.ndim() || options.axis >= a.ndim()) {
-    refuse("axis: expected ", -a.ndim(), " to ", a.ndim() - 1, " for shape ", describe(a.shape()), ", found ",
-           options.axis);
+    refuse("axis", {-a.ndim(), " to ", a.ndim() - 1, " for shape ", describe(a.shape())}, options.axis);
   }
   return options.axis < 0 ? options.axis + a.ndim() : options.axis;
 }
@@ -62,8 +61,8 @@ ArrayView beside(const char* label, const ArrayView& part, const ArrayView& a, i
   shape[axis] = part.ndim() == a.ndim() ? part.shape()[axis] : 1;
   if (part.ndim() == 0) return part.restrided(shape, Shape(shape.size(), 0));
   if (part.shape() != shape) {
-    refuse(label, ": expected a scalar, or the shape of a, ", describe(a.shape()), ", except along axis ",
-           axis, "; found ", describe(part.shape()));
+    refuse(label, {"a scalar, or the shape of a, ", describe(a.shape()), ", except along axis ", axis},
+           describe(part.shape()), "", ';');
   }
   return part;
 }
@@ -196,7 +195,7 @@ Event differences(const Queue& queue, const ArrayView& a, const ArrayView& out, 
   check::same_dtype(inputs);
   check::same_dtype({{"a", a}, {"out", out}});
   if (const Shape shape = diff_shape(a, options); out.shape() != shape) {
-    refuse("out: expected shape ", describe(shape), ", found ", describe(out.shape()));
+    refuse("out", {"shape ", describe(shape)}, describe(out.shape()));
   }
   check::writable({"out", out});
   check::on_device_or_host(queue, inputs);
@@ -220,14 +219,14 @@ std::vector<DType> diff_dtypes() {
 }
 
 Shape diff_shape(const ArrayView& a, const DiffOptions& options) {
-  if (options.n < 0) refuse("n: expected a non-negative order, found ", options.n);
+  if (options.n < 0) refuse("n", "a non-negative order", options.n);
   const int axis = axis_of(a, options);
   Shape shape = a.shape();
   if (options.n == 0) return shape;
   std::int64_t length = 0;
   for (const ArrayView& part : parts_of(a, axis, options)) {
     if (__builtin_add_overflow(length, part.shape()[axis], &length)) {
-      refuse("a: expected fewer than 2^63 elements along the axis, found more with prepend and append");
+      refuse("a", "fewer than 2^63 elements along the axis", "more with prepend and append");
     }
   }
   shape[axis] = std::max<std::int64_t>(length - options.n, 0);

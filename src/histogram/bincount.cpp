@@ -30,9 +30,9 @@ std::int64_t bincount_length(const Queue& queue, const ArrayView& x, const Range
   if (!range) return 0;
   const detail::Exact lowest = detail::exact(range->lowest);
   const detail::Exact highest = detail::exact(range->highest);
-  if (lowest < 0) detail::refuse("x: expected no negative values, found ", static_cast<std::int64_t>(lowest));
+  if (lowest < 0) detail::refuse("x", "no negative values", static_cast<std::int64_t>(lowest));
   if (highest >= Axis::max_bins) {
-    detail::refuse("x: expected values below ", Axis::max_bins, ", the most bins, found ",
+    detail::refuse("x", {"values below ", Axis::max_bins, ", the most bins"},
                    static_cast<std::uint64_t>(highest));
   }
   return static_cast<std::int64_t>(highest) + 1;
@@ -43,7 +43,7 @@ Event bincount(const Queue& queue, const ArrayView& x, std::int64_t length, cons
   const detail::IeeeMode ieee;
   check_type(x);
   if (length < 0 || length > Axis::max_bins)
-    detail::refuse("length: expected 0 to ", Axis::max_bins, " bins, found ", length);
+    detail::refuse("length", {"0 to ", Axis::max_bins, " bins"}, length);
   if (length == 0) {
     check::size({"totals", totals}, 0);
     return detail::retire(queue, options.after, {});

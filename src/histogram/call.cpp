@@ -16,17 +16,18 @@ constexpr std::int64_t max_interleaved_cells = std::int64_t{1} << 22;
 void check_total_type(DType found, DType natural) {
   const DType wide = natural >= DType::complex64 ? DType::complex128 : DType::float64;
   if (found == natural || found == wide) return;
-  refuse<UnsupportedType>("totals: expected dtype ", name(natural), wide == natural ? "" : " or ",
-                          wide == natural ? "" : name(wide), ", found ", name(found));
+  refuse<UnsupportedType>(
+      "totals", {"dtype ", name(natural), wide == natural ? "" : " or ", wide == natural ? "" : name(wide)},
+      name(found));
 }
 
 void check_weights(const ArrayView& weights, const ArrayView& samples, const ArrayView& totals, bool powers) {
   if (powers && weights.dtype() >= DType::complex64)
-    refuse<UnsupportedType>("weights: expected real numbers to square, found ", name(weights.dtype()));
+    refuse<UnsupportedType>("weights", "real numbers to square", name(weights.dtype()));
   check_total_type(totals.dtype(), powers ? DType::float64 : sum_dtype(weights.dtype()));
   check_shape({"weights", weights}, samples.shape());
   if (samples.size() > max_weighted_samples) {
-    refuse("weights: expected at most ", max_weighted_samples, " in one call, found ", samples.size());
+    refuse("weights", {"at most ", max_weighted_samples, " in one call"}, samples.size());
   }
 }
 
@@ -38,22 +39,21 @@ std::int64_t check_call(const Queue& queue, std::span<const PlannedCoordinate> c
   Shape bins;
   for (const PlannedCoordinate& coordinate : coordinates) {
     if (coordinate.samples.shape() != samples.shape()) {
-      refuse("samples: expected coordinates of one shape, found ", describe(samples.shape()), " and ",
-             describe(coordinate.samples.shape()));
+      refuse("samples", "coordinates of one shape",
+             {describe(samples.shape()), " and ", describe(coordinate.samples.shape())});
     }
     inputs.add({"samples", coordinate.samples});
     if (coordinate.given) inputs.add({"edges", coordinate.given->edges});
     bins.push_back(coordinate.bins);
   }
   const int batched = options.batch_dimensions;
-  if (batched < 0 || batched > samples.ndim())
-    refuse("batch_dimensions: expected 0 to ", samples.ndim(), ", found ", batched);
+  if (batched < 0 || batched > samples.ndim()) refuse("batch_dimensions", {"0 to ", samples.ndim()}, batched);
   const Shape shape =
       histogram_shape(Shape(samples.shape().begin(), samples.shape().begin() + batched), bins, options.flow);
   if (options.weights) {
     check_weights(*options.weights, samples, totals, powers);
   } else if (powers) {
-    refuse("squared: expected weights to square, found none");
+    refuse("squared", "weights to square", "none");
   } else {
     check_total_type(totals.dtype(), DType::int64);
   }
@@ -110,8 +110,7 @@ void check_real_weights(DType dtype) {
 void check_shape(const check::Argument& argument, const Shape& shape, std::string_view of) {
   const auto& [label, array] = argument;
   if (array == nullptr || array->shape() == shape) return;
-  refuse(label, ": expected the same shape as ", of, ", ", describe(shape), ", found ",
-         describe(array->shape()));
+  refuse(label, {"the same shape as ", of, ", ", describe(shape)}, describe(array->shape()));
 }
 
 void check_selection(const ArrayView& samples, const Selection& selection, check::Arguments& inputs) {
@@ -126,8 +125,8 @@ void check_selection(const ArrayView& samples, const Selection& selection, check
 
 std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count) {
   if (points.ndim() == 0 || std::cmp_not_equal(points.shape().back(), count)) {
-    refuse("points: expected a last dimension of ", count, ", one for each axis, found shape ",
-           describe(points.shape()));
+    refuse("points", {"a last dimension of ", count, ", one for each axis"},
+           {"shape ", describe(points.shape())});
   }
   const Shape shape(points.shape().begin(), points.shape().end() - 1);
   const Shape strides(points.strides().begin(), points.strides().end() - 1);

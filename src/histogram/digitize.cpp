@@ -40,10 +40,10 @@ void check_order(const ArrayView& edges, bool falling) {
   detail::Binary previous;
   for (std::int64_t i = 0; i < edges.size(); ++i) {
     const detail::Binary edge = format.read(elements.at(i), elements.swapped);
-    if (edge.nan) detail::refuse("edges: expected numbers, found NaN or NaT at index ", i);
+    if (edge.nan) detail::refuse("edges", "numbers", {"NaN or NaT at index ", i});
     if (i > 0 && (falling ? previous < edge : edge < previous)) {
-      detail::refuse("edges: expected values that are monotonically increasing or decreasing, found ",
-                     falling ? "a rise" : "a fall", " at index ", i);
+      detail::refuse("edges", "values that are monotonically increasing or decreasing",
+                     {falling ? "a rise" : "a fall", " at index ", i});
     }
     previous = edge;
   }

@@ -59,8 +59,8 @@ Shape histogram_shape(const Shape& batches, const Shape& bins, bool flow) {
   double cells = 1;
   for (const std::int64_t length : shape) cells *= static_cast<double>(std::max<std::int64_t>(length, 1));
   if (cells > max_cells) {
-    refuse("bins: expected at most ", max_cells, " cells in all, found a result of shape ",
-           detail::describe(shape), ", which is too large");
+    refuse("bins", {"at most ", max_cells, " cells in all"},
+           {"a result of shape ", detail::describe(shape), ", which is too large"});
   }
   return shape;
 }
@@ -91,7 +91,7 @@ std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis) 
 Event histogramdd(const Queue& queue, const std::vector<Coordinate>& coordinates, const ArrayView& totals,
                   const HistogramOptions& options) {
   const detail::IeeeMode ieee;
-  if (coordinates.empty()) refuse("samples: expected at least one coordinate, found none");
+  if (coordinates.empty()) refuse("samples", "at least one coordinate", "none");
   Shape bins;
   for (const Coordinate& coordinate : coordinates) bins.push_back(coordinate.axis.bins());
   histogram_shape({}, bins, options.flow);  // refuses before any plan is made

@@ -54,8 +54,9 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
                      number_of<Key>(samples.dtype(), keys.highest));
   });
   if (!lowest || !highest) {
-    detail::refuse("samples: an automatic range needs finite samples, found ",
-                   samples.dtype() == DType::time64 ? "NaT" : "NaN", "; give a range to leave those out");
+    detail::refuse_because(
+        "samples", {"an automatic range needs finite samples, found ",
+                    samples.dtype() == DType::time64 ? "NaT" : "NaN", "; give a range to leave those out"});
   }
   return SampleRange{*lowest, *highest};
 }
@@ -69,13 +70,14 @@ Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bi
   const double lo = round_outward(range->lowest, -detail::infinity<double>);
   const double hi = round_outward(range->highest, detail::infinity<double>);
   if (std::isinf(lo) || std::isinf(hi)) {
-    detail::refuse(
-        "samples: an automatic range needs finite samples, found infinity; give a range to leave those out");
+    detail::refuse_because(
+        "samples",
+        "an automatic range needs finite samples, found infinity; give a range to leave those out");
   }
   const double pad = lo == hi ? 0.5 : 0;
   if (lo - pad == hi + pad) {
-    detail::refuse("bins: too many bins for the range: every sample is ", lo,
-                   ", where float64 is too coarse");
+    detail::refuse_because(
+        "bins", {"too many bins for the range: every sample is ", lo, ", where float64 is too coarse"});
   }
   return Axis::even(bins, lo - pad, hi + pad);
 }

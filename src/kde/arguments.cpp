@@ -32,17 +32,17 @@ ArrayView check_samples(const Queue& queue, const ArrayView& samples,
   kde_result_dtype(samples.dtype(), samples.dtype());
   ArrayView points = as_points("samples", samples);
   if (samples.size() == 0) {
-    refuse("samples: expected a size of at least 1, found 0; a density needs samples, so pass some");
+    refuse("samples", "a size of at least 1", "0", "a density needs samples, so pass some");
   }
   if (points.shape()[1] > max_dimensions) {
-    refuse("samples: expected at most ", max_dimensions, " dimensions, found shape ",
-           describe(samples.shape()), "; samples are rows, so it may need transposing");
+    refuse("samples", {"at most ", max_dimensions, " dimensions"}, {"shape ", describe(samples.shape())},
+           "samples are rows, so it may need transposing");
   }
   if (weights) check_real_weights(weights->dtype());
   check::ndim({"weights", weights}, 1);
   if (weights && weights->size() != points.shape()[0]) {
-    refuse("weights: expected a size of ", points.shape()[0], ", found ", weights->size(),
-           "; give one for each row of the samples");
+    refuse("weights", {"a size of ", points.shape()[0]}, weights->size(),
+           "give one for each row of the samples");
   }
   check::on_device_or_host(queue, {{"samples", samples}, {"weights", weights}});
   return points;
@@ -50,14 +50,13 @@ ArrayView check_samples(const Queue& queue, const ArrayView& samples,
 
 std::int64_t grid_size(const Shape& shape) {
   if (shape.empty() || shape.size() > GridPoints::max_dimensions)
-    refuse("shape: expected a grid of 1 to 3 dimensions, found ", describe(shape), "; kde takes any points");
+    refuse("shape", "a grid of 1 to 3 dimensions", describe(shape), "kde takes any points");
   double size = 1;
   for (const std::int64_t length : shape) {
-    if (length < 1) refuse("shape: expected at least 1 point on each axis, found ", describe(shape));
+    if (length < 1) refuse("shape", "at least 1 point on each axis", describe(shape));
     size *= static_cast<double>(length);
   }
-  if (size > max_grid_points)
-    refuse("shape: expected at most ", max_grid_points, " points, found ", describe(shape));
+  if (size > max_grid_points) refuse("shape", {"at most ", max_grid_points, " points"}, describe(shape));
   return static_cast<std::int64_t>(size);
 }
 

@@ -44,11 +44,11 @@ class Estimate {
         std::get<std::uint64_t>(sample_range(workspace.queue(), faults).value_or(SampleRange{}).highest));
     if (worst > PointFault::outside) throw_data_errors(sample_not_finite);
     if (worst == PointFault::outside)
-      refuse("samples: expected values within the bounds, found one outside; remove it, or widen the bounds");
+      refuse("samples", "values within the bounds", "one outside", "remove it, or widen the bounds");
 
     const double others = weights_.below_one + (weights_.at_one - 1);
     if (options.leave_one_out && others == 0) {
-      refuse("leave_one_out: expected at least two samples of positive weight, found one; pass more samples");
+      refuse("leave_one_out", "at least two samples of positive weight", "one", "pass more samples");
     }
     // Leaving out a heavy sample magnifies an error in the rest.
     tolerance_ = options.log ? -std::expm1(-options.tolerance)

@@ -98,8 +98,8 @@ std::int64_t Frame::find_images(Exact depth) {
     const Exact cells = std::isfinite(length) ? 1 + std::floor(reach * radii_[j] / length) : 1;
     const int walls = (std::isfinite(low) ? 1 : 0) + (std::isfinite(high) ? 1 : 0);
     if ((1 + walls * cells) * static_cast<Exact>(images) > max_images) {
-      refuse("bounds: expected limits that need at most ", max_images,
-             " mirror images, found more; bound fewer axes, or use a narrower bandwidth");
+      refuse("bounds", {"limits that need at most ", max_images, " mirror images"}, "more",
+             "bound fewer axes, or use a narrower bandwidth");
     }
     for (int t = 1; t <= cells; ++t) {
       for (const auto& [wall, way] : {std::pair{low, -1}, {high, 1}}) {

@@ -45,12 +45,11 @@ const DispatchTable<Reading>& readings() {
 
 void check_options(const KdeOptions& options, std::int64_t d) {
   if (!(options.tolerance >= 0 && options.tolerance < 1))
-    refuse("tolerance: expected a number from 0 to below 1, such as 1e-4, found ", options.tolerance);
+    refuse("tolerance", "a number from 0 to below 1, such as 1e-4", options.tolerance);
   if (!options.bounds.empty() && std::ssize(options.bounds) != d)
-    refuse("bounds: expected limits for each of ", d, " dimensions, found ", options.bounds.size());
+    refuse("bounds", {"limits for each of ", d, " dimensions"}, options.bounds.size());
   for (const auto [low, high] : options.bounds) {
-    if (!(low < high))
-      refuse("bounds: expected a low limit below the high one, found [", low, ", ", high, "]");
+    if (!(low < high)) refuse("bounds", "a low limit below the high one", {"[", low, ", ", high, "]"});
   }
   if (!options.bandwidth.rule()) options.bandwidth.deviations(d);
 }
@@ -69,9 +68,8 @@ void check_density(const Queue& queue, const check::Arguments& inputs, const Arr
 void check_grid(const Shape& shape, const ArrayView& samples) {
   grid_size(shape);
   if (std::ssize(shape) == samples.shape()[1]) return;
-  refuse("shape: expected a length for each of the ", samples.shape()[1],
-         " dimensions of the samples, found ", describe(shape),
-         "; samples are rows, so they may need transposing");
+  refuse("shape", {"a length for each of the ", samples.shape()[1], " dimensions of the samples"},
+         describe(shape), "samples are rows, so they may need transposing");
 }
 
 /// A round kernel with nothing to plan reads its points where they lie.
@@ -112,11 +110,11 @@ Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries
   const auto [n, d] = std::pair(sample_points.shape()[0], sample_points.shape()[1]);
   const std::int64_t m = query_points.shape()[0];
   if (query_points.shape()[1] != d) {
-    refuse("queries: expected shape (m, ", d, "), the dimension of the samples, found ",
-           describe(queries.shape()), "; both have a point in each row, so one may need transposing");
+    refuse("queries", {"shape (m, ", d, "), the dimension of the samples"}, describe(queries.shape()),
+           "both have a point in each row, so one may need transposing");
   }
   if (options.leave_one_out && m != n)
-    refuse("queries: expected the ", n, " samples themselves with leave_one_out, found ", m, " points");
+    refuse("queries", {"the ", n, " samples themselves with leave_one_out"}, {m, " points"});
   check_options(options, d);
   check_density(queue, {{"samples", samples}, {"queries", queries}, {"weights", options.weights}}, density,
                 result, m);
@@ -143,7 +141,7 @@ std::vector<double> GridAxis::coordinates() const {
   const detail::IeeeMode ieee;
   grid_size({points});
   if (!std::isfinite(high - low) || low > high)
-    refuse("range: expected finite limits with the low one first, found [", low, ", ", high, "]");
+    refuse("range", "finite limits with the low one first", {"[", low, ", ", high, "]"});
   if (points == 1) return {low};
   const double step = (high - low) / static_cast<double>(points - 1);
   std::vector<double> values(points, high);
@@ -159,8 +157,7 @@ Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<G
   std::ranges::transform(grid, shape.begin(), &GridAxis::points);
   check_grid(shape, sample_points);
   check_options(options, std::ssize(grid));
-  if (options.leave_one_out)
-    refuse("leave_one_out: expected false on a grid, found true; kde scores the samples");
+  if (options.leave_one_out) refuse("leave_one_out", "false on a grid", "true", "kde scores the samples");
   const std::int64_t size = grid_size(shape);
   check_density(queue, {{"samples", samples}, {"weights", options.weights}}, density,
                 kde_result_dtype(samples.dtype(), samples.dtype()), size);

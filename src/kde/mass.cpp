@@ -14,12 +14,12 @@ double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, 
   const detail::IeeeMode ieee;
   const ArrayView points = detail::check_samples(queue, samples, weights);
   if (points.shape()[1] != 1) {
-    detail::refuse("samples: expected one dimension, found shape ", detail::describe(samples.shape()),
-                   "; pass one column for the mass along that axis");
+    detail::refuse("samples", "one dimension", {"shape ", detail::describe(samples.shape())},
+                   "pass one column for the mass along that axis");
   }
   const double checked_deviation = Bandwidth(deviation).deviations(1)[0];
   if (std::isnan(between.low) || std::isnan(between.high))
-    detail::refuse("between: expected two limits, found NaN; use infinity for an open end");
+    detail::refuse("between", "two limits", "NaN", "use infinity for an open end");
 
   const detail::Workspace workspace(queue, after);
   const ArrayView near = workspace.on_device(points);

@@ -7,9 +7,10 @@ namespace ogive::detail {
 
 Workspace::Workspace(Queue queue, const Events& after) : queue_(std::move(queue)) {
   if (!tuning().limits.float64) {
-    refuse<UnsupportedType>(
-        "bandwidth: expected one number, and no bounds, leave_one_out or tolerance, since ",
-        to_string(queue_.device()), " has no float64; found work that needs float64");
+    refuse<UnsupportedType>("bandwidth",
+                            {"one number, and no bounds, leave_one_out or tolerance, since ",
+                             to_string(queue_.device()), " has no float64"},
+                            "work that needs float64", "", ';');
   }
   retire(queue_, after, {}).wait();
 }

@@ -20,8 +20,7 @@ template <class Iterator>
 std::int64_t length(const char* label, const Iterator& first, const Iterator& last) {
   const auto count = static_cast<std::int64_t>(last - first);
   if (count >= 0) return count;
-  throw InvalidArgument(std::string(label) +
-                        ": expected the end of the range, found an iterator before its start");
+  throw InvalidArgument(Refusal::of(label, "the end of the range", "an iterator before its start"));
 }
 
 /// Whether `out` is `in` itself. Any other overlap that can be seen is refused.
@@ -36,7 +35,7 @@ bool same_range(const In& in, const Out& out, std::int64_t size) {
     if (in.get_buffer() != out.get_buffer()) return false;
     const auto gap = static_cast<std::int64_t>(in.get_idx() - out.get_idx());
     if (gap != 0 && gap < size && -gap < size)
-      throw InvalidArgument("out: expected memory apart from first, found that they overlap");
+      throw InvalidArgument(Refusal::of("out", "memory apart from first", "that they overlap"));
     return gap == 0;
   }
   return false;
@@ -102,8 +101,8 @@ Axis even_axis(std::int64_t bins, Limit min, Limit max) {
   if constexpr (std::is_integral_v<Sample> && std::is_integral_v<Limit>) {
     detail::check_bins(bins);
     if (min >= max)
-      throw InvalidArgument("max: expected a value above min, " + std::to_string(min) + ", found " +
-                            std::to_string(max));
+      throw InvalidArgument(
+          Refusal::of("max", "a value above min, " + std::to_string(min), std::to_string(max)));
     const auto low = static_cast<std::uint64_t>(min);
     const std::uint64_t span = static_cast<std::uint64_t>(max) - low;
     const auto count = static_cast<std::uint64_t>(bins);

@@ -9,6 +9,7 @@ from ogive._arrays.call import Call, Operand, output
 from ogive._arrays.dtypes import difference_dtype, is_time
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._errors import bad_type
 
 
 def adjacent_difference(
@@ -47,9 +48,7 @@ def adjacent_difference(
     else:
         target = output("out", out, _core.adjacent_difference_dtypes)
         if is_time(dtype) and is_time(given := target.array.dtype) and given.newbyteorder("=") != dtype:
-            raise TypeError(
-                f"out: expected dtype {dtype}, found {given}; to work in place, pass x.view('{dtype}')"
-            )
+            raise bad_type("out", f"dtype {dtype}", str(given), f"to work in place, pass x.view('{dtype}')")
         call = Call([source, target], device, threads)
         view = target.view
         target.library.mark_written(out)
@@ -61,6 +60,6 @@ def _result_dtype(dtype: Any, op: _core.BinaryOp) -> Any:
     if not isinstance(dtype, np.dtype):
         return dtype
     if dtype.kind == "M" and op is _core.BinaryOp.add:
-        raise TypeError(f"x: expected values that can be added, found {dtype}")
+        raise bad_type("x", "values that can be added", str(dtype))
     native = dtype if dtype.isnative else dtype.newbyteorder("=")
     return difference_dtype(native) if op is _core.BinaryOp.subtract else native

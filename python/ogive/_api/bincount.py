@@ -9,11 +9,11 @@ from ogive._arrays.arguments import scalar
 from ogive._arrays.call import Operand
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._errors import argument_names, bad_type, bad_value
 from ogive._histogram.arguments import Tally
-from ogive._renaming import renaming
 
 
-@renaming(samples="x", totals="out")
+@argument_names(samples="x", totals="out")
 def bincount(
     x: Any,
     /,
@@ -62,10 +62,9 @@ def _least_length(minlength: Any) -> int:
     try:
         length = operator.index(scalar("minlength", minlength))
     except TypeError as error:
-        raise TypeError(f"minlength: expected an integer, found {minlength!r}: {error}") from None
+        raise bad_type("minlength", "an integer", f"{minlength!r}: {error}") from None
     if not 0 <= length <= _core.Axis.max_bins:
-        raise ValueError(
-            f"minlength: expected a length, which must not be negative or above {_core.Axis.max_bins}, "
-            f"found {length}"
+        raise bad_value(
+            "minlength", f"a length, which must not be negative or above {_core.Axis.max_bins}", str(length)
         )
     return length

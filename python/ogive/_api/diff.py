@@ -5,6 +5,7 @@ from ogive._arrays.arguments import integer
 from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._difference.diff import diff_in_memory
+from ogive._errors import bad_value
 
 
 def diff(
@@ -35,7 +36,7 @@ def diff(
     """
     n = integer("n", n)
     if n < 0:
-        raise ValueError(f"n: expected a non-negative order, found {n}")
+        raise bad_value("n", "a non-negative order", str(n))
     if n == 0:
         return a
     if any_wrapped(a, prepend, append):

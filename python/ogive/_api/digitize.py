@@ -11,10 +11,10 @@ from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._axes.edges import host_edges
 from ogive._axes.times import as_times, ticks_up
-from ogive._renaming import renaming
+from ogive._errors import argument_names, bad_type, bad_value
 
 
-@renaming(samples="x", edges="bins")
+@argument_names(samples="x", edges="bins")
 def digitize(
     x: Any, bins: Any, right: bool = False, *, device: Any = None, threads: int | None = None
 ) -> Any:
@@ -39,7 +39,7 @@ def digitize(
     else:
         edges = host_edges(bins)
         if is_time(edges.dtype):
-            raise TypeError(f"bins: expected numbers like the samples' {dtype}, found {edges.dtype}")
+            raise bad_type("bins", f"numbers like the samples' {dtype}", str(edges.dtype))
     call = Call([values], device, threads)
     indices, view = call.empty(values.view.shape, np.dtype(np.int64))
     call.finish(_core.digitize(call.queue, values.view, Operand("bins", edges).view, view, bool(right)))
@@ -52,7 +52,7 @@ def _in_ticks(times: NDArray[Any], dtype: np.dtype[Any], right: bool) -> NDArray
     """Edges at whole ticks of `dtype` that part its values as `times` do."""
     falling = (times[1:] < times[:-1]).any()
     if falling and (times[1:] > times[:-1]).any():
-        raise ValueError("bins: expected times that increase or decrease monotonically, found both")
+        raise bad_value("bins", "times that increase or decrease monotonically", "both")
     ticks, whole = ticks_up("bins", times, dtype)
     if right:
         ticks -= ~whole

@@ -15,6 +15,7 @@ from ogive._arrays.libraries.units import Unit
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._arrays.metadata import Metadata, one_unit
 from ogive._core import Bandwidth, Interval, KdeOptions
+from ogive._errors import argument_names, arguments_named, bad_value, in_usual_form
 from ogive._kde.arguments import RULES, given_tolerance, host_numbers
 from ogive._kde.box_mass import box_masses
 from ogive._kde.estimate import density_at
@@ -30,9 +31,8 @@ from ogive._kde.gaussian_kde_arguments import (
     normalised_weights,
     random_source,
 )
-from ogive._renaming import renamed, renaming
 
-_own_names = renaming(samples="dataset", queries="points", bandwidth="bw_method")
+_own_names = argument_names(samples="dataset", queries="points", bandwidth="bw_method")
 
 
 class gaussian_kde:
@@ -100,7 +100,7 @@ class gaussian_kde:
     @functools.cached_property
     def covariance(self) -> NDArray[Any]:
         """The kernel's, as a NumPy array. It is an error if a variance overflows or underflows float64."""
-        with renamed({"bandwidth": "covariance"}):
+        with arguments_named({"bandwidth": "covariance"}):
             return np.reshape(self._kernel().covariance(self.d), (self.d, self.d))
 
     @property
@@ -144,9 +144,12 @@ class gaussian_kde:
         if not isinstance(bw_method, str) and not is_sequence(bw_method):
             return functools.partial(float, given_factor(bw_method))
         if not isinstance(bw_method, str) or bw_method not in RULES:
-            raise ValueError(
-                f"bw_method: expected a number, a function or one of {', '.join(map(repr, RULES))}; "
-                f"found {bw_method!r}; ogive.kde takes other bandwidths"
+            raise bad_value(
+                "bw_method",
+                f"a number, a function or one of {', '.join(map(repr, RULES))}",
+                repr(bw_method),
+                "ogive.kde takes other bandwidths",
+                comma=";",
             )
         if bw_method in ("scott", "silverman"):
             return self.scotts_factor if bw_method == "scott" else self.silverman_factor
@@ -172,7 +175,7 @@ class gaussian_kde:
             covariance, effective = _core.sample_spread(samples.call.queue, samples.rows, samples.weights)
         except ValueError as error:
             # The library's remedies are for samples in rows, and for a bandwidth that is not a factor.
-            if "singular" not in str(error):
+            if "singular" not in getattr(error, "found", ""):
                 raise
             raise np.linalg.LinAlgError(
                 "dataset: expected samples that vary in every direction, found a singular covariance, as of "
@@ -222,9 +225,9 @@ class gaussian_kde:
             cov = metadata.measured("cov", cov, one_unit, "variance")
         centre, spread = host_numbers("mean", mean), np.atleast_2d(host_numbers("cov", cov))
         if centre.size != self.d:
-            raise ValueError(f"mean: expected {self.d} numbers, one for each dimension, found {centre.size}")
+            raise bad_value("mean", f"{self.d} numbers, one for each dimension", str(centre.size))
         if spread.shape != (self.d, self.d):
-            raise ValueError(f"cov: expected shape {(self.d, self.d)}, found {spread.shape}")
+            raise bad_value("cov", f"shape {(self.d, self.d)}", str(spread.shape))
         density = self._density(
             centre.reshape(self.d, 1), self._widened("cov", spread, np.ones(self.d)), None
         )
@@ -233,10 +236,10 @@ class gaussian_kde:
     def integrate_kde(self, other: Any) -> np.float64:
         """The integral of the product of this estimate and another, which may be SciPy's."""
         if other.d != self.d:
-            raise ValueError(f"other: expected dimension {self.d}, found {other.d}; take a marginal first")
+            raise bad_value("other", f"dimension {self.d}", str(other.d), "take a marginal first")
         for i in range(self.d):
             if (ours := _unit_of(self, i)) and (theirs := _unit_of(other, i)) and ours.text != theirs.text:
-                raise ValueError(f"other: expected a dataset in {ours}, found one in {theirs}; convert it")
+                raise bad_value("other", f"a dataset in {ours}", f"one in {theirs}", "convert it")
         density = self._density(
             other.dataset, self._widened("other", *_scaled_covariance(other)), self.tolerance
         )
@@ -250,17 +253,17 @@ class gaussian_kde:
             c * np.outer(s / common, s / common) for c, s in [(own, own_scales), (covariance, scales)]
         )
         try:
-            with renamed({"bandwidth": name}):
-                factor = Bandwidth.from_covariance(np.ravel(total).tolist()).factor(self.d)
-                return Bandwidth.from_factor((factor * common.repeat(self.d)).tolist())
+            factor = Bandwidth.from_covariance(np.ravel(total).tolist()).factor(self.d)
+            return Bandwidth.from_factor((factor * common.repeat(self.d)).tolist())
         except ValueError as error:
-            raise np.linalg.LinAlgError(str(error).partition(";")[0]) from None
+            facts = vars(error)  # without the advice, which is for a bandwidth
+            raise in_usual_form(np.linalg.LinAlgError, name, facts["expected"], facts["found"]) from None
 
     @_own_names
     def integrate_box_1d(self, low: Any, high: Any) -> np.float64:
         """The integral of an estimate of one dimension from `low` to `high`."""
         if self.d != 1:
-            raise ValueError(f"dataset: expected 1 dimension, found {self.d}; use integrate_box")
+            raise bad_value("dataset", "1 dimension", str(self.d), "use integrate_box")
         low, high = self._plain(low=low, high=high)
         start, end = float(self._corner("low", low)[0]), float(self._corner("high", high)[0])
         if math.isnan(start) or math.isnan(end):
@@ -291,7 +294,7 @@ class gaussian_kde:
     def _corner(self, name: str, given: Any) -> NDArray[np.float64]:
         corner = host_numbers(name, given).ravel()
         if corner.size not in (1, self.d):
-            raise ValueError(f"{name}: expected a number for each of {self.d} axes, found {corner.size}")
+            raise bad_value(name, f"a number for each of {self.d} axes", str(corner.size))
         return corner
 
     def resample(self, size: int | None = None, seed: Any = None) -> Any:

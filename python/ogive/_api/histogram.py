@@ -6,14 +6,14 @@ from ogive._arrays.call import Operand
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._errors import argument_names
 from ogive._histogram.arguments import Tally
 from ogive._histogram.bins import axis_of
 from ogive._histogram.density import density_of, refuse_density_into
 from ogive._histogram.plain import plain_histogram
-from ogive._renaming import renaming
 
 
-@renaming(samples="a", edges="bins", totals="out")
+@argument_names(samples="a", edges="bins", totals="out")
 def histogram(
     a: Any,
     bins: Any = 10,
@@ -65,7 +65,7 @@ def histogram(
     return as_result("result", density_of(totals, axes, threads) if density else totals), edges
 
 
-@renaming(samples="a", edges="bins")
+@argument_names(samples="a", edges="bins")
 def histogram_bin_edges(
     a: Any,
     bins: Any = 10,

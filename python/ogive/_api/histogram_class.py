@@ -14,6 +14,7 @@ from ogive._arrays.dtypes import is_time, number_dtypes
 from ogive._arrays.libraries.units import Unit, units_differ
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._axes.axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
+from ogive._errors import bad_type, bad_value
 from ogive._histogram.fill_arguments import Piece
 from ogive._histogram.storage import Cells, Storage, flow_of
 from ogive._histogram.units import StoredUnits, axes_for_fill, describe_units, require_same_units
@@ -44,7 +45,7 @@ class Histogram:
     def __init__(self, *axes: Edges, device: Any = None, threads: int | None = None) -> None:
         for axis in axes:
             if not isinstance(axis, Edges):
-                raise TypeError(f"axes: expected Even, Log or Edges, found {type(axis).__name__}")
+                raise bad_type("axes", "Even, Log or Edges", str(type(axis).__name__))
         self._axes = axes
         self._storage = Storage([axis._axis for axis in axes], device, threads)
 
@@ -145,9 +146,9 @@ class Histogram:
         try:
             kept = range(bins)[start:stop]
         except TypeError:
-            raise TypeError(f"start, stop: expected bin numbers, found {start!r} and {stop!r}") from None
+            raise bad_type("start, stop", "bin numbers", f"{start!r} and {stop!r}") from None
         if not kept:
-            raise ValueError(f"start, stop: expected some of the {bins} bins, found none in [{start}:{stop}]")
+            raise bad_value("start, stop", f"some of the {bins} bins", f"none in [{start}:{stop}]")
         axes = self._with_edges(number, range(kept.start, kept.stop + 1))
         return self._derive(axes, lambda cells: cells.slice(number, kept.start, kept.stop))
 
@@ -156,7 +157,7 @@ class Histogram:
         number, step = self._number(axis), whole_number("factor", factor)
         bins = self.shape[number]
         if step > bins:
-            raise ValueError(f"factor: expected 1 to {bins}, found {step}")
+            raise bad_value("factor", f"1 to {bins}", str(step))
         axes = self._with_edges(number, range(0, bins + 1, step))
         return self._derive(axes, lambda cells: cells.rebin(number, step))
 
@@ -164,7 +165,7 @@ class Histogram:
         """`h[a:b, c:d]` slices the leading axes."""
         parts = key if isinstance(key, tuple) else (key,)
         if not all(isinstance(part, slice) and part.step is None for part in parts):
-            raise TypeError(f"index: expected slices with no step, found {key!r}; see values() and rebin()")
+            raise bad_type("index", "slices with no step", repr(key), "see values() and rebin()")
         if not 1 <= len(parts) <= self.ndim:
             raise IndexError(f"index: expected 1 to {self.ndim} slices, found {len(parts)}")
         result = self
@@ -210,7 +211,7 @@ class Histogram:
             **style: For `Axes.stairs` or `Axes.pcolormesh`, such as `label=` or `norm="log"`.
         """
         if self.ndim > 2:
-            raise ValueError(f"plot: expected 1 or 2 axes, found {self.ndim}; choose some with project(0, 1)")
+            raise bad_value("plot", "1 or 2 axes", str(self.ndim), "choose some with project(0, 1)")
         return plot(self._axes, self._storage.to_host(), ax, errors, style)
 
     def save(self, path: json_file.PathLike) -> None:
@@ -312,7 +313,7 @@ class Histogram:
     def _number(self, axis: Any) -> int:
         number = integer("axis", axis)
         if not -self.ndim <= number < self.ndim:
-            raise ValueError(f"axis: expected {-self.ndim} to {self.ndim - 1}, found {number}")
+            raise bad_value("axis", f"{-self.ndim} to {self.ndim - 1}", str(number))
         return number % self.ndim
 
     def _with_edges(self, axis: int, kept: range) -> list[Edges]:

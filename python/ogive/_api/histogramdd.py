@@ -7,13 +7,13 @@ from ogive._arrays.call import Operand, table_columns
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._errors import argument_names, bad_value
 from ogive._histogram.arguments import Tally
 from ogive._histogram.density import density_of, refuse_density_into
 from ogive._histogram.joint_bins import MAX_DIMENSIONS, axes_of, column_count, is_listed, per_dimension
-from ogive._renaming import renaming
 
 
-@renaming(totals="out")
+@argument_names(totals="out")
 def histogramdd(
     sample: Any,
     bins: Any = 10,
@@ -56,7 +56,7 @@ def histogramdd(
     return _histogram_of(tally, bins, range, density, threads)
 
 
-@renaming(totals="out")
+@argument_names(totals="out")
 def histogram2d(
     x: Any,
     y: Any,
@@ -99,9 +99,11 @@ def _column(name: str, array: Any) -> Operand:
 def _columns_of(sample: Any) -> list[Operand]:
     if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
         if len(sample) > MAX_DIMENSIONS:
-            raise ValueError(
-                f"sample: expected at most {MAX_DIMENSIONS} columns, found {len(sample)}; "
-                "pass a list of points as an array"
+            raise bad_value(
+                "sample",
+                f"at most {MAX_DIMENSIONS} columns",
+                str(len(sample)),
+                "pass a list of points as an array",
             )
         return [_column(f"sample[{i}]", column) for i, column in enumerate(sample)]
     if columns := table_columns("sample", sample, _core.histogram_dtypes):

@@ -7,11 +7,11 @@ from ogive._api.metadata_rules import for_kde
 from ogive._arrays.call import Call, Operand
 from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._errors import argument_names
 from ogive._kde.estimate import Estimate
-from ogive._renaming import renaming
 
 
-@renaming(samples="data", queries="points")
+@argument_names(samples="data", queries="points")
 def kde(
     data: Any,
     points: Any = None,
@@ -72,7 +72,7 @@ def kde(
     return estimate.density(device, threads)
 
 
-@renaming(samples="data")
+@argument_names(samples="data")
 def kde_bandwidth(
     data: Any,
     bandwidth: Any = "scott",

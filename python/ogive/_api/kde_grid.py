@@ -5,12 +5,12 @@ from ogive._arrays.call import Call
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._errors import argument_names, bad_value
 from ogive._kde.estimate import Estimate
 from ogive._kde.grid import density_on_grid, grid_coordinates
-from ogive._renaming import renaming
 
 
-@renaming(samples="data")
+@argument_names(samples="data")
 def kde_grid(
     data: Any,
     shape: Any = None,
@@ -40,7 +40,7 @@ def kde_grid(
         The density, with an index for each column of `data`, and a list of each axis's coordinates.
     """
     if leave_one_out:
-        raise ValueError("leave_one_out: expected False on a grid, found True; kde scores the samples")
+        raise bad_value("leave_one_out", "False on a grid", "True", "kde scores the samples")
     if any_wrapped(data, weights, bandwidth, bounds, range):
         data, _, weights, bandwidth, bounds, range = for_kde(data, None, weights, bandwidth, bounds, range)  # noqa: A001
     if any_dask(data, weights):

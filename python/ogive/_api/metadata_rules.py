@@ -17,6 +17,7 @@ from ogive._arrays.libraries.units import Unit, find_conversion, unchanged
 from ogive._arrays.libraries.wrappers import contents_of
 from ogive._arrays.metadata import Coordinate, Layout, Metadata, by_column, by_entry, by_row, one_unit
 from ogive._axes.axes import Edges
+from ogive._errors import bad_type, bad_value
 from ogive._histogram.joint_bins import is_listed
 
 
@@ -111,7 +112,7 @@ def for_adjacent_difference(x: Any, op: str, out: Any) -> Any:
         op, ["position"]
     )
     if unit and target and not any(find_conversion(target, unit, role) is unchanged for role in roles):
-        raise ValueError(f"out: expected the unit of x, {unit}, found {target}")
+        raise bad_value("out", f"the unit of x, {unit}", str(target))
     return x
 
 
@@ -153,7 +154,7 @@ def _companions(metadata: Metadata, weights: Any, where: Any, out: Any) -> tuple
     weights, unit = metadata.companion("weights", weights)
     target = _unit_of_out(out)
     if unit and target and find_conversion(target, unit) is not unchanged:
-        raise ValueError(f"out: expected the unit of weights, {unit}, found {target}")
+        raise bad_value("out", f"the unit of weights, {unit}", str(target))
     return weights, metadata.companion("where", where)[0]
 
 
@@ -174,5 +175,5 @@ def _refusing_times(metadata: Metadata, name: str, samples: Any) -> Any:
         dtype = Operand(name, samples, masked=True).array.dtype
     if is_time(dtype):
         other = next(iter(metadata.assumed.values()))
-        raise TypeError(f"{other}: expected NumPy's times or durations beside {dtype}, found a quantity")
+        raise bad_type(other, f"NumPy's times or durations beside {dtype}", "a quantity")
     return samples

@@ -13,6 +13,7 @@ from ogive._arrays.dtypes import find_dtype
 from ogive._arrays.libraries import library_of
 from ogive._arrays.libraries.containers import numpy_time
 from ogive._core import DType
+from ogive._errors import bad_type, bad_value
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)
@@ -60,14 +61,14 @@ def integer(name: str, value: Any) -> int:
     try:
         return operator.index(value if type(value) is int else scalar(name, value))
     except TypeError:
-        raise TypeError(f"{name}: expected an integer, found {value!r}") from None
+        raise bad_type(name, "an integer", repr(value)) from None
 
 
 def whole_number(name: str, value: Any) -> int:
     """A positive integer that fits 32 bits."""
     number = integer(name, value)
     if not 1 <= number < 2**31:
-        raise ValueError(f"{name}: expected a positive integer below 2**31, found {number}")
+        raise bad_value(name, "a positive integer below 2**31", str(number))
     return number
 
 
@@ -80,7 +81,7 @@ def real_number(name: str, value: Any) -> Any:
         else isinstance(number, numbers.Real)
     )
     if not real:
-        raise TypeError(f"{name}: expected a real number, found {number!r}")
+        raise bad_type(name, "a real number", repr(number))
     try:
         return number if isinstance(number, np.number) else float(number)
     except OverflowError:
@@ -89,7 +90,5 @@ def real_number(name: str, value: Any) -> Any:
 
 def choice(name: str, value: Any, choices: type[_Choice]) -> _Choice:
     if not isinstance(value, str) or value not in choices.__members__:
-        raise ValueError(
-            f"{name}: expected one of {', '.join(map(repr, choices.__members__))}; found {value!r}"
-        )
+        raise bad_value(name, f"one of {', '.join(map(repr, choices.__members__))}", repr(value), comma=";")
     return choices[value]

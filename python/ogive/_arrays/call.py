@@ -12,6 +12,7 @@ from ogive._arrays.libraries import DeviceArray, as_result, library_of
 from ogive._arrays.libraries.tables import column_name
 from ogive._arrays.libraries.wrappers import contents_of
 from ogive._core import ArrayView, DType, Event, Queue
+from ogive._errors import bad_type, bad_value
 
 EVERY_CORE = Queue()
 
@@ -73,7 +74,7 @@ def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
     view = operand.view
     added = len(shape) - len(view.shape)
     if added < 0 or any(own not in (1, full) for own, full in zip(view.shape, shape[added:], strict=True)):
-        raise ValueError(f"{operand.name}: expected a shape that broadcasts to {shape}, found {view.shape}")
+        raise bad_value(operand.name, f"a shape that broadcasts to {shape}", str(view.shape))
     return stretched(view, shape)
 
 
@@ -92,9 +93,9 @@ def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand
     """An operand that is to be written, and so may not be a copy of a list."""
     operand = memory_of(name, array, supported)
     if not operand.library.mutable:
-        raise TypeError(f"{name}: expected an array that can be written, found an immutable one; omit {name}")
+        raise bad_type(name, "an array that can be written", "an immutable one", f"omit {name}")
     if operand.array is not array and not isinstance(array, np.ndarray) and operand.on_host:
-        raise TypeError(f"{name}: expected an array, found {type(array).__name__}")
+        raise bad_type(name, "an array", str(type(array).__name__))
     return operand
 
 
@@ -120,19 +121,15 @@ class Call:
             and str(device) not in (home.view.device, home.view.device.partition(":")[0])
             and (on_streams or str(device) != "cpu")
         ):
-            raise ValueError(
-                f"device: expected {home.view.device}, where {home.name} lies, found {device}; move it first"
+            raise bad_value(
+                "device", f"{home.view.device}, where {home.name} lies", str(device), "move it first"
             )
         for other in remote:
             if other.view.device != home.view.device:
-                raise ValueError(
-                    f"{other.name}: expected an array on {home.view.device}, found one on {other.view.device}"
-                )
+                raise bad_value(other.name, f"an array on {home.view.device}", f"one on {other.view.device}")
         for other in on_streams[1:]:
             if other.library.stream(other.array) != home.library.stream(home.array):
-                raise ValueError(
-                    f"{other.name}: expected the queue or stream of {home.name}, found a different one"
-                )
+                raise bad_value(other.name, f"the queue or stream of {home.name}", "a different one")
         self.queue = home.library.queue(home.array, workers)
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> tuple[Any, ArrayView]:

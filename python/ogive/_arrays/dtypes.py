@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._core import DType, refuse_dtype
+from ogive._errors import bad_value
 
 Supported = Callable[[], list[DType]]
 
@@ -79,7 +80,5 @@ def supported_dtypes(operation: str) -> list[str]:
     "time64" stands for datetime64 and timedelta64.
     """
     if operation not in _SUPPORTED:
-        raise ValueError(
-            f"operation: expected one of {', '.join(map(repr, _SUPPORTED))}; found {operation!r}"
-        )
+        raise bad_value("operation", f"one of {', '.join(map(repr, _SUPPORTED))}", repr(operation), comma=";")
     return [dtype.name for dtype in _SUPPORTED[operation]()]

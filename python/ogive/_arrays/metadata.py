@@ -10,6 +10,7 @@ from ogive._arrays.libraries.dask import is_dask_class
 from ogive._arrays.libraries.numpy import split_mask
 from ogive._arrays.libraries.units import Conversion, Role, Unit, find_conversion, unchanged
 from ogive._arrays.libraries.wrappers import LISTS, Contents, any_wrapped, contents_of, unnamed
+from ogive._errors import bad_value
 
 #: The indices that lead to an array inside nested lists.
 Path = tuple[int, ...]
@@ -146,9 +147,11 @@ class Metadata:
         first, *others = self.units.values()
         for other in others:
             if find_conversion(other, first) is not unchanged:
-                raise ValueError(
-                    f"{name}: expected a list with an entry for each coordinate, since their units differ "
-                    f"({first} and {other}), found one unit for all"
+                raise bad_value(
+                    name,
+                    f"a list with an entry for each coordinate, since their units differ ({first} "
+                    f"and {other})",
+                    "one unit for all",
                 )
         return first
 
@@ -169,12 +172,14 @@ class Metadata:
         if self.assumed and found is not unchanged:
             owner = self.assumed.get(coordinate) or self.assumed.get(None)
             if owner or coordinate is None:
-                raise ValueError(
-                    f"{name}: expected {expected}, as {owner or next(iter(self.assumed.values()))} has, "
-                    f"since the samples have no unit to convert to, found {unit}"
+                raise bad_value(
+                    name,
+                    f"{expected}, as {owner or next(iter(self.assumed.values()))} has, since "
+                    "the samples have no unit to convert to",
+                    str(unit),
                 )
         if found is None:
-            raise ValueError(f"{name}: expected a unit that converts to {expected}, found {unit}")
+            raise bad_value(name, f"a unit that converts to {expected}", str(unit))
         return found
 
     def _converted(self, name: str, array: Contents, coordinate: Coordinate, role: Role) -> Any:
@@ -244,9 +249,11 @@ def _in_order(name: str, array: Contents, samples: Dimensions, *, strict: bool) 
         moved = array.values.transpose([own.index(dim) for dim in wanted if dim in own])
         return moved[tuple(slice(None) if dim in own else None for dim in wanted)]
     if strict and not (_are_unnamed(own) or _are_unnamed(wanted)):
-        raise ValueError(
-            f"{name}: expected dimensions among those of {samples.owner}, {wanted}, found {own}; "
-            "rename them, or pass the plain values to pair by position"
+        raise bad_value(
+            name,
+            f"dimensions among those of {samples.owner}, {wanted}",
+            str(own),
+            "rename them, or pass the plain values to pair by position",
         )
     return array.values
 
@@ -262,7 +269,9 @@ def _refuse_reordered_labels(name: str, array: Contents, samples: Dimensions) ->
         if own is None or wanted is None or own.equals(wanted):
             continue
         if len(own) == len(wanted) and own.isin(wanted).all() and wanted.isin(own).all():
-            raise ValueError(
-                f"{name}: expected the labels of {dim!r} in the order that {samples.owner} has, found "
-                "another; use reindex_like, or pass the plain values to pair by position"
+            raise bad_value(
+                name,
+                f"the labels of {dim!r} in the order that {samples.owner} has",
+                "another",
+                "use reindex_like, or pass the plain values to pair by position",
             )

@@ -18,6 +18,7 @@ from ogive._arrays.libraries.units import Conversion, unchanged, units_differ
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._arrays.metadata import Metadata
 from ogive._axes.times import as_times, even_time_edges, ticks_up
+from ogive._errors import bad_type, bad_value
 
 PICKLE_FORMAT = 1
 
@@ -85,7 +86,7 @@ class Edges:
         try:
             number = range(len(self))[operator.index(index)]
         except TypeError:
-            raise TypeError(f"index: expected a bin number, found {index!r}") from None
+            raise bad_type("index", "a bin number", repr(index)) from None
         except IndexError:
             raise IndexError(f"index: expected {-len(self)} to {len(self) - 1}, found {index}") from None
         pair = self._edges[number : number + 2]
@@ -128,9 +129,7 @@ class Edges:
         """The axis for samples of `dtype`. Times are compared in the samples' own ticks."""
         if not is_time(dtype):
             if is_time(self._edges.dtype):
-                raise TypeError(
-                    f"edges: expected numbers like the samples' {dtype}, found {self._edges.dtype}"
-                )
+                raise bad_type("edges", f"numbers like the samples' {dtype}", str(self._edges.dtype))
             return self._axis
         if self._edges.dtype == dtype:
             return self._axis
@@ -174,7 +173,7 @@ class Even(Edges):
             limits = as_times("range", [lo, hi], lo.dtype)
             first, last = limits.view(np.int64).tolist()
             if first >= last:
-                raise ValueError(f"range: expected a minimum below the maximum, found [{lo}, {hi}]")
+                raise bad_value("range", "a minimum below the maximum", f"[{lo}, {hi}]")
             edges = even_time_edges(count, first, last, limits.dtype)
         else:
             edges = to_numpy(_core.Axis.even(count, *_real_limits(lo, hi)).edges())
@@ -202,9 +201,7 @@ class Log(Edges):
 def pickled_state(state: tuple[Any, ...]) -> tuple[Any, ...]:
     """What follows the version in the pickle of an axis or a histogram."""
     if state[0] != PICKLE_FORMAT:
-        raise ValueError(
-            f"pickle: expected format {PICKLE_FORMAT}, found {state[0]}; a newer Ogive may read it"
-        )
+        raise bad_value("pickle", f"format {PICKLE_FORMAT}", str(state[0]), "a newer Ogive may read it")
     return state[1:]
 
 
@@ -216,12 +213,12 @@ def require_same_times(ours: Sequence[Edges], theirs: Sequence[Edges]) -> None:
         a, b = own.edges, other.edges
         if not (is_time(a.dtype) or is_time(b.dtype)):
             continue
-        start = f"other: expected axis {number} to have"
+        start = f"axis {number} to have"
         if a.dtype != b.dtype:
-            raise ValueError(f"{start} edges of {a.dtype}, found {b.dtype}")
+            raise bad_value("other", f"{start} edges of {a.dtype}", str(b.dtype))
         if a.size == b.size and (a != b).any():
             i = np.argmax(a != b)
-            raise ValueError(f"{start} edge {i} at {a[i]}, found it at {b[i]}")
+            raise bad_value("other", f"{start} edge {i} at {a[i]}", f"it at {b[i]}")
 
 
 def _real_limits(lo: Any, hi: Any) -> tuple[float, float]:

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from ogive._arrays.arguments import on_host, real_number, scalar
 from ogive._arrays.call import Operand, to_numpy
 from ogive._core import Axis, histogram_dtypes
+from ogive._errors import bad_value, refusal
 
 
 def host_edges(bins: Any) -> NDArray[Any]:
     """Given edges of any library as a NumPy array."""
     given = Operand("bins", bins, histogram_dtypes)
     if len(given.view.shape) != 1:
-        raise ValueError(f"bins: expected edges, which must be 1d, found shape {given.view.shape}")
+        raise bad_value("bins", "edges, which must be 1d", f"shape {given.view.shape}")
     return given.library.to_host(given.array)
 
 
@@ -25,16 +26,14 @@ def given_limits(range: Any) -> tuple[Any, Any]:
     try:
         lo, hi = range if hasattr(range, "__len__") else on_host("range", range)
     except (TypeError, ValueError):
-        raise ValueError(f"range: expected (min, max), found {range!r}") from None
+        raise bad_value("range", "(min, max)", repr(range)) from None
     return scalar("range", lo), scalar("range", hi)
 
 
 def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, Any]:
     """The least and greatest sample as NumPy takes them, but rounded outward where float64 must round."""
     if not (math.isfinite(lo) and math.isfinite(hi)):
-        raise ValueError(
-            f"samples: an automatic range needs finite samples, found [{lo}, {hi}]; give a range"
-        )
+        raise refusal("samples", f"an automatic range needs finite samples, found [{lo}, {hi}]; give a range")
     low, high = _limit(lo, -math.inf), _limit(hi, math.inf)
     return (dtype.type(low), dtype.type(high)) if dtype.kind == "f" else (low, high)
 
@@ -54,12 +53,11 @@ def _limit(value: Any, outward: float) -> Any:
 def _checked_limits(lo: Any, hi: Any) -> tuple[Any, Any]:
     low, high = _limit(lo, -math.inf), _limit(hi, math.inf)
     if not (math.isfinite(low) and math.isfinite(high)):
-        raise ValueError(f"range: expected finite limits, found [{low}, {high}]")
+        raise bad_value("range", "finite limits", f"[{low}, {high}]")
     integers = isinstance(lo, numbers.Integral) and isinstance(hi, numbers.Integral)
     if int(lo) > int(hi) if integers else float(low) > float(high):
-        raise ValueError(
-            "range: expected (min, max), where max must be larger than min or equal to it, "
-            f"found [{lo}, {hi}]"
+        raise bad_value(
+            "range", "(min, max), where max must be larger than min or equal to it", f"[{lo}, {hi}]"
         )
     return low, high
 
@@ -76,7 +74,8 @@ def even_edges(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> NDArray[Any
         return edges
     with contextlib.suppress(ValueError):
         return to_numpy(Axis.even(bins, float(lo) - pad, float(hi) + pad).edges())
-    raise ValueError(
-        f"bins: expected edges that float64 tells apart, found {bins} bins over [{lo}, {hi}]. "
-        "Too many bins for data range"
+    raise bad_value(
+        "bins",
+        "edges that float64 tells apart",
+        f"{bins} bins over [{lo}, {hi}]. Too many bins for data range",
     )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._arrays.arguments import on_host
+from ogive._errors import bad_type, bad_value, refusal
 
 
 def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -23,11 +24,11 @@ def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         try:
             times = np.asarray(values, dtype=f"{dtype.kind}8")
         except ValueError as error:
-            raise ValueError(f"{name}: expected times like the samples' {dtype}: {error}") from None
+            raise refusal(name, f"expected times like the samples' {dtype}: {error}") from None
     if times.dtype.kind != dtype.kind:
-        raise TypeError(f"{name}: expected times like the samples' {dtype}, found {times.dtype}")
+        raise bad_type(name, f"times like the samples' {dtype}", str(times.dtype))
     if np.isnat(times).any():
-        raise ValueError(f"{name}: expected times, found NaT")
+        raise bad_value(name, "times", "NaT")
     return times
 
 
@@ -35,7 +36,7 @@ def _finer_unit(name: str, a: np.dtype[Any], b: np.dtype[Any]) -> np.dtype[Any]:
     try:
         finer: np.dtype[Any] = np.promote_types(a, b)
     except (TypeError, OverflowError):
-        raise TypeError(f"{name}: expected a unit that converts to {b}, found {a}") from None
+        raise bad_type(name, f"a unit that converts to {b}", str(a)) from None
     in_weeks = np.datetime_data(finer)[0] == "W"  # no month is whole weeks
     return np.dtype(f"{finer.kind}8[D]") if in_weeks else finer
 
@@ -45,7 +46,7 @@ def _exactly(name: str, times: NDArray[Any], finer: np.dtype[Any]) -> NDArray[An
         converted = times.astype(finer)
         if (converted.astype(times.dtype) == times).all():
             return converted
-    raise ValueError(f"{name}: expected times that {finer} can hold, found some beyond its range")
+    raise bad_value(name, f"times that {finer} can hold", "some beyond its range")
 
 
 def ticks_up(
@@ -62,13 +63,13 @@ def ticks_up(
 def even_time_edges(bins: int, lo: int, hi: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Edges at whole ticks from `lo` to `hi`. Equal limits are widened to one tick for each bin."""
     if lo > hi:
-        raise ValueError("range: expected min no later than max")
+        raise refusal("range", "expected min no later than max")
     if lo == hi:
         lo = min(max(lo - bins // 2, 1 - 2**63), 2**63 - 1 - bins)
         hi = lo + bins
     if hi - lo < bins:
-        raise ValueError(
-            f"bins: too many bins for the range: {bins} for {hi - lo} ticks of {dtype}; use a finer unit"
+        raise refusal(
+            "bins", f"too many bins for the range: {bins} for {hi - lo} ticks of {dtype}; use a finer unit"
         )
     step, rest = divmod(hi - lo, bins)
     i = np.arange(bins + 1, dtype=np.uint64)

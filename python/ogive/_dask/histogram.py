@@ -16,11 +16,11 @@ from ogive._arrays.libraries.dask import any_dask, refuse_dask
 from ogive._axes.axes import Edges
 from ogive._dask.graph import constant, item, mapped, merged
 from ogive._dask.inputs import aligned, as_lazy, stand_in, whole_rows
+from ogive._errors import arguments_named, bad_value
 from ogive._histogram.arguments import Tally
 from ogive._histogram.bins import axis_of
 from ogive._histogram.density import density_of
 from ogive._histogram.joint_bins import axes_of, column_count, per_dimension
-from ogive._renaming import renamed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,9 +70,11 @@ def lazy_histogram(
     refuse_dask("bins", bins)
     refuse_dask("range", range)
     if isinstance(bins, str):
-        raise ValueError(
-            f"bins: expected a number, edges or an axis for a Dask array, found {bins!r}; "
-            "apply a rule to a computed subsample with histogram_bin_edges"
+        raise bad_value(
+            "bins",
+            "a number, edges or an axis for a Dask array",
+            repr(bins),
+            "apply a rule to a computed subsample with histogram_bin_edges",
         )
     job = _Job(["a"], [bins], [range], axis, bool(density), False, device, threads)
     totals, edges = _histogram(job, [a], weights, where, out)
@@ -116,7 +118,7 @@ def _columns_of(sample: Any) -> dict[str, Any]:
 
 def _histogram(job: _Job, columns: list[Any], weights: Any, where: Any, out: Any) -> tuple[Any, list[Any]]:
     if out is not None:
-        raise ValueError("out: expected None with Dask arrays, found an array; add the computed totals to it")
+        raise bad_value("out", "None with Dask arrays", "an array", "add the computed totals to it")
     arrays = weights, _, *columns = _arrays_of(job, columns, weights, where)
     chunks, dimensions = columns[0].chunks, columns[0].ndim
     trial = job.here(job.axis).tally(*(stand_in(array, [0] * dimensions) for array in arrays))
@@ -161,7 +163,7 @@ def _broadcastable(where: Any, chunks: Any, lead: str) -> Any:
     shape = tuple(map(sum, chunks))
     added = len(shape) - where.ndim
     if added < 0 or any(n != 1 and abs(n - m) > 0 for n, m in zip(where.shape, shape[added:], strict=True)):
-        raise ValueError(f"where: expected a shape that broadcasts to {shape}, found {where.shape}")
+        raise bad_value("where", f"a shape that broadcasts to {shape}", str(where.shape))
     where = where[(None,) * added] if added else where
     wanted = [(1,) if length == 1 else each for length, each in zip(where.shape, chunks, strict=True)]
     return aligned("where", where, wanted, lead)
@@ -172,7 +174,7 @@ def _extremes(*arrays: Any, job: _Job) -> list[NDArray[Any]]:
     tally = job.tally(*arrays)
     extremes = []
     for i, (column, view) in enumerate(zip(tally.columns, tally.views, strict=True)):
-        with renamed({"samples": column.name}):
+        with arguments_named({"samples": column.name}):
             found = job.is_automatic(i) and _core.sample_range(tally.call.queue, view, (), tally.selection)
         if found is None:
             return [np.empty(0, each.array.dtype) for each in tally.columns]
@@ -188,7 +190,7 @@ def _axes(extremes: list[NDArray[Any]], job: _Job) -> list[Edges]:
     """Those of the whole data, since they depend on nothing but its extremes and dtypes."""
     tally = job.here().tally(None, None, *extremes)
     axes: list[Edges]
-    with renamed({"samples": job.names[0], "edges": "bins"}):
+    with arguments_named({"samples": job.names[0], "edges": "bins"}):
         if job.joint:
             axes = _core.in_ieee_mode(axes_of, job.bins, job.ranges, tally)
         else:
@@ -218,7 +220,7 @@ def _sum(*parts: NDArray[Any]) -> NDArray[Any]:
             wraps += (part > 0) & (total < before)
             wraps -= (part < 0) & (total > before)
     if wraps.any():
-        raise ValueError(f"weights: expected sums that fit {total.dtype}, found one that does not")
+        raise bad_value("weights", f"sums that fit {total.dtype}", "one that does not")
     return total
 
 

@@ -10,6 +10,7 @@ from ogive._arrays.call import Operand
 from ogive._arrays.libraries import is_masked_array, library_of
 from ogive._arrays.libraries.dask import is_dask_class
 from ogive._dask.graph import Chunks, da
+from ogive._errors import bad_type, bad_value
 
 
 def as_lazy(name: str, value: Any) -> Any:
@@ -18,17 +19,17 @@ def as_lazy(name: str, value: Any) -> Any:
         return da.from_array(_in_numpy(value, name), chunks=-1, asarray=False)
     if hasattr(value.__class__, "to_dask_array"):
         if value.ndim != 1:
-            raise TypeError(
-                f"{name}: expected an array or a column, found a Dask {type(value).__name__}; "
-                "pass its columns, or call its to_dask_array()"
+            raise bad_type(
+                name,
+                "an array or a column",
+                f"a Dask {type(value).__name__}",
+                "pass its columns, or call its to_dask_array()",
             )
         value = value.map_partitions(_in_numpy, name, meta=_in_numpy(value._meta, name))
     if not isinstance(value, da.Array):
-        raise TypeError(f"{name}: expected a Dask array, found a Dask {type(value).__name__}; make it one")
+        raise bad_type(name, "a Dask array", f"a Dask {type(value).__name__}", "make it one")
     if not isinstance(value._meta, np.ndarray):
-        raise TypeError(
-            f"{name}: expected NumPy chunks, found {type(value._meta).__name__}; device= takes them to a GPU"
-        )
+        raise bad_type(name, "NumPy chunks", str(type(value._meta).__name__), "device= takes them to a GPU")
     return value
 
 
@@ -36,9 +37,7 @@ def _in_numpy(value: Any, name: str) -> Any:
     values, mask = library_of(value.__class__).unmask(name, value)
     given = Operand(name, values)
     if not given.on_host:
-        raise ValueError(
-            f"{name}: expected a host array beside a Dask array, found one on {given.view.device}"
-        )
+        raise bad_value(name, "a host array beside a Dask array", f"one on {given.view.device}")
     array = given.library.to_host(given.array)
     return array if mask is None and not is_masked_array(value) else np.ma.array(array, mask=mask)
 
@@ -56,15 +55,17 @@ def aligned(name: str, array: Any, chunks: Chunks, lead: str) -> Any:
     """`array` in the `chunks` of the argument `lead`. Those of unknown length are checked when they meet."""
     shape = tuple(map(sum, chunks))
     if array.ndim != len(shape) or any(abs(a - b) > 0 for a, b in zip(array.shape, shape, strict=True)):
-        raise ValueError(f"{name}: expected shape {shape}, to go with {lead}, found {array.shape}")
+        raise bad_value(name, f"shape {shape}, to go with {lead}", str(array.shape))
     changes = {}
     for i, (own, wanted) in enumerate(zip(array.chunks, chunks, strict=True)):
         if not math.isnan(sum(own) + sum(wanted)):
             changes[i] = tuple(wanted)
         elif len(own) != len(wanted):
-            raise ValueError(
-                f"{name}: expected the {len(wanted)} chunks of {lead}, since some sizes are unknown, found "
-                f"{len(own)}; select from both with one mask, or call compute_chunk_sizes()"
+            raise bad_value(
+                name,
+                f"the {len(wanted)} chunks of {lead}, since some sizes are unknown",
+                str(len(own)),
+                "select from both with one mask, or call compute_chunk_sizes()",
             )
     return _rechunked(array, changes)
 
@@ -72,7 +73,7 @@ def aligned(name: str, array: Any, chunks: Chunks, lead: str) -> Any:
 def whole_rows(name: str, array: Any) -> Any:
     """Points of shape (n,) or (n, d), with one chunk across."""
     if array.ndim > 2 or math.isnan(sum(array.shape[1:])):
-        raise ValueError(f"{name}: expected shape (n,) or (n, d) with a known d, found {array.shape}")
+        raise bad_value(name, "shape (n,) or (n, d) with a known d", str(array.shape))
     if array.ndim == 2:
         return _rechunked(array, {1: array.shape[1:]})
     return array if array.ndim else array[None]

@@ -17,6 +17,7 @@ from ogive._dask.graph import Block, Index, block_at, constant, item, layer, map
 from ogive._dask.inputs import aligned, as_lazy, has_masks, stand_in, whole_rows
 from ogive._dask.kde_chunks import Plan, Samples
 from ogive._dask.moments import MAX_DIMENSIONS, merged_moments
+from ogive._errors import bad_value
 from ogive._kde.arguments import given_bandwidth, given_limits, given_tolerance
 from ogive._kde.estimate import Estimate, refuse_other_points, refuse_transposed
 from ogive._kde.grid import grid_lengths
@@ -50,9 +51,11 @@ class _Estimate:
         Operand("data", self.row, _core.kde_dtypes)
         rule = given_bandwidth(options.bandwidth, self.row.dtype).rule
         if rule not in (None, _core.BandwidthRule.scott, _core.BandwidthRule.silverman):
-            raise ValueError(
-                f"bandwidth: expected numbers, 'scott' or 'silverman' for a Dask array, found "
-                f"{options.bandwidth!r}; apply that rule to a computed subsample with kde_bandwidth"
+            raise bad_value(
+                "bandwidth",
+                "numbers, 'scott' or 'silverman' for a Dask array",
+                repr(options.bandwidth),
+                "apply that rule to a computed subsample with kde_bandwidth",
             )
         n = self.data.shape[0]
         if self.data.ndim == 2 and n > 0:
@@ -61,9 +64,11 @@ class _Estimate:
             )
             refuse_transposed(n, self.d, under_rule=rule is not None, confirmed=confirmed)
         if rule is not None and self.d > MAX_DIMENSIONS:
-            raise ValueError(
-                f"data: expected at most {MAX_DIMENSIONS} dimensions for a rule, found {self.d}; "
-                "give the bandwidth as a number"
+            raise bad_value(
+                "data",
+                f"at most {MAX_DIMENSIONS} dimensions for a rule",
+                str(self.d),
+                "give the bandwidth as a number",
             )
         options.here().estimate(self.row)
         queries = self.row[:0] if points is None else stand_in(points, (0, *points.shape[1:]))

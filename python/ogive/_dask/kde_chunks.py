@@ -10,10 +10,10 @@ from ogive import _core
 from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import as_samples
 from ogive._dask.moments import Moments, factor_by_rule, moments_of
+from ogive._errors import argument_names, bad_value
 from ogive._kde.arguments import given_bandwidth
 from ogive._kde.estimate import Estimate, density_at, with_masked_rows, without_masked_rows
 from ogive._kde.grid import density_on_grid, grid_coordinates
-from ogive._renaming import renaming
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Sums(NamedTuple):
 
 def samples(data: Any, weights: Any) -> Samples:
     if weights is not None and weights.shape != data.shape[:1]:
-        raise ValueError(f"weights: expected a chunk of shape {data.shape[:1]}, found {weights.shape}")
+        raise bad_value("weights", f"a chunk of shape {data.shape[:1]}", str(weights.shape))
     kept, rows, weights = without_masked_rows(data, weights)
     if weights is None:
         return Samples(np.asarray(rows), None, kept, np.longdouble(len(rows)))
@@ -85,7 +85,7 @@ def _total_of(weights: NDArray[Any]) -> Any:
     return np.frombuffer(_core.total_weight(_core.Queue(threads=1), view), np.longdouble)[0]
 
 
-@renaming(samples="data")
+@argument_names(samples="data")
 def moments(chunk: Samples, plan: Plan) -> Moments | None:
     rows = chunk.rows
     if not len(rows):
@@ -103,7 +103,7 @@ def settled(whole: Moments | None, plan: Plan, dtype_of_data: np.dtype[Any], lea
     if isinstance(plan.bandwidth, str):
         plan = dataclasses.replace(plan, factor=factor_by_rule(plan.bandwidth, whole, dtype_of_data))
     if leave_one_out and whole.pairs == 0:
-        raise ValueError("leave_one_out: expected at least two samples of positive weight, found one")
+        raise bad_value("leave_one_out", "at least two samples of positive weight", "one")
     if leave_one_out and not plan.log:  # leaving out a heavy sample magnifies an error in the rest
         plan = dataclasses.replace(plan, tolerance=plan.tolerance * float(1 - whole.heaviest / whole.total))
     return plan
@@ -114,7 +114,7 @@ def covariance(plan: Plan, row: NDArray[Any]) -> NDArray[np.float64]:
     return np.reshape(estimate.options.bandwidth.covariance(estimate.d), (estimate.d, estimate.d))
 
 
-@renaming(samples="data", queries="points")
+@argument_names(samples="data", queries="points")
 def at_points(plan: Plan, chunk: Samples, points: Any, leave_one_out: bool) -> Sums:
     """With `leave_one_out`, the points are the samples of this chunk."""
     queries = Operand("points", points.rows if isinstance(points, Samples) else points, _core.kde_dtypes)
@@ -134,7 +134,7 @@ def _weight_of_others(weights: NDArray[Any]) -> Any:
     return padded.cumsum()[:-2] + padded[::-1].cumsum()[::-1][2:]
 
 
-@renaming(samples="data")
+@argument_names(samples="data")
 def on_grid(plan: Plan, chunk: Samples, coordinates: list[Any]) -> Sums:
     if not len(chunk.rows):
         return _sums(np.zeros([len(each) for each in coordinates]), chunk.total, plan)
@@ -164,11 +164,11 @@ def density(sums: Sums, own: Samples | None, log: bool, result: np.dtype[Any]) -
     return values if own is None or own.kept is None else with_masked_rows(values, own.kept)
 
 
-def _no_weight() -> ValueError:
-    return ValueError("data: expected at least one sample of positive weight, found none")
+def _no_weight() -> Exception:
+    return bad_value("data", "at least one sample of positive weight", "none")
 
 
-@renaming(samples="data")
+@argument_names(samples="data")
 def corners(*chunks: Samples, threads: int | None) -> Samples:
     """The least and greatest value on each axis, as two samples, or none."""
     rows = np.concatenate([chunk.rows for chunk in chunks]) if len(chunks) > 1 else chunks[0].rows
@@ -180,7 +180,7 @@ def corners(*chunks: Samples, threads: int | None) -> Samples:
     return Samples(as_samples(ranges, rows.dtype).T.reshape(2, *rows.shape[1:]), None, None)
 
 
-@renaming(samples="data")
+@argument_names(samples="data")
 def coordinates(plan: Plan, extremes: Samples, shape: Any, range: Any) -> list[Any]:
     if not len(extremes.rows):
         raise _no_weight()

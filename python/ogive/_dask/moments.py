@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
+from ogive._errors import bad_value
 from ogive._kde.float64_range import check_range
 
-#: As in src/kde/bandwidth/spread.cpp: limits on the dimensions, and on the share of a variance that counts as noise.
+#: As in spread.cpp: limits on the dimensions, and on the share of a variance that counts as noise.
 MAX_DIMENSIONS = 1024
 _LEAST_NOISE, _MOST_NOISE = 1e-12, 1e-3
 
@@ -80,8 +81,10 @@ def factor_by_rule(rule: str, moments: Moments, dtype: np.dtype[Any]) -> NDArray
     return np.asarray(factor * (deviations * multiple)[:, None], np.float64)
 
 
-def _singular() -> ValueError:
-    return ValueError(
-        "data: expected spread in every direction, found a singular covariance; drop any constant or "
-        "collinear axis, or give the bandwidth as a number"
+def _singular() -> Exception:
+    return bad_value(
+        "data",
+        "spread in every direction",
+        "a singular covariance",
+        "drop any constant or collinear axis, or give the bandwidth as a number",
     )

@@ -12,6 +12,7 @@ from ogive._arrays.call import Call, Operand, view_to_fill
 from ogive._arrays.dtypes import difference_dtype, find_dtype
 from ogive._arrays.libraries import as_result, is_masked_array
 from ogive._core import ArrayView, DType
+from ogive._errors import bad_type, bad_value
 
 #: `a` and whichever of `prepend` and `append` are given, by name and in their order along the axis.
 _Parts = dict[str, Operand]
@@ -50,7 +51,7 @@ def diff_in_memory(
 def _axis_number(a: Operand, axis: Any) -> int:
     shape, number = a.view.shape, integer("axis", axis)
     if not shape:
-        raise ValueError("a: expected an array that is at least one dimensional, found shape ()")
+        raise bad_value("a", "an array that is at least one dimensional", "shape ()")
     if not -len(shape) <= number < len(shape):
         raise np.exceptions.AxisError(
             f"axis: expected {-len(shape)} to {len(shape) - 1} for shape {shape}, found {number}"
@@ -68,7 +69,7 @@ def beside(a: Operand, name: str, value: Any) -> Operand:
     if not a.on_host and isinstance(value, int | float | complex):
         return Operand(name, a.library.from_host(a.array, part.array))  # so that the call need not wait
     if a.on_host and not part.on_host:
-        raise ValueError(f"{name}: expected an array on cpu, where a lies, found one on {part.view.device}")
+        raise bad_value(name, "an array on cpu, where a lies", f"one on {part.view.device}")
     return part
 
 
@@ -99,9 +100,7 @@ def common_dtype(call: Call, parts: _Parts) -> Any:
         try:
             common = np.concatenate(joined).dtype
         except (TypeError, OverflowError):
-            raise TypeError(
-                f"{name}: expected a dtype that can be joined to {common}, found {part.array.dtype}"
-            ) from None
+            raise bad_type(name, f"a dtype that can be joined to {common}", str(part.array.dtype)) from None
     if common.kind in "fc":
         for part in parts.values():
             refuse_rounding(call, part, common)
@@ -114,9 +113,11 @@ def refuse_rounding(call: Call, part: Operand, dtype: np.dtype[Any]) -> None:
     limits = _core.sample_range(call.queue, part.view, selection=_core.Selection(nulls=part.nulls))
     largest = max(limits or [0], key=abs)
     if abs(largest) > 2**53:
-        raise ValueError(
-            f"{part.name}: expected integers within 2**53, since the arguments are promoted to {dtype}, "
-            f"found {largest}; give a, prepend and append one dtype"
+        raise bad_value(
+            part.name,
+            f"integers within 2**53, since the arguments are promoted to {dtype}",
+            str(largest),
+            "give a, prepend and append one dtype",
         )
 
 

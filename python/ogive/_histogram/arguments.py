@@ -12,6 +12,7 @@ from ogive._arrays.call import Call, Operand, broadcast, output, stretched
 from ogive._arrays.dtypes import only_bool
 from ogive._axes.axes import Edges
 from ogive._core import ArrayView, DType, Event
+from ogive._errors import bad_type, bad_value
 
 _WIDER = {DType.float32: DType.float64, DType.complex64: DType.complex128}
 
@@ -100,7 +101,7 @@ class Tally:
         else:
             totals, view = self._out_as_given, self.out.view
             if view.shape != shape:
-                raise ValueError(f"out: expected shape {shape}, found {view.shape}")
+                raise bad_value("out", f"shape {shape}", str(view.shape))
             self.out.library.mark_written(totals)
         adding = self.out is not None
         done = operation(
@@ -122,9 +123,8 @@ def _common_shape(operands: list[Operand]) -> tuple[int, ...]:
     shape = operands[0].view.shape
     for other in operands[1:]:
         if other.view.shape != shape:
-            raise ValueError(
-                f"{other.name}: expected the same shape as {operands[0].name}, {shape}, "
-                f"found {other.view.shape}"
+            raise bad_value(
+                other.name, f"the same shape as {operands[0].name}, {shape}", str(other.view.shape)
             )
     return shape
 
@@ -133,12 +133,12 @@ def _kept_dimensions(axis: Any, ndim: int) -> list[int]:
     try:
         named = [operator.index(each) for each in (axis if isinstance(axis, tuple | list) else [axis])]
     except TypeError:
-        raise TypeError(f"axis: expected an integer or a tuple of integers, found {axis!r}") from None
+        raise bad_type("axis", "an integer or a tuple of integers", repr(axis)) from None
     if not all(-ndim <= each < ndim for each in named):
         raise np.exceptions.AxisError(f"axis: expected dimensions of a {ndim}-D array, found {axis!r}")
     reduced = {each % ndim for each in named}
     if len(reduced) < len(named):
-        raise ValueError(f"axis: expected each dimension at most once, found {axis!r}")
+        raise bad_value("axis", "each dimension at most once", repr(axis))
     return [dimension for dimension in range(ndim) if dimension not in reduced]
 
 

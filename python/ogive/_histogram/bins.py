@@ -13,6 +13,7 @@ from ogive._arrays.dtypes import is_time, numpy_dtype
 from ogive._axes.axes import Edges
 from ogive._axes.edges import automatic_limits, even_edges, given_limits, host_edges
 from ogive._axes.times import as_times, even_time_edges, ticks_up
+from ogive._errors import bad_type
 from ogive._histogram.arguments import Tally
 
 #: Recent axes up to this size are kept with their plans, so that calls in a loop plan once.
@@ -65,7 +66,7 @@ def axis_of(bins: Any, range: Any, tally: Tally, column: int = 0, stacked: Any =
 def _count_by_rule(name: str, range: Any, tally: Tally) -> int:
     rule = choice("bins", name, _core.BinRule)
     if tally.weights is not None:
-        raise TypeError(f"bins: expected a number of bins or edges for weighted samples, found {name!r}")
+        raise bad_type("bins", "a number of bins or edges for weighted samples", repr(name))
     dtype, view = tally.columns[0].array.dtype, tally.views[0]
     span: tuple[float, float] | None
     if range is None:

@@ -12,13 +12,14 @@ from ogive._arrays.dtypes import find_dtype
 from ogive._arrays.libraries import library_of
 from ogive._axes.axes import Edges
 from ogive._core import DType
+from ogive._errors import bad_value
 
 _ONE_BIN = _core.Axis.even(1, 0, 1)
 
 
 def refuse_density_into(out: Any) -> None:
     if out is not None:
-        raise ValueError("out: expected None with density=True, found an array; densities do not add up")
+        raise bad_value("out", "None with density=True", "an array", "densities do not add up")
 
 
 def density_of(totals: Any, axes: Sequence[Edges], threads: int | None) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from ogive import _core
 from ogive._arrays.call import Operand, broadcast, stretched, table_columns
 from ogive._arrays.dtypes import only_bool
+from ogive._errors import bad_type, bad_value
 
 
 class Piece:
@@ -38,7 +39,7 @@ class Piece:
 def _columns(samples: Sequence[Any], dimensions: int, others: list[Operand]) -> list[Operand]:
     if len(samples) not in (1, dimensions):
         expected = "one array" if dimensions == 1 else f"{dimensions} columns or one (n, {dimensions}) array"
-        raise TypeError(f"samples: expected {expected}, found {len(samples)} arguments")
+        raise bad_type("samples", str(expected), f"{len(samples)} arguments")
     if len(samples) > 1:
         return [
             Operand(f"samples[{i}]", column, _core.histogram_dtypes, masked=True)
@@ -59,11 +60,9 @@ def _columns(samples: Sequence[Any], dimensions: int, others: list[Operand]) -> 
 
 
 def _refuse_shape(dimensions: int, shape: tuple[int, ...]) -> NoReturn:
-    raise ValueError(
-        f"samples: expected {dimensions} columns or one (n, {dimensions}) array, found shape {shape}"
-    )
+    raise bad_value("samples", f"{dimensions} columns or one (n, {dimensions}) array", f"shape {shape}")
 
 
 def _require_shape(operand: Operand, shape: tuple[int, ...], of: str) -> None:
     if operand.view.shape != shape:
-        raise ValueError(f"{operand.name}: expected the shape of {of}, {shape}, found {operand.view.shape}")
+        raise bad_value(operand.name, f"the shape of {of}, {shape}", str(operand.view.shape))

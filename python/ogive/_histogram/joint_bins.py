@@ -9,9 +9,9 @@ from ogive import _core
 from ogive._arrays.arguments import is_sequence
 from ogive._arrays.dtypes import numpy_dtype
 from ogive._axes.axes import Edges
+from ogive._errors import arguments_named, bad_value
 from ogive._histogram.arguments import Tally
 from ogive._histogram.bins import axis_of, bin_count
-from ogive._renaming import renamed
 
 #: The most dimensions that a NumPy array, and so the result, can have.
 MAX_DIMENSIONS = 64
@@ -19,7 +19,7 @@ MAX_DIMENSIONS = 64
 
 def column_count(shape: tuple[int, ...]) -> int:
     if len(shape) > 2 or not 1 <= shape[1] <= MAX_DIMENSIONS:
-        raise ValueError(f"sample: expected shape (n, d) with d from 1 to {MAX_DIMENSIONS}, found {shape}")
+        raise bad_value("sample", f"shape (n, d) with d from 1 to {MAX_DIMENSIONS}", str(shape))
     return shape[1]
 
 
@@ -37,7 +37,7 @@ def per_dimension(bins: Any, ranges: Any, dimensions: int) -> tuple[list[Any], l
 def _one_each(name: str, values: Any, dimensions: int) -> list[Any]:
     if not is_listed(values) or len(values) != dimensions:
         found = len(values) if is_listed(values) else repr(values)
-        raise ValueError(f"{name}: expected an entry for each of {dimensions} dimensions, found {found}")
+        raise bad_value(name, f"an entry for each of {dimensions} dimensions", str(found))
     return list(values)
 
 
@@ -50,12 +50,12 @@ def axes_of(each_bins: list[Any], each_range: list[Any], tally: Tally) -> list[E
     ]
     counts, axes = [], []
     for i, bins in enumerate(each_bins):
-        with renamed(names[i]):
+        with arguments_named(names[i]):
             if isinstance(bins, numbers.Real) and bins < 1:
-                raise ValueError(f"bins: expected a positive integer, found {bins}")
+                raise bad_value("bins", "a positive integer", str(bins))
             counts.append(bin_count(bins))
     tally.check_size(counts)
     for i, (bins, limits) in enumerate(zip(each_bins, each_range, strict=True)):
-        with renamed(names[i]):
+        with arguments_named(names[i]):
             axes.append(axis_of(bins, limits, tally, i, stacked))
     return axes

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ogive import _core
 from ogive._arrays.call import Call, Operand, to_numpy
 from ogive._arrays.libraries import as_result
+from ogive._errors import bad_value
 from ogive._histogram.forks import holding_off_forks
 
 _NAME = "the histogram"
@@ -149,7 +150,7 @@ def flow_of(flow: Any) -> _core.Flow:
         return _core.Flow.outliers if flow else _core.Flow.none
     if isinstance(flow, str) and flow == "all":
         return _core.Flow.all
-    raise ValueError(f"flow: expected False, True or 'all', found {flow!r}")
+    raise bad_value("flow", "False, True or 'all'", repr(flow))
 
 
 def _copied(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ogive._arrays.libraries.units import Unit, find_conversion, unchanged, units_differ
 from ogive._axes.axes import Edges
+from ogive._errors import bad_value
 
 #: That of each axis and then that of the weights, as `Unit.stored` gives them. None is no unit.
 StoredUnits = Sequence[str | None]
@@ -17,14 +18,14 @@ def axes_for_fill(
     if weight_unit and given:
         earlier = Unit.from_stored(weight_unit)
         if find_conversion(given, earlier) is not unchanged:
-            raise ValueError(f"weights: expected the unit of earlier weights, {earlier}, found {given}")
+            raise bad_value("weights", f"the unit of earlier weights, {earlier}", str(given))
     converted = list(axes)
     for i, (axis, unit) in enumerate(zip(axes, sample_units, strict=True)):
         if axis._unit and unit:
             own = Unit.from_stored(axis._unit)
             if (convert := find_conversion(own, unit)) is None:
                 name = "samples" if len(axes) == 1 else f"samples[{i}]"
-                raise ValueError(f"{name}: expected a unit that converts to the axis's {own}, found {unit}")
+                raise bad_value(name, f"a unit that converts to the axis's {own}", str(unit))
             converted[i] = axis._converted(convert)
     return converted
 
@@ -35,9 +36,7 @@ def require_same_units(ours: StoredUnits, theirs: StoredUnits) -> None:
         return
     for part, own, other in zip(_parts(ours), ours, theirs, strict=True):
         if own and other and units_differ(own, other):
-            raise ValueError(
-                f"other: expected {part} in {Unit.from_stored(own)}, found {Unit.from_stored(other)}"
-            )
+            raise bad_value("other", f"{part} in {Unit.from_stored(own)}", str(Unit.from_stored(other)))
 
 
 def describe_units(units: StoredUnits) -> str:

@@ -6,6 +6,8 @@ import os
 import stat
 from pathlib import Path
 
+from ogive._errors import bad_value
+
 
 def replace_file(path: Path, data: bytes) -> None:
     """Through any symbolic link, and keeping the permissions of a file that is there."""
@@ -40,7 +42,7 @@ def _replaceable(path: Path) -> os.stat_result | None:
     if stat.S_ISDIR(old.st_mode):
         raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
     if not stat.S_ISREG(old.st_mode):
-        raise ValueError(f"path: expected a regular file, found a pipe, socket or device at {path}")
+        raise bad_value("path", "a regular file", f"a pipe, socket or device at {path}")
     if not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
     return old

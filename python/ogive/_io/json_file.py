@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ogive._errors import bad_type, bad_value, refusal
 from ogive._io.files import replace_file
 
 _T = TypeVar("_T")
@@ -26,18 +27,18 @@ def load(path: PathLike, name: str | None, build: Callable[[Any], _T]) -> _T:
     try:
         content = json.loads(file.read_text(encoding="utf-8-sig"))
     except (RecursionError, ValueError) as error:
-        raise ValueError(f"{file}: expected JSON, found a damaged or different file: {error}") from None
+        raise bad_value(str(file), "JSON", f"a damaged or different file: {error}") from None
     try:
         return build(_choose(content, name))
     except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+        raise refusal(str(file), str(error)) from None
 
 
 def _as_path(path: Any) -> Path:
     try:
         return Path(path)
     except TypeError:
-        raise TypeError(f"path: expected a file name, found {type(path).__name__}") from None
+        raise bad_type("path", "a file name", str(type(path).__name__)) from None
 
 
 def _choose(content: Any, name: str | None) -> Any:
@@ -48,5 +49,5 @@ def _choose(content: Any, name: str | None) -> Any:
         return content[names[0]] if names else content
     if name not in names:
         expected = f"one of {reprlib.repr(names)}" if names else "None, as no histogram here is named"
-        raise ValueError(f"name: expected {expected}, found {name!r}")
+        raise bad_value("name", str(expected), repr(name))
     return content[name]

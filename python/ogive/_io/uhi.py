@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Even
 from ogive._core import Axis
+from ogive._errors import bad_value, refusal
 from ogive._histogram.storage import Cells
 
 Record = dict[str, Any]
@@ -77,7 +78,7 @@ def _nan_in_overflow(cells: NDArray[Any]) -> NDArray[Any]:
         with np.errstate(all="ignore"):
             along[-2:-1] += along[-1:]
         if cells.dtype.kind == "i" and along[-2].min() < 0:
-            raise ValueError(f"axes[{axis}]: cannot save overflow and NaN counts that together exceed int64")
+            raise refusal(f"axes[{axis}]", "cannot save overflow and NaN counts that together exceed int64")
         cells = along[:-1].swapaxes(0, axis)
     return np.ascontiguousarray(cells)
 
@@ -85,12 +86,12 @@ def _nan_in_overflow(cells: NDArray[Any]) -> NDArray[Any]:
 def field(record: Any, where: str, key: str, kind: Any) -> Any:
     """A member of the object at `where`, checked to be of one of `_KINDS`."""
     if not isinstance(record, Mapping):
-        raise ValueError(f"{where or 'histogram'}: expected an object, found {reprlib.repr(record)}")
+        raise bad_value(str(where or "histogram"), "an object", reprlib.repr(record))
     value = record.get(key)
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
         found = reprlib.repr(value) if key in record else "nothing"
-        raise ValueError(f"{where}{'.' if where else ''}{key}: expected {_KINDS[kind]}, found {found}")
+        raise bad_value(f"{where}{'.' if where else ''}{key}", str(_KINDS[kind]), str(found))
     return value
 
 
@@ -98,14 +99,14 @@ def read(record: Any) -> tuple[list[Edges], Cells]:
     """Every size is checked against the data before anything of that size is made."""
     version = field(record, "", "uhi_schema", int)
     if version != 1:
-        raise ValueError(f"uhi_schema: expected 1, found {version}; a newer Ogive may read it")
+        raise bad_value("uhi_schema", "1", str(version), "a newer Ogive may read it")
     given = {f"axes[{number}]": axis for number, axis in enumerate(field(record, "", "axes", list))}
     if not given:
-        raise ValueError("axes: expected at least one, found none")
+        raise bad_value("axes", "at least one", "none")
     extents = [_read_extent(axis, where) for where, axis in given.items()]
     if any(size > _MOST_CELLS for size in accumulate((extent.bins + 3 for extent in extents), operator.mul)):
         bins = reprlib.repr([extent.bins for extent in extents])
-        raise ValueError(f"axes: expected at most 2**30 cells with flow, found axes of {bins} bins")
+        raise bad_value("axes", "at most 2**30 cells with flow", f"axes of {bins} bins")
     metadata = record.get("metadata")
     said_weighted = isinstance(metadata, Mapping) and metadata.get(_VARIANCES_KNOWN) is False
     cells = _read_storage(field(record, "", "storage", Mapping), extents, said_weighted)
@@ -126,13 +127,13 @@ class _Extent(NamedTuple):
 def _read_extent(axis: Any, where: str) -> _Extent:
     kind = field(axis, where, "type", str)
     if kind not in ("regular", "variable"):
-        raise ValueError(f"{where}: expected a regular or variable axis, found {reprlib.repr(kind)}")
+        raise bad_value(where, "a regular or variable axis", reprlib.repr(kind))
     if field(axis, where, "circular", bool):
-        raise ValueError(f"{where}: expected an axis with two ends, found a circular one")
+        raise bad_value(where, "an axis with two ends", "a circular one")
     regular = kind == "regular"
     bins = field(axis, where, "bins", int) if regular else _numbers(axis, where, "edges").size - 1
     if not 1 <= bins <= Axis.max_bins:
-        raise ValueError(f"{where}: expected 1 to {Axis.max_bins} bins, found {reprlib.repr(bins)}")
+        raise bad_value(where, f"1 to {Axis.max_bins} bins", reprlib.repr(bins))
     return _Extent(bins, field(axis, where, "underflow", bool), field(axis, where, "overflow", bool))
 
 
@@ -144,13 +145,13 @@ def _read_axis(axis: Record, where: str) -> Edges:
             return Even(axis["bins"], *limits, closed=False)
         return Edges(_numbers(axis, where, "edges"), closed=False)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{where}: {error}") from None
+        raise refusal(where, str(error)) from None
 
 
 def _read_storage(storage: Record, extents: Sequence[_Extent], said_weighted: bool) -> Cells:
     kind = field(storage, "storage", "type", str)
     if kind not in _ARRAYS:
-        raise ValueError(f"storage: expected int, double or weighted storage, found {reprlib.repr(kind)}")
+        raise bad_value("storage", "int, double or weighted storage", reprlib.repr(kind))
     shape = tuple(extent.bins + extent.underflow + extent.overflow for extent in extents)
     if len(storage) == 1:  # the schema's form for an empty histogram
         storage = {"index": [[]] * len(shape), "values": [], "variances": []}
@@ -161,9 +162,9 @@ def _read_storage(storage: Record, extents: Sequence[_Extent], said_weighted: bo
     for key in _ARRAYS[kind]:
         given = _numbers(storage, "storage", key)
         if given.shape != expected:
-            raise ValueError(f"storage.{key}: expected shape {expected}, found {given.shape}")
+            raise bad_value(f"storage.{key}", f"shape {expected}", str(given.shape))
         if key == "variances" and (given < 0).any():
-            raise ValueError(f"storage.variances: expected no negative number, found {given[given < 0][0]}")
+            raise bad_value("storage.variances", "no negative number", str(given[given < 0][0]))
         given = _integers(given, "storage.values") if kind == "int" else given.astype(np.float64)
         cells = np.zeros([extent.bins + 3 for extent in extents], given.dtype)
         cells[tuple(extent.stored for extent in extents)][... if index is None else tuple(index)] = given
@@ -182,11 +183,11 @@ def _read_index(storage: Record, shape: tuple[int, ...]) -> NDArray[np.int64]:
     """The places of a sparse storage's totals, with a row for each axis."""
     index = _integers(_numbers(storage, "storage", "index"), "storage.index")
     if index.ndim != 2 or len(index) != len(shape):
-        raise ValueError(f"storage.index: expected shape ({len(shape)}, n), found {index.shape}")
+        raise bad_value("storage.index", f"shape ({len(shape)}, n)", str(index.shape))
     if (index < 0).any() or (shape <= index.T).any():
-        raise ValueError(f"storage.index: expected places within shape {shape}, found some outside")
+        raise bad_value("storage.index", f"places within shape {shape}", "some outside")
     if np.unique(np.ravel_multi_index(tuple(index), shape)).size < index.shape[1]:
-        raise ValueError("storage.index: expected each place once, found one repeated")
+        raise bad_value("storage.index", "each place once", "one repeated")
     return index
 
 
@@ -199,19 +200,19 @@ def _numbers(record: Record, where: str, key: str) -> NDArray[Any]:
     flat = objects.ravel().tolist()
     kinds = set(map(type, flat))
     if list in kinds:
-        raise ValueError(f"{where}.{key}: expected rows of equal length, found some that differ")
+        raise bad_value(f"{where}.{key}", "rows of equal length", "some that differ")
     if not kinds <= {int, float}:
         other = next(value for value in flat if type(value) not in (int, float))
-        raise ValueError(f"{where}.{key}: expected numbers, found {reprlib.repr(other)}")
+        raise bad_value(f"{where}.{key}", "numbers", reprlib.repr(other))
     exact = kinds == {int} and min(flat) >= -(2**63) and max(flat) < 2**63
     try:
         return objects.astype(np.int64 if exact else np.float64)
     except OverflowError:
-        raise ValueError(f"{where}.{key}: expected numbers that float64 holds, found a larger one") from None
+        raise bad_value(f"{where}.{key}", "numbers that float64 holds", "a larger one") from None
 
 
 def _integers(numbers: NDArray[Any], where: str) -> NDArray[np.int64]:
     whole = (numbers == np.floor(numbers)) & (numbers >= -(2**63)) & (numbers < 2**63)
     if not whole.all():
-        raise ValueError(f"{where}: expected integers that fit int64, found {numbers[~whole][0]}")
+        raise bad_value(where, "integers that fit int64", str(numbers[~whole][0]))
     return numbers.astype(np.int64)

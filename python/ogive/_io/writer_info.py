@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Even, Log
+from ogive._errors import bad_value, refusal
 from ogive._histogram.storage import Cells
 from ogive._io import uhi
 from ogive._io.uhi import Record, field
@@ -43,9 +44,8 @@ def from_record(record: Any) -> tuple[Sequence[Edges], Cells, str | None]:
     """Another program may change a record and keep the notes, so they count only if they agree with it."""
     info = _info_of(record)
     if info is not None and (version := field(info, "writer_info.ogive", "format", str)) != FORMAT:
-        raise ValueError(
-            f"writer_info.ogive.format: expected {FORMAT!r}, found {reprlib.repr(version)}; "
-            "a newer Ogive may read it"
+        raise bad_value(
+            "writer_info.ogive.format", repr(FORMAT), reprlib.repr(version), "a newer Ogive may read it"
         )
     shown = uhi.read(record)
     if info is None:
@@ -124,7 +124,7 @@ def _exact_axis(info: Any, where: str) -> Edges:
         edges = _parse(text, np.dtype(np.int64) if is_time(dtype) or dtype.kind == "b" else dtype)
         Edges.__init__(axis, edges.astype(dtype), closed=closed)
     except (ArithmeticError, TypeError, ValueError) as error:
-        raise ValueError(f"{where}: expected edges of {name}: {str(error)[:200]}") from None
+        raise refusal(where, f"expected edges of {name}: {str(error)[:200]}") from None
     axis._unit = _noted_unit(info, where)
     return axis
 
@@ -132,7 +132,7 @@ def _exact_axis(info: Any, where: str) -> Edges:
 def _one_of(info: Any, where: str, key: str, pattern: str) -> str:
     text: str = field(info, where, key, str)
     if not re.fullmatch(pattern, text):
-        raise ValueError(f"{where}.{key}: expected one that Ogive writes, found {reprlib.repr(text)}")
+        raise bad_value(f"{where}.{key}", "one that Ogive writes", reprlib.repr(text))
     return text
 
 
@@ -154,7 +154,7 @@ def _patched(shown: Any, info: Any, key: str, dtype: str) -> NDArray[Any]:
             raise ValueError(f"found {exact.size} for {at.size} places")
         cells.put(at, exact)
     except (ArithmeticError, IndexError, ValueError) as error:
-        raise ValueError(f"{where}.{key}: expected a total for each place: {str(error)[:200]}") from None
+        raise refusal(f"{where}.{key}", f"expected a total for each place: {str(error)[:200]}") from None
     return cells
 
 

@@ -12,6 +12,7 @@ from ogive._arrays.call import Operand
 from ogive._arrays.dtypes import difference_dtype, is_time, number_dtypes
 from ogive._axes.times import as_times, ticks_up
 from ogive._core import Bandwidth, BandwidthRule, Interval
+from ogive._errors import bad_type, bad_value
 
 RULES = {
     "scott": BandwidthRule.scott,
@@ -35,7 +36,7 @@ def host_numbers(name: str, values: Any) -> NDArray[np.float64]:
 def given_tolerance(tolerance: Any) -> float:
     allowed = 0.0 if tolerance is None else float(real_number("tolerance", tolerance))
     if not 0 <= allowed < 1:
-        raise ValueError(f"tolerance: expected a number from 0 to below 1, such as 1e-4, found {allowed}")
+        raise bad_value("tolerance", "a number from 0 to below 1, such as 1e-4", str(allowed))
     return allowed
 
 
@@ -43,8 +44,8 @@ def given_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
     """For samples of `dtype`."""
     if isinstance(bandwidth, str):
         if bandwidth not in RULES:
-            raise ValueError(
-                f"bandwidth: expected numbers or one of {', '.join(map(repr, RULES))}; found {bandwidth!r}"
+            raise bad_value(
+                "bandwidth", f"numbers or one of {', '.join(map(repr, RULES))}", repr(bandwidth), comma=";"
             )
         return Bandwidth(RULES[bandwidth])
     bandwidth = on_host("bandwidth", bandwidth)
@@ -54,9 +55,11 @@ def given_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
         return Bandwidth.per_axis([_deviation(each, dtype) for each in bandwidth])
     matrix = host_numbers("bandwidth", bandwidth)
     if matrix.shape != (len(matrix), len(matrix)):
-        raise ValueError(
-            f"bandwidth: expected a square covariance matrix, found shape {matrix.shape}; "
-            "for a deviation on each axis, give a 1-D array"
+        raise bad_value(
+            "bandwidth",
+            "a square covariance matrix",
+            f"shape {matrix.shape}",
+            "for a deviation on each axis, give a 1-D array",
         )
     return Bandwidth.from_covariance(matrix.ravel().tolist())
 
@@ -68,9 +71,7 @@ def _deviation(given: Any, dtype: Any) -> float:
     try:
         return float(width / np.ones((), difference_dtype(dtype)))
     except (TypeError, OverflowError):
-        raise TypeError(
-            f"bandwidth: expected a unit that converts to that of {dtype}, found {width.dtype}"
-        ) from None
+        raise bad_type("bandwidth", f"a unit that converts to that of {dtype}", str(width.dtype)) from None
 
 
 def given_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
@@ -84,7 +85,7 @@ def given_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
     pairs = [(None, None) if pair is None else pair for pair in pairs]
     if len(pairs) != d or not all(is_sequence(pair) and len(pair) == 2 for pair in pairs):
         each = "" if d == 1 else f" or None for each of the data's {d} columns"
-        raise ValueError(f"{name}: expected (low, high){each}, found {given!r}; an open side is None")
+        raise bad_value(name, f"(low, high){each}", repr(given), "an open side is None")
     return [(_limit(name, low, dtype), _limit(name, high, dtype)) for low, high in pairs]
 
 
@@ -98,9 +99,7 @@ def _limit(name: str, given: Any, dtype: Any) -> float | None:
         return int(value) if isinstance(value, numbers.Integral) and math.isfinite(rounded) else rounded
     ticks, whole = ticks_up(name, as_times(name, value, dtype), dtype)
     if not whole:
-        raise ValueError(
-            f"{name}: expected whole ticks of {dtype}, found {value}; convert the data to a finer unit"
-        )
+        raise bad_value(name, f"whole ticks of {dtype}", str(value), "convert the data to a finer unit")
     return int(ticks)
 
 

@@ -11,6 +11,7 @@ from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import as_result, library_of
 from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
+from ogive._errors import bad_type, bad_value
 from ogive._kde.arguments import given_bandwidth, given_limits, given_tolerance, interval_of
 
 #: Data of so few rows, with so many columns for each, is far likelier to be transposed than meant.
@@ -67,7 +68,7 @@ class Estimate:
         queries = self._points or self.samples
         dtype = queries.array.dtype
         if (is_time(self.dtype) or is_time(dtype)) and str(dtype) != str(self.dtype):
-            raise TypeError(f"points: expected the dtype of data, {self.dtype}, found {dtype}")
+            raise bad_type("points", f"the dtype of data, {self.dtype}", str(dtype))
         if self._leave_one_out and not _same_elements(self.samples.view, queries.view):
             refuse_other_points()
         density = density_at(
@@ -92,9 +93,7 @@ def without_masked_rows(data: Any, weights: Any) -> tuple[NDArray[np.bool_] | No
         return kept, rows[kept], None
     weights = _on_host("weights", weights)
     if weights.shape != kept.shape:
-        raise ValueError(
-            f"weights: expected shape {kept.shape}, found {weights.shape}; give one for each row of data"
-        )
+        raise bad_value("weights", f"shape {kept.shape}", str(weights.shape), "give one for each row of data")
     if weightless is not None:
         kept &= ~weightless
     return kept, rows[kept], weights[kept]
@@ -117,9 +116,11 @@ def _on_host(name: str, array: Any) -> NDArray[Any]:
 
 
 def refuse_other_points() -> NoReturn:
-    raise ValueError(
-        "points: expected none with leave_one_out, which scores the data themselves, found another "
-        "array; omit one of the two arguments"
+    raise bad_value(
+        "points",
+        "none with leave_one_out, which scores the data themselves",
+        "another array",
+        "omit one of the two arguments",
     )
 
 
@@ -127,9 +128,11 @@ def refuse_transposed(n: int, d: int, *, under_rule: bool, confirmed: bool) -> N
     """`confirmed` says that another argument shows how many dimensions are meant."""
     if d <= n or not (under_rule or (n <= _FEW_ROWS and d >= _MANY_COLUMNS_PER_ROW * n and not confirmed)):
         return
-    raise ValueError(
-        f"data: expected a sample in each row, found shape {(n, d)}, which looks transposed; "
-        f"pass data.T, or a bandwidth for each axis if there are {d} dimensions"
+    raise bad_value(
+        "data",
+        "a sample in each row",
+        f"shape {(n, d)}, which looks transposed",
+        f"pass data.T, or a bandwidth for each axis if there are {d} dimensions",
     )
 
 

@@ -11,6 +11,7 @@ from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import number_dtypes
 from ogive._arrays.libraries import DeviceArray, namespace_of
 from ogive._core import ArrayView, DType, kde_result_dtype
+from ogive._errors import bad_type, bad_value
 from ogive._kde.arguments import host_numbers
 
 
@@ -23,9 +24,11 @@ def as_matrix(name: str, array: Any) -> Operand:
         given = Operand(name, np.asarray(given.array))
     missing = 2 - len(given.view.shape)
     if missing < 0:
-        raise ValueError(
-            f"{name}: expected at most 2 dimensions, found shape {given.view.shape}; "
-            "reshape it to have a point in each column"
+        raise bad_value(
+            name,
+            "at most 2 dimensions",
+            f"shape {given.view.shape}",
+            "reshape it to have a point in each column",
         )
     with given.library.computing():
         return Operand(name, given.array[(None,) * missing]) if missing else given
@@ -40,14 +43,15 @@ def given_dataset(dataset: Any) -> Operand:
     matrix = as_matrix("dataset", dataset)
     d, n = shape = matrix.view.shape
     if d * n < 2:
-        raise ValueError(
-            f"dataset: expected at least 2 samples, found shape {shape}; "
-            "pass more, or give ogive.kde a bandwidth"
+        raise bad_value(
+            "dataset", "at least 2 samples", f"shape {shape}", "pass more, or give ogive.kde a bandwidth"
         )
     if d > n:
-        raise ValueError(
-            f"dataset: expected a sample in each column, found shape {shape}, which has more dimensions than "
-            "samples and looks transposed; pass dataset.T"
+        raise bad_value(
+            "dataset",
+            "a sample in each column",
+            f"shape {shape}, which has more dimensions than samples and looks transposed",
+            "pass dataset.T",
         )
     return matrix
 
@@ -58,9 +62,11 @@ def given_points(points: Any, d: int) -> Operand:
     array, shape = matrix.array, matrix.view.shape
     if shape[0] != d:
         if shape != (1, d):
-            raise ValueError(
-                f"points: expected shape ({d}, m), since the dataset has dimension {d}, found {shape}; "
-                "each column is a point, so they may need transposing"
+            raise bad_value(
+                "points",
+                f"shape ({d}, m), since the dataset has dimension {d}",
+                str(shape),
+                "each column is a point, so they may need transposing",
             )
         with matrix.library.computing():
             array = array.T
@@ -74,8 +80,8 @@ def normalised_weights(weights: Any, dataset: Operand) -> Any:
     given = Operand("weights", weights, number_dtypes)
     n = dataset.view.shape[1]
     if given.view.shape != (n,):
-        raise ValueError(
-            f"weights: expected shape ({n},), found {given.view.shape}; give one for each column of dataset"
+        raise bad_value(
+            "weights", f"shape ({n},)", str(given.view.shape), "give one for each column of dataset"
         )
     if not dataset.library.mutable:
         shares = host_numbers("weights", given.array)
@@ -87,9 +93,11 @@ def normalised_weights(weights: Any, dataset: Operand) -> Any:
     with dataset.library.on_device_of(dataset.array):
         least, largest = float(xp.min(shares)), float(xp.max(shares))
         if not (least >= 0 and 0 < largest < math.inf):
-            raise ValueError(
-                "weights: expected finite values, none negative and not all zero, "
-                f"found {least} to {largest}; give a weight of zero only to the samples to leave out"
+            raise bad_value(
+                "weights",
+                "finite values, none negative and not all zero",
+                f"{least} to {largest}",
+                "give a weight of zero only to the samples to leave out",
             )
         shares = shares / largest  # so that the sum cannot overflow
         return shares / xp.sum(shares)
@@ -100,18 +108,20 @@ def given_factor(value: Any) -> float:
         value = host_numbers("bw_method", value).item()
     factor = float(value if isinstance(value, np.longdouble) else real_number("bw_method", value))
     if not 0 < factor < math.inf:
-        raise ValueError(
-            f"bw_method: expected a positive finite factor, found {factor}; "
-            "give the kernel's width as a multiple of the dataset's, or a rule"
+        raise bad_value(
+            "bw_method",
+            "a positive finite factor",
+            str(factor),
+            "give the kernel's width as a multiple of the dataset's, or a rule",
         )
     return factor
 
 
 def given_size(size: Any) -> int:
     if not hasattr(size, "__index__"):
-        raise TypeError(f"size: expected an integer, found {size!r}")
+        raise bad_type("size", "an integer", repr(size))
     if size < 0:
-        raise ValueError(f"size: expected 0 or more, found {size}")
+        raise bad_value("size", "0 or more", str(size))
     return operator.index(size)
 
 
@@ -122,20 +132,18 @@ def random_source(seed: Any) -> Any:
         return seed
     if isinstance(seed, int | np.integer) and 0 <= seed < 2**32:
         return np.random.RandomState(seed)
-    raise ValueError(
-        f"seed: expected an integer from 0 to below 2**32, a Generator or a RandomState, found {seed!r}"
-    )
+    raise bad_value("seed", "an integer from 0 to below 2**32, a Generator or a RandomState", repr(seed))
 
 
 def given_dimensions(dimensions: Any, d: int) -> list[int]:
     given = np.atleast_1d(dimensions)
     if given.dtype.kind not in "iu" or given.ndim != 1 or given.size == 0:
-        raise ValueError(f"dimensions: expected one or more integers, found {dimensions!r}")
+        raise bad_value("dimensions", "one or more integers", repr(dimensions))
     indices: list[int] = given.tolist()
     if not all(-d <= index < d for index in indices):
-        raise ValueError(f"dimensions: expected indices from {-d} to {d - 1}, found {indices}")
+        raise bad_value("dimensions", f"indices from {-d} to {d - 1}", str(indices))
     if len({index % d for index in indices}) < len(indices):
-        raise ValueError(f"dimensions: expected each at most once, found {indices}")
+        raise bad_value("dimensions", "each at most once", str(indices))
     return indices
 
 

@@ -12,6 +12,7 @@ from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import namespace_of
 from ogive._axes.times import even_time_edges
 from ogive._core import GridAxis
+from ogive._errors import bad_value
 from ogive._kde.arguments import given_limits
 from ogive._kde.estimate import Estimate, density_at, new_density
 
@@ -45,17 +46,17 @@ def density_on_grid(coordinates: list[Any], estimate: Estimate, call: Call) -> A
 def grid_lengths(shape: Any, estimate: Estimate) -> tuple[int, ...]:
     d = estimate.d
     if d not in _DEFAULT_LENGTHS:
-        raise ValueError(
-            f"data: expected 1 to 3 columns for a grid, found shape {estimate.samples.view.shape}; "
-            "pass data.T if it is transposed, or use kde, which takes any dimensions"
+        raise bad_value(
+            "data",
+            "1 to 3 columns for a grid",
+            f"shape {estimate.samples.view.shape}",
+            "pass data.T if it is transposed, or use kde, which takes any dimensions",
         )
     if not is_sequence(shape):
         shape = [_DEFAULT_LENGTHS[d] if shape is None else shape] * d
     lengths = tuple(whole_number("shape", length) for length in shape)
     if len(lengths) != d:
-        raise ValueError(
-            f"shape: expected a number, or one for each of the data's {d} columns, found {shape}"
-        )
+        raise bad_value("shape", f"a number, or one for each of the data's {d} columns", str(shape))
     _core.grid_size(lengths)
     return lengths
 
@@ -73,7 +74,7 @@ def _spans(range: Any, lengths: tuple[int, ...], estimate: Estimate, call: Call)
         ]
     for low, high in limits:
         if not 0 <= high - low < math.inf:
-            raise ValueError(f"range: expected finite limits with the low one first, found [{low}, {high}]")
+            raise bad_value("range", "finite limits with the low one first", f"[{low}, {high}]")
     return limits
 
 
@@ -90,9 +91,11 @@ def _whole_ticks(length: int, low: float, high: float, dtype: Any, *, may_shorte
     last = min(max(math.ceil(high), first), _LAST_TICK)
     ticks = last - first + 1
     if length > ticks and not may_shorten:
-        raise ValueError(
-            f"shape: expected at most the {ticks} ticks of {dtype} in the range, found {length}; "
-            "convert the data to a finer unit"
+        raise bad_value(
+            "shape",
+            f"at most the {ticks} ticks of {dtype} in the range",
+            str(length),
+            "convert the data to a finer unit",
         )
     steps = min(length, ticks) - 1
     return even_time_edges(steps, first, last, dtype) if steps else np.array([first]).astype(dtype)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Log
+from ogive._errors import bad_type, bad_value
 from ogive._extras import require
 from ogive._histogram.storage import Cells
 
@@ -54,7 +55,7 @@ def plot(axes: Sequence[Edges], cells: Cells, ax: Any, errors: bool, style: dict
     if ax is None:
         ax = _matplotlib("pyplot").gca()
     elif not isinstance(ax, _matplotlib("axes").Axes):
-        raise TypeError(f"ax: expected matplotlib Axes, found {type(ax).__name__}")
+        raise bad_type("ax", "matplotlib Axes", str(type(ax).__name__))
     for ruler, name in zip(rulers, "xy", strict=False):
         ruler.mark(ax, name)
 
@@ -89,7 +90,7 @@ def _ruler(number: int, axis: Edges) -> _Ruler:
         return _Ruler(_from_first(axis.edges), label=f"offset from {axis.edges[0]}")
     finite = edges[np.isfinite(edges)]
     if finite.size < 2:
-        raise ValueError(f"plot: expected a bin of finite width on axis {number}, found none in {axis!r}")
+        raise bad_value("plot", f"a bin of finite width on axis {number}", f"none in {axis!r}")
     logarithmic = isinstance(axis, Log) or _in_equal_ratios(finite)
     return _Ruler(finite, "log" if logarithmic else "linear", first_bin=int(np.isneginf(edges).sum()))
 

@@ -22,6 +22,7 @@ namespace {
 using detail::Exact;
 using detail::Population;
 using detail::refuse;
+using detail::refuse_because;
 using detail::unbounded::difference;
 using detail::unbounded::product;
 using detail::unbounded::quotient;
@@ -45,9 +46,9 @@ Limits limits_of(const SampleRange& range) {
 Limits given_limits(const SampleRange& range) {
   const auto [lo, hi] = limits_of(range);
   if (!std::isfinite(lo) || !std::isfinite(hi)) {
-    refuse("range: expected finite limits, found [", lo, ", ", hi, "]");
+    refuse("range", "finite limits", {"[", lo, ", ", hi, "]"});
   }
-  if (lo > hi) refuse("range: expected min no larger than max, found [", lo, ", ", hi, "]");
+  if (lo > hi) refuse("range", "min no larger than max", {"[", lo, ", ", hi, "]"});
   const Exact pad = lo == hi ? 0.5 : 0;
   return {difference(lo, pad), difference(hi, -pad)};
 }
@@ -59,8 +60,9 @@ std::optional<Limits> automatic_limits(const Queue& queue, const ArrayView& samp
   if (!range) return std::nullopt;
   const Limits limits = limits_of(*range);
   if (std::isinf(limits.lo) || std::isinf(limits.hi)) {
-    refuse(
-        "samples: an automatic range needs finite samples, found infinity; give a range to leave those out");
+    refuse_because(
+        "samples",
+        "an automatic range needs finite samples, found infinity; give a range to leave those out");
   }
   return limits;
 }
@@ -250,9 +252,9 @@ void find_order_statistics(BinRule rule, bool range_is_given, Summary& summary) 
 
 std::int64_t checked(Exact bins, BinRule rule) {
   if (bins > Axis::max_bins) {
-    refuse("bins: expected at most ", Axis::max_bins, " bins, found that the rule '",
-           rule_names.at(static_cast<std::size_t>(rule)), "' asks for ", bins,
-           "; give a number of bins, a narrower range or another rule");
+    refuse("bins", {"at most ", Axis::max_bins, " bins"},
+           {"that the rule '", rule_names.at(static_cast<std::size_t>(rule)), "' asks for ", bins},
+           "give a number of bins, a narrower range or another rule");
   }
   // Samples that change between the passes can give a width that is infinite or NaN.
   return bins >= 1 ? static_cast<std::int64_t>(bins) : 1;

@@ -131,7 +131,7 @@ struct Sequence {
   ArrayView as_integers(const ArrayView& cells, DType dtype) const {
     const SampleRange range = sample_range(queue, cells, {.after = {last}}).value_or(SampleRange{});
     if (exact(range.highest) > INT64_MAX) {
-      refuse("weights: expected totals that fit int64, since some weights are signed, found ",
+      refuse("weights", "totals that fit int64, since some weights are signed",
              std::get<std::uint64_t>(range.highest));
     }
     return cells.retyped(dtype);

@@ -16,9 +16,7 @@ class ForkAwareMutex {
     const int self = process_generation();
     for (int holder = free; !holder_.compare_exchange_strong(holder, self); holder = free) {
       if (holder != self) {
-        refuse(
-            "histogram: expected one that was idle when the process forked, found one that another thread "
-            "was using");
+        refuse("histogram", "one that was idle when the process forked", "one that another thread was using");
       }
       holder_.wait(holder);
     }

@@ -29,7 +29,7 @@ struct Histogram::State {
 namespace {
 
 Shape shape_of(const std::vector<Axis>& axes, Flow flow) {
-  if (axes.empty()) refuse("axes: expected at least one, found none");
+  if (axes.empty()) refuse("axes", "at least one", "none");
   Shape bins(axes.size());
   std::ranges::transform(axes, bins.begin(), &Axis::bins);
   Shape shape = histogram_shape({}, bins, flow != Flow::none);
@@ -38,22 +38,21 @@ Shape shape_of(const std::vector<Axis>& axes, Flow flow) {
 }
 
 void check_column_count(std::size_t columns, std::size_t axes) {
-  if (columns != axes) refuse("samples: expected a column for each of ", axes, " axes, found ", columns);
+  if (columns != axes) refuse("samples", {"a column for each of ", axes, " axes"}, columns);
 }
 
 void check_same_axis(std::size_t number, const Axis& ours, const Axis& theirs) {
-  const auto differ = [&](const auto&... how) {
-    refuse("other: expected axis ", number, " to have ", how...);
+  const auto differ = [&](const detail::Text& expected, const detail::Text& found) {
+    refuse("other", {"axis ", number, " to have ", expected}, found);
   };
-  if (ours.bins() != theirs.bins()) differ(ours.bins(), " bins, found ", theirs.bins());
+  if (ours.bins() != theirs.bins()) differ({ours.bins(), " bins"}, theirs.bins());
   const auto compare = [&](const auto& a, const auto& b) {
     const auto [x, y] = std::ranges::mismatch(a, b, [](Exact p, Exact q) { return p == q; });
-    if (x != a.end()) differ("edge ", x - a.begin(), " at ", *x, ", found it at ", *y);
+    if (x != a.end()) differ({"edge ", x - a.begin(), " at ", *x}, {"it at ", *y});
   };
   std::visit(compare, ours.edges(), theirs.edges());
   const auto rule = [](const Axis& axis) { return axis.last_edge() == LastEdge::open ? "open" : "closed"; };
-  if (ours.last_edge() != theirs.last_edge())
-    differ("its last edge ", rule(ours), ", found it ", rule(theirs));
+  if (ours.last_edge() != theirs.last_edge()) differ({"its last edge ", rule(ours)}, {"it ", rule(theirs)});
 }
 
 /// Floats of every width are totalled in float64, where a long run of fills loses least.
@@ -65,7 +64,7 @@ DType total_dtype(DType weights) {
 std::int64_t bound_of_counts(const Queue& queue, const ArrayView& counts) {
   const SampleRange range = sample_range(queue, counts).value_or(SampleRange{});
   const auto lowest = std::get<std::int64_t>(range.lowest);
-  if (lowest < 0) refuse("values: expected counts, since there are no variances, found ", lowest);
+  if (lowest < 0) refuse("values", "counts, since there are no variances", lowest);
   const auto highest = std::get<std::int64_t>(range.highest);
   return highest > Cells::unbounded / counts.size() ? Cells::unbounded : highest * counts.size();
 }
@@ -153,8 +152,7 @@ Cells Histogram::snapshot() const {
 }
 
 const Axis& Histogram::axis_at(int axis) const {
-  if (axis < 0 || axis >= std::ssize(axes_))
-    refuse("axis: expected 0 to ", axes_.size() - 1, ", found ", axis);
+  if (axis < 0 || axis >= std::ssize(axes_)) refuse("axis", {"0 to ", axes_.size() - 1}, axis);
   return axes_[axis];
 }
 
@@ -210,7 +208,7 @@ Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const
     const auto& [samples, axis] = coordinates[i];
     check_shape({"samples", samples}, first.shape(), "the first column");
     if (axis.bins() == axes_[i].bins()) continue;
-    refuse("coordinates: expected axis ", i, " to have ", axes_[i].bins(), " bins, found ", axis.bins());
+    refuse("coordinates", {"axis ", i, " to have ", axes_[i].bins(), " bins"}, axis.bins());
   }
   check_shape({"weights", options.weights}, first.shape());
   const auto added = options.weights ? std::optional(total_dtype(options.weights->dtype())) : std::nullopt;
@@ -230,8 +228,7 @@ Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const
 
 Histogram& Histogram::operator+=(const Histogram& other) {
   if (other.axes_.size() != axes_.size()) {
-    refuse("other: expected ", axes_.size(), axes_.size() == 1 ? " axis" : " axes", ", found ",
-           other.axes_.size());
+    refuse("other", {axes_.size(), axes_.size() == 1 ? " axis" : " axes"}, other.axes_.size());
   }
   for (std::size_t i = 0; i < axes_.size(); ++i) check_same_axis(i, axes_[i], other.axes_[i]);
 

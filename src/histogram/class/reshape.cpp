@@ -71,13 +71,12 @@ Number Histogram::nan(int axis) const {
 }
 
 Histogram Histogram::project(const std::vector<int>& axes) const {
-  if (axes.empty()) refuse("axes: expected at least one to keep, found none");
+  if (axes.empty()) refuse("axes", "at least one to keep", "none");
   std::vector<Axis> kept;
   std::vector<Merge> merges;
   for (const int axis : axes) {
     kept.push_back(axis_at(axis));
-    if (std::ranges::count(axes, axis) > 1)
-      refuse("axes: expected each at most once, found ", axis, " again");
+    if (std::ranges::count(axes, axis) > 1) refuse("axes", "each at most once", {axis, " again"});
     merges.push_back(Merge::between(axis, 0, kept.back().bins()));
   }
   return {merged(snapshot(), merges), std::move(kept)};
@@ -86,14 +85,14 @@ Histogram Histogram::project(const std::vector<int>& axes) const {
 Histogram Histogram::slice(int axis, std::int64_t start, std::int64_t stop) const {
   const std::int64_t bins = axis_at(axis).bins();
   if (start < 0 || start >= stop || stop > bins) {
-    refuse("start, stop: expected 0 <= start < stop <= ", bins, ", found ", start, " and ", stop);
+    refuse("start, stop", {"0 <= start < stop <= ", bins}, {start, " and ", stop});
   }
   return keep_edges(axis, start, stop, 1);
 }
 
 Histogram Histogram::rebin(int axis, std::int64_t factor) const {
   const std::int64_t bins = axis_at(axis).bins();
-  if (factor < 1 || factor > bins) refuse("factor: expected 1 to ", bins, ", found ", factor);
+  if (factor < 1 || factor > bins) refuse("factor", {"1 to ", bins}, factor);
   return keep_edges(axis, 0, bins, factor);
 }
 

@@ -14,6 +14,7 @@ namespace ogive {
 
 using detail::Exact;
 using detail::refuse;
+using detail::refuse_because;
 
 namespace {
 
@@ -116,11 +117,11 @@ std::vector<double> Histogram::cdf(int axis, bool outliers) const {
 std::vector<long double> Histogram::quantiles(const std::vector<double>& q, int axis, bool outliers) const {
   const detail::IeeeMode ieee;
   for (const double share : q) {
-    if (std::isnan(share) || share < 0 || share > 1) refuse("q: expected values from 0 to 1, found ", share);
+    if (std::isnan(share) || share < 0 || share > 1) refuse("q", "values from 0 to 1", share);
   }
   const std::vector<double> cells = marginal(*this, axis, outliers);
   for (const double cell : cells) {
-    if (cell < 0) refuse("histogram: quantiles need totals that are not negative, found ", cell);
+    if (cell < 0) refuse_because("histogram", {"quantiles need totals that are not negative, found ", cell});
   }
   // These are rounded as q is, so that 0.1 is reached by one sample in ten.
   const std::vector<double> shares = cumulative_shares(cells);

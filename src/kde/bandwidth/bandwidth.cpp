@@ -18,16 +18,15 @@ namespace {
 void check_deviation(double deviation) {
   const detail::IeeeMode ieee;
   if (deviation > 0 && std::isfinite(deviation)) return;
-  refuse("bandwidth: expected a positive finite number, found ", deviation,
-         "; give the kernel's standard deviation, or a rule");
+  refuse("bandwidth", "a positive finite number", deviation,
+         "give the kernel's standard deviation, or a rule");
 }
 
 std::size_t side_of(const std::vector<double>& matrix) {
   const auto d = static_cast<std::size_t>(std::lround(std::sqrt(matrix.size())));
-  if (d == 0 || d * d != matrix.size())
-    refuse("bandwidth: expected a square matrix, found ", matrix.size(), " elements");
+  if (d == 0 || d * d != matrix.size()) refuse("bandwidth", "a square matrix", {matrix.size(), " elements"});
   for (const double entry : matrix) {
-    if (!std::isfinite(entry)) refuse("bandwidth: expected a finite matrix, found ", entry);
+    if (!std::isfinite(entry)) refuse("bandwidth", "a finite matrix", entry);
   }
   return d;
 }
@@ -45,7 +44,7 @@ Bandwidth::Bandwidth(double deviation) : any_dimensions_(true), deviations_{devi
 }
 
 Bandwidth Bandwidth::per_axis(std::vector<double> deviations) {
-  if (deviations.empty()) refuse("bandwidth: expected a number for each axis, found none");
+  if (deviations.empty()) refuse("bandwidth", "a number for each axis", "none");
   std::ranges::for_each(deviations, check_deviation);
   Bandwidth bandwidth;
   bandwidth.rule_.reset();
@@ -64,13 +63,13 @@ Bandwidth Bandwidth::from_covariance(const std::vector<double>& covariance) {
       // A covariance that was computed in float32 is symmetric only to that precision.
       if (std::abs(entry - mirrored) >
           1e-6L * std::sqrt(std::abs(Exact{covariance[i * d + i]} * covariance[j * d + j]))) {
-        refuse("bandwidth: expected a symmetric covariance matrix, found ", entry, " at (", i, ", ", j,
-               ") and ", mirrored, " at (", j, ", ", i, ")");
+        refuse("bandwidth", "a symmetric covariance matrix",
+               {entry, " at (", i, ", ", j, ") and ", mirrored, " at (", j, ", ", i, ")"});
       }
       const Exact rest = (entry + mirrored) / 2 - dot(&factor[i * d], &factor[j * d], j);
       if (i == j && !(rest > 1e-15L * std::abs(entry))) {
-        refuse("bandwidth: expected a positive definite covariance matrix, found no variance left for axis ",
-               i, "; add to its diagonal, or give a number for each axis");
+        refuse("bandwidth", "a positive definite covariance matrix", {"no variance left for axis ", i},
+               "add to its diagonal, or give a number for each axis");
       }
       factor[i * d + j] = i == j ? std::sqrt(rest) : rest / factor[j * d + j];
     }
@@ -87,8 +86,7 @@ Bandwidth Bandwidth::from_factor(std::vector<double> factor) {
     check_deviation(factor[i * d + i]);
     for (std::size_t j = 0; j < d; ++j) {
       if (j == i || factor[i * d + j] == 0) continue;
-      if (j > i)
-        refuse("bandwidth: expected a lower triangular factor, found an element at (", i, ", ", j, ")");
+      if (j > i) refuse("bandwidth", "a lower triangular factor", {"an element at (", i, ", ", j, ")"});
       correlated = true;
     }
     deviations.push_back(static_cast<double>(std::sqrt(dot(&factor[i * d], &factor[i * d], d))));
@@ -99,11 +97,11 @@ Bandwidth Bandwidth::from_factor(std::vector<double> factor) {
 }
 
 std::vector<double> Bandwidth::deviations(std::int64_t d) const {
-  if (rule_) refuse("bandwidth: expected numbers, found a rule; choose_bandwidth applies one");
+  if (rule_) refuse("bandwidth", "numbers", "a rule", "choose_bandwidth applies one");
   if (any_dimensions_) return std::vector(d, deviations_[0]);
   if (std::ssize(deviations_) != d) {
-    refuse("bandwidth: expected one for ", d, " dimensions, as the samples have, found one for ",
-           deviations_.size(), "; samples are rows, so they may need transposing");
+    refuse("bandwidth", {"one for ", d, " dimensions, as the samples have"}, {"one for ", deviations_.size()},
+           "samples are rows, so they may need transposing");
   }
   return deviations_;
 }
@@ -123,9 +121,9 @@ std::vector<double> Bandwidth::covariance(std::int64_t d) const {
   for (std::int64_t i = 0; i < d; ++i) {
     // The other entries are no larger than the variances, and matter only in proportion to them.
     if (const Exact variance = dot(&lower[i * d], &lower[i * d], i + 1); !detail::fits_float64(variance)) {
-      refuse("bandwidth: expected a covariance within the range of float64, found that the variance of axis ",
-             i, ", ", variance, variance > 1 ? ", overflows" : ", underflows",
-             "; rescale the data. Densities can still be computed, as they need only its square root");
+      refuse("bandwidth", "a covariance within the range of float64",
+             {"that the variance of axis ", i, ", ", variance, variance > 1 ? ", overflows" : ", underflows"},
+             "rescale the data. Densities can still be computed, as they need only its square root");
     }
     for (std::int64_t j = 0; j <= i; ++j)
       matrix[i * d + j] = matrix[j * d + i] = static_cast<double>(dot(&lower[i * d], &lower[j * d], j + 1));

@@ -67,10 +67,9 @@ class LikelihoodSearch {
       if (peak && (!best || here > scan[*best].likelihood)) best = i;
     }
     if (!best) {
-      refuse(
-          "bandwidth: expected a maximum of the leave-one-out likelihood, found that it grows without limit "
-          "as the bandwidth shrinks, since every sample is tied with another; merge ties into weights, use "
-          "Scott's rule, or give a number");
+      refuse("bandwidth", "a maximum of the leave-one-out likelihood",
+             "that it grows without limit as the bandwidth shrinks, since every sample is tied with another",
+             "merge ties into weights, use Scott's rule, or give a number");
     }
     return std::exp2(*best == 0 ? scan[0].octave : refine(scan[*best + 1], scan[*best], scan[*best - 1]));
   }
@@ -94,9 +93,8 @@ class LikelihoodSearch {
       if (scan.back().likelihood < last.likelihood) return;
       if (enclosed && std::isfinite(last.likelihood) && scan.back().octave >= highest_bounded_octave) return;
     }
-    refuse(
-        "bandwidth: expected a maximum of the leave-one-out likelihood, found a sample that is too far from "
-        "the others for any; remove far outliers, or use Scott's rule");
+    refuse("bandwidth", "a maximum of the leave-one-out likelihood",
+           "a sample that is too far from the others for any", "remove far outliers, or use Scott's rule");
   }
 
   void scan_narrower(std::vector<Trial>& scan) {
@@ -161,8 +159,8 @@ ogive::Bandwidth ogive::choose_bandwidth(const Queue& queue, const ArrayView& sa
   }
   detail::check_covariance_shape(points);
   if (rule == BandwidthRule::sheather_jones && points.shape()[1] > 1) {
-    detail::refuse("bandwidth: expected one dimension for the Sheather-Jones rule, found ", points.shape()[1],
-                   "; use the leave-one-out rule, or choose a number for each axis from its column");
+    detail::refuse("bandwidth", "one dimension for the Sheather-Jones rule", points.shape()[1],
+                   "use the leave-one-out rule, or choose a number for each axis from its column");
   }
   const detail::Workspace workspace(queue, options.after);
   const detail::WeightedSamples weighted(workspace, points, options.weights);

@@ -136,10 +136,9 @@ double sheather_jones_multiple(const Workspace& workspace, const WeightedSamples
     high = low;
     low = std::min(next, slowest_descent * high);
     if (low < narrowest) {
-      refuse(
-          "bandwidth: expected a Sheather-Jones solution above 1e-12"
-          " standard deviations, found none, as the samples are tied or coarsely rounded, or one is vastly "
-          "far out; use Silverman's rule, or give a number no smaller than the rounding step");
+      refuse("bandwidth", "a Sheather-Jones solution above 1e-12 standard deviations",
+             "none, as the samples are tied or coarsely rounded, or one is vastly far out",
+             "use Silverman's rule, or give a number no smaller than the rounding step");
     }
   }
   for (int i = 0; i < bisections && low < high; ++i) {

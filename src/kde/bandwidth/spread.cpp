@@ -78,8 +78,8 @@ Scatter scatter_of(const Workspace& workspace, const ArrayView& samples, const R
       if (!std::isfinite(squares)) {
         if (scales[j] < 1) {
           finite_range(workspace.queue(), samples);  // refuses NaN and infinity, the usual cause
-          refuse("samples: expected values whose differences fit float64, found some on axis ", j,
-                 " that are so far apart that theirs overflows; rescale the data");
+          refuse("samples", "values whose differences fit float64",
+                 {"some on axis ", j, " that are so far apart that theirs overflows"}, "rescale the data");
         }
         scales[j] /= scale_step;
         settled = false;
@@ -142,9 +142,9 @@ std::vector<Exact> correlation_factor(const Scatter& scatter, const std::vector<
     double from_noise = 0;
     for (std::int64_t i = 0; i <= j; ++i) from_noise += combination[i] * combination[i] * noise[i];
     if (!(variance_left > from_noise)) {
-      refuse("samples: expected spread in every direction, found a singular covariance, as axis ", j,
-             " is collinear with those before it to within rounding; drop that axis or any far outlier, or ",
-             own_bandwidth);
+      refuse("samples", "spread in every direction",
+             {"a singular covariance, as axis ", j, " is collinear with those before it to within rounding"},
+             {"drop that axis or any far outlier, or ", own_bandwidth});
     }
     row[j] = std::sqrt(variance_left);
     for (std::int64_t i = 0; i <= j; ++i) combination[i] /= static_cast<double>(row[j]);
@@ -156,15 +156,15 @@ std::vector<Exact> correlation_factor(const Scatter& scatter, const std::vector<
 
 void check_covariance_shape(const ArrayView& samples) {
   const auto [n, d] = std::pair(samples.shape()[0], samples.shape()[1]);
-  if (n == 1 && d == 1)
-    refuse("samples: expected at least two, found one, whose covariance is singular; ", own_bandwidth);
+  if (n == 1 && d == 1) refuse("samples", "at least two", "one, whose covariance is singular", own_bandwidth);
   if (d >= n) {
-    refuse("samples: expected more samples than dimensions, found ", n, " in ", d,
-           " dimensions, whose covariance is singular; the data may be transposed, or else ", own_bandwidth);
+    refuse("samples", "more samples than dimensions",
+           {n, " in ", d, " dimensions, whose covariance is singular"},
+           {"the data may be transposed, or else ", own_bandwidth});
   }
   if (d > max_dimensions) {
-    refuse("samples: expected at most ", max_dimensions, " dimensions for a full covariance, found ", d, "; ",
-           own_bandwidth, ", or one for each axis");
+    refuse("samples", {"at most ", max_dimensions, " dimensions for a full covariance"}, d,
+           {own_bandwidth, ", or one for each axis"});
   }
 }
 
@@ -201,8 +201,7 @@ WeightedSamples::WeightedSamples(const Workspace& workspace, const ArrayView& gi
   const Exact total = Exact{weights_.at_one} + weights_.below_one;
   const Exact pairs = weight_of_pairs(workspace, weights_);
   if (pairs == 0) {
-    refuse("samples: expected at least two of positive weight, found one, whose covariance is singular; ",
-           own_bandwidth);
+    refuse("samples", "at least two of positive weight", "one, whose covariance is singular", own_bandwidth);
   }
   effective_count_ =
       static_cast<double>(weights_.below_one == 0 ? total : total * total / (total * total - pairs));
@@ -212,8 +211,8 @@ WeightedSamples::WeightedSamples(const Workspace& workspace, const ArrayView& gi
   std::vector<double> noise;
   for (std::int64_t j = 0; j < d; ++j) {
     if (!(scatter.at(j, j) > 0)) {
-      refuse("samples: expected values that vary, found axis ", j,
-             " constant, so the covariance is singular; ", d > 1 ? "drop that axis, or " : "", own_bandwidth);
+      refuse("samples", "values that vary", {"axis ", j, " constant, so the covariance is singular"},
+             {d > 1 ? "drop that axis, or " : "", own_bandwidth});
     }
     deviations.push_back(std::sqrt(scatter.at(j, j) * total / pairs));
     const Exact rounding = spacing_of(given.dtype()) * std::hypot(1, mean_[j] / deviations[j]);
@@ -227,8 +226,9 @@ Bandwidth WeightedSamples::bandwidth(Exact multiple) const {
   const std::size_t d = mean_.size();
   for (std::size_t j = 0; j < d; ++j) {
     if (const Exact width = factor_[j * d + j] * multiple; !fits_float64(width)) {
-      refuse("samples: expected a bandwidth within the range of float64, found that the one for axis ", j,
-             ", ", width, width > 1 ? ", overflows" : ", underflows", "; rescale the data");
+      refuse("samples", "a bandwidth within the range of float64",
+             {"that the one for axis ", j, ", ", width, width > 1 ? ", overflows" : ", underflows"},
+             "rescale the data");
     }
   }
   std::vector<double> factor(factor_.size());

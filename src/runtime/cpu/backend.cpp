@@ -99,7 +99,7 @@ class CpuBackend final : public detail::Backend {
 
 Queue cpu_queue(int threads) {
   if (threads < 0 || threads > cpu::max_threads) {
-    detail::refuse("threads: expected a count of at most ", cpu::max_threads, ", found ", threads);
+    detail::refuse("threads", {"a count of at most ", cpu::max_threads}, threads);
   }
   return Queue(std::make_shared<cpu::CpuBackend>(threads));
 }

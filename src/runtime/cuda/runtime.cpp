@@ -51,7 +51,7 @@ void require_device(int index) {
   int count = 0;
   const auto error = OGIVE_RT(GetDeviceCount)(&count);
   if (!failed(error) && index >= 0 && index < count) return;
-  detail::refuse<DeviceError>(
+  detail::fail(
       "device: no device ", to_string({kind, index}), ": ",
       error == OGIVE_RT(Success) ? detail::concat("there are ", count) : OGIVE_RT(GetErrorString)(error));
 }
@@ -93,7 +93,7 @@ template <class... Arguments>
 struct DriverFunction {
   explicit DriverFunction(const char* symbol)
       : address(dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), symbol)) {
-    if (address == nullptr) detail::refuse<DeviceError>("cuda: the driver has no ", symbol);
+    if (address == nullptr) detail::fail("cuda: the driver has no ", symbol);
   }
 
   CUresult operator()(Arguments... arguments) const {
@@ -154,8 +154,8 @@ void if_device_works(int index, Call call) noexcept {
 }
 
 [[noreturn]] void refuse_capture(const char* found) {
-  detail::refuse<DeviceError>("queue: expected a stream that is not being captured into a graph, found ",
-                              found, "; call Ogive before or after the capture");
+  detail::fail("queue: expected a stream that is not being captured into a graph, found ", found,
+               "; call Ogive before or after the capture");
 }
 
 OGIVE_RT(MemPool_t) make_pool(int index) {
@@ -206,8 +206,8 @@ void* allocate_on(const Context& context, NativeStream stream, std::size_t bytes
                          ? OGIVE_RT(MallocFromPoolAsync)(&memory, size, context.pool, stream)
                          : OGIVE_RT(Malloc)(&memory, size);
   if (failed(error) && error == OGIVE_RT(ErrorMemoryAllocation)) {
-    detail::refuse<OutOfDeviceMemory>(to_string({kind, context.index}), ": out of memory while allocating ",
-                                      bytes, " bytes");
+    detail::fail<OutOfDeviceMemory>(to_string({kind, context.index}), ": out of memory while allocating ",
+                                    bytes, " bytes");
   }
   check(error, "allocating");
   return memory;
@@ -243,9 +243,8 @@ void check(OGIVE_RT(Error_t) error, const char* doing) {
   if (!failed(error)) return;
   // Loading a kernel, or making a stream or an event, takes device memory too.
   if (error == OGIVE_RT(ErrorMemoryAllocation))
-    detail::refuse<OutOfDeviceMemory>(name(kind), ": out of memory while ", doing);
-  detail::refuse<DeviceError>(name(kind), " device failed while ", doing, ": ",
-                              OGIVE_RT(GetErrorString)(error));
+    detail::fail<OutOfDeviceMemory>(name(kind), ": out of memory while ", doing);
+  detail::fail(name(kind), " device failed while ", doing, ": ", OGIVE_RT(GetErrorString)(error));
 }
 
 DeviceScope::DeviceScope(int index) {
@@ -409,7 +408,7 @@ Event detail::NativeEvent<OGIVE_RT(Event_t)>::wrap(OGIVE_RT(Event_t) event) {
 
 OGIVE_RT(Event_t) detail::NativeEvent<OGIVE_RT(Event_t)>::unwrap(const Event& event) {
   const auto* ours = dynamic_cast<const gpu::SignalState*>(detail::state_of(event));
-  if (ours == nullptr) refuse("event: expected an event of a ", name(gpu::kind), " queue, found another");
+  if (ours == nullptr) refuse("event", {"an event of a ", name(gpu::kind), " queue"}, "another");
   return ours->signal().event.get();
 }
 

@@ -143,9 +143,9 @@ void Submission::report_errors_of(const Events& events) {
 
 void Submission::require_float64(const char* label) const {
   if (tuning_.limits.float64) return;
-  detail::refuse<UnsupportedType>(label, ": expected float32 or integer work, since ",
-                                  to_string(stream_.device()),
-                                  " has no float64; found work that needs float64");
+  detail::refuse<UnsupportedType>(
+      label, {"float32 or integer work, since ", to_string(stream_.device()), " has no float64"},
+      "work that needs float64", "", ';');
 }
 
 std::uint32_t* Submission::errors() {

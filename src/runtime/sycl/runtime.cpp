@@ -86,9 +86,9 @@ const Stream& default_stream(int index) {
   if (streams->contains(index)) return streams->at(index);
   const std::vector<sycl::device> devices = all_devices();
   if (index < 0 || index >= std::ssize(devices)) {
-    detail::refuse<DeviceError>("device: no device sycl:", index, ": the SYCL runtime found ", devices.size(),
-                                ". It finds none if an older libstdc++ than its own was loaded first: put "
-                                "its lib folder in LD_LIBRARY_PATH");
+    detail::fail("device: no device sycl:", index, ": the SYCL runtime found ", devices.size(),
+                 ". It finds none if an older libstdc++ than its own was loaded first: put "
+                 "its lib folder in LD_LIBRARY_PATH");
   }
   const auto queue = checked(
       "opening", [&] { return sycl::queue(devices[index], rethrow, sycl::property::queue::in_order{}); });
@@ -123,8 +123,8 @@ std::shared_ptr<void> Stream::allocate(std::size_t bytes) const {
   void* memory = checked(
       "allocating", [&] { return sycl::aligned_alloc_device(64, std::max<std::size_t>(bytes, 1), queue_); });
   if (memory == nullptr) {
-    detail::refuse<OutOfDeviceMemory>(to_string(device()), ": out of memory while allocating ", bytes,
-                                      " bytes");
+    detail::fail<OutOfDeviceMemory>(to_string(device()), ": out of memory while allocating ", bytes,
+                                    " bytes");
   }
   return {memory, [context = context_](void* freed) { sycl::free(freed, context->side_queue); }};
 }

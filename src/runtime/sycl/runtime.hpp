@@ -23,7 +23,7 @@ auto checked(const char* doing, Call call) {
   try {
     return call();
   } catch (const sycl::exception& error) {
-    detail::refuse<DeviceError>("sycl device failed while ", doing, ": ", error.what());
+    detail::fail("sycl device failed while ", doing, ": ", error.what());
   }
 }
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._errors import refusal
+
 _Release = CFUNCTYPE(None, c_void_p)
 _Fetch = CFUNCTYPE(c_int, c_void_p, c_void_p)
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
@@ -146,7 +148,7 @@ def import_chunks(argument: str, source: Any) -> tuple[Field, list[Chunk]]:
     def fetch(callback: Any, result: Any) -> Any:
         if code := callback(byref(stream), byref(result)):
             cause = (stream.get_last_error(byref(stream)) or b"").decode(errors="replace")
-            raise ValueError(f"{argument}: its Arrow stream failed: {cause or os.strerror(code)}")
+            raise refusal(argument, f"its Arrow stream failed: {cause or os.strerror(code)}")
         return result
 
     field, chunks = _field(fetch(stream.get_schema, _ArrowSchema())), []

@@ -12,6 +12,7 @@ from ogive._arrays.libraries.base import Library
 from ogive._arrays.libraries.numpy import NumPy, converted_by_numpy, split_mask
 from ogive._arrays.libraries.units import DIMENSIONLESS, find_conversion
 from ogive._arrays.libraries.wrappers import contents_of, item_classes
+from ogive._errors import bad_type, bad_value
 
 _PLAIN_ITEMS = (int, float, complex, str, np.generic, type(None))
 
@@ -29,7 +30,7 @@ class Wrapped(NumPy):
             return super().unmask(argument, values)[0], mask
         convert = find_conversion(unit, DIMENSIONLESS)
         if convert is None:
-            raise ValueError(f"{argument}: expected numbers with no unit, found {unit}")
+            raise bad_value(argument, "numbers with no unit", str(unit))
         return np.asarray(convert(values)), mask
 
 
@@ -83,14 +84,14 @@ def _in_one_time_unit(argument: str, items: Any) -> Any:
     dtypes = {np.asarray(item).dtype for item in items}
     if len({dtype.kind for dtype in dtypes}) > 1:
         found = " and ".join(sorted(map(str, dtypes)))
-        raise TypeError(f"{argument}: expected only times, only durations or only numbers, found {found}")
+        raise bad_type(argument, "only times, only durations or only numbers", str(found))
     finest = np.result_type(*dtypes)
     for dtype in dtypes - {finest}:
         times = np.concatenate([item for item in items if item.dtype == dtype], axis=None)
         with contextlib.suppress(OverflowError):
             if np.array_equal(times.astype(finest).astype(dtype), times, equal_nan=True):
                 continue
-        raise ValueError(f"{argument}: expected times that {finest} can hold, found some beyond its range")
+        raise bad_value(argument, f"times that {finest} can hold", "some beyond its range")
     return items
 
 
@@ -98,7 +99,9 @@ def _refuse_rounded_integers(argument: str, items: Any, converted: NDArray[Any])
     large = abs(converted) >= 2.0**53
     for item in np.asarray(items, dtype=object)[large] if large.any() else ():
         if isinstance(item, int | np.integer) and float(item) != int(item):
-            raise ValueError(
-                f"{argument}: expected numbers that one dtype holds, found {item}, which float64 would "
-                "round; pass an int64 or uint64 array"
+            raise bad_value(
+                argument,
+                "numbers that one dtype holds",
+                f"{item}, which float64 would round",
+                "pass an int64 or uint64 array",
             )

@@ -4,6 +4,8 @@ import functools
 import sys
 from typing import Any
 
+from ogive._errors import bad_type
+
 #: Longer lists hold samples or edges, and are not searched: a histogram has no more columns than this.
 _MAX_SEARCHED = 64
 
@@ -26,7 +28,10 @@ def any_dask(*values: Any) -> bool:
 def refuse_dask(name: str, value: Any) -> None:
     """For an argument that is needed at once, which NumPy would compute and load whole without a word."""
     if any_dask(value):
-        raise TypeError(
-            f"{name}: expected values in memory, found a Dask collection; call its compute() first. The data "
-            "of histogram, histogram2d, histogramdd, kde, kde_grid and diff may stay lazy"
+        raise bad_type(
+            name,
+            "values in memory",
+            "a Dask collection",
+            "call its compute() first. The data of histogram, histogram2d, histogramdd, kde, "
+            "kde_grid and diff may stay lazy",
         )

@@ -12,6 +12,7 @@ from ogive import _core
 from ogive._arrays.dtypes import every_dtype, require_dtype
 from ogive._arrays.libraries.base import Library, queue_on
 from ogive._core import ArrayView, DType, Queue
+from ogive._errors import bad_type
 
 #: DLPack's device types: the CPU's own memory, and host memory that CUDA or ROCm has pinned.
 _DLPACK_HOST = (1, 3, 11)
@@ -56,9 +57,10 @@ def from_exchange_protocols(argument: str, array: Any) -> DeviceArray | NDArray[
 
 def _from_dlpack(argument: str, array: Any, device_type: int) -> DeviceArray:
     if device_type not in _DLPACK_GPUS or not hasattr(array, "__dlpack__"):
-        raise TypeError(
-            f"{argument}: expected a device array of PyTorch, CuPy, JAX, dpctl or dpnp, or one that exports "
-            f"CUDA or ROCm memory, found {type(array).__name__} on DLPack device type {int(device_type)}"
+        raise bad_type(
+            argument,
+            "a device array of PyTorch, CuPy, JAX, dpctl or dpnp, or one that exports CUDA or ROCm memory",
+            f"{type(array).__name__} on DLPack device type {int(device_type)}",
         )
     kind, default_stream = _DLPACK_GPUS[device_type]
     view = _core.view_of_dlpack(argument, array.__dlpack__(stream=default_stream), kind)
@@ -68,12 +70,10 @@ def _from_dlpack(argument: str, array: Any, device_type: int) -> DeviceArray:
 
 def _from_cuda_array_interface(argument: str, array: Any, interface: Any) -> DeviceArray | NDArray[Any]:
     if interface.get("mask") is not None:
-        raise TypeError(
-            f"{argument}: expected a device array with no mask, found one; pass the mask as where="
-        )
+        raise bad_type(argument, "a device array with no mask", "one", "pass the mask as where=")
     dtype, shape = np.dtype(interface["typestr"]), interface["shape"]
     if not dtype.isnative:
-        raise TypeError(f"{argument}: expected a device array in native byte order, found {dtype.str}")
+        raise bad_type(argument, "a device array in native byte order", str(dtype.str))
     if 0 in shape:  # it has no address, and so no device
         return np.empty(shape, dtype)
     address, read_only = interface["data"]
@@ -112,7 +112,7 @@ class Exchanged(Library):
 
     def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
         if isinstance(dtype, str):
-            raise TypeError(f"result: expected a dtype that NumPy has, found {dtype}")
+            raise bad_type("result", "a dtype that NumPy has", str(dtype))
         return np.empty(shape, dtype)
 
     def placeholder(self, like: DeviceArray) -> Any:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ogive._arrays.libraries.base import Library, queue_on
 from ogive._core import ArrayView, DType, Queue, in_ieee_mode
+from ogive._errors import bad_type, bad_value
 
 #: By DLPack's device type.
 _DEVICES = {1: "cpu", 2: "cuda:{}", 10: "hip:{}"}
@@ -34,23 +35,25 @@ class Jax(Library):
 
     def accept(self, argument: str, array: Any) -> Any:
         if isinstance(array, self._jax.core.Tracer):
-            raise TypeError(
-                f"{argument}: expected a JAX array that holds values, found a tracer; "
-                "call Ogive outside jit, grad and vmap"
+            raise bad_type(
+                argument, "a JAX array that holds values", "a tracer", "call Ogive outside jit, grad and vmap"
             )
         if array.is_deleted():
-            raise ValueError(f"{argument}: expected a JAX array that holds values, found a deleted one")
+            raise bad_value(argument, "a JAX array that holds values", "a deleted one")
         if len(array.devices()) > 1:
-            raise ValueError(
-                f"{argument}: expected a JAX array on one device, found one on {len(array.devices())}; "
-                "gather it with jax.device_put, or fill a Histogram with each shard"
+            raise bad_value(
+                argument,
+                "a JAX array on one device",
+                f"one on {len(array.devices())}",
+                "gather it with jax.device_put, or fill a Histogram with each shard",
             )
         if not isinstance(array.dtype, np.dtype):
-            raise TypeError(f"{argument}: expected numbers, found {array.dtype}")
+            raise bad_type(argument, "numbers", str(array.dtype))
         if array.device.platform == "tpu" or array.__dlpack_device__()[0] not in _DEVICES:
-            raise TypeError(
-                f"{argument}: expected a JAX array in the memory of a CPU or of a CUDA or ROCm GPU, "
-                f"found one in {array.sharding.memory_kind} memory of {array.device}"
+            raise bad_type(
+                argument,
+                "a JAX array in the memory of a CPU or of a CUDA or ROCm GPU",
+                f"one in {array.sharding.memory_kind} memory of {array.device}",
             )
         return array.block_until_ready()
 
@@ -118,8 +121,10 @@ def _narrowed(name: str, values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[
     for part in (np.real, np.imag) if dtype.kind == "c" else (np.real,):
         changed |= (part(narrow) != part(values)) & ~np.isnan(part(values))
     if changed.any():
-        raise ValueError(
-            f"{name}: expected values that JAX's {dtype} holds, found the {values.dtype} "
-            f"{values.flat[changed.argmax()]}; call jax.config.update('jax_enable_x64', True) first"
+        raise bad_value(
+            name,
+            f"values that JAX's {dtype} holds",
+            f"the {values.dtype} {values.flat[changed.argmax()]}",
+            "call jax.config.update('jax_enable_x64', True) first",
         )
     return narrow

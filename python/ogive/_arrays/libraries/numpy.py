@@ -10,6 +10,7 @@ from ogive._arrays.libraries.base import Library
 from ogive._arrays.libraries.dask import refuse_dask
 from ogive._arrays.libraries.exchanged import DeviceArray, from_exchange_protocols
 from ogive._core import ArrayView, DType, Queue
+from ogive._errors import bad_type, refusal
 
 
 def is_masked_array(array: Any) -> bool:
@@ -29,7 +30,7 @@ def converted_by_numpy(argument: str, array: Any) -> Any:
     try:
         return np.asanyarray(array)
     except ValueError as error:
-        raise ValueError(f"{argument}: expected an array of numbers: {error}") from None
+        raise refusal(argument, f"expected an array of numbers: {error}") from None
 
 
 class NumPy(Library):
@@ -51,7 +52,7 @@ class NumPy(Library):
             return array
         values, mask = self.unmask(argument, array)
         if mask is not None and mask.any():
-            raise TypeError(f"{argument}: expected no masked values, found some; drop or fill them")
+            raise bad_type(argument, "no masked values", "some", "drop or fill them")
         return values if type(values) is DeviceArray else converted_by_numpy(argument, values)
 
     def view(self, array: Any, dtype: DType) -> ArrayView:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._arrays.libraries.numpy import NumPy
+from ogive._errors import bad_type, bad_value
 
 #: Values, and bools that are true at the nulls, or None if there are none. A null's value is arbitrary.
 Column = tuple[NDArray[Any], NDArray[np.bool_] | None]
@@ -21,7 +22,7 @@ class Tables(NumPy):
         if columns is None:
             return self.read(argument, array)
         if not columns:
-            raise ValueError(f"{argument}: expected at least one column, found none")
+            raise bad_value(argument, "at least one column", "none")
         names = [column_name(argument, name) for name, _ in columns]
         return _stacked(
             names, [self.read(name, each) for name, (_, each) in zip(names, columns, strict=True)]
@@ -32,9 +33,8 @@ class Tables(NumPy):
             return array
         values, nulls = self.unmask(argument, array)
         if nulls is not None:
-            raise ValueError(
-                f"{argument}: expected no nulls, since none can be left out here, found {nulls.sum()}; "
-                "drop or fill them"
+            raise bad_value(
+                argument, "no nulls, since none can be left out here", str(nulls.sum()), "drop or fill them"
             )
         return values
 
@@ -44,7 +44,7 @@ def column_name(argument: str, name: Any) -> str:
 
 
 def refuse_column(argument: str, kind: Any) -> NoReturn:
-    raise TypeError(f"{argument}: expected a column of bools, numbers, times or durations, found {kind}")
+    raise bad_type(argument, "a column of bools, numbers, times or durations", str(kind))
 
 
 def decoded_categories(codes: Column, categories: Column) -> Column:
@@ -69,7 +69,7 @@ def _stacked(names: list[str], columns: list[Column]) -> Column:
     first = columns[0][0].dtype
     for name, (values, _) in zip(names, columns, strict=True):
         if values.dtype != first and (first.kind in "mM" or values.dtype.kind in "mM"):
-            raise TypeError(f"{name}: expected the dtype of {names[0]}, {first}, found {values.dtype}")
+            raise bad_type(name, f"the dtype of {names[0]}, {first}", str(values.dtype))
     with np.errstate(invalid="ignore"):
         table = np.column_stack([values for values, _ in columns])
     if table.dtype.kind in "fc":
@@ -87,7 +87,9 @@ def _refuse_rounding(name: str, values: NDArray[Any], nulls: NDArray[np.bool_] |
     present = True if nulls is None else ~nulls
     largest = max((int(end(initial=0, where=present)) for end in (values.min, values.max)), key=abs)
     if abs(largest) > 2**53:
-        raise ValueError(
-            f"{name}: expected integers within 2**53, since the columns are joined as float64, "
-            f"found {largest}; give them one dtype"
+        raise bad_value(
+            name,
+            "integers within 2**53, since the columns are joined as float64",
+            str(largest),
+            "give them one dtype",
         )

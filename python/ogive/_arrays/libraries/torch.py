@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ogive._arrays.libraries.base import Library, capture_error, queue_on
 from ogive._core import ArrayView, DType, Queue
+from ogive._errors import bad_type, bad_value
 
 
 def _has_memory(tensor: Any) -> bool:
@@ -27,23 +28,23 @@ class Torch(Library):
 
     def accept(self, argument: str, array: Any) -> Any:
         if array.requires_grad and self._torch.is_grad_enabled():
-            raise ValueError(
-                f"{argument}: expected a tensor that needs no gradient, found one that does; detach it"
-            )
+            raise bad_value(argument, "a tensor that needs no gradient", "one that does", "detach it")
         if array.layout is not self._torch.strided or array.is_nested or not (array.is_cuda or array.is_cpu):
             layout = "a nested one" if array.is_nested else array.layout
-            raise TypeError(
-                f"{argument}: expected a dense CPU or CUDA tensor, found {layout} on {array.device}"
-            )
+            raise bad_type(argument, "a dense CPU or CUDA tensor", f"{layout} on {array.device}")
         if array.is_neg() or array.is_conj():
-            raise ValueError(
-                f"{argument}: expected a tensor that holds its values, found a lazy negation or conjugate; "
-                "resolve_neg or resolve_conj it"
+            raise bad_value(
+                argument,
+                "a tensor that holds its values",
+                "a lazy negation or conjugate",
+                "resolve_neg or resolve_conj it",
             )
         if not _has_memory(array):
-            raise TypeError(
-                f"{argument}: expected a tensor with memory of its own, found a {type(array).__name__} with "
-                "none; pass the plain tensor that it wraps, such as a DTensor's to_local() or full_tensor()"
+            raise bad_type(
+                argument,
+                "a tensor with memory of its own",
+                f"a {type(array).__name__} with none",
+                "pass the plain tensor that it wraps, such as a DTensor's to_local() or full_tensor()",
             )
         self.refuse_capture(argument, array)
         return array

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ogive import _core
 from ogive._arrays.libraries.base import Library
 from ogive._core import ArrayView, DType, Queue
+from ogive._errors import bad_type
 
 #: sycl::platform::get_platforms(), which every release of the runtime has.
 _RUNTIME_FUNCTION = "_ZN4sycl3_V18platform13get_platformsEv"
@@ -40,9 +41,7 @@ class Usm(Library):
 
     def accept(self, argument: str, array: Any) -> Any:
         if not hasattr(array, "__array_namespace__") or not hasattr(array, "sycl_queue"):
-            raise TypeError(
-                f"{argument}: expected a dpctl or dpnp array, found {type(array).__name__}; wrap it in one"
-            )
+            raise bad_type(argument, "a dpctl or dpnp array", str(type(array).__name__), "wrap it in one")
         if not _shares_our_runtime(array.sycl_queue.__class__):
             raise _core.DeviceError(
                 f"{argument}: expected an array of a dpctl that uses the same SYCL runtime as Ogive, "

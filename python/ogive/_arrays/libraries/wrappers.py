@@ -15,6 +15,7 @@ import numpy as np
 from ogive._arrays.libraries.dask import is_dask_class
 from ogive._arrays.libraries.pandas import Pandas
 from ogive._arrays.libraries.units import AstropyUnit, PintUnit, Unit, UnytUnit
+from ogive._errors import bad_value
 
 #: NumPy's limit on dimensions, which ends the search of a list that contains itself.
 _MAX_DEPTH = 64
@@ -95,8 +96,8 @@ def _awkward_array(name: str, array: Any) -> Contents:
     try:
         values = array.to_numpy()
     except ValueError:
-        raise ValueError(
-            f"{name}: expected lists of one length, found {array.type}; flatten it with awkward.ravel"
+        raise bad_value(
+            name, "lists of one length", str(array.type), "flatten it with awkward.ravel"
         ) from None
     names = {axis % values.ndim: dim for dim, axis in getattr(array, "named_axis", {}).items()}
     dims = tuple(names.get(axis, unnamed(axis)) for axis in range(values.ndim)) if names else None
