@@ -22,6 +22,9 @@ ogive_library(ogive ogive
 target_compile_features(ogive PUBLIC cxx_std_20)
 target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ogive PUBLIC Threads::Threads PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
+# Back ends are loaded by the name that the linker would record.
+set_source_files_properties(core/modules.cpp PROPERTIES COMPILE_DEFINITIONS
+  OGIVE_LIBRARY_SUFFIX=".so$<$<NOT:$<BOOL:${OGIVE_WHEEL}>>:.${OGIVE_SOVERSION}>")
 # Once installed, it still finds a Highway that is outside the system's folders.
 set_target_properties(ogive PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 # A fused multiply-add would change edges and guesses. With no traps, selects between floats vectorise.

@@ -5,6 +5,7 @@
 
 #include "ogive/array_view.hpp"
 #include "ogive/binary_op.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/event.hpp"
 #include "ogive/queue.hpp"
 
@@ -21,12 +22,13 @@ struct DifferenceOptions {
 
 /// Combines each element of the 1-D array `x` with its neighbour's original value. `out` has the size and
 /// dtype of `x`, and is either `x` itself or apart from it.
-Event adjacent_difference(const Queue& queue, const ArrayView& x, const ArrayView& out,
-                          const DifferenceOptions& options = {});
+OGIVE_EXPORT Event adjacent_difference(const Queue& queue, const ArrayView& x, const ArrayView& out,
+                                       const DifferenceOptions& options = {});
 
 /// The same on every core of the CPU.
-void adjacent_difference(const ArrayView& x, const ArrayView& out, const DifferenceOptions& options = {});
+OGIVE_EXPORT void adjacent_difference(const ArrayView& x, const ArrayView& out,
+                                      const DifferenceOptions& options = {});
 
-std::vector<DType> adjacent_difference_dtypes(BinaryOp op = BinaryOp::subtract);
+OGIVE_EXPORT std::vector<DType> adjacent_difference_dtypes(BinaryOp op = BinaryOp::subtract);
 
 }  // namespace ogive

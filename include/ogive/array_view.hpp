@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "ogive/detail/export.hpp"
 #include "ogive/device.hpp"
 #include "ogive/dtype.hpp"
 
@@ -23,7 +24,7 @@ struct ViewOptions {
 };
 
 /// Elements in someone else's memory, on the host or a device, at any strides and alignment.
-class ArrayView {
+class OGIVE_EXPORT ArrayView {
  public:
   ArrayView(const void* data, DType dtype, Shape shape, ViewOptions options = {});
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ogive/array_view.hpp"
+#include "ogive/detail/export.hpp"
 
 namespace ogive {
 
@@ -15,7 +16,7 @@ namespace detail {
 class PlanCache;
 PlanCache& plans_of(const Axis& axis);
 /// Refuses a number of bins below 1 or above Axis::max_bins.
-void check_bins(std::int64_t bins);
+OGIVE_EXPORT void check_bins(std::int64_t bins);
 }  // namespace detail
 
 /// Whether a sample equal to the last edge is in the last bin.
@@ -23,7 +24,7 @@ enum class LastEdge : std::uint8_t { closed, open };
 
 /// Bins, defined by their edges: a sample is in bin i when edge[i] <= x < edge[i+1] as real numbers.
 /// An axis is immutable and cheap to copy. It keeps the plans made for it, so reuse it where you can.
-class Axis {
+class OGIVE_EXPORT Axis {
  public:
   /// Edges in the widest type of their kind, so that none is rounded.
   using Edges = std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::uint64_t>>;

@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "ogive/detail/export.hpp"
+
 namespace ogive {
 
 /// Each gives a multiple of the samples' weighted covariance.
@@ -16,7 +18,7 @@ enum class BandwidthRule : std::uint8_t {
 
 /// The covariance of a KDE's kernel in the samples' units, or a rule that chooses one. Matrices are d x d in
 /// C order.
-class Bandwidth {
+class OGIVE_EXPORT Bandwidth {
  public:
   Bandwidth(BandwidthRule rule = BandwidthRule::scott) : rule_(rule) {}
   /// The same standard deviation along every axis.

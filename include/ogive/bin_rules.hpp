@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ogive/array_view.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/event.hpp"
 #include "ogive/queue.hpp"
 #include "ogive/range.hpp"
@@ -29,7 +30,7 @@ struct BinChoice {
 
 /// How many even bins `rule` asks for. Bins of integers and times are at least 1 wide. More than
 /// Axis::max_bins is an error. Blocks.
-BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule,
-                      const BinRuleOptions& options = {});
+OGIVE_EXPORT BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule,
+                                   const BinRuleOptions& options = {});
 
 }  // namespace ogive

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ogive/array_view.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/queue.hpp"
 
 /// Argument checks for the entry point of a kernel. Each takes one array, `{"out", out}`, or a list,
@@ -51,28 +52,28 @@ class Arguments {
 };
 
 /// Writable, and with no two elements that may share a byte.
-void writable(const Arguments& arrays);
-void c_contiguous(const Arguments& arrays);
-void on_device(const Queue& queue, const Arguments& arrays);
+OGIVE_EXPORT void writable(const Arguments& arrays);
+OGIVE_EXPORT void c_contiguous(const Arguments& arrays);
+OGIVE_EXPORT void on_device(const Queue& queue, const Arguments& arrays);
 /// On the queue's device, or on the host, from where Ogive's own operations stream it.
-void on_device_or_host(const Queue& queue, const Arguments& arrays);
-void ndim(const Arguments& arrays, int dimensions);
-void max_ndim(const Arguments& arrays, int dimensions);
-void min_size(const Arguments& arrays, std::int64_t elements);
-void size(const Arguments& arrays, std::int64_t elements);
-void dtype(const Arguments& arrays, DType expected);
-void same_dtype(const Arguments& arrays);
-void same_size(const Arguments& arrays);
+OGIVE_EXPORT void on_device_or_host(const Queue& queue, const Arguments& arrays);
+OGIVE_EXPORT void ndim(const Arguments& arrays, int dimensions);
+OGIVE_EXPORT void max_ndim(const Arguments& arrays, int dimensions);
+OGIVE_EXPORT void min_size(const Arguments& arrays, std::int64_t elements);
+OGIVE_EXPORT void size(const Arguments& arrays, std::int64_t elements);
+OGIVE_EXPORT void dtype(const Arguments& arrays, DType expected);
+OGIVE_EXPORT void same_dtype(const Arguments& arrays);
+OGIVE_EXPORT void same_size(const Arguments& arrays);
 
 /// Whether two views may share a byte. Exact when each is one strided run, as every 1-D or contiguous
 /// view is; otherwise true whenever their address ranges meet.
-bool may_overlap(const ArrayView& a, const ArrayView& b);
+OGIVE_EXPORT bool may_overlap(const ArrayView& a, const ArrayView& b);
 
 /// No output overlaps an input or another output.
-void no_overlap(const Arguments& inputs, const Arguments& outputs);
+OGIVE_EXPORT void no_overlap(const Arguments& inputs, const Arguments& outputs);
 
 /// All are on the queue's device, C-contiguous, aligned and in native byte order; outputs are writable and
 /// overlap nothing.
-void common(const Queue& queue, const Arguments& inputs, const Arguments& outputs);
+OGIVE_EXPORT void common(const Queue& queue, const Arguments& inputs, const Arguments& outputs);
 
 }  // namespace ogive::check

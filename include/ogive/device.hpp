@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ogive/detail/export.hpp"
+
 namespace ogive {
 
 enum class DeviceKind : std::uint8_t { cpu, cuda, sycl, hip };
@@ -17,15 +19,15 @@ struct Device {
   friend bool operator==(const Device&, const Device&) = default;
 };
 
-std::string_view name(DeviceKind kind);
+OGIVE_EXPORT std::string_view name(DeviceKind kind);
 
 /// "cpu", "cuda:0", ...
-std::string to_string(Device device);
+OGIVE_EXPORT std::string to_string(Device device);
 
 /// The inverse of to_string. A missing index means 0.
-Device parse_device(std::string_view text);
+OGIVE_EXPORT Device parse_device(std::string_view text);
 
 /// The CPU, then every device of every back end that is installed beside this library.
-std::vector<Device> devices();
+OGIVE_EXPORT std::vector<Device> devices();
 
 }  // namespace ogive

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ogive/array_view.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/event.hpp"
 #include "ogive/queue.hpp"
 
@@ -25,14 +26,15 @@ struct DiffOptions {
 /// NumPy's diff: out[i] = a[i + 1] - a[i] along the axis, rounded after each of the n times. Integers wrap,
 /// NaN and NaT spread, and on bool it is "differs". `out` has the dtype of `a` and the shape diff_shape, and
 /// is apart from the inputs. All may have any strides.
-Event diff(const Queue& queue, const ArrayView& a, const ArrayView& out, const DiffOptions& options = {});
+OGIVE_EXPORT Event diff(const Queue& queue, const ArrayView& a, const ArrayView& out,
+                        const DiffOptions& options = {});
 
 /// The same on every core of the CPU.
-void diff(const ArrayView& a, const ArrayView& out, const DiffOptions& options = {});
+OGIVE_EXPORT void diff(const ArrayView& a, const ArrayView& out, const DiffOptions& options = {});
 
 /// The shape of `a`, with the axis longer by what is prepended and appended, and shorter by n, down to 0.
-Shape diff_shape(const ArrayView& a, const DiffOptions& options = {});
+OGIVE_EXPORT Shape diff_shape(const ArrayView& a, const DiffOptions& options = {});
 
-std::vector<DType> diff_dtypes();
+OGIVE_EXPORT std::vector<DType> diff_dtypes();
 
 }  // namespace ogive

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "ogive/detail/export.hpp"
 #include "ogive/dtype.hpp"
 
 namespace ogive {
@@ -15,8 +16,8 @@ namespace ogive {
 namespace detail {
 
 /// Throws UnsupportedType, naming the argument, the type found and every supported one.
-[[noreturn]] void refuse_dtype(std::string_view argument, std::string_view found,
-                               const std::vector<DType>& supported);
+[[noreturn]] OGIVE_EXPORT void refuse_dtype(std::string_view argument, std::string_view found,
+                                            const std::vector<DType>& supported);
 
 }  // namespace detail
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "ogive/detail/export.hpp"
+
 namespace ogive {
 
 /// The type of an array's elements.
@@ -39,10 +41,10 @@ struct Time64 {
   std::int64_t ticks;
 };
 
-std::string_view name(DType dtype);
+OGIVE_EXPORT std::string_view name(DType dtype);
 
 /// Bytes per element.
-int size_of(DType dtype);
+OGIVE_EXPORT int size_of(DType dtype);
 
 constexpr bool is_floating(DType dtype) {
   return dtype >= DType::float16 && dtype <= DType::float64;

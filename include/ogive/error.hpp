@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "ogive/detail/export.hpp"
+
 namespace ogive {
 
 /// Why an argument was refused. The message of the error is "argument: reason".
@@ -24,7 +26,7 @@ struct Refusal {
 };
 
 /// An argument has a value, shape or place that the call cannot take. ValueError in Python.
-class InvalidArgument : public std::invalid_argument {
+class OGIVE_EXPORT InvalidArgument : public std::invalid_argument {
  public:
   using std::invalid_argument::invalid_argument;
   explicit InvalidArgument(Refusal refusal)
@@ -39,19 +41,19 @@ class InvalidArgument : public std::invalid_argument {
 };
 
 /// An argument has an element type that the call cannot take. TypeError in Python.
-class UnsupportedType : public InvalidArgument {
+class OGIVE_EXPORT UnsupportedType : public InvalidArgument {
  public:
   using InvalidArgument::InvalidArgument;
 };
 
 /// A device is missing, or its runtime reported a failure.
-class DeviceError : public std::runtime_error {
+class OGIVE_EXPORT DeviceError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 /// A device has too little free memory. MemoryError in Python. The host throws std::bad_alloc.
-class OutOfDeviceMemory : public DeviceError {
+class OGIVE_EXPORT OutOfDeviceMemory : public DeviceError {
  public:
   using DeviceError::DeviceError;
 };

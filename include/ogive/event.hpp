@@ -4,13 +4,15 @@
 #include <utility>
 #include <vector>
 
+#include "ogive/detail/export.hpp"
+
 namespace ogive {
 
 class Event;
 
 namespace detail {
 
-class EventState {
+class OGIVE_EXPORT EventState {
  public:
   virtual ~EventState() = default;
   virtual bool ready() = 0;

@@ -6,6 +6,7 @@
 
 #include "ogive/array_view.hpp"
 #include "ogive/axis.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/event.hpp"
 #include "ogive/queue.hpp"
 #include "ogive/selection.hpp"
@@ -40,17 +41,17 @@ struct HistogramOptions {
 /// `totals` has the cells of histogram_shape, in C order. Counts are int64, sums are of sum_dtype, and sums
 /// of squares are float64. Any may also be float64, or complex128 if complex. An integer sum that does not
 /// fit leaves `totals` unchanged, and is an error that a GPU queue reports at Event::wait.
-Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis, const ArrayView& totals,
-                const HistogramOptions& options = {});
+OGIVE_EXPORT Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis,
+                             const ArrayView& totals, const HistogramOptions& options = {});
 
 /// The same between `edges` of any real dtype, which may lie on the queue's device and still be being
 /// computed: they are read there, after the events. NaN or falling ones leave `totals` unchanged, and are an
 /// error that a GPU queue reports at Event::wait.
-Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges, LastEdge last,
-                const ArrayView& totals, const HistogramOptions& options = {});
+OGIVE_EXPORT Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges,
+                             LastEdge last, const ArrayView& totals, const HistogramOptions& options = {});
 
 /// Counts on every core of the CPU.
-std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis);
+OGIVE_EXPORT std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis);
 
 /// One coordinate of every sample, and the axis that it is binned on.
 struct Coordinate {
@@ -59,21 +60,21 @@ struct Coordinate {
 };
 
 /// A histogram with a dimension for each coordinate. Their samples have one shape, and any mix of dtypes.
-Event histogramdd(const Queue& queue, const std::vector<Coordinate>& coordinates, const ArrayView& totals,
-                  const HistogramOptions& options = {});
+OGIVE_EXPORT Event histogramdd(const Queue& queue, const std::vector<Coordinate>& coordinates,
+                               const ArrayView& totals, const HistogramOptions& options = {});
 
 /// The same for `points` whose last dimension has an element for each axis, such as an (n, d) array.
-Event histogramdd(const Queue& queue, const ArrayView& points, const std::vector<Axis>& axes,
-                  const ArrayView& totals, const HistogramOptions& options = {});
+OGIVE_EXPORT Event histogramdd(const Queue& queue, const ArrayView& points, const std::vector<Axis>& axes,
+                               const ArrayView& totals, const HistogramOptions& options = {});
 
 /// `batches`, then each of `bins` with any flow cells. Refuses more than max_cells in all.
-Shape histogram_shape(const Shape& batches, const Shape& bins, bool flow = false);
+OGIVE_EXPORT Shape histogram_shape(const Shape& batches, const Shape& bins, bool flow = false);
 
 /// The weights' own dtype, except that bool and signed integers give int64, unsigned ones give uint64, and
 /// 16-bit floats give float32.
-DType sum_dtype(DType weights);
+OGIVE_EXPORT DType sum_dtype(DType weights);
 
-std::vector<DType> histogram_dtypes();
-std::vector<DType> weight_dtypes();
+OGIVE_EXPORT std::vector<DType> histogram_dtypes();
+OGIVE_EXPORT std::vector<DType> weight_dtypes();
 
 }  // namespace ogive

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "ogive/detail/export.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/range.hpp"
 
@@ -32,7 +33,7 @@ struct FillOptions {
 /// Copies are independent, and an operation that fails changes nothing. Threads may share one object, except
 /// to assign to it; their operations take turns. Whatever returns numbers on the host blocks. If a process
 /// forks while another of its threads is using one, the child's copy throws InvalidArgument when it is used.
-class Histogram {
+class OGIVE_EXPORT Histogram {
  public:
   explicit Histogram(std::vector<Axis> axes, const Queue& queue = cpu_queue());
 

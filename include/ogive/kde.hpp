@@ -7,6 +7,7 @@
 
 #include "ogive/array_view.hpp"
 #include "ogive/bandwidth.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/event.hpp"
 #include "ogive/kernel.hpp"
 #include "ogive/queue.hpp"
@@ -40,14 +41,15 @@ struct KdeOptions {
 ///
 /// With one number as the bandwidth, and no bounds, leave_one_out or tolerance, a GPU queue does not block,
 /// and reports a sample that is not finite or a bad weight at Event::wait. Otherwise the call blocks.
-Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries, const ArrayView& density,
-          const KdeOptions& options = {});
+OGIVE_EXPORT Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries,
+                       const ArrayView& density, const KdeOptions& options = {});
 
 /// The same on every core of the CPU.
-std::vector<double> kde(const ArrayView& samples, const ArrayView& queries, const KdeOptions& options = {});
+OGIVE_EXPORT std::vector<double> kde(const ArrayView& samples, const ArrayView& queries,
+                                     const KdeOptions& options = {});
 
 /// Evenly spaced points from `low` to `high`, both included.
-struct GridAxis {
+struct OGIVE_EXPORT GridAxis {
   std::int64_t points;
   double low;
   double high;
@@ -60,17 +62,17 @@ inline constexpr std::int64_t max_grid_points = std::int64_t{1} << 27;
 
 /// The estimate at every point of a grid with an axis for each of 1 to 3 dimensions. `density` is in C order,
 /// and of kde_result_dtype(samples, samples). Give a tolerance, or it is a direct sum. Blocks.
-Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<GridAxis>& grid,
-               const ArrayView& density, const KdeOptions& options = {});
+OGIVE_EXPORT Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<GridAxis>& grid,
+                            const ArrayView& density, const KdeOptions& options = {});
 
 /// A grid that reaches three bandwidths past the samples, or to the bounds if those are nearer. Blocks.
-std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples, const Shape& shape,
-                                    const KdeOptions& options = {});
+OGIVE_EXPORT std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples,
+                                                 const Shape& shape, const KdeOptions& options = {});
 
 /// float32 if that holds every value of both types, else float64.
-DType kde_result_dtype(DType samples, DType queries);
+OGIVE_EXPORT DType kde_result_dtype(DType samples, DType queries);
 
 /// The types of samples and queries. Weights may be any of them but time64.
-std::vector<DType> kde_dtypes();
+OGIVE_EXPORT std::vector<DType> kde_dtypes();
 
 }  // namespace ogive

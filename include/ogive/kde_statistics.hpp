@@ -5,13 +5,15 @@
 #include <optional>
 #include <vector>
 
+#include "ogive/detail/export.hpp"
 #include "ogive/kde.hpp"
 
 namespace ogive {
 
 /// The bandwidth that `options` means for these samples: its own, or that which its rule chooses. Samples
 /// that are constant along any direction have none under a rule.
-Bandwidth choose_bandwidth(const Queue& queue, const ArrayView& samples, const KdeOptions& options = {});
+OGIVE_EXPORT Bandwidth choose_bandwidth(const Queue& queue, const ArrayView& samples,
+                                        const KdeOptions& options = {});
 
 struct Spread {
   /// The unbiased weighted covariance, as numpy.cov gives it for `aweights`.
@@ -22,12 +24,12 @@ struct Spread {
 
 /// Refuses samples that are constant along any direction to within their rounding, and more than 1,024
 /// dimensions.
-Spread sample_spread(const Queue& queue, const ArrayView& samples,
-                     const std::optional<ArrayView>& weights = {}, const Events& after = {});
+OGIVE_EXPORT Spread sample_spread(const Queue& queue, const ArrayView& samples,
+                                  const std::optional<ArrayView>& weights = {}, const Events& after = {});
 
 /// The integral from `low` to `high` of the Gaussian estimate of samples in one dimension. It is
 /// negative if `high` is below `low`, and either may be infinite.
-double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, Interval between,
-                const std::optional<ArrayView>& weights = {}, const Events& after = {});
+OGIVE_EXPORT double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, Interval between,
+                             const std::optional<ArrayView>& weights = {}, const Events& after = {});
 
 }  // namespace ogive

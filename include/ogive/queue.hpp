@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ogive/array_view.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/device.hpp"
 #include "ogive/event.hpp"
 
@@ -17,7 +18,7 @@ inline Backend& backend_of(const Queue& queue);
 }  // namespace detail
 
 /// Where work runs. Copies refer to the same queue.
-class Queue {
+class OGIVE_EXPORT Queue {
  public:
   explicit Queue(std::shared_ptr<detail::Backend> backend) : backend_(std::move(backend)) {}
 
@@ -40,10 +41,10 @@ inline detail::Backend& detail::backend_of(const Queue& queue) {
 }
 
 /// Runs on up to `threads` threads, and returns when the work is done. 0 means every core.
-Queue cpu_queue(int threads = 0);
+OGIVE_EXPORT Queue cpu_queue(int threads = 0);
 
 /// A queue on any device in devices(), whose back end is loaded on first use. `native` is a cudaStream_t,
 /// a hipStream_t or a pointer to a sycl::queue; null gives the device's default.
-Queue open_queue(Device device, void* native = nullptr);
+OGIVE_EXPORT Queue open_queue(Device device, void* native = nullptr);
 
 }  // namespace ogive

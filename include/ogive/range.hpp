@@ -6,6 +6,7 @@
 
 #include "ogive/array_view.hpp"
 #include "ogive/axis.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/event.hpp"
 #include "ogive/queue.hpp"
 #include "ogive/selection.hpp"
@@ -26,12 +27,12 @@ struct RangeOptions {
 };
 
 /// The least and greatest selected sample, or nothing if there are none. NaN is an error. Blocks.
-std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples,
-                                        const RangeOptions& options = {});
+OGIVE_EXPORT std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples,
+                                                     const RangeOptions& options = {});
 
 /// Even bins over the range of the samples, rounded outward so that each is counted. As in NumPy, no
 /// samples give [0, 1] and equal ones are widened by 0.5 each way. Blocks.
-Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins,
-                   const RangeOptions& options = {});
+OGIVE_EXPORT Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins,
+                                const RangeOptions& options = {});
 
 }  // namespace ogive

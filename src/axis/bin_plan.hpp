@@ -10,6 +10,7 @@
 
 #include "axis/locator.hpp"
 #include "ogive/axis.hpp"
+#include "ogive/detail/export.hpp"
 
 namespace ogive::detail {
 
@@ -22,7 +23,7 @@ struct Tables {
 };
 
 /// How to find bins on one axis for samples of one dtype.
-class BinPlan {
+class OGIVE_INTERNAL_EXPORT BinPlan {
  public:
   BinPlan(const Axis& axis, DType dtype);
   /// For any number of rising edges. A sample on one from number `first_closed` on is in the bin below it.

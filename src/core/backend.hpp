@@ -11,6 +11,7 @@
 #include "core/tuning.hpp"
 #include "numeric/keys.hpp"
 #include "ogive/array_view.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/event.hpp"
 
@@ -67,6 +68,6 @@ struct BackendModule {
 };
 
 /// The device of a back end that has this memory, or an error that names `argument`.
-Device device_of(std::string_view argument, DeviceKind kind, const void* address);
+OGIVE_INTERNAL_EXPORT Device device_of(std::string_view argument, DeviceKind kind, const void* address);
 
 }  // namespace ogive::detail

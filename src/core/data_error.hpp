@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "ogive/detail/export.hpp"
+
 namespace ogive::detail {
 
 /// An error that only the data can show. Kernels raise these as bits.
@@ -14,6 +16,6 @@ enum DataError : std::uint8_t {
 };
 
 /// Throws the error for the bits that are set, if any is.
-void throw_data_errors(unsigned errors);
+OGIVE_INTERNAL_EXPORT void throw_data_errors(unsigned errors);
 
 }  // namespace ogive::detail

@@ -3,10 +3,12 @@
 // Lets a caller stop a long operation, as Python does on Ctrl-C. The operation calls check_interrupt() often,
 // and before it writes any output.
 
+#include "ogive/detail/export.hpp"
+
 namespace ogive::detail {
 
 /// While it lives, operations on this thread call `poll` every so often. It stops them by throwing.
-class Interruptible {
+class OGIVE_INTERNAL_EXPORT Interruptible {
  public:
   using Poll = void (*)();
 
@@ -19,9 +21,9 @@ class Interruptible {
   Poll outer_;
 };
 
-bool interruptible();
+OGIVE_INTERNAL_EXPORT bool interruptible();
 
 /// Costs a reading of the clock.
-void check_interrupt();
+OGIVE_INTERNAL_EXPORT void check_interrupt();
 
 }  // namespace ogive::detail

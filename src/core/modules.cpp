@@ -27,7 +27,7 @@ const Loaded& load_backend(DeviceKind kind) {
     Dl_info self{};
     dladdr(&all, &self);
     const auto path = std::filesystem::path(self.dli_fname)
-                          .replace_filename(detail::concat("libogive_", name(kind), ".so"));
+                          .replace_filename(detail::concat("libogive_", name(kind), OGIVE_LIBRARY_SUFFIX));
     if (!std::filesystem::exists(path)) {
       loaded.failure = detail::concat("Ogive was built without its ", name(kind), " back end");
       return;

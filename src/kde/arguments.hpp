@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kde/workspace.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/range.hpp"
 
 namespace ogive::detail {
@@ -17,7 +18,7 @@ ArrayView check_samples(const Queue& queue, const ArrayView& samples,
                         const std::optional<ArrayView>& weights);
 
 /// The points of a grid of this shape. Refuses more than three axes, or more than max_grid_points.
-std::int64_t grid_size(const Shape& shape);
+OGIVE_INTERNAL_EXPORT std::int64_t grid_size(const Shape& shape);
 
 /// The least and the greatest of all the values. Refuses NaN and infinity. Blocks.
 SampleRange finite_range(const Queue& queue, const ArrayView& samples, const Events& after = {});

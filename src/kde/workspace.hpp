@@ -14,6 +14,7 @@
 #include "core/backend.hpp"
 #include "core/interrupt.hpp"
 #include "core/layout.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/queue.hpp"
 
 namespace ogive::detail {
@@ -38,7 +39,7 @@ class Scratch {
   Device device_;
 };
 
-class Workspace {
+class OGIVE_INTERNAL_EXPORT Workspace {
  public:
   /// Waits for the events.
   Workspace(Queue queue, const Events& after);

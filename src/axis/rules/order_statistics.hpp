@@ -6,6 +6,7 @@
 
 #include "numeric/exact.hpp"
 #include "ogive/axis.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/queue.hpp"
 #include "ogive/selection.hpp"
 
@@ -13,7 +14,7 @@ namespace ogive::detail {
 
 /// The selected samples from `lowest` to `highest`, both finite and included, as if they were sorted. It
 /// refers to its arguments, and learns all it says from histograms, so every call blocks.
-class Population {
+class OGIVE_INTERNAL_EXPORT Population {
  public:
   /// Whether it is enough to know that each wanted value lies between its two bounds.
   using Enough = std::function<bool(const std::vector<Exact>& lower, const std::vector<Exact>& upper)>;

@@ -9,6 +9,7 @@
 #include "histogram/gpu/count_slots.hpp"
 #include "histogram/gpu/partition.hpp"
 #include "histogram/gpu/sum_cells.hpp"
+#include "ogive/detail/export.hpp"
 
 namespace ogive::detail {
 
@@ -44,7 +45,7 @@ struct CountStrategy {
 
 /// For a job that is not partitioned. Bytes always get local counters. Forced counters that do not fit give
 /// way to the usual choice.
-CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning);
+OGIVE_INTERNAL_EXPORT CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning);
 
 struct PartitionStrategy {
   gpu::Buckets buckets;
@@ -57,8 +58,10 @@ struct PartitionStrategy {
 };
 
 /// How to sort the samples of `parts` parts into buckets, if that beats counting them as they come.
-std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uint32_t part_cells,
-                                                  std::int64_t parts, const Tuning& tuning);
+OGIVE_INTERNAL_EXPORT std::optional<PartitionStrategy> choose_partition(std::int64_t samples,
+                                                                        std::uint32_t part_cells,
+                                                                        std::int64_t parts,
+                                                                        const Tuning& tuning);
 
 struct SumProblem {
   std::int64_t samples;
@@ -74,6 +77,6 @@ struct SumStrategy {
 };
 
 /// Forced counters other than local ones give a hashed window.
-SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning);
+OGIVE_INTERNAL_EXPORT SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning);
 
 }  // namespace ogive::detail

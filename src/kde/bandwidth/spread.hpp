@@ -5,6 +5,7 @@
 #include "kde/arguments.hpp"
 #include "numeric/exact.hpp"
 #include "ogive/bandwidth.hpp"
+#include "ogive/detail/export.hpp"
 
 namespace ogive::detail {
 
@@ -22,11 +23,11 @@ struct PartMoments {
   std::vector<Exact> scatter;  ///< (d, d) weighted sums of products about the mean
 };
 
-PartMoments part_moments(const Queue& queue, const ArrayView& samples,
-                         const std::optional<ArrayView>& weights);
+OGIVE_INTERNAL_EXPORT PartMoments part_moments(const Queue& queue, const ArrayView& samples,
+                                               const std::optional<ArrayView>& weights);
 
 /// The sum of weights that the KDE accepts, which may be beyond float64.
-Exact total_weight(const Queue& queue, const ArrayView& weights);
+OGIVE_INTERNAL_EXPORT Exact total_weight(const Queue& queue, const ArrayView& weights);
 
 /// Samples with their weights and first two moments, which every rule starts from.
 class WeightedSamples {

@@ -4,6 +4,7 @@
 
 #include "kde/cloud.hpp"
 #include "kde/workspace.hpp"
+#include "ogive/detail/export.hpp"
 
 namespace ogive::detail {
 
@@ -19,7 +20,7 @@ struct GridSums {
 /// Gaussian sums in 1 to 3 dimensions, by grids over the regions where those pay. Nothing if none does, or if
 /// none can meet `error`. Each sum is off by at most `error` times the peak, over all of space, of the exact
 /// sum of all samples, and `error_bound` is not far above that. The largest weight is 1.
-std::optional<GridSums> sum_on_grids(const Workspace& workspace, const Cloud& samples, const Cloud& queries,
-                                     double error);
+OGIVE_INTERNAL_EXPORT std::optional<GridSums> sum_on_grids(const Workspace& workspace, const Cloud& samples,
+                                                           const Cloud& queries, double error);
 
 }  // namespace ogive::detail

@@ -4,6 +4,7 @@
 
 #include "kde/cloud.hpp"
 #include "kde/workspace.hpp"
+#include "ogive/detail/export.hpp"
 #include "ogive/kernel.hpp"
 
 namespace ogive::detail {
@@ -20,7 +21,7 @@ struct NearbyOptions {
 /// Adds the sum of weight * f(r) over the samples to the sum whose logarithm is in `log_sums`, for each
 /// query. It skips far samples by a tree, or sums directly, whichever is predicted to cost less. Weights may
 /// be zero.
-void add_nearby(const Workspace& workspace, const Cloud& samples, const Cloud& queries,
-                const NearbyOptions& options, double* log_sums);
+OGIVE_INTERNAL_EXPORT void add_nearby(const Workspace& workspace, const Cloud& samples, const Cloud& queries,
+                                      const NearbyOptions& options, double* log_sums);
 
 }  // namespace ogive::detail

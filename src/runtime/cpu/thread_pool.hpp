@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <functional>
 
+#include "ogive/detail/export.hpp"
+
 namespace ogive::cpu {
 
 /// The cores this process may run on.
 int core_count();
 
-void run_tasks(std::int64_t tasks, int workers, const std::function<void(std::int64_t, int)>& run);
+OGIVE_INTERNAL_EXPORT void run_tasks(std::int64_t tasks, int workers,
+                                     const std::function<void(std::int64_t, int)>& run);
 
 /// Calls `run(task, worker)` for each task in [0, tasks), on the calling thread and on up to `workers - 1`
 /// threads of the pool. No two running calls have the same `worker`, which is below `workers`. The first
@@ -22,6 +25,6 @@ void parallel_for(std::int64_t tasks, int workers, const Run& run) {
 
 /// For a long task to call often. It throws if the caller interrupts (interrupt.hpp) or another task has
 /// thrown.
-void stop_if_asked();
+OGIVE_INTERNAL_EXPORT void stop_if_asked();
 
 }  // namespace ogive::cpu

@@ -3,6 +3,5 @@ get_target_property(sources ogive_cuda SOURCES)
 set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
 # With the runtime linked statically, the library loads on a machine that has no driver.
 set_target_properties(ogive_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
-target_link_options(ogive_cuda PRIVATE LINKER:--exclude-libs,ALL)
 target_link_libraries(ogive_cuda INTERFACE CUDA::cudart_static)
 target_compile_options(ogive_cuda PRIVATE --threads=0)

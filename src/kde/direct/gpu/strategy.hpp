@@ -6,6 +6,7 @@
 
 #include "core/tuning.hpp"
 #include "kde/direct/gpu/sum.hpp"
+#include "ogive/detail/export.hpp"
 
 namespace ogive::detail {
 
@@ -37,6 +38,6 @@ struct KdeStrategy {
   gpu::KdeTiling tiling{};
 };
 
-KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning);
+OGIVE_INTERNAL_EXPORT KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning);
 
 }  // namespace ogive::detail
