@@ -14,7 +14,7 @@ std::string concat(const Parts&... parts) {
   std::ostringstream text;
   text.imbue(std::locale::classic());
   text.precision(17);
-  (text << ... << parts);
+  ((text << parts), ...);
   return text.str();
 }
 

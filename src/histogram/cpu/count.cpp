@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "core/huge_pages.hpp"

@@ -1,5 +1,6 @@
 #include <array>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "core/storage.hpp"

@@ -8,6 +8,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/data_error.hpp"
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/output.hpp"
