@@ -14,10 +14,10 @@ ogive_library(ogive ogive
   histogram/gpu/strategy.cpp histogram/histogram.cpp histogram/range.cpp
   kde/arguments.cpp kde/bandwidth/bandwidth.cpp kde/bandwidth/cpu/simd_moments.cpp kde/bandwidth/cpu/stages.cpp
   kde/bandwidth/rules.cpp kde/bandwidth/sheather_jones.cpp kde/bandwidth/spread.cpp kde/cpu/simd_point_stages.cpp
-  kde/direct/cpu/simd_columns.cpp kde/direct/cpu/simd_sum.cpp kde/direct/cpu/sum.cpp kde/direct/direct.cpp
-  kde/direct/gpu/strategy.cpp kde/estimate.cpp kde/frame.cpp kde/grid/cpu/simd_grid.cpp kde/grid/cpu/stages.cpp
-  kde/grid/division.cpp kde/grid/grids.cpp kde/grid/plan.cpp kde/grid/spline_kernel.cpp kde/kde.cpp kde/mass.cpp
-  kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/nearby.cpp kde/workspace.cpp
+  kde/direct/cpu/simd_sum.cpp kde/direct/cpu/simd_transpose.cpp kde/direct/cpu/sum.cpp kde/direct/direct.cpp
+  kde/direct/gpu/strategy.cpp kde/grid/candidates.cpp kde/grid/cpu/simd_grid.cpp kde/grid/cpu/stages.cpp
+  kde/grid/grid_sum.cpp kde/grid/plan.cpp kde/grid/spline_kernel.cpp kde/kde.cpp kde/mass.cpp kde/staged_kde.cpp
+  kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/tree_sum.cpp kde/whitener.cpp kde/workspace.cpp
   runtime/cpu/backend.cpp runtime/cpu/simd_targets.cpp runtime/cpu/thread_pool.cpp)
 target_compile_features(ogive PUBLIC cxx_std_20)
 target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -1,14 +1,38 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 
-#include "kde/whitening.hpp"
-#include "numeric/exact.hpp"
+#include "ogive/detail/portable.hpp"
 
 namespace ogive::detail {
 
+/// The number high + low.
+struct Split {
+  double high;
+  double low;
+
+  /// With 26 bits in `high`, so that the product of two is exact.
+  OGIVE_PORTABLE static Split halved(double value, double rest) {
+    const auto high = bit_cast<double>(bit_cast<std::uint64_t>(value) & ~std::uint64_t{0} << 27U);
+    return {high, (value - high) + rest};
+  }
+
+  OGIVE_PORTABLE static Split sum(double a, double b) {
+    const double total = a + b;
+    const double taken = total - a;
+    return {total, (a - (total - taken)) + (b - taken)};
+  }
+
+  /// This plus the product of two halved numbers.
+  OGIVE_PORTABLE Split plus_product(Split a, Split b) const {
+    const Split total = sum(high, a.high * b.high);
+    return {total.high, low + total.low + (a.high * b.low + a.low * (b.high + b.low))};
+  }
+};
+
 /// The nearest float64, and what that misses.
-inline Split split(Exact value) {
+inline Split split(long double value) {
   const auto high = static_cast<double>(value);
   return {high, std::isfinite(high) ? static_cast<double>(value - high) : 0};
 }

@@ -7,9 +7,10 @@
 #include <cstdint>
 #include <variant>
 
-#include "kde/cloud.hpp"
+#include "kde/double_double.hpp"
 #include "kde/profiles.hpp"
-#include "kde/whitening.hpp"
+#include "kde/whitened_points.hpp"
+#include "numeric/points.hpp"
 
 namespace ogive::detail {
 
@@ -43,6 +44,44 @@ struct ScaleWeights {
     // Not -1 for a bad one: Intel's OpenCL CPU compiler turns a choice between 0 and -1 into 0 or 1.
     const double positive = greater(weight / largest, largest == 1 ? weight : DBL_MIN);
     scaled[i] = weight > 0 ? positive : weight == 0 ? 0 : -infinity<double>;
+  }
+};
+
+struct Whitening {
+  Points from;
+  const Split* centre;
+  const Split* matrix;  ///< halved: the rows of the triangle one after another, or the diagonal alone
+  bool diagonal;
+  double* to;
+
+  OGIVE_PORTABLE static Split centred(double value, Split centre) {
+    const Split difference = Split::sum(value, -centre.high);
+    return Split::halved(difference.high, difference.low - centre.low);
+  }
+
+  /// Halved. A 64-bit integer loses its centre before it is rounded.
+  OGIVE_PORTABLE Split read(std::int64_t point, std::int64_t j) const {
+    if (is_float()) return centred(from.read<double>(point, j), centre[j]);
+    return Split::halved(from.read<double>(point, j, centre[j].high), -centre[j].low);
+  }
+
+  OGIVE_PORTABLE bool is_float() const {
+    return from.dtype >= DType::float16 && from.dtype <= DType::float64;
+  }
+  OGIVE_PORTABLE std::int64_t first_column(std::int64_t row) const { return diagonal ? row : 0; }
+  OGIVE_PORTABLE Split entry(std::int64_t row, std::int64_t j) const {
+    return matrix[diagonal ? row : row * (row + 1) / 2 + j];
+  }
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return from.count * from.dimensions; }
+
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t task) const {
+    const std::int64_t row = task % from.dimensions;
+    Split sum{0, 0};
+    for (std::int64_t j = first_column(row); j <= row; ++j)
+      sum = sum.plus_product(read(task / from.dimensions, j), entry(row, j));
+    to[task] = sum.high + sum.low;
   }
 };
 

@@ -1,17 +1,17 @@
 // Sums are of weight * f(r), with the largest weight and f(0) both 1, and are kept as logarithms. Each mirror
 // image of the queries adds to them, and the last stage scales them to densities.
 
-#include "kde/estimate.hpp"
+#include "kde/staged_kde.hpp"
 
 #include <cmath>
 
 #include "core/text.hpp"
 #include "kde/arguments.hpp"
-#include "kde/box.hpp"
 #include "kde/direct/direct.hpp"
-#include "kde/frame.hpp"
-#include "kde/grid/grids.hpp"
-#include "kde/tree/nearby.hpp"
+#include "kde/grid/box.hpp"
+#include "kde/grid/grid_sum.hpp"
+#include "kde/tree/tree_sum.hpp"
+#include "kde/whitener.hpp"
 #include "ogive/range.hpp"
 
 namespace ogive::detail {

@@ -1,4 +1,4 @@
-#include "kde/frame.hpp"
+#include "kde/whitener.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,6 @@
 #include "core/text.hpp"
 #include "kde/arguments.hpp"
 #include "kde/kernel_shape.hpp"
-#include "kde/split.hpp"
 
 namespace ogive::detail {
 namespace {

@@ -12,7 +12,7 @@
 #include "core/text.hpp"
 #include "kde/bandwidth/chunked_sums.hpp"
 #include "kde/bandwidth/float64_range.hpp"
-#include "kde/split.hpp"
+#include "kde/double_double.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/kde_statistics.hpp"

@@ -7,7 +7,8 @@
 #include <cstdint>
 #include <variant>
 
-#include "kde/whitening.hpp"
+#include "kde/double_double.hpp"
+#include "numeric/points.hpp"
 
 namespace ogive::detail {
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "core/backend.hpp"
 #include "kde/direct/job.hpp"
 #include "runtime/cpu/resources.hpp"
@@ -11,5 +13,39 @@ void run(const detail::PointStage& stage, const Resources& resources);
 void run(const detail::MomentStage& stage, const Resources& resources);
 void run(const detail::GridStage& stage, const Resources& resources);
 void run(const detail::TreeStage& stage, const Resources& resources);
+
+/// The static functions of a GPU's Group.
+struct Math {
+  static double fma(double a, double b, double c) { return a * b + c; }
+  static double exp(double x) { return std::exp(x); }
+  static double log(double x) { return std::log(x); }
+  static double sqrt(double x) { return std::sqrt(x); }
+  static double erfc(double x) { return std::erfc(x); }
+  static double floor(double x) { return std::floor(x); }
+};
+
+/// Like for_each_piece, in steps of at most `step` items, between which the caller may interrupt.
+template <class Visit>
+void for_each_step(std::int64_t count, std::int64_t step, int workers, Visit visit) {
+  for_each_piece(0, count, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
+    for_each_block(begin, end, step, [&](std::int64_t first, std::int64_t length) {
+      stop_if_asked();
+      visit(first, first + length, worker);
+    });
+  });
+}
+
+/// Points that take a few milliseconds in any stage that is linear in them.
+inline constexpr std::int64_t points_per_step = 1 << 14;
+
+/// `cost` is that of one task, in the units of Tuning::thread_grain.
+template <class Stage>
+void run_tasks(const Stage& stage, const Resources& resources, std::int64_t cost = 32) {
+  for_each_step(stage.tasks(), points_per_step, resources.workers_for(stage.tasks() * cost),
+                [&](std::int64_t begin, std::int64_t end, int) {
+                  const Stage own = stage;  // so that its fields stay in registers past the stores
+                  for (std::int64_t task = begin; task < end; ++task) own.template run<Math>(task);
+                });
+}
 
 }  // namespace ogive::cpu

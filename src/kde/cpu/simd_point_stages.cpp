@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "kde/cpu/stages.hpp"
+#include "kde/cpu/operations.hpp"
 #include "kde/point_stages.hpp"
 
 #undef HWY_TARGET_INCLUDE

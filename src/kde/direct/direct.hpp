@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "kde/cloud.hpp"
 #include "kde/direct/job.hpp"
+#include "kde/whitened_points.hpp"
 #include "kde/workspace.hpp"
 #include "ogive/kernel.hpp"
 

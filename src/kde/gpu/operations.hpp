@@ -11,4 +11,21 @@ void run(Submission& submission, const detail::MomentStage& stage);
 void run(Submission& submission, const detail::GridStage& stage);
 void run(Submission& submission, const detail::TreeStage& stage);
 
+template <class Stage>
+struct RunTasks {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  Stage stage;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    for_each_index(group, stage.tasks(), [&](std::int64_t task) { stage.template run<Group>(task); });
+  }
+};
+
+template <class Stage>
+void run_tasks(Submission& submission, const Stage& stage) {
+  submission.launch(submission.grid_over(stage.tasks()), RunTasks<Stage>{stage});
+}
+
 }  // namespace ogive::gpu

@@ -1,6 +1,6 @@
 #include "kde/point_stages.hpp"
 
-#include "kde/gpu/stages.hpp"
+#include "kde/gpu/operations.hpp"
 
 namespace ogive::gpu {
 

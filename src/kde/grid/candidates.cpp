@@ -1,10 +1,8 @@
-#include "kde/grid/division.hpp"
-
 #include <algorithm>
 #include <span>
 
 #include "kde/direct/direct.hpp"
-#include "kde/grid/costs.hpp"
+#include "kde/grid/plan.hpp"
 
 namespace ogive::detail {
 namespace {

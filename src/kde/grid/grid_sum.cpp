@@ -2,7 +2,7 @@
 // spline_kernel.hpp. So a sum in d dimensions is off by at most (1 + c)^d - 1 times the peak. Three smaller
 // errors have shares of their own below.
 
-#include "kde/grid/grids.hpp"
+#include "kde/grid/grid_sum.hpp"
 
 #include <algorithm>
 #include <cmath>

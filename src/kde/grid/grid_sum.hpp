@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "kde/cloud.hpp"
+#include "kde/whitened_points.hpp"
 #include "kde/workspace.hpp"
 #include "ogive/detail/export.hpp"
 

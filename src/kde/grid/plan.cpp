@@ -6,9 +6,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kde/grid/costs.hpp"
-#include "kde/grid/division.hpp"
-
 namespace ogive::detail {
 namespace {
 

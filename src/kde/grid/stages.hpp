@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <variant>
 
-#include "kde/box.hpp"
-#include "kde/cloud.hpp"
+#include "kde/grid/box.hpp"
+#include "kde/whitened_points.hpp"
 
 namespace ogive::detail {
 

@@ -2,8 +2,8 @@
 
 #include <variant>
 
+#include "kde/tree/build.hpp"
 #include "kde/tree/subset_stages.hpp"
-#include "kde/tree/tree.hpp"
 #include "kde/tree/walk.hpp"
 
 namespace ogive::detail {

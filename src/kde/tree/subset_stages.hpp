@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "kde/cloud.hpp"
 #include "kde/profiles.hpp"
+#include "kde/whitened_points.hpp"
 
 namespace ogive::detail {
 

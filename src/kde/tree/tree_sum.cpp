@@ -1,4 +1,4 @@
-#include "kde/tree/nearby.hpp"
+#include "kde/tree/tree_sum.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kde/cloud.hpp"
+#include "kde/whitened_points.hpp"
 #include "kde/workspace.hpp"
 #include "ogive/detail/export.hpp"
 #include "ogive/kernel.hpp"

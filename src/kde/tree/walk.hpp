@@ -10,7 +10,7 @@
 #include <numbers>
 
 #include "kde/profiles.hpp"
-#include "kde/tree/tree.hpp"
+#include "kde/tree/build.hpp"
 #include "numeric/cosine.hpp"
 
 namespace ogive::detail {

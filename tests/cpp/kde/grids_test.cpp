@@ -1,4 +1,4 @@
-#include "kde/grid/grids.hpp"
+#include "kde/grid/grid_sum.hpp"
 
 #include <algorithm>
 #include <cmath>

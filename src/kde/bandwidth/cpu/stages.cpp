@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "kde/bandwidth/cpu/simd_moments.hpp"
-#include "kde/cpu/stages.hpp"
+#include "kde/cpu/operations.hpp"
 
 namespace ogive::cpu {
 namespace {

@@ -7,7 +7,7 @@
 #include "runtime/cpu/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kde/direct/cpu/simd_columns.cpp"
+#define HWY_TARGET_INCLUDE "kde/direct/cpu/simd_transpose.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

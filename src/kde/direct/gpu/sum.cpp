@@ -1,10 +1,9 @@
 #include <bit>
 #include <numbers>
 
-#include "kde/direct/gpu/stages.hpp"
+#include "kde/direct/gpu/linear_kernels.hpp"
 #include "kde/direct/gpu/strategy.hpp"
 #include "kde/direct/gpu/sum.hpp"
-#include "kde/direct/scales.hpp"
 #include "kde/gpu/operations.hpp"
 
 namespace ogive::gpu {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "kde/cpu/stages.hpp"
+#include "kde/cpu/operations.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kde/grid/cpu/simd_grid.cpp"

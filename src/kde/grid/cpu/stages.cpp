@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "kde/cpu/stages.hpp"
+#include "kde/cpu/operations.hpp"
 #include "kde/grid/cpu/simd_grid.hpp"
 
 namespace ogive::cpu {

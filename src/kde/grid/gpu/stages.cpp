@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "kde/gpu/stages.hpp"
+#include "kde/gpu/operations.hpp"
 
 namespace ogive::gpu {
 namespace {

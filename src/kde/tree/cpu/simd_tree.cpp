@@ -6,7 +6,7 @@
 
 #include <numbers>
 
-#include "kde/cpu/stages.hpp"
+#include "kde/cpu/operations.hpp"
 #include "numeric/exp2.hpp"
 
 #undef HWY_TARGET_INCLUDE

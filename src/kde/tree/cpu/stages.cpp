@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include "kde/cpu/stages.hpp"
+#include "kde/cpu/operations.hpp"
 #include "kde/tree/cpu/simd_tree.hpp"
 
 namespace ogive::cpu {

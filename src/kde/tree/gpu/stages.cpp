@@ -1,7 +1,7 @@
 #include "kde/tree/stages.hpp"
 
 #include "core/interrupt.hpp"
-#include "kde/gpu/stages.hpp"
+#include "kde/gpu/operations.hpp"
 
 namespace ogive::gpu {
 namespace {
