@@ -1,7 +1,7 @@
 #pragma once
 
-// What an entry point hands to a back end. Jobs are valid: a back end checks only what depends on the data
-// or on its device.
+// The interface between the entry points and the back ends. An entry point checks its arguments and passes
+// them on as a job, so a back end checks only what depends on the data or on its device.
 
 #include <cstddef>
 #include <memory>
@@ -17,7 +17,7 @@
 
 namespace ogive::detail {
 
-// Each is defined in its operation's folder: jobs in job.hpp, and the stages of a KDE in stages.hpp.
+// Defined in each operation's folder: jobs in job.hpp, and the stages of a KDE in stages.hpp.
 struct HistogramJob;
 struct RangeJob;
 struct DigitizeJob;
@@ -34,8 +34,8 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Device device() const = 0;
-  /// Null if this back end can use the memory, or else the reason why not.
-  virtual const char* cannot_reach(const ArrayView& /*array*/) const { return nullptr; }
+  /// Why this back end cannot access the array's memory, or null if it can.
+  virtual const char* why_inaccessible(const ArrayView& /*array*/) const { return nullptr; }
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   virtual Event copy(const ArrayView& from, const ArrayView& to, const Events& after) = 0;
 
@@ -43,14 +43,14 @@ class Backend {
   virtual Event retire(const Events& steps, const Owners& owners) = 0;
 
   virtual Event histogram(const HistogramJob& job, const Events& after) = 0;
-  /// Blocks. Keys are those of KeyCode::of(dtype), at the samples' own width.
+  /// Blocks, and returns the lowest and highest key, encoded by KeyCode::of(dtype) at the samples' width.
   virtual KeyRange key_range(const RangeJob& job, const Events& after) = 0;
   virtual Event digitize(const DigitizeJob& job, const Events& after) = 0;
   virtual Event kde(const KdeJob& job, const Events& after) = 0;
   virtual Event adjacent_difference(const DifferenceJob& job, const Events& after) = 0;
   virtual Event subtract(const SubtractJob& job, const Events& after) = 0;
 
-  // These block.
+  // Each runs one stage of a KDE, and blocks until it has finished.
   virtual void run(const PointStage& stage) = 0;
   virtual void run(const MomentStage& stage) = 0;
   virtual void run(const GridStage& stage) = 0;
@@ -63,11 +63,11 @@ class Backend {
 struct BackendModule {
   int (*device_count)();
   std::shared_ptr<Backend> (*open)(int index, void* native);
-  /// The number of the device that has this memory, or -1. Null if the runtime cannot tell.
+  /// The index of the device that owns this memory, or -1. The pointer is null if the runtime cannot tell.
   int (*device_of)(const void* address) = nullptr;
 };
 
-/// The device of a back end that has this memory, or an error that names `argument`.
+/// The device of the given kind that owns `address`. If there is none, throws an error that names `argument`.
 OGIVE_INTERNAL_EXPORT Device device_of(std::string_view argument, DeviceKind kind, const void* address);
 
 }  // namespace ogive::detail

@@ -11,20 +11,20 @@ using detail::refuse;
 
 namespace {
 
-void reachable(const Queue& queue, const Arguments& arrays, bool or_host) {
+void require_accessible(const Queue& queue, const Arguments& arrays, bool or_host) {
   for (const auto& [label, array] : arrays) {
     if (or_host && array->device() == Device{}) continue;
     if (array->device() != queue.device()) {
       refuse(label, {"an array on ", to_string(queue.device())}, {"one on ", to_string(array->device())});
     }
-    if (const char* found = detail::backend_of(queue).cannot_reach(*array)) {
+    if (const char* found = detail::backend_of(queue).why_inaccessible(*array)) {
       refuse(label, {"memory that the queue on ", to_string(queue.device()), " can use"}, found);
     }
   }
 }
 
-/// Whether any dimension steps by less than the dimensions inside it cover.
-bool may_repeat(const detail::Elements& elements) {
+/// Whether elements may overlap: some dimension's stride is less than the span of the dimensions inside it.
+bool may_overlap_itself(const detail::Elements& elements) {
   std::int64_t covered = elements.width;
   for (int i = 0; i < elements.rank; ++i) {
     if (elements.strides[i] < covered) return true;
@@ -33,16 +33,16 @@ bool may_repeat(const detail::Elements& elements) {
   return false;
 }
 
-void plain(const Arguments& arrays) {
+void require_aligned_native(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
-    const detail::Elements elements = detail::in_any_order(*array);
+    const detail::Elements elements = detail::in_memory_order(*array);
     if (elements.dense() || elements.size == 0) continue;
     refuse(label, "aligned elements in native byte order",
            {elements.swapped ? "swapped" : "unaligned", " ones"});
   }
 }
 
-void apart(const Argument& output, const Argument& other) {
+void require_disjoint(const Argument& output, const Argument& other) {
   if (may_overlap(*output.array, *other.array)) {
     refuse(output.name, {"memory apart from ", other.name}, "that they overlap");
   }
@@ -53,7 +53,7 @@ void apart(const Argument& output, const Argument& other) {
 void writable(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
     if (!array->writable()) refuse(label, "a writable array", "a read-only one");
-    if (array->size() > 1 && may_repeat(detail::in_any_order(*array))) {
+    if (array->size() > 1 && may_overlap_itself(detail::in_memory_order(*array))) {
       refuse(label, "a writable array",
              {"one whose elements overlap, with strides ", describe(array->strides())});
     }
@@ -69,11 +69,11 @@ void c_contiguous(const Arguments& arrays) {
 }
 
 void on_device(const Queue& queue, const Arguments& arrays) {
-  reachable(queue, arrays, false);
+  require_accessible(queue, arrays, false);
 }
 
 void on_device_or_host(const Queue& queue, const Arguments& arrays) {
-  reachable(queue, arrays, true);
+  require_accessible(queue, arrays, true);
 }
 
 void ndim(const Arguments& arrays, int dimensions) {
@@ -128,8 +128,8 @@ void same_size(const Arguments& arrays) {
 
 void no_overlap(const Arguments& inputs, const Arguments& outputs) {
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    for (const Argument& input : inputs) apart(*output, input);
-    for (auto earlier = outputs.begin(); earlier != output; ++earlier) apart(*output, *earlier);
+    for (const Argument& input : inputs) require_disjoint(*output, input);
+    for (auto earlier = outputs.begin(); earlier != output; ++earlier) require_disjoint(*output, *earlier);
   }
 }
 
@@ -137,7 +137,7 @@ void common(const Queue& queue, const Arguments& inputs, const Arguments& output
   for (const Arguments* arrays : {&inputs, &outputs}) {
     on_device(queue, *arrays);
     c_contiguous(*arrays);
-    plain(*arrays);
+    require_aligned_native(*arrays);
   }
   writable(outputs);
   no_overlap(inputs, outputs);

@@ -6,7 +6,7 @@
 
 namespace ogive::detail {
 
-/// An error that only the data can show. Kernels raise these as bits.
+/// Errors that only reading the data can reveal. A GPU kernel sets these bits in an error word.
 enum DataError : std::uint8_t {
   sample_not_finite = 1,
   bad_weight = 2,
@@ -15,7 +15,7 @@ enum DataError : std::uint8_t {
   sum_overflow = 16
 };
 
-/// Throws the error for the bits that are set, if any is.
+/// Throws InvalidArgument if any DataError bit is set in `errors`.
 OGIVE_INTERNAL_EXPORT void throw_data_errors(unsigned errors);
 
 }  // namespace ogive::detail

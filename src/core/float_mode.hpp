@@ -8,8 +8,8 @@
 
 namespace ogive::detail {
 
-/// While it lives, this thread has IEEE arithmetic whatever the caller chose: denormals are kept, rounding
-/// is to nearest and nothing traps. Every entry point opens one, and pool threads inherit it.
+/// A scope guard that gives this thread default IEEE arithmetic, whatever mode the caller set: denormals are
+/// kept, rounding is to nearest and nothing traps. Every entry point opens one, and pool threads inherit it.
 class IeeeMode {
  public:
   IeeeMode(const IeeeMode&) = delete;

@@ -1,19 +1,17 @@
 #pragma once
 
-// Large tables are read at random and written once, so small pages cost them a TLB miss for each access and
-// a fault for each 4 KiB.
+// Allocation of large tables on transparent huge pages. With 4 KiB pages, a large table costs a TLB miss for
+// nearly every random access, and a page fault for each page when it is first written.
+
+#include <sys/mman.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
-#if defined(__linux__)
-#include <sys/mman.h>
-#endif
-
 namespace ogive::detail {
 
-/// Only a hint, for memory that has not been touched yet.
+/// Asks the kernel for huge pages. This is only a hint, meant for memory that has not been touched yet.
 inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
 #if defined(MADV_HUGEPAGE)
   constexpr std::size_t page = std::size_t{2} << 20U;
@@ -23,7 +21,7 @@ inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] st
 #endif
 }
 
-/// An empty vector with room for `capacity` elements.
+/// An empty vector with `capacity` elements reserved.
 template <class T>
 std::vector<T> large_room(std::size_t capacity) {
   std::vector<T> values;

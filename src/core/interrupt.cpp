@@ -8,7 +8,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Python's poll may wait 5 ms for the GIL.
+/// Long enough for polling to be cheap, although Python's poll may wait 5 ms for the GIL.
 constexpr std::chrono::milliseconds poll_interval{100};
 
 thread_local Interruptible::Poll current_poll = nullptr;
@@ -31,7 +31,7 @@ bool interruptible() {
 void check_interrupt() {
   if (current_poll == nullptr || Clock::now().time_since_epoch() < next_poll) return;
   const Interruptible::Poll poll = current_poll;
-  const Interruptible suspended(nullptr);  // a poll may run other operations
+  const Interruptible suspended(nullptr);  // a Python signal handler may call Ogive again
   poll();
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-// Lets a caller stop a long operation, as Python does on Ctrl-C. The operation calls check_interrupt() often,
-// and before it writes any output.
+// Lets a caller stop a long operation, as Python does on Ctrl-C. The operation calls check_interrupt()
+// regularly, and before it writes any output. On a GPU, `wait_for` in runtime/gpu/submission.cpp does so.
 
 #include "ogive/detail/export.hpp"
 
 namespace ogive::detail {
 
-/// While it lives, operations on this thread call `poll` every so often. It stops them by throwing.
+/// A scope guard that installs `poll` for this thread. The poll stops an operation by throwing.
 class OGIVE_INTERNAL_EXPORT Interruptible {
  public:
   using Poll = void (*)();
@@ -21,9 +21,10 @@ class OGIVE_INTERNAL_EXPORT Interruptible {
   Poll outer_;
 };
 
+/// Whether this thread has a poll installed.
 OGIVE_INTERNAL_EXPORT bool interruptible();
 
-/// Costs a reading of the clock.
+/// Calls this thread's poll, if there is one, at most every 100 ms. Other calls only read the clock.
 OGIVE_INTERNAL_EXPORT void check_interrupt();
 
 }  // namespace ogive::detail

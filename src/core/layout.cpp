@@ -15,7 +15,7 @@ struct Dimension {
   std::int64_t stride;
 };
 
-/// The dimensions that are longer than 1, innermost first.
+/// The dimensions longer than 1, innermost first. Empty for a C-contiguous array.
 std::vector<Dimension> dimensions_of(const ArrayView& array) {
   std::vector<Dimension> dimensions;
   if (array.c_contiguous()) return dimensions;
@@ -25,6 +25,7 @@ std::vector<Dimension> dimensions_of(const ArrayView& array) {
   return dimensions;
 }
 
+/// Joins each dimension to the one inside it wherever a single stride covers both.
 Elements merge(const ArrayView& array, std::byte* data, const std::vector<Dimension>& dimensions) {
   const int width = size_of(array.dtype());
   Elements elements{.data = data,
@@ -55,7 +56,7 @@ Elements merge(const ArrayView& array, std::byte* data, const std::vector<Dimens
 /// Calls `visit(address, done, length)` for each run along the innermost dimension.
 template <class Visit>
 void for_each_run(const Elements& elements, std::int64_t first, std::int64_t count, Visit visit) {
-  // Runs may be as short as a pixel, so the second dimension is stepped along without dividing.
+  // A run may be as short as one pixel, so the inner loop steps along the second dimension without dividing.
   const std::int64_t run = elements.extents[0];
   const std::int64_t runs = elements.rank > 1 ? elements.extents[1] : 1;
   for (std::int64_t done = 0; done < count;) {
@@ -77,7 +78,7 @@ Elements in_order(const ArrayView& array) {
   return merge(array, array.data(), dimensions_of(array));
 }
 
-Elements in_any_order(const ArrayView& array) {
+Elements in_memory_order(const ArrayView& array) {
   return FlatOrder(array).over(array).elements;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns arrays of any shape and strides into flat sequences of elements, and copies blocks of those.
+
 #include <cstdint>
 #include <functional>
 #include <numeric>
@@ -16,8 +18,8 @@ namespace ogive::detail {
 /// The elements of a view in C order.
 OGIVE_INTERNAL_EXPORT Elements in_order(const ArrayView& array);
 
-/// The same elements in the order of their addresses, which makes transposed and reversed views dense.
-Elements in_any_order(const ArrayView& array);
+/// The elements of a view in order of address, which makes a transposed or reversed array contiguous.
+Elements in_memory_order(const ArrayView& array);
 
 inline std::int64_t product(std::span<const std::int64_t> lengths) {
   return std::reduce(lengths.begin(), lengths.end(), std::int64_t{1}, std::multiplies{});
@@ -31,15 +33,17 @@ struct FlatArray {
   DType dtype() const { return array->dtype(); }
 };
 
-/// A flat sequence as `parts` runs of `part_size`, in each of which `channels` batches take turns.
+/// How batches lie in a flat sequence: `parts` runs of `part_size` elements, each run holding `channels`
+/// interleaved batches.
 struct Batches {
   std::int64_t parts = 1;
   std::int64_t part_size = 0;
   std::uint32_t channels = 1;
 };
 
-/// One order for the elements of all arrays of a shape: batch by batch, and within a batch by the addresses
-/// of `lead`. The last batch dimension is walked innermost if it lies so, as an image's channels do.
+/// A common order in which to read arrays of one shape: batch by batch, and within a batch by the addresses
+/// of `lead`. The first `batch_dimensions` dimensions index the batches. If the last of those has the
+/// smallest stride and is at most `max_channels` long, it is read innermost, as interleaved channels.
 class FlatOrder {
  public:
   explicit FlatOrder(const ArrayView& lead, int batch_dimensions = 0, std::int64_t max_channels = 1);
@@ -57,17 +61,17 @@ class FlatOrder {
   std::vector<Step> steps_;  ///< innermost first; empty for C order
 };
 
-/// A 2-D view, or a 1-D one as a single column.
+/// Views a 2-D array as one point in each row. A 1-D array is a single column.
 OGIVE_INTERNAL_EXPORT Points points_of(const ArrayView& array);
 
-/// On the host, copies `count` elements from number `first` on to a plain array in native byte order.
+/// Copies elements [first, first + count) to a contiguous array in native byte order. Host memory only.
 OGIVE_INTERNAL_EXPORT void gather(const Elements& from, std::int64_t first, std::int64_t count, void* to);
 
 /// The inverse of gather.
 OGIVE_INTERNAL_EXPORT void scatter(const void* from, const Elements& to, std::int64_t first,
                                    std::int64_t count);
 
-/// `count` elements from number `first` on as a plain array: where they lie if they can, or else in `block`.
+/// Elements [first, first + count) as a contiguous array: in place if possible, or else copied to `block`.
 template <class T>
 const T* read_block(const Elements& from, std::int64_t first, std::int64_t count, T* block) {
   if (from.dense()) return reinterpret_cast<const T*>(from.data) + first;

@@ -1,4 +1,4 @@
-// Loads each back end's shared library on first use, from the folder of this one.
+// Loads each GPU back end's shared library on first use, from the folder that holds the core library.
 
 #include <dlfcn.h>
 

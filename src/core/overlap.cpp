@@ -1,3 +1,5 @@
+// Decides whether two strided arrays share a byte, in time logarithmic in their strides.
+
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
@@ -11,7 +13,7 @@ namespace {
 
 __extension__ using Wide = __int128;
 
-/// `count` elements of `width` bytes, `stride` apart from `start` upward.
+/// `count` elements of `width` bytes, `stride` bytes apart, upward from address `start`.
 struct Run {
   Wide start;
   Wide stride;
@@ -19,7 +21,7 @@ struct Run {
   Wide width;
 };
 
-/// The view itself if it is one run, or else one element that covers it.
+/// The view as a Run if it has a single stride, or else one element that covers its whole address range.
 Run run_of(const detail::Elements& elements) {
   const Wide start = reinterpret_cast<std::uintptr_t>(elements.data);
   if (elements.rank == 1 && elements.strides[0] > elements.width) {
@@ -34,7 +36,7 @@ Wide floor_div(Wide a, Wide b) {
   return a / b - (a % b < 0 ? 1 : 0);
 }
 
-/// The sum of floor((a * i + b) / m) for i in [0, n), by Euclid's descent.
+/// The sum of floor((a * i + b) / m) for i in [0, n), by the Euclid-like "floor sum" algorithm.
 Wide floor_sum(Wide n, Wide m, Wide a, Wide b) {
   Wide sum = 0;
   while (n > 0) {
@@ -49,10 +51,10 @@ Wide floor_sum(Wide n, Wide m, Wide a, Wide b) {
   return sum;
 }
 
-/// Element i of `a` meets element j of `b` when gap + i * a.stride - j * b.stride is in (-a.width, b.width).
-/// For the elements of `a` within the span of `b`, count those j with no limit on j: one that is past either
-/// end of `b` implies a meeting with that end.
-bool meet(const Run& a, const Run& b) {
+/// Element i of `a` overlaps element j of `b` when gap + i * a.stride - j * b.stride is in (-a.width,
+/// b.width). The floor sums count such pairs for the i within the span of `b`. They need not bound j: if such
+/// an i overlaps a j past either end of `b`, it also overlaps the element at that end.
+bool runs_overlap(const Run& a, const Run& b) {
   const Wide gap = a.start - b.start;
   const Wide span = (b.count - 1) * b.stride + b.width;
   const Wide first = std::max<Wide>(0, floor_div(-gap - a.width, a.stride) + 1);
@@ -67,7 +69,7 @@ bool meet(const Run& a, const Run& b) {
 
 bool may_overlap(const ArrayView& a, const ArrayView& b) {
   if (a.size() == 0 || b.size() == 0) return false;
-  return meet(run_of(detail::in_any_order(a)), run_of(detail::in_any_order(b)));
+  return runs_overlap(run_of(detail::in_memory_order(a)), run_of(detail::in_memory_order(b)));
 }
 
 }  // namespace ogive::check

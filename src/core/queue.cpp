@@ -9,12 +9,12 @@ namespace {
 /// A complex array as its real and imaginary parts, so that no kernel needs 16-byte elements.
 ArrayView as_real(const ArrayView& array) {
   if (array.dtype() < DType::complex64) return array;
-  const DType part = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
+  const DType real = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
   Shape shape = array.shape();
   Shape strides = array.strides();
   shape.push_back(2);
-  strides.push_back(size_of(part));
-  return array.retyped(part).restrided(shape, strides);
+  strides.push_back(size_of(real));
+  return array.retyped(real).restrided(shape, strides);
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ Device Queue::device() const {
 }
 
 ArrayView Queue::allocate(DType dtype, const Shape& shape) const {
-  const ArrayView sized(this, dtype, shape);  // refuses a size that overflows
+  const ArrayView sized(this, dtype, shape);  // only checks the shape; `this` is a dummy address
   auto memory = backend_->allocate(static_cast<std::size_t>(sized.size()) * size_of(dtype));
   return {memory.get(), dtype, shape, {.device = device(), .writable = true, .owner = memory}};
 }
@@ -44,7 +44,7 @@ Event detail::retire(const Queue& queue, const Events& steps, const Owners& owne
 }
 
 bool detail::reaches(const Queue& queue, const void* address) {
-  return detail::backend_of(queue).cannot_reach(ArrayView(address, DType::uint8, {1})) == nullptr;
+  return detail::backend_of(queue).why_inaccessible(ArrayView(address, DType::uint8, {1})) == nullptr;
 }
 
 std::uint32_t detail::group_size(const Queue& queue) {

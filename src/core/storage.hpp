@@ -1,6 +1,6 @@
 #pragma once
 
-// From a dtype to the C++ type that kernels are instantiated for. Each visitor is called with a value of it.
+// Dispatch from a run-time dtype to a C++ type. Each function picks a type T and calls `visit(T{})`.
 
 #include <cstdint>
 
@@ -8,7 +8,7 @@
 
 namespace ogive::detail {
 
-/// The unsigned integer of `width` bytes.
+/// Picks the unsigned integer of `width` bytes.
 template <class Visit>
 decltype(auto) with_bits(int width, Visit visit) {
   switch (width) {
@@ -19,7 +19,7 @@ decltype(auto) with_bits(int width, Visit visit) {
   }
 }
 
-/// Floats as themselves, and every other real type as its bits: signed and unsigned share kernels.
+/// Picks a float type itself, or else an unsigned integer, so that signed and unsigned share kernels.
 template <class Visit>
 decltype(auto) with_storage(DType dtype, Visit visit) {
   switch (dtype) {
@@ -31,7 +31,7 @@ decltype(auto) with_storage(DType dtype, Visit visit) {
   }
 }
 
-/// The real types of a histogram's totals.
+/// Picks among the types that a histogram's real totals can have.
 template <class Visit>
 decltype(auto) with_total(DType dtype, Visit visit) {
   switch (dtype) {

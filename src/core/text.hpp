@@ -1,5 +1,7 @@
 #pragma once
 
+// Builds error messages, and throws errors.
+
 #include <locale>
 #include <sstream>
 #include <string>
@@ -18,7 +20,7 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
-/// A part of a message: one value, or several in braces, which are written one after another.
+/// A fragment of a message: one value, or several in braces, which are concatenated.
 struct Text : std::string {
   template <class... Parts>
   Text(const Parts&... parts) : std::string(concat(parts...)) {}
@@ -31,7 +33,7 @@ template <class Error = InvalidArgument>
   throw Error(Refusal::of(argument, expected, found, advice, comma));
 }
 
-/// The same for a reason of another form.
+/// Throws the error for a bad argument with a free-form reason: "argument: reason".
 [[noreturn]] inline void refuse_because(const Text& argument, const Text& reason) {
   throw InvalidArgument(Refusal{argument, reason});
 }
@@ -42,7 +44,7 @@ template <class Error = DeviceError, class... Parts>
   throw Error(concat(parts...));
 }
 
-/// The items of a range with commas between.
+/// Joins `show(item)` for each item, with commas between.
 template <class Range, class Show>
 std::string join(const Range& items, Show show) {
   std::string text;

@@ -1,3 +1,5 @@
+// The CPU back end. Every operation blocks, so the Events that it returns are already complete.
+
 #include <array>
 
 #include "core/layout.hpp"
@@ -41,7 +43,7 @@ class CpuBackend final : public detail::Backend {
 
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     const Resources resources = start(after);
-    const auto tally = [&](const detail::HistogramJob& planned) {
+    const auto accumulate = [&](const detail::HistogramJob& planned) {
       planned.weight_source ? cpu::sum(planned, *planned.weight_source, resources)
                             : cpu::count(planned, resources);
     };
@@ -49,9 +51,9 @@ class CpuBackend final : public detail::Backend {
       detail::HistogramJob planned = job;
       planned.axes[0].plan = std::make_shared<detail::BinPlan>(Axis::from_edges(given->edges, given->last),
                                                                job.axes[0].samples.dtype());
-      tally(planned);
+      accumulate(planned);
     } else {
-      tally(job);
+      accumulate(job);
     }
     return {};
   }

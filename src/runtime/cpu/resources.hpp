@@ -12,12 +12,12 @@
 
 namespace ogive::cpu {
 
-/// What a CPU queue lets an operation use.
+/// The threads and tuning that a CPU queue gives an operation.
 struct Resources {
   int threads;  ///< 0 for every core
   const detail::Tuning& tuning;
 
-  /// How many threads are worth waking for `work`, in the units of Tuning::thread_grain.
+  /// The number of threads to use for `work`, which is in the units of Tuning::thread_grain.
   int workers_for(std::int64_t work) const {
     const std::int64_t wanted = work / tuning.thread_grain;
     return wanted < 2
@@ -26,13 +26,12 @@ struct Resources {
   }
 };
 
-/// Memory that starts on a cache line.
 inline std::shared_ptr<void> allocate_lines(std::size_t bytes) {
   static constexpr std::align_val_t line{cache_line_bytes};
   return {::operator new(bytes, line), [](void* memory) { ::operator delete(memory, line); }};
 }
 
-/// `size` items cut into pieces: several for each worker, so that a slow core holds no one up.
+/// Splits [0, items) into ranges, about 16 for each worker, so that a slow core does not delay the others.
 struct Pieces {
   Pieces(std::int64_t items, int workers)
       : size(items),
@@ -53,7 +52,7 @@ void for_each_block(std::int64_t begin, std::int64_t end, std::int64_t block, Vi
   for (std::int64_t first = begin; first < end; first += block) visit(first, std::min(block, end - first));
 }
 
-/// Calls `visit(begin, end, worker)` for pieces of the `count` items from `first` on.
+/// Splits [first, first + count) into Pieces, and calls `visit(begin, end, worker)` for them in parallel.
 template <class Visit>
 void for_each_piece(std::int64_t first, std::int64_t count, int workers, Visit visit) {
   if (workers == 1) return visit(first, first + count, 0);

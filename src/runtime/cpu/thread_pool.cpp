@@ -20,22 +20,23 @@
 namespace ogive::cpu {
 namespace {
 
-struct Job;
+struct TaskSet;
 
-/// The job of the task that this thread is running.
-thread_local Job* current_job = nullptr;
+/// The set to which this thread's current task belongs.
+thread_local TaskSet* current_set = nullptr;
 
 struct Stopped : std::exception {};
 
-struct Job {
+/// The tasks of one parallel_for. Each worker claims the next task from an atomic counter.
+struct TaskSet {
   const std::function<void(std::int64_t, int)>& run;
   std::int64_t tasks;
   int workers;
   std::atomic<std::int64_t> next = 0;
   std::atomic<bool> stopped = false;
   std::exception_ptr error{};
-  int joined = 1;
-  int helping = 0;
+  int joined = 1;   ///< workers that have ever joined, including the caller
+  int helping = 0;  ///< pool threads that are working on it now
 
   template <class Step>
   void attempt(Step step) {
@@ -47,38 +48,38 @@ struct Job {
   }
 
   void work(int worker) {
-    Job* outer = std::exchange(current_job, this);
+    TaskSet* outer = std::exchange(current_set, this);
     attempt([&] {
       for (std::int64_t task = next++; task < tasks && !stopped; task = next++) run(task, worker);
     });
-    current_job = outer;
+    current_set = outer;
   }
 };
 
-/// The caller works on its own job, so every job ends however few threads could be started.
+/// The calling thread also runs its own tasks, so they all finish even if no thread can be started.
 class Pool {
  public:
-  void run(Job& job) {
+  void run(TaskSet& set) {
     std::unique_lock lock(mutex_);
-    offer(job);
+    offer(set);
     lock.unlock();
-    for (int i = 1; i < job.workers; ++i) posted_.notify_one();
-    job.work(0);
+    for (int i = 1; i < set.workers; ++i) posted_.notify_one();
+    set.work(0);
     lock.lock();
-    std::erase(open_, &job);
-    while (!left_.wait_for(lock, std::chrono::milliseconds(100), [&] { return job.helping == 0; })) {
+    std::erase(open_, &set);
+    while (!left_.wait_for(lock, std::chrono::milliseconds(100), [&] { return set.helping == 0; })) {
       lock.unlock();
-      if (!job.stopped) job.attempt(detail::check_interrupt);
+      if (!set.stopped) set.attempt(detail::check_interrupt);
       lock.lock();
     }
   }
 
  private:
-  void offer(Job& job) {
+  void offer(TaskSet& set) {
     try {
-      open_.push_back(&job);
-      for (; threads_ < job.workers - 1; ++threads_) std::thread([this] { serve(); }).detach();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): carry on with the threads there are
+      open_.push_back(&set);
+      for (; threads_ < set.workers - 1; ++threads_) std::thread([this] { serve(); }).detach();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): use the threads that exist
     }
   }
 
@@ -86,25 +87,25 @@ class Pool {
     std::unique_lock lock(mutex_);
     for (;;) {
       posted_.wait(lock, [&] { return !open_.empty(); });
-      Job& job = *open_.front();
-      const int worker = job.joined++;
-      if (job.joined == job.workers) open_.erase(open_.begin());
-      ++job.helping;
+      TaskSet& set = *open_.front();
+      const int worker = set.joined++;
+      if (set.joined == set.workers) open_.erase(open_.begin());
+      ++set.helping;
       lock.unlock();
-      job.work(worker);
+      set.work(worker);
       lock.lock();
-      if (--job.helping == 0) left_.notify_all();
+      if (--set.helping == 0) left_.notify_all();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable posted_;
   std::condition_variable left_;
-  std::vector<Job*> open_;
+  std::vector<TaskSet*> open_;
   int threads_ = 0;
 };
 
-/// Never destroyed, since its threads outlive main. A forked child has none of them and starts afresh.
+/// Never destroyed, since its threads outlive main. A forked child has no threads, so it gets a new pool.
 Pool& pool() {
   alignas(Pool) static std::array<std::byte, sizeof(Pool)> room;
   static Pool* current = [] {
@@ -123,17 +124,18 @@ int core_count() {
 }
 
 void run_tasks(std::int64_t tasks, int workers, const std::function<void(std::int64_t, int)>& run) {
-  Job job{.run = run, .tasks = tasks, .workers = static_cast<int>(std::min<std::int64_t>(workers, tasks))};
-  if (job.workers > 1) {
-    pool().run(job);
+  TaskSet set{
+      .run = run, .tasks = tasks, .workers = static_cast<int>(std::min<std::int64_t>(workers, tasks))};
+  if (set.workers > 1) {
+    pool().run(set);
   } else {
-    job.work(0);
+    set.work(0);
   }
-  if (job.error) std::rethrow_exception(job.error);
+  if (set.error) std::rethrow_exception(set.error);
 }
 
 void stop_if_asked() {
-  if (current_job != nullptr && current_job->stopped) throw Stopped();
+  if (current_set != nullptr && current_set->stopped) throw Stopped();
   detail::check_interrupt();
 }
 

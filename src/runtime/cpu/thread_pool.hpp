@@ -7,23 +7,22 @@
 
 namespace ogive::cpu {
 
-/// The cores this process may run on.
+/// The number of cores that this process may run on.
 int core_count();
 
 OGIVE_INTERNAL_EXPORT void run_tasks(std::int64_t tasks, int workers,
                                      const std::function<void(std::int64_t, int)>& run);
 
-/// Calls `run(task, worker)` for each task in [0, tasks), on the calling thread and on up to `workers - 1`
-/// threads of the pool. No two running calls have the same `worker`, which is below `workers`. The first
-/// exception stops further tasks, and is rethrown. Any number of threads may call this at once.
-///
-/// It cannot itself run out of memory, so it may follow the first write to an output.
+/// Calls `run(task, worker)` for each task in [0, tasks), on the calling thread and up to `workers - 1` pool
+/// threads. `worker` is below `workers`, and differs between concurrent calls. The first exception cancels
+/// the remaining tasks and is rethrown. Thread-safe. It never throws std::bad_alloc itself, so it is safe to
+/// call after an output has been partly written.
 template <class Run>
 void parallel_for(std::int64_t tasks, int workers, const Run& run) {
   run_tasks(tasks, workers, std::cref(run));
 }
 
-/// For a long task to call often. It throws if the caller interrupts (interrupt.hpp) or another task has
+/// A long task calls this regularly. Throws on an interrupt (core/interrupt.hpp) or if another task has
 /// thrown.
 OGIVE_INTERNAL_EXPORT void stop_if_asked();
 

@@ -10,7 +10,6 @@
 
 #include "core/text.hpp"
 #include "runtime/gpu/backend.hpp"
-#include "runtime/gpu/signal_state.hpp"
 #include OGIVE_RT_HEADER
 
 #ifndef __HIPCC__
@@ -19,14 +18,14 @@
 
 namespace ogive::gpu {
 
-/// What Ogive keeps for one device, for the life of the process.
+using MemoryPool = OGIVE_RT(MemPool_t);
+
+/// The resources that Ogive keeps for one device, for the life of the process.
 struct Context {
   int index = 0;
   detail::Limits limits;
-  NativeStream side_stream =
-      nullptr;  ///< for allocations and copies that must not wait for the caller's work
-  OGIVE_RT(MemPool_t)
-  pool = nullptr;  ///< null on a device that has no memory pools, such as some virtual GPUs
+  NativeStream side_stream = nullptr;  ///< for allocations and copies that must not wait for the caller
+  MemoryPool pool = nullptr;           ///< null if the device has no memory pools, as on some virtual GPUs
 };
 
 namespace {
@@ -35,7 +34,7 @@ constexpr DeviceKind kind = DeviceKind::OGIVE_RT_KIND;
 /// Freed scratch up to this size stays in the pool for the next call.
 constexpr std::uint64_t pool_keeps_bytes = std::uint64_t{128} << 20U;
 
-/// Also clears the thread's last error, which a library that shares the runtime would take for its own.
+/// Also clears the thread's last error, which another library using the runtime would mistake for its own.
 bool failed(OGIVE_RT(Error_t) error) {
   if (error == OGIVE_RT(Success)) return false;
   static_cast<void>(OGIVE_RT(GetLastError)());
@@ -56,7 +55,7 @@ void require_device(int index) {
       error == OGIVE_RT(Success) ? detail::concat("there are ", count) : OGIVE_RT(GetErrorString)(error));
 }
 
-/// While a thread has no context, this may be a device that Ogive selected earlier.
+/// The runtime's current device. On a thread with no context, this may be one that Ogive selected earlier.
 int runtime_device() {
   int index = 0;
   check(OGIVE_RT(GetDevice)(&index), "being selected");
@@ -85,9 +84,9 @@ int device_with_memory(const void* address) {
 
 #else
 
-// A thread that has not used CUDA reports device 0, and cudaSetDevice(0) would start a context there, which
-// takes hundreds of megabytes. Only the driver's interface can tell that a thread has no context, and put it
-// back in that state. The runtime has loaded the driver by now; linking to it would make it a dependency.
+// A thread that has not used CUDA reports device 0, and restoring that with cudaSetDevice(0) would create a
+// context of hundreds of megabytes. Only the driver API can detect and restore "no context". Its functions
+// are looked up in the driver that the runtime has loaded, so that this library loads without a driver.
 
 template <class... Arguments>
 struct DriverFunction {
@@ -142,8 +141,8 @@ int current_device() {
   return device_in(thread_state()).value_or(0);
 }
 
-/// Runs `call` with a device current, from code that must not throw. A device that cannot be selected has
-/// failed, or the process is ending: either way there is nothing left on it to free or to wait for.
+/// Runs `call` with a device current, for code that must not throw. If the device cannot be selected, it has
+/// failed or the process is exiting, so there is nothing left to free or wait for.
 template <class Call>
 void if_device_works(int index, Call call) noexcept {
   try {
@@ -158,14 +157,14 @@ void if_device_works(int index, Call call) noexcept {
                "; call Ogive before or after the capture");
 }
 
-OGIVE_RT(MemPool_t) make_pool(int index) {
+MemoryPool make_pool(int index) {
   OGIVE_RT(MemPoolProps) properties{};
   properties.allocType = OGIVE_RT(MemAllocationTypePinned);
   properties.location = {OGIVE_RT(MemLocationTypeDevice), index};
-  OGIVE_RT(MemPool_t) pool = nullptr;
+  MemoryPool pool = nullptr;
   check(OGIVE_RT(MemPoolCreate)(&pool, &properties), "creating a memory pool");
   std::uint64_t keep = pool_keeps_bytes;
-  int chain_streams = 0;
+  int chain_streams = 0;  // reusing memory must not make one stream wait for another
   check(OGIVE_RT(MemPoolSetAttribute)(pool, OGIVE_RT(MemPoolAttrReleaseThreshold), &keep),
         "creating a memory pool");
   check(OGIVE_RT(MemPoolSetAttribute)(pool, OGIVE_RT(MemPoolReuseAllowInternalDependencies), &chain_streams),
@@ -198,7 +197,7 @@ const Context* context_of(int index) {
   return &contexts->at(index);
 }
 
-/// Memory that `stream` may use from here on. Without a pool, any stream may.
+/// Allocates memory for later work on `stream`. Without a pool, any stream may use it.
 void* allocate_on(const Context& context, NativeStream stream, std::size_t bytes) {
   void* memory = nullptr;
   const std::size_t size = std::max<std::size_t>(bytes, 1);
@@ -213,7 +212,7 @@ void* allocate_on(const Context& context, NativeStream stream, std::size_t bytes
   return memory;
 }
 
-/// Memory that is freed with its last owner, who must outlast the work that uses it.
+/// Allocates memory for any stream. Its last owner frees it, and must outlive the work that uses it.
 std::shared_ptr<void> allocate_owned(const Context& context, std::size_t bytes) {
   const auto release = [&context](void* memory) {
     if_device_works(context.index, [&] {
@@ -227,10 +226,10 @@ std::shared_ptr<void> allocate_owned(const Context& context, std::size_t bytes) 
   return memory;
 }
 
-/// The device on which to ask about an event. For one of the caller's, that is the caller's device.
-int device_of(const Signal& signal) {
-  if (signal.captured) refuse_capture("an event of one that is");
-  return signal.device ? *signal.device : current_device();
+/// The device to select when querying an event. For an event that the caller made, the current device.
+int device_of(const Fence& fence) {
+  if (fence.captured) refuse_capture("an event of one that is");
+  return fence.device ? *fence.device : current_device();
 }
 
 std::shared_ptr<detail::Backend> open_backend(int index, void* native) {
@@ -273,7 +272,7 @@ const detail::Limits& Stream::limits() const {
   return context_->limits;
 }
 
-const char* Stream::cannot_reach(const ArrayView& array) const {
+const char* Stream::why_inaccessible(const ArrayView& array) const {
   if (array.size() == 0) return nullptr;
   const DeviceScope scope(context_->index);
   OGIVE_RT_POINTER_ATTRIBUTES attributes{};
@@ -304,7 +303,7 @@ bool Stream::check_capture() const {
 std::shared_ptr<void> Stream::allocate(std::size_t bytes) const {
   const DeviceScope scope(context_->index);
   const RelaxedCaptureScope relaxed;
-  check_capture();  // a graph would go on using the memory after its owner had freed it
+  check_capture();  // a graph would keep using the memory after its owner had freed it
   return allocate_owned(*context_, bytes);
 }
 
@@ -315,36 +314,36 @@ void Stream::copy_now(void* to, const void* from, std::size_t bytes) const {
   check(OGIVE_RT(StreamSynchronize)(context_->side_stream), "copying");
 }
 
-bool SignalState::ready() {
+bool FenceState::ready() {
   bool ended = true;
-  if_device_works(device_of(signal_), [&] {
+  if_device_works(device_of(fence_), [&] {
     const RelaxedCaptureScope relaxed;
-    ended = OGIVE_RT(EventQuery)(signal_.event.get()) != OGIVE_RT(ErrorNotReady);
+    ended = OGIVE_RT(EventQuery)(fence_.event.get()) != OGIVE_RT(ErrorNotReady);
   });
   return ended;
 }
 
-void SignalState::wait() {
-  const DeviceScope scope(device_of(signal_));
+void FenceState::wait() {
+  const DeviceScope scope(device_of(fence_));
   const RelaxedCaptureScope relaxed;
-  check(OGIVE_RT(EventSynchronize)(signal_.event.get()), "running");
+  check(OGIVE_RT(EventSynchronize)(fence_.event.get()), "running");
 }
 
 Steps::Steps(const Stream& stream, const Events& after)
     : stream_(stream), scope_(stream.context_->index), captured_(stream.check_capture()) {
   for (const Event& event : after) {
-    const auto* ours = dynamic_cast<const SignalState*>(detail::state_of(event));
+    const auto* ours = dynamic_cast<const FenceState*>(detail::state_of(event));
     if (ours == nullptr) {
       event.wait();
       continue;
     }
-    const Signal& signal = ours->signal();
+    const Fence& fence = ours->fence();
     // A graph cannot depend on work outside it, and waiting for a captured event joins its capture.
-    if (captured_ && signal.device && !signal.captured) refuse_capture("one that is, after uncaptured work");
-    if (signal.captured && !stream.capturable_) refuse_capture("an event of one that is");
-    check(OGIVE_RT(StreamWaitEvent)(stream.native_, signal.event.get(), 0), "ordering work");
+    if (captured_ && fence.device && !fence.captured) refuse_capture("one that is, after uncaptured work");
+    if (fence.captured && !stream.capturable_) refuse_capture("an event of one that is");
+    check(OGIVE_RT(StreamWaitEvent)(stream.native_, fence.event.get(), 0), "ordering work");
     awaits_events_ = true;
-    if (signal.captured || !signal.device) captured_ = stream.check_capture();
+    if (fence.captured || !fence.device) captured_ = stream.check_capture();
   }
 }
 
@@ -360,7 +359,7 @@ void Steps::zero(void* memory, std::size_t bytes) {
 }
 
 void Steps::copy(void* to, const void* from, std::size_t bytes, bool with_host) {
-  // The runtime may read pageable memory at once, before the events that it should follow.
+  // The runtime may read pageable memory immediately, before the events in `after` have completed.
   if (with_host && awaits_events_) wait();
   check(OGIVE_RT(MemcpyAsync)(to, from, bytes, OGIVE_RT(MemcpyDefault), stream_.native_), "copying");
 }
@@ -370,18 +369,22 @@ void Steps::wait() {
   awaits_events_ = false;
 }
 
-Signal Steps::finish(detail::Owners& held) {
-  free_pooled_scratch();
-  held.insert(held.end(), plain_scratch_.begin(), plain_scratch_.end());
+Fence Steps::record() {
   const int index = stream_.context_->index;
   const auto destroy = [index](OGIVE_RT(Event_t) ended) {
     if_device_works(index, [&] { static_cast<void>(OGIVE_RT(EventDestroy)(ended)); });
   };
   OGIVE_RT(Event_t) event = nullptr;
   check(OGIVE_RT(EventCreateWithFlags)(&event, OGIVE_RT(EventDisableTiming)), "creating an event");
-  Signal signal{{event, destroy}, index, captured_};
+  Fence fence{{event, destroy}, index, captured_};
   check(OGIVE_RT(EventRecord)(event, stream_.native_), "recording an event");
-  return signal;
+  return fence;
+}
+
+Fence Steps::finish(detail::Owners& held) {
+  free_pooled_scratch();
+  held.insert(held.end(), plain_scratch_.begin(), plain_scratch_.end());
+  return record();
 }
 
 void Steps::abandon() noexcept {
@@ -403,13 +406,13 @@ Queue OGIVE_RT_QUEUE(gpu::NativeStream stream, int device) {
 }
 
 Event detail::NativeEvent<OGIVE_RT(Event_t)>::wrap(OGIVE_RT(Event_t) event) {
-  return Event(std::make_shared<gpu::SignalState>(gpu::Signal{{std::shared_ptr<void>(), event}}));
+  return Event(std::make_shared<gpu::FenceState>(gpu::Fence{{std::shared_ptr<void>(), event}}));
 }
 
 OGIVE_RT(Event_t) detail::NativeEvent<OGIVE_RT(Event_t)>::unwrap(const Event& event) {
-  const auto* ours = dynamic_cast<const gpu::SignalState*>(detail::state_of(event));
+  const auto* ours = dynamic_cast<const gpu::FenceState*>(detail::state_of(event));
   if (ours == nullptr) refuse("event", {"an event of a ", name(gpu::kind), " queue"}, "another");
-  return ours->signal().event.get();
+  return ours->fence().event.get();
 }
 
 }  // namespace ogive

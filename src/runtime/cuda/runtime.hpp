@@ -1,6 +1,6 @@
 #pragma once
 
-// Memory, launches and events for src/gpu/ on CUDA, and on HIP through ogive/gpu/runtime_names.hpp.
+// The types that runtime/gpu/submission.hpp requires, for CUDA and (through runtime_names.hpp) for HIP.
 
 #include <cstddef>
 #include <memory>
@@ -18,8 +18,7 @@ namespace ogive::gpu {
 
 using NativeStream = OGIVE_RT(Stream_t);
 
-/// The event that ends an operation.
-struct Signal {
+struct Fence {
   std::shared_ptr<std::remove_pointer_t<OGIVE_RT(Event_t)>> event;
   std::optional<int> device{};  ///< unknown for an event that the caller made
   bool captured = false;        ///< recorded during stream capture, so that the host cannot wait for it
@@ -28,10 +27,10 @@ struct Signal {
 /// Throws DeviceError or OutOfDeviceMemory, saying what was being done, unless `error` is success.
 void check(OGIVE_RT(Error_t) error, const char* doing);
 
-/// What decides a thread's current device: an index in HIP, and in CUDA a driver context or null.
+/// What determines a thread's current device: an index in HIP; a driver context, or null, in CUDA.
 using ThreadState = std::conditional_t<DeviceKind::OGIVE_RT_KIND == DeviceKind::hip, int, void*>;
 
-/// Makes a device current for this thread, and then restores the caller's without starting a context on it.
+/// A scope guard that makes a device current. It restores the previous one without creating a context there.
 class DeviceScope {
  public:
   explicit DeviceScope(int index);
@@ -43,8 +42,8 @@ class DeviceScope {
   std::optional<ThreadState> previous_;
 };
 
-/// Lets this thread allocate, free and wait while some other stream is being captured into a graph. In the
-/// default capture mode those calls would invalidate that capture, and no call tells whether there is one.
+/// A scope guard that lets this thread allocate, free and wait while another stream is being captured into a
+/// graph. In the default mode those calls would invalidate that capture, and no API reports that one exists.
 class RelaxedCaptureScope {
  public:
   RelaxedCaptureScope() { exchange(); }
@@ -68,25 +67,21 @@ class Stream {
 
   Device device() const;
   const detail::Limits& limits() const;
-  /// Launch bounds make the compiler leave room for groups of this size.
+  /// Launch bounds guarantee that the kernel can run with its maximum work-group size.
   template <class Kernel>
   std::uint32_t group_limit() const {
     return Kernel::max_group_size;
   }
   const void* context() const { return context_; }
-  const char* cannot_reach(const ArrayView& array) const;
-
-  /// The same stream, for Steps that only order events. All others are refused during stream capture.
+  const char* why_inaccessible(const ArrayView& array) const;
   Stream capturable() const;
-
-  /// These wait for no work of the caller's.
   std::shared_ptr<void> allocate(std::size_t bytes) const;
   void copy_now(void* to, const void* from, std::size_t bytes) const;
 
  private:
   friend class Steps;
 
-  /// Whether the stream is being captured, which is an error unless it is capturable. Needs a DeviceScope.
+  /// Whether the stream is being captured. Throws if it is, unless capturable. Needs an open DeviceScope.
   bool check_capture() const;
 
   const Context* context_;
@@ -110,9 +105,9 @@ class Steps {
   }
 
   void wait();
-  /// Scratch from a memory pool is freed in stream order. Any other is added to `held`.
-  Signal finish(detail::Owners& held);
-  /// After a failure: waits for the steps so far, so that their memory can go.
+  Fence record();
+  /// Frees pooled scratch in stream order, and adds any other scratch to `held`.
+  Fence finish(detail::Owners& held);
   void abandon() noexcept;
 
  private:

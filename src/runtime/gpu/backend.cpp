@@ -1,3 +1,5 @@
+// The Backend of every GPU runtime. It turns each job into one Submission.
+
 #include <utility>
 
 #include "difference/gpu/operations.hpp"
@@ -22,31 +24,23 @@ void copy_elements(Submission& submission, const ArrayView& from, const ArrayVie
   }
 }
 
-/// The same queue, but with stream capture allowed, if its runtime has such a thing.
-template <class AnyStream>
-AnyStream capturable(const AnyStream& stream) {
-  if constexpr (requires { stream.capturable(); }) {
-    return stream.capturable();
-  } else {
-    return stream;
-  }
-}
-
 class GpuBackend final : public detail::Backend {
  public:
   explicit GpuBackend(Stream stream) : stream_(std::move(stream)) { tuning.limits = stream_.limits(); }
 
   Device device() const override { return stream_.device(); }
-  const char* cannot_reach(const ArrayView& array) const override { return stream_.cannot_reach(array); }
+  const char* why_inaccessible(const ArrayView& array) const override {
+    return stream_.why_inaccessible(array);
+  }
   std::shared_ptr<void> allocate(std::size_t bytes) override { return stream_.allocate(bytes); }
 
   Event copy(const ArrayView& from, const ArrayView& to, const Events& after) override {
     return submit(after, [&](Submission& submission) { copy_elements(submission, from, to); });
   }
 
-  /// With no memory to hold, this can be captured in a graph, as the generic kernels that it follows can.
+  /// If there are no owners, this is allowed during graph capture, as the generic algorithms' kernels are.
   Event retire(const Events& steps, const detail::Owners& owners) override {
-    Stream stream = owners.empty() ? capturable(stream_) : stream_;
+    Stream stream = owners.empty() ? stream_.capturable() : stream_;
     Submission submission(stream, tuning, steps);
     for (const auto& owner : owners) submission.hold(owner);
     submission.report_errors_of(steps);

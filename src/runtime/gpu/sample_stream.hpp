@@ -6,19 +6,20 @@
 
 namespace ogive::gpu {
 
-/// A plain array of at most 2^31 samples, read in any order with 16-byte loads.
+/// A contiguous array of at most 2^31 samples, which a grid reads in no particular order with 16-byte loads.
 template <class T>
 struct SampleStream {
   using Sample = T;
-  /// Loads that each item issues before it uses the first, to cover the latency of memory.
+  /// How many loads a work-item issues before it uses the first, to hide memory latency.
   static constexpr std::uint32_t depth = 4;
 
   const T* data;
   std::uint32_t size;
 
-  /// Calls `visit` with a Pack of samples, until group number `part` of `parts` has seen its share.
+  /// Calls `visit` with Packs of samples. `readers` work-groups share the array; this one is number `reader`.
   template <class Group, class Visit>
-  OGIVE_DEVICE void for_each(const Group& group, std::uint32_t part, std::uint32_t parts, Visit visit) const {
+  OGIVE_DEVICE void for_each(const Group& group, std::uint32_t reader, std::uint32_t readers,
+                             Visit visit) const {
     using Words = Pack<std::uint32_t, 4>;
     constexpr std::uint32_t per_pack = 16 / sizeof(T);
     const auto to_boundary =
@@ -27,12 +28,12 @@ struct SampleStream {
     const std::uint32_t packs = (size - head) / per_pack;
     const auto* body = reinterpret_cast<const Words*>(data + head);
 
-    // Groups take turns, so that together they read one stretch of memory. An item on its own, as on a CPU
-    // device, would share each cache line that way, and so takes a stretch of its own.
+    // Work-groups interleave, so that their loads are coalesced. With one work-item per group (a CPU device),
+    // interleaving would make every core read every cache line, so each takes a contiguous range instead.
     const bool alone = group.size() == 1;
-    const std::uint32_t share = detail::ceil_div(packs, parts);
-    const std::uint32_t stride = alone ? 1 : parts * group.size();
-    std::uint32_t i = alone ? part * share : part * group.size() + group.item();
+    const std::uint32_t share = detail::ceil_div(packs, readers);
+    const std::uint32_t stride = alone ? 1 : readers * group.size();
+    std::uint32_t i = alone ? reader * share : reader * group.size() + group.item();
     const std::uint32_t end = alone ? detail::lesser(packs, i + share) : packs;
     for (; i + (depth - 1) * stride < end; i += depth * stride) {
       Words loaded[depth];
@@ -46,22 +47,22 @@ struct SampleStream {
       const Words words = body[i];
       visit(unpack<T>(words));
     }
-    const std::uint32_t rest = part == 0 ? size - packs * per_pack : 0;
+    const std::uint32_t leftover = reader == 0 ? size - packs * per_pack : 0;
     OGIVE_ROLLED
-    for (std::uint32_t k = group.item(); k < rest; k += group.size()) {
+    for (std::uint32_t k = group.item(); k < leftover; k += group.size()) {
       visit(Pack<T, 1>{{data[k < head ? k : k + packs * per_pack]}});
     }
   }
 };
 
-/// So many samples in a row that a compiler for a CPU gives a loop over them to the SIMD lanes.
+/// Consecutive samples: enough that the compiler for a SYCL CPU device vectorises a loop over them.
 template <class T>
 struct Run {
   static constexpr std::uint32_t length = 64;
   T values[length];
 };
 
-/// The same array for groups of one item, each of which visits a stretch of it in Runs.
+/// A SampleStream for work-groups of one work-item. Each visits a contiguous range of the array, in Runs.
 template <class T>
 struct SampleRuns {
   using Sample = T;
@@ -70,10 +71,10 @@ struct SampleRuns {
   std::uint32_t size;
 
   template <class Group, class Visit>
-  OGIVE_DEVICE void for_each(const Group& /*group*/, std::uint32_t part, std::uint32_t parts,
+  OGIVE_DEVICE void for_each(const Group& /*group*/, std::uint32_t reader, std::uint32_t readers,
                              Visit visit) const {
-    const std::uint32_t share = detail::ceil_div(size, parts);
-    std::uint32_t i = detail::lesser(size, part * share);
+    const std::uint32_t share = detail::ceil_div(size, readers);
+    std::uint32_t i = detail::lesser(size, reader * share);
     const std::uint32_t end = detail::lesser(size, i + share);
     for (; i + Run<T>::length <= end; i += Run<T>::length) visit(*reinterpret_cast<const Run<T>*>(data + i));
     for (; i < end; ++i) visit(Pack<T, 1>{{data[i]}});

@@ -9,25 +9,76 @@
 #include "core/interrupt.hpp"
 #include "core/storage.hpp"
 #include "core/text.hpp"
-#include "runtime/gpu/move.hpp"
-#include "runtime/gpu/signal_state.hpp"
+#include "runtime/gpu/backend.hpp"
 
 namespace ogive::gpu {
+
+/// The kernel that copies between a contiguous array and a device array of any layout.
+template <class Bits>
+struct MoveElements {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  detail::Elements elements;
+  std::int64_t first;
+  std::int64_t count;
+  Bits* plain;
+  bool to_plain;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    const bool direct = elements.aligned && !elements.swapped;
+    for_each_index(group, count, [&](std::int64_t i) {
+      std::byte* element = elements.at(first + i);
+      if (to_plain) {
+        plain[i] = direct ? *reinterpret_cast<Bits*>(element) : detail::load<Bits>(element, elements.swapped);
+      } else if (direct) {
+        *reinterpret_cast<Bits*>(element) = plain[i];
+      } else {
+        detail::store(element, plain[i], elements.swapped);
+      }
+    });
+  }
+};
+
 namespace {
 
-/// The end of an operation, with what it holds until then and its word of errors.
-class Completion final : public SignalState {
+/// Polling spins at first, since a sleep would be slow next to a short kernel, and then sleeps between polls.
+constexpr std::chrono::milliseconds spin_time{5};
+constexpr std::chrono::microseconds sleep_time{20};
+
+/// Blocks until `fence` completes. This is the only wait for a GPU that an interrupt can end, and only if the
+/// work has an error word. The interrupt sets every bit of that word, so that kernels which read it stop
+/// early or skip their output, and is rethrown once they have finished.
+void wait_for(const Fence& fence, const Stream& stream, void* errors) {
+  FenceState state(fence);
+  if (errors == nullptr || !detail::interruptible()) return state.wait();
+  try {
+    const auto spin_end = std::chrono::steady_clock::now() + spin_time;
+    for (; !state.ready(); detail::check_interrupt()) {
+      if (std::chrono::steady_clock::now() > spin_end) std::this_thread::sleep_for(sleep_time);
+      std::this_thread::yield();
+    }
+  } catch (...) {
+    const std::uint32_t every_error = ~0U;
+    stream.copy_now(errors, &every_error, sizeof every_error);
+    state.wait();
+    throw;
+  }
+  state.wait();  // reports a failure of the device
+}
+
+/// The state of a submitted operation's Event: its fence, the memory that it keeps alive, and its error word.
+class Completion final : public FenceState {
  public:
-  Completion(Signal signal, Stream stream, detail::Owners held, std::shared_ptr<void> errors, Events earlier)
-      : SignalState(std::move(signal)),
+  Completion(Fence fence, Stream stream, detail::Owners held, std::shared_ptr<void> errors, Events earlier)
+      : FenceState(std::move(fence)),
         stream_(std::move(stream)),
         held_(std::move(held)),
         errors_(std::move(errors)),
         earlier_(std::move(earlier)) {}
 
   void wait() override {
-    if (errors_ && detail::interruptible()) poll();
-    SignalState::wait();
+    wait_for(fence(), stream_, errors_.get());
     release();
     for (const Event& event : earlier_) event.wait();
     std::uint32_t errors = 0;
@@ -36,24 +87,12 @@ class Completion final : public SignalState {
   }
 
   void release() {
-    detail::Owners released;  // destroyed after the lock is, since an owner may run any code
+    detail::Owners released;  // destroyed after the unlock, since an owner's deleter may run any code
     const std::scoped_lock lock(mutex_);
     released.swap(held_);
   }
 
  private:
-  /// After an interrupt it raises every error, which ends a kernel that watches for one.
-  void poll() {
-    try {
-      for (; !ready(); detail::check_interrupt()) std::this_thread::sleep_for(std::chrono::microseconds(20));
-    } catch (...) {
-      const std::uint32_t every_error = ~0U;
-      stream_.copy_now(errors_.get(), &every_error, sizeof every_error);
-      SignalState::wait();
-      throw;
-    }
-  }
-
   Stream stream_;
   std::mutex mutex_;
   detail::Owners held_;
@@ -61,8 +100,8 @@ class Completion final : public SignalState {
   Events earlier_;
 };
 
-/// Operations that may still be running, oldest first. Each new one lets go of those that have ended, so
-/// no thread or callback has to wait for them.
+/// The operations that may still be running, oldest first. Each new submission releases the memory of those
+/// that have finished, so no background thread or callback is needed.
 class Pending {
  public:
   void add(std::shared_ptr<Completion> completion) {
@@ -70,8 +109,8 @@ class Pending {
     running_.push_back(std::move(completion));
   }
 
-  /// Looks past an operation that is still running only when the list has doubled, so that the cost of a
-  /// call stays constant and one slow queue does not hold the memory of the others.
+  /// Releases finished operations from the front. Scans the whole list only when it has doubled: that keeps
+  /// the amortised cost constant, and still stops one slow queue from holding the memory of the others.
   void sweep() {
     std::vector<std::shared_ptr<Completion>> ended;
     {
@@ -97,7 +136,7 @@ class Pending {
   std::deque<std::shared_ptr<Completion>> running_;
 };
 
-/// Never destroyed: at exit the runtime may be gone first.
+/// Never destroyed, since at exit the GPU runtime may shut down first.
 Pending& pending() {
   static auto* const all = new Pending;
   return *all;
@@ -135,7 +174,7 @@ Grid Submission::grid_to_reduce(std::int64_t count, std::uint32_t value_bytes) c
 }
 
 void Submission::report_errors_of(const Events& events) {
-  // Only Ogive's own events have any, and a caller's may be gone by then.
+  // Only Ogive's own events carry errors, and a caller's event may be destroyed before the wait.
   for (const Event& event : events) {
     if (dynamic_cast<Completion*>(detail::state_of(event)) != nullptr) earlier_.push_back(event);
   }
@@ -156,14 +195,6 @@ std::uint32_t* Submission::errors() {
   return static_cast<std::uint32_t*>(errors_.get());
 }
 
-void Submission::read(const Operand& from, std::int64_t first, std::int64_t count, void* to) {
-  move(from, first, count, to, true);
-}
-
-void Submission::write(void* from, const Operand& to, std::int64_t first, std::int64_t count) {
-  move(to, first, count, from, false);
-}
-
 void Submission::move(const Operand& operand, std::int64_t first, std::int64_t count, void* plain,
                       bool to_plain) {
   const detail::Elements& elements = operand.elements;
@@ -177,7 +208,7 @@ void Submission::move(const Operand& operand, std::int64_t first, std::int64_t c
              MoveElements<Bits>{elements, first, count, static_cast<Bits*>(plain), to_plain});
     });
   } else {
-    // Only the host can walk an odd layout in its own memory, so this blocks.
+    // A kernel cannot read host memory, so the host gathers or scatters through a bounce buffer. This blocks.
     const std::int64_t block = std::min(count, block_elements(elements.width));
     const auto bounce = std::make_unique_for_overwrite<std::byte[]>(block * elements.width);
     steps_.wait();
@@ -195,14 +226,14 @@ void Submission::move(const Operand& operand, std::int64_t first, std::int64_t c
 
 void Submission::allow_interrupt() {
   if (!detail::interruptible()) return;
-  steps_.wait();
+  wait_for(steps_.record(), stream_, errors_.get());
   detail::check_interrupt();
 }
 
 Event Submission::finish() {
-  Signal signal = steps_.finish(held_);
+  Fence fence = steps_.finish(held_);
   const bool holds = !held_.empty() || errors_;
-  auto completion = std::make_shared<Completion>(std::move(signal), stream_, std::move(held_),
+  auto completion = std::make_shared<Completion>(std::move(fence), stream_, std::move(held_),
                                                  std::move(errors_), std::move(earlier_));
   end_ = Event(completion);
   if (holds) pending().add(completion);

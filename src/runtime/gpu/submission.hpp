@@ -1,12 +1,12 @@
 #pragma once
 
-// src/gpu/ is compiled once for each GPU back end, against that back end's "runtime.hpp". It provides
-//   Stream   a queue: may_be_cpu, device(), limits(), group_limit<Kernel>(), context(), cannot_reach(view),
-//            and memory that needs no ordering: allocate(bytes), copy_now(to, from, bytes). A runtime
-//            with stream capture refuses to work during one, and also has capturable(): the same queue, for
-//            Steps that only order events
-//   Steps    the ordered steps of one operation: scratch, zero, copy, launch, wait, then finish or abandon
-//   Signal   what finish returns, for a SignalState (signal_state.hpp) to wait on
+// The GPU sources are compiled once for each back end, against that back end's "runtime.hpp", which defines
+//   Stream  A queue: may_be_cpu, device(), limits(), group_limit<Kernel>(), context(), why_inaccessible().
+//           allocate(bytes) and copy_now(to, from, bytes) do not wait for queued work. Work is refused during
+//           graph capture, except on the copy from capturable(), which is for Steps that only order events.
+//   Steps   The ordered commands of one operation: scratch, zero, copy, launch, wait and record. It ends with
+//           finish, or after a failure with abandon, which waits so that the memory can be freed.
+//   Fence   The runtime's event, from record or finish. It completes when the steps before it have finished.
 
 #include <algorithm>
 #include <cstddef>
@@ -21,16 +21,16 @@
 
 namespace ogive::gpu {
 
-/// An array as a sequence of elements, on the host or the device.
+/// An input or output as a flat sequence of elements, on the host or the device.
 struct Operand {
   detail::Elements elements;
   bool on_host;
 
-  /// Whether kernels can use it as a plain array.
+  /// Whether kernels can use it in place as a C array.
   bool direct() const { return !on_host && elements.dense(); }
 };
 
-/// One operation on its way to a GPU queue. It keeps what the work needs until the work has ended.
+/// One operation being submitted to a GPU queue. Keeps its memory alive until the work has finished.
 class Submission {
  public:
   Submission(Stream& stream, const detail::Tuning& tuning, const Events& after);
@@ -42,11 +42,12 @@ class Submission {
   Steps& steps() { return steps_; }
   const detail::Tuning& tuning() const { return tuning_; }
 
+  /// Keeps `owner` alive until the work has finished. in_order and operand do so for their array's owner.
   void hold(std::shared_ptr<const void> owner);
   Operand in_order(const ArrayView& array);
   Operand operand(const detail::FlatArray& array);
 
-  /// Refuses float64 work, for the argument `label`, on a device that has none.
+  /// Throws UnsupportedType, naming the argument `label`, if the device has no float64.
   void require_float64(const char* label) const;
 
   template <class T>
@@ -54,68 +55,72 @@ class Submission {
     return static_cast<T*>(steps_.scratch(static_cast<std::size_t>(count) * sizeof(T)));
   }
 
-  /// The word in which kernels raise DataErrors, for Event::wait to throw.
+  /// The error word: device memory in which kernels set DataError bits, for Event::wait to throw.
   std::uint32_t* errors();
 
   /// Makes Event::wait throw the errors of these earlier events too.
   void report_errors_of(const Events& events);
 
-  /// The largest work-group that this kernel can have here. It is below the device's own limit if the kernel
-  /// needs many registers.
+  /// The largest work-group for this kernel: below the device's limit if the kernel needs many registers.
   template <class Kernel>
   std::uint32_t group_limit() const {
     const std::uint32_t limit = std::min(stream_.group_limit<Kernel>(), tuning_.limits.group_size);
     return std::min(limit, tuning_.kernel_group_limit.value_or(limit));
   }
 
-  /// Launches with smaller groups than `grid` has if the kernel's limit requires it. Most kernels work with
-  /// groups of any size. For one whose tiles depend on the size, plan the grid within group_limit().
+  /// Launches a kernel, shrinking the work-groups to group_limit() if necessary. If the kernel's tiles depend
+  /// on the work-group size, the caller must plan the grid within that limit.
   template <class Kernel>
   void launch(Grid grid, const Kernel& kernel) {
     grid.group_size = std::min(grid.group_size, group_limit<Kernel>());
     steps_.launch(grid, kernel);
   }
 
-  /// A grid with an item for each of `count` indices.
+  /// A grid with one work-item for each of `count` indices, up to max_groups.
   Grid grid_over(std::int64_t count) const {
     const std::uint32_t size = detail::group_size(tuning_);
     return grid_for(count, size, size);
   }
 
-  /// A grid that fills the device once, with shared memory to `reduce` values of that size.
+  /// A grid that fills the device at most once, with the shared memory to `reduce` values of `value_bytes`.
   Grid grid_to_reduce(std::int64_t count, std::uint32_t value_bytes) const;
 
-  /// The terms of one coordinate that keep the device busy for under a second, even where float64 is slow.
+  /// The KDE work for one launch (see Tuning::launch_terms): under a second's, even where float64 is slow.
   std::int64_t terms_per_launch(bool in_float64) const {
     return std::int64_t{tuning_.limits.compute_units} * tuning_.launch_terms /
            (in_float64 || tuning_.limits.is_cpu ? 32 : 1);
   }
 
-  /// Copies `count` elements from number `first` on into a plain array on the device, or back.
-  void read(const Operand& from, std::int64_t first, std::int64_t count, void* to);
-  void write(void* from, const Operand& to, std::int64_t first, std::int64_t count);
+  /// Copies elements [first, first + count) to a contiguous array on the device, or back.
+  void read(const Operand& from, std::int64_t first, std::int64_t count, void* to) {
+    move(from, first, count, to, true);
+  }
+  void write(void* from, const Operand& to, std::int64_t first, std::int64_t count) {
+    move(to, first, count, from, false);
+  }
 
-  /// The elements of `width` bytes in one staging block.
+  /// How many elements of `width` bytes fit in one staging block.
   std::int64_t block_elements(int width) const {
     return std::max<std::int64_t>(2, static_cast<std::int64_t>(tuning_.block_bytes) / width);
   }
 
-  /// Calls `visit(stream, first)` for at most `most` samples at a time: where they lie, or else in a block.
+  /// Calls `visit(stream, first)` for at most `most` samples at a time, in place or through a staging block.
   template <class T, class Visit>
   void for_each_batch(const Operand& samples, std::int64_t most, Visit visit) {
     const std::int64_t size = samples.elements.size;
-    const std::int64_t batch =
+    const std::int64_t length =
         std::min({size, most, tuning_.batch_samples, samples.direct() ? size : block_elements(sizeof(T))});
-    T* block = samples.direct() || size == 0 ? nullptr : scratch<T>(batch);
-    for (std::int64_t first = 0; first < size; first += batch) {
-      const std::int64_t count = std::min(batch, size - first);
+    T* block = samples.direct() || size == 0 ? nullptr : scratch<T>(length);
+    for (std::int64_t first = 0; first < size; first += length) {
+      const std::int64_t count = std::min(length, size - first);
       if (block != nullptr) read(samples, first, count, block);
       const T* data = block != nullptr ? block : reinterpret_cast<const T*>(samples.elements.data) + first;
       visit(SampleStream<T>{data, static_cast<std::uint32_t>(count)}, first);
     }
   }
 
-  /// Between the launches of long work. If the caller can interrupt, it waits for those so far, and asks.
+  /// Call between the launches of long work. If this thread has a poll installed (core/interrupt.hpp), waits
+  /// for the launches so far and throws on an interrupt. Otherwise returns at once.
   void allow_interrupt();
 
   Event finish();
@@ -129,14 +134,14 @@ class Submission {
   detail::Owners held_;
   std::shared_ptr<void> errors_;
   Events earlier_;
-  Event end_;  ///< takes over the three above, which must outlast the steps if finish() fails
+  Event end_;  ///< takes over the three members above, which must outlive the steps if finish() fails
   bool finished_ = false;
 };
 
-/// An output as a plain array on the device: itself if it can be, or else scratch that commit() copies back.
+/// An output as a contiguous device array: itself if possible, or scratch that commit() copies back.
 class Output {
  public:
-  /// With `keep`, the plain array starts with the output's values.
+  /// With `keep`, the scratch starts as a copy of the output.
   Output(Submission& submission, const ArrayView& array, bool keep)
       : submission_(submission), operand_(submission.in_order(array)), data_(operand_.elements.data) {
     if (operand_.direct()) return;

@@ -6,11 +6,10 @@
 
 #include "ogive/sycl.hpp"
 #include "runtime/gpu/backend.hpp"
-#include "runtime/gpu/signal_state.hpp"
 
 namespace ogive::gpu {
 
-/// What Ogive keeps for one device in one SYCL context, while any queue or memory refers to it.
+/// The resources that Ogive keeps for one device in one SYCL context, while any queue or memory uses them.
 struct Context {
   int index;
   detail::Limits limits;
@@ -19,7 +18,7 @@ struct Context {
 
 namespace {
 
-/// A CPU device offers more than is quick there, and no kernel gains from more than this on a GPU.
+/// A cap on shared memory. A CPU device reports more than is fast there, and no GPU kernel gains from more.
 constexpr std::uint64_t max_shared_bytes = std::uint64_t{256} << 10U;
 
 std::vector<sycl::device> all_devices() {
@@ -30,7 +29,7 @@ std::vector<sycl::device> all_devices() {
   }
 }
 
-/// A sub-device has the number of the device that it is part of.
+/// The device's index in all_devices(). A sub-device has the index of its root device.
 int index_of(sycl::device device) {
   while (device.get_info<sycl::info::device::partition_type_property>() !=
          sycl::info::partition_property::no_partition) {
@@ -50,7 +49,7 @@ detail::Limits limits_of(const sycl::device& device) {
       device.has(sycl::aspect::fp64), device.is_cpu()};
 }
 
-/// The default handler would abort.
+/// The handler for asynchronous errors. SYCL's default one would abort.
 void rethrow(const sycl::exception_list& errors) {
   for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
 }
@@ -113,7 +112,7 @@ const detail::Limits& Stream::limits() const {
   return context_->limits;
 }
 
-const char* Stream::cannot_reach(const ArrayView& array) const {
+const char* Stream::why_inaccessible(const ArrayView& array) const {
   if (array.size() == 0) return nullptr;
   const bool known = sycl::get_pointer_type(array.data(), queue_.get_context()) != sycl::usm::alloc::unknown;
   return known ? nullptr : "memory from another SYCL context, or that is not USM";
@@ -133,13 +132,13 @@ void Stream::copy_now(void* to, const void* from, std::size_t bytes) const {
   checked("copying", [&] { context_->side_queue.memcpy(to, from, bytes).wait_and_throw(); });
 }
 
-bool SignalState::ready() {
-  return signal_.get_info<sycl::info::event::command_execution_status>() ==
+bool FenceState::ready() {
+  return fence_.get_info<sycl::info::event::command_execution_status>() ==
          sycl::info::event_command_status::complete;
 }
 
-void SignalState::wait() {
-  checked("running", [&] { signal_.wait(); });
+void FenceState::wait() {
+  checked("running", [&] { fence_.wait(); });
 }
 
 Steps::Steps(Stream& stream, const Events& after) : stream_(stream) {
@@ -160,24 +159,25 @@ void Steps::copy(void* to, const void* from, std::size_t bytes, bool /*with_host
   submit("copying", [&](sycl::handler& handler) { handler.memcpy(to, from, bytes); });
 }
 
-sycl::event Steps::last_step() {
+/// If nothing has been submitted, an empty task stands in: it follows `after` and the queue's earlier work.
+Fence Steps::record() {
   if (!submitted_) submit("waiting", [](sycl::handler& handler) { handler.single_task([] {}); });
   return last_.front();
 }
 
 void Steps::wait() {
-  checked("running", [&] { last_step().wait(); });
+  checked("running", [&] { record().wait(); });
 }
 
-Signal Steps::finish(detail::Owners& held) {
+Fence Steps::finish(detail::Owners& held) {
   held.insert(held.end(), scratch_.begin(), scratch_.end());
-  return last_step();
+  return record();
 }
 
 void Steps::abandon() noexcept {
   try {
     if (submitted_) wait();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is on its way up
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an earlier error is propagating
   }
 }
 
@@ -190,12 +190,11 @@ Queue sycl_queue(const sycl::queue& queue) {
 }
 
 Event detail::NativeEvent<sycl::event>::wrap(const sycl::event& event) {
-  return Event(std::make_shared<gpu::SignalState>(event));
+  return Event(std::make_shared<gpu::FenceState>(event));
 }
 
 sycl::event detail::NativeEvent<sycl::event>::unwrap(const Event& event) {
-  if (const auto* ours = dynamic_cast<const gpu::SignalState*>(detail::state_of(event)))
-    return ours->signal();
+  if (const auto* ours = dynamic_cast<const gpu::FenceState*>(detail::state_of(event))) return ours->fence();
   event.wait();
   return {};
 }

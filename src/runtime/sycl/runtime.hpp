@@ -1,6 +1,6 @@
 #pragma once
 
-// Memory, launches and events for src/gpu/ on SYCL.
+// The types that runtime/gpu/submission.hpp requires, for SYCL.
 
 #include <cstddef>
 #include <memory>
@@ -15,7 +15,7 @@
 
 namespace ogive::gpu {
 
-using Signal = sycl::event;
+using Fence = sycl::event;
 
 /// Runs `call`, and turns the runtime's exception into a DeviceError that says what was being done.
 template <class Call>
@@ -42,9 +42,8 @@ class Stream {
     return checked("loading a kernel", [&] { return gpu::group_limit<Kernel>(queue_); });
   }
   const void* context() const { return context_.get(); }
-  const char* cannot_reach(const ArrayView& array) const;
-
-  /// These wait for no work of the caller's.
+  const char* why_inaccessible(const ArrayView& array) const;
+  Stream capturable() const { return *this; }  ///< this back end has no graph capture
   std::shared_ptr<void> allocate(std::size_t bytes) const;
   void copy_now(void* to, const void* from, std::size_t bytes) const;
 
@@ -69,9 +68,9 @@ class Steps {
   }
 
   void wait();
+  Fence record();
   /// Adds the scratch to `held`.
-  Signal finish(detail::Owners& held);
-  /// After a failure: waits for the steps so far, so that their memory can go.
+  Fence finish(detail::Owners& held);
   void abandon() noexcept;
 
  private:
@@ -85,9 +84,6 @@ class Steps {
     })};
     submitted_ = true;
   }
-
-  /// Where there is none, submits an empty one that follows the events and the queue's own order.
-  sycl::event last_step();
 
   Stream& stream_;
   std::vector<sycl::event> last_;
