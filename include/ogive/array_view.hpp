@@ -19,21 +19,22 @@ struct ViewOptions {
   Shape strides{};  ///< in bytes, of any sign; empty means C order
   Device device{};
   bool writable = false;
-  bool swapped = false;                 ///< the bytes of each element are in foreign order
-  std::shared_ptr<const void> owner{};  ///< held until the work that uses the view has ended
+  bool swapped = false;                 ///< the elements are not in native byte order
+  std::shared_ptr<const void> owner{};  ///< kept alive until the work that uses the view has finished
 };
 
-/// Elements in someone else's memory, on the host or a device, at any strides and alignment.
+/// A view of an array on the host or a device, with any strides and alignment. The constructors throw
+/// InvalidArgument for a negative length, a wrong number of strides, 2^63 bytes or more, or missing data.
 class OGIVE_EXPORT ArrayView {
  public:
   ArrayView(const void* data, DType dtype, Shape shape, ViewOptions options = {});
 
-  /// A C-order array at a typed pointer, writable unless T is const.
+  /// Views a C-order array at a typed pointer. The view is writable unless T is const.
   template <class T>
   explicit ArrayView(T* data, Shape shape, Device device = {})
       : ArrayView(data, dtype_of<T>, std::move(shape), {.device = device, .writable = !std::is_const_v<T>}) {}
 
-  /// A span, vector or array on the host, writable unless its elements are const.
+  /// Views a span, vector or array on the host. The view is writable unless the elements are const.
   template <std::ranges::contiguous_range Range>
   ArrayView(Range&& range)  // NOLINT(bugprone-forwarding-reference-overload): a view is no range
       : ArrayView(std::ranges::data(range), {static_cast<std::int64_t>(std::ranges::size(range))}) {}
@@ -51,11 +52,11 @@ class OGIVE_EXPORT ArrayView {
   std::int64_t size() const { return size_; }
   bool c_contiguous() const;
 
-  /// Rows `first` to `first + count` of the first dimension.
+  /// The slice [first, first + count) of the first dimension. Throws InvalidArgument if it is out of bounds.
   ArrayView rows(std::int64_t first, std::int64_t count) const;
-  /// The same memory under another shape and strides, from `offset` bytes on. The caller keeps it in bounds.
+  /// The same memory with another shape and strides, starting `offset` bytes in. Bounds are not checked.
   ArrayView restrided(Shape shape, Shape strides, std::int64_t offset = 0) const;
-  /// The same memory as another dtype, from `offset` bytes into each element.
+  /// The same memory read as another dtype, starting `offset` bytes into each element.
   ArrayView retyped(DType dtype, std::int64_t offset = 0) const;
 
  private:

@@ -12,12 +12,12 @@
 #include "ogive/detail/export.hpp"
 #include "ogive/queue.hpp"
 
-/// Argument checks for the entry point of a kernel. Each takes one array, `{"out", out}`, or a list,
-/// `{{"x", x}, {"weights", weights}}`, in which an absent optional array passes. Each throws InvalidArgument
+/// Argument checks for functions that launch kernels. Each takes one named array, `{"out", out}`, or a list,
+/// `{{"x", x}, {"weights", weights}}`, and skips empty optionals. A failed check throws InvalidArgument
 /// (UnsupportedType for a dtype) that names the argument, what was expected and what was found.
 namespace ogive::check {
 
-/// An array and the name it has in messages. It refers to both, so it should not outlive the call.
+/// An array and its name in error messages. Holds references to both, so it must not outlive the call.
 struct Argument {
   Argument(std::string_view label, const ArrayView& view) : name(label), array(&view) {}
   template <std::same_as<ArrayView> View>
@@ -28,7 +28,7 @@ struct Argument {
   const ArrayView* array;
 };
 
-/// The arguments of a list that are present.
+/// A list of named arrays, without the empty optionals.
 class Arguments {
  public:
   Arguments() = default;
@@ -51,11 +51,11 @@ class Arguments {
   std::vector<Argument> present_;
 };
 
-/// Writable, and with no two elements that may share a byte.
+/// Each array is writable, and its strides show that no two of its elements share a byte.
 OGIVE_EXPORT void writable(const Arguments& arrays);
 OGIVE_EXPORT void c_contiguous(const Arguments& arrays);
 OGIVE_EXPORT void on_device(const Queue& queue, const Arguments& arrays);
-/// On the queue's device, or on the host, from where Ogive's own operations stream it.
+/// Each array is on the queue's device or on the host. Ogive's operations copy host arrays in blocks.
 OGIVE_EXPORT void on_device_or_host(const Queue& queue, const Arguments& arrays);
 OGIVE_EXPORT void ndim(const Arguments& arrays, int dimensions);
 OGIVE_EXPORT void max_ndim(const Arguments& arrays, int dimensions);
@@ -65,15 +65,15 @@ OGIVE_EXPORT void dtype(const Arguments& arrays, DType expected);
 OGIVE_EXPORT void same_dtype(const Arguments& arrays);
 OGIVE_EXPORT void same_size(const Arguments& arrays);
 
-/// Whether two views may share a byte. Exact when each is one strided run, as every 1-D or contiguous
-/// view is; otherwise true whenever their address ranges meet.
+/// Whether two views may share a byte. The answer is exact if each has a single stride, as every 1-D or
+/// contiguous view does. Any other view is treated as covering its whole address range.
 OGIVE_EXPORT bool may_overlap(const ArrayView& a, const ArrayView& b);
 
 /// No output overlaps an input or another output.
 OGIVE_EXPORT void no_overlap(const Arguments& inputs, const Arguments& outputs);
 
-/// All are on the queue's device, C-contiguous, aligned and in native byte order; outputs are writable and
-/// overlap nothing.
+/// The checks that a simple kernel needs: every array is on the queue's device, C-contiguous, aligned and in
+/// native byte order, and the outputs are writable and overlap no other array.
 OGIVE_EXPORT void common(const Queue& queue, const Arguments& inputs, const Arguments& outputs);
 
 }  // namespace ogive::check

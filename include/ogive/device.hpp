@@ -11,7 +11,7 @@ namespace ogive {
 
 enum class DeviceKind : std::uint8_t { cpu, cuda, sycl, hip };
 
-/// Where an array lies or a queue runs.
+/// Where an array is stored or a queue runs. The default is the CPU.
 struct Device {
   DeviceKind kind = DeviceKind::cpu;
   int index = 0;
@@ -24,10 +24,10 @@ OGIVE_EXPORT std::string_view name(DeviceKind kind);
 /// "cpu", "cuda:0", ...
 OGIVE_EXPORT std::string to_string(Device device);
 
-/// The inverse of to_string. A missing index means 0.
+/// The inverse of to_string. A missing index means 0. Throws InvalidArgument for any other text.
 OGIVE_EXPORT Device parse_device(std::string_view text);
 
-/// The CPU, then every device of every back end that is installed beside this library.
+/// Lists the CPU, then every device of each back end that is installed next to this library.
 OGIVE_EXPORT std::vector<Device> devices();
 
 }  // namespace ogive

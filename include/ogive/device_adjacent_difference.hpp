@@ -1,7 +1,7 @@
 #pragma once
 
-// A drop-in for cub::DeviceAdjacentDifference and hipcub::DeviceAdjacentDifference. Compile it with nvcc or
-// hipcc, as C++17 or later. It needs no library, and its calls can be captured in a graph.
+// A drop-in replacement for cub::DeviceAdjacentDifference and hipcub::DeviceAdjacentDifference. Compile it
+// with nvcc or hipcc, as C++17 or later. It is header-only, and its calls can be captured in a graph.
 
 #include <cstddef>
 #include <cstdint>
@@ -17,7 +17,7 @@ namespace ogive {
 
 namespace detail {
 
-/// As in CUB, the element that is kept passes through the functor's result type.
+/// Wraps a functor so that, as in CUB, the element with no neighbour is converted to its result type.
 template <class Op>
 struct KeptAsResult {
   Op op;
@@ -34,24 +34,24 @@ struct KeptAsResult {
   }
 };
 
-/// Tells (values, n, op, env) from (temp, bytes, values, n), and likewise for the calls that copy.
+/// Distinguishes the overload (values, n, op, env) from (temp, bytes, values, n), and likewise for *Copy.
 template <class Size, class Env>
 using IfEnvironmentCall = std::enable_if_t<std::is_integral_v<Size> && !std::is_integral_v<Env>, int>;
 
 }  // namespace detail
 
-/// With a null `temp`, each call only writes to `bytes` how much it needs, which is never zero. Too little,
-/// or a negative `n`, gives the invalid-value code. `debug_synchronous` waits for the stream and returns any
-/// error.
+/// Each call processes `n` elements on `stream` and returns the runtime's error code. If `temp` is null, it
+/// only sets `bytes` to the temporary storage needed, which is never zero. Too few bytes, or a negative `n`,
+/// returns the invalid-value code. `debug_synchronous` waits for the stream and returns its error.
 ///
-/// The overloads with no `temp` are those of CUB 3.4. Their environment gives the stream, and may give a
-/// memory resource for the storage that a call in place needs.
+/// The overloads without `temp` match CUB 3.4. Their last argument, the environment, gives the stream and
+/// optionally a memory resource for the temporary storage of an in-place call.
 class DeviceAdjacentDifference {
  public:
   using Error = OGIVE_RT(Error_t);
   using Stream = OGIVE_RT(Stream_t);
 
-  /// out[i] = op(in[i], in[i - 1]), and the first element is kept.
+  /// out[i] = op(in[i], in[i - 1]); the first element is copied. SubtractLeft does the same in place.
   template <class In, class Out, class Op = Minus, class Size = std::uint32_t>
   static Error SubtractLeftCopy(void* temp, std::size_t& bytes, In in, Out out, Size n, Op op = {},
                                 Stream stream = nullptr, bool debug_synchronous = false) {
@@ -64,7 +64,7 @@ class DeviceAdjacentDifference {
     return run({temp, bytes, true, true, stream, debug_synchronous}, values, values, n, op);
   }
 
-  /// out[i] = op(in[i], in[i + 1]), and the last element is kept.
+  /// out[i] = op(in[i], in[i + 1]); the last element is copied. SubtractRight does the same in place.
   template <class In, class Out, class Op = Minus, class Size = std::uint32_t>
   static Error SubtractRightCopy(void* temp, std::size_t& bytes, In in, Out out, Size n, Op op = {},
                                  Stream stream = nullptr, bool debug_synchronous = false) {
@@ -121,8 +121,8 @@ class DeviceAdjacentDifference {
       return run({temp, bytes, left, in_place, stream, false}, in, out, n, op);
     };
     if (const Error error = run_with(nullptr); error != OGIVE_RT(Success)) return error;
-    std::byte unused{};  // only a call in place uses its storage
-    return in_place && n > 0 ? gpu::with_storage(env, stream, bytes, run_with) : run_with(&unused);
+    std::byte unused{};  // only an in-place call uses its temporary storage
+    return in_place && n > 0 ? gpu::with_temp_storage(env, stream, bytes, run_with) : run_with(&unused);
   }
 
   template <class In, class Out, class Size, class Op>
@@ -132,7 +132,7 @@ class DeviceAdjacentDifference {
     const auto size = static_cast<std::int64_t>(n);
     if (size < 0) return OGIVE_RT(ErrorInvalidValue);
 
-    // Single elements make the shortest tiles, but runs may add one for the tail. Any address will do.
+    // An upper bound for any alignment: scalar loads give the most tiles; vector loads may add a tail tile.
     const std::size_t most_seams =
         gpu::DifferenceLaunches<T, 1>(size, call.left, group_size).seam_bytes() + sizeof(T);
     const std::size_t needed = call.in_place ? most_seams + alignof(T) : 1;

@@ -12,29 +12,31 @@
 namespace ogive {
 
 struct DiffOptions {
-  /// How many times the difference is taken. 0 copies `a` alone.
+  /// The order: how many times to take the difference. 0 copies `a`, ignoring prepend and append.
   std::int64_t n = 1;
-  /// A negative axis counts from the last.
+  /// The axis along which to subtract. A negative axis counts from the last.
   int axis = -1;
-  /// Elements that come before and after `a` along the axis. Each has the dtype of `a`, and either its shape
-  /// off the axis, or no dimensions, which stands for one element at every position.
+  /// Values to put before and after `a` along the axis. Each has the dtype of `a`. It either has the shape of
+  /// `a` in the other dimensions, or is 0-D and is broadcast to one element along the axis.
   std::optional<ArrayView> prepend{};
   std::optional<ArrayView> append{};
-  Events after{};
+  Events after{};  ///< events to wait for before starting
 };
 
-/// NumPy's diff: out[i] = a[i + 1] - a[i] along the axis, rounded after each of the n times. Integers wrap,
-/// NaN and NaT spread, and on bool it is "differs". `out` has the dtype of `a` and the shape diff_shape, and
-/// is apart from the inputs. All may have any strides.
+/// NumPy's diff: out[i] = a[i + 1] - a[i] along the axis, repeated n times with rounding after each. Integers
+/// wrap, NaN and NaT propagate, and bool uses "xor". `out` has the dtype of `a` and the shape from
+/// diff_shape. Any strides work. Throws UnsupportedType if the dtypes differ, and InvalidArgument for a
+/// negative n, a wrong axis, shape or device, or an `out` that is read-only or overlaps an input.
 OGIVE_EXPORT Event diff(const Queue& queue, const ArrayView& a, const ArrayView& out,
                         const DiffOptions& options = {});
 
-/// The same on every core of the CPU.
+/// The same on the CPU, using every core. Blocks until the result is written.
 OGIVE_EXPORT void diff(const ArrayView& a, const ArrayView& out, const DiffOptions& options = {});
 
-/// The shape of `a`, with the axis longer by what is prepended and appended, and shorter by n, down to 0.
+/// The shape of diff's result: the axis grows by prepend and append, and shrinks by n but not below 0.
 OGIVE_EXPORT Shape diff_shape(const ArrayView& a, const DiffOptions& options = {});
 
+/// The dtypes that diff accepts.
 OGIVE_EXPORT std::vector<DType> diff_dtypes();
 
 }  // namespace ogive

@@ -21,7 +21,7 @@ namespace detail {
 
 }  // namespace detail
 
-/// Maps each supported dtype to an entry, such as the kernel for it.
+/// A table from each supported dtype to a value, such as the kernel for that dtype.
 template <class Entry>
 class DispatchTable {
  public:
@@ -42,7 +42,7 @@ class DispatchTable {
     return dtypes;
   }
 
-  /// The entry for the dtype of the argument called `argument`, or UnsupportedType.
+  /// The entry for `dtype`. If there is none, throws UnsupportedType naming `argument`.
   const Entry& at(DType dtype, std::string_view argument) const {
     const auto& entry = entries_[static_cast<std::size_t>(dtype)];
     if (!entry) detail::refuse_dtype(argument, name(dtype), supported());

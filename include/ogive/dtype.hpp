@@ -25,7 +25,7 @@ enum class DType : std::uint8_t {
   bfloat16,
   float32,
   float64,
-  time64,  ///< int64 ticks, where the lowest value is NaT and counts as NaN
+  time64,  ///< datetime64 or timedelta64: int64 ticks, whose lowest value is NaT and is treated as NaN
   complex64,
   complex128,
 };
@@ -85,6 +85,7 @@ consteval DType find_dtype() {
 
 }  // namespace detail
 
+/// The DType of a C++ element type.
 template <class T>
 inline constexpr DType dtype_of = detail::find_dtype<std::remove_cv_t<T>>();
 

@@ -9,14 +9,14 @@
 
 namespace ogive {
 
-/// Why an argument was refused. The message of the error is "argument: reason".
+/// The parts of an error about an argument. The error's message is "argument: reason".
 struct Refusal {
   std::string argument;
   std::string reason;
-  std::string expected{};  ///< what the call needs, if the reason has the usual form
-  std::string found{};     ///< what it was given, likewise
+  std::string expected{};  ///< what the call needs; empty unless the reason has the form that `of` gives
+  std::string found{};     ///< what the call was given; likewise
 
-  /// The usual form: "expected ..., found ...; advice". `comma` may be a semicolon, after a list.
+  /// Builds the reason "expected ..., found ...; advice". Pass ';' as `comma` if `expected` is a list.
   static Refusal of(std::string argument, std::string expected, std::string found,
                     const std::string& advice = "", char comma = ',') {
     std::string reason =
@@ -25,7 +25,7 @@ struct Refusal {
   }
 };
 
-/// An argument has a value, shape or place that the call cannot take. ValueError in Python.
+/// An argument has a value, shape or device that the call does not accept. ValueError in Python.
 class OGIVE_EXPORT InvalidArgument : public std::invalid_argument {
  public:
   using std::invalid_argument::invalid_argument;
@@ -33,14 +33,14 @@ class OGIVE_EXPORT InvalidArgument : public std::invalid_argument {
       : invalid_argument(refusal.argument + ": " + refusal.reason),
         refusal_(std::make_shared<const Refusal>(std::move(refusal))) {}
 
-  /// The parts of the message. Null only for an error that the caller made from text.
+  /// The parts of the message. Null only if the error was constructed from a plain string.
   const Refusal* refusal() const { return refusal_.get(); }
 
  private:
   std::shared_ptr<const Refusal> refusal_;  // so that copying the error cannot throw
 };
 
-/// An argument has an element type that the call cannot take. TypeError in Python.
+/// An argument has an element type that the call does not accept. TypeError in Python.
 class OGIVE_EXPORT UnsupportedType : public InvalidArgument {
  public:
   using InvalidArgument::InvalidArgument;
@@ -52,7 +52,7 @@ class OGIVE_EXPORT DeviceError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A device has too little free memory. MemoryError in Python. The host throws std::bad_alloc.
+/// A device has too little free memory. MemoryError in Python. For host memory, std::bad_alloc is thrown.
 class OGIVE_EXPORT OutOfDeviceMemory : public DeviceError {
  public:
   using DeviceError::DeviceError;

@@ -28,27 +28,27 @@ struct NativeEvent;
 
 }  // namespace detail
 
-/// The end of one operation. A default Event has already ended; so has every Event of a CPU queue.
+/// The completion of one operation. A default Event is already complete, as is every Event of a CPU queue.
 class Event {
  public:
   Event() = default;
   explicit Event(std::shared_ptr<detail::EventState> state) : state_(std::move(state)) {}
 
-  /// From and to a runtime's own event, once that back end's header is included.
+  /// Converts from and to cudaEvent_t, hipEvent_t or sycl::event, once that back end's header is included.
   template <class Native, class = decltype(&detail::NativeEvent<Native>::wrap)>
   Event(const Native& native) : Event(detail::NativeEvent<Native>::wrap(native)) {}
   template <class Native, class = decltype(&detail::NativeEvent<Native>::unwrap)>
   operator Native() const& {
     return detail::NativeEvent<Native>::unwrap(*this);
   }
-  /// A CUDA or HIP handle ends with its Event, so a temporary gives none.
+  /// Deleted because a CUDA or HIP event is destroyed with its Event: a temporary's handle would dangle.
   template <class Handle, class = decltype(&detail::NativeEvent<Handle*>::unwrap)>
   operator Handle*() && = delete;
 
-  /// Whether the work has ended, without blocking.
+  /// Whether the work has finished. Does not block.
   bool ready() const { return !state_ || state_->ready(); }
 
-  /// Blocks until the work has ended, and throws any error that was found in the data.
+  /// Blocks until the work has finished. Throws InvalidArgument for bad data, or DeviceError.
   void wait() const {
     if (state_) state_->wait();
   }

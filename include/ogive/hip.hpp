@@ -9,11 +9,11 @@
 
 namespace ogive {
 
-/// A queue that runs on `stream`, which belongs to `device`; -1 means the current one. While the stream is
-/// being captured into a graph, operations throw DeviceError and leave the capture as it was.
+/// A queue that runs on `stream` of GPU number `device` (-1: the current GPU). Throws DeviceError if there is
+/// no such GPU. During graph capture, operations throw DeviceError and leave the capture valid.
 OGIVE_EXPORT Queue hip_queue(hipStream_t stream = nullptr, int device = -1);
 
-/// A hipEvent_t converts to an Event and back. Neither conversion passes on ownership.
+/// Converts between hipEvent_t and Event. Neither conversion transfers ownership.
 template <>
 struct OGIVE_EXPORT detail::NativeEvent<hipEvent_t> {
   static Event wrap(hipEvent_t event);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything that needs no GPU toolchain.
+// Includes every public header that needs no GPU toolchain.
 #include "ogive/adjacent_difference.hpp"
 #include "ogive/array_view.hpp"
 #include "ogive/axis.hpp"

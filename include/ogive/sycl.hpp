@@ -9,10 +9,10 @@
 
 namespace ogive {
 
-/// A queue that submits to `queue`, in or out of order. Views of USM memory name its device().
+/// A queue that submits to `queue`, in-order or not. A view of USM memory takes the result's device().
 OGIVE_EXPORT Queue sycl_queue(const sycl::queue& queue);
 
-/// A sycl::event converts to an Event and back.
+/// Converts between sycl::event and Event.
 template <>
 struct OGIVE_EXPORT detail::NativeEvent<sycl::event> {
   static Event wrap(const sycl::event& event);

@@ -11,7 +11,7 @@
 namespace ogive {
 namespace {
 
-/// For each dtype that takes `op`, what the back end is asked for: on bool, arithmetic becomes logic.
+/// Maps each dtype that supports `op` to the operation that the back end runs. On bool that is a logical one.
 const DispatchTable<BinaryOp>& operations(BinaryOp op) {
   using enum DType;
   using enum BinaryOp;

@@ -1,5 +1,6 @@
-// A difference along an axis is one subtraction of two shifted views of each part (prepend, a, append), and
-// one more across each seam between parts. Higher orders go through two blocks of scratch, a tile at a time.
+// The entry point of diff. The input is up to three segments (prepend, a, append), which are never
+// concatenated. A first difference subtracts two shifted views of each segment, and one slice across each
+// seam between segments. Higher orders work tile by tile, alternating between two blocks of scratch.
 
 #include "ogive/diff.hpp"
 
@@ -24,14 +25,14 @@ using detail::describe;
 using detail::refuse;
 
 /// Arrays that follow one another along the axis.
-using Parts = std::vector<ArrayView>;
+using Segments = std::vector<ArrayView>;
 
-/// The share of a GPU's staging block that stays in a CPU's cache.
+/// A CPU's tile is this many times smaller than Tuning::block_bytes, so that it stays in the cache.
 constexpr std::int64_t cpu_block_divisor = 8;
-/// Tiles overlap by n along the axis, so it is cut first only where it is this many times longer.
+/// Tiles overlap by n along the axis, so an axis of at most overlap_ratio * n elements is split last.
 constexpr std::int64_t overlap_ratio = 32;
 
-/// The dtype that is subtracted: complex numbers are pairs of reals.
+/// Maps each dtype to the one that is subtracted. A complex number is a pair of reals.
 const DispatchTable<DType>& subtracted_types() {
   using enum DType;
   static const DispatchTable<DType> table{
@@ -56,23 +57,25 @@ int axis_of(const ArrayView& a, const DiffOptions& options) {
   return options.axis < 0 ? options.axis + a.ndim() : options.axis;
 }
 
-ArrayView beside(const char* label, const ArrayView& part, const ArrayView& a, int axis) {
+/// Checks prepend or append against `a`, and broadcasts it if it is 0-D.
+ArrayView checked_segment(const char* label, const ArrayView& segment, const ArrayView& a, int axis) {
   Shape shape = a.shape();
-  shape[axis] = part.ndim() == a.ndim() ? part.shape()[axis] : 1;
-  if (part.ndim() == 0) return part.restrided(shape, Shape(shape.size(), 0));
-  if (part.shape() != shape) {
+  shape[axis] = segment.ndim() == a.ndim() ? segment.shape()[axis] : 1;
+  if (segment.ndim() == 0) return segment.restrided(shape, Shape(shape.size(), 0));
+  if (segment.shape() != shape) {
     refuse(label, {"a scalar, or the shape of a, ", describe(a.shape()), ", except along axis ", axis},
-           describe(part.shape()), "", ';');
+           describe(segment.shape()), "", ';');
   }
-  return part;
+  return segment;
 }
 
-Parts parts_of(const ArrayView& a, int axis, const DiffOptions& options) {
-  Parts parts{a};
-  if (options.prepend) parts.insert(parts.begin(), beside("prepend", *options.prepend, a, axis));
-  if (options.append) parts.push_back(beside("append", *options.append, a, axis));
-  std::erase_if(parts, [&](const ArrayView& part) { return part.shape()[axis] == 0; });
-  return parts;
+Segments segments_of(const ArrayView& a, int axis, const DiffOptions& options) {
+  Segments segments{a};
+  if (options.prepend)
+    segments.insert(segments.begin(), checked_segment("prepend", *options.prepend, a, axis));
+  if (options.append) segments.push_back(checked_segment("append", *options.append, a, axis));
+  std::erase_if(segments, [&](const ArrayView& segment) { return segment.shape()[axis] == 0; });
+  return segments;
 }
 
 /// The dimensions from the outermost in memory to the innermost.
@@ -83,8 +86,8 @@ std::vector<int> memory_order(const ArrayView& array) {
   return order;
 }
 
-/// With its dimensions in `order`, and then one for the reals of an element.
-ArrayView arranged(const ArrayView& array, const std::vector<int>& order) {
+/// Permutes the dimensions into `order`, and adds a last one for the reals of an element (2 if complex).
+ArrayView permuted_reals(const ArrayView& array, const std::vector<int>& order) {
   const DType real = subtracted_types().at(array.dtype(), "a");
   Shape shape;
   Shape strides;
@@ -97,25 +100,25 @@ ArrayView arranged(const ArrayView& array, const std::vector<int>& order) {
   return array.retyped(real).restrided(std::move(shape), std::move(strides));
 }
 
-/// The steps of one call, each after the last.
+/// Submits the subtractions of one call, each waiting for the one before.
 class Differences {
  public:
   Differences(const Queue& queue, int axis, BinaryOp op, const DiffOptions& options)
       : queue_(queue), axis_(axis), n_(options.n), op_(op), last_(options.after) {}
 
-  Event run(const Parts& parts, const ArrayView& out) {
+  Event run(const Segments& segments, const ArrayView& out) {
     if (n_ == 1) {
-      first_differences(parts, 0, out);
+      first_differences(segments, 0, out);
     } else {
       const auto bytes = static_cast<std::int64_t>(detail::block_bytes(queue_));
       const std::int64_t block =
           bytes / size_of(out.dtype()) / (queue_.device() == Device{} ? cpu_block_divisor : 1);
-      // However small the block, a tile gives n results, or most of its work would be done twice.
+      // A tile has room for at least n results, or most of its work would repeat that of its neighbours.
       tile_size_ = std::min(std::max(block, n_ + std::min(n_, length(out))), scratch_size(out));
       for (std::int64_t i = 0; i < std::min<std::int64_t>(n_ - 1, 2); ++i) {
         blocks_.push_back(queue_.allocate(out.dtype(), {tile_size_}));
       }
-      in_tiles(parts, 0, out);
+      in_tiles(segments, 0, out);
     }
     return last_.front();
   }
@@ -126,19 +129,19 @@ class Differences {
     return out.size() / length(out) * (length(out) + n_ - 1);
   }
 
-  /// Fills `out` with the first differences of the parts, from the one at `first` on.
-  void first_differences(const Parts& parts, std::int64_t first, const ArrayView& out) {
-    std::vector<std::array<ArrayView, 3>> steps;  // all allocated before the first is written
-    std::int64_t start = -first;                  // where the part would begin in `out`
-    for (auto part = parts.begin(); part != parts.end(); start += length(*part), ++part) {
-      const std::int64_t seam = start + length(*part) - 1;
+  /// Fills `out` with the first differences of the segments, starting at index `first` along the axis.
+  void first_differences(const Segments& segments, std::int64_t first, const ArrayView& out) {
+    std::vector<std::array<ArrayView, 3>> steps;  // built first, so bad_alloc cannot follow a write
+    std::int64_t start = -first;                  // where the segment would begin in `out`
+    for (auto segment = segments.begin(); segment != segments.end(); start += length(*segment), ++segment) {
+      const std::int64_t seam = start + length(*segment) - 1;
       const std::int64_t begin = std::max<std::int64_t>(start, 0);
       if (const std::int64_t count = std::min(seam, length(out)) - begin; count > 0) {
-        steps.push_back({slice(*part, axis_, begin - start + 1, count),
-                         slice(*part, axis_, begin - start, count), slice(out, axis_, begin, count)});
+        steps.push_back({slice(*segment, axis_, begin - start + 1, count),
+                         slice(*segment, axis_, begin - start, count), slice(out, axis_, begin, count)});
       }
       if (seam >= 0 && seam < length(out)) {
-        steps.push_back({slice(part[1], axis_, 0, 1), slice(*part, axis_, length(*part) - 1, 1),
+        steps.push_back({slice(segment[1], axis_, 0, 1), slice(*segment, axis_, length(*segment) - 1, 1),
                          slice(out, axis_, seam, 1)});
       }
     }
@@ -147,7 +150,7 @@ class Differences {
       last_ = {detail::backend_of(queue_).subtract({later, earlier, results, op_}, last_)};
   }
 
-  /// The outermost dimension that is worth halving.
+  /// The outermost dimension that can be halved without repeating much work, or else the axis.
   int dimension_to_cut(const ArrayView& out) const {
     for (int i = 0; i < out.ndim(); ++i) {
       if (out.shape()[i] > (i == axis_ ? overlap_ratio * n_ : 1)) return i;
@@ -155,28 +158,28 @@ class Differences {
     return axis_;
   }
 
-  void in_tiles(const Parts& parts, std::int64_t first, const ArrayView& out) {
-    if (scratch_size(out) <= tile_size_) return one_tile(parts, first, out);
+  void in_tiles(const Segments& segments, std::int64_t first, const ArrayView& out) {
+    if (scratch_size(out) <= tile_size_) return one_tile(segments, first, out);
     const int cut = dimension_to_cut(out);
     const std::int64_t half = out.shape()[cut] / 2;
     for (const auto& [from, count] : {std::pair{std::int64_t{0}, half}, {half, out.shape()[cut] - half}}) {
-      Parts halves = parts;
+      Segments halves = segments;
       if (cut != axis_) {
-        for (ArrayView& part : halves) part = slice(part, cut, from, count);
+        for (ArrayView& segment : halves) segment = slice(segment, cut, from, count);
       }
       in_tiles(halves, cut == axis_ ? first + from : first, slice(out, cut, from, count));
     }
   }
 
-  void one_tile(Parts parts, std::int64_t first, const ArrayView& out) {
+  void one_tile(Segments segments, std::int64_t first, const ArrayView& out) {
     Shape shape = out.shape();
     for (std::int64_t order = 1; order < n_; ++order) {
       shape[axis_] = length(out) + n_ - order;
       const ArrayView block = blocks_[(order - 1) % 2].restrided(shape, {});
-      first_differences(parts, std::exchange(first, 0), block);
-      parts = {block};
+      first_differences(segments, std::exchange(first, 0), block);
+      segments = {block};
     }
-    first_differences(parts, 0, out);
+    first_differences(segments, 0, out);
   }
 
   const Queue& queue_;
@@ -206,10 +209,10 @@ Event differences(const Queue& queue, const ArrayView& a, const ArrayView& out, 
 
   const int axis = axis_of(a, options);
   const std::vector<int> order = memory_order(out);
-  Parts parts = parts_of(a, axis, options);
-  for (ArrayView& part : parts) part = arranged(part, order);
+  Segments segments = segments_of(a, axis, options);
+  for (ArrayView& segment : segments) segment = permuted_reals(segment, order);
   const auto moved_axis = static_cast<int>(std::ranges::find(order, axis) - order.begin());
-  return Differences(queue, moved_axis, op, options).run(parts, arranged(out, order));
+  return Differences(queue, moved_axis, op, options).run(segments, permuted_reals(out, order));
 }
 
 }  // namespace
@@ -224,8 +227,8 @@ Shape diff_shape(const ArrayView& a, const DiffOptions& options) {
   Shape shape = a.shape();
   if (options.n == 0) return shape;
   std::int64_t length = 0;
-  for (const ArrayView& part : parts_of(a, axis, options)) {
-    if (__builtin_add_overflow(length, part.shape()[axis], &length)) {
+  for (const ArrayView& segment : segments_of(a, axis, options)) {
+    if (__builtin_add_overflow(length, segment.shape()[axis], &length)) {
       refuse("a", "fewer than 2^63 elements along the axis", "more with prepend and append");
     }
   }

@@ -5,7 +5,7 @@
 
 namespace ogive::detail {
 
-/// From the bool masks of diff's inputs, that of its result: true where any of the n + 1 elements used is.
+/// Computes the mask of diff's result from the bool masks of its inputs: true if any of the n + 1 inputs is.
 OGIVE_INTERNAL_EXPORT Event diff_mask(const Queue& queue, const ArrayView& a, const ArrayView& out,
                                       const DiffOptions& options = {});
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the entry points of differences hand to a back end.
+// The jobs that adjacent_difference and diff pass to a back end.
 
 #include "ogive/adjacent_difference.hpp"
 

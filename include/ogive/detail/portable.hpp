@@ -1,8 +1,7 @@
 #pragma once
 
-// What code shared by the host and every GPU compiler may use in place of the standard library, whose
-// functions nvcc does not accept on the device. This and the difference kernel are C++17, as code written for
-// CUB may be.
+// Macros and small functions for code that runs on both the host and GPUs, where nvcc rejects the standard
+// library's. This header and gpu/difference.hpp stay within C++17, since CUB's users may compile as that.
 
 #include <cstddef>
 #include <cstdint>
@@ -63,7 +62,7 @@ OGIVE_PORTABLE int bit_width(std::uint64_t x) {
 #endif
 }
 
-/// NaN gives `low`.
+/// Like std::clamp, but returns `low` for NaN.
 template <class T>
 OGIVE_PORTABLE T clamp(T x, T low, T high) {
 #ifdef __CUDA_ARCH__

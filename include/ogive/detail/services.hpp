@@ -1,6 +1,6 @@
 #pragma once
 
-// What the templates in ogive/generic/ need from a back end.
+// The library functions that the templates in ogive/generic/ call.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,16 +14,16 @@ namespace ogive::detail {
 
 using Owners = std::vector<std::shared_ptr<const void>>;
 
-/// An event that follows `steps` and reports their errors. The owners are held until it has ended.
+/// An event that completes after all `steps` and reports their errors. Keeps `owners` alive until then.
 OGIVE_EXPORT Event retire(const Queue& queue, const Events& steps, const Owners& owners);
 
 /// Whether the queue's kernels can use memory at this address.
 OGIVE_EXPORT bool reaches(const Queue& queue, const void* address);
 
-/// The group size for a kernel that takes at most 256 items.
+/// The work-group size for a kernel whose own limit is 256 work-items.
 OGIVE_EXPORT std::uint32_t group_size(const Queue& queue);
 
-/// The size of a block through which the queue should read what is not a plain array.
+/// The size of the staging block through which the queue reads input that its kernels cannot use directly.
 OGIVE_EXPORT std::size_t block_bytes(const Queue& queue);
 
 }  // namespace ogive::detail

@@ -1,8 +1,9 @@
 #pragma once
 
 // Adjacent differences and histograms over random-access iterators. Include host.hpp, cuda.hpp or sycl.hpp
-// from this folder, and pass `generic::host`, a stream or a sycl::queue first. On a device a call follows
-// `after` and does not block. The Event converts to the runtime's own.
+// from this folder, and pass `generic::host`, a stream or a sycl::queue as `queue`. On a device, a call
+// starts after the events in `after` and does not block; its Event converts to the runtime's own event type.
+// A call throws InvalidArgument for a reversed range, and DeviceError if a launch fails.
 
 #include <algorithm>
 #include <concepts>
@@ -23,7 +24,7 @@ std::int64_t length(const char* label, const Iterator& first, const Iterator& la
   throw InvalidArgument(Refusal::of(label, "the end of the range", "an iterator before its start"));
 }
 
-/// Whether `out` is `in` itself. Any other overlap that can be seen is refused.
+/// Whether `in` and `out` are the same range. Throws for a partial overlap, if the iterator types reveal one.
 template <class In, class Out>
 bool same_range(const In& in, const Out& out, std::int64_t size) {
   if constexpr (std::contiguous_iterator<In> && std::contiguous_iterator<Out>) {
@@ -56,7 +57,7 @@ Event difference(const Native& queue, In first, In last, Out out, Op op, bool le
   return run.finish();
 }
 
-/// Calls `use(view)` for a range as plain arrays of at most `block` elements, or for all of it if it is one.
+/// Calls `use(view)` once for a contiguous range, or else for successive copies of at most `block` elements.
 template <class Run, class Iterator, class Use>
 void for_each_array(Run& run, const char* label, Iterator first, std::int64_t size, std::int64_t block,
                     Use use) {
@@ -75,14 +76,14 @@ void for_each_array(Run& run, const char* label, Iterator first, std::int64_t si
   }
 }
 
-/// Counts on 64 bits with `count(samples, totals, options)`, and then converts to the caller's counters.
+/// Counts into 64-bit totals with `count(samples, totals, options)`, then converts them to the type of `out`.
 template <class Run, class In, class Out, class Count>
 Event histogram(Run& run, In first, In last, std::int64_t bins, Out out, Count count) {
   static_assert(std::is_integral_v<Element<Out>>, "counters must be integers");
   const std::int64_t size = length("last", first, last);
   run.with_usable("out", out, bins, true, true, [&](auto to) {
     auto* totals = run.template scratch<std::int64_t>(bins);
-    // Bad edges leave the totals unchanged, so this mark stays, and stops the last step.
+    // Invalid edges leave the totals unwritten. This -1 then remains, and the final transfer skips `out`.
     run.template transfer<std::int64_t>(gpu::Constant<std::int64_t>{-1}, 0, 1, totals);
     bool accumulate = false;
     const auto block = static_cast<std::int64_t>(block_bytes(run.queue()) / sizeof(Element<In>));
@@ -95,7 +96,7 @@ Event histogram(Run& run, In first, In last, std::int64_t bins, Out out, Count c
   return run.finish();
 }
 
-/// For integer samples and limits, the edges are the exact fractions, rounded up: that moves no sample.
+/// For integer samples and limits, the exact edges are rounded up to integers, which changes no count.
 template <class Sample, class Limit>
 Axis even_axis(std::int64_t bins, Limit min, Limit max) {
   if constexpr (std::is_integral_v<Sample> && std::is_integral_v<Limit>) {
@@ -117,21 +118,22 @@ Axis even_axis(std::int64_t bins, Limit min, Limit max) {
 
 }  // namespace detail
 
-/// out[i] = op(first[i], first[i - 1]), and the first element is kept. `op` is called once for each pair.
+/// out[i] = op(first[i], first[i - 1]); the first element is copied. `op` is called once for each pair. `out`
+/// may be `first`, but a partial overlap is an InvalidArgument.
 template <class Native, class In, class Out, class Op = Minus>
 Event subtract_left_copy(const Native& queue, In first, In last, Out out, Op op = {},
                          const Events& after = {}) {
   return detail::difference(queue, first, last, out, op, true, false, after);
 }
 
-/// The same in place, from the original values.
+/// The same in place. `op` sees only the original values.
 template <class Native, class Iterator, class Op = Minus>
 Event subtract_left(const Native& queue, Iterator first, Iterator last, Op op = {},
                     const Events& after = {}) {
   return detail::difference(queue, first, last, first, op, true, true, after);
 }
 
-/// out[i] = op(first[i], first[i + 1]), and the last element is kept.
+/// out[i] = op(first[i], first[i + 1]); the last element is copied. subtract_right does the same in place.
 template <class Native, class In, class Out, class Op = Minus>
 Event subtract_right_copy(const Native& queue, In first, In last, Out out, Op op = {},
                           const Events& after = {}) {
@@ -144,7 +146,8 @@ Event subtract_right(const Native& queue, Iterator first, Iterator last, Op op =
   return detail::difference(queue, first, last, first, op, false, true, after);
 }
 
-/// Overwrites `bins` counters with the counts of even bins over [min, max). A narrow counter wraps.
+/// Overwrites `bins` integers at `out` with the counts in equal-width bins over [min, max). A count that is
+/// too large for its type wraps. Throws InvalidArgument unless bins >= 1 and min < max.
 template <class Native, class In, std::integral Size, class Min, class Max, class Out>
 Event histogram(const Native& queue, In first, In last, Size bins, Min min, Max max, Out out,
                 const Events& after = {}) {
@@ -159,8 +162,8 @@ Event histogram(const Native& queue, In first, In last, Size bins, Min min, Max 
                            });
 }
 
-/// The same between given edges, the last one open. NaN or falling edges leave the counters unchanged and are
-/// an error, which a device reports at Event::wait.
+/// The same with the given edges; the last bin excludes its right edge. NaN or decreasing edges leave `out`
+/// unchanged and throw InvalidArgument: at once on the host, and from Event::wait on a device.
 template <class Native, class In, class Edge, class Out>
   requires(!std::is_arithmetic_v<Edge>)
 Event histogram(const Native& queue, In first, In last, Edge edges_first, Edge edges_last, Out out,

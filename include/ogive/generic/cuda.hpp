@@ -14,10 +14,10 @@ namespace ogive::generic {
 template <>
 class detail::Execution<OGIVE_RT(Stream_t)> : public DeviceExecution<Execution<OGIVE_RT(Stream_t)>> {
  public:
-  /// From here on the stream itself keeps the order.
+  /// Makes the stream wait for `after`. The later steps need no events, since a stream runs them in order.
   Execution(OGIVE_RT(Stream_t) stream, const Events& after)
       : DeviceExecution(OGIVE_RT_QUEUE(stream), after), stream_(stream) {
-    // This fails for the default stream while a blocking stream is captured, which a launch would invalidate.
+    // Fails for the default stream during capture of a blocking stream, which a launch would invalidate.
     auto status = OGIVE_RT(StreamCaptureStatusNone);
     check(OGIVE_RT(StreamIsCapturing)(stream, &status), "checking for stream capture");
     if (!after.empty()) retire(queue(), after, {});

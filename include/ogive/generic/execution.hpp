@@ -1,9 +1,9 @@
 #pragma once
 
-// What runs one call of a generic algorithm. Execution<Native> is specialised for each kind of queue, and has
-//   transfer<T>(in, first, count, out, guard)   see gpu::Transfer
-//   difference<T>(in, out, size, op, left, in_place)
-// beside what it inherits from Chain.
+// Execution<Native> runs the steps of one call of a generic algorithm. host.hpp, cuda.hpp and sycl.hpp each
+// specialise it for their kind of queue, by deriving from StepChain and adding
+//   transfer<T>(in, first, count, out, guard)         a converting copy; see gpu::Transfer
+//   difference<T>(in, out, size, op, left, in_place)  an adjacent difference
 
 #include <algorithm>
 #include <cstddef>
@@ -29,18 +29,18 @@ class Execution;
 template <class Iterator>
 using Element = std::remove_cv_t<typename std::iterator_traits<Iterator>::value_type>;
 
-/// Steps that each follow the one before, and the memory that they need.
-class Chain {
+/// A sequence of steps on a queue, each waiting for the one before, and the scratch memory that they use.
+class StepChain {
  public:
-  Chain(Queue queue, Events after) : queue_(std::move(queue)), last_(std::move(after)) {}
-  Chain(const Chain&) = delete;
-  Chain& operator=(const Chain&) = delete;
+  StepChain(Queue queue, Events after) : queue_(std::move(queue)), last_(std::move(after)) {}
+  StepChain(const StepChain&) = delete;
+  StepChain& operator=(const StepChain&) = delete;
 
-  /// After an exception, the steps so far still need their memory.
-  ~Chain() {
+  /// If an exception skipped finish(), keeps the scratch alive until the submitted steps have finished.
+  ~StepChain() {
     try {
       if (!owners_.empty()) retire(queue_, last_, owners_);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is on its way up
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an earlier error is propagating
     }
   }
 
@@ -66,8 +66,8 @@ class Chain {
     return ArrayView(data, {count}, queue_.device());
   }
 
-  /// A view of a contiguous range, as bytes if `dtype` is not that of its elements. A pointer must be one
-  /// that kernels can use; the iterators of a container may also be in plain host memory.
+  /// Views a contiguous range as `dtype` (by default, as bytes). A raw pointer must be usable by the queue's
+  /// kernels; a container's iterator may also point to ordinary host memory.
   template <std::contiguous_iterator Iterator>
   ArrayView view(const char* label, Iterator first, std::int64_t count, DType dtype = DType::uint8) const {
     const auto* data = std::to_address(first);
@@ -78,8 +78,8 @@ class Chain {
     return array;
   }
 
-  /// Calls `use` with an iterator that kernels can use for a range: the range's own, or a pointer to a copy
-  /// that is filled first if `read` and copied back afterwards if `written`.
+  /// Calls `use` with an iterator that kernels can dereference: the range's own, or a pointer to a device
+  /// copy. The copy is filled beforehand if `read`, and copied back afterwards if `written`.
   template <class Iterator, class Use>
   void with_usable(const char* label, Iterator first, std::int64_t count, bool read, bool written, Use use) {
     if constexpr (std::contiguous_iterator<Iterator>) {
@@ -108,9 +108,9 @@ class Chain {
   Owners owners_;
 };
 
-/// An Execution on a GPU, for a Derived that has `launch(grid, make, in, out)`.
+/// The base of the GPU Executions (CRTP). Derived provides `launch(grid, make, in, out)`.
 template <class Derived>
-class DeviceExecution : public Chain {
+class DeviceExecution : public StepChain {
  public:
   template <class T, class In, class Out>
   void transfer(In in, std::int64_t first, std::int64_t count, Out out, const std::int64_t* guard = nullptr) {
@@ -133,7 +133,7 @@ class DeviceExecution : public Chain {
     });
   }
 
-  /// The largest work-group for the tiles of a difference. CUDA's launch bounds guarantee the kernel's wish.
+  /// The largest work-group for the difference kernel. On CUDA and HIP, launch bounds guarantee this size.
   template <class Launches, class In, class Out, class Op>
   std::uint32_t tile_group_limit() const {
     return Launches::template Kernel<In, Out, Op>::max_group_size;
@@ -141,7 +141,7 @@ class DeviceExecution : public Chain {
 
  private:
   friend Derived;
-  DeviceExecution(Queue queue, Events after) : Chain(std::move(queue), std::move(after)) {}
+  DeviceExecution(Queue queue, Events after) : StepChain(std::move(queue), std::move(after)) {}
 };
 
 }  // namespace ogive::generic::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// The generic algorithms on the host: link ogive::ogive. Iterators and functors are used on the calling
-// thread alone, and a call returns when it is done.
+// The generic algorithms on the host: link ogive::ogive. Calls block, and use the caller's iterators and
+// functors only on the calling thread.
 
 #include <cstdint>
 
@@ -13,9 +13,9 @@ struct Host {};
 inline constexpr Host host{};
 
 template <>
-class detail::Execution<Host> : public Chain {
+class detail::Execution<Host> : public StepChain {
  public:
-  Execution(Host /*queue*/, const Events& after) : Chain(cpu_queue(), {}) {
+  Execution(Host /*queue*/, const Events& after) : StepChain(cpu_queue(), {}) {
     for (const Event& event : after) event.wait();
   }
 
@@ -23,12 +23,12 @@ class detail::Execution<Host> : public Chain {
   void transfer(In in, std::int64_t first, std::int64_t count, Out out,
                 const std::int64_t* /*guard*/ = nullptr) {
     for (std::int64_t i = 0; i < count; ++i)
-      out[i] = static_cast<T>(in[first + i]);  // an error has been thrown by now
+      out[i] = static_cast<T>(in[first + i]);  // no guard is needed: bad edges have already thrown
   }
 
   template <class T, class In, class Out, class Op>
   void difference(In in, Out out, std::int64_t size, Op op, bool left, bool /*in_place*/) {
-    gpu::Room<T> before;
+    gpu::Uninitialised<T> before;
     before.set(in[0]);
     if (left) out[0] = before.value;
     for (std::int64_t i = 1; i < size; ++i) {

@@ -6,7 +6,7 @@
 
 namespace ogive {
 
-/// a - b on the host and on any device. Signed integers wrap.
+/// The default functor of the adjacent differences: a - b, on the host or any device. Signed integers wrap.
 struct Minus {
   template <class T>
   OGIVE_PORTABLE auto operator()(const T& a, const T& b) const {
@@ -19,7 +19,7 @@ struct Minus {
   }
 };
 
-/// Its name in hipCUB, and in CUB before 3.0.
+/// The name of this functor in hipCUB, and in CUB before 3.0.
 using Difference = Minus;
 
 }  // namespace ogive

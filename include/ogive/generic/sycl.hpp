@@ -14,7 +14,7 @@
 
 namespace ogive::generic {
 
-/// A position in a buffer. Those of oneapi::dpl::begin and end work too.
+/// A position in a sycl::buffer. The algorithms also accept the iterators of oneapi::dpl::begin and end.
 template <class Buffer>
 class BufferIterator {
  public:
@@ -60,7 +60,7 @@ struct BufferElements {
   decltype(auto) operator[](std::int64_t i) const { return accessor[first + i]; }
 };
 
-/// An iterator as a kernel can use it.
+/// Turns a buffer iterator into an accessor that a kernel can index. Other iterators pass through.
 template <class Iterator, class Mode>
 auto bind(sycl::handler& handler, const Iterator& iterator, Mode mode) {
   if constexpr (requires { iterator.get_buffer(); }) {
@@ -120,7 +120,7 @@ class Execution<sycl::queue> : public DeviceExecution<Execution<sycl::queue>> {
 }  // namespace detail
 }  // namespace ogive::generic
 
-/// A kernel may be copied to the device whenever the user's iterators and functor may.
+/// Each kernel is device-copyable if the user's iterators and functor are.
 template <class T, class In, class Out, class Op, int Width>
 struct sycl::is_device_copyable<ogive::gpu::AdjacentDifference<T, In, Out, Op, Width>>
     : std::conjunction<sycl::is_device_copyable<In>, sycl::is_device_copyable<Out>,

@@ -1,6 +1,6 @@
 #pragma once
 
-// The work-group interface and kernel launch for CUDA and HIP.
+// The Group interface of work_group.hpp, and the kernel launch, for CUDA and HIP.
 
 #include <cstddef>
 #include <cstdint>
@@ -25,9 +25,9 @@ struct CudaGroup {
   static OGIVE_DEVICE std::uint32_t add_shared(std::uint32_t* to, std::uint32_t n) {
     return atomicAdd(to, n);
   }
-  static OGIVE_DEVICE std::uint32_t claim_shared(std::uint32_t* at, std::uint32_t empty,
+  static OGIVE_DEVICE std::uint32_t claim_shared(std::uint32_t* at, std::uint32_t expected,
                                                  std::uint32_t value) {
-    return atomicCAS(at, empty, value);
+    return atomicCAS(at, expected, value);
   }
   static OGIVE_DEVICE void add_global(std::uint64_t* to, std::uint64_t n) {
     atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(n));
@@ -68,13 +68,13 @@ __global__ void __launch_bounds__(Kernel::max_group_size, groups_per_unit<Kernel
   kernel(CudaGroup{});
 }
 
-/// `shared_limit` is the device's shared memory for one group, which a grid that wants over 48 KiB must give.
+/// `shared_limit` is the device's maximum shared memory per block, required if the grid uses over 48 KiB.
 template <class Kernel>
 OGIVE_RT(Error_t)
 launch(OGIVE_RT(Stream_t) stream, Grid grid, Kernel kernel, std::uint32_t shared_limit = 0) {
   const auto* entry = reinterpret_cast<const void*>(&run_kernel<Kernel>);
   if (grid.shared_bytes > 48 * 1024) {
-    // Always the limit itself, so that host threads which launch with different sizes do not race.
+    // Always set the maximum, so that host threads launching with different sizes do not race.
     const auto error = OGIVE_RT(FuncSetAttribute)(entry, OGIVE_RT(FuncAttributeMaxDynamicSharedMemorySize),
                                                   static_cast<int>(shared_limit));
     if (error != OGIVE_RT(Success)) return error;

@@ -1,10 +1,12 @@
 #pragma once
 
-// Adjacent difference over iterators, in one pass. A group takes a tile; each item loads its runs of Width
-// elements and gets the neighbour of each from the next item, or for single elements from the cache. In
-// place, a barrier parts a tile's loads from its stores, and the neighbours across the seams between tiles
-// come from a copy that SaveSeams made first. The functor is called once for each pair. Limited by the
-// bandwidth of memory.
+// The adjacent-difference kernel, over any iterators, in one pass. Limited by memory bandwidth.
+//
+// Each work-group takes a tile of the input, and each work-item loads vectors of Width elements. A vector's
+// neighbouring element comes through shared memory; with Width 1 it is read again, from the cache. The
+// functor is called once for each pair. In place, no element may be overwritten before it is read: a barrier
+// separates a tile's loads from its stores, and SaveSeams first copies the element needed at each seam (the
+// boundary between two tiles).
 
 #include <cstdint>
 #include <type_traits>
@@ -13,15 +15,15 @@
 
 namespace ogive::gpu {
 
-/// Room for a T that need not have a default constructor.
+/// Storage for a T, which need not have a default constructor.
 template <class T>
-union Room {
-  OGIVE_PORTABLE Room() {}  // NOLINT(modernize-use-equals-default): the default would be deleted
+union Uninitialised {
+  OGIVE_PORTABLE Uninitialised() {}  // NOLINT(modernize-use-equals-default): the default would be deleted
   OGIVE_PORTABLE void set(const T& from) { __builtin_memcpy(static_cast<void*>(&value), &from, sizeof(T)); }
   T value;
 };
 
-/// What becomes of the element that has no neighbour: itself, unless the functor has a `keep` for it.
+/// The result for the element that has no neighbour: `op.keep(x)` if the functor has that, or else x.
 template <class Op, class T>
 OGIVE_PORTABLE auto keep(Op& op, const T& x, int /*preferred*/) -> decltype(op.keep(x)) {
   return op.keep(x);
@@ -31,11 +33,11 @@ OGIVE_PORTABLE T keep(Op& /*op*/, const T& x, long /*otherwise*/) {
   return x;
 }
 
-/// How `size` elements are cut into tiles. The elements that do not fill a run are a last tile of their own.
+/// The division of `size` elements into tiles. The tail, too short to fill a vector, is one more tile.
 struct Tiling {
   std::int64_t size;
-  std::int64_t body;
-  std::int64_t tile;
+  std::int64_t body;  ///< elements before the tail
+  std::int64_t tile;  ///< elements in a full tile
 
   OGIVE_PORTABLE std::int64_t body_tiles() const { return detail::ceil_div(body, tile); }
   OGIVE_PORTABLE std::int64_t tiles() const { return body_tiles() + (body < size ? 1 : 0); }
@@ -51,7 +53,7 @@ struct SaveSeams {
   In in;
   Tiling tiling;
   bool left;
-  Room<T>* saved;
+  Uninitialised<T>* saved;
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
@@ -62,17 +64,17 @@ struct SaveSeams {
   }
 };
 
-/// Runs that an item loads before it uses the first, to cover the latency of memory.
+/// How many vectors a work-item loads before it uses the first, to hide memory latency.
 template <class T, int Width>
-inline constexpr int difference_depth = sizeof(T) * Width > 16  ? 1
-                                        : sizeof(T) * Width > 8 ? 2
-                                                                : 4;
+inline constexpr int loads_in_flight = sizeof(T) * Width > 16  ? 1
+                                       : sizeof(T) * Width > 8 ? 2
+                                                               : 4;
 
 /// With Width above 1, In and Out are pointers to T, aligned to 16 bytes.
 template <class T, class In, class Out, class Op, int Width>
 struct AdjacentDifference {
   static constexpr std::uint32_t max_group_size = 256;
-  static constexpr int depth = difference_depth<T, Width>;
+  static constexpr int depth = loads_in_flight<T, Width>;
 
   In in;
   Out out;
@@ -80,7 +82,7 @@ struct AdjacentDifference {
   Tiling tiling;
   std::int64_t body_tiles;
   bool left;
-  const Room<T>* saved;  ///< null unless in place
+  const Uninitialised<T>* saved;  ///< null unless in place
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
@@ -92,23 +94,23 @@ struct AdjacentDifference {
     }
   }
 
-  using Run = std::conditional_t<Width == 1, T, Pack<std::uint32_t, 4>>;
+  using Vector = std::conditional_t<Width == 1, T, Pack<std::uint32_t, 4>>;
 
   template <class Group>
   OGIVE_DEVICE void do_tile(const Group& group, std::int64_t index) {
     const std::int64_t start = index * tiling.tile;
     const auto length = static_cast<int>(detail::lesser(tiling.tile, tiling.body - start));
-    Room<Run> runs[depth];
-    Room<T> neighbours[depth];
+    Uninitialised<Vector> vectors[depth];
+    Uninitialised<T> neighbours[depth];
     bool paired[depth];
     OGIVE_UNROLL
     for (int k = 0; k < depth; ++k) {
       const auto at = static_cast<int>(k * group.size() + group.item()) * Width;
       if (at >= length) continue;
       if constexpr (Width == 1) {
-        runs[k].set(in[start + at]);
+        vectors[k].set(in[start + at]);
       } else {
-        runs[k].value = *reinterpret_cast<const Run*>(in + start + at);
+        vectors[k].value = *reinterpret_cast<const Vector*>(in + start + at);
       }
       const int beside = left ? at - 1 : at + Width;
       paired[k] = start + beside >= 0 && start + beside < tiling.size;
@@ -121,29 +123,29 @@ struct AdjacentDifference {
       }
     }
     if constexpr (Width > 1) {
-      pass_ends(group, length, runs, neighbours);
+      pass_ends(group, length, vectors, neighbours);
     } else if (saved != nullptr) {
       group.barrier();
     }
     OGIVE_UNROLL
     for (int k = 0; k < depth; ++k) {
       const auto at = static_cast<int>(k * group.size() + group.item()) * Width;
-      if (at < length) write(start + at, runs[k].value, neighbours[k].value, paired[k]);
+      if (at < length) write(start + at, vectors[k].value, neighbours[k].value, paired[k]);
     }
   }
 
-  /// Gives each run the end of the one beside it, through shared memory.
+  /// Passes the end element of each vector to the neighbouring vector, through shared memory.
   template <class Group>
-  OGIVE_DEVICE void pass_ends(const Group& group, int length, const Room<Run> (&runs)[depth],
-                              Room<T> (&neighbours)[depth]) const {
+  OGIVE_DEVICE void pass_ends(const Group& group, int length, const Uninitialised<Vector> (&vectors)[depth],
+                              Uninitialised<T> (&neighbours)[depth]) const {
     T* ends = shared_array<T>(group);
-    if (body_tiles > group.count()) group.barrier();  // the last tile's may still be in use
+    if (body_tiles > group.count()) group.barrier();  // the previous tile may still be reading `ends`
     OGIVE_UNROLL
     for (int k = 0; k < depth; ++k) {
-      const auto run = static_cast<int>(k * group.size() + group.item());
-      if (run * Width >= length) continue;
-      const Pack<T, Width> x = unpack<T>(runs[k].value);
-      ends[run] = left ? x.values[Width - 1] : x.values[0];
+      const auto vector = static_cast<int>(k * group.size() + group.item());
+      if (vector * Width >= length) continue;
+      const Pack<T, Width> x = unpack<T>(vectors[k].value);
+      ends[vector] = left ? x.values[Width - 1] : x.values[0];
     }
     group.barrier();
     OGIVE_UNROLL
@@ -153,9 +155,9 @@ struct AdjacentDifference {
     }
   }
 
-  OGIVE_DEVICE void write(std::int64_t at, const Run& run, const T& neighbour, bool paired) {
+  OGIVE_DEVICE void write(std::int64_t at, const Vector& vector, const T& neighbour, bool paired) {
     if constexpr (Width > 1) {
-      const Pack<T, Width> x = unpack<T>(run);
+      const Pack<T, Width> x = unpack<T>(vector);
       Pack<T, Width> result = x;
       if (left) {
         put(result.values[0], x.values[0], neighbour, paired);
@@ -166,9 +168,9 @@ struct AdjacentDifference {
         for (int i = 0; i + 1 < Width; ++i) result.values[i] = op(x.values[i], x.values[i + 1]);
         put(result.values[Width - 1], x.values[Width - 1], neighbour, paired);
       }
-      *reinterpret_cast<Run*>(out + at) = repack(result);
+      *reinterpret_cast<Vector*>(out + at) = repack(result);
     } else {
-      put(out[at], run, neighbour, paired);
+      put(out[at], vector, neighbour, paired);
     }
   }
 
@@ -195,8 +197,7 @@ struct AdjacentDifference {
   }
 };
 
-/// The launches of one adjacent difference: SaveSeams if it is in place and has seams, then
-/// AdjacentDifference.
+/// Launches one adjacent difference: SaveSeams if it is in place and has seams, then AdjacentDifference.
 template <class T, int Width>
 class DifferenceLaunches {
  public:
@@ -205,18 +206,17 @@ class DifferenceLaunches {
         left_(left),
         group_size_(group_size) {}
 
-  /// The kernel that takes the tiles.
   template <class In, class Out, class Op>
   using Kernel = AdjacentDifference<T, In, Out, Op, Width>;
 
-  /// The room for seams that a difference in place needs, which is never zero.
+  /// The scratch that an in-place difference needs for its seams. Never zero.
   std::size_t seam_bytes() const { return (tiling_.seams() + 1) * sizeof(T); }
 
-  /// `saved` is that room, or null for a copy. Calls `launch(grid, make)`, where `make(in, out)` gives the
-  /// kernel, since SYCL has iterators for a buffer only inside a launch.
+  /// `saved` is that scratch, or null if not in place. Calls `launch(grid, make)`, where `make(in, out)`
+  /// builds the kernel: in SYCL, a buffer's accessors exist only inside a launch.
   template <class Op, class Launch>
   void run(Op op, void* saved, Launch launch) const {
-    auto* seams = static_cast<Room<T>*>(saved);
+    auto* seams = static_cast<Uninitialised<T>*>(saved);
     if (saved != nullptr && tiling_.seams() > 0) {
       launch(grid_for(tiling_.seams(), group_size_, group_size_),
              [&](auto in, auto /*out*/) { return SaveSeams<T, decltype(in)>{in, tiling_, left_, seams}; });
@@ -230,27 +230,27 @@ class DifferenceLaunches {
   }
 
  private:
-  static constexpr int depth = difference_depth<T, Width>;
+  static constexpr int depth = loads_in_flight<T, Width>;
 
   Tiling tiling_;
   bool left_;
   std::uint32_t group_size_;
 };
 
-/// The widest Width for these iterators, if their addresses allow it.
+/// The Width to use for these iterator types when both addresses are aligned to 16 bytes.
 template <class T, class In, class Out>
-inline constexpr int wide_run =
+inline constexpr int vector_width =
     std::is_arithmetic_v<T> && sizeof(T) <= 8 && std::is_pointer_v<In> && std::is_same_v<Out, T*>
         ? 16 / sizeof(T)
         : 1;
 
-/// Calls `visit` with the DifferenceLaunches that suit two iterators.
+/// Calls `visit` with the DifferenceLaunches of the largest Width that `in` and `out` allow.
 template <class T, class In, class Out, class Visit>
 void with_launches(const In& in, const Out& out, std::int64_t size, bool left, std::uint32_t group_size,
                    Visit visit) {
-  if constexpr (wide_run<T, In, Out> > 1) {
+  if constexpr (vector_width<T, In, Out> > 1) {
     if ((reinterpret_cast<std::uintptr_t>(in) | reinterpret_cast<std::uintptr_t>(out)) % 16 == 0) {
-      return visit(DifferenceLaunches<T, wide_run<T, In, Out>>(size, left, group_size));
+      return visit(DifferenceLaunches<T, vector_width<T, In, Out>>(size, left, group_size));
     }
   }
   visit(DifferenceLaunches<T, 1>(size, left, group_size));

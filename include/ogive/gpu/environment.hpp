@@ -1,8 +1,7 @@
 #pragma once
 
-// The "environment" that CUB 3.4's algorithms take last: an object that may name a stream, a memory resource
-// or both. Reading one in general takes the headers of CCCL 3.4. With older ones, and with HIP, an
-// environment is just a stream.
+// Reads the "environment" that CUB 3.4's algorithms take as their last argument: an object that may hold a
+// stream, a memory resource or both. With CCCL before 3.4, and with HIP, it can only be a stream.
 
 #include <cstddef>
 #include <type_traits>
@@ -24,7 +23,7 @@ namespace ogive::gpu {
 /// Calls `use(storage)` with `bytes` of device memory for work on `stream`, and returns the first error.
 template <class Use>
 OGIVE_RT(Error_t)
-with_runtime_storage(OGIVE_RT(Stream_t) stream, std::size_t bytes, Use use) {
+with_runtime_temp_storage(OGIVE_RT(Stream_t) stream, std::size_t bytes, Use use) {
   void* storage = nullptr;
   auto error = OGIVE_RT(MallocAsync)(&storage, bytes, stream);
   const bool has_pools = error != OGIVE_RT(ErrorNotSupported);
@@ -50,9 +49,9 @@ cudaStream_t stream_of(Env& env) {
   }
 }
 
-/// As with_runtime_storage, but from the environment's memory resource if it has one.
+/// As with_runtime_temp_storage, but from the environment's memory resource if it has one.
 template <class Env, class Use>
-cudaError_t with_storage(Env& env, cudaStream_t stream, std::size_t bytes, Use use) {
+cudaError_t with_temp_storage(Env& env, cudaStream_t stream, std::size_t bytes, Use use) {
   if constexpr (std::is_invocable_v<decltype(::cuda::mr::get_memory_resource), Env&>) {
     auto resource = ::cuda::mr::get_memory_resource(env);
     try {
@@ -64,13 +63,13 @@ cudaError_t with_storage(Env& env, cudaStream_t stream, std::size_t bytes, Use u
       return cudaErrorMemoryAllocation;
     }
   } else {
-    return with_runtime_storage(stream, bytes, use);
+    return with_runtime_temp_storage(stream, bytes, use);
   }
 }
 
 #else
 
-/// An environment of any other kind does not compile, so that its stream is never ignored.
+/// Any other kind of environment fails to compile, so that its stream is never silently ignored.
 template <class Env>
 OGIVE_RT(Stream_t)
 stream_of(Env& env) {
@@ -83,8 +82,8 @@ stream_of(Env& env) {
 
 template <class Env, class Use>
 OGIVE_RT(Error_t)
-with_storage(Env& /*env*/, OGIVE_RT(Stream_t) stream, std::size_t bytes, Use use) {
-  return with_runtime_storage(stream, bytes, use);
+with_temp_storage(Env& /*env*/, OGIVE_RT(Stream_t) stream, std::size_t bytes, Use use) {
+  return with_runtime_temp_storage(stream, bytes, use);
 }
 
 #endif

@@ -1,6 +1,7 @@
 #pragma once
 
-// The one place where CUDA and HIP differ. OGIVE_RT(Malloc) is cudaMalloc or hipMalloc.
+// Macros that let one source compile as CUDA or HIP: OGIVE_RT(Malloc) is cudaMalloc or
+// hipMalloc.
 
 #if defined(__HIPCC__) || defined(__HIP_PLATFORM_AMD__)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The work-group interface and kernel launch for SYCL 2020.
+// The Group interface of work_group.hpp, and the kernel launch, for SYCL 2020.
 
 #include <sycl/sycl.hpp>
 
@@ -28,12 +28,12 @@ class SyclGroup {
 
   static std::uint32_t add_shared(std::uint32_t* to, std::uint32_t n) { return SharedWord(*to).fetch_add(n); }
 
-  static std::uint32_t claim_shared(std::uint32_t* at, std::uint32_t empty, std::uint32_t value) {
-    SharedWord(*at).compare_exchange_strong(empty, value);
-    return empty;
+  static std::uint32_t claim_shared(std::uint32_t* at, std::uint32_t expected, std::uint32_t value) {
+    SharedWord(*at).compare_exchange_strong(expected, value);
+    return expected;
   }
 
-  /// On 32-bit halves with a carry, so that it needs no 64-bit atomics.
+  /// Adds to the two 32-bit halves with a carry, since not every device has 64-bit atomics.
   static void add_global(std::uint64_t* to, std::uint64_t n) {
     auto* halves = reinterpret_cast<std::uint32_t*>(to);
     const auto low = static_cast<std::uint32_t>(n);
@@ -78,7 +78,7 @@ class SyclGroup {
   std::byte* shared_;
 };
 
-/// A kernel as SYCL runs it. This type is also the name by which the runtime knows the kernel.
+/// Adapts a kernel to SYCL's calling convention. This type is also the kernel's name in the SYCL runtime.
 template <class Kernel>
 struct SyclKernel {
   Kernel kernel;
@@ -89,8 +89,8 @@ struct SyclKernel {
   }
 };
 
-/// The largest work-group, as a power of two, with which the queue's device can run this kernel. It depends
-/// on the registers that the compiled kernel uses, so the first call for each device compiles it.
+/// The largest power-of-two work-group with which the queue's device can run this kernel. That depends on the
+/// kernel's register use, so the first call for each device compiles the kernel.
 template <class Kernel>
 std::uint32_t group_limit(const sycl::queue& queue) {
   static std::mutex mutex;

@@ -6,7 +6,7 @@
 
 namespace ogive::gpu {
 
-/// Stands in for an iterator over one value.
+/// Acts as an iterator that has the same value at every index.
 template <class T>
 struct Constant {
   T value;
@@ -14,7 +14,7 @@ struct Constant {
   OGIVE_PORTABLE T operator[](std::int64_t /*index*/) const { return value; }
 };
 
-/// out[i] = in[first + i], as a T. With `guard`, nothing is written if that is negative.
+/// A converting copy: out[i] = T(in[first + i]). Writes nothing if `guard` points to a negative value.
 template <class T, class In, class Out>
 struct Transfer {
   static constexpr std::uint32_t max_group_size = 256;

@@ -1,22 +1,23 @@
 #pragma once
 
-// The interface that every GPU kernel is written against, once, for CUDA, HIP and SYCL.
+// The interface that lets each GPU kernel be written once for CUDA, HIP and SYCL. A work-group is CUDA's
+// thread block, a work-item is its thread, and a compute unit is its multiprocessor.
 //
 // A kernel is a trivially copyable struct with
 //   static constexpr std::uint32_t max_group_size;
-//   static constexpr int groups_per_unit;  (optional: how many its registers should leave room for)
+//   static constexpr int groups_per_unit;  (optional: work-groups per compute unit, for launch bounds)
 //   template <class Group> OGIVE_DEVICE void operator()(const Group& group) const;
 // and a Group (cuda_group.hpp, sycl_group.hpp) offers
-//   item(), size()            this work-item's number, and how many its group has: a power of two
-//   index(), count()          this group's number, and how many there are
-//   barrier()                 waits for the group, and orders its shared and global memory
-//   shared()                   the group's shared memory, aligned to 16 bytes
-//   add_shared(p, n)           atomic on 32 bits; returns the old value
-//   claim_shared(p, empty, v)  atomic: stores v if *p is `empty`; returns the old value
-//   add_global(p, n)          adds to a 64-bit total, which is right once the kernel has ended
-//   raise(p, bits)            atomic "or" on 32 bits of global memory
-//   fma, exp, log, sqrt, floor  on float and double; erfc on double; fast_exp2 on float, to a few ulp
-// There is no sub-group in it, so no kernel can depend on the width of one.
+//   item(), size()               this work-item's index, and the work-group's size (a power of two)
+//   index(), count()             this work-group's index, and the number of work-groups
+//   barrier()                    synchronises the work-group, and orders its shared and global memory
+//   shared()                     the work-group's shared memory, aligned to 16 bytes
+//   add_shared(p, n)             32-bit atomic add; returns the old value
+//   cas_shared(p, expected, v)   32-bit atomic compare-and-swap; returns the old value
+//   add_global(p, n)             adds to a 64-bit total, which may be read only after the kernel has finished
+//   or_global(p, bits)           32-bit atomic "or" in global memory
+//   fma, exp, log, sqrt, floor   on float and double; erfc on double; fast_exp2 on float, to a few ulp
+// The interface has no warp (sub-group) operations, so no kernel depends on the warp size.
 
 #include <cstddef>
 #include <cstdint>
@@ -31,16 +32,16 @@ struct Grid {
   std::uint32_t shared_bytes = 0;
 };
 
-/// So many groups that any GPU is full, and so few that a work-item's global number fits an int.
+/// The most work-groups in a grid: enough to fill any GPU, yet a work-item's global index fits an int.
 inline constexpr std::int64_t max_groups = std::int64_t{1} << 20;
 
-/// A grid with about one group for each `per_group` items, for a kernel that loops over the rest.
+/// A grid for a grid-stride loop over `items` indices, with one work-group for each `per_group` of them.
 inline Grid grid_for(std::int64_t items, std::int64_t per_group, std::uint32_t group_size) {
   const std::int64_t groups = detail::clamp<std::int64_t>(detail::ceil_div(items, per_group), 1, max_groups);
   return {static_cast<std::uint32_t>(groups), group_size};
 }
 
-/// Values that one instruction loads or stores, 16 bytes at a time.
+/// N values, aligned so that they are loaded and stored with vector instructions of up to 16 bytes.
 template <class T, int N>
 struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
   T values[N];
@@ -51,7 +52,7 @@ OGIVE_DEVICE Pack<T, N> pack_at(const T* aligned) {
   return *reinterpret_cast<const Pack<T, N>*>(aligned);
 }
 
-/// The values in 16 aligned bytes, loaded as words: compilers would load narrow types one by one.
+/// Splits four 32-bit words into values. Loading words stops compilers from loading narrow types one by one.
 template <class T>
 OGIVE_DEVICE Pack<T, 16 / sizeof(T)> unpack(const Pack<std::uint32_t, 4>& words) {
   Pack<T, 16 / sizeof(T)> pack;
@@ -85,7 +86,7 @@ OGIVE_DEVICE T* shared_array(const Group& group, std::uint32_t byte_offset = 0) 
   return reinterpret_cast<T*>(group.shared() + byte_offset);
 }
 
-/// Calls `visit(i)` for each i in [0, count), spread over the whole grid.
+/// A grid-stride loop: calls `visit(i)` once for each i in [0, count), over the whole grid.
 template <class Group, class Visit>
 OGIVE_DEVICE void for_each_index(const Group& group, std::int64_t count, Visit visit) {
   const std::int64_t stride = std::int64_t{group.count()} * group.size();
@@ -93,20 +94,20 @@ OGIVE_DEVICE void for_each_index(const Group& group, std::int64_t count, Visit v
     visit(i);
 }
 
-/// Merges the values of the items whose numbers are equal modulo `lanes`, in a fixed order, and gives each
-/// of them the result. Uses one T of shared memory for each item, from the start of it.
+/// A tree reduction across the work-group, in a fixed order. Work-items whose indices are equal modulo
+/// `columns` (a power of two) share a result. Overwrites the first group.size() Ts of shared memory.
 template <class Group, class T, class Merge>
-OGIVE_DEVICE T reduce(const Group& group, T value, Merge merge, std::uint32_t lanes = 1) {
+OGIVE_DEVICE T reduce(const Group& group, T value, Merge merge, std::uint32_t columns = 1) {
   T* values = shared_array<T>(group);
   const std::uint32_t item = group.item();
   group.barrier();
   values[item] = value;
   group.barrier();
-  for (std::uint32_t half = group.size() / 2; half >= lanes; half /= 2) {
+  for (std::uint32_t half = group.size() / 2; half >= columns; half /= 2) {
     if (item < half) values[item] = merge(values[item], values[item + half]);
     group.barrier();
   }
-  return values[item & (lanes - 1)];
+  return values[item & (columns - 1)];
 }
 
 struct Plus {

@@ -1,6 +1,6 @@
-// Pair p is elements p and p + 1, and its result belongs to the second (left) or the first (right). Dense
-// copies go straight through the SIMD kernel. Everything else passes through blocks in the L1 cache, with the
-// ends of each thread's piece saved before any is overwritten.
+// Adjacent difference on the CPU. Pair p is elements p and p + 1; its result goes to p + 1 (Side::left) or p
+// (Side::right). Contiguous arrays go straight to the SIMD kernel, unless the call is in place. Otherwise
+// data passes through blocks in the L1 cache, and the ends of each thread's range are saved before any write.
 
 #include <array>
 #include <cstring>
@@ -16,7 +16,7 @@ namespace {
 using detail::Elements;
 
 constexpr std::int64_t block_bytes = 4096;
-/// An output of this size would not stay in the last cache of a Zen 3, so it goes past the caches.
+/// An output this large would not stay in a Zen 3's L3 cache, so it is written with non-temporal stores.
 constexpr std::int64_t streamed_bytes = std::int64_t{32} << 20U;
 
 class Differences {

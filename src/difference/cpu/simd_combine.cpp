@@ -1,17 +1,16 @@
-// Combines two arrays element by element. Limited by memory. The loop is compiled for each of Highway's
-// targets and vectorised there by the compiler, so that every operation and type has the one definition in
-// Combine that the GPU kernels use too.
+// Combines two arrays element by element. Limited by memory bandwidth. The loop is plain C++ that the
+// compiler vectorises for each Highway target, so the CPU and the GPUs share the functors in combine.hpp.
 
 #include <array>
 
+#include "difference/combine.hpp"
 #include "difference/cpu/simd_combine.hpp"
-#include "difference/dispatch.hpp"
 #include "runtime/cpu/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "difference/cpu/simd_combine.cpp"
 #include <hwy/foreach_target.h>
-// foreach_target.h comes first.
+// foreach_target.h must be included before these.
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
@@ -19,7 +18,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Results are streamed out in runs so short that reading and writing overlap. Measured on Zen 3.
+/// Bytes computed between non-temporal stores: few enough that reads and writes overlap. Tuned on Zen 3.
 constexpr std::size_t run_bytes = 512;
 constexpr std::size_t prefetch_bytes = 2048;
 

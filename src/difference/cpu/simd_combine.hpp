@@ -10,7 +10,7 @@ namespace ogive::cpu {
 /// out[i] = op(a[i], b[i]) on elements of `dtype`. `out` overlaps neither input.
 void simd_combine(DType dtype, BinaryOp op, const void* a, const void* b, void* out, std::size_t count);
 
-/// The same for an output that the cache cannot hold: it is written without being read first.
+/// The same with non-temporal stores, for an output too large for the cache.
 void simd_combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, void* out,
                             std::size_t count);
 

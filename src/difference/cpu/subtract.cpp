@@ -1,6 +1,6 @@
-// Subtracts arrays of any layout with the SIMD kernel. Long contiguous runs go straight through it. Short
-// ones are first packed into blocks in the L1 cache, by moves of a fixed size, as are strided elements.
-// Limited by memory, or for runs of a few bytes by the packing.
+// Subtracts arrays of any layout on the CPU. A run is the elements along an array's innermost dimension. Long
+// contiguous runs go straight to the SIMD kernel; short or strided ones are first packed into blocks in the
+// L1 cache. Limited by memory bandwidth, or by the packing if runs are only a few bytes long.
 
 #include <algorithm>
 #include <array>
@@ -16,10 +16,10 @@ namespace {
 using detail::Elements;
 
 constexpr std::int64_t block_bytes = 4096;
-/// From this length on, a call of the kernel for each run costs less than packing it.
+/// From this length on, calling the kernel for each run costs less than packing the runs.
 constexpr std::int64_t long_run_bytes = 512;
 
-/// Copies rows of `bytes`, which is below 2 * Size, as two moves of Size that overlap.
+/// Copies rows of `bytes` < 2 * Size, each as two overlapping fixed-size copies that the compiler inlines.
 template <std::int64_t Size = long_run_bytes / 2>
 void copy_rows(std::byte* to, std::int64_t to_pitch, const std::byte* from, std::int64_t from_pitch,
                std::int64_t rows, std::int64_t bytes) {
@@ -34,19 +34,18 @@ void copy_rows(std::byte* to, std::int64_t to_pitch, const std::byte* from, std:
   }
 }
 
-/// One of the three arrays.
+/// An input or the output of the subtraction.
 class Operand {
  public:
   explicit Operand(const ArrayView& array)
       : elements_(detail::in_order(array)),
         plain_(elements_.strides[0] == elements_.width && elements_.aligned && !elements_.swapped) {}
 
-  /// The elements along its innermost dimension.
   std::int64_t run() const { return elements_.extents[0]; }
-  /// Whether each run is a plain array.
+  /// Whether each run is contiguous, aligned and in native byte order.
   bool plain() const { return plain_; }
 
-  /// The address of these elements if they are a plain array, or else null.
+  /// The address of these elements if they lie within one such run, or else null.
   std::byte* in_place(std::int64_t first, std::int64_t count) const {
     return plain_ && first % run() + count <= run() ? elements_.at(first) : nullptr;
   }
@@ -62,8 +61,8 @@ class Operand {
   }
 
  private:
-  /// A row is a plain run, or else one element. Does nothing, and says so, unless these are whole short rows
-  /// in native byte order.
+  /// Copies rows to or from `block`. A row is a run if plain(), or else one element. Returns false, having
+  /// copied nothing, unless the range is whole short rows in native byte order.
   bool move_rows(std::int64_t first, std::int64_t count, std::byte* block, bool to_block) const {
     const std::int64_t length = plain_ ? run() : 1;
     const std::int64_t bytes = length * elements_.width;
@@ -97,7 +96,7 @@ void subtract(const detail::SubtractJob& job, const Resources& resources) {
   const Operand earlier(job.earlier);
   const Operand out(job.out);
   const std::int64_t width = size_of(job.out.dtype());
-  // The shape is the same, so the shortest run divides the others.
+  // The arrays have one shape, so the shortest run's length divides the others'.
   const std::int64_t run = std::min({later.run(), earlier.run(), out.run()});
   const bool long_runs = run * width >= long_run_bytes;
   const bool direct = long_runs && later.plain() && earlier.plain() && out.plain();

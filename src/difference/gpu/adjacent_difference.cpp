@@ -1,4 +1,4 @@
-#include "difference/dispatch.hpp"
+#include "difference/combine.hpp"
 #include "difference/gpu/operations.hpp"
 #include "ogive/gpu/difference.hpp"
 
@@ -9,7 +9,7 @@ bool takes_wide_loads(const Operand& operand) {
   return operand.direct() && reinterpret_cast<std::uintptr_t>(operand.elements.data) % 16 == 0;
 }
 
-/// Runs on plain arrays that are aligned to 16 bytes.
+/// Launches the kernel on contiguous device arrays that are aligned to 16 bytes.
 void run(Submission& submission, const detail::DifferenceJob& job, const void* x, void* out,
          std::int64_t size) {
   detail::with_combine(job.x.dtype(), job.op, [&]<class T>(T, auto op) {
@@ -34,7 +34,7 @@ void adjacent_difference(Submission& submission, const detail::DifferenceJob& jo
   if (takes_wide_loads(x) && takes_wide_loads(out))
     return run(submission, job, x.elements.data, out.elements.data, size);
 
-  // Blocks share their end elements, and go in the order in which none is overwritten before it is read.
+  // Go through staging blocks that overlap by one element, in an order that reads each before writing it.
   const int width = x.elements.width;
   const std::int64_t pairs = submission.block_elements(2 * width) - 1;
   const std::int64_t blocks = std::max<std::int64_t>(1, detail::ceil_div(size - 1, pairs));
@@ -46,7 +46,7 @@ void adjacent_difference(Submission& submission, const detail::DifferenceJob& jo
     const std::int64_t count = std::min(pairs + 1, size - first);
     submission.read(x, first, count, block);
     run(submission, job, block, results, count);
-    // The element that a block keeps goes back unchanged, and the next block gives it its result.
+    // A block's unpaired end element is written unchanged; the next block overwrites it with its result.
     submission.write(results, out, first, count);
   }
 }

@@ -7,7 +7,7 @@
 namespace ogive::gpu {
 namespace {
 
-/// Whether the kernel can use the array where it lies.
+/// Whether the array can be described as Rows, so that the kernel can use it in place.
 bool is_rows(const Operand& operand) {
   const detail::Elements& elements = operand.elements;
   return !operand.on_host && elements.aligned && !elements.swapped &&

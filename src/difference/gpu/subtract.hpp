@@ -1,9 +1,9 @@
 #pragma once
 
-// out = op(later, earlier) on arrays that are rows with gaps between them, each at its own alignment. An item
-// makes the 16 aligned bytes of `out` that one store takes, from whichever rows of the inputs those need, so
-// that short rows are written as fast as long ones. No item touches a byte outside the rows. Limited by the
-// bandwidth of memory: the second read of an element comes from the cache.
+// The kernel for out = op(later, earlier), on pitched arrays: rows with gaps between them, at any alignment.
+// Each work-item computes one aligned 16-byte store of `out`, reading whichever input rows it needs, so short
+// rows are written as fast as long ones. No byte outside the rows is touched. Limited by memory bandwidth:
+// the second read of each element hits the cache.
 
 #include <cstdint>
 
@@ -11,7 +11,7 @@
 
 namespace ogive::gpu {
 
-/// Runs of `length` consecutive elements, which start `pitch` elements apart.
+/// A pitched array: rows of `length` consecutive elements, which start `pitch` elements apart.
 template <class T>
 struct Rows {
   T* data;
@@ -19,7 +19,7 @@ struct Rows {
   std::int64_t pitch;
 };
 
-/// Reads the elements of Rows in order, from number `index` on.
+/// Reads the elements of Rows in order, starting at `index`.
 template <class T>
 class RowReader {
  public:
@@ -40,7 +40,7 @@ class RowReader {
     return value;
   }
 
-  /// The next `width` elements, after which the reader is spent.
+  /// The next `width` elements. The reader must not be used afterwards.
   OGIVE_DEVICE Pack<T, width> last_pack() {
     const T* from = rows_.data + offset_;
     const std::int64_t beyond = rows_.length - column_ - width;
@@ -57,7 +57,7 @@ class RowReader {
   }
 
  private:
-  /// 16 bytes out of the five aligned words round them: narrow loads would be limited by the L1 cache.
+  /// Extracts 16 unaligned bytes from the five aligned words around them. Narrow loads would be L1-bound.
   OGIVE_DEVICE static Pack<std::uint32_t, 4> shifted_words(const T* from) {
     const auto skew = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(from) % 4);
     const auto* words =
@@ -85,7 +85,7 @@ struct Subtract {
   Rows<T> earlier;
   Rows<T> out;
   Op op;
-  std::int64_t row_packs;  ///< the most packs that a row of `out` can touch
+  std::int64_t row_packs;  ///< the most aligned 16-byte packs that one row of `out` can touch
   std::int64_t packs;
 
   template <class Group>
