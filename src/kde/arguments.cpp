@@ -16,7 +16,7 @@ namespace ogive::detail {
 namespace {
 
 constexpr std::int64_t max_dimensions = std::int64_t{1} << 20;
-constexpr std::int64_t central_rows = 63;
+constexpr std::int64_t central_rows = 63;  ///< odd, so that the median is a sample
 
 }  // namespace
 
@@ -61,7 +61,7 @@ std::int64_t grid_size(const Shape& shape) {
 }
 
 SampleRange finite_range(const Queue& queue, const ArrayView& samples, const Events& after) {
-  // An automatic range would refuse NaN in a histogram's words, so the cells of one find it first.
+  // sample_range would refuse NaN with a message about histograms, so count the finite values first.
   std::array<std::int64_t, 1 + flow_cells> counts{};
   const Axis finite = Axis::from_edges(std::array{-largest<double>, largest<double>});
   histogram(queue, samples, finite, counts, {.flow = true, .after = after}).wait();
@@ -70,7 +70,7 @@ SampleRange finite_range(const Queue& queue, const ArrayView& samples, const Eve
 }
 
 std::vector<double> central_point(const Workspace& workspace, const ArrayView& samples) {
-  const ArrayView some = workspace.some_rows(samples, central_rows);
+  const ArrayView some = workspace.subsample_rows(samples, central_rows);
   const Points rows = points_of(some);
   std::vector<double> centre;
   std::vector<double> column(rows.count);
@@ -95,7 +95,7 @@ RelativeWeights::RelativeWeights(const Workspace& workspace, const std::optional
   largest = std::get<double>(range.highest);
   throw_data_errors((std::get<double>(range.lowest) < 0 || std::isinf(largest) ? bad_weight : 0) |
                     (largest == 0 ? no_weight : 0));
-  // The checked copy is scaled, since the caller's weights may have changed by now.
+  // Scale the checked copy, because the caller's weights may have changed since the check.
   workspace.run(PointStage{ScaleWeights{points_of(values.view()), largest, values.data()}});
 
   std::array<double, 3> sums{};

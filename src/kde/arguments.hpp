@@ -1,6 +1,6 @@
 #pragma once
 
-// The checks and the preparation that every entry point of the KDE shares.
+// Argument checks and preparation that the KDE's entry points share.
 
 #include <optional>
 
@@ -10,33 +10,33 @@
 
 namespace ogive::detail {
 
-/// A 0-D or 1-D array as one column.
+/// The array as (n, d) points. A 0-D or 1-D array becomes one column.
 ArrayView as_points(std::string_view label, const ArrayView& array);
 
-/// Checks samples and their weights as far as needs no data, and returns the samples as (n, d).
+/// Checks the dtypes, shapes and devices of samples and weights, and returns the samples as (n, d).
 ArrayView check_samples(const Queue& queue, const ArrayView& samples,
                         const std::optional<ArrayView>& weights);
 
-/// The points of a grid of this shape. Refuses more than three axes, or more than max_grid_points.
+/// The number of points in a grid. Refuses more than three axes, or more than max_grid_points.
 OGIVE_INTERNAL_EXPORT std::int64_t grid_size(const Shape& shape);
 
-/// The least and the greatest of all the values. Refuses NaN and infinity. Blocks.
+/// The minimum and maximum of all the values. Refuses NaN and infinity. Waits for the result.
 SampleRange finite_range(const Queue& queue, const ArrayView& samples, const Events& after = {});
 
-/// For each dimension, a value that is among the bulk of the samples whatever a few of them are.
+/// A centre that outliers cannot move: the median of a small subsample, in each dimension.
 std::vector<double> central_point(const Workspace& workspace, const ArrayView& samples);
 
-/// Weights in units of the largest. Refuses bad ones.
+/// The weights divided by the largest. Refuses negative, non-finite and all-zero weights.
 struct RelativeWeights {
   RelativeWeights(const Workspace& workspace, const std::optional<ArrayView>& given, std::int64_t count);
 
   double total() const { return below_one + at_one; }
 
-  Scratch<double> values;  ///< null if there are none
+  Scratch<double> values;  ///< null if no weights were given
   double largest = 1;
-  double below_one = 0;   ///< the sum of those below 1
-  double at_one;          ///< how many are 1
-  bool any_tiny = false;  ///< whether one is so far below the largest that `values` has lost its size
+  double below_one = 0;   ///< the sum of the values below 1
+  double at_one;          ///< the number of values equal to 1
+  bool any_tiny = false;  ///< whether a positive value is below 2^-900, and so may have been clamped
 };
 
 }  // namespace ogive::detail

@@ -7,31 +7,32 @@
 
 namespace ogive::detail {
 
-/// The number high + low.
+/// A double-double number: the unevaluated sum high + low.
 struct Split {
   double high;
   double low;
 
-  /// With 26 bits in `high`, so that the product of two is exact.
+  /// value + rest, with only 26 significant bits in `high`, so that the product of two highs is exact.
   OGIVE_PORTABLE static Split halved(double value, double rest) {
     const auto high = bit_cast<double>(bit_cast<std::uint64_t>(value) & ~std::uint64_t{0} << 27U);
     return {high, (value - high) + rest};
   }
 
+  /// a + b exactly, by Knuth's TwoSum.
   OGIVE_PORTABLE static Split sum(double a, double b) {
     const double total = a + b;
     const double taken = total - a;
     return {total, (a - (total - taken)) + (b - taken)};
   }
 
-  /// This plus the product of two halved numbers.
+  /// This number plus a * b, where a and b come from `halved`.
   OGIVE_PORTABLE Split plus_product(Split a, Split b) const {
     const Split total = sum(high, a.high * b.high);
     return {total.high, low + total.low + (a.high * b.low + a.low * (b.high + b.low))};
   }
 };
 
-/// The nearest float64, and what that misses.
+/// The nearest float64 to `value`, and the rounding error.
 inline Split split(long double value) {
   const auto high = static_cast<double>(value);
   return {high, std::isfinite(high) ? static_cast<double>(value - high) : 0};

@@ -1,3 +1,7 @@
+// The KDE's entry points. An isotropic kernel with no bounds, tolerance or leave_one_out goes to the back end
+// as one job (direct/). Any other call goes to staged_kde.cpp, which whitens the points and chooses among
+// direct/, grid/ and tree/. Each method has its kernels in cpu/ and gpu/. docs/kde.md explains the methods.
+
 #include "ogive/kde.hpp"
 
 #include <algorithm>
@@ -25,17 +29,17 @@ using detail::refuse;
 
 namespace {
 
-/// How many bandwidths a grid reaches past the samples.
+/// How far covering_grid extends past the samples, in bandwidths.
 constexpr double grid_margin = 3;
 
-struct Reading {
-  DType result;  ///< the narrowest type that a KDE of this type is computed in
-  bool centre;   ///< whether even float64 would round it
+struct Precision {
+  DType result;  ///< the narrowest type in which a KDE of this input type is computed
+  bool centre;   ///< whether to subtract a centre first, because even float64 would round the input
 };
 
-const DispatchTable<Reading>& readings() {
+const DispatchTable<Precision>& precisions() {
   using enum DType;
-  static const DispatchTable<Reading> table{
+  static const DispatchTable<Precision> table{
       {{boolean, int8, int16, uint8, uint16, float16, bfloat16, float32}, {float32, false}},
       {{int32, uint32, float64}, {float64, false}},
       {{int64, uint64, time64}, {float64, true}},
@@ -72,12 +76,12 @@ void check_grid(const Shape& shape, const ArrayView& samples) {
          describe(shape), "samples are rows, so they may need transposing");
 }
 
-/// A round kernel with nothing to plan reads its points where they lie.
-std::optional<detail::KdeJob> plain_job(const ArrayView& samples, const ArrayView& queries,
-                                        const ArrayView& density, const Bandwidth& bandwidth,
-                                        const KdeOptions& options) {
+/// The job for a call that needs no whitening or planning, if this is one. It reads the points in place.
+std::optional<detail::KdeJob> unstaged_job(const ArrayView& samples, const ArrayView& queries,
+                                           const ArrayView& density, const Bandwidth& bandwidth,
+                                           const KdeOptions& options) {
   const std::int64_t d = samples.shape()[1];
-  if (!detail::is_round(bandwidth, d) || !options.bounds.empty() || options.leave_one_out ||
+  if (!detail::is_isotropic(bandwidth, d) || !options.bounds.empty() || options.leave_one_out ||
       options.tolerance > 0)
     return std::nullopt;
   const double deviation = bandwidth.deviations(d)[0];
@@ -85,8 +89,8 @@ std::optional<detail::KdeJob> plain_job(const ArrayView& samples, const ArrayVie
   detail::KdeJob job = detail::direct_job(samples, queries, density, options.kernel, deviation * shape.width);
   job.weights = options.weights;
   job.log = options.log;
-  job.centre =
-      readings().at(samples.dtype(), "samples").centre || readings().at(queries.dtype(), "queries").centre;
+  job.centre = precisions().at(samples.dtype(), "samples").centre ||
+               precisions().at(queries.dtype(), "queries").centre;
   job.log_norm = static_cast<double>(shape.log_height - static_cast<Exact>(d) * std::log(Exact{deviation}));
   return job;
 }
@@ -94,11 +98,11 @@ std::optional<detail::KdeJob> plain_job(const ArrayView& samples, const ArrayVie
 }  // namespace
 
 std::vector<DType> kde_dtypes() {
-  return readings().supported();
+  return precisions().supported();
 }
 
 DType kde_result_dtype(DType samples, DType queries) {
-  return std::max(readings().at(samples, "samples").result, readings().at(queries, "queries").result);
+  return std::max(precisions().at(samples, "samples").result, precisions().at(queries, "queries").result);
 }
 
 Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries, const ArrayView& density,
@@ -121,9 +125,9 @@ Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries
 
   const Bandwidth bandwidth =
       options.bandwidth.rule() ? choose_bandwidth(queue, samples, options) : options.bandwidth;
-  if (const auto job = plain_job(sample_points, query_points, density, bandwidth, options))
+  if (const auto job = unstaged_job(sample_points, query_points, density, bandwidth, options))
     return detail::backend_of(queue).kde(*job, options.after);
-  detail::estimate({queue, options.after}, sample_points, query_points, density, bandwidth, options);
+  detail::staged_kde({queue, options.after}, sample_points, query_points, density, bandwidth, options);
   return detail::retire(queue, {}, {});
 }
 
@@ -173,7 +177,7 @@ Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<G
   const ArrayView points = queue.allocate(DType::float64, {size, stage.dimensions});
   stage.points = reinterpret_cast<double*>(points.data());
   workspace.run(detail::PointStage{stage});
-  detail::estimate(workspace, sample_points, points, density, bandwidth, options);
+  detail::staged_kde(workspace, sample_points, points, density, bandwidth, options);
   return detail::retire(queue, {}, {});
 }
 
@@ -190,8 +194,8 @@ std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples
     const ArrayView column =
         points.restrided({points.shape()[0]}, {points.strides()[0]}, j * points.strides()[1]);
     const auto [lowest, highest] = detail::finite_range(queue, column, options.after);
-    const Interval walls = options.bounds.empty() ? Interval{} : options.bounds[j];
-    const auto within = [&](Exact x) { return static_cast<double>(std::clamp(x, walls.low, walls.high)); };
+    const Interval bounds = options.bounds.empty() ? Interval{} : options.bounds[j];
+    const auto within = [&](Exact x) { return static_cast<double>(std::clamp(x, bounds.low, bounds.high)); };
     grid.push_back({shape[j], within(detail::exact(lowest) - grid_margin * deviations[j]),
                     within(detail::exact(highest) + grid_margin * deviations[j])});
   }

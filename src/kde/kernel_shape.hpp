@@ -9,8 +9,8 @@
 
 namespace ogive::detail {
 
-/// A kernel of unit covariance in d dimensions is exp(log_height) * f(distance / width), for the f that
-/// kernel.hpp gives. Each dimension adds to the rounding of the height, so both are kept in the wider type.
+/// The constants that normalise a kernel: with unit covariance in d dimensions it is exp(log_height) *
+/// f(distance / width). They are long doubles because the height's rounding error grows with d.
 struct KernelShape {
   KernelShape(Kernel kernel, std::int64_t dimensions) {
     constexpr Exact pi = std::numbers::pi_v<Exact>;
@@ -36,7 +36,7 @@ struct KernelShape {
     if (kernel == Kernel::tophat) return 1 / (k + 1);
     if (kernel == Kernel::epanechnikov) return 2 / ((k + 1) * (k + 3));
     if (kernel == Kernel::triangular) return 1 / ((k + 1) * (k + 2));
-    // The cosine, term by term in powers of 1 - r.
+    // Integrate the cosine's Taylor series in 1 - r, term by term.
     constexpr Exact angle = std::numbers::pi_v<Exact> / 2;
     Exact term = angle / ((k + 1) * (k + 2));
     Exact sum = 0;

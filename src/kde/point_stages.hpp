@@ -1,7 +1,7 @@
 #pragma once
 
-// The steps of a KDE that are linear in its samples or queries. Each is limited by memory, or by one
-// logarithm for each point.
+// The stages that make one pass over the samples or queries (workspace.hpp says what a stage is). Each is
+// limited by memory bandwidth, or by one logarithm for each point.
 
 #include <cfloat>
 #include <cstdint>
@@ -31,7 +31,7 @@ struct Fill {
   }
 };
 
-/// Weights over `largest`. No positive one becomes zero, and NaN becomes negative.
+/// Divides weights by `largest`. Positive weights stay positive. Negative and NaN weights become -infinity.
 struct ScaleWeights {
   Points weights;
   double largest;
@@ -41,16 +41,18 @@ struct ScaleWeights {
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
     const auto weight = weights.read<double>(i, 0);
-    // Not -1 for a bad one: Intel's OpenCL CPU compiler turns a choice between 0 and -1 into 0 or 1.
+    // Not -1 for a bad weight: Intel's OpenCL CPU compiler turns a choice between 0 and -1 into 0 or 1.
     const double positive = greater(weight / largest, largest == 1 ? weight : DBL_MIN);
     scaled[i] = weight > 0 ? positive : weight == 0 ? 0 : -infinity<double>;
   }
 };
 
+/// Computes y = M (x - centre), for a lower triangular M. With correlated axes the terms of a row cancel, so
+/// the dot products are taken in double-double arithmetic.
 struct Whitening {
   Points from;
   const Split* centre;
-  const Split* matrix;  ///< halved: the rows of the triangle one after another, or the diagonal alone
+  const Split* matrix;  ///< in `halved` form: the triangle packed row by row, or only the diagonal
   bool diagonal;
   double* to;
 
@@ -59,7 +61,7 @@ struct Whitening {
     return Split::halved(difference.high, difference.low - centre.low);
   }
 
-  /// Halved. A 64-bit integer loses its centre before it is rounded.
+  /// A centred coordinate in `halved` form. A 64-bit integer is centred before it is rounded to float64.
   OGIVE_PORTABLE Split read(std::int64_t point, std::int64_t j) const {
     if (is_float()) return centred(from.read<double>(point, j), centre[j]);
     return Split::halved(from.read<double>(point, j, centre[j].high), -centre[j].low);
@@ -85,13 +87,13 @@ struct Whitening {
   }
 };
 
-/// In the order in which they are reported.
+/// What is wrong with a point: outside the bounds, not finite after whitening, or NaN. The highest wins.
 enum class PointFault : std::uint8_t { none, outside, too_far, nan };
 
-/// Says what is wrong with each whitened point, and moves any that is at fault to zero.
+/// Finds each point's fault, and moves faulty points to zero so that later stages see finite coordinates.
 struct CheckPoints {
   Points from;
-  const Split* bounds;  ///< null, or the low and the high of each dimension
+  const Split* bounds;  ///< null, or the low and high bound of each dimension
   double* whitened;
   PointFault* faults;
 
@@ -113,43 +115,44 @@ struct CheckPoints {
     faults[i] = fault;
   }
 
-  /// A float32 point may lie on the float32 nearest to a bound, which is what clipping gives.
-  OGIVE_DEVICE bool beyond(std::int64_t i, std::int64_t j, Split bound, double way) const {
+  /// Whether a coordinate is past a bound. The float32 nearest to the bound, which clipping gives, is inside.
+  OGIVE_DEVICE bool beyond(std::int64_t i, std::int64_t j, Split bound, double sign) const {
     if (from.dtype == DType::float32 && from.read<float>(i, j) == static_cast<float>(bound.high))
       return false;
-    return way * (from.read<double>(i, j, bound.high) - bound.low) > 0;
+    return sign * (from.read<double>(i, j, bound.high) - bound.low) > 0;
   }
 };
 
-/// Rounds points to float32, and gives the r^2 of each from zero.
-struct NarrowPoints {
-  Cloud cloud;
+/// Rounds points to float32, and writes each point's r^2 from the origin.
+struct RoundToFloat32 {
+  WhitenedPoints from;
   float* points;
   float* squares;
 
-  OGIVE_PORTABLE std::int64_t tasks() const { return cloud.count; }
+  OGIVE_PORTABLE std::int64_t tasks() const { return from.count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
     double square = 0;
-    for (std::int64_t j = 0; j < cloud.dimensions; ++j) {
-      points[i * cloud.dimensions + j] = static_cast<float>(cloud.point(i)[j]);
-      square += cloud.point(i)[j] * cloud.point(i)[j];
+    for (std::int64_t j = 0; j < from.dimensions; ++j) {
+      points[i * from.dimensions + j] = static_cast<float>(from.point(i)[j]);
+      square += from.point(i)[j] * from.point(i)[j];
     }
-    squares[i] = static_cast<float>(square * cloud.scale * cloud.scale);
+    squares[i] = static_cast<float>(square * from.scale * from.scale);
   }
 };
 
-struct NumberPoints {
-  std::int64_t* numbers;
+struct FillIndices {
+  std::int64_t* indices;
   std::int64_t count;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    numbers[i] = i;
+    indices[i] = i;
   }
 };
 
+/// Lists the points of kde_grid's grid, in C order.
 struct GridPoints {
   static constexpr int max_dimensions = 3;
 
@@ -179,12 +182,12 @@ struct AddLogSums {
   }
 };
 
-/// Adds what the grids gave to each query whose sum so far reaches `least`, and marks the rest to be redone.
+/// Adds the grids' sum to each query whose total then reaches `least`. Marks other queries `not_taken`.
 struct TakeGridSums {
-  Cloud samples;
-  Cloud queries;
+  WhitenedPoints samples;
+  WhitenedPoints queries;
   const double* sums;
-  const double* left_over;  ///< null, or the weights of the samples that are on no grid
+  const double* left_over;  ///< as in GridSums
   bool leave_one_out;
   double least;
   double* log_sums;
@@ -205,12 +208,13 @@ struct TakeGridSums {
   }
 };
 
+/// Normalises the log sums, and writes densities or log densities.
 struct FinishDensities {
   const double* log_sums;
   const PointFault* faults;
-  Cloud samples;
+  WhitenedPoints samples;
   std::int64_t count;
-  double weight_below_one;  ///< the total of the weights that are below 1, and the number that are 1
+  double weight_below_one;  ///< this and the next are as in RelativeWeights
   double weight_at_one;
   double log_norm;
   bool leave_one_out;
@@ -221,7 +225,7 @@ struct FinishDensities {
   OGIVE_PORTABLE std::int64_t tasks() const { return count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    // The largest weight may be nearly all of the total, so it comes off its own part.
+    // The largest weight may be nearly the whole total, so subtract before adding to avoid cancellation.
     const double total = weight_below_one + (weight_at_one - (leave_one_out ? samples.weight(i) : 0));
     double value = log_norm + (log_sums[i] - Math::log(total));
     if (faults[i] != PointFault::none)
@@ -236,7 +240,7 @@ struct FinishDensities {
 };
 
 struct PointStage {
-  std::variant<Clear, Fill, ScaleWeights, Whitening, CheckPoints, NarrowPoints, NumberPoints, GridPoints,
+  std::variant<Clear, Fill, ScaleWeights, Whitening, CheckPoints, RoundToFloat32, FillIndices, GridPoints,
                AddLogSums, TakeGridSums, FinishDensities>
       step;
 };

@@ -5,12 +5,12 @@
 
 namespace ogive::detail {
 
-/// Whether a kernel is zero from r = 1 on.
+/// Whether a kernel has compact support: its profile f(r) is zero for r >= 1.
 OGIVE_PORTABLE constexpr bool is_compact(Kernel kernel) {
   return kernel != Kernel::gaussian && kernel != Kernel::exponential;
 }
 
-/// ln(e^a + e^b). Math is a Group, or cpu::Math.
+/// The log-sum-exp ln(e^a + e^b). Math is a GPU's Group, or cpu::Math.
 template <class Math>
 OGIVE_DEVICE double log_add(double a, double b) {
   const double high = greater(a, b);

@@ -1,5 +1,6 @@
-// Sums are of weight * f(r), with the largest weight and f(0) both 1, and are kept as logarithms. Each mirror
-// image of the queries adds to them, and the last stage scales them to densities.
+// The plan of a KDE that runs in stages: whiten the points, sum by grids, a tree or directly, repeat for each
+// mirror image of the queries in the bounds, and normalise. A query's sum is that of weight * f(r) over the
+// samples, where f(0) and the largest weight are both 1. Sums are stored as logarithms.
 
 #include "kde/staged_kde.hpp"
 
@@ -17,26 +18,27 @@
 namespace ogive::detail {
 namespace {
 
-/// Whitened samples within this r of the centre can be rounded to float32 for half of its error bound.
+/// Up to this r from the centre, rounding whitened samples to float32 uses half of the float32 error bound.
 constexpr double max_float32_radius = 50;
-/// Grids serve log densities down to about this share of the peak, and lower ones are summed one by one.
-constexpr double log_grid_depth = 1e-4;
-/// The images that are left out may give this share of the error that is allowed.
+/// With `log`, grids serve densities down to about this fraction of the peak. Lower ones go to the tree.
+constexpr double log_grid_floor = 1e-4;
+/// The fraction of the allowed error that skipped mirror images may use.
 constexpr double image_share = 1e-3;
-constexpr double float64_bound = 1e-12;
-/// Logarithms of a sum: one that is zero as a density, and one so high that no tiny weight changes a digit.
-constexpr double underflow = -760;
-constexpr double above_tiny_weights = -540;
+constexpr double float64_bound = 1e-12;  ///< the relative error that docs/contract.md allows
+/// Two values of a log sum: one that underflows to a density of zero, and one so high that the weights
+/// flagged by RelativeWeights::any_tiny cannot change a digit.
+constexpr double log_underflow = -760;
+constexpr double log_above_tiny = -540;
 
-class Estimate {
+class StagedKde {
  public:
-  Estimate(const Workspace& workspace, const ArrayView& samples, const Frame& frame,
-           const KdeOptions& options)
+  StagedKde(const Workspace& workspace, const ArrayView& samples, const Whitener& whitener,
+            const KdeOptions& options)
       : workspace_(workspace),
         options_(options),
         weights_(workspace, options.weights, samples.shape()[0]),
-        whitened_(frame.whiten(samples)),
-        samples_(whitened_.cloud) {
+        whitened_(whitener.whiten(samples)),
+        samples_(whitened_.view) {
     samples_.weights = weights_.values.data();
     const ArrayView faults(whitened_.faults.data(), DType::uint8, {samples_.count},
                            {.device = workspace.queue().device()});
@@ -50,55 +52,56 @@ class Estimate {
     if (options.leave_one_out && others == 0) {
       refuse("leave_one_out", "at least two samples of positive weight", "one", "pass more samples");
     }
-    // Leaving out a heavy sample magnifies an error in the rest.
+    // Leaving out a heavy sample shrinks the divisor, which magnifies any error in the sum.
     tolerance_ = options.log ? -std::expm1(-options.tolerance)
                              : options.tolerance * (options.leave_one_out ? others / weights_.total() : 1);
   }
 
-  const Whitened& whitened_samples() const { return whitened_; }
+  const WhitenedBuffer& whitened_samples() const { return whitened_; }
 
-  /// Takes the direct sums in float32, if rounding the samples keeps to its bound.
+  /// Switches the direct sums to float32, if rounding the samples stays within the error bound.
   void try_float32() {
     if (tolerance_ > 0) return;
     const Scratch<float> squares = workspace_.scratch<float>(samples_.count);
-    Scratch<float> points = narrowed(samples_, squares);
+    Scratch<float> points = to_float32(samples_, squares);
     const SampleRange range = sample_range(workspace_.queue(), squares.view()).value_or(SampleRange{});
     if (std::get<double>(range.highest) <= max_float32_radius * max_float32_radius)
-      narrow_ = std::move(points);
+      float32_samples_ = std::move(points);
   }
 
-  /// Sets the sums at `queries`, which are `points` whitened, over all their images.
-  void sum(Frame frame, const ArrayView& points, const Cloud& queries, const Scratch<double>& log_sums) {
+  /// Sets `log_sums` to the sums over all mirror images. `queries` is `points` after whitening.
+  void sum(Whitener whitener, const ArrayView& points, const WhitenedPoints& queries,
+           const Scratch<double>& log_sums) {
     const bool bounded = !options_.bounds.empty();
     const auto start = [&] {
       workspace_.run(PointStage{Fill{log_sums.data(), log_sums.size(), -infinity<double>}});
       add(queries, bounded ? tolerance_ / 2 : tolerance_, log_sums.data());
     };
     start();
-    // Only the direct sum knows the true size of a tiny weight.
-    if (tolerance_ > 0 && options_.log && weights_.any_tiny && lowest(log_sums) < above_tiny_weights) {
+    // Only the direct sum reads the original weights, in which tiny ones are not clamped.
+    if (tolerance_ > 0 && options_.log && weights_.any_tiny && lowest(log_sums) < log_above_tiny) {
       tolerance_ = 0;
       start();
     }
     if (!bounded) return;
 
-    // An image is needed while all the weight in it could matter beside the least sum that must be right.
+    // Skip a mirror image if its largest possible contribution is below the error allowed in the least sum.
     const double least = options_.log     ? lowest(log_sums)
                          : tolerance_ > 0 ? 0
-                                          : std::max(lowest(log_sums), underflow);
+                                          : std::max(lowest(log_sums), log_underflow);
     const double allowed = image_share * std::max(tolerance_, float64_bound);
-    const std::int64_t images = frame.find_images(std::log(weights_.total() / allowed) - least);
+    const std::int64_t images = whitener.find_images(std::log(weights_.total() / allowed) - least);
     for (std::int64_t image = 1; image < images; ++image)
-      add(frame.whiten(points, image).cloud, tolerance_ / 2 / static_cast<double>(images), log_sums.data());
+      add(whitener.whiten(points, image).view, tolerance_ / 2 / static_cast<double>(images), log_sums.data());
   }
 
   void finish(const Scratch<double>& log_sums, const PointFault* faults, double log_height,
               const ArrayView& density) const {
-    const ArrayView plain = workspace_.queue().allocate(density.dtype(), {density.size()});
+    const ArrayView contiguous = workspace_.queue().allocate(density.dtype(), {density.size()});
     workspace_.run(PointStage{FinishDensities{
         log_sums.data(), faults, samples_, log_sums.size(), weights_.below_one, weights_.at_one, log_height,
-        options_.leave_one_out, options_.log, density.dtype() == DType::float32, plain.data()}});
-    workspace_.queue().copy(plain, density).wait();
+        options_.leave_one_out, options_.log, density.dtype() == DType::float32, contiguous.data()}});
+    workspace_.queue().copy(contiguous, density).wait();
   }
 
  private:
@@ -106,15 +109,16 @@ class Estimate {
     return std::get<double>(sample_range(workspace_.queue(), values.view()).value_or(SampleRange{}).lowest);
   }
 
-  void add(const Cloud& queries, double tolerance, double* log_sums) const {
+  /// Adds one image's sums. With a tolerance, the tree takes the queries and samples that the grids do not.
+  void add(const WhitenedPoints& queries, double tolerance, double* log_sums) const {
     if (tolerance == 0) return add_directly(queries, log_sums);
-    // In no case is the peak below the largest weight.
-    NearbyOptions nearby{options_.kernel, tolerance, options_.log ? 0.0 : 1.0, options_.leave_one_out,
-                         nullptr};
+    // The peak is at least the largest weight, 1, so an error of `tolerance` is always allowed in a density.
+    TreeSumOptions tree{options_.kernel, tolerance, options_.log ? 0.0 : 1.0, options_.leave_one_out,
+                        nullptr};
     std::optional<GridSums> grids;
     if (options_.kernel == Kernel::gaussian && samples_.dimensions <= max_grid_dimensions)
-      grids = sum_on_grids(workspace_, samples_, queries, tolerance * (options_.log ? log_grid_depth : 0.5));
-    if (!grids) return add_nearby(workspace_, samples_, queries, nearby, log_sums);
+      grids = sum_on_grids(workspace_, samples_, queries, tolerance * (options_.log ? log_grid_floor : 0.5));
+    if (!grids) return add_nearby(workspace_, samples_, queries, tree, log_sums);
 
     const auto taken = workspace_.scratch<std::uint8_t>(queries.count);
     const auto not_taken = workspace_.scratch<std::uint8_t>(queries.count);
@@ -123,41 +127,41 @@ class Estimate {
         PointStage{TakeGridSums{samples_, queries, grids->sums.data(), grids->left_over.data(),
                                 options_.leave_one_out, least, log_sums, taken.data(), not_taken.data()}});
     if (options_.log) {
-      nearby.wanted = not_taken.data();
-      add_nearby(workspace_, samples_, queries, nearby, log_sums);
+      tree.wanted = not_taken.data();
+      add_nearby(workspace_, samples_, queries, tree, log_sums);
     }
-    Cloud left_over = samples_;
+    WhitenedPoints left_over = samples_;
     left_over.weights = grids->left_over.data();
-    nearby.tolerance /= 3;
-    nearby.wanted = taken.data();
-    if (left_over.weights != nullptr) add_nearby(workspace_, left_over, queries, nearby, log_sums);
+    tree.tolerance /= 3;
+    tree.wanted = taken.data();
+    if (left_over.weights != nullptr) add_nearby(workspace_, left_over, queries, tree, log_sums);
   }
 
-  Scratch<float> narrowed(const Cloud& cloud, const Scratch<float>& squares) const {
-    Scratch<float> points = workspace_.scratch<float>(cloud.count * cloud.dimensions);
-    workspace_.run(PointStage{NarrowPoints{cloud, points.data(), squares.data()}});
+  Scratch<float> to_float32(const WhitenedPoints& from, const Scratch<float>& squares) const {
+    Scratch<float> points = workspace_.scratch<float>(from.count * from.dimensions);
+    workspace_.run(PointStage{RoundToFloat32{from, points.data(), squares.data()}});
     return points;
   }
 
-  void add_directly(const Cloud& queries, double* log_sums) const {
+  void add_directly(const WhitenedPoints& queries, double* log_sums) const {
     const Queue& queue = workspace_.queue();
-    const bool narrow = narrow_.data() != nullptr;
-    const Scratch<float> narrow_queries =
-        narrow ? narrowed(queries, workspace_.scratch<float>(queries.count)) : Scratch<float>();
-    const auto view = [&](const Cloud& cloud, const Scratch<float>& rounded) {
-      return narrow ? ArrayView(rounded.data(), {cloud.count, cloud.dimensions}, queue.device())
-                    : view_of(workspace_, cloud);
+    const bool float32 = float32_samples_.data() != nullptr;
+    const Scratch<float> float32_queries =
+        float32 ? to_float32(queries, workspace_.scratch<float>(queries.count)) : Scratch<float>();
+    const auto view = [&](const WhitenedPoints& from, const Scratch<float>& rounded) {
+      return float32 ? ArrayView(rounded.data(), {from.count, from.dimensions}, queue.device())
+                     : view_of(workspace_, from);
     };
-    const ArrayView added = queue.allocate(narrow ? DType::float32 : DType::float64, {queries.count});
-    KdeJob job = direct_job(view(samples_, narrow_), view(queries, narrow_queries), added, options_.kernel,
-                            1.0L / samples_.scale);
+    const ArrayView added = queue.allocate(float32 ? DType::float32 : DType::float64, {queries.count});
+    KdeJob job = direct_job(view(samples_, float32_samples_), view(queries, float32_queries), added,
+                            options_.kernel, 1.0L / samples_.scale);
     job.weights = options_.weights;
     job.weight_unit = weights_.largest;
-    Scratch<std::int64_t> numbers;
+    Scratch<std::int64_t> indices;
     if (options_.leave_one_out) {
-      numbers = workspace_.scratch<std::int64_t>(queries.count);
-      workspace_.run(PointStage{NumberPoints{numbers.data(), queries.count}});
-      job.excluded = numbers.data();
+      indices = workspace_.scratch<std::int64_t>(queries.count);
+      workspace_.run(PointStage{FillIndices{indices.data(), queries.count}});
+      job.excluded = indices.data();
     }
     backend_of(queue).kde(job, {}).wait();
     workspace_.run(PointStage{AddLogSums{points_of(added), log_sums}});
@@ -166,9 +170,9 @@ class Estimate {
   const Workspace& workspace_;
   const KdeOptions& options_;
   RelativeWeights weights_;
-  Whitened whitened_;
-  Cloud samples_;
-  Scratch<float> narrow_;
+  WhitenedBuffer whitened_;
+  WhitenedPoints samples_;
+  Scratch<float> float32_samples_;
   double tolerance_;
 };
 
@@ -179,25 +183,25 @@ bool same_view(const ArrayView& a, const ArrayView& b) {
 
 }  // namespace
 
-void estimate(const Workspace& workspace, const ArrayView& samples, const ArrayView& queries,
-              const ArrayView& density, const Bandwidth& bandwidth, const KdeOptions& options) {
+void staged_kde(const Workspace& workspace, const ArrayView& samples, const ArrayView& queries,
+                const ArrayView& density, const Bandwidth& bandwidth, const KdeOptions& options) {
   const auto wide_integers = [](DType dtype) { return size_of(dtype) == 8 && dtype != DType::float64; };
-  const bool narrow = density.dtype() == DType::float32;
-  const Frame frame(
-      workspace, samples, bandwidth, options,
-      (narrow && options.tolerance == 0) || wide_integers(samples.dtype()) || wide_integers(queries.dtype()));
+  const bool float32 = density.dtype() == DType::float32;
+  const Whitener whitener(workspace, samples, bandwidth, options,
+                          (float32 && options.tolerance == 0) || wide_integers(samples.dtype()) ||
+                              wide_integers(queries.dtype()));
   const bool at_samples = same_view(samples, queries);
-  const ArrayView near_samples = workspace.on_device(samples);
-  Estimate sums(workspace, near_samples, frame, options);
+  const ArrayView device_samples = workspace.on_device(samples);
+  StagedKde sums(workspace, device_samples, whitener, options);
   if (density.size() == 0) return;
-  // A compact kernel is steep at its rim, where it would magnify that rounding.
-  if (narrow && !is_compact(options.kernel)) sums.try_float32();
+  // A compact kernel is steep at the edge of its support, which would magnify float32 rounding.
+  if (float32 && !is_compact(options.kernel)) sums.try_float32();
 
-  const ArrayView near_queries = at_samples ? near_samples : workspace.on_device(queries);
-  const Whitened first = at_samples ? sums.whitened_samples() : frame.whiten(near_queries);
+  const ArrayView device_queries = at_samples ? device_samples : workspace.on_device(queries);
+  const WhitenedBuffer first = at_samples ? sums.whitened_samples() : whitener.whiten(device_queries);
   const Scratch<double> log_sums = workspace.scratch<double>(density.size());
-  sums.sum(frame, near_queries, first.cloud, log_sums);
-  sums.finish(log_sums, first.faults.data(), frame.log_height(), density);
+  sums.sum(whitener, device_queries, first.view, log_sums);
+  sums.finish(log_sums, first.faults.data(), whitener.log_height(), density);
 }
 
 }  // namespace ogive::detail

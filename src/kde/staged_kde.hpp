@@ -5,8 +5,8 @@
 
 namespace ogive::detail {
 
-/// Any KDE, by whitening its points into scratch. The arguments have been checked, and points are (n, d).
-void estimate(const Workspace& workspace, const ArrayView& samples, const ArrayView& queries,
-              const ArrayView& density, const Bandwidth& bandwidth, const KdeOptions& options);
+/// Computes a KDE with any options, on a whitened copy of the points. The arguments are already checked.
+void staged_kde(const Workspace& workspace, const ArrayView& samples, const ArrayView& queries,
+                const ArrayView& density, const Bandwidth& bandwidth, const KdeOptions& options);
 
 }  // namespace ogive::detail

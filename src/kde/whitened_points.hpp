@@ -6,9 +6,9 @@
 
 namespace ogive::detail {
 
-/// Whitened points on a device, in C order. The r of kernel.hpp is `scale` times the distance between two.
-/// Coordinates are finite, but may be of any size and far from zero, so subtract before scaling.
-struct Cloud {
+/// A view of whitened float64 points on a device, in C order. The r of ogive/kernel.hpp is `scale` times
+/// their distance. Coordinates are finite, but may be huge and far from zero, so subtract before scaling.
+struct WhitenedPoints {
   const double* points;
   std::int64_t count;
   std::int64_t dimensions;
@@ -18,7 +18,7 @@ struct Cloud {
   OGIVE_PORTABLE const double* point(std::int64_t i) const { return points + i * dimensions; }
   OGIVE_PORTABLE double weight(std::int64_t i) const { return weights != nullptr ? weights[i] : 1; }
 
-  /// r^2 from point i to another.
+  /// The r^2 between point i and `other`.
   OGIVE_PORTABLE double square(std::int64_t i, const double* other) const {
     double sum = 0;
     for (std::int64_t j = 0; j < dimensions; ++j) sum += (point(i)[j] - other[j]) * (point(i)[j] - other[j]);

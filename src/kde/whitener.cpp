@@ -10,23 +10,23 @@
 namespace ogive::detail {
 namespace {
 
-/// An image whose terms are this far below the nearest one's, as a logarithm, changes no digit of the bound.
+/// An image whose terms are below exp(-this) times the nearest image's is far within the error bound.
 constexpr Exact negligible = 34;
 
-/// The r at which f has fallen to exp(-depth).
-Exact reach_of(Kernel kernel, Exact depth) {
-  return is_compact(kernel) ? 1 : kernel == Kernel::gaussian ? std::sqrt(2 * depth) : depth;
+/// The r at which f has fallen to exp(-log_drop).
+Exact reach_of(Kernel kernel, Exact log_drop) {
+  return is_compact(kernel) ? 1 : kernel == Kernel::gaussian ? std::sqrt(2 * log_drop) : log_drop;
 }
 
 }  // namespace
 
-bool is_round(const Bandwidth& bandwidth, std::int64_t d) {
+bool is_isotropic(const Bandwidth& bandwidth, std::int64_t d) {
   const std::vector<double> deviations = bandwidth.deviations(d);
   return bandwidth.diagonal() && std::ranges::count(deviations, deviations[0]) == d;
 }
 
-Frame::Frame(const Workspace& workspace, const ArrayView& samples, const Bandwidth& bandwidth,
-             const KdeOptions& options, bool needs_centre)
+Whitener::Whitener(const Workspace& workspace, const ArrayView& samples, const Bandwidth& bandwidth,
+                   const KdeOptions& options, bool needs_centre)
     : workspace_(workspace), options_(options), d_(samples.shape()[1]), diagonal_(bandwidth.diagonal()) {
   const KernelShape shape(options.kernel, d_);
   const std::vector<double> deviations = bandwidth.deviations(d_);
@@ -35,16 +35,17 @@ Frame::Frame(const Workspace& workspace, const ArrayView& samples, const Bandwid
   for (std::int64_t j = 0; j < d_; ++j) log_volume += std::log(Exact{factor[diagonal_ ? j : j * d_ + j]});
   log_height_ = static_cast<double>(shape.log_height - log_volume);
 
-  // A round kernel scales by a power of two and needs no centre, so that no coordinate is rounded.
-  const bool round = is_round(bandwidth, d_);
-  if (round) {
+  // For an isotropic kernel the matrix is a power of two and scale_ holds the remaining factor, so that
+  // whitening without a centre rounds no coordinate.
+  const bool isotropic = is_isotropic(bandwidth, d_);
+  if (isotropic) {
     const Exact per_unit = 1 / (deviations[0] * shape.width);
     matrix_.assign(d_, std::ldexp(Exact{1}, std::clamp(std::ilogb(per_unit), -1000, 1000)));
     scale_ = static_cast<double>(per_unit / matrix_[0]);
   } else {
     invert(bandwidth, shape.width);
   }
-  const bool centred = needs_centre || !round || !options.bounds.empty();
+  const bool centred = needs_centre || !isotropic || !options.bounds.empty();
   for (const double centre : centred ? central_point(workspace, samples) : std::vector<double>(d_))
     mirrors_.push_back({{1, centre}});
   for (const double deviation : deviations) radii_.push_back(deviation * shape.width);
@@ -54,7 +55,7 @@ Frame::Frame(const Workspace& workspace, const ArrayView& samples, const Bandwid
   if (!limits.empty()) bounds_ = workspace.upload(limits);
 }
 
-void Frame::invert(const Bandwidth& bandwidth, Exact width) {
+void Whitener::invert(const Bandwidth& bandwidth, Exact width) {
   if (diagonal_) {
     for (const double deviation : bandwidth.deviations(d_)) matrix_.push_back(1 / (deviation * width));
     return;
@@ -69,7 +70,7 @@ void Frame::invert(const Bandwidth& bandwidth, Exact width) {
   }
 }
 
-Exact Frame::width_in_r(std::size_t j) const {
+Exact Whitener::width_in_r(std::size_t j) const {
   const Exact length = options_.bounds[j].high - options_.bounds[j].low;
   if (!std::isfinite(length)) return 0;
   if (diagonal_) return length / radii_[j];
@@ -79,7 +80,7 @@ Exact Frame::width_in_r(std::size_t j) const {
   return length * std::sqrt(square);
 }
 
-std::int64_t Frame::find_images(Exact depth) {
+std::int64_t Whitener::find_images(Exact log_drop) {
   const bool gaussian = options_.kernel == Kernel::gaussian;
   Exact diameter = 0;
   for (std::size_t j = 0; j < options_.bounds.size(); ++j) diameter += width_in_r(j);
@@ -89,23 +90,23 @@ std::int64_t Frame::find_images(Exact depth) {
     const Exact centre = mirrors[0].origin;
     const auto [low, high] = options_.bounds[j];
     const Exact length = high - low;
-    // A query that is far off along an open axis needs no more images than one across the closed ones.
+    // An unbounded axis adds distance to every image of a query, so only the bounded axes set the reach.
     const Exact across = gaussian && diagonal_ ? width_in_r(j) : diameter;
     const Exact reach =
-        reach_of(options_.kernel, std::min(depth, (gaussian ? across * across / 2 : across) + negligible));
-    // Between two walls there is an image in every cell of that length; those in cell t are t - 1 cells away.
-    const Exact cells = std::isfinite(length) ? 1 + std::floor(reach * radii_[j] / length) : 1;
-    const int walls = (std::isfinite(low) ? 1 : 0) + (std::isfinite(high) ? 1 : 0);
-    if ((1 + walls * cells) * static_cast<Exact>(images) > max_images) {
+        reach_of(options_.kernel, std::min(log_drop, (gaussian ? across * across / 2 : across) + negligible));
+    // Reflections tile the axis with copies of [low, high]. Copy t on each side is t - 1 lengths away.
+    const Exact copies = std::isfinite(length) ? 1 + std::floor(reach * radii_[j] / length) : 1;
+    const int sides = (std::isfinite(low) ? 1 : 0) + (std::isfinite(high) ? 1 : 0);
+    if ((1 + sides * copies) * static_cast<Exact>(images) > max_images) {
       refuse("bounds", {"limits that need at most ", max_images, " mirror images"}, "more",
              "bound fewer axes, or use a narrower bandwidth");
     }
-    for (int t = 1; t <= cells; ++t) {
-      for (const auto& [wall, way] : {std::pair{low, -1}, {high, 1}}) {
-        if (!std::isfinite(wall)) continue;
-        const Exact shift = t == 1 ? 0 : way * (t - t % 2) * length;
+    for (int t = 1; t <= copies; ++t) {
+      for (const auto& [limit, sign] : {std::pair{low, -1}, {high, 1}}) {
+        if (!std::isfinite(limit)) continue;
+        const Exact shift = t == 1 ? 0 : sign * (t - t % 2) * length;
         mirrors.push_back(t % 2 == 0 ? Mirror{1, centre - shift}
-                                     : Mirror{-1, wall + (wall - centre + shift)});
+                                     : Mirror{-1, limit + (limit - centre + shift)});
       }
     }
     images *= std::ssize(mirrors);
@@ -113,7 +114,7 @@ std::int64_t Frame::find_images(Exact depth) {
   return images;
 }
 
-Whitened Frame::whiten(const ArrayView& points, std::int64_t image) const {
+WhitenedBuffer Whitener::whiten(const ArrayView& points, std::int64_t image) const {
   std::vector<Split> origins;
   std::vector<Exact> signs;
   for (const std::vector<Mirror>& mirrors : mirrors_) {
@@ -131,8 +132,9 @@ Whitened Frame::whiten(const ArrayView& points, std::int64_t image) const {
   }
 
   const Points from = points_of(points);
-  Whitened result{workspace_.scratch<double>(points.size()), workspace_.scratch<PointFault>(from.count), {}};
-  result.cloud = {result.points.data(), from.count, d_, scale_};
+  WhitenedBuffer result{
+      workspace_.scratch<double>(points.size()), workspace_.scratch<PointFault>(from.count), {}};
+  result.view = {result.points.data(), from.count, d_, scale_};
   workspace_.run(PointStage{Whitening{from, workspace_.upload(origins).data(),
                                       workspace_.upload(entries).data(), diagonal_, result.points.data()}});
   workspace_.run(PointStage{CheckPoints{from, bounds_.data(), result.points.data(), result.faults.data()}});

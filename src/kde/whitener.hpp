@@ -1,6 +1,7 @@
 #pragma once
 
-// From the samples' units to those in which the kernel is round, and to the mirror images of a query.
+// Whitening: the linear map from the samples' units to coordinates in which the kernel is isotropic. The same
+// map reflects queries in the bounds, which gives their mirror images.
 
 #include <vector>
 
@@ -11,51 +12,52 @@
 
 namespace ogive::detail {
 
-/// Whether the kernel is as wide in every direction, in the samples' own units.
-bool is_round(const Bandwidth& bandwidth, std::int64_t d);
+/// Whether the kernel is isotropic in the samples' own units.
+bool is_isotropic(const Bandwidth& bandwidth, std::int64_t d);
 
-/// Points in a frame, and what is wrong with each.
-struct Whitened {
+/// The memory of whitened points, with a fault code for each.
+struct WhitenedBuffer {
   Scratch<double> points;
   Scratch<PointFault> faults;
-  Cloud cloud;
+  WhitenedPoints view;
 };
 
-class Frame {
+class Whitener {
  public:
   static constexpr std::int64_t max_images = 10000;
 
-  Frame(const Workspace& workspace, const ArrayView& samples, const Bandwidth& bandwidth,
-        const KdeOptions& options, bool needs_centre);
+  Whitener(const Workspace& workspace, const ArrayView& samples, const Bandwidth& bandwidth,
+           const KdeOptions& options, bool needs_centre);
 
-  /// ln of the kernel's height, in the samples' units.
+  /// The logarithm of the kernel's peak density, in the samples' units.
   double log_height() const { return log_height_; }
-  /// Finds every image in which f can be above exp(-depth), and returns their number. Image 0 is the point
-  /// itself, which needs no finding. Refuses more than max_images.
-  std::int64_t find_images(Exact depth);
+  /// Lists the mirror images in which f can exceed exp(-log_drop), and returns their number. Image 0, the
+  /// point itself, is available without this call. Refuses more than max_images.
+  std::int64_t find_images(Exact log_drop);
 
-  Whitened whiten(const ArrayView& points, std::int64_t image = 0) const;
+  WhitenedBuffer whiten(const ArrayView& points, std::int64_t image = 0) const;
 
  private:
-  /// The image of x, less the centre, is sign * (x - origin).
+  /// One image along one axis: the image of x, minus the centre, is sign * (x - origin).
   struct Mirror {
     Exact sign;
     Exact origin;
   };
 
+  /// Sets matrix_ to the inverse of the bandwidth's Cholesky factor, divided by `width`.
   void invert(const Bandwidth& bandwidth, Exact width);
-  /// The r from one limit of axis j to the other, or 0 if either is missing.
+  /// The r from one bound of axis j to the other, or 0 if either is infinite.
   Exact width_in_r(std::size_t j) const;
 
   const Workspace& workspace_;
   const KdeOptions& options_;
   std::int64_t d_;
   bool diagonal_;
-  std::vector<Exact> matrix_;  ///< as in Whitening
+  std::vector<Exact> matrix_;  ///< laid out as Whitening::matrix
   double scale_ = 1;
   double log_height_;
-  std::vector<std::vector<Mirror>> mirrors_;  ///< for each axis
-  std::vector<Exact> radii_;                  ///< how far r = 1 reaches along each axis
+  std::vector<std::vector<Mirror>> mirrors_;  ///< the images along each axis
+  std::vector<Exact> radii_;                  ///< the extent of r = 1 along each axis, in the samples' units
   Scratch<Split> bounds_;
 };
 

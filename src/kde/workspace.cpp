@@ -26,10 +26,10 @@ ArrayView Workspace::on_device(const ArrayView& array) const {
   return copy;
 }
 
-ArrayView Workspace::some_rows(const ArrayView& array, std::int64_t most) const {
+ArrayView Workspace::subsample_rows(const ArrayView& array, std::int64_t most) const {
   Shape shape = array.shape();
   Shape strides = array.strides();
-  // An odd step does not fall in with rows that take turns in twos or fours.
+  // An odd step avoids aliasing with data that is interleaved with a period of 2, 4, 8...
   const std::int64_t step = ceil_div(shape[0], most) | 1;
   shape[0] = ceil_div(shape[0], step);
   strides[0] *= step;
@@ -38,8 +38,8 @@ ArrayView Workspace::some_rows(const ArrayView& array, std::int64_t most) const 
   return rows;
 }
 
-void Workspace::move(const void* from, Device from_device, void* to, Device to_device,
-                     std::size_t bytes) const {
+void Workspace::transfer(const void* from, Device from_device, void* to, Device to_device,
+                         std::size_t bytes) const {
   const Shape shape{static_cast<std::int64_t>(bytes)};
   queue_
       .copy(ArrayView(static_cast<const std::uint8_t*>(from), shape, from_device),

@@ -1,11 +1,11 @@
 #pragma once
 
-// A KDE that needs planning is a series of stages on arrays in scratch. The series is written once, here on
-// the host, for every back end. A stage is a plain struct of pointers and numbers, and most are also their
-// own kernel, with
+// Scratch memory and stages. A KDE that needs planning is a series of stages on scratch arrays, written once
+// on the host for every back end. A stage is a plain struct of pointers and numbers. Most stages also define
+// their own kernel, which a back end calls once for each task:
 //   std::int64_t tasks() const;
 //   template <class Math> void run(std::int64_t task) const;
-// where Math has a Group's static functions. Every call waits for its end, so memory can go at any time.
+// Math supplies exp, log and the like. Every Workspace call is synchronous, so scratch can be freed by scope.
 
 #include <memory>
 #include <span>
@@ -19,7 +19,7 @@
 
 namespace ogive::detail {
 
-/// An array in the memory of a queue.
+/// An uninitialised array on a queue's device. Copies share the memory.
 template <class T>
 class Scratch {
  public:
@@ -41,12 +41,12 @@ class Scratch {
 
 class OGIVE_INTERNAL_EXPORT Workspace {
  public:
-  /// Waits for the events.
+  /// Waits for the events in `after`. Refuses a device without float64.
   Workspace(Queue queue, const Events& after);
 
   const Queue& queue() const { return queue_; }
   const Tuning& tuning() const { return backend_of(queue_).tuning; }
-  /// Whether costs are those of a CPU, as they also are on a SYCL CPU device.
+  /// Whether to plan with a CPU's costs: true for the CPU back end and for a SYCL CPU device.
   bool like_cpu() const { return queue_.device() == Device{} || tuning().limits.is_cpu; }
 
   template <class T>
@@ -57,14 +57,14 @@ class OGIVE_INTERNAL_EXPORT Workspace {
   template <class T>
   Scratch<T> upload(const std::vector<T>& values) const {
     Scratch<T> copy(queue_, std::ssize(values));
-    move(values.data(), {}, copy.data(), queue_.device(), values.size() * sizeof(T));
+    transfer(values.data(), {}, copy.data(), queue_.device(), values.size() * sizeof(T));
     return copy;
   }
 
   template <class T>
   std::vector<T> download(const T* values, std::int64_t count) const {
     std::vector<T> copy(count);
-    move(values, queue_.device(), copy.data(), {}, copy.size() * sizeof(T));
+    transfer(values, queue_.device(), copy.data(), {}, copy.size() * sizeof(T));
     return copy;
   }
 
@@ -72,8 +72,8 @@ class OGIVE_INTERNAL_EXPORT Workspace {
 
   /// The array itself if it is on the queue's device, or else a copy that the view owns.
   ArrayView on_device(const ArrayView& array) const;
-  /// Up to `most` rows of an array, at even steps, in C order on the host.
-  ArrayView some_rows(const ArrayView& array, std::int64_t most) const;
+  /// Copies up to `most` evenly spaced rows of an array to the host, in C order.
+  ArrayView subsample_rows(const ArrayView& array, std::int64_t most) const;
 
   template <class Stage>
   void run(const Stage& stage) const {
@@ -82,7 +82,7 @@ class OGIVE_INTERNAL_EXPORT Workspace {
   }
 
  private:
-  void move(const void* from, Device from_device, void* to, Device to_device, std::size_t bytes) const;
+  void transfer(const void* from, Device from_device, void* to, Device to_device, std::size_t bytes) const;
 
   Queue queue_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// The KDE functions that the CPU back end calls, and helpers that run a stage on threads.
+
 #include <cmath>
 
 #include "core/backend.hpp"
@@ -14,7 +16,7 @@ void run(const detail::MomentStage& stage, const Resources& resources);
 void run(const detail::GridStage& stage, const Resources& resources);
 void run(const detail::TreeStage& stage, const Resources& resources);
 
-/// The static functions of a GPU's Group.
+/// The Math argument of a stage on the CPU. On a GPU, the Group has these functions.
 struct Math {
   static double fma(double a, double b, double c) { return a * b + c; }
   static double exp(double x) { return std::exp(x); }
@@ -24,9 +26,9 @@ struct Math {
   static double floor(double x) { return std::floor(x); }
 };
 
-/// Like for_each_piece, in steps of at most `step` items, between which the caller may interrupt.
+/// Calls `visit(begin, end, worker)` on threads for at most `step` items at a time, polling for an interrupt.
 template <class Visit>
-void for_each_step(std::int64_t count, std::int64_t step, int workers, Visit visit) {
+void for_each_polled(std::int64_t count, std::int64_t step, int workers, Visit visit) {
   for_each_piece(0, count, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
     for_each_block(begin, end, step, [&](std::int64_t first, std::int64_t length) {
       stop_if_asked();
@@ -35,17 +37,17 @@ void for_each_step(std::int64_t count, std::int64_t step, int workers, Visit vis
   });
 }
 
-/// Points that take a few milliseconds in any stage that is linear in them.
-inline constexpr std::int64_t points_per_step = 1 << 14;
+/// The points between polls for an interrupt: a few milliseconds of any stage that is linear in the points.
+inline constexpr std::int64_t points_per_poll = 1 << 14;
 
-/// `cost` is that of one task, in the units of Tuning::thread_grain.
+/// Runs a stage's own kernel on threads. `cost` is that of one task, in the units of Tuning::thread_grain.
 template <class Stage>
 void run_tasks(const Stage& stage, const Resources& resources, std::int64_t cost = 32) {
-  for_each_step(stage.tasks(), points_per_step, resources.workers_for(stage.tasks() * cost),
-                [&](std::int64_t begin, std::int64_t end, int) {
-                  const Stage own = stage;  // so that its fields stay in registers past the stores
-                  for (std::int64_t task = begin; task < end; ++task) own.template run<Math>(task);
-                });
+  for_each_polled(stage.tasks(), points_per_poll, resources.workers_for(stage.tasks() * cost),
+                  [&](std::int64_t begin, std::int64_t end, int) {
+                    const Stage own = stage;  // cannot alias the stores, so it stays in registers
+                    for (std::int64_t task = begin; task < end; ++task) own.template run<Math>(task);
+                  });
 }
 
 }  // namespace ogive::cpu

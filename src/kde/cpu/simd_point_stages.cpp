@@ -1,6 +1,6 @@
-// Whitening takes a block of points at a time, with the points across the lanes. Its loops are compiled for
-// each Highway target and vectorised by the compiler, so that the arithmetic has one definition. Limited by
-// that arithmetic: eleven operations for each element of the matrix.
+// The point stages on the CPU. Whitening takes a block of points at a time, one point to a SIMD lane. Its
+// loops are compiled for each Highway target and auto-vectorised, so it shares its arithmetic with the GPU.
+// That arithmetic limits its speed: eleven operations for each element of the matrix.
 
 #include <cstring>
 #include <vector>
@@ -44,9 +44,9 @@ HWY_INLINE void read_column(const Whitening& job, std::int64_t first, std::int64
   for (std::int64_t i = 0; i < block; ++i) put(i, i < count ? job.read(first + i, j) : Split{0, 0});
 }
 
-/// `room` holds a Column for each dimension, or one if the matrix is diagonal.
-void whiten(const Whitening& job, std::int64_t begin, std::int64_t end, double* room) {
-  auto* columns = reinterpret_cast<Column*>(room);
+/// `scratch` holds a Column for each dimension, or one Column if the matrix is diagonal.
+void whiten(const Whitening& job, std::int64_t begin, std::int64_t end, double* scratch) {
+  auto* columns = reinterpret_cast<Column*>(scratch);
   const std::int64_t d = job.from.dimensions;
   for (std::int64_t first = begin; first < end; first += block) {
     const std::int64_t count = std::min(block, end - first);
@@ -85,11 +85,11 @@ void run_step(const detail::Clear& step, const Resources& /*resources*/) {
 
 void run_step(const detail::Whitening& step, const Resources& resources) {
   const std::int64_t columns = step.diagonal ? 1 : step.from.dimensions;
-  const std::int64_t room = 2 * HWY_NAMESPACE::block * columns;
+  const std::int64_t per_worker = 2 * HWY_NAMESPACE::block * columns;
   const int workers = resources.workers_for(8 * step.tasks() * columns);
-  std::vector<double> rooms(workers * room);
+  std::vector<double> scratch(workers * per_worker);
   for_each_piece(0, step.from.count, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
-    HWY_DYNAMIC_DISPATCH(whiten)(step, begin, end, &rooms[worker * room]);
+    HWY_DYNAMIC_DISPATCH(whiten)(step, begin, end, &scratch[worker * per_worker]);
   });
 }
 

@@ -1,5 +1,4 @@
-// The KDE's kernel functions on whole vectors, for the direct sum and the tree. Compiled once for each of
-// Highway's targets.
+// SIMD forms of the profiles f(r), for the direct sum and the tree. Compiled for each Highway target.
 
 #if defined(OGIVE_CPU_SIMD_PROFILES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef OGIVE_CPU_SIMD_PROFILES_INL
@@ -18,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// 2^x for the fraction that is left once x is rounded to a whole number.
+/// 2^fraction by a polynomial, for a fraction from -0.5 to 0.5.
 template <class D, class V>
 HWY_INLINE V exp2_of_fraction(D d, V fraction) {
   using Real = hn::TFromD<D>;

@@ -7,11 +7,12 @@
 namespace ogive::detail {
 namespace {
 
-/// Past this, the rounding of a float32 squared distance could exceed the error bound.
+/// In more dimensions, the rounding of a float32 squared distance could exceed the error bound.
 constexpr std::int64_t max_float32_dimensions = 1024;
 
-/// Shrinks a width above 1, so that a squared distance overflows only where the log density does. A small one
-/// is raised no further than needed to keep squares from underflowing, since coordinates could overflow.
+/// A power of two to multiply coordinates by. It brings a large width below 1, so that a squared distance
+/// overflows only where the log density does. It raises a tiny width just enough that squares do not
+/// underflow, since more could overflow the coordinates.
 double prescale_for(long double width, bool in_float64) {
   const int exponent = std::ilogb(width);
   const int highest = in_float64 ? 1021 : 125;
@@ -36,12 +37,12 @@ KdeJob direct_job(const ArrayView& samples, const ArrayView& queries, const Arra
           .rate = static_cast<double>(std::numbers::log2e_v<long double> / (2 * scaled * scaled))};
 }
 
-ArrayView view_of(const Workspace& workspace, const Cloud& cloud) {
-  return ArrayView(cloud.points, {cloud.count, cloud.dimensions}, workspace.queue().device());
+ArrayView view_of(const Workspace& workspace, const WhitenedPoints& whitened) {
+  return ArrayView(whitened.points, {whitened.count, whitened.dimensions}, workspace.queue().device());
 }
 
-void direct_log_sums(const Workspace& workspace, const Cloud& samples, const Cloud& queries, Kernel kernel,
-                     const std::int64_t* excluded, double* log_sums) {
+void direct_log_sums(const Workspace& workspace, const WhitenedPoints& samples, const WhitenedPoints& queries,
+                     Kernel kernel, const std::int64_t* excluded, double* log_sums) {
   const Device device = workspace.queue().device();
   KdeJob job = direct_job(view_of(workspace, samples), view_of(workspace, queries),
                           ArrayView(log_sums, {queries.count}, device), kernel, 1.0L / samples.scale);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The KDE functions that a GPU back end calls, and a grid-stride loop over a stage's tasks.
+
 #include "kde/direct/job.hpp"
 #include "runtime/gpu/submission.hpp"
 

@@ -8,7 +8,7 @@ namespace ogive::detail {
 
 inline constexpr int max_grid_dimensions = 3;
 
-/// Closed, in the coordinates of a Cloud.
+/// A closed, axis-aligned box in whitened coordinates.
 struct Box {
   double low[max_grid_dimensions];
   double high[max_grid_dimensions];

@@ -1,3 +1,5 @@
+// Builds the CandidateTree of plan.hpp from a subsample of the points.
+
 #include <algorithm>
 #include <span>
 
@@ -7,58 +9,59 @@
 namespace ogive::detail {
 namespace {
 
-constexpr std::int64_t subsample_size = 4096;
+constexpr std::int64_t subsample_size = 4096;  ///< trades planning time against samples that the boxes miss
 constexpr int max_depth = 64;
-/// Samples reach beyond the box of a subsample: by this share of its side, and so many bandwidths.
+/// The samples extend past a subsample's box, so pad it by a fraction of its side plus some bandwidths.
 constexpr double margin_share = 0.2;
 constexpr double margin_bandwidths = 1.5;
 
 using Subsample = std::span<const double*>;
 
-class Divider {
+class CandidateBuilder {
  public:
-  Divider(const GridProblem& problem, double reach)
+  CandidateBuilder(const GridProblem& problem, double reach)
       : problem_(problem),
         costs_(costs_of(problem)),
         d_(problem.samples.dimensions),
         scale_(problem.samples.scale),
         reach_(reach) {}
 
-  Division divide() {
+  CandidateTree build() {
     const auto pointers = [&](const ArrayView& rows) {
       std::vector<const double*> points(rows.shape()[0]);
       for (std::int64_t i = 0; i < std::ssize(points); ++i)
         points[i] = reinterpret_cast<const double*>(rows.data()) + i * d_;
       return points;
     };
-    // Where the queries are the samples, taking the same rows of both would make lone points look crowded.
-    Cloud later = problem_.queries;
-    if (later.count > subsample_size) {
-      later.points += d_;
-      --later.count;
+    // Offset the queries by one row. If they are the samples, equal subsamples would overcount close pairs.
+    WhitenedPoints offset = problem_.queries;
+    if (offset.count > subsample_size) {
+      offset.points += d_;
+      --offset.count;
     }
     const Workspace& workspace = problem_.workspace;
-    const ArrayView sample_rows = workspace.some_rows(view_of(workspace, problem_.samples), subsample_size);
-    const ArrayView query_rows = workspace.some_rows(view_of(workspace, later), subsample_size);
+    const ArrayView sample_rows =
+        workspace.subsample_rows(view_of(workspace, problem_.samples), subsample_size);
+    const ArrayView query_rows = workspace.subsample_rows(view_of(workspace, offset), subsample_size);
     std::vector<const double*> samples = pointers(sample_rows);
     std::vector<const double*> queries = pointers(query_rows);
     samples_each_ = static_cast<double>(problem_.samples.count) / static_cast<double>(samples.size());
     queries_each_ = static_cast<double>(problem_.queries.count) / static_cast<double>(queries.size());
     std::erase_if(samples, [&](const double* point) { return !problem_.region.holds(point, d_); });
     if (samples.empty()) {
-      Division whole = Division::whole(problem_);
-      whole.parts[0].without_grid = is_forced(problem_) ? infinity<double> : 0;
+      CandidateTree whole = CandidateTree::whole(problem_);
+      whole.candidates[0].without_grid = is_forced(problem_) ? infinity<double> : 0;
       whole.samples_each = samples_each_;
       return whole;
     }
-    add_part(problem_.region, samples, queries, 0);
-    return {parts_, samples_each_};
+    add_candidate(problem_.region, samples, queries, 0);
+    return {tree_, samples_each_};
   }
 
  private:
-  using Part = Division::Part;
+  using Candidate = CandidateTree::Candidate;
 
-  void add_part(const Box& space, Subsample samples, Subsample queries, int depth) {
+  void add_candidate(const Box& space, Subsample samples, Subsample queries, int depth) {
     Box tight{};
     int axis = 0;
     const auto side = [&](int j) { return tight.high[j] - tight.low[j]; };
@@ -78,27 +81,28 @@ class Divider {
     queries = {queries.begin(), std::ranges::partition(queries, [&](const double* point) {
                                   return near.holds(point, d_);
                                 }).begin()};
-    Part part{space, intersection(filled, space), samples_each_ * static_cast<double>(samples.size()),
-              queries_each_ * static_cast<double>(queries.size()), 0};
-    const std::size_t index = parts_.size();
-    parts_.push_back(part);
+    Candidate candidate{space, intersection(filled, space),
+                        samples_each_ * static_cast<double>(samples.size()),
+                        queries_each_ * static_cast<double>(queries.size()), 0};
+    const std::size_t index = tree_.size();
+    tree_.push_back(candidate);
 
     const double middle = tight.low[axis] / 2 + tight.high[axis] / 2;
     if (side(axis) <= reach_ || middle <= tight.low[axis] || depth == max_depth) {
-      part.without_grid = part.samples * (costs_.tree_point + part.queries * costs_.pair);
-      if (is_forced(problem_)) part.without_grid *= 1e9;
+      candidate.without_grid = candidate.samples * (costs_.tree_point + candidate.queries * costs_.pair);
+      if (is_forced(problem_)) candidate.without_grid *= 1e9;
     } else {
       const auto cut =
           std::ranges::partition(samples, [&](const double* point) { return point[axis] < middle; }).begin();
       Box lower = space;
       Box upper = space;
       lower.high[axis] = upper.low[axis] = middle;
-      add_part(lower, {samples.begin(), cut}, queries, depth + 1);
-      part.second = static_cast<int>(parts_.size());
-      add_part(upper, {cut, samples.end()}, queries, depth + 1);
-      part.without_grid = parts_[index + 1].without_grid + parts_[part.second].without_grid;
+      add_candidate(lower, {samples.begin(), cut}, queries, depth + 1);
+      candidate.second = static_cast<int>(tree_.size());
+      add_candidate(upper, {cut, samples.end()}, queries, depth + 1);
+      candidate.without_grid = tree_[index + 1].without_grid + tree_[candidate.second].without_grid;
     }
-    parts_[index] = part;
+    tree_[index] = candidate;
   }
 
   const GridProblem& problem_;
@@ -106,20 +110,20 @@ class Divider {
   std::int64_t d_;
   double scale_;
   double reach_;
-  std::vector<Part> parts_;
-  double samples_each_ = 1;  ///< how many points one of a subsample stands for
+  std::vector<Candidate> tree_;
+  double samples_each_ = 1;  ///< samples for each point of the subsample
   double queries_each_ = 1;
 };
 
 }  // namespace
 
-Division Division::whole(const GridProblem& problem) {
+CandidateTree CandidateTree::whole(const GridProblem& problem) {
   return {{{problem.region, problem.region, static_cast<double>(problem.samples.count),
             static_cast<double>(problem.queries.count), infinity<double>}}};
 }
 
-Division Division::by_subsample(const GridProblem& problem, double reach) {
-  return Divider(problem, reach).divide();
+CandidateTree CandidateTree::by_subsample(const GridProblem& problem, double reach) {
+  return CandidateBuilder(problem, reach).build();
 }
 
 }  // namespace ogive::detail

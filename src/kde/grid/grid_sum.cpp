@@ -1,6 +1,6 @@
-// Along one axis, the kernel that a grid applies is the Gaussian to within some c, in the sense of
-// spline_kernel.hpp. So a sum in d dimensions is off by at most (1 + c)^d - 1 times the peak. Three smaller
-// errors have shares of their own below.
+// The grid method: spread the samples onto grids with a B-spline, convolve along each axis, and interpolate
+// at the queries. Along one axis that gives the Gaussian "within c", as spline_kernel.hpp defines it, so a
+// sum in d dimensions is off by at most (1 + c)^d - 1 times the peak.
 
 #include "kde/grid/grid_sum.hpp"
 
@@ -14,23 +14,24 @@
 namespace ogive::detail {
 namespace {
 
+/// How the allowed error is divided. The first share is the spline kernel's.
 constexpr double kernel_share = 0.75;
-constexpr double position_share = 0.15;  ///< from rounding a point's place on a grid
-constexpr double integer_share = 0.07;   ///< from rounding what a sample adds to a node
-constexpr double dropped_share = 0.01;   ///< from samples that are far from every query
+constexpr double position_share = 0.15;  ///< rounding a point's position on a grid
+constexpr double integer_share = 0.07;   ///< rounding a sample's contributions to fixed point
+constexpr double dropped_share = 0.01;   ///< dropping samples that are far from every query
 
-/// Coarser grids would save nothing.
+/// A larger error is treated as this one, since coarser grids would save no time.
 constexpr double max_error = 0.02;
-/// For each bandwidth of a grid's side: two roundings of up to half the side, for sample and for query.
+/// The position error for each bandwidth of a grid's side: sample and query each round up to half the side.
 constexpr double position_rounding = 0x1p-52;
-/// At so many bandwidths, a sample's term no longer matters to an upper bound on a peak.
-constexpr double apart = 8;
+/// Beyond this many bandwidths, highest_sum bounds a sample's term by a negligible constant.
+constexpr double far_apart = 8;
 
-Box bounding_box(const Workspace& workspace, const Cloud& cloud) {
+Box bounding_box(const Workspace& workspace, const WhitenedPoints& from) {
   Box box{};
-  for (int j = 0; j < cloud.dimensions; ++j) {
-    const ArrayView column = ArrayView(cloud.points + j, {cloud.count}, workspace.queue().device())
-                                 .restrided({cloud.count}, {cloud.dimensions * std::int64_t{sizeof(double)}});
+  for (int j = 0; j < from.dimensions; ++j) {
+    const ArrayView column = ArrayView(from.points + j, {from.count}, workspace.queue().device())
+                                 .restrided({from.count}, {from.dimensions * std::int64_t{sizeof(double)}});
     const SampleRange range = sample_range(workspace.queue(), column).value_or(SampleRange{});
     box.low[j] = std::get<double>(range.lowest);
     box.high[j] = std::get<double>(range.highest);
@@ -38,7 +39,7 @@ Box bounding_box(const Workspace& workspace, const Cloud& cloud) {
   return box;
 }
 
-/// A plan on the device, and the values at its nodes.
+/// A GridPlan copied to the device, and the values at its nodes.
 class Grids {
  public:
   Grids(const GridProblem& problem, const GridPlan& plan)
@@ -47,24 +48,24 @@ class Grids {
         plan_(plan),
         d_(static_cast<double>(problem.samples.dimensions)),
         count_(static_cast<double>(problem.samples.count)),
-        // No total exceeds 2^62, and no term the range of integer_shifter.
+        // The fixed-point unit: totals stay within 2^62, and terms within integer_shifter's range.
         unit_(std::ldexp(1.0, std::max(bit_width(problem.samples.count) - 62, -50))),
-        branches_(workspace_.upload(plan.branches)),
-        lattices_(workspace_.upload(plan.lattices)),
+        box_tree_(workspace_.upload(plan.box_tree)),
+        layouts_(workspace_.upload(plan.layouts)),
         pieces_(workspace_.upload(plan.kernel.pieces)),
         taps_(workspace_.upload(plan.kernel.taps)),
         memory_(workspace_.scratch<std::uint64_t>(2 * plan.nodes)),
-        grids_{branches_.data(),
-               lattices_.data(),
-               static_cast<std::int32_t>(branches_.size()),
-               static_cast<std::int32_t>(lattices_.size()),
+        grids_{box_tree_.data(),
+               layouts_.data(),
+               static_cast<std::int32_t>(box_tree_.size()),
+               static_cast<std::int32_t>(layouts_.size()),
                plan.nodes,
                problem.samples.scale / plan.kernel.shape.step,
                plan.kernel.shape.order,
                pieces_.data()} {}
 
-  /// With one limb if the peak turns out high enough for that, and otherwise with two. False if neither will
-  /// do.
+  /// Spreads and convolves. Totals have one 64-bit limb if the peak is high enough for its rounding error,
+  /// and otherwise two. Returns false if two are too few.
   bool fill(double error, double* left_over) {
     const double allowed = integer_share * error;
     const double cell = plan_.kernel.shape.step * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
@@ -86,15 +87,15 @@ class Grids {
 
   double error_bound() const {
     std::int32_t longest = 0;
-    for (const Lattice& lattice : plan_.lattices)
-      longest = std::max(longest, std::ranges::max(lattice.lengths));
+    for (const GridLayout& layout : plan_.layouts)
+      longest = std::max(longest, std::ranges::max(layout.lengths));
     const double side = std::min(longest * plan_.kernel.shape.step, problem_.longest);
     const double relative = std::expm1(d_ * std::log1p(plan_.kernel.error)) + d_ * side * position_rounding;
     return relative * (highest_sum() + integer_error(limbs_)) / (1 - relative) + integer_error(limbs_);
   }
 
  private:
-  /// At worst, every sample rounds the same way at each of its nodes.
+  /// The worst fixed-point error in a sum: every sample rounds the same way at each of its nodes.
   double integer_error(int limbs) const {
     const double tap =
         std::abs(std::ranges::max(plan_.kernel.taps, {}, [](double x) { return std::abs(x); }));
@@ -125,27 +126,27 @@ class Grids {
     workspace_.run(GridStage{FindPeaks{grids_, values_, on_device.data()}});
     const std::vector<double> tiles = workspace_.download(on_device.data(), on_device.size());
     peaks_.clear();
-    for (const Lattice& lattice : plan_.lattices) {
-      const auto first = tiles.begin() + lattice.first / grid_tile;
-      peaks_.push_back(*std::max_element(first, first + ceil_div<std::int64_t>(lattice.size, grid_tile)));
+    for (const GridLayout& layout : plan_.layouts) {
+      const auto first = tiles.begin() + layout.first / grid_tile;
+      peaks_.push_back(*std::max_element(first, first + ceil_div<std::int64_t>(layout.size, grid_tile)));
     }
   }
 
-  /// A bound on the sum over all grids at any point. A spline is nowhere above its highest node, and the
-  /// boxes that are near one point are near each other.
+  /// An upper bound on the sum over all grids at any point. A B-spline never exceeds its highest node, and
+  /// two boxes within `far_apart` of one point are within twice that of each other.
   double highest_sum() const {
     double highest = 0;
-    for (const Branch& branch : plan_.branches) {
-      if (branch.grid < 0) continue;
-      const Box near = widened(branch.samples, 2 * apart / problem_.samples.scale);
+    for (const BoxEntry& entry : plan_.box_tree) {
+      if (entry.grid < 0) continue;
+      const Box near = widened(entry.samples, 2 * far_apart / problem_.samples.scale);
       double sum = 0;
-      for (const Branch& other : plan_.branches) {
+      for (const BoxEntry& other : plan_.box_tree) {
         if (other.grid >= 0 && !intersection(near, other.samples).is_empty(problem_.samples.dimensions))
           sum += peaks_[other.grid];
       }
       highest = std::max(highest, sum);
     }
-    return highest + count_ * std::exp(-apart * apart / 2);
+    return highest + count_ * std::exp(-far_apart * far_apart / 2);
   }
 
   const GridProblem& problem_;
@@ -154,8 +155,8 @@ class Grids {
   double d_;
   double count_;
   double unit_;
-  Scratch<Branch> branches_;
-  Scratch<Lattice> lattices_;
+  Scratch<BoxEntry> box_tree_;
+  Scratch<GridLayout> layouts_;
   Scratch<double> pieces_;
   Scratch<double> taps_;
   Scratch<std::uint64_t> memory_;
@@ -167,8 +168,8 @@ class Grids {
 
 }  // namespace
 
-std::optional<GridSums> sum_on_grids(const Workspace& workspace, const Cloud& samples, const Cloud& queries,
-                                     double error) {
+std::optional<GridSums> sum_on_grids(const Workspace& workspace, const WhitenedPoints& samples,
+                                     const WhitenedPoints& queries, double error) {
   GridProblem problem{workspace, samples, queries};
   if (!(error > 0) || !grids_may_pay(problem)) return std::nullopt;
   error = std::min(error, max_error);
@@ -179,7 +180,7 @@ std::optional<GridSums> sum_on_grids(const Workspace& workspace, const Cloud& sa
   const Box sample_box = bounding_box(workspace, samples);
   const bool at_samples = queries.points == samples.points && queries.count == samples.count;
   problem.query_box = at_samples ? sample_box : bounding_box(workspace, queries);
-  // All the samples together give less than `dropped` at this distance, and the peak is at least 1.
+  // Beyond `far`, all the samples together add less than `dropped`. The peak is at least 1.
   const double dropped = dropped_share * error;
   const double far = std::sqrt(2 * (std::log(static_cast<double>(samples.count)) - std::log(dropped)));
   problem.region = intersection(sample_box, widened(problem.query_box, far / samples.scale));

@@ -9,18 +9,19 @@
 namespace ogive::detail {
 
 struct GridSums {
-  /// For each query, the sum of weight * exp(-r^2 / 2) over the samples that are not left over.
+  /// For each query, the sum of weight * exp(-r^2 / 2) over the samples that are not in `left_over`.
   Scratch<double> sums;
-  /// Null, or for each sample its weight if the caller must still sum it, and otherwise zero.
+  /// Null, or for each sample its weight if it is on no grid and the caller must sum it, and otherwise zero.
   Scratch<double> left_over;
   /// No sum is off by more than this.
   double error_bound;
 };
 
-/// Gaussian sums in 1 to 3 dimensions, by grids over the regions where those pay. Nothing if none does, or if
-/// none can meet `error`. Each sum is off by at most `error` times the peak, over all of space, of the exact
-/// sum of all samples, and `error_bound` is not far above that. The largest weight is 1.
-OGIVE_INTERNAL_EXPORT std::optional<GridSums> sum_on_grids(const Workspace& workspace, const Cloud& samples,
-                                                           const Cloud& queries, double error);
+/// Approximates Gaussian sums in 1 to 3 dimensions, on grids over the regions where they are fastest. Returns
+/// nothing if there is no such region, or if `error` cannot be met. Each sum is off by at most `error` times
+/// the global peak of the exact sum, and `error_bound` is not far above that. The largest weight must be 1.
+OGIVE_INTERNAL_EXPORT std::optional<GridSums> sum_on_grids(const Workspace& workspace,
+                                                           const WhitenedPoints& samples,
+                                                           const WhitenedPoints& queries, double error);
 
 }  // namespace ogive::detail

@@ -1,5 +1,5 @@
-// From the leaves of a Division up, each part takes the cheapest of: a grid on all its space, a grid on the
-// space that the subsample fills, its halves' choices, or none.
+// Chooses grids by dynamic programming over a CandidateTree, from the leaves up. Each candidate takes the
+// cheapest of: a grid on its `space`, a grid on its `filled` box, its children's choices, or no grid.
 
 #include "kde/grid/plan.hpp"
 
@@ -9,9 +9,10 @@
 namespace ogive::detail {
 namespace {
 
-constexpr std::int64_t max_grids = 256;
-/// So that the number of a total fits 32 bits.
+constexpr std::int64_t max_grids = 256;  ///< bounds the search for a point's grids
+/// Keeps the index of a total within 32 bits.
 constexpr std::int64_t max_nodes = std::int64_t{1} << 29;
+
 class Planner {
  public:
   explicit Planner(const GridProblem& problem)
@@ -29,10 +30,12 @@ class Planner {
     if (shapes_.empty()) return std::nullopt;
     const auto samples = static_cast<double>(problem_.samples.count);
     const auto queries = static_cast<double>(problem_.queries.count);
-    set_parts(Division::whole(problem_));
+    set_candidates(CandidateTree::whole(problem_));
     auto [shape, cost] = cheapest_shape();
+    // Skip the subsample if it could save little: one grid is within 25% of the cost of spreading and
+    // interpolating the points, which any plan with grids pays.
     if (!(cost < costs_.subsample + 1.25 * (samples + queries) * point_cost(shape))) {
-      set_parts(Division::by_subsample(problem_, shapes_[0].reach / scale_));
+      set_candidates(CandidateTree::by_subsample(problem_, shapes_[0].reach / scale_));
       std::tie(shape, cost) = cheapest_shape();
     }
     if (cost + costs_.call > direct_cost(problem_) && !is_forced(problem_)) return std::nullopt;
@@ -44,9 +47,9 @@ class Planner {
   }
 
  private:
-  using Part = Division::Part;
+  using Candidate = CandidateTree::Candidate;
 
-  enum class Use : std::uint8_t { none, halves, filled, space };
+  enum class Use : std::uint8_t { none, children, filled, space };
 
   struct Choice {
     double cost;
@@ -54,18 +57,18 @@ class Planner {
     std::int64_t grids = 0;
   };
 
-  /// What a node and a grid cost, over their time, so that a plan keeps to the caps.
+  /// Factors on the costs of a node and a grid, raised until the plan fits node_cap_ and max_grids.
   struct Surcharge {
     double node = 1;
     double grid = 1;
   };
 
-  void set_parts(Division division) {
-    division_ = std::move(division);
-    uses_.assign(division_.parts.size(), Use::none);
+  void set_candidates(CandidateTree tree) {
+    tree_ = std::move(tree);
+    uses_.assign(tree_.candidates.size(), Use::none);
   }
 
-  /// Holds the samples too, since the peak of their sum is among them.
+  /// The box that a grid for these samples must cover. It includes the samples, since their peak is needed.
   Box reached_from(const Box& samples, const SplineShape& shape) const {
     return hull(samples, intersection(widened(samples, shape.reach / scale_), problem_.query_box));
   }
@@ -76,7 +79,8 @@ class Planner {
     return costs_.point + costs_.touch * touches;
   }
 
-  Choice grid_on(const Box& samples, const Part& part, const SplineShape& shape, Surcharge surcharge) const {
+  Choice grid_on(const Box& samples, const Candidate& candidate, const SplineShape& shape,
+                 Surcharge surcharge) const {
     const Box box = reached_from(samples, shape);
     double nodes = 1;
     for (int j = 0; j < d_; ++j) {
@@ -89,41 +93,41 @@ class Planner {
     const double node_cost =
         costs_.node + costs_.tap * static_cast<double>(d_) * 2 * shape.reach / shape.step;
     return {surcharge.grid * costs_.grid + surcharge.node * node_cost * nodes +
-                (part.samples + part.queries) * point_cost(shape),
+                (candidate.samples + candidate.queries) * point_cost(shape),
             nodes, 1};
   }
 
   Choice choose(int index, const SplineShape& shape, Surcharge surcharge) {
-    const Part& part = division_.parts[index];
+    const Candidate& candidate = tree_.candidates[index];
     uses_[index] = Use::none;
-    Choice best{part.without_grid};
+    Choice best{candidate.without_grid};
     if (best.cost <= surcharge.grid * costs_.grid) return best;
     const auto consider = [&](Use use, const Choice& choice) {
       if (choice.grids == 0 || !(choice.cost < best.cost)) return;
       uses_[index] = use;
       best = choice;
     };
-    if (part.second != 0) {
+    if (candidate.second != 0) {
       const Choice lower = choose(index + 1, shape, surcharge);
-      const Choice upper = choose(part.second, shape, surcharge);
-      consider(Use::halves, {lower.cost + upper.cost, lower.nodes + upper.nodes, lower.grids + upper.grids});
+      const Choice upper = choose(candidate.second, shape, surcharge);
+      consider(Use::children,
+               {lower.cost + upper.cost, lower.nodes + upper.nodes, lower.grids + upper.grids});
     }
-    // About as many samples as one of the subsample stands for are outside the box that it fills.
-    Choice filled = grid_on(part.filled, part, shape, surcharge);
-    filled.cost += division_.samples_each * costs_.tree_point;
+    // The subsample's box misses about samples_each samples, which go to the tree.
+    Choice filled = grid_on(candidate.filled, candidate, shape, surcharge);
+    filled.cost += tree_.samples_each * costs_.tree_point;
     consider(Use::filled, filled);
     if (index == 0) {
-      // Grids pass over every point, and anything less than one grid on everything has the caller build a
-      // tree.
+      // Any grid costs a pass over all points. Any plan but one grid on the whole region also needs a tree.
       const auto points = static_cast<double>(problem_.samples.count + problem_.queries.count);
       best.cost += costs_.call + costs_.point * points;
-      if (best.cost >= part.without_grid) {
+      if (best.cost >= candidate.without_grid) {
         uses_[index] = Use::none;
-        best = {part.without_grid};
+        best = {candidate.without_grid};
       }
       best.cost += costs_.tree_point * points;
     }
-    consider(Use::space, grid_on(part.space, part, shape, surcharge));
+    consider(Use::space, grid_on(candidate.space, candidate, shape, surcharge));
     return best;
   }
 
@@ -149,43 +153,43 @@ class Planner {
     const SplineShape& shape = plan.kernel.shape;
     const Box box = reached_from(samples, shape);
     const double cells_per_unit = scale_ / shape.step;
-    Lattice lattice{.origin = {},
-                    .cells_below = {},
-                    .lengths = {},
-                    .pitches = {},
-                    .first = static_cast<std::int32_t>(plan.nodes),
-                    .size = 1};
+    GridLayout layout{.origin = {},
+                      .cells_below = {},
+                      .lengths = {},
+                      .pitches = {},
+                      .first = static_cast<std::int32_t>(plan.nodes),
+                      .size = 1};
     for (std::int64_t j = d_ - 1; j >= 0; --j) {
-      lattice.origin[j] = box.low[j] + (box.high[j] - box.low[j]) / 2;
-      // As GridSet::locate, which is monotone: no point of the box is in a cell beyond those of its ends.
+      layout.origin[j] = box.low[j] + (box.high[j] - box.low[j]) / 2;
+      // GridSet::locate's arithmetic is monotonic, so the box's ends give the first and last grid cell.
       const auto cell = [&](double x) {
-        return static_cast<std::int32_t>(std::floor((x - lattice.origin[j]) * cells_per_unit));
+        return static_cast<std::int32_t>(std::floor((x - layout.origin[j]) * cells_per_unit));
       };
-      lattice.cells_below[j] = -cell(box.low[j]);
-      // An odd pitch spreads a stencil's rows over the sets of a cache.
-      lattice.lengths[j] = (cell(box.high[j]) - cell(box.low[j]) + shape.order) | 1;
-      lattice.pitches[j] = lattice.size;
-      lattice.size *= lattice.lengths[j];
+      layout.cells_below[j] = -cell(box.low[j]);
+      // An odd pitch spreads a stencil's rows over the cache sets.
+      layout.lengths[j] = (cell(box.high[j]) - cell(box.low[j]) + shape.order) | 1;
+      layout.pitches[j] = layout.size;
+      layout.size *= layout.lengths[j];
     }
-    plan.branches.push_back({samples, box, static_cast<std::int32_t>(plan.branches.size() + 1),
-                             static_cast<std::int32_t>(plan.lattices.size())});
-    plan.lattices.push_back(lattice);
-    plan.nodes += round_up<std::int64_t>(lattice.size + max_spline_order, grid_tile);
+    plan.box_tree.push_back({samples, box, static_cast<std::int32_t>(plan.box_tree.size() + 1),
+                             static_cast<std::int32_t>(plan.layouts.size())});
+    plan.layouts.push_back(layout);
+    plan.nodes += round_up<std::int64_t>(layout.size + max_spline_order, grid_tile);
   }
 
   void lay_out(int index, GridPlan& plan) const {
-    const Part& part = division_.parts[index];
-    if (uses_[index] != Use::halves)
-      return add_grid(uses_[index] == Use::space ? part.space : part.filled, plan);
-    if (uses_[index + 1] == Use::none) return lay_out(part.second, plan);
-    if (uses_[part.second] == Use::none) return lay_out(index + 1, plan);
-    const std::size_t at = plan.branches.size();
-    plan.branches.emplace_back();
+    const Candidate& candidate = tree_.candidates[index];
+    if (uses_[index] != Use::children)
+      return add_grid(uses_[index] == Use::space ? candidate.space : candidate.filled, plan);
+    if (uses_[index + 1] == Use::none) return lay_out(candidate.second, plan);
+    if (uses_[candidate.second] == Use::none) return lay_out(index + 1, plan);
+    const std::size_t at = plan.box_tree.size();
+    plan.box_tree.emplace_back();
     lay_out(index + 1, plan);
-    lay_out(part.second, plan);
-    const Branch& lower = plan.branches[at + 1];
-    const Branch& upper = plan.branches[lower.after];
-    plan.branches[at] = {hull(lower.samples, upper.samples), hull(lower.queries, upper.queries), upper.after,
+    lay_out(candidate.second, plan);
+    const BoxEntry& lower = plan.box_tree[at + 1];
+    const BoxEntry& upper = plan.box_tree[lower.after];
+    plan.box_tree[at] = {hull(lower.samples, upper.samples), hull(lower.queries, upper.queries), upper.after,
                          -1};
   }
 
@@ -195,8 +199,8 @@ class Planner {
   double scale_;
   std::int64_t node_cap_;
   std::vector<SplineShape> shapes_;
-  Division division_;
-  std::vector<Use> uses_;  ///< for each part
+  CandidateTree tree_;
+  std::vector<Use> uses_;  ///< for each candidate
 };
 
 }  // namespace

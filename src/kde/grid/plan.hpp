@@ -1,6 +1,6 @@
 #pragma once
 
-// Where to put grids, and of which order. A plan decides speed and memory, never the error.
+// The choice of grids and of the spline's order. A plan affects speed and memory, never the error bound.
 
 #include <optional>
 #include <vector>
@@ -13,36 +13,36 @@ namespace ogive::detail {
 
 struct GridProblem {
   const Workspace& workspace;
-  Cloud samples;
-  Cloud queries;
-  Box region{};  ///< holds every sample that matters
+  WhitenedPoints samples;
+  WhitenedPoints queries;
+  Box region{};  ///< holds every sample within reach of a query
   Box query_box{};
-  double axis_error = 0;  ///< for the SplineKernel
-  double longest = 0;     ///< side of a grid, in bandwidths
+  double axis_error = 0;  ///< the most that SplineKernel::error may be
+  double longest = 0;     ///< the longest side allowed for a grid, in bandwidths
 };
 
 struct GridPlan {
   SplineKernel kernel;
-  std::vector<Branch> branches{};
-  std::vector<Lattice> lattices{};
+  std::vector<BoxEntry> box_tree{};
+  std::vector<GridLayout> layouts{};
   std::int64_t nodes = 0;
   bool covers_region = false;
 };
 
-/// Two limbs, which then become the two sides of a convolution.
+/// A node's two limbs, which are reused as the input and output of a convolution.
 inline constexpr std::int64_t bytes_per_node = 16;
 
-/// In nanoseconds.
+/// The planner's cost model, in nanoseconds.
 struct GridCosts {
-  double call;       ///< of all the stages, on no data
-  double subsample;  ///< to choose boxes
-  double grid;       ///< for one more
-  double node;       ///< and `tap` for each of its taps
+  double call;       ///< the fixed cost of all the stages
+  double subsample;  ///< building a CandidateTree from a subsample
+  double grid;       ///< each extra grid
+  double node;       ///< each node, plus `tap` for each filter tap
   double tap;
-  double point;  ///< and `touch` for each node that it touches
+  double point;  ///< each point, plus `touch` for each node that it touches
   double touch;
-  double pair;        ///< summed directly
-  double tree_point;  ///< to sort a point into a tree
+  double pair;        ///< each sample and query in a direct sum
+  double tree_point;  ///< sorting one point into a k-d tree
 };
 /// Roughly, on one core of an AMD EPYC (Zen 3).
 inline constexpr GridCosts cpu_grid_costs{2e5, 2e6, 3000, 10, 0.15, 12, 0.25, 1, 100};
@@ -62,29 +62,29 @@ inline double direct_cost(const GridProblem& problem) {
          static_cast<double>(problem.queries.count);
 }
 
-/// The region of a problem as a tree of parts that could each have a grid.
-struct Division {
-  struct Part {
-    Box space;
-    Box filled;
+/// A binary space partition of the problem's region, in preorder. Each candidate box could get a grid.
+struct CandidateTree {
+  struct Candidate {
+    Box space;   ///< its share of the region
+    Box filled;  ///< the padded bounding box of the subsample, within `space`
     double samples;
-    double queries;       ///< in reach
-    double without_grid;  ///< its cost
-    int second = 0;       ///< half, if it has any; the first is the next part
+    double queries;       ///< those within reach; both counts are estimates
+    double without_grid;  ///< the cost of summing its samples by other methods
+    int second = 0;       ///< the index of its second child, or 0; the first child is the next candidate
   };
 
-  static Division whole(const GridProblem& problem);
-  /// Cuts a subsample in halves of space until no part is longer than `reach`, that of the kernel.
-  static Division by_subsample(const GridProblem& problem, double reach);
+  static CandidateTree whole(const GridProblem& problem);
+  /// Bisects a subsample's bounding box until no side is longer than `reach`, the kernel's cutoff.
+  static CandidateTree by_subsample(const GridProblem& problem, double reach);
 
-  std::vector<Part> parts;
-  double samples_each = 1;  ///< how many samples one of the subsample stands for
+  std::vector<Candidate> candidates;
+  double samples_each = 1;  ///< samples for each point of the subsample
 };
 
-/// Whether grids are worth planning, from the numbers of points alone.
+/// A quick test, from the numbers of points alone, of whether grids could beat the direct sum.
 bool grids_may_pay(const GridProblem& problem);
 
-/// Nothing if the caller's other methods are predicted to cost less.
+/// The cheapest plan, or nothing if the direct sum or the tree is predicted to be faster.
 std::optional<GridPlan> plan_grids(const GridProblem& problem);
 
 }  // namespace ogive::detail

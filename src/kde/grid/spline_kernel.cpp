@@ -14,14 +14,13 @@ namespace {
 using Wide = long double;
 constexpr Wide pi = std::numbers::pi_v<Wide>;
 
-/// The error is measured at so many positions in a cell. It is close to a sine wave with the cell's period,
-/// so at both ends together those miss at most 15% of its height.
+/// The error is measured at `phases` positions in a grid cell, for both sample and query. It is nearly a sine
+/// wave with the cell's period, so those miss at most 15% of its height, which between_phases covers.
 constexpr int phases = 8;
 constexpr double between_phases = 1.25;
 constexpr int bins_per_step = 2;
 
-/// For each order from 4, fitted to the measured error: a bandwidth needs about slope * error^(-1 / order) +
-/// base steps.
+/// An empirical fit for each even order from 4: steps per bandwidth = slope * error^(-1 / order) + base.
 struct StepRule {
   double slope;
   double base;
@@ -33,12 +32,12 @@ double gaussian(double r) {
   return std::exp(-r * r / 2);
 }
 
-/// One rounding for each tap, and two for each term of either spline.
+/// A bound on float64 rounding: one for each tap, and two for each term of either spline.
 double rounding_of(const SplineShape& shape) {
   return (2 * shape.radius() + 1 + 4 * shape.order) * 0x1p-53;
 }
 
-/// By de Boor's recurrence, on polynomials.
+/// The coefficients of the B-spline's polynomial pieces, by de Boor's recurrence.
 std::vector<double> spline_pieces(int order) {
   using Polynomial = std::array<Wide, max_spline_order>;
   std::array<Polynomial, max_spline_order> pieces{{{1}}};
@@ -66,11 +65,11 @@ Wide power(Wide x, int exponent) {
   return product;
 }
 
-/// Solves a positive definite Toeplitz system, given the part of its first row that is not zero.
+/// Solves a banded, positive definite Toeplitz system, given the non-zero start of its first row.
 std::vector<Wide> solve_banded(const std::vector<Wide>& band, std::vector<Wide> values) {
   const auto size = std::ssize(values);
   const auto width = std::ssize(band);
-  std::vector<Wide> rows;  // each from its diagonal on
+  std::vector<Wide> rows;  // each row of the band, from the diagonal on
   for (std::int64_t i = 0; i < size; ++i) rows.insert(rows.end(), band.begin(), band.end());
   for (std::int64_t i = 0; i < size; ++i) {
     const Wide* row = &rows[i * width];
@@ -88,14 +87,13 @@ std::vector<Wide> solve_banded(const std::vector<Wide>& band, std::vector<Wide> 
   return values;
 }
 
-/// The taps with the least squared error over all pairs of positions. Their normal equations come from
-/// spectra, by the midpoint rule. Dividing the spectra instead would give taps that ring far beyond the
-/// radius.
+/// The least-squares filter over all positions of sample and query. The normal equations are integrals over
+/// frequency, by the midpoint rule. Plain deconvolution would give taps that ring far beyond the radius.
 std::vector<double> best_taps(const SplineShape& shape) {
   const int radius = shape.radius();
   const int points = radius + 2 * shape.order;
-  const int aliases =
-      1 + 48 / shape.order;  // on each side; the next is below the error that the order serves
+  // The aliases on each side. Further ones are below the errors for which this order is used.
+  const int aliases = 1 + 48 / shape.order;
   std::vector<Wide> band(2 * shape.order - 1);
   std::vector<Wide> wanted(radius + 1);
   for (int i = 0; i < points; ++i) {
@@ -127,23 +125,23 @@ std::vector<double> best_taps(const SplineShape& shape) {
   return {taps.begin(), taps.end()};
 }
 
-/// The greatest size of an even function in each bin of distances.
+/// The greatest magnitude of an even function in each bin of distance.
 class Envelope {
  public:
   explicit Envelope(int steps) : heights_((steps + 1) * bins_per_step) {}
 
-  /// `distance` is in phases.
+  /// `distance` is in units of step / phases.
   void include(int distance, double value) {
     double& height = heights_[std::abs(distance) / (phases / bins_per_step)];
     height = std::max(height, std::abs(value));
   }
 
-  /// What the function is within: each bin gets a Gaussian in proportion to its height.
+  /// A c that the function is "within". Each bin gets a Gaussian in proportion to its height.
   double cover(double step) const {
     const int bins = static_cast<int>(heights_.size());
     const double width = step / bins_per_step;
     const int window = std::min(bins, static_cast<int>(3 / width));
-    std::vector<double> least(window + 1);  // of a Gaussian, over a bin so many away
+    std::vector<double> least(window + 1);  // a Gaussian's minimum over the bin j away
     for (int j = 0; j <= window; ++j) least[j] = gaussian((j + 0.5) * width);
     double factor = 0;
     for (int i = 0; i < bins; ++i) {
@@ -164,9 +162,9 @@ SplineKernel measured_kernel(const SplineShape& shape) {
   const int order = shape.order;
   const int radius = shape.radius();
   const int steps = std::max(radius + order, static_cast<int>((shape.reach + 1.5) / shape.step));
-  std::array<std::array<double, max_spline_order>, phases> shares{};
+  std::array<std::array<double, max_spline_order>, phases> basis{};
   for (int phase = 0; phase < phases; ++phase)
-    spline_shares(kernel.pieces.data(), order, static_cast<double>(phase) / phases, shares[phase].data());
+    spline_basis(kernel.pieces.data(), order, static_cast<double>(phase) / phases, basis[phase].data());
   std::vector<double> exact((steps + 1) * phases);
   for (int i = 0; i < std::ssize(exact); ++i) exact[i] = gaussian(i * shape.step / phases);
 
@@ -177,12 +175,12 @@ SplineKernel measured_kernel(const SplineShape& shape) {
     std::vector<double> nodes(steps + order);
     for (int i = 0; i < steps + order; ++i) {
       for (int k = std::max(0, i - radius); k < std::min(order, i + radius + 1); ++k)
-        nodes[i] += shares[from][k] * kernel.taps[radius + i - k];
+        nodes[i] += basis[from][k] * kernel.taps[radius + i - k];
       values.include((i + 1 - order / 2) * phases - from, nodes[i]);
     }
     for (int to = from; to < steps * phases; ++to) {
-      const auto& share = shares[to % phases];
-      const double found = std::inner_product(share.begin(), share.begin() + order, &nodes[to / phases], 0.0);
+      const auto& value = basis[to % phases];
+      const double found = std::inner_product(value.begin(), value.begin() + order, &nodes[to / phases], 0.0);
       errors.include(to - from, found - exact[to - from]);
       if ((to - from + 1) * shape.step > shape.reach * phases) errors.include(to - from, exact[to - from]);
     }

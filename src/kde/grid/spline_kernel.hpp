@@ -1,7 +1,7 @@
 #pragma once
 
-// The Gaussian along one axis as a grid computes it: a B-spline from the sample to the nodes, taps from node
-// to node, and the same B-spline from the nodes to the query. Lengths are in bandwidths.
+// The grid's approximation to the Gaussian along one axis: a B-spline from the sample to the nodes, a filter
+// from node to node, and the same B-spline from the nodes to the query. Lengths are in bandwidths.
 
 #include <optional>
 #include <vector>
@@ -9,25 +9,25 @@
 namespace ogive::detail {
 
 struct SplineShape {
-  int order;  ///< even: the nodes that a point touches
-  double step;
+  int order;     ///< the number of nodes that a point touches; even
+  double step;   ///< the spacing of the nodes
   double reach;  ///< a sample further than this from a query may be left out of its sum
 
-  /// The taps on each side of the middle one.
+  /// The number of filter taps on each side of the middle one.
   int radius() const;
 };
 
-/// A function of the distance is "within c" if it is below a sum of shifted Gaussians whose heights add up to
-/// c. Summed over any samples, it is then below c times the peak of their exact sum.
+/// A function of distance is "within c" if its magnitude is below a sum of shifted Gaussians whose heights
+/// add up to c. Summed over any samples, it is then below c times the peak of their exact Gaussian sum.
 struct SplineKernel {
   SplineShape shape;
   std::vector<double> pieces;  ///< as in GridSet
   std::vector<double> taps;    ///< 2 * radius + 1
-  double error;                ///< what the kernel is off by is within this, at any position on the grid
-  double gain;                 ///< what a sample gives the nodes, after the taps, is within this
+  double error;                ///< the approximation's error is within this, at any position on the grid
+  double gain;                 ///< one sample's values at the nodes, after the filter, are within this
 };
 
-/// About the coarsest shape of this order that meets `error`, or nothing if rounding rules the order out.
+/// Estimates the coarsest shape of this order that meets `error`, or nothing if rounding prevents that.
 std::optional<SplineShape> guess_shape(int order, double error);
 
 /// Refines the guess until the measured error is at most `error`.

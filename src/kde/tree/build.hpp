@@ -1,8 +1,8 @@
 #pragma once
 
-// A balanced k-d tree with no links, and the steps that build it. Node 1 is the root, node k has the children
-// 2k and 2k + 1, and every leaf is at the same level. Each level is split at the medians of its nodes' widest
-// axes, with ties broken by number, so the tree depends on nothing but the samples. Limited by those splits.
+// An implicit, balanced k-d tree, and the stages that build it. Node 1 is the root, node k has the children
+// 2k and 2k + 1, and all leaves are at one level. Each node is split at the median of its widest axis, with
+// ties broken by index, so the tree depends only on the samples. Finding the medians takes most of the time.
 
 #include <cstdint>
 
@@ -10,7 +10,7 @@
 
 namespace ogive::detail {
 
-/// How `count` entries are dealt, in order, to 2^depth leaves.
+/// How `count` entries are divided, in order, among 2^depth leaves.
 struct TreeShape {
   static constexpr int max_leaf_size = 64;
 
@@ -21,7 +21,7 @@ struct TreeShape {
 
   OGIVE_PORTABLE std::int64_t leaves() const { return std::int64_t{1} << depth; }
 
-  /// The first entry of a node at that level. That of node + 1 is its end, also for the last of the level.
+  /// The first entry of a node at `level`. begin(node + 1, level) is its end, even for a level's last node.
   OGIVE_PORTABLE std::int64_t begin(std::int64_t node, int level) const {
     const std::int64_t leaf = (node << (depth - level)) - leaves();
     return leaf * (count >> depth) + lesser(leaf, count & (leaves() - 1));
@@ -30,29 +30,29 @@ struct TreeShape {
 
 struct TreeNode {
   double weight;
-  /// The mean squared distance of the weight from its centre. Infinite if the box is too wide to have one.
-  double spread;
+  /// The weighted mean squared distance from the centroid. Infinite if the box is too wide to have one.
+  double variance;
   double split;  ///< between the two children, along `axis`
   std::int64_t axis;
 };
 
 struct Tree {
-  /// The longest diagonal, as an r, of a box with a centre. No longer one fits inside a compact kernel, and a
-  /// centre's rounding grows with it.
+  /// Only a box whose diagonal, as an r, is at most this gets a centroid. A longer one cannot fit inside a
+  /// compact kernel, and a centroid's rounding error grows with the box.
   static constexpr double max_diagonal = 2;
-  /// The zeros after `rows`, into which a vector may read.
+  /// The number of zeros after `rows`, so that SIMD loads may pass the end.
   static constexpr int padding = 8;
 
   TreeShape shape;
   std::int64_t dimensions;
   double scale;
   TreeNode* nodes;
-  double* boxes;  ///< for each node, what `low`, `high` and `centre` give
+  double* boxes;  ///< for each node: `low`, `high` and `centre`
   double* rows;   ///< the samples in the leaves' order: a row for each dimension, and one of weights
 
   OGIVE_PORTABLE double* low(std::int64_t node) const { return boxes + 3 * node * dimensions; }
   OGIVE_PORTABLE double* high(std::int64_t node) const { return low(node) + dimensions; }
-  /// The centre of weight less `low`, which keeps its digits far from zero.
+  /// The weighted centroid minus `low`, which keeps its precision far from the origin.
   OGIVE_PORTABLE double* centre(std::int64_t node) const { return high(node) + dimensions; }
   OGIVE_PORTABLE double* row(std::int64_t j) const { return rows + j * shape.count; }
 
@@ -68,12 +68,12 @@ struct Tree {
   }
 };
 
-/// Finds the box of each leaf's entries, and once they are `in_place` their weight, centre and spread.
+/// Finds each leaf's bounding box and, once the entries' order `is_final`, its weight, centroid and variance.
 struct FitLeaves {
   Tree tree;
-  Cloud samples;
+  WhitenedPoints samples;
   const Entry* entries;
-  bool in_place;
+  bool is_final;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return tree.shape.leaves(); }
   template <class Math>
@@ -85,38 +85,38 @@ struct FitLeaves {
       double low = infinity<double>;
       double high = -infinity<double>;
       for (const Entry* at = begin; at != end; ++at) {
-        low = lesser(low, samples.point(at->number)[j]);
-        high = greater(high, samples.point(at->number)[j]);
+        low = lesser(low, samples.point(at->index)[j]);
+        high = greater(high, samples.point(at->index)[j]);
       }
       tree.low(node)[j] = low;
       tree.high(node)[j] = high;
     }
     TreeNode fitted{0, infinity<double>, 0, 0};
-    for (const Entry* at = begin; in_place && at != end; ++at) fitted.weight += samples.weight(at->number);
-    if (in_place && tree.is_narrow(node)) fitted.spread = find_centre(node, begin, end, fitted.weight);
+    for (const Entry* at = begin; is_final && at != end; ++at) fitted.weight += samples.weight(at->index);
+    if (is_final && tree.is_narrow(node)) fitted.variance = find_centroid(node, begin, end, fitted.weight);
     tree.nodes[node] = fitted;
   }
 
-  /// Returns the spread. Weights are made shares first, since their products could underflow.
-  OGIVE_DEVICE double find_centre(std::int64_t node, const Entry* begin, const Entry* end,
-                                  double weight) const {
-    double spread = 0;
+  /// Sets the centroid and returns the variance. Weights are normalised first, as products could underflow.
+  OGIVE_DEVICE double find_centroid(std::int64_t node, const Entry* begin, const Entry* end,
+                                    double weight) const {
+    double variance = 0;
     for (std::int64_t j = 0; j < tree.dimensions; ++j) {
       const double low = tree.low(node)[j];
       double centre = 0;
       for (const Entry* at = begin; at != end; ++at)
-        centre += samples.weight(at->number) / weight * (samples.point(at->number)[j] - low);
+        centre += samples.weight(at->index) / weight * (samples.point(at->index)[j] - low);
       for (const Entry* at = begin; at != end; ++at) {
-        const double offset = samples.point(at->number)[j] - low - centre;
-        spread += samples.weight(at->number) / weight * offset * offset;
+        const double offset = samples.point(at->index)[j] - low - centre;
+        variance += samples.weight(at->index) / weight * offset * offset;
       }
       tree.centre(node)[j] = centre;
     }
-    return spread;
+    return variance;
   }
 };
 
-/// Fits the nodes of a level to their children.
+/// Computes the nodes of one level from their children, and chooses each node's widest axis for splitting.
 struct FitParents {
   Tree tree;
   int level;
@@ -137,33 +137,33 @@ struct FitParents {
       widest = greater(widest, width);
     }
     fitted.split = tree.high(left)[fitted.axis] / 2 + tree.low(right)[fitted.axis] / 2;
-    if (is_finite(tree.nodes[left].spread + tree.nodes[right].spread) && tree.is_narrow(node))
-      fitted.spread = find_centre(node, fitted.weight);
+    if (is_finite(tree.nodes[left].variance + tree.nodes[right].variance) && tree.is_narrow(node))
+      fitted.variance = find_centroid(node, fitted.weight);
     tree.nodes[node] = fitted;
   }
 
-  /// Returns the spread.
-  OGIVE_DEVICE double find_centre(std::int64_t node, double weight) const {
+  /// Sets the centroid and returns the variance.
+  OGIVE_DEVICE double find_centroid(std::int64_t node, double weight) const {
     const std::int64_t left = 2 * node;
     const std::int64_t right = left + 1;
     const double left_share = tree.nodes[left].weight / weight;
     const double right_share = tree.nodes[right].weight / weight;
-    double spread = left_share * tree.nodes[left].spread + right_share * tree.nodes[right].spread;
+    double variance = left_share * tree.nodes[left].variance + right_share * tree.nodes[right].variance;
     for (std::int64_t j = 0; j < tree.dimensions; ++j) {
       const double a = tree.low(left)[j] - tree.low(node)[j] + tree.centre(left)[j];
       const double b = tree.low(right)[j] - tree.low(node)[j] + tree.centre(right)[j];
       tree.centre(node)[j] = left_share * a + right_share * b;
-      spread += left_share * right_share * (a - b) * (a - b);
+      variance += left_share * right_share * (a - b) * (a - b);
     }
-    return spread;
+    return variance;
   }
 };
 
-/// Keys each sample by its coordinate along the axis of its node at `level`.
+/// Sets each sample's sort key to its coordinate along the split axis of its node at `level`.
 struct KeySamples {
   Tree tree;
   int level;
-  Cloud samples;
+  WhitenedPoints samples;
   Entry* entries;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return tree.shape.leaves(); }
@@ -174,21 +174,21 @@ struct KeySamples {
     const std::int64_t axis = tree.nodes[node >> (depth - level)].axis;
     const std::int64_t end = tree.shape.begin(node + 1, depth);
     for (std::int64_t i = tree.shape.begin(node, depth); i < end; ++i)
-      entries[i].key = samples.point(entries[i].number)[axis];
+      entries[i].key = samples.point(entries[i].index)[axis];
   }
 };
 
-/// Moves the lesser entries of each node at `level` to its first child. Each back end has its own kernel.
+/// Partitions each node at `level` about its median, between its children. Each back end has its own kernel.
 struct SplitNodes {
   TreeShape shape;
   int level;
   Entry* entries;
 };
 
-/// Keys each query by the leaf that it would fall in.
+/// Sets each query's sort key to the leaf that it falls in.
 struct KeyQueries {
   Tree tree;
-  Cloud queries;
+  WhitenedPoints queries;
   Entry* entries;
   std::int64_t count;
 
@@ -196,12 +196,12 @@ struct KeyQueries {
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
     std::int64_t node = 1;
-    while (node < tree.shape.leaves()) node = tree.child_towards(node, queries.point(entries[i].number));
+    while (node < tree.shape.leaves()) node = tree.child_towards(node, queries.point(entries[i].index));
     entries[i].key = static_cast<double>(node - tree.shape.leaves());
   }
 };
 
-/// Sorts entries whose keys are whole numbers below `keys`. Each back end has its own kernel.
+/// Sorts entries whose keys are integers below `keys`. Each back end has its own kernel.
 struct SortEntries {
   Entry* entries;
   std::int64_t count;

@@ -1,7 +1,6 @@
 #pragma once
 
-// The steps that list some points of a cloud, in their order, and carry values to and from that list. Each is
-// limited by memory.
+// Stages that list a subset of the points, gather it and scatter results back. Limited by memory bandwidth.
 
 #include <cstdint>
 
@@ -10,32 +9,32 @@
 
 namespace ogive::detail {
 
-/// A point's number in its cloud, and a key to sort it by. No two entries of a list are equal.
+/// A point's index, and a key to sort it by. The index breaks ties, so no two entries of a list are equal.
 struct alignas(16) Entry {
   double key;
-  std::int64_t number;
+  std::int64_t index;
 
   OGIVE_PORTABLE bool operator<(const Entry& other) const {
-    return key < other.key || (key == other.key && number < other.number);
+    return key < other.key || (key == other.key && index < other.index);
   }
 };
 
-/// Visits the points that are wanted and have weight, a tile to a task. With no `entries` it counts those of
-/// each tile into `tiles`. Otherwise `tiles` holds where each tile's entries begin.
+/// Lists the points that are wanted and have a non-zero weight, one tile to a task. A first run, with null
+/// `entries`, counts each tile's points into `tiles`. In the second, `tiles` holds the counts' prefix sums.
 struct ListPoints {
   static constexpr std::int64_t tile_size = 512;
 
-  Cloud cloud;
+  WhitenedPoints from;
   const std::uint8_t* wanted;  ///< null if all are
   std::int64_t* tiles;
   Entry* entries;
 
-  OGIVE_PORTABLE std::int64_t tasks() const { return ceil_div(cloud.count, tile_size); }
+  OGIVE_PORTABLE std::int64_t tasks() const { return ceil_div(from.count, tile_size); }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t tile) const {
     std::int64_t next = entries != nullptr ? tiles[tile] : 0;
-    for (std::int64_t i = tile * tile_size; i < lesser(cloud.count, (tile + 1) * tile_size); ++i) {
-      if ((wanted != nullptr && wanted[i] == 0) || cloud.weight(i) == 0) continue;
+    for (std::int64_t i = tile * tile_size; i < lesser(from.count, (tile + 1) * tile_size); ++i) {
+      if ((wanted != nullptr && wanted[i] == 0) || from.weight(i) == 0) continue;
       if (entries != nullptr) entries[next] = Entry{0, i};
       ++next;
     }
@@ -45,37 +44,37 @@ struct ListPoints {
 
 /// Copies the listed points, so that coordinate j of the i-th is at i * point_step + j * axis_step.
 struct GatherPoints {
-  Cloud cloud;
+  WhitenedPoints from;
   const Entry* entries;
   std::int64_t count;
   std::int64_t point_step;
   std::int64_t axis_step;
   double* points;
-  double* weights;       ///< may be null
-  std::int64_t* places;  ///< null, or zeros: at the number of the i-th point goes i + 1
+  double* weights;          ///< may be null
+  std::int64_t* positions;  ///< null, or zeroed: gets i + 1 at the i-th point's original index
 
   OGIVE_PORTABLE std::int64_t tasks() const { return count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    const std::int64_t number = entries[i].number;
-    for (std::int64_t j = 0; j < cloud.dimensions; ++j)
-      points[i * point_step + j * axis_step] = cloud.point(number)[j];
-    if (weights != nullptr) weights[i] = cloud.weight(number);
-    if (places != nullptr) places[number] = i + 1;
+    const std::int64_t index = entries[i].index;
+    for (std::int64_t j = 0; j < from.dimensions; ++j)
+      points[i * point_step + j * axis_step] = from.point(index)[j];
+    if (weights != nullptr) weights[i] = from.weight(index);
+    if (positions != nullptr) positions[index] = i + 1;
   }
 };
 
-/// Says where among the gathered samples each listed query's own sample is, or -1.
+/// Finds the position of each listed query's own sample among the gathered samples, or -1.
 struct FindExcluded {
   const Entry* entries;
   std::int64_t count;
-  const std::int64_t* places;
+  const std::int64_t* positions;
   std::int64_t* excluded;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    excluded[i] = places[entries[i].number] - 1;
+    excluded[i] = positions[entries[i].index] - 1;
   }
 };
 
@@ -88,7 +87,7 @@ struct AddToListed {
   OGIVE_PORTABLE std::int64_t tasks() const { return count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    double& log_sum = log_sums[entries[i].number];
+    double& log_sum = log_sums[entries[i].index];
     log_sum = log_add<Math>(log_sum, added[i]);
   }
 };

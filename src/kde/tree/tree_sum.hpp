@@ -9,19 +9,19 @@
 
 namespace ogive::detail {
 
-struct NearbyOptions {
+struct TreeSumOptions {
   Kernel kernel;
-  /// What a query gains is off by at most this times the greater of `floor` and its whole sum afterwards.
+  /// The error in what is added is at most this times the greater of `floor` and the query's final sum.
   double tolerance;
   double floor;
   bool leave_one_out;          ///< query i leaves out sample i
-  const std::uint8_t* wanted;  ///< null, or zero for each query that is to be left as it is
+  const std::uint8_t* wanted;  ///< null, or a mask: queries with a zero are skipped
 };
 
-/// Adds the sum of weight * f(r) over the samples to the sum whose logarithm is in `log_sums`, for each
-/// query. It skips far samples by a tree, or sums directly, whichever is predicted to cost less. Weights may
-/// be zero.
-OGIVE_INTERNAL_EXPORT void add_nearby(const Workspace& workspace, const Cloud& samples, const Cloud& queries,
-                                      const NearbyOptions& options, double* log_sums);
+/// For each query, adds sum(weight * f(r)) to the sum whose logarithm is in `log_sums`. Uses a k-d tree or
+/// the direct sum, whichever is predicted to be faster. Weights may be zero.
+OGIVE_INTERNAL_EXPORT void add_nearby(const Workspace& workspace, const WhitenedPoints& samples,
+                                      const WhitenedPoints& queries, const TreeSumOptions& options,
+                                      double* log_sums);
 
 }  // namespace ogive::detail

@@ -1,7 +1,7 @@
-// Direct sums, with samples across the lanes, so that one query is as fast as many. A first pass
-// over a block leaves squared distances and their least. The second sums 2^(-rate * (distance - least so
-// far)), so that the largest term is 1 and far tails lose nothing. Other kernels than the Gaussian
-// turn the distances into heights and exponents between the two. Limited by the FMA units.
+// The direct sum's inner loops. Each SIMD lane holds a sample, so one query fills a vector as well as many
+// do. A first pass over a block stores the squared distances and finds their minimum. Non-Gaussian kernels
+// then turn the distances into heights and exponents. A last pass sums 2^(-rate * (exponent - least exponent
+// so far)): a running log-sum-exp, in which far tails do not underflow. Limited by the FMA units.
 
 #include <cmath>
 #include <numbers>
@@ -22,16 +22,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 
-/// Dimensions are summed in groups, so that rounding grows with this plus their number, not with d.
+/// Dimensions are summed in groups of this size, so the rounding error grows with size + groups, not with d.
 constexpr std::size_t dimension_group = 32;
-/// A block whose every term is this many powers of two below the largest changes no digit of the sum.
+/// Skip a block if its terms are all below 2^-this times the largest so far: it cannot change the sum.
 constexpr double negligible = 110;
 
 /// Vectors of at most 16 lanes, so that four of them divide SampleBlock::count_step.
 template <class Real>
 using Tag = hn::CappedTag<Real, 16>;
 
-/// sum + 2^(rate * x), for a product that is from minus the exponent's bias, which gives zero, to 0.
+/// sum + 2^(rate * x). The product must be from -exponent_bias, which adds zero, to 0.
 template <class Real, class V>
 HWY_INLINE V add_exp2(V x, V rate, V sum) {
   const Tag<Real> d;
@@ -43,8 +43,8 @@ HWY_INLINE V add_exp2(V x, V rate, V sum) {
                     sum);
 }
 
-/// Adds the squared differences of dimensions [first, last) to `start`, for two queries and four vectors of
-/// samples at a time: eight independent sums keep the FMA units busy.
+/// Adds the squared differences in dimensions [first, last) to `distances`, which start as the penalties, and
+/// finds each query's `least`. Two queries by four vectors give the FMA units eight independent sums.
 template <class Real, std::size_t Queries>
 HWY_INLINE void add_squares(const SampleBlock<Real>& block, const Real* queries, std::size_t first,
                             std::size_t last, Real (*HWY_RESTRICT distances)[SampleBlock<Real>::max_count],
@@ -104,7 +104,7 @@ template <class Real, class Add>
 HWY_INLINE void accumulate(const SampleBlock<Real>& block, KernelSum& total, Add add) {
   const Tag<Real> d;
   const std::size_t lanes = hn::Lanes(d);
-  // A lane sums at most 64 terms before they move to float64.
+  // To bound rounding, a lane adds at most 64 terms before they move to the float64 total.
   for (std::size_t begin = 0; begin < block.count; begin += 128 * lanes) {
     auto even = hn::Zero(d);
     auto odd = hn::Zero(d);
@@ -127,16 +127,16 @@ void leave_out(const SampleBlock<Real>& block, std::int64_t sample, Real* square
 template <class Real, bool HasHeights = false>
 HWY_NOINLINE void add_terms(const SampleBlock<Real>& block, const Real* exponents, Real least,
                             KernelSum& total, const Real* heights = nullptr) {
-  const double gain = block.rate * (total.nearest - least);
+  const double gain = block.rate * (total.min_exponent - least);
   if (!(gain > -negligible) || least == detail::infinity<Real>) return;
   if (gain > 0) total = {least, total.sum * std::exp2(-gain)};
 
   const Tag<Real> d;
-  const auto nearest = hn::Set(d, static_cast<Real>(total.nearest));
+  const auto origin = hn::Set(d, static_cast<Real>(total.min_exponent));
   const auto rate = hn::Set(d, block.rate);
   const auto cutoff = hn::Set(d, -detail::exponent_bias<Real> / block.rate);
   accumulate(block, total, [&](std::size_t i, auto sum) HWY_ATTR {
-    const auto x = hn::Max(hn::Sub(nearest, hn::Load(d, exponents + i)), cutoff);
+    const auto x = hn::Max(hn::Sub(origin, hn::Load(d, exponents + i)), cutoff);
     if constexpr (HasHeights) {
       return hn::MulAdd(add_exp2<Real>(x, rate, hn::Zero(d)), hn::Load(d, heights + i), sum);
     } else {
@@ -166,7 +166,7 @@ HWY_NOINLINE void add_compact_terms(const SampleBlock<Real>& block, Real* square
   const auto stretch = hn::Set(d, block.stretch);
   const Real* penalties = block.late_penalties;
   if (penalties == nullptr) {  // every exponent is zero
-    total.nearest = 0;
+    total.min_exponent = 0;
     return accumulate(block, total, [&](std::size_t i, auto sum) HWY_ATTR {
       return hn::Add(sum, height_of(d, kernel, hn::Mul(hn::Load(d, squares + i), stretch)));
     });
@@ -187,7 +187,7 @@ HWY_NOINLINE void add_queries(const SampleBlock<Real>& block, const Real* all_qu
   const Real* queries = all_queries + first_query * block.dimensions;
   HWY_ALIGN Real distances[Queries][SampleBlock<Real>::max_count];
   Real least[Queries];
-  if (block.dimensions == 1) {  // a constant, with which the queries stay in registers
+  if (block.dimensions == 1) {  // with constant bounds, the queries stay in registers
     add_squares<Real, Queries>(block, queries, 0, 1, distances, least);
   } else {
     add_squares<Real, Queries>(block, queries, 0, std::min(block.dimensions, dimension_group), distances,
@@ -225,7 +225,7 @@ bool scale(const Real* from, std::size_t count, Real factor, Real* to) {
   auto finite = hn::FirstN(d, lanes);
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    __builtin_prefetch(from + i + count);  // the next block, which arrives while this one is summed
+    __builtin_prefetch(from + i + count);  // the next block loads while this one is summed
     const auto scaled = hn::Mul(hn::LoadU(d, from + i), hn::Set(d, factor));
     finite = hn::And(finite, hn::Le(hn::Abs(scaled), hn::Set(d, detail::largest<Real>)));
     hn::StoreU(scaled, d, to + i);
@@ -240,7 +240,7 @@ bool scale(const Real* from, std::size_t count, Real factor, Real* to) {
 
 void penalties(double* weights, std::size_t count, double largest, double rate) {
   const Tag<double> d;
-  // Highway's logarithm takes normal numbers. The rare ratio below those is taken as a difference of logs.
+  // Highway's Log needs normal numbers, so the rare smaller ratio is taken as a difference of logarithms.
   const auto tiny = hn::Set(d, 0x1p-1000);
   const double factor = -std::numbers::log2e / rate;
   for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The Highway kernels of a direct sum.
+// The Highway kernels of the direct sum. direct/job.hpp defines rate, stretch, exponent and penalty.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,15 +11,14 @@
 
 namespace ogive::cpu {
 
-/// The terms of one query so far: their sum is `sum * 2^(-rate * nearest)`.
+/// One query's running log-sum-exp: its terms so far add up to `sum * 2^(-rate * min_exponent)`.
 struct KernelSum {
-  double nearest = detail::infinity<double>;
+  double min_exponent = detail::infinity<double>;
   double sum = 0;
 };
 
-/// Samples, one row of `pitch` values for each dimension and a last row of penalties: what each sample's
-/// weight adds to its squared distance. Rows are padded to `count` with an infinite penalty. The terms are
-/// those of kde/direct_scales.hpp.
+/// A block of transposed samples: a row for each dimension, then a row of penalties, each `pitch` apart. The
+/// block is padded to `count`, a multiple of count_step, with samples whose penalty is infinite.
 template <class Real>
 struct SampleBlock {
   static constexpr std::size_t max_count = 1024;
@@ -29,32 +28,32 @@ struct SampleBlock {
   std::size_t pitch;
   std::size_t count;
   std::size_t dimensions;
-  std::int64_t first;  ///< the number of its first sample
+  std::int64_t first;  ///< the index of the block's first sample
   Kernel kernel;
   Real rate;
   Real stretch;
-  /// Null, or the penalties of a kernel that adds them after its profile. The last row then only pads.
+  /// Null, or the penalties of a non-Gaussian kernel, which cannot be added to the squared distance. The last
+  /// of `rows` then only marks the padding.
   const Real* late_penalties;
 };
 
-/// Adds a block's terms to the sums of `count` queries, which are in C order. `excluded` is null, or the
-/// number of a sample for each to leave out.
+/// Adds a block's terms to the sums of `count` queries, which are in C order. `excluded` is as in KdeJob.
 template <class Real>
 using KdeKernel = void (*)(const SampleBlock<Real>&, const Real* queries, const std::int64_t* excluded,
                            std::size_t count, KernelSum* sums);
 
-/// Writes `count` values times `scale`, and says whether all the products are finite.
+/// Writes `count` values times `scale`, and returns whether all the products are finite.
 template <class Real>
 using ScaleKernel = bool (*)(const Real* from, std::size_t count, Real scale, Real* to);
 
-/// The same for `count` points of two or more dimensions, each of which goes to a row of its own.
+/// Like ScaleKernel, but for points of two or more dimensions, with each dimension written to its own row.
 template <class Real>
-using SplitKernel = bool (*)(const Real* points, std::size_t count, std::size_t dimensions, Real scale,
-                             Real* rows, std::size_t pitch);
-using SplitKernels = std::tuple<SplitKernel<float>, SplitKernel<double>>;
-SplitKernels best_split_kernels();
+using TransposeKernel = bool (*)(const Real* points, std::size_t count, std::size_t dimensions, Real scale,
+                                 Real* rows, std::size_t pitch);
+using TransposeKernels = std::tuple<TransposeKernel<float>, TransposeKernel<double>>;
+TransposeKernels best_transpose_kernels();
 
-/// Turns `count` weights, a multiple of SampleBlock::count_step, into -log2(weight / largest) / rate.
+/// Replaces weights by their penalties. `count` is a multiple of SampleBlock::count_step.
 using PenaltyKernel = void (*)(double* weights, std::size_t count, double largest, double rate);
 
 template <class Real>

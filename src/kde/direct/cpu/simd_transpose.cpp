@@ -1,5 +1,5 @@
-// Turns points of a few coordinates into one row for each. With few queries this is most of a direct KDE.
-// Limited by memory.
+// Transposes points of a few dimensions into one row for each dimension. With few queries this takes most of
+// a direct sum's time. Limited by memory bandwidth.
 
 #include <array>
 
@@ -16,11 +16,11 @@ HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr std::size_t prefetch_bytes = 4096;
+constexpr std::size_t prefetch_bytes = 4096;  ///< how far ahead to prefetch
 
 template <class Real>
-bool split_columns(const Real* HWY_RESTRICT points, std::size_t count, std::size_t dimensions, Real factor,
-                   Real* HWY_RESTRICT rows, std::size_t pitch) {
+bool transpose(const Real* HWY_RESTRICT points, std::size_t count, std::size_t dimensions, Real factor,
+               Real* HWY_RESTRICT rows, std::size_t pitch) {
   const hn::CappedTag<Real, 16> d;
   const std::size_t lanes = hn::Lanes(d);
   auto finite = hn::FirstN(d, lanes);
@@ -66,8 +66,8 @@ bool split_columns(const Real* HWY_RESTRICT points, std::size_t count, std::size
   return all_finite;
 }
 
-SplitKernels split_kernels() {
-  return {split_columns<float>, split_columns<double>};
+TransposeKernels transpose_kernels() {
+  return {transpose<float>, transpose<double>};
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE
@@ -76,10 +76,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ogive::cpu {
 
-HWY_EXPORT(split_kernels);
+HWY_EXPORT(transpose_kernels);
 
-SplitKernels best_split_kernels() {
-  return HWY_DYNAMIC_DISPATCH(split_kernels)();
+TransposeKernels best_transpose_kernels() {
+  return HWY_DYNAMIC_DISPATCH(transpose_kernels)();
 }
 
 }  // namespace ogive::cpu

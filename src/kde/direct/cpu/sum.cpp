@@ -1,5 +1,5 @@
-// A task is one tile of queries against one part of the samples. The split depends on the problem alone,
-// and parts are merged in order, so the bits do not depend on the number of threads.
+// The direct sum on the CPU. A task sums one tile of queries over one part of the samples. Tiles and parts
+// depend only on the problem, and parts are merged in order, so the bits do not depend on the thread count.
 
 #include <algorithm>
 #include <array>
@@ -19,17 +19,17 @@ namespace {
 using detail::ceil_div;
 using detail::Points;
 
-/// Enough queries to hide the cost of converting a block of samples.
+/// The queries in a tile: enough to amortise converting and transposing a block of samples.
 constexpr std::int64_t tile_queries = 128;
-/// Samples are split until there are about this many tasks, or parts would be shorter than a few blocks.
+/// To balance the threads, samples are cut into parts until there are about this many tasks.
 constexpr std::int64_t wanted_tasks = 512;
-constexpr std::int64_t min_part_blocks = 16;
-/// Blocks are summed in runs of this many, which bounds the rounding of a long part.
+constexpr std::int64_t min_part_blocks = 16;  ///< amortises a task's setup
+/// Blocks are summed in runs of this many, which bounds the rounding error of a long part.
 constexpr std::int64_t run_blocks = 2048;
-/// A block of samples should stay in the L1 cache.
+/// The size of a block of samples, which should stay in a 32 KiB L1 cache.
 constexpr std::int64_t block_bytes = 20480;
 
-/// Weights as what each adds to an exponent, and the divisor of the sums in units of the largest weight.
+/// The weights as penalties, and the divisor of the sums in units of the largest weight.
 template <class Real>
 struct Weights {
   std::vector<Real> penalties;  ///< padded to a multiple of SampleBlock::count_step
@@ -45,7 +45,7 @@ Weights<Real> prepare_weights(const detail::KdeJob& job, double rate, PenaltyKer
   constexpr std::int64_t block = 1024;
   const int workers = resources.workers_for(8 * n);
   std::vector<double> partials(detail::ceil_div(n, block));
-  // Calls `reduce(values, first, count)` on each block, padded with zeros, and keeps what it returns.
+  // Sets each of `partials` to `reduce(values, first, count)` of one zero-padded block of weights.
   const auto for_each_weight_block = [&](auto reduce) {
     parallel_for(std::ssize(partials), workers, [&](std::int64_t index, int) {
       std::array<double, block> values{};
@@ -87,17 +87,17 @@ class DirectSum {
  public:
   DirectSum(const detail::KdeJob& job, const Resources& resources)
       : job_(job),
-        scales_(job),
+        constants_(job),
         kernels_(std::get<KdeKernels<Real>>(best_kde_kernels())),
         samples_(detail::points_of(job.samples)),
         queries_(detail::points_of(job.queries)),
         d_(samples_.dimensions),
-        weights_(prepare_weights<Real>(job, scales_.rate, kernels_.penalties, resources)),
+        weights_(prepare_weights<Real>(job, constants_.rate, kernels_.penalties, resources)),
         centre_(d_) {
     constexpr std::int64_t step = SampleBlock<Real>::count_step;
     const std::int64_t fitting = block_bytes / ((d_ + 1) * std::int64_t{sizeof(Real)}) / step * step;
     block_ = std::clamp<std::int64_t>(fitting, step, SampleBlock<Real>::max_count);
-    pitch_ = block_ + 64 / sizeof(Real);  // rows do not fall on the same cache sets
+    pitch_ = block_ + line_values;  // the extra cache line puts the rows in different cache sets
     tiles_ = std::max<std::int64_t>(1, ceil_div(queries_.count, tile_queries));
     const std::int64_t blocks = ceil_div(samples_.count, block_);
     part_ = block_ * std::max(min_part_blocks, ceil_div(blocks, ceil_div(wanted_tasks, tiles_)));
@@ -110,14 +110,14 @@ class DirectSum {
   void run() {
     const std::int64_t m = queries_.count;
     std::vector<KernelSum> sums(parts_ * m);
-    const std::int64_t room = (d_ + 1) * pitch_ + std::min(m, tile_queries) * d_;
+    const std::int64_t per_worker = detail::round_up((d_ + 1) * pitch_ + std::min(m, tile_queries) * d_, 16);
     const std::int64_t workers = std::min<std::int64_t>(workers_, tiles_ * parts_);
-    const std::shared_ptr<void> block = allocate_lines(workers * detail::round_up(room, 16) * sizeof(Real));
+    const std::shared_ptr<void> block = allocate_lines(workers * per_worker * sizeof(Real));
     auto* const memory = static_cast<Real*>(block.get());
     parallel_for(tiles_ * parts_, workers_, [&](std::int64_t task, int worker) {
       const std::int64_t part = task / tiles_;
       const std::int64_t first = task % tiles_ * tile_queries;
-      sum_part(part, first, std::min(tile_queries, m - first), &memory[worker * detail::round_up(room, 16)],
+      sum_part(part, first, std::min(tile_queries, m - first), &memory[worker * per_worker],
                sums.data() + part * m + first);
     });
     if (!finite_) detail::throw_data_errors(detail::sample_not_finite);
@@ -138,41 +138,42 @@ class DirectSum {
   }
 
  private:
-  static constexpr std::int64_t band = 64 / sizeof(Real);
+  static constexpr std::int64_t line_values = cache_line_bytes / sizeof(Real);
 
-  /// Where coordinates are adjacent, copies them a cache line at a time, since long samples may all fall on
-  /// one cache set. Returns how many dimensions that covers.
-  std::int64_t transpose_bands(std::int64_t first, std::int64_t count, Real* rows) const {
-    const std::int64_t covered = samples_.column_stride == sizeof(Real) ? d_ / band * band : 0;
-    for (std::int64_t j = 0; j < covered; j += band) {
+  /// If each sample is contiguous, transposes one cache line of its coordinates at a time, because long
+  /// samples may all map to the same cache set. Returns the number of dimensions done.
+  std::int64_t transpose_lines(std::int64_t first, std::int64_t count, Real* rows) const {
+    const std::int64_t covered = samples_.column_stride == sizeof(Real) ? d_ / line_values * line_values : 0;
+    for (std::int64_t j = 0; j < covered; j += line_values) {
       for (std::int64_t i = 0; i < count; ++i) {
         const auto* line = reinterpret_cast<const Real*>(samples_.at(first + i, j));
-        for (std::int64_t k = 0; k < band; ++k) rows[(j + k) * pitch_ + i] = line[k];
+        for (std::int64_t k = 0; k < line_values; ++k) rows[(j + k) * pitch_ + i] = line[k];
       }
     }
     return covered;
   }
 
-  /// Fills a row for each dimension, and says whether all the values are finite.
+  /// Fills a row for each dimension, and returns whether all the values are finite.
   bool load_rows(std::int64_t first, std::int64_t count, Real* rows) const {
-    const bool plain = samples_.holds<Real>() && !job_.centre;
-    const auto prescale = static_cast<Real>(scales_.prescale);
+    const bool native = samples_.holds<Real>() && !job_.centre;
+    const auto prescale = static_cast<Real>(constants_.prescale);
     const std::int64_t stride = samples_.row_stride / std::int64_t{sizeof(Real)};
-    if (plain && d_ > 1 && d_ < band && samples_.column_stride == sizeof(Real) && stride == d_) {
-      const auto* points = reinterpret_cast<const Real*>(samples_.at(first, 0));
-      return std::get<SplitKernel<Real>>(best_split_kernels())(points, count, d_, prescale, rows, pitch_);
+    if (native && d_ > 1 && d_ < line_values && samples_.column_stride == sizeof(Real) && stride == d_) {
+      const auto transpose = std::get<TransposeKernel<Real>>(best_transpose_kernels());
+      return transpose(reinterpret_cast<const Real*>(samples_.at(first, 0)), count, d_, prescale, rows,
+                       pitch_);
     }
-    const std::int64_t banded = plain ? transpose_bands(first, count, rows) : 0;
+    const std::int64_t transposed = native ? transpose_lines(first, count, rows) : 0;
     bool finite = true;
     for (std::int64_t j = 0; j < d_; ++j) {
       Real* row = rows + j * pitch_;
       const auto* column = reinterpret_cast<const Real*>(samples_.at(first, j));
-      if (!plain) {
+      if (!native) {
         for (std::int64_t i = 0; i < count; ++i) row[i] = samples_.read<Real>(first + i, j, centre_[j]);
-      } else if (stride != 1 && j >= banded) {
+      } else if (stride != 1 && j >= transposed) {
         for (std::int64_t i = 0; i < count; ++i) row[i] = column[i * stride];
       }
-      finite = kernels_.scale(plain && stride == 1 ? column : row, count, prescale, row) && finite;
+      finite = kernels_.scale(native && stride == 1 ? column : row, count, prescale, row) && finite;
     }
     return finite;
   }
@@ -191,15 +192,15 @@ class DirectSum {
             .dimensions = static_cast<std::size_t>(d_),
             .first = first,
             .kernel = job_.kernel,
-            .rate = static_cast<Real>(scales_.rate),
-            .stretch = static_cast<Real>(scales_.stretch),
+            .rate = static_cast<Real>(constants_.rate),
+            .stretch = static_cast<Real>(constants_.stretch),
             .late_penalties = late ? &weights_.penalties[first] : nullptr};
   }
 
   void sum_part(std::int64_t part, std::int64_t first_query, std::int64_t query_count, Real* memory,
                 KernelSum* sums) {
     Real* queries = memory + (d_ + 1) * pitch_;
-    const auto prescale = static_cast<Real>(scales_.prescale);
+    const auto prescale = static_cast<Real>(constants_.prescale);
     for (std::int64_t q = 0; q < query_count; ++q) {
       for (std::int64_t j = 0; j < d_; ++j)
         queries[q * d_ + j] = queries_.read<Real>(first_query + q, j, centre_[j]) * prescale;
@@ -218,10 +219,9 @@ class DirectSum {
   }
 
   KernelSum merged(KernelSum a, KernelSum b) const {
-    if (b.nearest < a.nearest) std::swap(a, b);
-    return b.sum == 0
-               ? a
-               : KernelSum{a.nearest, a.sum + b.sum * std::exp2(scales_.rate * (a.nearest - b.nearest))};
+    if (b.min_exponent < a.min_exponent) std::swap(a, b);
+    if (b.sum == 0) return a;
+    return {a.min_exponent, a.sum + b.sum * std::exp2(constants_.rate * (a.min_exponent - b.min_exponent))};
   }
 
   double log_density_at(std::int64_t q, const std::vector<KernelSum>& sums) const {
@@ -230,12 +230,12 @@ class DirectSum {
     for (std::int64_t j = 0; total.sum == 0 && j < d_; ++j) {
       if (std::isnan(queries_.read<double>(q, j))) return std::numeric_limits<double>::quiet_NaN();
     }
-    return job_.log_norm - scales_.rate * std::numbers::ln2 * total.nearest +
+    return job_.log_norm - constants_.rate * std::numbers::ln2 * total.min_exponent +
            std::log(total.sum / weights_.total);
   }
 
   const detail::KdeJob& job_;
-  detail::DirectScales<Real> scales_;
+  detail::TermConstants<Real> constants_;
   KdeKernels<Real> kernels_;
   Points samples_;
   Points queries_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernels round KdeSum. Each is linear in samples or queries, and limited by memory.
+// The kernels that run before and after KdeSum. Each is one pass, limited by memory bandwidth.
 
 #include <cstdint>
 
@@ -11,7 +11,7 @@
 
 namespace ogive::gpu {
 
-/// Points of any dtype and layout to Real in C order, less the first point of `centre` if that has one.
+/// Converts points of any dtype and layout to Real in C order, minus the first point of `centre`, if any.
 template <class Real>
 struct ConvertPoints {
   static constexpr std::uint32_t max_group_size = 256;
@@ -37,7 +37,7 @@ struct Greater {
   }
 };
 
-/// Merges `count` values of global memory for every item of the group. Zero must change no merge.
+/// Reduces `count` values in global memory, and gives every work-item the result. Zero must be the identity.
 template <class Group, class T, class Merge>
 OGIVE_DEVICE T reduce_all(const Group& group, const T* values, std::uint32_t count, Merge merge) {
   T mine = 0;
@@ -45,7 +45,7 @@ OGIVE_DEVICE T reduce_all(const Group& group, const T* values, std::uint32_t cou
   return reduce(group, mine, merge);
 }
 
-/// The largest weight that each group sees. Weight is the type that they are read in.
+/// Checks the weights, and finds each work-group's largest. They are read as type Weight.
 template <class Weight>
 struct FindLargestWeight {
   static constexpr std::uint32_t max_group_size = 256;
@@ -67,18 +67,17 @@ struct FindLargestWeight {
   }
 };
 
-/// Turns weights into what each adds to an exponent, and sums them in units of the largest. Runs on the grid
-/// of FindLargestWeight.
+/// Turns weights into penalties, and sums them in units of the largest. Uses FindLargestWeight's launch grid.
 template <class Weight, class Real>
-struct WeighSamples {
+struct ComputePenalties {
   static constexpr std::uint32_t max_group_size = 256;
 
   detail::Points weights;
-  const Weight* largest;  ///< null if `unit` stands in for it
+  const Weight* largest;  ///< for each work-group; null to use `unit` instead
   Weight unit;
   Weight penalty_per_log;  ///< -log2(e) / rate
   Real* penalties;
-  Real* totals;  ///< one for each group
+  Real* totals;  ///< one for each work-group
   std::uint32_t* errors;
 
   template <class Group>
@@ -107,9 +106,9 @@ struct FinishDensity {
   const ScaledSum<Real>* sums;
   std::int64_t queries;
   std::uint32_t parts;
-  std::uint32_t query_lanes;
+  std::uint32_t query_items;
   const Real* weight_totals;
-  std::uint32_t weight_total_count;  ///< zero if `divisor` stands in for their sum
+  std::uint32_t weight_total_count;  ///< zero to use `divisor` instead of their sum
   Real divisor;
   Real log_norm;
   bool log;
@@ -120,16 +119,16 @@ struct FinishDensity {
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     const Real total_weight = reduce_all(group, weight_totals, weight_total_count, Plus{});
-    const std::int64_t stride = std::int64_t{group.count()} * query_lanes;
-    for (std::int64_t first = std::int64_t{group.index()} * query_lanes; first < queries; first += stride) {
-      const std::int64_t query = first + group.item() % query_lanes;
+    const std::int64_t stride = std::int64_t{group.count()} * query_items;
+    for (std::int64_t first = std::int64_t{group.index()} * query_items; first < queries; first += stride) {
+      const std::int64_t query = first + group.item() % query_items;
       ScaledSum<Real> total;
-      for (std::uint32_t part = group.item() / query_lanes; query < queries && part < parts;
-           part += group.size() / query_lanes) {
+      for (std::uint32_t part = group.item() / query_items; query < queries && part < parts;
+           part += group.size() / query_items) {
         total = total + sums[part * queries + query];
       }
-      total = reduce(group, total, Plus{}, query_lanes);
-      if (group.item() >= query_lanes || query >= queries || *errors != 0) continue;
+      total = reduce(group, total, Plus{}, query_items);
+      if (group.item() >= query_items || query >= queries || *errors != 0) continue;
       const Real log_density =
           log_norm + total.template log_over<Group>(weight_total_count != 0 ? total_weight : divisor);
       const Real value = log ? log_density : Group::exp(log_density);

@@ -9,7 +9,7 @@
 
 namespace ogive::gpu {
 
-/// 2^k for a whole k <= 0, exactly, or zero below the normal range.
+/// 2^k exactly, for an integer k <= 0, or zero below the normal range.
 template <class Real>
 OGIVE_DEVICE Real power_of_two(Real k) {
   const Real shifted =
@@ -37,8 +37,8 @@ OGIVE_DEVICE Real kernel_exp2(Real x) {
   }
 }
 
-/// The number (sum + error) * 2^-shift. The shift is whole, so changing it is exact, and `error` keeps what
-/// additions round away: a float32 sum of any length and range stays accurate, with no float64.
+/// A compensated sum with its own exponent: (sum + error) * 2^-shift. The shift is an integer, so rescaling
+/// is exact. A float32 sum of any length and range stays accurate without float64.
 template <class Real>
 struct ScaledSum {
   Real shift = detail::largest<Real>;
@@ -52,7 +52,7 @@ struct ScaledSum {
     sum = total;
   }
 
-  /// Moves to a shift that is no higher, and returns the factor by which that shrinks the terms.
+  /// Rescales to a shift that is no higher, and returns the factor by which the terms shrink.
   OGIVE_DEVICE Real lower_shift(Real lower) {
     const Real factor = power_of_two(lower - shift);
     *this = {lower, sum * factor, error * factor};

@@ -6,39 +6,42 @@
 namespace ogive::detail {
 namespace {
 
-/// A running sum takes one addition a step, and is compensated once a tile.
+/// The most steps in a tile. It bounds rounding, since only the sums of whole tiles are compensated.
 constexpr std::uint32_t max_steps = 32;
 constexpr std::uint32_t max_tile_samples = 4096;
-/// With chunks of 8 to 128 of at most 1,024 dimensions, a float32 squared distance is within its bound.
+/// With up to 1,024 dimensions in chunks of 8 to 128, a float32 squared distance meets the error bound.
 constexpr std::uint32_t min_chunk = 8;
 constexpr std::uint32_t max_chunk = 128;
-/// Groups with more pairs times dimensions than this are cut finer, so that the last wave leaves units idle
-/// for less time. Measured on an H100.
+/// Work-groups with more pairs * dimensions than this are cut into up to 4, so that compute units idle for
+/// less time in the last wave. Measured on an H100.
 constexpr double long_work = 4e7;
+/// With fewer queries, reading the samples is the limit, so a small step that raises occupancy is faster.
+constexpr std::int64_t many_queries = 32;
 
 KdeStep choose_step(const KdeProblem& problem) {
   if (problem.general) return general_step;
-  if (problem.queries < 32) return few_queries_step;
+  if (problem.queries < many_queries) return few_queries_step;
   return problem.real_bytes == 4 && problem.dimensions <= max_fused_dimensions ? fused_step
                                                                                : many_queries_step;
 }
 
-/// A tiling with as many dimensions in shared memory as fit, and then as many steps. Its chunk may be zero.
+/// Fills shared memory with as many dimensions as fit, then as many steps. The chunk is 0 if nothing fits.
 gpu::KdeTiling fit_tiling(const KdeProblem& problem, KdeStep step, std::uint32_t size,
-                          std::uint32_t query_lanes, std::uint32_t limit) {
-  const std::uint32_t room = limit / problem.real_bytes;
-  const std::uint32_t pad = 16 / problem.real_bytes;  // keeps the rows of one point in different banks
-  const std::uint32_t step_samples = size / query_lanes * step.samples;
+                          std::uint32_t query_items, std::uint32_t limit) {
+  const std::uint32_t capacity = limit / problem.real_bytes;
+  const std::uint32_t pad = 16 / problem.real_bytes;  // avoids bank conflicts between rows
+  const std::uint32_t step_samples = size / query_items * step.samples;
   gpu::KdeTiling tiling{};
-  tiling.query_lanes = query_lanes;
-  tiling.tile_queries = query_lanes * step.queries;
+  tiling.query_items = query_items;
+  tiling.tile_queries = query_items * step.queries;
   tiling.query_pitch = round_up(tiling.tile_queries, pad) + pad;
   const std::uint32_t one_step = step_samples + pad;
-  const std::uint32_t fitting = room > one_step ? (room - one_step) / (tiling.query_pitch + one_step) : 0;
+  const std::uint32_t fitting =
+      capacity > one_step ? (capacity - one_step) / (tiling.query_pitch + one_step) : 0;
   tiling.chunk = std::min({fitting, problem.dimensions, max_chunk, size});
   std::uint32_t steps = 1;
   if (tiling.chunk == problem.dimensions) {
-    const std::uint32_t samples = (room - tiling.chunk * tiling.query_pitch) / (tiling.chunk + 1) - pad;
+    const std::uint32_t samples = (capacity - tiling.chunk * tiling.query_pitch) / (tiling.chunk + 1) - pad;
     steps = std::clamp(std::min(samples, max_tile_samples) / step_samples, 1U, max_steps);
   } else {
     tiling.chunk = std::bit_floor(tiling.chunk);
@@ -55,18 +58,18 @@ KdeStrategy choose_kde(const KdeProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = std::min(tuning.limits.shared_bytes, tuning.kde_shared_bytes);
   const KdeStep step = choose_step(problem);
   KdeStrategy strategy{.step = step};
-  const auto needed_lanes =
+  const auto needed_items =
       std::bit_ceil(static_cast<std::uint64_t>(ceil_div(problem.queries, step.queries)));
 
-  // More query lanes share each sample's load, so take the most with which every dimension fits. At an
-  // eighth of the group, queries and samples take about equal room, and dimensions go in chunks instead.
+  // Each loaded sample serves every query of a tile, so take the most query_items with which all dimensions
+  // fit. At an eighth of the work-group, queries and samples take about equal space, so use chunks instead.
   gpu::KdeTiling& tiling = strategy.tiling;
   std::uint32_t size = group_size(tuning);
   for (;; size /= 2) {
-    auto lanes = static_cast<std::uint32_t>(std::min<std::uint64_t>(size, needed_lanes));
-    tiling = fit_tiling(problem, step, size, lanes, limit);
-    while (tiling.chunk < problem.dimensions && lanes > std::max(size / 8, 1U)) {
-      tiling = fit_tiling(problem, step, size, lanes /= 2, limit);
+    auto items = static_cast<std::uint32_t>(std::min<std::uint64_t>(size, needed_items));
+    tiling = fit_tiling(problem, step, size, items, limit);
+    while (tiling.chunk < problem.dimensions && items > std::max(size / 8, 1U)) {
+      tiling = fit_tiling(problem, step, size, items /= 2, limit);
     }
     if (tiling.chunk >= std::min(problem.dimensions, min_chunk) || size <= min_chunk) break;
   }

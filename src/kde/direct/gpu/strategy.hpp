@@ -1,6 +1,6 @@
 #pragma once
 
-// How a GPU should run a KDE: a pure function of the problem and the device's limits.
+// Chooses the GPU kernel and tiling of a direct sum: a pure function of the problem and the device's limits.
 
 #include <cstdint>
 
@@ -18,7 +18,7 @@ struct KdeProblem {
   bool general = false;  ///< whether the kernel is not the Gaussian, or samples are left out
 };
 
-/// The queries and samples that an item holds in one step.
+/// A register tile: the numbers of queries and samples that a work-item pairs up in one step.
 struct KdeStep {
   int queries;
   int samples;
@@ -28,7 +28,7 @@ struct KdeStep {
 inline constexpr KdeStep few_queries_step{1, 4};
 inline constexpr KdeStep many_queries_step{4, 8};
 inline constexpr KdeStep general_step{4, 4};
-/// For many queries in float32 and up to this many dimensions, where no distance is kept in a register.
+/// For many float32 queries in up to max_fused_dimensions. See KdeSum::add_fused.
 inline constexpr KdeStep fused_step{4, 32};
 inline constexpr std::uint32_t max_fused_dimensions = 3;
 

@@ -1,3 +1,6 @@
+// The host side of the direct sum on a GPU. It turns weights into penalties, launches KdeSum on one batch of
+// samples at a time, and then launches FinishDensity.
+
 #include <bit>
 #include <numbers>
 
@@ -11,10 +14,10 @@ namespace {
 
 using detail::Points;
 
-/// With fewer, a launch would spend its time on the sums of the queries.
+/// With fewer samples, a launch would spend most of its time reading and writing the queries' sums.
 constexpr std::int64_t min_launch_samples = 1024;
 
-/// Makes rows of an array readable by kernels, through buffers that are reused from block to block.
+/// Makes rows of an array readable by kernels, through buffers that are reused for each batch.
 template <class Real>
 class RowReader {
  public:
@@ -22,10 +25,10 @@ class RowReader {
     submission.hold(array.owner());
   }
 
-  /// Whether as_real would need no buffer.
+  /// Whether kernels can read the array as Real with no copy.
   bool in_place() const { return array_.device() != Device{} && detail::points_of(array_).holds<Real>(); }
 
-  /// In their own dtype. No later call may ask for more rows than the first.
+  /// The rows on the device, in their own dtype. No later call may ask for more rows than the first.
   Points on_device(std::int64_t first, std::int64_t count) {
     const ArrayView rows = array_.rows(first, count);
     if (rows.device() != Device{}) return detail::points_of(rows);
@@ -55,15 +58,15 @@ class RowReader {
 };
 
 template <class Real>
-struct Weighing {
+struct DeviceWeights {
   const Real* penalties = nullptr;
   const Real* totals = nullptr;
   std::uint32_t total_count = 0;
 };
 
 template <class Weight, class Real>
-Weighing<Real> weigh(Submission& submission, const ArrayView& given, std::optional<double> unit,
-                     double rate) {
+DeviceWeights<Real> prepare_weights(Submission& submission, const ArrayView& given,
+                                    std::optional<double> unit, double rate) {
   constexpr std::uint32_t max_weight_groups = 1024;
   const Points weights = RowReader<Real>(submission, given).on_device(0, given.size());
   Grid grid = submission.grid_over(weights.count);
@@ -75,20 +78,20 @@ Weighing<Real> weigh(Submission& submission, const ArrayView& given, std::option
   const auto penalty_per_log = static_cast<Weight>(-std::numbers::log2e / rate);
   if (!unit) submission.launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
   submission.launch(grid,
-                    WeighSamples<Weight, Real>{weights, largest, static_cast<Weight>(unit.value_or(0)),
-                                               penalty_per_log, penalties, totals, submission.errors()});
+                    ComputePenalties<Weight, Real>{weights, largest, static_cast<Weight>(unit.value_or(0)),
+                                                   penalty_per_log, penalties, totals, submission.errors()});
   return {penalties, totals, unit ? 0 : grid.groups};
 }
 
 template <class Real>
-Weighing<Real> weigh(Submission& submission, const detail::KdeJob& job, double rate) {
+DeviceWeights<Real> prepare_weights(Submission& submission, const detail::KdeJob& job, double rate) {
   if (!job.weights) return {};
   if constexpr (std::is_same_v<Real, float>) {
     if (job.weights->dtype() != DType::float64)
-      return weigh<float, float>(submission, *job.weights, job.weight_unit, rate);
+      return prepare_weights<float, float>(submission, *job.weights, job.weight_unit, rate);
     submission.require_float64("weights");
   }
-  return weigh<double, Real>(submission, *job.weights, job.weight_unit, rate);
+  return prepare_weights<double, Real>(submission, *job.weights, job.weight_unit, rate);
 }
 
 template <class Real, const detail::KdeStep& Step, int Dimensions>
@@ -100,7 +103,7 @@ void with_step_kernel(bool chunked, Visit visit) {
   visit(SumKernel<Real, Step, any_dimensions>{});
 }
 
-/// Calls `visit(kernel)` with the KdeSum that a strategy calls for. Its inputs are left empty.
+/// Calls `visit(kernel)` with the instance of KdeSum that a strategy needs. Its inputs are left empty.
 template <class Real, class Visit>
 void with_sum_kernel(const detail::KdeStrategy& strategy, std::uint32_t dimensions, Visit visit) {
   const bool chunked = strategy.tiling.chunk < dimensions;
@@ -118,7 +121,7 @@ void with_sum_kernel(const detail::KdeStrategy& strategy, std::uint32_t dimensio
   }
 }
 
-/// A strategy whose groups are within the limit of its kernel. Smaller groups may call for another kernel.
+/// Chooses again until the work-group size fits the kernel's limit: a smaller size may need another kernel.
 template <class Real>
 detail::KdeStrategy fitted_strategy(const Submission& submission, const detail::KdeProblem& problem) {
   for (detail::Tuning tuning = submission.tuning();;) {
@@ -135,8 +138,8 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const std::int64_t n = job.samples.shape()[0];
   const std::int64_t m = job.queries.shape()[0];
   const auto d = static_cast<std::uint32_t>(job.samples.shape()[1]);
-  const detail::DirectScales<Real> scales(job);
-  const Weighing<Real> weighing = weigh<Real>(submission, job, scales.rate);
+  const detail::TermConstants<Real> constants(job);
+  const DeviceWeights<Real> weights = prepare_weights<Real>(submission, job, constants.rate);
   const Points centre = job.centre ? RowReader<Real>(submission, job.samples).on_device(0, 1) : Points{};
   const Matrix<Real> queries = RowReader<Real>(submission, job.queries).as_real(0, m, centre);
 
@@ -146,26 +149,26 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const std::int64_t most =
       std::min(std::max(per_launch, min_launch_samples),
                whole ? n : submission.block_elements(static_cast<int>(d * sizeof(Real))));
-  const std::int64_t block = detail::ceil_div(n, detail::ceil_div(n, most));
+  const std::int64_t batch = detail::ceil_div(n, detail::ceil_div(n, most));
   const bool general = job.kernel != Kernel::gaussian || job.excluded != nullptr;
   const detail::KdeStrategy strategy =
-      fitted_strategy<Real>(submission, {block, m, d, sizeof(Real), general});
+      fitted_strategy<Real>(submission, {batch, m, d, sizeof(Real), general});
   auto* sums = submission.scratch<ScaledSum<Real>>(strategy.tiling.parts * m);
   const Output output(submission, job.density, true);
-  for (std::int64_t first = 0; first < n; first += block) {
+  for (std::int64_t first = 0; first < n; first += batch) {
     if (first > 0) submission.allow_interrupt();
-    const KdeInputs<Real> inputs{samples.as_real(first, std::min(block, n - first), centre),
+    const KdeInputs<Real> inputs{samples.as_real(first, std::min(batch, n - first), centre),
                                  queries,
-                                 job.weights ? weighing.penalties + first : nullptr,
+                                 job.weights ? weights.penalties + first : nullptr,
                                  d,
-                                 static_cast<Real>(scales.prescale),
-                                 static_cast<Real>(scales.rate),
+                                 static_cast<Real>(constants.prescale),
+                                 static_cast<Real>(constants.rate),
                                  strategy.tiling,
                                  sums,
                                  first > 0,
                                  submission.errors(),
                                  job.kernel,
-                                 static_cast<Real>(scales.stretch),
+                                 static_cast<Real>(constants.stretch),
                                  job.excluded,
                                  first};
     with_sum_kernel<Real>(strategy, d, [&](auto kernel) {
@@ -175,13 +178,13 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   }
 
   const double divisor = job.weights ? 1 : job.weight_unit.value_or(static_cast<double>(n));
-  // With many parts, several items share each query's.
+  // Several work-items merge each query's parts, about 8 parts each.
   const std::uint32_t size = submission.group_limit<FinishDensity<Real>>();
-  const std::uint32_t lanes = std::max(1U, size / std::bit_ceil(detail::ceil_div(strategy.tiling.parts, 8)));
-  Grid grid = grid_for(m, lanes, size);
+  const std::uint32_t items = std::max(1U, size / std::bit_ceil(detail::ceil_div(strategy.tiling.parts, 8)));
+  Grid grid = grid_for(m, items, size);
   grid.shared_bytes = size * sizeof(ScaledSum<Real>);
   submission.launch(
-      grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, lanes, weighing.totals, weighing.total_count,
+      grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, items, weights.totals, weights.total_count,
                                 static_cast<Real>(divisor), static_cast<Real>(job.log_norm), job.log,
                                 job.density.dtype() == DType::float32, output.data(), submission.errors()});
   output.commit();

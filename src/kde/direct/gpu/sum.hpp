@@ -1,10 +1,10 @@
 #pragma once
 
-// Direct sums. A group takes a tile of queries and one part of the samples, which it streams through local
-// memory. Its items are laid out as query lanes by sample lanes, so that few queries still fill it. In each
-// step an item finds Queries x Samples squared distances, and adds their terms. Only the General step takes
-// other kernels than the Gaussian, or leaves samples out. There are no float atomics: every sum has a fixed
-// order. Limited by the exponential units in one dimension, and by the FMA units from three.
+// The direct sum's GPU kernel. A work-group takes a tile of queries and one part of the samples, which it
+// streams through shared memory. Its work-items form a 2-D array, queries by samples, so that even one query
+// fills it. In each step a work-item computes Queries x Samples squared distances and adds their terms. Only
+// a General kernel handles non-Gaussian profiles and excluded samples. There are no float atomics, so every
+// sum has a fixed order. Limited by the special function units (exp2) in 1-D, and by the FMA units from 3-D.
 
 #include <cstdint>
 
@@ -16,18 +16,19 @@
 
 namespace ogive::gpu {
 
-/// KdeSum's Dimensions when the number is known only at run time, and when it exceeds a chunk.
+/// Special values of Dimensions: known only at run time, and too many for shared memory to hold at once.
 inline constexpr int any_dimensions = 0;
 inline constexpr int chunked_dimensions = -1;
 
 template <class Real, int Queries, int Samples, int Dimensions, bool General>
 struct KdeSum {
   static constexpr std::uint32_t max_group_size = 256;
-  /// As many as the squared distances leave registers for.
-  static constexpr bool large =
+  /// A step with many squared distances needs more registers, so fewer work-groups fit on a compute unit.
+  static constexpr bool many_registers =
       sizeof(Real) * Queries * Samples > (General ? 64 : 128) || Dimensions == chunked_dimensions;
-  static constexpr int groups_per_unit = Queries == 1 ? 4 : large ? 2 : 3;
-  /// Few queries wait on memory, and so do many dimensions, which leave room for few steps in a tile.
+  static constexpr int groups_per_unit = Queries == 1 ? 4 : many_registers ? 2 : 3;
+  /// The loads that a work-item keeps in flight. More help where memory is the limit: with few queries, and
+  /// with many dimensions, which leave few steps in a tile.
   static constexpr std::uint32_t load_depth = (Queries == 1 || Dimensions == chunked_dimensions ? 64
                                                : Dimensions == any_dimensions                   ? 32
                                                                                                 : 16) /
@@ -49,9 +50,9 @@ struct KdeSum {
       sum_part(group, first_query, part * in.tiling.part_samples, totals);
       OGIVE_UNROLL
       for (int q = 0; q < Queries; ++q) {
-        const ScaledSum<Real> total = reduce(group, totals[q], Plus{}, in.tiling.query_lanes);
+        const ScaledSum<Real> total = reduce(group, totals[q], Plus{}, in.tiling.query_items);
         const std::int64_t query = first_query + group.item() * Queries + q;
-        if (group.item() >= in.tiling.query_lanes || query >= in.queries.rows) continue;
+        if (group.item() >= in.tiling.query_items || query >= in.queries.rows) continue;
         ScaledSum<Real>& stored = in.sums[part * in.queries.rows + query];
         stored = in.resume ? stored + total : total;
       }
@@ -64,9 +65,9 @@ struct KdeSum {
     Real* query_rows = shared_array<Real>(group);
     Real* sample_rows = query_rows + in.tiling.chunk * in.tiling.query_pitch;
     Real* penalty_row = sample_rows + in.tiling.chunk * in.tiling.sample_pitch;
-    const Real* my_queries = query_rows + group.item() % in.tiling.query_lanes * Queries;
-    const std::uint32_t my_first = group.item() / in.tiling.query_lanes * Samples;
-    const std::uint32_t step_samples = group.size() / in.tiling.query_lanes * Samples;
+    const Real* my_queries = query_rows + group.item() % in.tiling.query_items * Queries;
+    const std::uint32_t my_first = group.item() / in.tiling.query_items * Samples;
+    const std::uint32_t step_samples = group.size() / in.tiling.query_items * Samples;
     const std::int64_t end = detail::lesser(in.samples.rows, begin + in.tiling.part_samples);
     bool finite = true;
 
@@ -94,7 +95,7 @@ struct KdeSum {
       Squares squares;
       int left_out[Queries];
       if constexpr (General)
-        find_left_out(first_query + group.item() % in.tiling.query_lanes * Queries, first, left_out);
+        find_left_out(first_query + group.item() % in.tiling.query_items * Queries, first, left_out);
       const auto add_step = [&](std::uint32_t at) {
         if constexpr (General) {
           leave_out(left_out, static_cast<int>(at), squares);
@@ -104,7 +105,7 @@ struct KdeSum {
         }
       };
       if constexpr (Dimensions == chunked_dimensions) {
-        // Each chunk is summed apart, so that rounding grows with the chunk plus their number, not with d.
+        // Each chunk is summed separately, so rounding grows with chunk size + chunks, not with d.
         for (std::uint32_t column = 0; column < in.dimensions; column += in.tiling.chunk) {
           const std::uint32_t columns = detail::lesser(in.tiling.chunk, in.dimensions - column);
           load(first, column, columns);
@@ -142,7 +143,7 @@ struct KdeSum {
     if (!finite) Group::raise(in.errors, detail::sample_not_finite);
   }
 
-  /// For each of an item's queries, where its excluded sample lies in the tile that starts at `first`.
+  /// For each of a work-item's queries, finds the offset of its excluded sample in the tile at `first`.
   OGIVE_DEVICE void find_left_out(std::int64_t query, std::int64_t first, int (&left_out)[Queries]) const {
     OGIVE_UNROLL
     for (int q = 0; q < Queries; ++q) {
@@ -158,12 +159,11 @@ struct KdeSum {
       if (left_out[q] < at || left_out[q] >= at + Samples) continue;
       OGIVE_UNROLL
       for (int s = 0; s < Samples; ++s)
-        squares[q][s] += left_out[q] == at + s ? detail::infinity<Real> : 0;  // a NaN stays one
+        squares[q][s] += left_out[q] == at + s ? detail::infinity<Real> : 0;  // adding preserves a NaN
     }
   }
 
-  /// Squared distances over `columns` dimensions, on top of the samples' penalties if there are any. The
-  /// General step adds those later.
+  /// Squared distances over `columns` dimensions, plus the penalties. A General kernel adds penalties later.
   template <class Group>
   OGIVE_DEVICE void distances(const Real* query_rows, const Real* sample_rows, std::uint32_t columns,
                               const Real* penalty_row, Squares& squares) const {
@@ -187,8 +187,8 @@ struct KdeSum {
     for (std::uint32_t j = 1; j < columns; ++j) add_dimension(j, [&](int q, int s) { return squares[q][s]; });
   }
 
-  /// In few dimensions, each term straight from its coordinates. That keeps no distances in registers, and
-  /// lets the exponential units work beside the FMA units. Row number Dimensions holds the penalties.
+  /// For 1 to 3 dimensions: computes each term straight from the coordinates. No distances stay in registers,
+  /// and exp2 overlaps with the FMAs. Row D holds the penalties.
   template <class Group, int D>
   OGIVE_DEVICE void add_fused(const Pack<Real, Queries> (&held)[D], const Real* rows,
                               KdeTerms<Group, Real, Queries>& terms) const {

@@ -1,8 +1,8 @@
 #pragma once
 
-// How an item of KdeSum adds up its steps. A term is height * 2^(shift - rate * exponent), with the heights
-// and exponents of src/kde/direct/scales.hpp. When a step's sum is too large the shift is lowered and that
-// step alone is redone, so far tails cost no second pass. A NaN distance gives a NaN sum.
+// How a work-item of KdeSum adds its terms, as a running log-sum-exp. A term is height * 2^(shift - rate *
+// exponent); direct/job.hpp defines the heights and exponents. If a step's sum is too large, the shift is
+// lowered and only that step is redone, so far tails need no second pass. A NaN distance gives a NaN sum.
 
 #include "kde/direct/gpu/scaled_sum.hpp"
 #include "kde/profiles.hpp"
@@ -14,13 +14,13 @@ namespace ogive::gpu {
 
 template <class Group, class Real, int Queries>
 struct KdeTerms {
-  /// A new shift puts the largest term near 2^-headroom, and stands until a step's sum passes too_large.
+  /// A new shift puts the largest term near 2^-headroom. It is kept until a step's sum exceeds too_large.
   static constexpr Real headroom = 48;
   static constexpr Real too_large = 0x1p48;
 
   ScaledSum<Real> (&totals)[Queries];
   Real rate;
-  Real recent[Queries];  ///< the terms of this tile, at the shifts of `totals`
+  Real recent[Queries];  ///< the sums over the current tile, scaled by the shifts of `totals`
 
   OGIVE_DEVICE Real term(int q, Real exponent) const {
     return kernel_exp2<Group>(Group::fma(exponent, -rate, totals[q].shift));
@@ -32,7 +32,7 @@ struct KdeTerms {
     add_step<Samples>([&](int q, int s) { return exponents[q][s]; }, [](int, int) { return Real{1}; });
   }
 
-  /// Adds a step of any kernel, from `values` that are squared distances. It overwrites them.
+  /// Adds a step of any kernel. `values` holds squared distances, and is overwritten.
   template <int Samples>
   OGIVE_DEVICE void add_kernel(Kernel kernel, Real stretch, Real (&values)[Queries][Samples],
                                const Pack<Real, Samples>& penalties) {
@@ -66,8 +66,8 @@ struct KdeTerms {
         [&](int q, int s) { return values[q][s]; });
   }
 
-  /// Adds a step's sums to `recent`. One that is too large is redone with a shift that suits the step's least
-  /// exponent, from `each_term(query, visit)`, which calls `visit(exponent, height)`.
+  /// Adds a step's sums to `recent`. A sum that is too large is recomputed with a shift that suits the step's
+  /// least exponent. For that, `each_term(query, visit)` must call `visit(exponent, height)` for each term.
   template <class EachTerm>
   OGIVE_DEVICE void accept(Real (&sums)[Queries], EachTerm each_term) {
     bool overflow = false;
@@ -83,7 +83,7 @@ struct KdeTerms {
             totals[q].lower_shift(detail::lesser(totals[q].shift, Group::floor(least * rate) - headroom));
         sums[q] = 0;
         each_term(q, [&](Real exponent, Real height) { sums[q] += height * term(q, exponent); });
-        // So far out that the shift's own rounding could overflow a term, the nearest is all the bound needs.
+        // At so large a shift, its rounding could overflow a term. The nearest term alone meets the bound.
         if (totals[q].shift > 4 / detail::epsilon<Real>) sums[q] = 1;
       }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What KdeSum reads, and how that comes to lie in shared memory.
+// KdeSum's inputs, and how it loads tiles of them into shared memory.
 
 #include <cstdint>
 
@@ -20,14 +20,14 @@ struct Matrix {
   std::int64_t column_stride;
 };
 
-/// How a group lays out its work. Shared memory has `chunk` rows of query coordinates, `chunk` rows of sample
-/// coordinates and a row of the samples' penalties.
+/// How a work-group divides its work. Shared memory holds `chunk` rows of query coordinates, `chunk` rows of
+/// sample coordinates and one row of penalties.
 struct KdeTiling {
-  std::uint32_t query_lanes;  ///< a power of two
+  std::uint32_t query_items;  ///< work-items along the queries; a power of two
   std::uint32_t tile_queries;
   std::uint32_t tile_samples;
   std::uint32_t chunk;        ///< dimensions in shared memory at once
-  std::uint32_t column_bits;  ///< 2^column_bits items load one point, and that is at least `chunk`
+  std::uint32_t column_bits;  ///< 2^column_bits >= chunk work-items load each point
   std::uint32_t query_pitch;
   std::uint32_t sample_pitch;
   std::uint32_t parts;
@@ -44,18 +44,18 @@ struct KdeInputs {
   Real rate;
   KdeTiling tiling;
   ScaledSum<Real>* sums;  ///< parts x queries
-  bool resume;            ///< whether they hold the sums of earlier samples
+  bool resume;            ///< whether `sums` already holds the sums of earlier batches
   std::uint32_t* errors;
 
-  // For the general step alone.
+  // Only for a General kernel.
   Kernel kernel;
   Real stretch;
-  const std::int64_t* excluded;  ///< null, or for each query the number of a sample to leave out
-  std::int64_t first_sample;     ///< the number of the first row of `samples`
+  const std::int64_t* excluded;  ///< as in KdeJob
+  std::int64_t first_sample;     ///< the index of this batch's first sample
 };
 
-/// Transposes `count` points into rows of shared memory, with zeros past the last one. An item has Depth
-/// loads under way at once. Says whether the values that it loaded are finite.
+/// Transposes `count` points into rows of shared memory, with zeros past the last point. Each work-item has
+/// Depth loads in flight, and returns whether the values that it loaded are finite.
 template <std::uint32_t Depth, class Group, class Real>
 OGIVE_DEVICE bool load_rows(const Group& group, const KdeInputs<Real>& in, const Matrix<Real>& points,
                             std::int64_t first, std::uint32_t count, std::uint32_t first_column,

@@ -1,6 +1,6 @@
-// A point's nodes along the last axis lie across the lanes, in rows of 4, 8 or 12: the shares beyond the
-// spline's order are zero. Samples are placed a block at a time, so that their polynomials overlap. Limited
-// by loads and stores of unaligned rows, and on large grids by cache misses.
+// Spreading, interpolation and convolution with Highway. A point's nodes along the last axis fill the SIMD
+// lanes, in rows of 4, 8 or 12, zero beyond the spline's order. Samples are placed a block at a time, to hide
+// the polynomials' latency. Limited by unaligned loads and stores, and on large grids by cache misses.
 
 #include "kde/grid/cpu/simd_grid.hpp"
 
@@ -17,45 +17,45 @@
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
+using detail::GridLayout;
 using detail::GridSet;
-using detail::Lattice;
 
 using RowTag = hn::CappedTag<double, 4>;
 constexpr int block = 16;
 
 template <int Width, int D>
-struct Rows {
-  alignas(32) double shares[D][Width];
-  const Lattice* lattice;
+struct StencilRows {
+  alignas(32) double basis[D][Width];
+  const GridLayout* layout;
   std::int32_t first;
 
-  HWY_INLINE void place(const GridSet& grids, const Lattice& on, const double* point) {
+  HWY_INLINE void place(const GridSet& grids, const GridLayout& on, const double* point) {
     const RowTag d;
     const int order = Width == 4 ? 4 : grids.order;
     std::int32_t node = on.first;
     for (int j = 0; j < D; ++j) {
       const auto fraction = hn::Set(d, grids.locate<Math>(on, point, j, node));
       for (std::size_t k = 0; k < Width; k += hn::Lanes(d)) {
-        auto share = hn::LoadU(d, grids.pieces + k);
+        auto value = hn::LoadU(d, grids.pieces + k);
         for (int m = 1; m < order; ++m)
-          share = hn::MulAdd(share, fraction, hn::LoadU(d, grids.pieces + m * detail::max_spline_order + k));
-        hn::Store(share, d, shares[j] + k);
+          value = hn::MulAdd(value, fraction, hn::LoadU(d, grids.pieces + m * detail::max_spline_order + k));
+        hn::Store(value, d, basis[j] + k);
       }
     }
-    lattice = &on;
+    layout = &on;
     first = node;
   }
 
-  /// Calls `visit(first node, factor times its share)` for each row.
+  /// Calls `visit(first node, factor * the other axes' basis values)` for each row of the stencil.
   template <class Visit>
   HWY_INLINE void for_each(int order, double factor, Visit visit) const {
     const int span = Width == 4 ? 4 : order;
-    const std::int64_t pitch = D > 1 ? lattice->pitches[std::max(D - 2, 0)] : 0;
+    const std::int64_t pitch = D > 1 ? layout->pitches[std::max(D - 2, 0)] : 0;
     for (int a = 0; a < (D > 2 ? span : 1); ++a) {
-      const std::int64_t plane = first + a * lattice->pitches[0];
-      const double part = D > 2 ? factor * shares[0][a] : factor;
+      const std::int64_t plane = first + a * layout->pitches[0];
+      const double part = D > 2 ? factor * basis[0][a] : factor;
       for (int b = 0; b < (D > 1 ? span : 1); ++b)
-        visit(plane + b * pitch, D > 1 ? part * shares[std::max(D - 2, 0)][b] : part);
+        visit(plane + b * pitch, D > 1 ? part * basis[std::max(D - 2, 0)][b] : part);
     }
   }
 };
@@ -70,27 +70,27 @@ HWY_INLINE void add_integers(V shifted, std::uint64_t* to) {
 
 template <int Width, int D>
 void spread(const detail::SpreadSamples& shared, std::int64_t begin, std::int64_t end) {
-  const detail::SpreadSamples step = shared;  // so that its fields stay in registers past the stores
+  const detail::SpreadSamples step = shared;  // cannot alias the stores, so it stays in registers
   const RowTag d;
-  Rows<Width, D> placed[block];
+  StencilRows<Width, D> placed[block];
   double weights[block];
   while (begin < end) {
     int count = 0;
     for (; count < block && begin < end; ++begin) {
-      const Lattice* lattice = step.assign(begin, D);
-      if (lattice == nullptr) continue;
-      placed[count].place(step.grids, *lattice, step.samples.points + begin * D);
+      const GridLayout* layout = step.assign(begin, D);
+      if (layout == nullptr) continue;
+      placed[count].place(step.grids, *layout, step.samples.points + begin * D);
       weights[count++] = step.samples.weight(begin) * step.scale;
     }
     for (int i = 0; i < count; ++i) {
       placed[i].for_each(step.grids.order, weights[i], [&](std::int64_t row, double part) HWY_ATTR {
         const auto shifter = hn::Set(d, detail::integer_shifter);
         for (std::size_t k = 0; k < Width; k += hn::Lanes(d)) {
-          const auto shares = hn::Load(d, placed[i].shares[D - 1] + k);
-          const auto rounded = hn::MulAdd(hn::Set(d, part), shares, shifter);
+          const auto basis = hn::Load(d, placed[i].basis[D - 1] + k);
+          const auto rounded = hn::MulAdd(hn::Set(d, part), basis, shifter);
           add_integers(rounded, step.totals + row + k);
           if (step.limbs == 1) continue;
-          const auto rest = hn::MulAdd(hn::Set(d, part), shares, hn::Sub(shifter, rounded));
+          const auto rest = hn::MulAdd(hn::Set(d, part), basis, hn::Sub(shifter, rounded));
           add_integers(hn::MulAdd(rest, hn::Set(d, step.scale), shifter),
                        step.totals + step.grids.nodes + row + k);
         }
@@ -104,14 +104,14 @@ void interpolate(const detail::InterpolateQueries& shared, std::int64_t begin, s
   const detail::InterpolateQueries step = shared;
   const RowTag d;
   for (std::int64_t i = begin; i < end; ++i) {
-    step.sum_grids(i, D, [&](const Lattice& lattice, const double* point) HWY_ATTR {
-      Rows<Width, D> rows;
-      rows.place(step.grids, lattice, point);
+    step.sum_grids(i, D, [&](const GridLayout& layout, const double* point) HWY_ATTR {
+      StencilRows<Width, D> rows;
+      rows.place(step.grids, layout, point);
       auto sum = hn::Zero(d);
       rows.for_each(step.grids.order, 1, [&](std::int64_t row, double part) HWY_ATTR {
-        auto line = hn::Mul(hn::Load(d, rows.shares[D - 1]), hn::LoadU(d, step.values + row));
+        auto line = hn::Mul(hn::Load(d, rows.basis[D - 1]), hn::LoadU(d, step.values + row));
         for (std::size_t k = hn::Lanes(d); k < Width; k += hn::Lanes(d))
-          line = hn::MulAdd(hn::Load(d, rows.shares[D - 1] + k), hn::LoadU(d, step.values + row + k), line);
+          line = hn::MulAdd(hn::Load(d, rows.basis[D - 1] + k), hn::LoadU(d, step.values + row + k), line);
         sum = hn::MulAdd(hn::Set(d, part), line, sum);
       });
       return hn::GetLane(hn::SumOfLanes(d, sum));

@@ -6,7 +6,7 @@
 
 namespace ogive::cpu {
 
-/// The Highway forms of the steps in kde/grid_stages.hpp, for the best instruction set of this CPU.
+/// Highway versions of the stages in grid/stages.hpp, for this CPU's best instruction set.
 struct GridKernels {
   void (*spread)(const detail::SpreadSamples& step, std::int64_t begin, std::int64_t end);
   void (*interpolate)(const detail::InterpolateQueries& step, std::int64_t begin, std::int64_t end);

@@ -1,6 +1,6 @@
-// The walk of kde/tree_walk.hpp, with the samples of a leaf across the lanes. A first pass leaves their
-// depths and the least, to which the shift is lowered, and a second sums their terms; a compact kernel needs
-// only one. Limited by the FMA units.
+// The walk of tree/walk.hpp, with a leaf's samples in the SIMD lanes. A first pass stores their exponents and
+// lowers the shift to the least, and a second sums their terms. A compact kernel needs only one pass. Limited
+// by the FMA units.
 
 #include "kde/tree/cpu/simd_tree.hpp"
 
@@ -21,7 +21,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace {
 
-using detail::Falloff;
+using detail::Profile;
 using detail::RunningSum;
 using detail::WalkTree;
 using Tag = hn::CappedTag<double, detail::Tree::padding>;
@@ -39,8 +39,7 @@ HWY_INLINE V exp2_of(V x) {
   return hn::Mul(p, hn::BitCast(d, hn::ShiftLeft<detail::mantissa_bits<double>>(bits)));
 }
 
-/// Calls `visit(i, squared distances)` for each vector of a leaf. The excluded sample, and those past the
-/// end, are infinitely far.
+/// Calls `visit(i, squared distances)` for each vector of a leaf. Excluded and padding lanes get infinity.
 template <class Visit>
 HWY_INLINE void for_each_square(const detail::Tree& tree, const double* query, std::int64_t dimensions,
                                 std::int64_t begin, std::int64_t count, std::int64_t excluded, Visit visit) {
@@ -48,16 +47,16 @@ HWY_INLINE void for_each_square(const detail::Tree& tree, const double* query, s
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
   const V last = hn::Set(d, static_cast<double>(count - 1));
   const V left_out = hn::Set(d, static_cast<double>(excluded - begin));
-  V places = hn::Iota(d, 0);
+  V positions = hn::Iota(d, 0);
   for (std::int64_t i = 0; i < count; i += lanes) {
-    V square = hn::IfThenElseZero(hn::Or(hn::Gt(places, last), hn::Eq(places, left_out)),
+    V square = hn::IfThenElseZero(hn::Or(hn::Gt(positions, last), hn::Eq(positions, left_out)),
                                   hn::Set(d, detail::infinity<double>));
     for (std::int64_t j = 0; j < dimensions; ++j) {
       const V difference = hn::Sub(hn::LoadU(d, tree.row(j) + begin + i), hn::Set(d, query[j]));
       square = hn::MulAdd(difference, difference, square);
     }
     visit(i, square);
-    places = hn::Add(places, hn::Set(d, static_cast<double>(lanes)));
+    positions = hn::Add(positions, hn::Set(d, static_cast<double>(lanes)));
   }
 }
 
@@ -65,30 +64,30 @@ struct AddLeaf {
   void operator()(const WalkTree& job, const double* query, std::int64_t dimensions, std::int64_t begin,
                   std::int64_t end, std::int64_t excluded, RunningSum& sum) const {
     const Tag d;
-    const Falloff falloff = job.falloff;
+    const Profile profile = job.profile;
     const std::int64_t count = end - begin;
     const double* weights = job.tree.row(dimensions) + begin;
     V total = hn::Zero(d);
-    if (detail::is_compact(falloff.kernel)) {
+    if (detail::is_compact(profile.kernel)) {
       for_each_square(
           job.tree, query, dimensions, begin, count, excluded, [&](std::int64_t i, V square) HWY_ATTR {
-            const V height = height_of(d, falloff.kernel, hn::Mul(square, hn::Set(d, falloff.stretch)));
+            const V height = height_of(d, profile.kernel, hn::Mul(square, hn::Set(d, profile.stretch)));
             total = hn::MulAdd(height, hn::LoadU(d, weights + i), total);
           });
     } else {
-      HWY_ALIGN double depths[detail::TreeShape::max_leaf_size];
+      HWY_ALIGN double exponents[detail::TreeShape::max_leaf_size];
       V least = hn::Set(d, detail::infinity<double>);
       for_each_square(job.tree, query, dimensions, begin, count, excluded,
                       [&](std::int64_t i, V square) HWY_ATTR {
-                        const V depth = falloff.kernel == Kernel::gaussian ? square : hn::Sqrt(square);
-                        hn::Store(depth, d, depths + i);
-                        least = hn::Min(least, depth);
+                        const V exponent = profile.kernel == Kernel::gaussian ? square : hn::Sqrt(square);
+                        hn::Store(exponent, d, exponents + i);
+                        least = hn::Min(least, exponent);
                       });
-      sum.reach<Math>(hn::GetLane(hn::MinOfLanes(d, least)), falloff.rate);
+      sum.lower_shift<Math>(hn::GetLane(hn::MinOfLanes(d, least)), profile.rate);
       const V shift = hn::Set(d, sum.shift);
-      const V rate = hn::Set(d, falloff.rate * std::numbers::log2e);
+      const V rate = hn::Set(d, profile.rate * std::numbers::log2e);
       for (std::int64_t i = 0; i < count; i += hn::Lanes(d)) {
-        const V term = exp2_of(hn::Mul(hn::Sub(shift, hn::Load(d, depths + i)), rate));
+        const V term = exp2_of(hn::Mul(hn::Sub(shift, hn::Load(d, exponents + i)), rate));
         total = hn::MulAdd(term, hn::LoadU(d, weights + i), total);
       }
     }
@@ -96,7 +95,7 @@ struct AddLeaf {
   }
 };
 
-/// For a constant number of dimensions, with which the query stays in registers, or zero for any.
+/// A constant Dimensions keeps the query in registers. Zero means that the number is known only at run time.
 template <int Dimensions>
 HWY_FLATTEN void walk_all(const WalkTree& shared, std::int64_t begin, std::int64_t end) {
   WalkTree job = shared;

@@ -1,3 +1,5 @@
+// The tree stages on the CPU.
+
 #include "kde/tree/stages.hpp"
 
 #include <algorithm>
@@ -13,34 +15,34 @@ namespace {
 
 using detail::Entry;
 
-/// In the units of Tuning::thread_grain: moving one entry, and one query's walk where samples are sparse.
+/// Costs in the units of Tuning::thread_grain: of moving one entry, and of one query's walk in sparse data.
 constexpr std::int64_t entry_cost = 8;
 constexpr std::int64_t walk_cost = 1024;
-constexpr std::int64_t terms_per_step = std::int64_t{1} << 26;
+constexpr std::int64_t terms_per_poll = std::int64_t{1} << 26;
 
-/// Moves the entries that are less than `pivot` to the front, with no branch to mispredict.
+/// A branchless Lomuto partition: moves the entries that are less than `pivot` to the front.
 Entry* partition(Entry* begin, const Entry* end, const Entry pivot) {
   Entry* less_end = begin;
   for (Entry* at = begin; at != end; ++at) {
     const int less = at->key < pivot.key ? 1 : 0;
     const int tied = at->key <= pivot.key ? 1 : 0;
-    const int earlier = at->number < pivot.number ? 1 : 0;
+    const int earlier = at->index < pivot.index ? 1 : 0;
     std::swap(*at, *less_end);
     less_end += less | (tied & earlier);
   }
   return less_end;
 }
 
-/// Puts the lesser entries before `middle`. std::nth_element, which takes twice as long, finishes short
-/// ranges and those that bad pivots have left.
-void split(Entry* begin, Entry* middle, Entry* end) {
+/// Quickselect with a sampled pivot: puts the lesser entries before `middle`. std::nth_element, which takes
+/// twice as long, finishes short ranges and those left by repeated bad pivots.
+void quickselect(Entry* begin, Entry* middle, Entry* end) {
   constexpr std::int64_t short_range = 8;
   constexpr std::int64_t long_range = 512;
   constexpr int max_rounds = 40;
   std::array<Entry, 31> drawn;
   for (int round = 0; round < max_rounds && end - begin > short_range; ++round) {
     const std::int64_t size = end - begin;
-    if (size > points_per_step) stop_if_asked();
+    if (size > points_per_poll) stop_if_asked();
     const std::int64_t count = size < long_range ? 3 : std::ssize(drawn);
     for (std::int64_t i = 0; i < count; ++i) drawn[i] = begin[(2 * i + 1) * size / (2 * count)];
     const auto pivot = drawn.begin() + 1 + (middle - begin) * (count - 2) / size;
@@ -62,7 +64,7 @@ void run_step(const detail::SplitNodes& step, const Resources& resources) {
       const auto child = [&](int i) {
         return step.entries + step.shape.begin(2 * (nodes + k) + i, step.level + 1);
       };
-      split(child(0), child(1), child(2));
+      quickselect(child(0), child(1), child(2));
     }
   });
 }
@@ -78,9 +80,9 @@ void run_step(const detail::SortEntries& step, const Resources& /*resources*/) {
 
 void run_step(const detail::WalkTree& step, const Resources& resources) {
   // At worst a query visits every sample.
-  const std::int64_t queries = 1 + terms_per_step / (step.tree.shape.count * step.tree.dimensions + 1);
-  for_each_step(step.count, queries, resources.workers_for(step.count * walk_cost),
-                [&](std::int64_t begin, std::int64_t end, int) { simd_walk(step, begin, end); });
+  const std::int64_t queries = 1 + terms_per_poll / (step.tree.shape.count * step.tree.dimensions + 1);
+  for_each_polled(step.count, queries, resources.workers_for(step.count * walk_cost),
+                  [&](std::int64_t begin, std::int64_t end, int) { simd_walk(step, begin, end); });
 }
 
 template <class Step>

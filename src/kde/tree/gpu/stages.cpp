@@ -1,3 +1,5 @@
+// The tree stages on a GPU, where splitting and sorting both use a bitonic sort.
+
 #include "kde/tree/stages.hpp"
 
 #include "core/interrupt.hpp"
@@ -8,10 +10,10 @@ namespace {
 
 using detail::Entry;
 
-/// Passes of a bitonic sort of each node at one level. Every node has 2^bits slots, of which those past its
-/// end count as greatest; since every comparison puts the lesser entry first, they never move. Pass `step` of
-/// merge m stays within runs of 2^(step + 1) slots, so a group takes all the short passes of its own tile,
-/// and each long one is a launch. Limited by the caches.
+/// Passes of a bitonic sort of each node at one level. A node is padded to 2^bits positions. The padding
+/// counts as greatest and never moves, since every comparison puts the lesser entry first. Pass `step` stays
+/// within runs of 2^(step + 1) positions, so a work-group does all the short passes on its own tile, and each
+/// long pass is a launch. Limited by cache bandwidth.
 struct SortPasses {
   static constexpr std::uint32_t max_group_size = 256;
   static constexpr int tile_bits = 11;
@@ -43,11 +45,11 @@ struct SortPasses {
 
   OGIVE_DEVICE void order(std::int64_t pair, int merge, int step) const {
     const std::int64_t half = std::int64_t{1} << step;
-    const std::int64_t slot = 2 * pair - (pair & (half - 1));
-    const std::int64_t node = (std::int64_t{1} << nodes.level) + (slot >> bits);
+    const std::int64_t position = 2 * pair - (pair & (half - 1));
+    const std::int64_t node = (std::int64_t{1} << nodes.level) + (position >> bits);
     const std::int64_t begin = nodes.shape.begin(node, nodes.level);
-    const std::int64_t offset = slot & ((std::int64_t{1} << bits) - 1);
-    // A merge opens by comparing its two sorted halves from the ends inwards.
+    const std::int64_t offset = position & ((std::int64_t{1} << bits) - 1);
+    // The first pass of a merge compares its two sorted halves from the ends inwards.
     const std::int64_t partner = begin + (offset ^ (step == merge - 1 ? 2 * half - 1 : half));
     if (partner >= nodes.shape.begin(node + 1, nodes.level)) return;
     const Entry a = nodes.entries[begin + offset];
@@ -81,7 +83,7 @@ void run_step(Submission& submission, const detail::SortEntries& step) {
   run_step(submission, detail::SplitNodes{{step.count, 0}, 0, step.entries});
 }
 
-/// One query may take seconds, so the kernel itself looks out for an interrupt.
+/// One query may take seconds, so the kernel itself polls for an interrupt.
 void run_step(Submission& submission, detail::WalkTree walk) {
   if (detail::interruptible()) walk.stop = submission.errors();
   run_tasks(submission, walk);
