@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ogive._cli.cells import CellSyntax, Converted, TextColumn, trimmed
 from ogive._cli.database import Database, as_file, literal
+from ogive._cli.fields import CellSyntax, Converted, TextColumn, trimmed
 from ogive._cli.header import find_header
 from ogive._cli.table import Batch, Options, find_column, listed, shown
 from ogive._cli.text import ALIGNED, Text, single_spaced

@@ -5,7 +5,7 @@ import csv
 import statistics
 from typing import NamedTuple
 
-from ogive._cli.cells import CellSyntax
+from ogive._cli.fields import CellSyntax
 from ogive._cli.table import Options, folded, listed, wanted_names
 from ogive._cli.text import ALIGNED, ONE_COLUMN, Text, single_spaced
 

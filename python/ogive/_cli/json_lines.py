@@ -4,8 +4,8 @@ import re
 import tempfile
 from collections.abc import Iterator
 
-from ogive._cli.cells import Converted, TextColumn
 from ogive._cli.database import Database, as_file, literal, path_of
+from ogive._cli.fields import Converted, TextColumn
 from ogive._cli.table import Batch, Options, folded, shown, wanted_names
 from ogive._cli.text import Text
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ogive._cli.cells import TextColumn
 from ogive._cli.database import Database
+from ogive._cli.fields import TextColumn
 from ogive._cli.table import Batch, Options
 
 BATCH_ROWS = 1 << 18
