@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ import ogive
 from ogive._axes.edges import automatic_limits
 from ogive._cli.report import Result, describe
 from ogive._cli.samples import Piece, Samples, check_limits
-from ogive._cli.sums import ExactSums
 from ogive._cli.table import Options
 
 
@@ -109,3 +108,40 @@ def _range(name: str, given: list[Any], extremes: NDArray[Any], log: bool) -> An
 def _log_axis(bins: int, lo: float, hi: float) -> ogive.Edges:
     lo, hi = automatic_limits(lo, hi, np.dtype(np.float64))
     return ogive.Log(bins, lo / 2, hi * 2) if lo == hi else ogive.Log(bins, lo, hi)
+
+
+class ExactSums:
+    """`Histogram` rounds once for each fill, which would make a file's result depend on its batches.
+
+    Here each cell's true sum is carried as terms: the rounded sum, the rounded rest, and so on. They enter
+    the next batch as weights of their own.
+    """
+
+    def __init__(self, axes: Sequence[ogive.Edges]) -> None:
+        self._edges = [axis.edges for axis in axes]
+        self._shape = [len(axis) for axis in axes]
+        self._terms = [np.zeros(np.prod(self._shape))]
+
+    def add(self, columns: list[NDArray[Any]], weights: NDArray[Any]) -> None:
+        size = len(self._terms[0])
+        cells, inside = np.zeros(len(weights), np.int64), np.ones(len(weights), bool)
+        for column, edges, bins in zip(columns, self._edges, self._shape, strict=True):
+            after = ogive.digitize(column, edges[:-1])
+            inside &= (after > 0) & (ogive.digitize(column, edges[-1:], right=True) == 0)
+            cells = cells * bins + after - 1
+        cells, weights = cells[inside], weights[inside]
+
+        terms: list[NDArray[Any]] = []
+        while True:
+            carried = self._terms + [-term for term in terms]
+            places = np.concatenate([cells, np.tile(np.arange(size), len(carried))])
+            rest = ogive.bincount(places, np.concatenate([weights, *carried]), size)
+            if not np.isfinite(rest).all():
+                raise ValueError("--weights: expected sums that fit float64, found larger")
+            if terms and not rest.any():
+                break
+            terms.append(rest)
+        self._terms = terms
+
+    def values(self) -> NDArray[Any]:
+        return self._terms[0].reshape(self._shape)

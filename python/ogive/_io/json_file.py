@@ -1,8 +1,11 @@
 """UHI records in JSON files."""
 
+import contextlib
+import errno
 import json
 import os
 import reprlib
+import stat
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +13,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ogive._errors import bad_type, bad_value, refusal
-from ogive._io.files import replace_file
 
 _T = TypeVar("_T")
 PathLike = str | os.PathLike[str]
@@ -18,7 +20,7 @@ PathLike = str | os.PathLike[str]
 
 def save(path: PathLike, record: dict[str, Any]) -> None:
     text = json.dumps(record, default=np.ndarray.tolist, allow_nan=False)
-    replace_file(_as_path(path), f"{text}\n".encode())
+    _replace_file(_as_path(path), f"{text}\n".encode())
 
 
 def load(path: PathLike, name: str | None, build: Callable[[Any], _T]) -> _T:
@@ -51,3 +53,42 @@ def _choose(content: Any, name: str | None) -> Any:
         expected = f"one of {reprlib.repr(names)}" if names else "None, as no histogram here is named"
         raise bad_value("name", str(expected), repr(name))
     return content[name]
+
+
+def _replace_file(path: Path, data: bytes) -> None:
+    """Through any symbolic link, and keeping the permissions of a file that is there."""
+    try:
+        old = _replaceable(path)
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".ogive-{os.urandom(8).hex()}.tmp")
+        file = draft.open("xb")
+        try:
+            with file:
+                if old is not None:
+                    with contextlib.suppress(OSError):  # only root may give a file to any owner
+                        os.fchown(file.fileno(), -1, old.st_gid)
+                        os.fchown(file.fileno(), old.st_uid, -1)
+                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None  # not the draft's name
+
+
+def _replaceable(path: Path) -> os.stat_result | None:
+    """Renaming would also replace a pipe, a device or a read-only file."""
+    try:
+        old = path.stat()
+    except FileNotFoundError:
+        return None
+    if stat.S_ISDIR(old.st_mode):
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    if not stat.S_ISREG(old.st_mode):
+        raise bad_value("path", "a regular file", f"a pipe, socket or device at {path}")
+    if not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+    return old
