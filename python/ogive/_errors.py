@@ -1,7 +1,7 @@
-"""Errors about arguments, as data.
+"""Builds errors about arguments, and renames the argument in them to match the public function's signature.
 
-Each is a plain ValueError or TypeError whose message is "argument: reason". It has the attributes `argument`,
-`reason`, `expected` and `found`, and so have those that the C++ library raises.
+An error is a plain ValueError or TypeError with the message "argument: reason", and the attributes
+`argument`, `reason`, `expected` and `found`. Argument errors from the C++ library have the same attributes.
 """
 
 import contextlib
@@ -16,10 +16,10 @@ _R = TypeVar("_R")
 def refusal(
     argument: str, reason: str, kind: type[Exception] = ValueError, expected: str = "", found: str = ""
 ) -> Exception:
-    """The error for any reason. Most reasons have the form that `bad_value` and `bad_type` give them."""
+    """An error with a free-form reason. Prefer `bad_value` and `bad_type`: "expected ..., found ..."."""
     error = kind()
     vars(error).update(reason=reason, expected=expected, found=found)
-    _name(error, argument)
+    _set_argument(error, argument)
     return error
 
 
@@ -30,23 +30,23 @@ def in_usual_form(
     return refusal(argument, reason, kind, expected, found)
 
 
-#: Each takes (argument, expected, found, advice). `comma` may be a semicolon, if `expected` is a list.
+#: Both take (argument, expected, found, advice). Pass comma=";" if `expected` itself contains commas.
 bad_value = functools.partial(in_usual_form, ValueError)
 bad_type = functools.partial(in_usual_form, TypeError)
 
 
-def _name(error: Exception, argument: str) -> None:
+def _set_argument(error: Exception, argument: str) -> None:
     vars(error)["argument"] = argument
     error.args = (f"{argument}: {vars(error)['reason']}",)
 
 
-def _use_names(error: Exception, names: Mapping[str, str]) -> None:
+def _rename_argument(error: Exception, names: Mapping[str, str]) -> None:
     if (argument := getattr(error, "argument", "")) in names:
-        _name(error, names[argument])
+        _set_argument(error, names[argument])
 
 
 def argument_names(**names: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
-    """Makes a function's errors use its own names for arguments: `samples="a"` reports `samples` as `a`."""
+    """A decorator that renames arguments in errors: with `samples="a"`, an error in `samples` names `a`."""
 
     def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
         @functools.wraps(function)
@@ -54,7 +54,7 @@ def argument_names(**names: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R
             try:
                 return function(*args, **kwargs)
             except (TypeError, ValueError) as error:
-                _use_names(error, names)
+                _rename_argument(error, names)
                 raise
 
         return call
@@ -64,9 +64,9 @@ def argument_names(**names: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R
 
 @contextlib.contextmanager
 def arguments_named(names: Mapping[str, str]) -> Iterator[None]:
-    """The same for a block, where the names depend on the call."""
+    """Like `argument_names`, but a context manager, for names that depend on the call."""
     try:
         yield
     except (TypeError, ValueError) as error:
-        _use_names(error, names)
+        _rename_argument(error, names)
         raise

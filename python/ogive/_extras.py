@@ -1,11 +1,11 @@
-"""The optional dependencies, which are imported only when a feature needs them."""
+"""Imports optional dependencies when a feature first needs them."""
 
 import importlib
 from typing import Any
 
 
 def require(module: str, extra: str, purpose: str) -> Any:
-    """The module, or an error that says which extra installs it."""
+    """Imports `module`, or raises an ImportError that names the pip extra that installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -1,7 +1,7 @@
 """Argument checks for authors of other kernels.
 
-Arrays are passed by the name that an error should use, as in `checks.same_size(x=x, weights=weights)`.
-None passes. A failure is a ValueError, or a TypeError for a dtype, that says what was expected and found.
+Pass arrays by keyword, as in `checks.same_size(x=x, weights=weights)`: errors use the keyword as the name.
+None passes every check. A failure is a ValueError (TypeError for a dtype) saying what was expected and found.
 """
 
 from collections.abc import Callable, Mapping
@@ -39,7 +39,7 @@ def _views(
 
 
 def _same_representation(expected: Any, arrays: Mapping[str, Any]) -> None:
-    """NumPy's dtypes also have a byte order and a time unit."""
+    """Compares byte order and time unit, which NumPy's dtypes have and `DType` lacks."""
     for name, array in arrays.items():
         if isinstance(expected, np.dtype) and isinstance(array, np.ndarray) and array.dtype != expected:
             raise bad_type(name, f"dtype {expected}", str(array.dtype))
@@ -50,37 +50,37 @@ def _queue(queue: _core.Queue | str) -> _core.Queue:
 
 
 def writable(**arrays: Any) -> None:
-    """Each can be written, and repeats no element."""
+    """Checks that each array is writable, and that no two of its elements share memory."""
     _core.check_writable(_views(arrays, output))
 
 
 def c_contiguous(**arrays: Any) -> None:
-    """Each lies in C order with no gaps."""
+    """Checks that each array is C-contiguous."""
     _core.check_c_contiguous(_views(arrays))
 
 
 def on_device(queue: _core.Queue | str, /, **arrays: Any) -> None:
-    """Each lies on the device of `queue`, or on the one that it names."""
+    """Checks that each array is on the device of `queue`, which may also be a device name."""
     _core.check_on_device(_queue(queue), _views(arrays))
 
 
 def ndim(dimensions: int, /, **arrays: Any) -> None:
-    """Each has exactly this many dimensions."""
+    """Checks that each array has exactly this many dimensions."""
     _core.check_ndim(_views(arrays), dimensions)
 
 
 def max_ndim(dimensions: int, /, **arrays: Any) -> None:
-    """Each has at most this many dimensions."""
+    """Checks that each array has at most this many dimensions."""
     _core.check_max_ndim(_views(arrays), dimensions)
 
 
 def min_size(elements: int, /, **arrays: Any) -> None:
-    """Each has at least this many elements."""
+    """Checks that each array has at least this many elements."""
     _core.check_min_size(_views(arrays), elements)
 
 
 def dtype(expected: Any, /, **arrays: Any) -> None:
-    """Each has this dtype, given as its name or as NumPy's or PyTorch's object."""
+    """Checks that each array has this dtype, given as a name or as a NumPy or PyTorch dtype."""
     if isinstance(expected, type) or (isinstance(expected, str) and expected not in ("bfloat16", "time64")):
         expected = np.dtype(expected)
     _core.check_dtype(_views(arrays), require_dtype("expected", expected, every_dtype))
@@ -88,21 +88,21 @@ def dtype(expected: Any, /, **arrays: Any) -> None:
 
 
 def same_dtype(**arrays: Any) -> None:
-    """All have one dtype."""
+    """Checks that all arrays have the same dtype."""
     _core.check_same_dtype(_views(arrays))
     _same_representation(next((x.dtype for x in arrays.values() if isinstance(x, np.ndarray)), None), arrays)
 
 
 def same_size(**arrays: Any) -> None:
-    """All have one number of elements."""
+    """Checks that all arrays have the same number of elements."""
     _core.check_same_size(_views(arrays))
 
 
 def no_overlap(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> None:
-    """No output shares a byte with an input or another output. Exact for 1-D views, and cautious beyond."""
+    """Checks that no output overlaps an input or another output. Exact in 1-D, and conservative otherwise."""
     _core.check_no_overlap(_views(inputs), _views(outputs, output))
 
 
 def common(queue: _core.Queue | str, inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> None:
-    """All are plain C arrays on the queue's device; outputs are writable and overlap nothing."""
+    """Runs `c_contiguous`, `on_device`, `writable` and `no_overlap`, and checks alignment and byte order."""
     _core.check_common(_queue(queue), _views(inputs), _views(outputs, output))

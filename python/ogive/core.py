@@ -1,6 +1,6 @@
 """The C++ library's main operations, for callers who manage queues and events themselves.
 
-Operations take views and write into one. They return an `Event`, and do not block on a GPU queue.
+Operations read views and write to an output view. They return an `Event`, and do not block on a GPU queue.
 """
 
 from typing import Any
@@ -57,7 +57,7 @@ __all__ = [
 
 
 def view(array: Any) -> ArrayView:
-    """A view of an array of any supported library, which keeps the array alive until its work has ended."""
+    """A view of an array of any supported library. It keeps the array alive until its work has ended."""
     operand = memory_of("array", array)
     found = operand.view
     if operand.on_host:

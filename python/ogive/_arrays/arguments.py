@@ -1,4 +1,4 @@
-"""Arguments that are small: numbers, times, names and short sequences of them, from any library."""
+"""Checks and converts small arguments: numbers, times, option names and short sequences, from any library."""
 
 import datetime
 import enum
@@ -20,19 +20,17 @@ _NOT_REAL = (None, DType.time64, DType.complex64, DType.complex128)
 
 
 def is_sequence(value: Any) -> bool:
-    return (
-        (
-            hasattr(value, "__len__")
-            or hasattr(value, "__dlpack__")
-            or hasattr(value, "__cuda_array_interface__")
-        )
-        and getattr(value, "ndim", 1) != 0
-        and not isinstance(value, str | dict | set)
-    )
+    if (
+        hasattr(value, "__len__")
+        or hasattr(value, "__dlpack__")
+        or hasattr(value, "__cuda_array_interface__")
+    ):
+        return getattr(value, "ndim", 1) != 0 and not isinstance(value, str | dict | set)
+    return False
 
 
 def scalar(name: str, value: Any) -> Any:
-    """A 0-D array such as `a.min()`, or a time of any kind, as a scalar of Python or NumPy."""
+    """Converts a 0-D array such as `a.min()`, or a time, to a Python or NumPy scalar. Other values pass."""
     if isinstance(value, float | int | np.generic):
         return value
     if isinstance(value, datetime.date | datetime.timedelta):
@@ -48,7 +46,7 @@ def scalar(name: str, value: Any) -> Any:
 
 
 def on_host(name: str, value: Any) -> Any:
-    """With NumPy's arrays and scalars for those of any library, through any nesting of lists and tuples."""
+    """Converts arrays and scalars of any library to NumPy's, also inside nested lists and tuples."""
     if isinstance(value, list | tuple):
         return [on_host(name, each) for each in value]
     if not is_sequence(value):
@@ -65,7 +63,6 @@ def integer(name: str, value: Any) -> int:
 
 
 def whole_number(name: str, value: Any) -> int:
-    """A positive integer that fits 32 bits."""
     number = integer(name, value)
     if not 1 <= number < 2**31:
         raise bad_value(name, "a positive integer below 2**31", str(number))
@@ -73,14 +70,10 @@ def whole_number(name: str, value: Any) -> int:
 
 
 def real_number(name: str, value: Any) -> Any:
-    """A NumPy number as it is, since its type decides that of the edges, and any other as a float."""
+    """Converts a real number to a float. NumPy numbers pass, since their dtype decides that of the edges."""
     number = scalar(name, value)
-    real = (
-        find_dtype(number.dtype) not in _NOT_REAL
-        if isinstance(number, np.generic)
-        else isinstance(number, numbers.Real)
-    )
-    if not real:
+    from_numpy = isinstance(number, np.generic)
+    if not (find_dtype(number.dtype) not in _NOT_REAL if from_numpy else isinstance(number, numbers.Real)):
         raise bad_type(name, "a real number", repr(number))
     try:
         return number if isinstance(number, np.number) else float(number)

@@ -1,4 +1,4 @@
-"""The steps that every operation shares: view the arrays, choose the queue, make the result, wait."""
+"""The steps that every operation shares: view the arrays, choose the queue, allocate the result, wait."""
 
 import copy
 from typing import Any
@@ -14,13 +14,13 @@ from ogive._arrays.libraries.wrappers import contents_of
 from ogive._core import ArrayView, DType, Event, Queue
 from ogive._errors import bad_type, bad_value
 
-EVERY_CORE = Queue()
+EVERY_CORE = Queue()  # the CPU, with a thread for each core
 
 
 class Operand:
-    """A caller's array and a view of it, with no copy unless it was no array.
+    """An array argument: its name, library and `ArrayView`. Only input that is no array is copied.
 
-    Masked values are refused unless `masked` is set. Then `nulls` has a view of the mask, if there is one.
+    With `masked`, the list `nulls` holds a view of the array's mask, if any. Otherwise a masked value raises.
     """
 
     __slots__ = ("array", "library", "name", "nulls", "on_host", "view")
@@ -39,7 +39,7 @@ class Operand:
         self.on_host = self.view.device == "cpu"
 
     def column(self, index: int) -> "Operand":
-        """The same array, with views of one of its columns."""
+        """A copy of a 2-D operand whose `view` and `nulls` cover one column. `array` stays whole."""
         column = copy.copy(self)
         column.name = f"{self.name}[:, {index}]"
         column.view, *column.nulls = (
@@ -50,7 +50,7 @@ class Operand:
 
 
 def table_columns(name: str, array: Any, supported: Supported) -> list[Operand] | None:
-    """If `array` is a table, its columns, each in its own dtype and with its own nulls."""
+    """An operand for each column of a table such as a DataFrame, or None if `array` is not a table."""
     columns = library_of(array.__class__).columns(name, array)
     if not columns:
         return None
@@ -58,19 +58,19 @@ def table_columns(name: str, array: Any, supported: Supported) -> list[Operand] 
 
 
 def view_to_fill(array: Any) -> ArrayView:
-    """For a new array, which no caller has yet."""
+    """A writable view of a newly allocated result, even if its library's arrays are immutable."""
     return library_of(array.__class__).view_to_fill(array, require_dtype("result", array.dtype, every_dtype))
 
 
 def to_numpy(view: ArrayView) -> NDArray[Any]:
-    """A copy of a 1-D array that the C++ library made on the host."""
+    """Copies a 1-D host array that the C++ library allocated."""
     array = np.empty(view.size, view.dtype.name)
     EVERY_CORE.copy(view, ArrayView.of_buffer(array, view.dtype))
     return array
 
 
 def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
-    """A view that repeats `operand` to the shape of the samples, by NumPy's rules."""
+    """A view of `operand` broadcast to `shape` by NumPy's rules. Raises if the shapes do not fit."""
     view = operand.view
     added = len(shape) - len(view.shape)
     if added < 0 or any(own not in (1, full) for own, full in zip(view.shape, shape[added:], strict=True)):
@@ -79,74 +79,76 @@ def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
 
 
 def stretched(view: ArrayView, shape: tuple[int, ...]) -> ArrayView:
-    """The same for a view that is known to fit."""
+    """`view` broadcast to `shape` with zero strides. The caller has checked that the shapes fit."""
     strides = [0 if length == 1 else stride for length, stride in zip(view.shape, view.strides, strict=True)]
     return view.restrided(shape, [0] * (len(shape) - len(strides)) + strides)
 
 
 def memory_of(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
-    """For a caller to which the unit of an array does not matter, or that has checked it."""
+    """An operand that ignores the array's unit, for callers that have checked the unit or need none."""
     return Operand(name, array if type(array) is np.ndarray else contents_of(name, array).values, supported)
 
 
 def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
-    """An operand that is to be written, and so may not be a copy of a list."""
+    """An operand to write to. Refuses immutable arrays, and input such as a list, which would be copied."""
     operand = memory_of(name, array, supported)
     if not operand.library.mutable:
         raise bad_type(name, "an array that can be written", "an immutable one", f"omit {name}")
     if operand.array is not array and not isinstance(array, np.ndarray) and operand.on_host:
-        raise bad_type(name, "an array", str(type(array).__name__))
+        raise bad_type(name, "an array", type(array).__name__)
     return operand
 
 
 class Call:
-    """Where one operation runs: with its arrays that are on a device, else on `device`, else on the CPU."""
+    """Chooses the queue for one operation: that of its device arrays if any, else `device`, else the CPU.
+
+    Results get the library and device of the operand `primary`.
+    """
 
     __slots__ = ("_must_wait", "home", "queue")
 
     def __init__(self, operands: list[Operand], device: Any, threads: int | None) -> None:
         workers = 0 if threads is None else whole_number("threads", threads)
-        remote = [operand for operand in operands if not operand.on_host]
-        # A DeviceArray has no stream, and cannot make results: those come from another argument if they can.
-        on_streams = remote and [operand for operand in remote if type(operand.array) is not DeviceArray]
-        self.home = home = (on_streams or remote or operands)[0]
-        self._must_wait = len(on_streams) < len(operands) or not home.library.stream_ordered
-        if not remote:
+        on_device = [operand for operand in operands if not operand.on_host]
+        # A DeviceArray has no stream and cannot allocate results, so other device arrays take precedence.
+        with_stream = on_device and [
+            operand for operand in on_device if type(operand.array) is not DeviceArray
+        ]
+        self.home = home = (with_stream or on_device or operands)[0]
+        self._must_wait = len(with_stream) < len(operands) or not home.library.stream_ordered
+        if not on_device:
             named = device is not None or workers
             self.queue = Queue("cpu" if device is None else str(device), 0, workers) if named else EVERY_CORE
             return
-        # Results of DeviceArrays alone are on the CPU, so "cpu" is no contradiction for them.
+        # device="cpu" is allowed if every device array is a DeviceArray, since the results are then NumPy's.
         if (
             device is not None
             and str(device) not in (home.view.device, home.view.device.partition(":")[0])
-            and (on_streams or str(device) != "cpu")
+            and (with_stream or str(device) != "cpu")
         ):
             raise bad_value(
                 "device", f"{home.view.device}, where {home.name} lies", str(device), "move it first"
             )
-        for other in remote:
+        for other in on_device:
             if other.view.device != home.view.device:
                 raise bad_value(other.name, f"an array on {home.view.device}", f"one on {other.view.device}")
-        for other in on_streams[1:]:
+        for other in with_stream[1:]:
             if other.library.stream(other.array) != home.library.stream(home.array):
                 raise bad_value(other.name, f"the queue or stream of {home.name}", "a different one")
         self.queue = home.library.queue(home.array, workers)
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> tuple[Any, ArrayView]:
-        """A new array of the caller's library on the caller's device, and a view of it.
-
-        Once it is filled, it goes to the caller through `as_result`.
-        """
+        """Allocates a result, and returns it with a writable view. Once filled, it must pass `as_result`."""
         array = self.home.library.empty(self.home.array, shape, dtype)
         return array, view_to_fill(array)
 
     def from_host(self, values: Any, name: str = "result") -> Any:
-        """A result of the caller's library and on the caller's device, unless only NumPy has its dtype."""
+        """Copies NumPy `values` to a finished result. Dtypes that only NumPy has stay on the host."""
         if values.dtype.kind not in "biufc":
             return values.copy()
         return as_result(name, self.home.library.from_host(self.home.array, values))
 
     def finish(self, event: Event) -> None:
-        """Wait, unless the caller's stream orders everything that could touch the arrays."""
+        """Waits for `event`, unless the caller's stream already orders all later use of the arrays."""
         if self._must_wait:
             event.wait()

@@ -1,4 +1,4 @@
-"""From the element types of array libraries to Ogive's."""
+"""Maps NumPy's and PyTorch's dtypes to the C++ library's `DType`, and lists those each operation takes."""
 
 import functools
 from collections.abc import Callable
@@ -39,7 +39,7 @@ def only_bool() -> list[DType]:
 
 @functools.lru_cache(maxsize=256)
 def find_dtype(dtype: Any) -> DType | None:
-    """Ogive's name for a dtype of NumPy or PyTorch, if it has one."""
+    """The `DType` for a NumPy or PyTorch dtype, or None if there is none."""
     if isinstance(dtype, np.dtype):
         return DType.time64 if dtype.kind in "mM" else DType.__members__.get(dtype.name)
     return DType.__members__.get(str(dtype).removeprefix("torch."))
@@ -47,7 +47,7 @@ def find_dtype(dtype: Any) -> DType | None:
 
 @functools.lru_cache(maxsize=256)
 def require_dtype(argument: str, dtype: Any, supported: Supported) -> DType:
-    """The same, or a TypeError that lists what the call supports."""
+    """Like `find_dtype`, but raises a TypeError that lists the `supported` dtypes for any other."""
     found = find_dtype(dtype)
     if found is None or found not in supported():
         refuse_dtype(argument, str(dtype), supported())
@@ -59,7 +59,7 @@ def is_time(dtype: Any) -> bool:
 
 
 def as_samples(numbers: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Values that the C++ library found among samples of `dtype`. It gives times as ticks."""
+    """An array of `dtype` from sample values that the C++ library returned, with times as int64 ticks."""
     native = dtype.newbyteorder("=")
     return np.array(numbers, np.int64 if is_time(dtype) else native).view(native)
 
@@ -70,12 +70,12 @@ def difference_dtype(dtype: Any) -> Any:
 
 @functools.cache
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
-    """The dtype that NumPy would work in."""
+    """The NumPy dtype to compute in: `dtype` itself, but uint8 for bool and float32 for bfloat16."""
     return np.dtype({DType.bool: "uint8", DType.bfloat16: "float32"}.get(dtype, dtype.name))
 
 
 def supported_dtypes(operation: str) -> list[str]:
-    """The element types that an operation takes, or with "weights" those of a histogram's weights.
+    """The names of the dtypes that an operation accepts. "weights" gives those of a histogram's weights.
 
     "time64" stands for datetime64 and timedelta64.
     """

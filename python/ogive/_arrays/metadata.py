@@ -1,4 +1,7 @@
-"""Takes units and dimension names off the arguments of one call, once it has made them agree."""
+"""Reconciles the units and dimension names of one call's arguments, and strips them off the arrays.
+
+Values are converted to the samples' unit, and named dimensions are transposed to the samples' order.
+"""
 
 import functools
 from collections.abc import Callable, Hashable, Mapping
@@ -14,9 +17,9 @@ from ogive._errors import bad_value
 
 #: The indices that lead to an array inside nested lists.
 Path = tuple[int, ...]
-#: A coordinate of the samples, by its number. None stands for all of them.
+#: The index of one coordinate (x, y, ...) of the samples, or None for all coordinates.
 Coordinate = int | None
-#: Which coordinate an array measures, from its path and its number of dimensions.
+#: Tells which coordinate an array in a nested list belongs to, given the array's path and ndim.
 Layout = Callable[[Path, int], Coordinate]
 
 
@@ -25,22 +28,22 @@ def one_unit(path: Path, ndim: int) -> Coordinate:
 
 
 def by_entry(path: Path, ndim: int) -> Coordinate:
-    """The list has an entry for each coordinate."""
+    """For a list with one entry for each coordinate."""
     return path[0] if path else None
 
 
 def by_row(path: Path, ndim: int) -> Coordinate:
-    """The list has a row for each coordinate, unless it is a list of scalars."""
+    """For a list with one row for each coordinate. A flat list of scalars has one unit."""
     return path[0] if path and len(path) + ndim > 1 else None
 
 
 def by_column(path: Path, ndim: int) -> Coordinate:
-    """Each inner list is a point."""
+    """For a list of points, each a list with one entry for each coordinate."""
     return path[1] if len(path) > 1 else None
 
 
 class Dimensions(NamedTuple):
-    """The named dimensions of the argument `owner`, which others are paired with."""
+    """The named dimensions of the argument `owner`, to which other arguments are aligned."""
 
     owner: str
     names: tuple[Hashable, ...]
@@ -53,12 +56,12 @@ class Dimensions(NamedTuple):
 
 
 class Metadata:
-    """The units and dimensions of a call's samples. Each method returns its argument as plain arrays.
+    """The units and dimension names of a call's samples. Methods that take a `value` return plain arrays.
 
     Attributes:
-        units: That of each coordinate. Plain samples get the first that another argument has.
-        assumed: For those coordinates, the name of that argument.
-        dimensions: Those of the first array that had names.
+        units: The unit of each coordinate. Samples with no unit assume the first that another argument has.
+        assumed: For each coordinate with an assumed unit, the argument that supplied the unit.
+        dimensions: The dimensions of the first array that had names.
     """
 
     def __init__(self, units: Mapping[Coordinate, Unit] | None = None) -> None:
@@ -68,19 +71,19 @@ class Metadata:
         self._conversions: dict[tuple[str, str, Role], Conversion | None] = {}
 
     def samples(self, name: str, value: Any, layout: Layout = one_unit) -> Any:
-        """Samples set the unit of their coordinate, and are paired by name with those before them."""
+        """Strips samples. The first unit seen for a coordinate, and the first dimension names, are kept."""
 
         def visit(array: Contents, path: Path) -> Any:
             coordinate = layout(path, np.ndim(array.values))
             if array.unit and self.unit(name, coordinate) is None:
                 self.units[coordinate] = array.unit
             values = self._converted(name, array, coordinate, "position")
-            return self._paired(name, array._replace(values=values), path)
+            return self._aligned(name, array._replace(values=values), path)
 
         return _walk(name, value, visit)
 
     def companion(self, name: str, value: Any) -> tuple[Any, Unit | None]:
-        """Weights or `where`, which are paired with the samples but have a unit of their own."""
+        """Strips weights or `where`, and also returns their unit. Only dimensions are matched to samples."""
         own = Metadata()
         own.dimensions = self.dimensions
         values = own.samples(name, value)
@@ -88,7 +91,7 @@ class Metadata:
         return values, own.units.get(None)
 
     def measured(self, name: str, value: Any, layout: Layout = one_unit, role: Role = "position") -> Any:
-        """Edges, limits, points or widths, in the unit of the samples."""
+        """Converts edges, limits, points or widths to the unit of the samples."""
 
         def visit(array: Contents, path: Path) -> Any:
             return self._converted(name, array, layout(path, np.ndim(array.values)), role)
@@ -96,7 +99,7 @@ class Metadata:
         return _walk(name, value, visit)
 
     def points(self, name: str, value: Any, layout: Layout, axis: int) -> Any:
-        """Points whose coordinates lie along `axis`, as those of the samples do. Names may say otherwise."""
+        """Converts queries, and transposes them if their names show that coordinates are not on `axis`."""
 
         def visit(array: Contents, path: Path) -> Any:
             values = self._converted(name, array, layout(path, np.ndim(array.values)), "position")
@@ -110,7 +113,7 @@ class Metadata:
         return _walk(name, value, visit)
 
     def extension(self, name: str, value: Any, axis: int) -> Any:
-        """What is joined to the samples along `axis`."""
+        """Converts and aligns values that are concatenated to the samples on `axis`, as `prepend` is."""
 
         def visit(array: Contents, path: Path) -> Any:
             values = self._converted(name, array, None, "position")
@@ -119,12 +122,12 @@ class Metadata:
                 return values
             joined = samples.names[axis] if -len(samples.names) <= axis < len(samples.names) else None
             labels = {dim: index for dim, index in array.labels.items() if dim != joined}
-            return _in_order(name, Contents(values, None, array.dims, labels), samples, strict=True)
+            return _transposed_like(name, Contents(values, None, array.dims, labels), samples, strict=True)
 
         return _walk(name, value, visit)
 
     def kept(self) -> dict[str, Any]:
-        """What `from_kept` needs, with units as text, so that they can be pickled."""
+        """The state for `from_state`. Units are stored as text, so that the state can be pickled."""
         kept: dict[str, Any] = {"units": {key: unit.stored() for key, unit in self.units.items()}}
         if (samples := self.dimensions) and len(samples.names) == 2 and not samples.in_list:
             first = samples.names[0]
@@ -134,14 +137,14 @@ class Metadata:
 
     @staticmethod
     def from_kept(name: str, kept: Mapping[str, Any]) -> "Metadata":
-        """That of the (d, n) samples `name` of an earlier call, for checking points against."""
+        """Restores the metadata of the (d, n) samples `name`, to check the queries of a later call."""
         metadata = Metadata({key: Unit.from_stored(unit) for key, unit in kept.get("units", {}).items()})
         if "dimensions" in kept:
             metadata.dimensions = Dimensions(name, kept["dimensions"], (0, 0), kept["labels"], False)
         return metadata
 
     def unit(self, name: str, coordinate: Coordinate = None) -> Unit | None:
-        """The unit of one coordinate, or the one that they all share."""
+        """The unit of `coordinate`. For None, the unit that all coordinates share: raises if they differ."""
         if coordinate is not None or None in self.units or not self.units:
             return self.units.get(coordinate) or self.units.get(None)
         first, *others = self.units.values()
@@ -156,13 +159,12 @@ class Metadata:
         return first
 
     def conversion(self, name: str, unit: Unit, coordinate: Coordinate, role: Role) -> Conversion:
-        """From `unit` to that of the samples."""
+        """The conversion from `unit` to the samples' unit. Samples with no unit assume `unit`."""
         target = self.unit(name, coordinate)
         if target is None:
-            if role == "variance":
-                self.assumed[coordinate] = name
-                return unchanged
-            self.units[coordinate], self.assumed[coordinate] = unit, name
+            self.assumed[coordinate] = name
+            if role != "variance":
+                self.units[coordinate] = unit
             return unchanged
         key = unit.stored(), target.stored(), role
         if key not in self._conversions:
@@ -189,37 +191,37 @@ class Metadata:
         if convert is unchanged:
             return array.values
         if is_dask_class(array.values.__class__):
-            return array.values.map_blocks(functools.partial(_applied, convert))
-        return _applied(convert, array.values)
+            return array.values.map_blocks(functools.partial(_convert_keeping_mask, convert))
+        return _convert_keeping_mask(convert, array.values)
 
-    def _paired(self, name: str, array: Contents, path: Path) -> Any:
-        """The values, with the dimensions of the samples in their order."""
+    def _aligned(self, name: str, array: Contents, path: Path) -> Any:
+        """The values of `array`, transposed and broadcast by name to the samples' dimensions."""
         samples = self.dimensions
         if not array.dims:
             return array.values
         if samples is None:
             self.dimensions = Dimensions(name, array.dims, array.values.shape, array.labels, bool(path))
             return array.values
-        # The arrays in a list may simply be pooled, and then their names need not match.
-        values = _in_order(name, array, samples, strict=not path and not samples.in_list)
+        # Arrays in a list may be pooled into one set of samples, so their names need not match.
+        values = _transposed_like(name, array, samples, strict=not path and not samples.in_list)
         if not set(array.dims) < set(samples.names) or path:
             return values
         if any(own not in (1, full) for own, full in zip(values.shape, samples.shape, strict=True)):
-            return values  # for the usual error about shapes
+            return values  # the caller reports the mismatched shape
         data, mask = split_mask(values)
         repeated = np.broadcast_to(data, samples.shape)
         return repeated if mask is None else np.ma.MaskedArray(repeated, np.broadcast_to(mask, samples.shape))
 
 
 def _walk(name: str, value: Any, visit: Callable[[Contents, Path], Any], path: Path = ()) -> Any:
-    """`value` with each wrapped array replaced, through any nesting of lists and tuples."""
+    """Replaces each wrapped array in `value`, which may be nested lists, with the result of `visit`."""
     if not any_wrapped(value):
         return value
     if isinstance(value, LISTS):
         return [_walk(name, each, visit, (*path, i)) for i, each in enumerate(value)]
     if not is_dask_class(value.__class__):
         return visit(contents_of(name, value), path)
-    empty = contents_of(name, getattr(value, "_meta", None))  # Dask's example of a chunk
+    empty = contents_of(name, getattr(value, "_meta", None))  # an empty array of the chunks' type
     if empty.unit is None:
         return value
     plain = value.map_blocks(functools.partial(_plain_chunk, name, empty.unit.stored()), meta=empty.values)
@@ -230,15 +232,15 @@ def _plain_chunk(name: str, unit: str, chunk: Any) -> Any:
     return Metadata({None: Unit.from_stored(unit)}).measured(name, chunk)
 
 
-def _applied(convert: Conversion, values: Any) -> Any:
+def _convert_keeping_mask(convert: Conversion, values: Any) -> Any:
     data, mask = split_mask(values)
-    with np.errstate(all="ignore"):  # the hidden values may be anything
+    with np.errstate(all="ignore"):  # masked values may overflow
         converted = convert(data)
     return converted if mask is None else np.ma.MaskedArray(converted, mask)
 
 
-def _in_order(name: str, array: Contents, samples: Dimensions, *, strict: bool) -> Any:
-    """Transposed to the samples' order of dimensions, with length 1 in those that it lacks."""
+def _transposed_like(name: str, array: Contents, samples: Dimensions, *, strict: bool) -> Any:
+    """Transposes `array` to the samples' order of dimensions, and gives missing dimensions length 1."""
     own, wanted = array.dims or (), samples.names
     _refuse_reordered_labels(name, array, samples)
     if own == wanted:
@@ -263,7 +265,7 @@ def _are_unnamed(dims: tuple[Hashable, ...]) -> bool:
 
 
 def _refuse_reordered_labels(name: str, array: Contents, samples: Dimensions) -> None:
-    """Labels that merely differ are fine, since a series may be paired with itself at a lag."""
+    """Raises if the labels are a permutation of the samples'. Other labels pass, as a lagged series has."""
     for dim in samples.names:
         own, wanted = array.labels.get(dim), samples.labels.get(dim)
         if own is None or wanted is None or own.equals(wanted):

@@ -1,4 +1,4 @@
-"""The commands and their options."""
+"""Defines, parses and validates the subcommands and their options."""
 
 import argparse
 import codecs
@@ -15,7 +15,7 @@ from ogive._cli.text import ALIGNED
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
-        self._negative_number_matcher = re.compile(r"-\.?\d")  # argparse's own takes -1e3 for an option
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # by default -1e3 is read as an option
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"ogive: {message}\nSee '{self.prog} --help'.\n")
@@ -72,18 +72,13 @@ def _table_command(commands: Any, name: str, summary: str) -> _Parser:
     add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark: . (default) or ,")
     add("--thousands", choices=[",", ".", " ", "'", "_"], metavar="CHAR", help="the mark between thousands")
     add("--date-format", metavar="FORMAT", help="how times are written, such as %%d/%%m/%%Y")
-    add(
-        "--na",
-        action="append",
-        default=[],
-        metavar="TEXT",
-        help="text or a number that marks a missing value",
-    )
+    missing = "text or a number that marks a missing value"
+    add("--na", action="append", default=[], metavar="TEXT", help=missing)
     return parser
 
 
 def _check(options: Options, parser: argparse.ArgumentParser) -> None:
-    """Also records which options were `given`, and gives each option of an axis an entry for every axis."""
+    """Validates the options, records in `given` which were passed, and expands per-axis options to lists."""
     options.given = {
         name for name, value in vars(options).items() if value is not False and value not in (None, [])
     }
@@ -103,19 +98,19 @@ def _check(options: Options, parser: argparse.ArgumentParser) -> None:
         setattr(options, name, given * (axes // len(given)))
 
 
-def _refusal(expected: str, found: str) -> argparse.ArgumentTypeError:
+def _bad_option(expected: str, found: str) -> argparse.ArgumentTypeError:
     return argparse.ArgumentTypeError(f"expected {expected}, found {found!r}")
 
 
 def _whole_number(text: str) -> int:
     if not text.isdecimal():
-        raise _refusal("a whole number", text)
+        raise _bad_option("a whole number", text)
     return int(text)
 
 
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
-        raise _refusal("a whole number above 0", text)
+        raise _bad_option("a whole number above 0", text)
     return int(text)
 
 
@@ -136,7 +131,7 @@ def _limit(text: str) -> int | float | np.datetime64 | None:
             return np.datetime64(local) - np.timedelta64(offset, "m")
         return int(text) if text.lstrip("+-").isdecimal() else float(text)
     except ValueError:
-        raise _refusal("a number, a time such as 2026-01-31T12:00, or auto", text) from None
+        raise _bad_option("a number, a time such as 2026-01-31T12:00, or auto", text) from None
 
 
 def _separator(text: str) -> str:
@@ -144,7 +139,7 @@ def _separator(text: str) -> str:
         return ALIGNED
     separator = "\t" if text in ("tab", r"\t") else text
     if len(separator) != 1 or separator in '"\r\n':
-        raise _refusal("one character other than a quote, 'tab' or 'spaces'", text)
+        raise _bad_option("one character other than a quote, 'tab' or 'spaces'", text)
     return separator
 
 
@@ -152,5 +147,5 @@ def _encoding(text: str) -> str:
     try:
         "".encode(text)
     except (LookupError, UnicodeError):
-        raise _refusal("an encoding such as utf-16 or cp1252", text) from None
+        raise _bad_option("an encoding such as utf-16 or cp1252", text) from None
     return codecs.lookup(text).name

@@ -1,4 +1,4 @@
-"""DuckDB, kept off the network and the disk, run on all cores, with its errors made short."""
+"""Runs the readers' SQL in DuckDB, with no downloads of extensions, no spilling to disk, and short errors."""
 
 import collections
 import concurrent.futures
@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, TypeVar
 
-from ogive._cli.table import shown
+from ogive._cli.table import excerpt
 from ogive._extras import require
 
 _SETTINGS = {
@@ -17,17 +17,13 @@ _SETTINGS = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "temp_directory": "",
-    "threads": 1,  # a query runs on the thread that asks for it, and `each_block` asks on several
+    "threads": 1,  # a query runs on the calling thread; `each_block` supplies the parallelism
 }
 _T = TypeVar("_T")
 
 
 class Database:
-    """A connection in memory.
-
-    Attributes:
-        name: The file that is being read, for messages.
-    """
+    """An in-memory DuckDB connection. `name` is the file that is being read, for messages."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -50,21 +46,21 @@ class Database:
     def each_block(
         self, blocks: Iterable[tuple[str, float]], parse: Callable[["Database", str], _T]
     ) -> Iterator[tuple[_T, float]]:
-        """What `parse` makes of each of `Text.blocks`, in order, with one block in hand for each core.
+        """Runs `parse` on `Text.blocks` in parallel, about one block per core, and yields results in order.
 
-        Each call of `parse` has a connection of its own, so its temporary tables are private.
-        DuckDB could read the whole file in one query, but only gives NumPy arrays of a whole result.
+        Each call of `parse` has its own connection, so its temporary tables are private.
+        One query could read the whole file, but DuckDB converts only a whole result to NumPy arrays.
         """
 
-        def run(block: str, share: float) -> tuple[_T, float]:
+        def run(block: str, fraction: float) -> tuple[_T, float]:
             own = copy.copy(self)
             with self._connection.cursor() as own._connection:
                 own.rows("SET enable_progress_bar = false")
-                return parse(own, block), share
+                return parse(own, block), fraction
 
         pending: collections.deque[concurrent.futures.Future[tuple[_T, float]]] = collections.deque()
-        for block, share in blocks:
-            pending.append(self._threads.submit(run, block, share))
+        for block, fraction in blocks:
+            pending.append(self._threads.submit(run, block, fraction))
             if len(pending) > self._cores:
                 yield pending.popleft().result()
         while pending:
@@ -76,39 +72,43 @@ class Database:
     def arrays(self, query: str) -> list[Any]:
         return list(self._fetch(query, "fetchnumpy").values())
 
+    def cause(self, error: ValueError, path: str) -> str:
+        """The message of a failed query, to quote in another, with the file's name in place of `path`."""
+        return str(error).removeprefix(f"{self.name}: ").replace(path, self.name)
+
     def _fetch(self, query: str, method: str) -> Any:
         try:
             return getattr(self._connection.execute(query), method)()
         except (self._duckdb.Error, RuntimeError, UnicodeError) as error:
             if "Query interrupted" in str(error):
                 raise KeyboardInterrupt from None
-            raise ValueError(f"{self.name}: {_cause(str(error))}") from None
+            raise ValueError(f"{self.name}: {_short_message(str(error))}") from None
 
 
 def literal(text: str) -> str:
-    """The text as an SQL string. Bound parameters would make DuckDB import pandas, which is slow."""
+    """Quotes text as an SQL string. Bound parameters would make DuckDB import pandas, which is slow."""
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
 def path_of(file: IO[bytes]) -> str:
-    """A name for an open file that DuckDB cannot take for a pattern or a URL."""
+    """A path to an open file that DuckDB cannot mistake for a glob or a URL."""
     return f"/proc/self/fd/{file.fileno()}"
 
 
 @contextlib.contextmanager
 def as_file(*texts: str) -> Iterator[str]:
-    """The path of a nameless temporary file that holds the texts, one after another."""
+    """Yields the path of an anonymous temporary file that holds the concatenated texts."""
     with tempfile.TemporaryFile() as file:
         file.writelines(text.encode() for text in texts)
         file.flush()
         yield path_of(file)
 
 
-def _cause(message: str) -> str:
-    """DuckDB's message, less its advice and its line numbers, which are those of one block."""
+def _short_message(message: str) -> str:
+    """Shortens DuckDB's message. Drops its advice, and its line numbers, which are relative to a block."""
     if "Original Line: " not in message:
         return message.partition("\n")[0]
-    row = shown(message.partition("Original Line: ")[2].strip().partition("\n")[0])
+    row = excerpt(message.partition("Original Line: ")[2].strip().partition("\n")[0])
     if "Expected Number of Columns" in message:
         return f"expected as many cells as the header has, found more in the row {row}"
     if "unterminated quote" in message:

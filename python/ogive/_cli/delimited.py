@@ -1,31 +1,31 @@
-"""CSV and its relatives."""
+"""The reader for delimited text: CSV, TSV and columns aligned with spaces."""
 
 import re
 from collections.abc import Iterator
 
 from ogive._cli.database import Database, as_file, literal
-from ogive._cli.fields import CellSyntax, Converted, TextColumn, trimmed
+from ogive._cli.fields import Converted, FieldSyntax, TextColumn, trimmed
 from ogive._cli.header import find_header
-from ogive._cli.table import Batch, Options, find_column, listed, shown
+from ogive._cli.table import Batch, Options, excerpt, find_column, listed
 from ogive._cli.text import ALIGNED, Text, single_spaced
 
-#: Ends each block. If it does not come back, DuckDB has dropped the rows after a quote that never closes.
-_LAST_ROW = "\x03"
-#: The start of a row in which a spreadsheet sums its columns.
+#: A sentinel row after each block. DuckDB silently drops rows after an unclosed quote, and so this one too.
+_SENTINEL = "\x03"
+#: Matches the start of a spreadsheet's row of totals.
 _TOTALS = re.compile(r"\W*(grand total|totals?|sum)\b", re.IGNORECASE)
 
 
 class Delimited:
     def __init__(self, database: Database, text: Text, options: Options) -> None:
         self._database, self._text, self._options = database, text, options
-        self._syntax = CellSyntax(database, options)
+        self._syntax = FieldSyntax(database, options)
         self._header = find_header(text, self._syntax, options)
-        self.names = self._header.row.cells
+        self.names = self._header.row.fields
         self._require_columns()
         self._columns = [TextColumn(name, options) for name in self.names]
         self._comments, self._last_line = 0, ""
-        # In a first column of labels, "#12" may be one more label. Among numbers or times it cannot be.
-        starts = [row.cells[0] for row in self._header.below if not row.comment]
+        # By default, skip comments only if the first column has numbers or times: "#12" may be a label.
+        starts = [row.fields[0] for row in self._header.below if not row.comment]
         values, words = self._syntax.count(starts)
         self._skips_comments = options.comment is not None or (values > 0 and words == 0)
 
@@ -37,16 +37,16 @@ class Delimited:
         row, above, comments = self._header.row, self._header.above, _lines(self._comments)
         notes = []
         if above:
-            first = self._header.separator[0].join(filter(None, above[0].cells))
-            notes.append(f"Skipped {_lines(len(above))} above the table, from {shown(first)}")
+            first = self._header.separator[0].join(filter(None, above[0].fields))
+            notes.append(f"Skipped {_lines(len(above))} above the table, from {excerpt(first)}")
         if row.values and (self._options.skip or not row.words):
-            notes.append(f"Took {listed(row.cells)} for the header; if that is data, pass --no-header")
+            notes.append(f"Took {listed(row.fields)} for the header; if that is data, pass --no-header")
         if self._comments and self._skips_comments:
             notes.append(f"Skipped {comments} of comment within or below the table")
         elif self._comments:
             notes.append(f"Counted {comments} starting with # or %; to skip comments, pass --comment '#%'")
         if _TOTALS.match(self._last_line):
-            notes.append(f"Counted the last row, {shown(self._last_line)}; if it holds totals, remove it")
+            notes.append(f"Counted the last row, {excerpt(self._last_line)}; if it holds totals, remove it")
         return notes
 
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
@@ -54,7 +54,7 @@ class Delimited:
             if self._header.separator == ALIGNED:
                 block = single_spaced(block)
             block, comments = self._without_comments(block)
-            with as_file(block, _LAST_ROW + "\n") as path:
+            with as_file(block, _SENTINEL + "\n") as path:
                 self._load(database, path, columns)
             last_line = block.rstrip("\n\t ,;|").rpartition("\n")[2]
             return [self._columns[i].convert(database, f"c{i}") for i in columns], comments, last_line
@@ -63,15 +63,15 @@ class Delimited:
             self._refuse_ambiguous_points(i)
         rows = self._comments = 0
         blocks = self._text.blocks(self._header.row.lines.stop, quoted=True)
-        for (converted, comments, last_line), share in self._database.each_block(blocks, parse):
+        for (converted, comments, last_line), fraction in self._database.each_block(blocks, parse):
             batch = [self._columns[i].accept(each, rows) for i, each in zip(columns, converted, strict=True)]
             rows += len(batch[0])
             self._comments += comments
             self._last_line = last_line or self._last_line
-            yield batch, share
+            yield batch, fraction
 
     def _require_columns(self) -> None:
-        """A name may be missing because the header was misjudged, which the options can overrule."""
+        """Raises if a chosen column is absent, with advice in case the header was detected wrongly."""
         try:
             for name in self._options.column:
                 find_column("-c", name, self.names)
@@ -80,40 +80,40 @@ class Delimited:
             raise ValueError(f"{error}; {advice}") from None
 
     def _without_comments(self, block: str) -> tuple[str, int]:
-        """The block as it is to be parsed, and how many of its lines start as comments do."""
+        """The block to parse, with comments removed if they are skipped, and the number of comment lines."""
         comment = f"\n{self._syntax.comment}[^\n]*"
         marked = any(mark in block for mark in self._options.comment or "#%")
         if not marked or not re.search(comment, "\n" + block):
             return block, 0
-        # Quoted cells are matched too, since a line within one is no comment.
+        # Match quoted fields too, and keep them: a line inside quotes is not a comment.
         quoted = f'[\n{re.escape(self._header.separator[0])}]"[^"]*(?:""[^"]*)*"'
         kept = re.sub(f"({quoted})|{comment}", r"\1", "\n" + block)[1:]
         return kept if self._skips_comments else block, block.count("\n") - kept.count("\n")
 
     def _load(self, database: Database, path: str, columns: list[int]) -> None:
-        """Makes `cells` of the block. A short row has NULLs, and a spare column shows a long one."""
+        """Parses a block into the SQL view `fields`. Short rows get NULLs; long rows fill a spare column."""
         width, separator = len(self.names), literal(self._header.separator[0])
-        if width == 1:  # a blank row is then an empty cell, which DuckDB keeps only with no padding
-            cells, padding, misfit, kept = ["c0"], "", "false", "true"
+        if width == 1:  # a blank row is a missing value, which DuckDB keeps only without null_padding
+            fields, padding, is_ragged, kept = ["c0"], "", "false", "true"
         else:
-            cells = [f"c{i}" for i in range(width + 1)]
+            fields = [f"c{i}" for i in range(width + 1)]
             padding = "null_padding = true, nullstr = chr(10), allow_quoted_nulls = false,"
             last_named = max((i for i, name in enumerate(self.names) if name), default=0)
-            misfit = (
-                f"c{last_named} IS NULL OR CASE WHEN {cells[-1]} <> '' THEN {trimmed(cells[-1])} <> '' END"
+            is_ragged = (
+                f"c{last_named} IS NULL OR CASE WHEN {fields[-1]} <> '' THEN {trimmed(fields[-1])} <> '' END"
             )
-            joined = f"concat({', '.join(cells)})"
+            joined = f"concat({', '.join(fields)})"
             kept = f"CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE {trimmed(joined)} <> '' END"
         database.rows(f"""
             CREATE TEMP TABLE block AS
-            SELECT {", ".join(cells[i] for i in set(columns))}, c0 = '{_LAST_ROW}' AS is_last,
-                CASE WHEN {misfit} THEN concat_ws({separator}, {", ".join(cells)}) END AS ragged
+            SELECT {", ".join(fields[i] for i in set(columns))}, c0 = '{_SENTINEL}' AS is_last,
+                CASE WHEN {is_ragged} THEN concat_ws({separator}, {", ".join(fields)}) END AS ragged
             FROM read_csv(
                 '{path}', auto_detect = false, header = false, delim = {separator},
                 quote = '"', escape = '"', parallel = false, {padding}
-                columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}})
+                columns = {{{", ".join(f"{field}: 'VARCHAR'" for field in fields)}}})
             WHERE {kept};
-            CREATE TEMP VIEW cells AS FROM block WHERE is_last IS NOT true""")
+            CREATE TEMP VIEW fields AS FROM block WHERE is_last IS NOT true""")
         [(whole, ragged)] = database.rows(
             "SELECT bool_or(is_last), first(ragged) FILTER (ragged IS NOT NULL AND NOT is_last) FROM block"
         )
@@ -122,7 +122,7 @@ class Delimited:
         if ragged is not None:
             raise ValueError(
                 f"{self._text.name}: expected as many cells as the header has, {width}, "
-                f"found the row {shown(ragged)}{self._advice_on_row(ragged)}"
+                f"found the row {excerpt(ragged)}{self._advice_on_row(ragged)}"
             )
 
     def _advice_on_row(self, row: str) -> str:
@@ -135,13 +135,13 @@ class Delimited:
         return ""
 
     def _refuse_ambiguous_points(self, i: int) -> None:
-        """Where other cells have a decimal comma, 3.750 is likely to mean 3750."""
-        rows = [row.cells for row in self._header.below]
+        """Raises for a column of numbers like 3.750, which may mean 3750, if the file has decimal commas."""
+        rows = [row.fields for row in self._header.below]
         if self._options.decimal or self._options.thousands:
             return
         pointed = [row[i] for row in rows if i < len(row) and re.fullmatch(r"[-+\d.]*\.\d*", row[i])]
-        commas = [cell for row in rows for cell in row if re.fullmatch(r"[-+]?[\d.]+,\d+", cell)]
-        if pointed and commas and all(re.fullmatch(r"[-+]?[1-9]\d?\d?\.\d{3}", cell) for cell in pointed):
+        commas = [field for row in rows for field in row if re.fullmatch(r"[-+]?[\d.]+,\d+", field)]
+        if pointed and commas and all(re.fullmatch(r"[-+]?[1-9]\d?\d?\.\d{3}", field) for field in pointed):
             raise ValueError(
                 f"column {self.names[i]!r}: found {pointed[0]!r} in a file that also has {commas[0]!r}; "
                 "pass --thousands . if the point separates thousands, or else --decimal ."

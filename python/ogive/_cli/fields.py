@@ -1,4 +1,7 @@
-"""Casts text to numbers and times. DuckDB's own guesses would round fractions and drop nanoseconds."""
+"""Parses text fields as numbers and times in SQL.
+
+DuckDB's own type detection is not used, since it would round fractions and drop nanoseconds.
+"""
 
 import re
 from typing import Any, NamedTuple
@@ -6,50 +9,50 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive._cli.database import Database, literal
-from ogive._cli.table import Options, Widened, shown
+from ogive._cli.table import DtypeChanged, Options, excerpt
 
 _SPACES = " \t\n\xa0\u202f"
 
-#: From the narrowest dtype to the widest. A column has the first that holds all its cells.
+#: Candidate dtypes, in order of preference. A column gets the first that holds all of its values.
 _NUMBERS = ["int64", "uint64", "float64"]
 _TIMES = ["datetime64[us]", "datetime64[ns]"]
 
-#: The year is first, so day and month cannot be swapped. Names of zones are left out as ambiguous.
+#: Times that need no --date-format: year first, and no zone names but UTC, since others are ambiguous.
 _ISO_TIME = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?"
 _OTHER_TIME = re.compile(
     r"\d+([-/.])\w+\1\d+\b.*|\d+:\d\d.*|\d{4}-\d\d.*"
     r"|.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\d.*",
     re.IGNORECASE,
 )
-#: A number or a time in any spelling that some option reads.
+#: Matches a number or a time in any spelling that the options could make readable.
 _VALUE = re.compile(
     r"[-+\u2212]?((\d+([.,'\u2019_\s]\d{3})*([.,]\d+|\.)?|[.,]\d+)(e[-+\u2212]?\d+)?|inf(inity)?)"
     rf"|{_ISO_TIME}|\d+(?P<mark>[-/.])\d+(?P=mark)\d+( \d+:[\d:.]+(?-i: [A-Z]{{2,4}})?)?",
     re.IGNORECASE,
 )
 _DIGIT = re.compile(r"\d")
-#: Microseconds whose nanoseconds fit 64 bits.
-_NANOSECOND_REACH = 2**63 // 1000 - 1
+#: The bound on a time in microseconds below which it fits int64 in nanoseconds.
+_MAX_MICROSECONDS = 2**63 // 1000 - 1
 
 
-class CellSyntax:
-    """Tells values from other text in a file's first rows, before any column is read."""
+class FieldSyntax:
+    """Classifies a file's first rows, to find the header: comments, values (numbers or times), and words."""
 
     def __init__(self, database: Database, options: Options) -> None:
         self._database, self._options = database, options
         self._missing = set(_missing_marks(options))
-        # A spreadsheet's "#N/A" or "#DIV/0!", or a mark of a missing value, starts no comment.
-        cells = ["#N/A", "#[A-Z/0]+[!?]", *(re.escape(na) + "(?![^\\s,;|])" for na in options.na if na)]
+        # A spreadsheet's "#N/A" or "#DIV/0!", or an --na marker, does not start a comment.
+        fields = ["#N/A", "#[A-Z/0]+[!?]", *(re.escape(na) + "(?![^\\s,;|])" for na in options.na if na)]
         marks = "#%" if options.comment is None else options.comment
-        self.comment = f" *(?!{'|'.join(cells)})[{re.escape(marks)}]" if marks else "(?!)"
+        self.comment = f" *(?!{'|'.join(fields)})[{re.escape(marks)}]" if marks else "(?!)"
 
     def is_comment(self, line: str) -> bool:
         return re.match(self.comment, line) is not None
 
-    def count(self, cells: list[str]) -> tuple[int, int]:
-        """How many of the cells are values, and how many are other text that marks no missing value."""
-        present = [cell for cell in cells if cell.lower() not in self._missing]
-        others = [cell for cell in present if not _VALUE.fullmatch(cell)]
+    def count(self, fields: list[str]) -> tuple[int, int]:
+        """The number of values and the number of words in `fields`. Missing values count as neither."""
+        present = [field for field in fields if field.lower() not in self._missing]
+        others = [field for field in present if not _VALUE.fullmatch(field)]
         words = len(others)
         if self._options.date_format is not None and (dated := list(filter(_DIGIT.search, others))):
             texts = f"unnest([{', '.join(map(literal, dated))}]) AS texts(t)"
@@ -58,28 +61,28 @@ class CellSyntax:
 
 
 class Converted(NamedTuple):
-    """One batch of a column of text, after `TextColumn.convert`."""
+    """The result of `TextColumn.convert` for one batch."""
 
-    tried: list[str]  # the dtypes that the column could have when the batch was begun
-    left: list[str]  # those from the first that holds every cell
+    tried: list[str]  # the column's candidate dtypes when the conversion began
+    remaining: list[str]  # the candidates, from the first that holds every value of the batch
     values: np.ma.MaskedArray[Any, Any]
-    failure: tuple[int, str] | None = None  # the row and text of a cell that no dtype holds
+    failure: tuple[int, str] | None = None  # the row and text of a field that no dtype holds
 
 
 class TextColumn:
-    """Remembers a column's dtype from one batch, and one reading, to the next."""
+    """Parses one column of text. Its candidate dtypes persist across batches and passes over the file."""
 
     def __init__(self, name: str, options: Options) -> None:
         self._name, self._options = name, options
-        self._dtypes: list[str] = []  # those still possible; empty until a value is seen
+        self._dtypes: list[str] = []  # the remaining candidates; empty until a value is seen
 
-    def convert(self, database: Database, cell: str) -> Converted:
-        """The column `cell` of the table `cells`. Batches may be converted at once, on several threads."""
+    def convert(self, database: Database, field: str) -> Converted:
+        """Parses the column `field` of the SQL table `fields`. Threads may convert batches concurrently."""
         missing = ", ".join(map(literal, _missing_marks(self._options)))
         database.rows(f"""
             CREATE OR REPLACE TEMP TABLE texts AS
             SELECT CASE WHEN lower(t) NOT IN ({missing}) THEN t END AS t
-            FROM (SELECT {trimmed(cell)} AS t FROM cells)""")
+            FROM (SELECT {trimmed(field)} AS t FROM fields)""")
         dtypes = self._dtypes or self._first_dtypes(database)
         for number, dtype in enumerate(dtypes or _NUMBERS):
             values, present = database.arrays(f"SELECT {self._cast(dtype)}, t IS NOT NULL FROM texts")
@@ -92,20 +95,20 @@ class TextColumn:
         return Converted(dtypes, [], column, (row, text))
 
     def accept(self, batch: Converted, rows_before: int) -> np.ma.MaskedArray[Any, Any]:
-        """The values of a converted batch. Batches must be accepted in file order."""
+        """Returns a converted batch's values and updates the column's dtype. Call this in file order."""
         known = self._dtypes
-        if known and batch.tried != known:  # it was begun before an earlier batch settled the dtype
-            raise Widened
+        if known and batch.tried != known:  # an earlier batch changed the candidates during the conversion
+            raise DtypeChanged
         if batch.failure:
             row, text = rows_before + batch.failure[0] + 1, batch.failure[1]
             expected = "times" if batch.tried[0] in _TIMES else "numbers"
             raise ValueError(
-                f"column {self._name!r}: expected {expected}, found {shown(text)} "
+                f"column {self._name!r}: expected {expected}, found {excerpt(text)} "
                 f"in row {row}; {self._advice(text, expected, row)}"
             )
-        self._dtypes = batch.left
-        if known and batch.left != known:
-            raise Widened
+        self._dtypes = batch.remaining
+        if known and batch.remaining != known:
+            raise DtypeChanged
         return batch.values
 
     def _first_dtypes(self, database: Database) -> list[str]:
@@ -123,7 +126,7 @@ class TextColumn:
             nano = r"rpad(regexp_extract(t, '\.\d{6}(\d{1,3})', 1), 3, '0')::BIGINT"
             if dtype == "datetime64[us]":
                 return rf"CASE WHEN NOT regexp_matches(t, '\.\d{{6}}0?0?[1-9]') THEN {micro} END"
-            return f"CASE WHEN abs({micro}) < {_NANOSECOND_REACH} THEN {micro} * 1000 + {nano} END"
+            return f"CASE WHEN abs({micro}) < {_MAX_MICROSECONDS} THEN {micro} * 1000 + {nano} END"
         number = self._plain_number()
         if dtype == "float64":
             return f"CASE WHEN NOT contains({number}, '_') THEN TRY_CAST({number} AS DOUBLE) END"
@@ -131,7 +134,7 @@ class TextColumn:
         return rf"CASE WHEN regexp_full_match({number}, '[+-]?\d+') THEN {whole} END"
 
     def _plain_number(self) -> str:
-        """SQL for `t` with no thousands separator and a decimal point, or NULL if its marks are misplaced."""
+        """SQL that rewrites `t` with a decimal point, and drops thousands separators if correctly placed."""
         decimal, thousands = self._options.decimal or ".", self._options.thousands
         text = "replace(t, '\u2212', '-')"
         if thousands:
@@ -155,18 +158,18 @@ class TextColumn:
 
 
 def trimmed(text: str) -> str:
-    """SQL for `text` with no spaces round it. Looking first is several times as fast as always trimming."""
+    """SQL that trims spaces from `text`. Testing the ends first makes it several times as fast."""
     tests = [f"{end}({text}, '{space}')" for end in ("starts_with", "ends_with") for space in _SPACES]
     return f"CASE WHEN {' OR '.join(tests)} THEN trim({text}, '{_SPACES}') ELSE {text} END"
 
 
 def _microseconds(options: Options) -> str:
-    """SQL for the time that the text `t` gives, or NULL."""
+    """SQL that parses the text `t` as microseconds since 1970, or gives NULL."""
     unspaced = r"regexp_replace(t, ' ([Z+-])', '\1')"
     iso = f"CASE WHEN regexp_full_match(t, '{_ISO_TIME}') THEN TRY_CAST({unspaced} AS TIMESTAMPTZ) END"
     if options.date_format is None:
         return f"epoch_us({iso})"
-    # %n would round the nanoseconds, which `_cast` adds.
+    # Parse only microseconds, since %n would round. `_cast` adds the nanoseconds.
     pattern = literal(options.date_format.replace("%n", "%f"))
     return rf"epoch_us(try_strptime(regexp_replace(t, '(\.\d{{6}})\d+', '\1'), {pattern}))"
 

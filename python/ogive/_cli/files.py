@@ -1,4 +1,4 @@
-"""From the FILE argument to the reader of its format."""
+"""Opens the FILE argument: decompresses it if needed, detects its format, and chooses a reader."""
 
 import contextlib
 import os
@@ -21,17 +21,15 @@ from ogive._cli.table import Options, Table, refuse_unused
 from ogive._cli.text import Text
 from ogive._extras import require
 
-#: Patterns of a file's first bytes, and the modules that decompress such files.
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+#: The magic numbers of compressed files, and the module that decompresses each.
 _COMPRESSED = {
     rb"\x1f\x8b": "gzip",
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": (
-        "compression" if sys.version_info >= (3, 14) else "backports"
-    )
-    + ".zstd",
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _ZSTD,
     rb"BZh[1-9]1AY&SY": "bz2",
     rb"\xfd7zXZ\0": "lzma",
 }
-#: Patterns of the first bytes of formats that are not read.
+#: The magic numbers of unsupported formats, and what the error message calls each.
 _REFUSED = {
     rb"PK\x03\x04": "a zip archive, such as .xlsx, .ods or .npz",
     rb".{257}ustar[\0 ].\x30?\0": "a tar archive",
@@ -90,7 +88,7 @@ def open_table(options: Options, progress: Progress) -> Iterator[Table]:
 
 
 def _open(path: str, stack: contextlib.ExitStack, progress: Progress) -> IO[bytes]:
-    """The file, or a temporary copy of what can be read only once."""
+    """Opens a regular file. Standard input or a pipe is copied to a temporary file, to allow two passes."""
     if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise ValueError("standard input: expected a pipe or a file, found a terminal or nothing")
     source = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
@@ -115,7 +113,7 @@ def _decompressed(name: str, file: IO[bytes], module: str, stack: contextlib.Exi
 
 
 def _copy(source: IO[bytes], stack: contextlib.ExitStack) -> IO[bytes]:
-    """A nameless temporary file with the rest of `source`."""
+    """Copies the remainder of `source` to an anonymous temporary file."""
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     shutil.copyfileobj(source, copy)
     copy.flush()

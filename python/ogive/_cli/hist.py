@@ -1,4 +1,4 @@
-"""`ogive hist`: one reading finds the range, unless it is given, and another counts."""
+"""`ogive hist`: a first pass over the file finds the range, unless it is given, and a second counts."""
 
 import functools
 import itertools
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 import ogive
 from ogive._axes.edges import automatic_limits
 from ogive._cli.report import Result, describe
-from ogive._cli.samples import Piece, Samples, check_limits
+from ogive._cli.samples import SampleBatch, Samples, check_limits
 from ogive._cli.table import Options
 
 
@@ -25,7 +25,7 @@ def compute(samples: Samples, options: Options) -> Result:
     result.heading = "count" if samples.weights is None else f"sum of {samples.weights}"
     result.histogram = histogram
     for side, total in ("underflow", histogram.underflow), ("overflow", histogram.overflow):
-        result.facts[side] = result.by_axis([total(axis) for axis in range(histogram.ndim)])
+        result.details[side] = result.by_axis([total(axis) for axis in range(histogram.ndim)])
     for axis, label in enumerate(result.labels):
         below, above = histogram.underflow(axis), histogram.overflow(axis)
         if below or above:
@@ -34,10 +34,10 @@ def compute(samples: Samples, options: Options) -> Result:
     return result
 
 
-def _extremes(log: bool, pieces: Iterator[Piece]) -> list[NDArray[Any]]:
-    """For each axis, the least and greatest sample that its bins could hold, or nothing if there is none."""
+def _extremes(log: bool, batches: Iterator[SampleBatch]) -> list[NDArray[Any]]:
+    """The minimum and maximum on each axis, of the positive samples if `log`. Empty if there are none."""
     found: list[NDArray[Any]] = []
-    for columns, _ in pieces:
+    for columns, _ in batches:
         found = found or [column[:0].copy() for column in columns]
         for axis, column in enumerate(columns):
             usable = column[column > 0] if log and column.dtype.kind != "M" else column
@@ -48,13 +48,13 @@ def _extremes(log: bool, pieces: Iterator[Piece]) -> list[NDArray[Any]]:
 
 
 def _count(
-    names: list[str], extremes: list[NDArray[Any]] | None, options: Options, pieces: Iterator[Piece]
+    names: list[str], extremes: list[NDArray[Any]] | None, options: Options, batches: Iterator[SampleBatch]
 ) -> tuple[ogive.Histogram, NDArray[Any]]:
-    first = next(pieces)
+    first = next(batches)
     axes = _axes(names, extremes or [column[:0] for column in first[0]], options)
     histogram = ogive.Histogram(*axes, device=options.device)
     sums = ExactSums(axes) if first[1] is not None and first[1].dtype.kind == "f" else None
-    for columns, weights in itertools.chain([first], pieces):
+    for columns, weights in itertools.chain([first], batches):
         histogram.fill(*columns, weights=weights)
         if sums is not None and weights is not None:
             sums.add(columns, weights)
@@ -62,7 +62,7 @@ def _count(
 
 
 def _axes(names: list[str], extremes: list[NDArray[Any]], options: Options) -> list[ogive.Edges]:
-    """Even edges depend only on the extremes and their dtype, so they are those of the whole columns."""
+    """Builds the axes. Even edges depend only on the extremes and their dtype, so need no other samples."""
     ranges = [_range(*each, options.log) for each in zip(names, options.range, extremes, strict=True)]
     if options.log:
         return [_log_axis(bins, *limits) for bins, limits in zip(options.bins, ranges, strict=True)]
@@ -74,7 +74,7 @@ def _axes(names: list[str], extremes: list[NDArray[Any]], options: Options) -> l
 
 
 def _even_bins(count: int, limits: list[Any], extremes: NDArray[Any]) -> int | ogive.Edges:
-    """The count, or whole edges where integers are too large for float64 to tell the edges apart."""
+    """Returns `count`, or integer edges if the limits are so large that float64 edges would coincide."""
     lo, hi = limits
     if isinstance(lo, int) and isinstance(hi, int) and -(2**63) <= lo <= hi < 2 ** (63 if lo < 0 else 64):
         try:
@@ -88,8 +88,8 @@ def _even_bins(count: int, limits: list[Any], extremes: NDArray[Any]) -> int | o
 
 
 def _range(name: str, given: list[Any], extremes: NDArray[Any], log: bool) -> Any:
-    timed = extremes.dtype.kind == "M"
-    if log and timed:
+    has_times = extremes.dtype.kind == "M"
+    if log and has_times:
         raise ValueError(f"--log: expected numbers, found times in column {name!r}; --diff gives their gaps")
     check_limits(name, given, extremes.dtype)
     if log and any(limit is not None and limit <= 0 for limit in given):
@@ -100,7 +100,7 @@ def _range(name: str, given: list[Any], extremes: NDArray[Any], log: bool) -> An
             raise ValueError(f"--log: expected some numbers above 0, found none in column {name!r}")
         if np.isinf(extremes[end]):
             raise ValueError(f"column {name!r}: expected finite numbers, found {extremes[end]}; pass --range")
-        limits[end] = extremes[end] if timed else extremes[end].item()
+        limits[end] = extremes[end] if has_times else extremes[end].item()
     check_limits(name, limits, extremes.dtype)
     return limits
 
@@ -111,10 +111,10 @@ def _log_axis(bins: int, lo: float, hi: float) -> ogive.Edges:
 
 
 class ExactSums:
-    """`Histogram` rounds once for each fill, which would make a file's result depend on its batches.
+    """Exact sums of float weights across batches. `Histogram` alone would round after each batch.
 
-    Here each cell's true sum is carried as terms: the rounded sum, the rounded rest, and so on. They enter
-    the next batch as weights of their own.
+    Each cell's sum is a floating-point expansion: the rounded sum, the rounded remainder, and so on until the
+    remainder is 0. `add` passes these terms to the exact `bincount` as extra weights.
     """
 
     def __init__(self, axes: Sequence[ogive.Edges]) -> None:
@@ -134,13 +134,13 @@ class ExactSums:
         terms: list[NDArray[Any]] = []
         while True:
             carried = self._terms + [-term for term in terms]
-            places = np.concatenate([cells, np.tile(np.arange(size), len(carried))])
-            rest = ogive.bincount(places, np.concatenate([weights, *carried]), size)
-            if not np.isfinite(rest).all():
+            indices = np.concatenate([cells, np.tile(np.arange(size), len(carried))])
+            remainder = ogive.bincount(indices, np.concatenate([weights, *carried]), size)
+            if not np.isfinite(remainder).all():
                 raise ValueError("--weights: expected sums that fit float64, found larger")
-            if terms and not rest.any():
+            if terms and not remainder.any():
                 break
-            terms.append(rest)
+            terms.append(remainder)
         self._terms = terms
 
     def values(self) -> NDArray[Any]:

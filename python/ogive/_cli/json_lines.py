@@ -1,4 +1,4 @@
-"""JSON Lines, with an object on each line whose keys are the columns, and JSON arrays of rows."""
+"""The reader for JSON Lines, with one row on each line. A JSON array of rows is first rewritten as lines."""
 
 import re
 import tempfile
@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from ogive._cli.database import Database, as_file, literal, path_of
 from ogive._cli.fields import Converted, TextColumn
-from ogive._cli.table import Batch, Options, folded, shown, wanted_names
+from ogive._cli.table import Batch, Options, excerpt, normalized, wanted_names
 from ogive._cli.text import Text
 
 _OBJECT = r'\{\s*["}]'
-#: More than a bracket is asked for, since the title or header of a text table may start with one.
+#: The start of a JSON array. A bracket alone is not enough: a text table's title may start with one.
 _ARRAY = rf'\[\s*({_OBJECT}|\[|\]\s*$|("[^"]*"|null|-?\d[-+.\deE]*)\s*(,[^)]{{0,40}}[,\]]|\]\s*$))'
 _ONE_OBJECT = "if the rows are within one object, pipe in what a tool such as jq selects"
 
@@ -25,7 +25,7 @@ def is_array(text: Text) -> bool:
 
 
 def array_to_lines(database: Database, array: Text, path: str) -> Text:
-    """Writes each element of a JSON array on a line of its own, and a bare value as a row of one cell."""
+    """Writes each element of a JSON array to `path` on its own line. A scalar becomes a row of one field."""
     with tempfile.TemporaryFile() as file:
         array.copy_to(path_of(file))
         try:
@@ -36,50 +36,50 @@ def array_to_lines(database: Database, array: Text, path: str) -> Text:
                           FROM read_json_objects('{path_of(file)}', format = 'array'))
                 ) TO '{path}' (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', USE_TMP_FILE false)""")
         except ValueError as error:
-            cause = str(error).removeprefix(f"{array.name}: ").replace(path_of(file), array.name)
+            cause = database.cause(error, path_of(file))
             raise ValueError(f"{array.name}: expected one whole JSON array ({cause})") from None
     return Text(array.name, path, "utf-8")
 
 
 class JsonLines:
-    """A row is an object, or an array whose columns are numbered from 0."""
+    """A row is an object whose keys are the column names, or an array whose columns are numbered from 0."""
 
     def __init__(self, database: Database, text: Text, options: Options) -> None:
         self._database, self._text = database, text
         self.notes: list[str] = []
-        self.names = self._keys({folded(name) for name in wanted_names(options)})
+        self.names = self._keys({normalized(name) for name in wanted_names(options)})
         self._columns = [TextColumn(name, options) for name in self.names]
 
     def is_text(self, column: int) -> bool:
         return True
 
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
-        cells = ", ".join(f"json ->> {_pointer(self.names[i])} AS c{i}" for i in set(columns))
+        fields = ", ".join(f"json ->> {_json_pointer(self.names[i])} AS c{i}" for i in set(columns))
 
         def parse(database: Database, block: str) -> list[Converted]:
             self._load(database, block)
-            database.rows(f"CREATE TEMP TABLE cells AS SELECT {cells} FROM block")
+            database.rows(f"CREATE TEMP TABLE fields AS SELECT {fields} FROM block")
             return [self._columns[i].convert(database, f"c{i}") for i in columns]
 
         rows = 0
-        for converted, share in self._database.each_block(self._text.blocks(), parse):
+        for converted, fraction in self._database.each_block(self._text.blocks(), parse):
             batch = [self._columns[i].accept(each, rows) for i, each in zip(columns, converted, strict=True)]
             rows += len(batch[0])
-            yield batch, share
+            yield batch, fraction
 
     def _keys(self, wanted: set[str]) -> list[str]:
-        """Reads on until all the wanted keys have been seen, since objects may leave some out."""
+        """The column names. Reads until all `wanted` keys have been seen, since a row may omit keys."""
 
         def parse(database: Database, block: str) -> list[str]:
             self._load(database, block)
-            places = "range(json_array_length(json)::BIGINT)::VARCHAR[]"
-            query = f"SELECT DISTINCT unnest(json_keys(json) || {places}) FROM block ORDER BY 1"
+            indices = "range(json_array_length(json)::BIGINT)::VARCHAR[]"
+            query = f"SELECT DISTINCT unnest(json_keys(json) || {indices}) FROM block ORDER BY 1"
             return [key for (key,) in database.rows(query)]
 
         keys: dict[str, None] = {}
         for found, _ in self._database.each_block(self._text.blocks(), parse):
             keys.update(dict.fromkeys(found))
-            if keys and wanted <= set(map(folded, keys)):
+            if keys and wanted <= set(map(normalized, keys)):
                 return list(keys)
         if not keys:
             raise ValueError(f"{self._text.name}: expected objects with keys, found none")
@@ -87,7 +87,7 @@ class JsonLines:
         return list(keys)
 
     def _load(self, database: Database, block: str) -> None:
-        # Splitting lines here keeps the text of one that is not JSON, for the message.
+        # Split the lines here, not in DuckDB's JSON reader, so that an error can quote an invalid line.
         with as_file(block) as path:
             database.rows(f"""
                 CREATE TEMP TABLE block AS
@@ -98,7 +98,7 @@ class JsonLines:
             self._refuse_geojson()
             raise ValueError(
                 f"{self._text.name}: expected a JSON array, or JSON Lines with one whole object on each "
-                f"line, found {shown(line)}" + (f"; {_ONE_OBJECT}" if line.strip() == "{" else "")
+                f"line, found {excerpt(line)}" + (f"; {_ONE_OBJECT}" if line.strip() == "{" else "")
             )
 
     def _refuse_geojson(self) -> None:
@@ -107,5 +107,5 @@ class JsonLines:
             raise ValueError(f"{self._text.name}: expected a table, found GeoJSON; {advice}")
 
 
-def _pointer(key: str) -> str:
+def _json_pointer(key: str) -> str:
     return literal("/" + key.replace("~", "~0").replace("/", "~1"))

@@ -1,4 +1,4 @@
-"""`ogive kde`, which holds its columns in memory."""
+"""`ogive kde`: loads the chosen columns into memory, and estimates their density on a grid."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 import ogive
 from ogive._cli.report import Result, describe
-from ogive._cli.samples import Piece, Samples, check_limits
+from ogive._cli.samples import SampleBatch, Samples, check_limits
 from ogive._cli.table import UNITS, Options
 
-#: By the number of axes, a step through the default grid that fits a terminal and reaches both ends.
+#: By number of axes, a stride through the default grid that fits a terminal and includes both end points.
 _TERMINAL_STEPS = {1: 33, 2: 15}
 
 
@@ -20,10 +20,10 @@ def compute(samples: Samples, options: Options) -> Result:
     samples.progress.begin("Estimating")
     for name, limits, column in zip(samples.names, options.range, columns, strict=True):
         check_limits(name, limits, column.dtype)
-    scales = [_Scale(column, options.unit) for column in columns]
-    data = np.stack([scale.numbers(column) for scale, column in zip(scales, columns, strict=True)], axis=1)
+    scales = [_TimeScale(column, options.unit) for column in columns]
+    data = np.stack([scale.to_numbers(column) for scale, column in zip(scales, columns, strict=True)], axis=1)
     ranges = [
-        tuple(None if limit is None else float(scale.numbers(limit)) for limit in limits)
+        tuple(None if limit is None else float(scale.to_numbers(limit)) for limit in limits)
         for scale, limits in zip(scales, options.range, strict=True)
     ]
     shape = options.points if options.points[0] else None
@@ -32,23 +32,22 @@ def compute(samples: Samples, options: Options) -> Result:
     covariance = ogive.kde_bandwidth(data, _bandwidth(options.bandwidth), **shared)
     density, grid = ogive.kde_grid(data, shape, range=ranges, bandwidth=covariance, **shared)
 
-    points = [scale.values(axis) for scale, axis in zip(scales, grid, strict=True)]
+    points = [scale.to_column(axis) for scale, axis in zip(scales, grid, strict=True)]
     result = describe(samples, options, "density", density, points)
     result.step = 1 if shape else _TERMINAL_STEPS[len(columns)]
     deviations = np.sqrt(np.diag(covariance)).tolist()
-    result.facts["bandwidth"] = result.by_axis(deviations)
+    result.details["bandwidth"] = result.by_axis(deviations)
     result.notes.append(f"Bandwidth: {' and '.join(f'{deviation:.4g}' for deviation in deviations)}")
     if any(column.dtype.kind == "M" for column in columns):
-        result.facts["unit"] = result.by_axis(
-            [options.unit if c.dtype.kind == "M" else None for c in columns]
-        )
+        units = [options.unit if column.dtype.kind == "M" else None for column in columns]
+        result.details["unit"] = result.by_axis(units)
         result.heading = f"density per {options.unit}"
         result.notes[-1] += f" (times in {options.unit})"
     return result
 
 
-def _gather(pieces: Iterator[Piece]) -> Piece:
-    columns, weights = zip(*pieces, strict=True)
+def _gather(batches: Iterator[SampleBatch]) -> SampleBatch:
+    columns, weights = zip(*batches, strict=True)
     joined = [np.concatenate(parts) for parts in zip(*columns, strict=True)]
     return joined, None if weights[0] is None else np.concatenate(weights)
 
@@ -61,17 +60,17 @@ def _bandwidth(given: list[Any]) -> Any:
     return given[0]
 
 
-class _Scale:
-    """Times become numbers of `--unit` since the earliest, so that they can share a kernel with numbers."""
+class _TimeScale:
+    """Converts times to numbers of `--unit` since the earliest, and back. Numeric columns pass unchanged."""
 
     def __init__(self, column: NDArray[Any], unit: str) -> None:
         self._origin = column.min() if column.dtype.kind == "M" else None
         self._unit = np.ones((), f"m8[{UNITS[unit]}]")
 
-    def numbers(self, values: Any) -> Any:
+    def to_numbers(self, values: Any) -> Any:
         return values if self._origin is None else (values - self._origin) / self._unit
 
-    def values(self, numbers: NDArray[Any]) -> Any:
+    def to_column(self, numbers: NDArray[Any]) -> Any:
         if self._origin is None:
             return numbers
         tick = np.promote_types((self._origin - self._origin).dtype, "m8[us]")

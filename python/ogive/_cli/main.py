@@ -1,4 +1,4 @@
-"""The entry point. Every failure ends as a short message and a status."""
+"""Runs the command, and turns errors into a short message and an exit status."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from ogive._cli.report import Result, write
 from ogive._cli.samples import Samples
 from ogive._cli.table import Options
 
-#: The shell's status for a command that a signal ended is this plus its number.
+#: By shell convention, a command ended by a signal exits with this plus the signal's number.
 _SIGNALLED = 128
 
 
@@ -61,6 +61,6 @@ def _fail(message: str, status: int = 1) -> int:
 
 
 def _drop_output() -> None:
-    """Python would try the closed pipe again as it exits, and complain."""
+    """Redirects stdout to /dev/null. Otherwise Python's flush of the closed pipe at exit prints an error."""
     with open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), sys.stdout.fileno())

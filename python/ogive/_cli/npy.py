@@ -1,4 +1,4 @@
-"""NumPy's files, mapped."""
+"""The reader for NumPy's .npy files, which it memory-maps."""
 
 import tokenize
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Npy:
 
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
         for start in range(0, self._rows, self._step):
-            # A new mapping for each batch gives back the pages of the last.
+            # Mapping the file anew releases the pages of the previous batch, which bounds resident memory.
             rows = self._map()[start : start + self._step]
             yield [np.ma.asarray(self._column(rows, i)) for i in columns], (start + len(rows)) / self._rows
 

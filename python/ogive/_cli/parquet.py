@@ -1,4 +1,4 @@
-"""Parquet, a range of rows at a time."""
+"""The reader for Parquet, which queries DuckDB for one range of rows at a time."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,9 +12,9 @@ from ogive._cli.table import Batch, Options
 BATCH_ROWS = 1 << 18
 
 _INTEGERS = [sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")]
-_AS_THEY_ARE = [*_INTEGERS, "BOOLEAN", "FLOAT", "DOUBLE", "TIMESTAMP", "TIMESTAMP_NS"]
-#: The type of NumPy's that each of DuckDB's is read as. Any other is read as text.
-_CASTS = {name: name for name in _AS_THEY_ARE} | {
+_NUMPY_TYPES = [*_INTEGERS, "BOOLEAN", "FLOAT", "DOUBLE", "TIMESTAMP", "TIMESTAMP_NS"]
+#: For each DuckDB type, the type with a NumPy equivalent to cast it to. Other types are parsed as text.
+_CASTS = {name: name for name in _NUMPY_TYPES} | {
     "DATE": "TIMESTAMP",
     "TIMESTAMP WITH TIME ZONE": "TIMESTAMP",
     "TIMESTAMPTZ_NS": "TIMESTAMP_NS",
@@ -30,23 +30,22 @@ class Parquet:
         [(self._rows,)] = self._query(f"SELECT count(*) FROM read_parquet('{path}')")
         self._texts = [TextColumn(name, options) for name in self.names]
         database.rows("SET parquet_metadata_cache = true")
-        database.rows("SET disable_parquet_prefetching = true")  # it holds whole row groups, of any size
+        database.rows("SET disable_parquet_prefetching = true")  # it loads row groups of any size whole
 
     def is_text(self, column: int) -> bool:
         return self._types[column] not in _CASTS
 
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
-        # Columns are taken by position, so that no name enters a query.
-        cells = ", ".join(f"#{i + 1}::{_CASTS.get(self._types[i], 'VARCHAR')} AS c{i}" for i in set(columns))
+        # Select columns by position, so that no name from the file enters the SQL.
+        fields = ", ".join(f"#{i + 1}::{_CASTS.get(self._types[i], 'VARCHAR')} AS c{i}" for i in set(columns))
         for start in range(0, self._rows, BATCH_ROWS):
             stop = min(start + BATCH_ROWS, self._rows)
-            self._query(
-                f"CREATE OR REPLACE TEMP TABLE cells AS SELECT {cells} FROM {self._between(start, stop)}"
-            )
+            source = self._between(start, stop)
+            self._query(f"CREATE OR REPLACE TEMP TABLE fields AS SELECT {fields} FROM {source}")
             yield [self._column(i, start) for i in columns], stop / self._rows
 
     def _between(self, start: int, stop: int) -> str:
-        """Row numbers let DuckDB pass over whole row groups, unless a column has taken their name."""
+        """SQL for a range of rows. `file_row_number` lets DuckDB skip row groups, if that name is free."""
         if "file_row_number" in map(str.lower, self.names):
             return f"read_parquet('{self._path}') LIMIT {stop - start} OFFSET {start}"
         return (
@@ -56,20 +55,19 @@ class Parquet:
 
     def _column(self, i: int, start: int) -> np.ma.MaskedArray[Any, Any]:
         if not self.is_text(i):
-            return np.ma.asarray(self._database.arrays(f"SELECT c{i} FROM cells")[0])
+            return np.ma.asarray(self._database.arrays(f"SELECT c{i} FROM fields")[0])
         return self._texts[i].accept(self._texts[i].convert(self._database, f"c{i}"), start)
 
     def _query(self, query: str) -> list[tuple[Any, ...]]:
         try:
             return self._database.rows(query)
         except ValueError as error:
-            name = self._database.name
-            cause = str(error).removeprefix(f"{name}: ").replace(self._path, name)
+            name, cause = self._database.name, self._database.cause(error, self._path)
             raise ValueError(f"{name}: expected Parquet, found a damaged or other file ({cause})") from None
 
 
 def _top_level(schema: list[tuple[Any, ...]]) -> list[str]:
-    """The columns' own names. DuckDB would rename the second of two that differ only in case."""
+    """The top-level column names in the schema. DESCRIBE would alter names that differ only in case."""
     names, nested = [], 0
     for name, children in schema[1:]:
         if nested:

@@ -1,4 +1,4 @@
-"""`--plot`."""
+"""`--plot`: saves the result as an image with matplotlib."""
 
 import io
 import os
@@ -10,9 +10,9 @@ from ogive._extras import require
 
 
 def check(path: str) -> None:
-    """Finds out before the work whether the picture can be saved, and changes no file."""
-    kinds = _new_figure().canvas.get_supported_filetypes().keys() - {"pgf"}  # which would run LaTeX
-    if _kind(path) not in kinds:
+    """Raises if the image could not be saved, so that this shows before the long work. Changes no file."""
+    file_types = _new_figure().canvas.get_supported_filetypes().keys() - {"pgf"}  # pgf would run LaTeX
+    if _file_type(path) not in file_types:
         raise ValueError(f"--plot: expected a name that ends as .png, .svg or .pdf do, found {path!r}")
     existed = os.path.lexists(path)
     try:
@@ -25,19 +25,19 @@ def check(path: str) -> None:
 
 def save(result: Result, path: str) -> None:
     matplotlib = require("matplotlib", "plot", "--plot")
-    # Dollar signs in a column's name are not mathematics, but those in a logarithmic axis's ticks are.
+    # Escape dollar signs in column names. Mathtext must stay on, since the ticks of a log axis use it.
     x, y, heading = (t.replace("$", r"\$") for t in (result.labels[0], result.labels[-1], result.heading))
     with matplotlib.rc_context({"text.usetex": False, "text.parse_math": True, "date.converter": "concise"}):
         figure = _new_figure()
         ax = figure.add_subplot()
         _draw(result, figure, ax)
         for side, label in (ax.xaxis, x), (ax.yaxis, heading if len(result.axes) == 1 else y):
-            origin = side.get_label_text()  # of an axis that is drawn as offsets
+            origin = side.get_label_text()  # set if the axis shows offsets or durations
             side.set_label_text(f"{label}, {origin}" if origin else label)
         for colour_bar in figure.axes[1:]:
             colour_bar.set_ylabel(heading)
         picture = io.BytesIO()
-        figure.savefig(picture, format=_kind(path))
+        figure.savefig(picture, format=_file_type(path))
     pathlib.Path(path).write_bytes(picture.getvalue())
 
 
@@ -52,9 +52,9 @@ def _draw(result: Result, figure: Any, ax: Any) -> None:
 
 
 def _new_figure() -> Any:
-    """A figure that pyplot does not know of, so that no display is needed."""
+    """A figure made without pyplot, so that no display is needed."""
     return require("matplotlib.figure", "plot", "--plot").Figure(layout="constrained")
 
 
-def _kind(path: str) -> str:
+def _file_type(path: str) -> str:
     return pathlib.Path(path).suffix[1:].lower()

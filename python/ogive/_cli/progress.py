@@ -1,4 +1,4 @@
-"""A bar on standard error while a command works, if that is a terminal."""
+"""Shows a progress bar on standard error, if that is a terminal."""
 
 import contextlib
 import sys
@@ -12,20 +12,20 @@ class Progress:
         self._bar: Any = None
         self._task: Any = None
         if sys.stderr.isatty():
-            with contextlib.suppress(ImportError):  # a .npy file needs no extra
+            with contextlib.suppress(ImportError):  # .npy files must work without the "cli" extra
                 self._bar = _new_bar()
                 self._bar.start()
 
-    def begin(self, stage: str) -> None:
-        """A stage whose length is unknown until `reach` is called."""
+    def begin(self, description: str) -> None:
+        """Starts a new bar, which is indeterminate until `update` is called."""
         if self._bar is not None:
             if self._task is not None:
                 self._bar.remove_task(self._task)
-            self._task = self._bar.add_task(stage, total=None)
+            self._task = self._bar.add_task(description, total=None)
 
-    def reach(self, share: float) -> None:
+    def update(self, fraction: float) -> None:
         if self._bar is not None:
-            self._bar.update(self._task, total=1, completed=share)
+            self._bar.update(self._task, total=1, completed=fraction)
 
     def close(self) -> None:
         if self._bar is not None:

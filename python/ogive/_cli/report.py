@@ -1,4 +1,4 @@
-"""A command's result, and its three printed forms."""
+"""A command's result, and how it is printed as bars, JSON or CSV."""
 
 import csv
 import dataclasses
@@ -21,12 +21,11 @@ class Result:
     """A histogram or a density, with what is needed to present it.
 
     Attributes:
-        key: The name of the values in JSON.
-        heading: Their name for people.
-        axes: The edges of a histogram, or the points of a density.
-        facts: The other fields of the JSON.
-        notes: What people should know beside the values.
-        step: The terminal shows only one point in this many.
+        key, heading: The name of the values in JSON, and in charts.
+        axes: The edges of a histogram, or the grid points of a density.
+        details: The other members of the JSON object.
+        notes: Remarks for the user, such as how many rows were skipped.
+        step: The stride between the grid points that the terminal shows.
     """
 
     key: str
@@ -34,26 +33,26 @@ class Result:
     values: NDArray[Any]
     axes: list[NDArray[Any]]
     labels: list[str]
-    facts: dict[str, Any] = dataclasses.field(default_factory=dict)
+    details: dict[str, Any] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)
     histogram: ogive.Histogram | None = None
     step: int = 1
 
     def by_axis(self, entries: list[Any]) -> Any:
-        """With one axis, its entry stands alone."""
+        """Returns `entries`, which has one for each axis, or its only entry if there is one axis."""
         return entries[0] if len(self.axes) == 1 else entries
 
 
 def describe(
     samples: Samples, options: Options, key: str, values: NDArray[Any], axes: list[NDArray[Any]]
 ) -> Result:
-    """The result, with what is known of the samples that it came from."""
+    """Builds a `Result` with the labels, row counts and notes of `samples`."""
     labels = [
         ("difference in " if options.diff else "") + terminal.printable(name) + (f" ({unit})" if unit else "")
         for name, unit in zip(samples.names, samples.units, strict=True)
     ]
     result = Result(key, key, values, axes, labels)
-    result.facts = {
+    result.details = {
         "column": result.by_axis(samples.names),
         "unit": result.by_axis(samples.units),
         "weights": samples.weights,
@@ -63,17 +62,16 @@ def describe(
     }
     result.notes += samples.table.notes
     if samples.skipped:
-        cells = ", ".join(f"{n} in {terminal.printable(name)}" for name, n in samples.missing.items() if n)
-        result.notes.append(
-            f"Skipped {samples.skipped} of {samples.rows} rows for empty or NA cells: {cells}"
-        )
+        counts = ", ".join(f"{n} in {terminal.printable(name)}" for name, n in samples.missing.items() if n)
+        skipped = f"{samples.skipped} of {samples.rows} rows"
+        result.notes.append(f"Skipped {skipped} for empty or NA cells: {counts}")
     return result
 
 
 def write(result: Result, form: str) -> None:
     if form == "bars":
-        some = slice(None, None, result.step)
-        values, axes = result.values[(some,) * len(result.axes)], [axis[some] for axis in result.axes]
+        shown = slice(None, None, result.step)
+        values, axes = result.values[(shown,) * len(result.axes)], [axis[shown] for axis in result.axes]
         lines = terminal.draw(values, axes, result.labels, result.heading)
         terminal.show([*lines, *result.notes])
         return
@@ -84,28 +82,25 @@ def write(result: Result, form: str) -> None:
 
 
 def _write_json(result: Result) -> None:
-    axes = result.by_axis([_plain(axis) for axis in result.axes])
+    axes = result.by_axis([_to_list(axis) for axis in result.axes])
     fields = {result.key: result.values.tolist(), "points" if result.histogram is None else "edges": axes}
-    print(json.dumps(fields | result.facts, allow_nan=False))
+    print(json.dumps(fields | result.details, allow_nan=False))
 
 
 def _write_csv(result: Result) -> None:
-    """A row for each bin or point. The last axis changes fastest."""
-    axes = [_plain(axis) for axis in result.axes]
-    prefixes = "xy"[: len(axes)]
-    places: list[Any]
+    """Writes a row for each cell or grid point. The last axis varies fastest."""
+    axes = [_to_list(axis) for axis in result.axes]
+    positions: list[Any]
     if result.histogram is None:
-        header, places = [*prefixes, "density"], [zip(axis) for axis in axes]
+        header, positions = [*"xy"[: len(axes)], "density"], [zip(axis) for axis in axes]
     else:
-        ends = (
-            ["low", "high"] if len(axes) == 1 else [f"{p}_{end}" for p in prefixes for end in ("low", "high")]
-        )
-        header, places = [*ends, "count"], [itertools.pairwise(axis) for axis in axes]
+        ends = ["low", "high"] if len(axes) == 1 else ["x_low", "x_high", "y_low", "y_high"]
+        header, positions = [*ends, "count"], [itertools.pairwise(axis) for axis in axes]
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(header)
-    for place, value in zip(itertools.product(*places), result.values.ravel().tolist(), strict=True):
-        writer.writerow([*itertools.chain(*place), value])
+    for position, value in zip(itertools.product(*positions), result.values.ravel().tolist(), strict=True):
+        writer.writerow([*itertools.chain(*position), value])
 
 
-def _plain(axis: NDArray[Any]) -> list[Any]:
+def _to_list(axis: NDArray[Any]) -> list[Any]:
     return list((np.datetime_as_string(axis) if axis.dtype.kind == "M" else axis).tolist())

@@ -1,4 +1,4 @@
-"""From a table's cells to samples: missing ones are dropped, and `--diff` is applied."""
+"""Turns a table's rows into samples: drops rows with a missing field, and applies `--diff` and `--unit`."""
 
 import contextlib
 import decimal
@@ -9,23 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ogive
+from ogive._arrays.dtypes import difference_dtype, is_time
 from ogive._cli.progress import Progress
-from ogive._cli.table import UNITS, Options, Table, Widened, find_column, listed, refuse_unused
+from ogive._cli.table import UNITS, DtypeChanged, Options, Table, find_column, listed, refuse_unused
 
-#: The samples of each axis, and their weights or None.
-Piece = tuple[list[NDArray[Any]], NDArray[Any] | None]
+#: One batch of samples: an array for each axis, and the weights or None.
+SampleBatch = tuple[list[NDArray[Any]], NDArray[Any] | None]
 _T = TypeVar("_T")
 
 
 class Samples:
-    """The chosen columns of a table.
+    """The chosen columns of a table, read in batches.
 
     Attributes:
-        names: The column of each axis.
-        weights: The column of the weights, if there is one.
-        units: For each axis that holds lengths of time, their unit.
-        rows, skipped: How many rows the latest reading found, and how many of them lacked a cell.
-        missing: How many cells each column lacked.
+        names: The column name for each axis.
+        weights: The name of the column of weights, or None.
+        units: For each axis, the unit of its durations, or None.
+        rows, skipped: How many rows the latest pass read, and how many it dropped for a missing field.
+        missing: How many fields were missing in each column.
     """
 
     def __init__(self, table: Table, options: Options, progress: Progress) -> None:
@@ -42,14 +43,14 @@ class Samples:
         self.rows = self.skipped = 0
         self.missing: dict[str, int] = {}
 
-    def read(self, stage: str, consume: Callable[[Iterator[Piece]], _T]) -> _T:
-        """Gives `consume` at least one piece, none empty. It starts again if a column's dtype changes."""
+    def read(self, description: str, consume: Callable[[Iterator[SampleBatch]], _T]) -> _T:
+        """Runs `consume` on one pass of non-empty batches, at least one. Restarts if a dtype changes."""
         while True:
-            self.progress.begin(stage)
-            with contextlib.suppress(Widened):
-                return consume(self._pieces())
+            self.progress.begin(description)
+            with contextlib.suppress(DtypeChanged):
+                return consume(self._batches())
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _batches(self) -> Iterator[SampleBatch]:
         axes = len(self.names)
         last: list[NDArray[Any]] = []
         for arrays in self._complete_rows():
@@ -68,25 +69,25 @@ class Samples:
         names = [self.table.names[i] for i in self._columns]
         self.rows = self.skipped = 0
         self.missing = dict.fromkeys(names, 0)
-        marks = [number for text in self._options.na if (number := self._number(text)) is not None]
-        for batch, share in self.table.batches(self._columns):
+        na_numbers = [number for text in self._options.na if (number := self._number(text)) is not None]
+        for batch, fraction in self.table.batches(self._columns):
             arrays = [_native(np.ma.getdata(column)) for column in batch]
             absent = [np.ma.getmaskarray(c) | np.isnan(a) for c, a in zip(batch, arrays, strict=True)]
             for mask, array in zip(absent, arrays, strict=True):
-                for number in marks if array.dtype.kind in "iuf" else []:
+                for number in na_numbers if array.dtype.kind in "iuf" else []:
                     mask |= _equal(array, number)
             for name, mask in dict(zip(names, absent, strict=True)).items():
                 self.missing[name] += int(np.count_nonzero(mask))
             dropped = np.logical_or.reduce(absent)
             self.rows += len(dropped)
             self.skipped += int(np.count_nonzero(dropped))
-            self.progress.reach(share)
+            self.progress.update(fraction)
             if not dropped.all():
                 self._refuse_unused_options([array.dtype.kind for array in arrays])
                 yield [array[~dropped] for array in arrays] if dropped.any() else arrays
 
     def _number(self, text: str) -> decimal.Decimal | None:
-        """The value of an `--na` that is a number. It matches however the file spells that number."""
+        """Parses an `--na` that is a number, so that it matches by value however the file spells it."""
         if self._options.thousands and self._options.thousands in text:
             return None
         try:
@@ -95,7 +96,7 @@ class Samples:
             return None
 
     def _refuse_unused_options(self, kinds: list[str]) -> None:
-        """`kinds` are NumPy's kinds of the dtypes of the chosen columns."""
+        """Raises for options that cannot affect these columns. `kinds` has the `dtype.kind` of each."""
         options, columns = self._options, f"column {listed(list(self.missing))}"
         texts = {kind for kind, i in zip(kinds, self._columns, strict=True) if self.table.is_text(i)}
         if not texts:
@@ -138,14 +139,14 @@ class Samples:
 
 
 def _native(array: NDArray[Any]) -> NDArray[Any]:
-    """In this machine's byte order. Months and years become days, which have one length."""
+    """Converts to native byte order, bools to uint8, and dates in years, months or weeks to days."""
     if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in ("Y", "M", "W"):
         return array.astype("M8[D]")
     return array.astype(np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="), copy=False)
 
 
 def _equal(array: NDArray[Any], number: decimal.Decimal) -> Any:
-    """Where an array holds the number, or if it is of floats, the nearest number that its dtype has."""
+    """A mask of the elements equal to `number`, which is first rounded to the dtype of a float array."""
     if array.dtype.kind == "f":
         with np.errstate(over="ignore"):
             nearest = array.dtype.type(str(number))
@@ -154,7 +155,7 @@ def _equal(array: NDArray[Any], number: decimal.Decimal) -> Any:
 
 
 def _gaps(name: str, values: NDArray[Any]) -> NDArray[Any]:
-    """Differences that do not wrap round, as those of narrow or unsigned integers would."""
+    """Adjacent differences. Integers are widened to int64, and an overflow raises instead of wrapping."""
     floats = values.dtype.kind == "f"
     gaps: NDArray[Any] = ogive.diff(values if floats else values.astype(np.int64))
     if floats:
@@ -163,15 +164,15 @@ def _gaps(name: str, values: NDArray[Any]) -> NDArray[Any]:
         return gaps
     if ((gaps < 0) != (values[1:] < values[:-1])).any():
         raise ValueError(f"--diff: expected differences that fit 64 bits, found larger in column {name!r}")
-    return gaps.view(values.dtype.str.replace("M", "m") if values.dtype.kind in "mM" else np.int64)
+    return gaps.view(difference_dtype(values.dtype) if is_time(values.dtype) else np.int64)
 
 
 def check_limits(name: str, limits: list[Any], dtype: np.dtype[Any]) -> None:
-    """`--range` must be of the column's kind, finite and rising."""
-    timed = dtype.kind == "M"
+    """Checks that `--range` is finite and in order, and has times exactly if the column does."""
+    has_times = dtype.kind == "M"
     for limit in limits:
-        if limit is not None and isinstance(limit, np.datetime64) != timed:
-            expected = "times such as 2026-01-31" if timed else "numbers"
+        if limit is not None and isinstance(limit, np.datetime64) != has_times:
+            expected = "times such as 2026-01-31" if has_times else "numbers"
             raise ValueError(f"--range: expected {expected} for column {name!r}, found {limit}")
         if isinstance(limit, float) and not np.isfinite(limit):
             raise ValueError(f"--range: expected finite limits, found {limit}")

@@ -1,4 +1,4 @@
-"""What the readers of all formats share."""
+"""`Table`, the interface of the file readers, and their helpers for column names and messages."""
 
 import argparse
 from collections.abc import Iterator, Sequence
@@ -7,38 +7,35 @@ from typing import Any, Protocol
 import numpy as np
 
 Options = argparse.Namespace
-#: An array for each chosen column, masked where a cell is missing.
+#: An array for each chosen column, masked where a field is missing.
 Batch = list[np.ma.MaskedArray[Any, Any]]
 
 #: The choices of `--unit`, and NumPy's names for them.
 UNITS = {"ns": "ns", "us": "us", "ms": "ms", "s": "s", "min": "m", "h": "h", "d": "D"}
 
-_MOST_LISTED = 100
-_LONGEST_SHOWN = 80
+_MAX_LISTED = 100
+_MAX_EXCERPT = 80
 
 
 class Table(Protocol):
-    """A file that can be read any number of times, a bounded batch at a time."""
+    """A file that can be read any number of times, in batches of bounded size."""
 
     @property
     def names(self) -> list[str]: ...
 
     @property
     def notes(self) -> list[str]:
-        """What people should know of the latest reading, such as lines that it passed over."""
-        ...
+        """Notes for the user on the latest pass, such as which lines were skipped."""
 
     def is_text(self, column: int) -> bool:
-        """Whether the column's cells are parsed from text, so that options on their spelling apply."""
-        ...
+        """Whether the column is parsed from text, so that options such as `--decimal` apply."""
 
     def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
-        """Each batch in file order, and the share of the file that has been read."""
-        ...
+        """Yields each batch in file order, with the fraction of the file read so far."""
 
 
-class Widened(Exception):
-    """A column needs a wider dtype than its earlier batches had. The next reading has it from the start."""
+class DtypeChanged(Exception):
+    """A column's dtype changed after batches were parsed. The caller restarts the pass with the new dtype."""
 
 
 def wanted_names(options: Options) -> list[str]:
@@ -46,20 +43,20 @@ def wanted_names(options: Options) -> list[str]:
 
 
 def refuse_unused(options: Options, names: list[str], reason: str) -> None:
-    """Raises if any of these options was given, since it can have no effect."""
+    """Raises if any of the options `names` was given. `reason` says why it would have no effect."""
     for name in names:
         if name in options.given:
             raise ValueError(f"--{name.replace('_', '-')}: has no effect, since {reason}")
 
 
-def folded(name: str) -> str:
+def normalized(name: str) -> str:
     return name.strip().casefold()
 
 
 def find_column(option: str, wanted: str, names: Sequence[str]) -> int:
-    """The column of exactly that name, or else the only one that differs in case or in spaces round it."""
+    """The index of the column named `wanted`. With no exact match, ignores case and surrounding spaces."""
     found = [i for i, name in enumerate(names) if name == wanted]
-    found = found or [i for i, name in enumerate(names) if folded(name) == folded(wanted)]
+    found = found or [i for i, name in enumerate(names) if normalized(name) == normalized(wanted)]
     if len(found) == 1:
         return found[0]
     if found:
@@ -71,10 +68,10 @@ def find_column(option: str, wanted: str, names: Sequence[str]) -> int:
 
 
 def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(map(shown, names[:_MOST_LISTED])) + more
+    more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
+    return ", ".join(map(excerpt, names[:_MAX_LISTED])) + more
 
 
-def shown(text: str) -> str:
-    """A file's text for a message: short, on one line, and with no control characters."""
-    return repr(text[:_LONGEST_SHOWN]) + ("..." if len(text) > _LONGEST_SHOWN else "")
+def excerpt(text: str) -> str:
+    """Quotes text from a file for a message: truncated, on one line, and with control characters escaped."""
+    return repr(text[:_MAX_EXCERPT]) + ("..." if len(text) > _MAX_EXCERPT else "")

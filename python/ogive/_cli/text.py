@@ -7,26 +7,22 @@ import shutil
 from collections.abc import Iterator
 from typing import TextIO
 
-#: Memory use follows this and the number of cores, and not the size of the file.
+#: The size of a block. Memory use is proportional to this times the number of cores, for any file size.
 BLOCK_CHARACTERS = 1 << 21
-#: The separator of columns that are aligned with any number of spaces or tabs.
+#: The separator that stands for any run of spaces and tabs, as between aligned columns.
 ALIGNED = "  "
-#: The separator of a file of one column: a character that text does not have.
+#: The separator for a file with one column: a control character that should never occur.
 ONE_COLUMN = "\x1f"
 
 _HEAD_CHARACTERS = 1 << 20
 #: How many lines are examined to find the header, not counting blank ones and comments.
 _SAMPLE_LINES = 200
-_LONGEST_LINE = 1 << 24
+_MAX_LINE = 1 << 24
 _ADVICE = "pass its encoding, such as --encoding utf-16 or --encoding cp1252"
 
 
 class Text:
-    """A file in a given encoding.
-
-    Attributes:
-        head: The start of the text.
-    """
+    """A text file in a given encoding. `head` holds its first characters, for detecting the format."""
 
     def __init__(self, name: str, path: str, encoding: str) -> None:
         self.name, self._path, self._encoding = name, path, encoding
@@ -39,7 +35,7 @@ class Text:
             )
 
     def first_lines(self, skip: int) -> list[str]:
-        """The `skip` lines that are to be passed over, and a sample of those after them."""
+        """The first `skip` lines, followed by a sample of lines in which to look for the header."""
         lines = [line + "\n" for line in self.head.split("\n")]
         full = [i for i in range(skip, len(lines)) if lines[i].lstrip()[:1] not in "#%"]
         return lines[: full[_SAMPLE_LINES]] if len(full) > _SAMPLE_LINES else lines
@@ -51,9 +47,9 @@ class Text:
             shutil.copyfileobj(file, out)
 
     def blocks(self, skip: int = 0, *, quoted: bool = False) -> Iterator[tuple[str, float]]:
-        """Each block after `skip` lines, with Unix line ends, and the share of the file that is done.
+        """Yields each block after `skip` lines, with Unix line ends, and the fraction of the file read.
 
-        With `quoted`, a block does not end between quotes.
+        With `quoted`, a block is extended so that it does not end inside a quoted field.
         """
         with self._open() as file:
             size = os.fstat(file.fileno()).st_size
@@ -66,13 +62,13 @@ class Text:
                 yield block.lstrip("\ufeff") + ending, file.buffer.tell() / size
 
     def _line(self, file: TextIO) -> str:
-        line = file.readline(_LONGEST_LINE)
-        if len(line) == _LONGEST_LINE:
-            raise ValueError(f"{self.name}: expected lines of under {_LONGEST_LINE} characters, found more")
+        line = file.readline(_MAX_LINE)
+        if len(line) == _MAX_LINE:
+            raise ValueError(f"{self.name}: expected lines of under {_MAX_LINE} characters, found more")
         return line
 
     def _to_closing_quote(self, file: TextIO) -> str:
-        """The search is bounded, since a quote may also stand alone, as in 5" disk."""
+        """Reads lines until the open quote closes. Bounded, since a quote may be unpaired, as in 5" disk."""
         lines, length = [], 0
         while length < _HEAD_CHARACTERS and (line := self._line(file)):
             lines.append(line)
@@ -94,7 +90,7 @@ class Text:
 
 
 def single_spaced(lines: str) -> str:
-    """Aligned columns with one space between cells and none at the ends of a line, as DuckDB needs them."""
+    """Collapses runs of spaces and tabs to one space and trims each line, so that DuckDB can split on it."""
     lines = lines.replace("\t", " ")
     while "  " in lines:
         lines = lines.replace("  ", " ")

@@ -1,4 +1,4 @@
-"""UHI records in JSON files."""
+"""Reads and writes UHI records as JSON files. A file is replaced atomically."""
 
 import contextlib
 import errno
@@ -24,7 +24,7 @@ def save(path: PathLike, record: dict[str, Any]) -> None:
 
 
 def load(path: PathLike, name: str | None, build: Callable[[Any], _T]) -> _T:
-    """What `build` makes of the file's record. Its errors are given the file's name."""
+    """Returns `build(record)` for the file's record, and adds the file name to any ValueError."""
     file = _as_path(path)
     try:
         content = json.loads(file.read_text(encoding="utf-8-sig"))
@@ -40,47 +40,47 @@ def _as_path(path: Any) -> Path:
     try:
         return Path(path)
     except TypeError:
-        raise bad_type("path", "a file name", str(type(path).__name__)) from None
+        raise bad_type("path", "a file name", type(path).__name__) from None
 
 
 def _choose(content: Any, name: str | None) -> Any:
-    """A file holds one histogram, or an object of named ones."""
+    """Selects a record. A file holds either one record, or an object that maps names to records."""
     members = content.items() if isinstance(content, dict) else ()
     names = [key for key, value in members if isinstance(value, dict) and "uhi_schema" in value]
     if name is None and len(names) <= 1:
         return content[names[0]] if names else content
     if name not in names:
         expected = f"one of {reprlib.repr(names)}" if names else "None, as no histogram here is named"
-        raise bad_value("name", str(expected), repr(name))
+        raise bad_value("name", expected, repr(name))
     return content[name]
 
 
 def _replace_file(path: Path, data: bytes) -> None:
-    """Through any symbolic link, and keeping the permissions of a file that is there."""
+    """Writes a temporary file and renames it to `path`. Follows symbolic links, and keeps permissions."""
     try:
         old = _replaceable(path)
         target = Path(os.path.realpath(path))
-        draft = target.with_name(f".ogive-{os.urandom(8).hex()}.tmp")
-        file = draft.open("xb")
+        temporary = target.with_name(f".ogive-{os.urandom(8).hex()}.tmp")
+        file = temporary.open("xb")
         try:
             with file:
                 if old is not None:
-                    with contextlib.suppress(OSError):  # only root may give a file to any owner
+                    with contextlib.suppress(OSError):  # changing the owner needs root
                         os.fchown(file.fileno(), -1, old.st_gid)
                         os.fchown(file.fileno(), old.st_uid, -1)
                     os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None  # not the draft's name
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None  # name the user's file
 
 
 def _replaceable(path: Path) -> os.stat_result | None:
-    """Renaming would also replace a pipe, a device or a read-only file."""
+    """The file's status, or None if it is absent. Refuses what a rename must not replace, such as a pipe."""
     try:
         old = path.stat()
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Between Ogive's histograms and UHI's schema, as every reader sees it. `_writer_info` adds the rest."""
+"""Converts axes and cells to and from the standard members of a UHI record, which any program can read."""
 
 import math
 import operator
@@ -18,12 +18,12 @@ from ogive._histogram.storage import Cells
 
 Record = dict[str, Any]
 
-_MOST_CELLS = 2**30
-_LARGEST = np.finfo(np.float64).max
-#: The key in a record's metadata by which boost-histogram marks sums of weights that have no variances.
+_MAX_CELLS = 2**30
+_FLOAT_MAX = np.finfo(np.float64).max
+#: A key of a record's metadata. boost-histogram sets it to False for sums of weights with no variances.
 _VARIANCES_KNOWN = "_variance_known"
-_ARRAYS = {"int": ["values"], "double": ["values"], "weighted": ["values", "variances"]}
-_KINDS: dict[Any, str] = {
+_STORAGE_ARRAYS = {"int": ["values"], "double": ["values"], "weighted": ["values", "variances"]}
+_TYPE_NAMES: dict[Any, str] = {
     Mapping: "an object",
     list: "a list",
     str: "a string",
@@ -35,7 +35,7 @@ _KINDS: dict[Any, str] = {
 
 
 def write_axis(axis: Edges) -> Record:
-    edges = _rising_floats(axis.edges)
+    edges = _increasing_floats(axis.edges)
     lower, upper = edges[[0, -1]].tolist()
     flow = {"underflow": True, "overflow": True, "circular": False}
     if isinstance(axis, Even) and not is_time(axis.edges.dtype) and math.isfinite(upper - lower):
@@ -43,12 +43,13 @@ def write_axis(axis: Edges) -> Record:
     return {"type": "variable", "edges": edges, **flow}
 
 
-def _rising_floats(edges: NDArray[Any]) -> NDArray[np.float64]:
-    """The schema wants edges that differ and JSON finite ones, so others move to the nearest free float."""
+def _increasing_floats(edges: NDArray[Any]) -> NDArray[np.float64]:
+    """Edges as finite, strictly increasing float64, which the schema and JSON require."""
     floats = np.nan_to_num((edges.view(np.int64) if is_time(edges.dtype) else edges).astype(np.float64))
+    # Adjacent floats have adjacent ranks, so a running maximum of (rank - index) separates equal edges.
     ranks = np.abs(floats).view(np.int64) * np.where(floats < 0, -1, 1)
     steps = np.arange(ranks.size)
-    ranks = np.minimum(np.maximum.accumulate(ranks - steps), _LARGEST.view(np.int64) - steps[-1]) + steps
+    ranks = np.minimum(np.maximum.accumulate(ranks - steps), _FLOAT_MAX.view(np.int64) - steps[-1]) + steps
     rising: NDArray[np.float64] = np.copysign(np.abs(ranks).view(np.float64), ranks)
     return rising
 
@@ -58,20 +59,21 @@ def storage_type(cells: Cells) -> str:
 
 
 def write_totals(cells: Cells, kind: str) -> Record:
-    """The members of a record that hold the cells, in a storage of type `kind`."""
+    """The record's `storage` of type `kind`, and its `metadata` if the variances are unknown."""
     if kind == "double":
         values = np.nan_to_num(_nan_in_overflow(cells.values.astype(np.float64)))
         return {"storage": {"type": "double", "values": values}, "metadata": {_VARIANCES_KNOWN: False}}
     if cells.variances is None:
         return {"storage": {"type": "int", "values": _nan_in_overflow(cells.values)}}
     values, variances = _nan_in_overflow(cells.values.astype(np.float64)), _nan_in_overflow(cells.variances)
-    # JSON has no infinity or NaN. A NaN sum becomes 0 with the largest error that there is.
-    variances[np.isnan(values)] = _LARGEST
-    values, variances = np.nan_to_num(values), np.nan_to_num(variances, nan=_LARGEST)
+    # JSON has no infinity or NaN. A NaN sum is written as 0 with the largest finite variance.
+    variances[np.isnan(values)] = _FLOAT_MAX
+    values, variances = np.nan_to_num(values), np.nan_to_num(variances, nan=_FLOAT_MAX)
     return {"storage": {"type": "weighted", "values": values, "variances": variances}}
 
 
 def _nan_in_overflow(cells: NDArray[Any]) -> NDArray[Any]:
+    """Adds the NaN bin of each axis to its overflow bin and removes it, since the schema has no NaN bin."""
     cells = cells.copy()
     for axis in range(cells.ndim):
         along = cells.swapaxes(0, axis)
@@ -84,19 +86,19 @@ def _nan_in_overflow(cells: NDArray[Any]) -> NDArray[Any]:
 
 
 def field(record: Any, where: str, key: str, kind: Any) -> Any:
-    """A member of the object at `where`, checked to be of one of `_KINDS`."""
+    """Returns `record[key]`, checked to be of type `kind`. `where` is the record's path, for errors."""
     if not isinstance(record, Mapping):
-        raise bad_value(str(where or "histogram"), "an object", reprlib.repr(record))
+        raise bad_value(where or "histogram", "an object", reprlib.repr(record))
     value = record.get(key)
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
         found = reprlib.repr(value) if key in record else "nothing"
-        raise bad_value(f"{where}{'.' if where else ''}{key}", str(_KINDS[kind]), str(found))
+        raise bad_value(f"{where}{'.' if where else ''}{key}", _TYPE_NAMES[kind], found)
     return value
 
 
 def read(record: Any) -> tuple[list[Edges], Cells]:
-    """Every size is checked against the data before anything of that size is made."""
+    """The axes and cells of a record. Sizes are validated before arrays of those sizes are allocated."""
     version = field(record, "", "uhi_schema", int)
     if version != 1:
         raise bad_value("uhi_schema", "1", str(version), "a newer Ogive may read it")
@@ -104,12 +106,12 @@ def read(record: Any) -> tuple[list[Edges], Cells]:
     if not given:
         raise bad_value("axes", "at least one", "none")
     extents = [_read_extent(axis, where) for where, axis in given.items()]
-    if any(size > _MOST_CELLS for size in accumulate((extent.bins + 3 for extent in extents), operator.mul)):
+    if any(size > _MAX_CELLS for size in accumulate((extent.bins + 3 for extent in extents), operator.mul)):
         bins = reprlib.repr([extent.bins for extent in extents])
         raise bad_value("axes", "at most 2**30 cells with flow", f"axes of {bins} bins")
     metadata = record.get("metadata")
-    said_weighted = isinstance(metadata, Mapping) and metadata.get(_VARIANCES_KNOWN) is False
-    cells = _read_storage(field(record, "", "storage", Mapping), extents, said_weighted)
+    marked_weighted = isinstance(metadata, Mapping) and metadata.get(_VARIANCES_KNOWN) is False
+    cells = _read_storage(field(record, "", "storage", Mapping), extents, marked_weighted)
     return [_read_axis(axis, where) for where, axis in given.items()], cells
 
 
@@ -120,7 +122,7 @@ class _Extent(NamedTuple):
 
     @property
     def stored(self) -> slice:
-        """The cells of Ogive's axis that the record has."""
+        """The bins that the record stores, as a slice of Ogive's (underflow, bins..., overflow, NaN)."""
         return slice(1 - self.underflow, 1 + self.bins + self.overflow)
 
 
@@ -148,9 +150,9 @@ def _read_axis(axis: Record, where: str) -> Edges:
         raise refusal(where, str(error)) from None
 
 
-def _read_storage(storage: Record, extents: Sequence[_Extent], said_weighted: bool) -> Cells:
+def _read_storage(storage: Record, extents: Sequence[_Extent], marked_weighted: bool) -> Cells:
     kind = field(storage, "storage", "type", str)
-    if kind not in _ARRAYS:
+    if kind not in _STORAGE_ARRAYS:
         raise bad_value("storage", "int, double or weighted storage", reprlib.repr(kind))
     shape = tuple(extent.bins + extent.underflow + extent.overflow for extent in extents)
     if len(storage) == 1:  # the schema's form for an empty histogram
@@ -159,7 +161,7 @@ def _read_storage(storage: Record, extents: Sequence[_Extent], said_weighted: bo
     expected = shape if index is None else index.shape[1:]
 
     arrays = []
-    for key in _ARRAYS[kind]:
+    for key in _STORAGE_ARRAYS[kind]:
         given = _numbers(storage, "storage", key)
         if given.shape != expected:
             raise bad_value(f"storage.{key}", f"shape {expected}", str(given.shape))
@@ -173,14 +175,14 @@ def _read_storage(storage: Record, extents: Sequence[_Extent], said_weighted: bo
     values = arrays[0]
     if kind == "weighted":
         return Cells(values, arrays[1])
-    # These two storages hold counts, unless the writer or the totals themselves show that there were weights.
-    if said_weighted or not (np.isfinite(values) & (values >= 0) & (values == np.floor(values))).all():
+    # "int" and "double" hold counts, unless the metadata or a value that is not a count implies weights.
+    if marked_weighted or not (np.isfinite(values) & (values >= 0) & (values == np.floor(values))).all():
         return Cells(values, np.full(values.shape, np.nan))
     return Cells(values, None if kind == "int" else values.copy())
 
 
 def _read_index(storage: Record, shape: tuple[int, ...]) -> NDArray[np.int64]:
-    """The places of a sparse storage's totals, with a row for each axis."""
+    """The bin indices of a sparse storage's values, with a row for each axis."""
     index = _integers(_numbers(storage, "storage", "index"), "storage.index")
     if index.ndim != 2 or len(index) != len(shape):
         raise bad_value("storage.index", f"shape ({len(shape)}, n)", str(index.shape))
@@ -195,7 +197,7 @@ def _numbers(record: Record, where: str, key: str) -> NDArray[Any]:
     given = field(record, where, key, list | np.ndarray)
     if isinstance(given, np.ndarray) and given.dtype.kind in "iuf":
         return given
-    # Left to itself, NumPy would take true for 1 and widen every number to the longest string.
+    # Check types first: NumPy would read true as 1, and pad every item to the length of the longest string.
     objects = np.asarray(given, dtype=object)
     flat = objects.ravel().tolist()
     kinds = set(map(type, flat))

@@ -1,4 +1,7 @@
-"""A UHI record with what the schema cannot hold under `writer_info`, as docs/saving.md lays it out."""
+"""Writes and reads whole UHI records, with Ogive's notes under `writer_info` (format in docs/saving.md).
+
+The notes hold what the schema cannot: exact edges, dtypes, units, and corrections to the stored cells.
+"""
 
 import re
 import reprlib
@@ -18,6 +21,7 @@ from ogive._io.uhi import Record, field
 
 FORMAT = "1"
 
+_NOTES = "writer_info.ogive"  # where the notes are in a record, for errors
 _AXES: dict[str, type[Edges]] = {"Even": Even, "Log": Log, "Edges": Edges}
 _EDGE_DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64(\[\d{0,9}[A-Za-z]{1,2}\])?"
 
@@ -29,9 +33,9 @@ def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> R
     info |= _unit_note(weight_unit)
     for key, exact in zip(cells._fields, cells, strict=True):
         if exact is not None and key in storage:
-            rough = _rough(np.pad(storage[key], (0, 1)), exact.dtype)
-            places = np.flatnonzero(rough.view(np.uint64) != exact.view(np.uint64))
-            info[f"{key}_at"], info[key] = _text(places), _text(exact.ravel()[places])
+            uncorrected = _uncorrected(np.pad(storage[key], (0, 1)), exact.dtype)
+            indices = np.flatnonzero(uncorrected.view(np.uint64) != exact.view(np.uint64))
+            info[f"{key}_at"], info[key] = _text(indices), _text(exact.ravel()[indices])
     return {
         "uhi_schema": 1,
         "writer_info": {"ogive": info},
@@ -41,24 +45,22 @@ def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> R
 
 
 def from_record(record: Any) -> tuple[Sequence[Edges], Cells, str | None]:
-    """Another program may change a record and keep the notes, so they count only if they agree with it."""
+    """The axes, cells and weight unit. Notes are ignored if another program's edit made them stale."""
     info = _info_of(record)
-    if info is not None and (version := field(info, "writer_info.ogive", "format", str)) != FORMAT:
-        raise bad_value(
-            "writer_info.ogive.format", repr(FORMAT), reprlib.repr(version), "a newer Ogive may read it"
-        )
-    shown = uhi.read(record)
+    if info is not None and (version := field(info, _NOTES, "format", str)) != FORMAT:
+        raise bad_value(f"{_NOTES}.format", repr(FORMAT), reprlib.repr(version), "a newer Ogive may read it")
+    standard = uhi.read(record)
     if info is None:
-        return *shown, None
-    exact = _restore(record, info, *shown)
+        return *standard, None
+    exact = _restore(record, info, *standard)
     if exact is None:
         warnings.warn(
             "writer_info no longer agrees with the axes and storage, and is ignored: "
             "the last edges are open and NaN is in overflow",
             stacklevel=2,
         )
-        return *shown, None
-    return *exact, _noted_unit(info, "writer_info.ogive")
+        return *standard, None
+    return *exact, _noted_unit(info, _NOTES)
 
 
 def _unit_note(unit: str | None) -> dict[str, str]:
@@ -66,7 +68,7 @@ def _unit_note(unit: str | None) -> dict[str, str]:
 
 
 def _noted_unit(info: Any, where: str) -> str | None:
-    return _one_of(info, where, "unit", "(?s)[a-z]*:.*") if "unit" in info else None
+    return _matching_field(info, where, "unit", "(?s)[a-z]*:.*") if "unit" in info else None
 
 
 def _info_of(record: Any) -> Any:
@@ -86,38 +88,35 @@ def _axis_info(axis: Edges) -> dict[str, str]:
 
 
 def _restore(
-    record: Record, info: Any, shown_axes: Sequence[Edges], shown: Cells
+    record: Record, info: Any, standard_axes: Sequence[Edges], standard: Cells
 ) -> tuple[Sequence[Edges], Cells] | None:
-    """The histogram of the notes, if writing it would give the axes and storage that the record has."""
-    where = "writer_info.ogive"
+    """The exact axes and cells from the notes, or None if saving them would not reproduce the record."""
     notes = [_info_of(axis) for axis in record["axes"]]
-    kind = "weighted" if "variances" in info else "int" if shown.variances_known else "double"
-    same_bins = field(info, where, "bins", str) == _text([len(axis) for axis in shown_axes])
+    kind = "weighted" if "variances" in info else "int" if standard.variances_known else "double"
+    same_bins = field(info, _NOTES, "bins", str) == _text([len(axis) for axis in standard_axes])
     if None in notes or not same_bins or record["storage"]["type"] != kind:
         return None
 
-    axes = [_exact_axis(note, f"axes[{number}].{where}") for number, note in enumerate(notes)]
-    if kind == "int":
-        cells = Cells(_patched(shown.values, info, "values", _one_of(info, where, "dtype", "int64")), None)
-    else:
-        dtype = _one_of(info, where, "dtype", "int64|uint64|float64")
-        cells = shown._replace(values=_patched(shown.values, info, "values", dtype))
+    axes = [_exact_axis(note, f"axes[{number}].{_NOTES}") for number, note in enumerate(notes)]
+    dtype = _matching_field(info, _NOTES, "dtype", "int64" if kind == "int" else "int64|uint64|float64")
+    values = _corrected(standard.values, info, "values", dtype)
+    cells = Cells(values, None if kind == "int" else standard.variances)
     if kind == "weighted":
-        cells = cells._replace(variances=_patched(shown.variances, info, "variances", "float64"))
-    if [len(axis) for axis in axes] != [len(axis) for axis in shown_axes]:
+        cells = cells._replace(variances=_corrected(standard.variances, info, "variances", "float64"))
+    if [len(axis) for axis in axes] != [len(axis) for axis in standard_axes]:
         return None
-    again = {"uhi_schema": 1, "axes": [*map(uhi.write_axis, axes)], **uhi.write_totals(cells, kind)}
-    again_axes, again_cells = uhi.read(again)
-    agree = again_axes == shown_axes and np.array_equal(again_cells.values, shown.values)
+    rewritten = {"uhi_schema": 1, "axes": [*map(uhi.write_axis, axes)], **uhi.write_totals(cells, kind)}
+    new_axes, new_cells = uhi.read(rewritten)
+    agree = new_axes == standard_axes and np.array_equal(new_cells.values, standard.values)
     if kind == "weighted":
-        agree = agree and np.array_equal(again_cells.variances, shown.variances)  # type: ignore[arg-type]
+        agree = agree and np.array_equal(new_cells.variances, standard.variances)  # type: ignore[arg-type]
     return (axes, cells) if agree else None
 
 
 def _exact_axis(info: Any, where: str) -> Edges:
-    kind = _AXES[_one_of(info, where, "class", "|".join(_AXES))]
-    closed = _one_of(info, where, "last_edge", "closed|open") == "closed"
-    name, text = _one_of(info, where, "dtype", _EDGE_DTYPES), field(info, where, "edges", str)
+    kind = _AXES[_matching_field(info, where, "class", "|".join(_AXES))]
+    closed = _matching_field(info, where, "last_edge", "closed|open") == "closed"
+    name, text = _matching_field(info, where, "dtype", _EDGE_DTYPES), field(info, where, "edges", str)
     axis = kind.__new__(kind)
     try:
         dtype = np.dtype(name)
@@ -129,41 +128,40 @@ def _exact_axis(info: Any, where: str) -> Edges:
     return axis
 
 
-def _one_of(info: Any, where: str, key: str, pattern: str) -> str:
+def _matching_field(info: Any, where: str, key: str, pattern: str) -> str:
     text: str = field(info, where, key, str)
     if not re.fullmatch(pattern, text):
         raise bad_value(f"{where}.{key}", "one that Ogive writes", reprlib.repr(text))
     return text
 
 
-def _rough(shown: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """The cells as far as the storage tells them. A float out of range is cast differently on each CPU."""
-    if shown.dtype != dtype:
-        fits = (np.abs(shown) < 2**53) & (shown >= np.iinfo(dtype).min)
-        shown = np.where(fits, shown, 0)
-    return shown.astype(dtype)
+def _uncorrected(standard: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The stored cells as `dtype`. Floats that do not fit become 0, since that cast differs between CPUs."""
+    if standard.dtype != dtype:
+        fits = (np.abs(standard) < 2**53) & (standard >= np.iinfo(dtype).min)
+        standard = np.where(fits, standard, 0)
+    return standard.astype(dtype)
 
 
-def _patched(shown: Any, info: Any, key: str, dtype: str) -> NDArray[Any]:
-    where = "writer_info.ogive"
-    places, totals = field(info, where, f"{key}_at", str), field(info, where, key, str)
-    cells = _rough(shown, np.dtype(dtype))
+def _corrected(standard: Any, info: Any, key: str, dtype: str) -> NDArray[Any]:
+    indices, totals = field(info, _NOTES, f"{key}_at", str), field(info, _NOTES, key, str)
+    cells = _uncorrected(standard, np.dtype(dtype))
     try:
-        at, exact = _parse(places, np.dtype(np.uint32)), _parse(totals, cells.dtype)
+        at, exact = _parse(indices, np.dtype(np.uint32)), _parse(totals, cells.dtype)
         if at.size != exact.size:
             raise ValueError(f"found {exact.size} for {at.size} places")
         cells.put(at, exact)
     except (ArithmeticError, IndexError, ValueError) as error:
-        raise refusal(f"{where}.{key}", f"expected a total for each place: {str(error)[:200]}") from None
+        raise refusal(f"{_NOTES}.{key}", f"expected a total for each place: {str(error)[:200]}") from None
     return cells
 
 
 def _text(numbers: Any) -> str:
-    """Python's shortest form of a float reads back exactly. A NaN is written as its bits."""
+    """Joins numbers with spaces. A float's `repr` reads back exactly; a NaN is written as its bits in hex."""
     array = np.asarray(numbers)
     words = list(map(repr, array.tolist()))
-    for place in np.flatnonzero(np.isnan(array)):
-        words[place] = hex(array.view(np.uint64)[place])
+    for index in np.flatnonzero(np.isnan(array)):
+        words[index] = hex(array.view(np.uint64)[index])
     return " ".join(words)
 
 

@@ -1,1 +1,1 @@
-"""Pictures of histograms."""
+"""Draws histograms: `plot` with matplotlib, and `preview` as a small inline SVG for notebooks."""

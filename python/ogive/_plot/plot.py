@@ -13,16 +13,16 @@ from ogive._errors import bad_type, bad_value
 from ogive._extras import require
 from ogive._histogram.storage import Cells
 
-# matplotlib's dates are float64 days from year 1 to 9999, so a short span has too few of them.
+# matplotlib's dates are float64 days in the years 1 to 9999, too coarse for a span under a second.
 _FIRST_DATE, _LAST_DATE = np.datetime64("0002", "Y"), np.datetime64("9998", "Y")
-_SHORTEST_SECONDS = 1
-# Integers whose span is a smaller share of their size than this are drawn from their first edge.
-_NARROWEST = 1e-9
+_MIN_DATE_SECONDS = 1
+# Integer edges whose span is below this fraction of their magnitude are drawn as offsets from the first.
+_MIN_RELATIVE_SPAN = 1e-9
 
 
 @dataclasses.dataclass
-class _Ruler:
-    """Where the finite edges of an axis go on the page."""
+class _PlotAxis:
+    """A histogram axis in plot coordinates: its finite edges, scale and label."""
 
     edges: NDArray[np.float64]
     scale: Literal["linear", "log", "date"] = "linear"
@@ -31,7 +31,7 @@ class _Ruler:
 
     @property
     def cells(self) -> slice:
-        """The bins between these edges, among cells that start with underflow."""
+        """The slice of the bins between `edges`, in an array whose index 0 is the underflow bin."""
         return slice(self.first_bin + 1, self.first_bin + self.edges.size)
 
     @property
@@ -39,7 +39,7 @@ class _Ruler:
         low, high = self.edges[:-1], self.edges[1:]
         return np.sqrt(low) * np.sqrt(high) if self.scale == "log" else low / 2 + high / 2
 
-    def mark(self, ax: Any, name: str) -> None:
+    def configure(self, ax: Any, name: str) -> None:
         side = getattr(ax, f"{name}axis")
         if self.scale == "log":
             ax.set(**{f"{name}scale": "log"})
@@ -51,26 +51,26 @@ class _Ruler:
 
 
 def plot(axes: Sequence[Edges], cells: Cells, ax: Any, errors: bool, style: dict[str, Any]) -> Any:
-    rulers = [_ruler(number, axis) for number, axis in enumerate(axes)]
+    plot_axes = [_plot_axis(number, axis) for number, axis in enumerate(axes)]
     if ax is None:
         ax = _matplotlib("pyplot").gca()
     elif not isinstance(ax, _matplotlib("axes").Axes):
-        raise bad_type("ax", "matplotlib Axes", str(type(ax).__name__))
-    for ruler, name in zip(rulers, "xy", strict=False):
-        ruler.mark(ax, name)
+        raise bad_type("ax", "matplotlib Axes", type(ax).__name__)
+    for plot_axis, name in zip(plot_axes, "xy", strict=False):
+        plot_axis.configure(ax, name)
 
-    shown = tuple(ruler.cells for ruler in rulers)
-    values = _with_gaps(cells.values[shown])
-    if len(rulers) == 2:
+    shown = tuple(plot_axis.cells for plot_axis in plot_axes)
+    values = _finite_or_nan(cells.values[shown])
+    if len(plot_axes) == 2:
         # As vectors, a fine mesh would make a PDF or SVG of many megabytes.
-        mesh = ax.pcolormesh(rulers[0].edges, rulers[1].edges, values.T, **{"rasterized": True, **style})
+        mesh = ax.pcolormesh(*(each.edges for each in plot_axes), values.T, **{"rasterized": True, **style})
         ax.figure.colorbar(mesh, ax=ax)
         return ax
-    steps = ax.stairs(values, rulers[0].edges, **style)
+    steps = ax.stairs(values, plot_axes[0].edges, **style)
     if errors and cells.variances_known:
-        deviations = np.sqrt(values if cells.variances is None else _with_gaps(cells.variances[shown]))
+        deviations = np.sqrt(values if cells.variances is None else _finite_or_nan(cells.variances[shown]))
         colour = "black" if steps.get_fill() else steps.get_edgecolor()
-        ax.errorbar(rulers[0].centres, values, deviations, fmt="none", color=colour, elinewidth=0.8)
+        ax.errorbar(plot_axes[0].centres, values, deviations, fmt="none", color=colour, elinewidth=0.8)
     return ax
 
 
@@ -78,45 +78,45 @@ def _matplotlib(module: str) -> Any:
     return require(f"matplotlib.{module}", "plot", "Histogram.plot")
 
 
-def _with_gaps(totals: NDArray[Any]) -> NDArray[np.float64]:
+def _finite_or_nan(totals: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(np.isfinite(totals), totals, np.nan)
 
 
-def _ruler(number: int, axis: Edges) -> _Ruler:
+def _plot_axis(number: int, axis: Edges) -> _PlotAxis:
     if is_time(axis.edges.dtype):
-        return _time_ruler(axis.edges)
+        return _time_axis(axis.edges)
     edges = axis.edges.astype(np.float64)
-    if axis.edges.dtype.kind in "iu" and edges[-1] - edges[0] < _NARROWEST * abs(edges[0]):
-        return _Ruler(_from_first(axis.edges), label=f"offset from {axis.edges[0]}")
+    if axis.edges.dtype.kind in "iu" and edges[-1] - edges[0] < _MIN_RELATIVE_SPAN * abs(edges[0]):
+        return _PlotAxis(_offsets_from_first(axis.edges), label=f"offset from {axis.edges[0]}")
     finite = edges[np.isfinite(edges)]
     if finite.size < 2:
         raise bad_value("plot", f"a bin of finite width on axis {number}", f"none in {axis!r}")
-    logarithmic = isinstance(axis, Log) or _in_equal_ratios(finite)
-    return _Ruler(finite, "log" if logarithmic else "linear", first_bin=int(np.isneginf(edges).sum()))
+    logarithmic = isinstance(axis, Log) or _is_geometric(finite)
+    return _PlotAxis(finite, "log" if logarithmic else "linear", first_bin=int(np.isneginf(edges).sum()))
 
 
-def _time_ruler(times: NDArray[Any]) -> _Ruler:
+def _time_axis(times: NDArray[Any]) -> _PlotAxis:
     name, count = np.datetime_data(times.dtype)
     unit = name if count == 1 else f"{count} {name}"
     if times.dtype.kind == "m":
-        return _Ruler(times.view(np.int64).astype(np.float64), label=f"time ({unit})")
+        return _PlotAxis(times.view(np.int64).astype(np.float64), label=f"time ({unit})")
     if name not in ("ps", "fs", "as"):  # NumPy cannot convert these to years
         first, last = times[[0, -1]].astype("M8[Y]")
         if first >= _FIRST_DATE and last <= _LAST_DATE:
             days = _matplotlib("dates").date2num(times)
-            if (days[-1] - days[0]) * 86_400 >= _SHORTEST_SECONDS:
-                return _Ruler(days, "date")
-    return _Ruler(_from_first(times.view(np.int64)), label=f"time since {times[0]} ({unit})")
+            if (days[-1] - days[0]) * 86_400 >= _MIN_DATE_SECONDS:
+                return _PlotAxis(days, "date")
+    return _PlotAxis(_offsets_from_first(times.view(np.int64)), label=f"time since {times[0]} ({unit})")
 
 
-def _from_first(integers: NDArray[Any]) -> NDArray[np.float64]:
+def _offsets_from_first(integers: NDArray[Any]) -> NDArray[np.float64]:
     wrapped = integers.astype(np.uint64)
     offsets: NDArray[np.uint64] = wrapped - wrapped[0]
     return offsets.astype(np.float64)
 
 
-def _in_equal_ratios(edges: NDArray[np.float64]) -> bool:
-    """As those of a `Log` that was sliced or rebinned, or of `numpy.geomspace`, over a decade or more."""
+def _is_geometric(edges: NDArray[np.float64]) -> bool:
+    """Whether edges are geometric over a decade or more, as from `numpy.geomspace` or a sliced `Log` axis."""
     if edges.size < 3 or not 0 < edges[0] <= edges[-1] / 10:
         return False
     steps = np.diff(np.log(edges))

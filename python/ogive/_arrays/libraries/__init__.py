@@ -1,4 +1,12 @@
-"""The array libraries, one to a file. Ogive imports none of them: an array shows that its caller has."""
+"""Adapters for array libraries, and `library_of`, which finds the adapter for an array's class.
+
+Adapters take their library from `sys.modules`, so Ogive never imports one. To add a library:
+
+1. Subclass `Library` (base.py) in a new file here. cupy.py is a short example. For data frames, subclass
+   `Tables`. A class that only adds a unit, mask or names to an array needs just a function in wrappers.py.
+2. List the adapter in `_CLASSES` below.
+3. Add the library to the `place` fixture in tests/python/conftest.py, which runs the shared tests on it.
+"""
 
 import functools
 import operator
@@ -9,7 +17,7 @@ from ogive._arrays.libraries.arrow import Arrow, has_arrow_interface
 from ogive._arrays.libraries.base import Library
 from ogive._arrays.libraries.containers import Lists, Wrapped
 from ogive._arrays.libraries.cupy import CuPy
-from ogive._arrays.libraries.exchanged import DeviceArray, Exchanged
+from ogive._arrays.libraries.exchanged import DeviceArray, ExchangeProtocols
 from ogive._arrays.libraries.jax import Jax
 from ogive._arrays.libraries.numpy import NumPy, is_masked_array
 from ogive._arrays.libraries.pandas import Pandas
@@ -19,7 +27,7 @@ from ogive._arrays.libraries.wrappers import LISTS, unwrapper_of
 
 __all__ = ["DeviceArray", "Library", "as_result", "is_masked_array", "library_of", "namespace_of"]
 
-#: Each library's module, and the classes in it that the library serves.
+#: For each adapter, the package and the names of the array classes that it handles.
 _CLASSES: dict[type[Library], tuple[str, list[str]]] = {
     Torch: ("torch", ["Tensor"]),
     CuPy: ("cupy", ["ndarray"]),
@@ -36,12 +44,12 @@ def _instance(library: type[Library]) -> Library:
 
 @functools.lru_cache(maxsize=256)
 def library_of(kind: type) -> Library:
-    """The library of arrays of this class. NumPy takes whatever no other does."""
+    """The adapter for arrays of class `kind`. `NumPy` is the fallback."""
     if kind is DeviceArray:
-        return _instance(Exchanged)
+        return _instance(ExchangeProtocols)
     if unwrapper_of(kind):
         return _instance(Wrapped)
-    # By name first, since another thread may be half way through importing a module that `kind` is not from.
+    # Compare package names first: an unrelated module may be only half imported, by another thread.
     packages = {base.__module__.partition(".")[0].replace("jaxlib", "jax") for base in kind.__mro__}
     for library, (module, classes) in _CLASSES.items():
         if module in packages and issubclass(kind, operator.attrgetter(*classes)(sys.modules[module])):
@@ -58,5 +66,5 @@ def namespace_of(array: Any) -> Any:
 
 
 def as_result(name: str, array: Any) -> Any:
-    """What a public function returns for an array that it has finished. An error calls it `name`."""
+    """Converts a finished array to the form that a public function returns. Errors refer to it as `name`."""
     return library_of(array.__class__).as_result(name, array)

@@ -1,4 +1,4 @@
-"""Columns and tables of any library with the Arrow C data interface, such as pyarrow, Polars and DuckDB."""
+"""The adapter for columns and tables with the Arrow C data interface, such as pyarrow, Polars and DuckDB."""
 
 import sys
 from typing import Any, NamedTuple
@@ -20,12 +20,12 @@ _DTYPES = {
     **{f"tD{code}": f"m8[{unit}]" for code, unit in _TIME_UNITS.items()},
     **{"b": "bool", _NULL: "bool", _DATE32: "M8[D]", "tdm": "M8[ms]"},
 }
-#: What errors call the commonest other types, by the start of their code.
+#: Names of common unsupported types for error messages, by the prefixes of their format codes.
 _REFUSED = {("u", "U", "vu"): "text", ("d",): "decimals", ("+l", "+L"): "lists", ("tt",): "times of day"}
 
 
 class ArrowColumn(NamedTuple):
-    """A column that has been imported. `parents` has the chunks of its table, whose nulls hide its rows."""
+    """An imported column. `parents` are the chunks of its table, whose null rows apply to it too."""
 
     field: Field
     chunks: list[Chunk]
@@ -53,13 +53,13 @@ class Arrow(Tables):
         dtype = _row_dtype(argument, field)
         parts = [_read_chunk(field, chunk) for chunk in chunks] or [(np.empty(0, dtype), None)]
         if parents:
-            parts = [_hidden_by(parent, *part) for parent, part in zip(parents, parts, strict=True)]
+            parts = [_with_parent_nulls(parent, *part) for parent, part in zip(parents, parts, strict=True)]
         values, nulls = parts[0] if len(parts) == 1 else _concatenated(parts)
         return values, nulls if nulls is not None and nulls.any() else None
 
 
 def has_arrow_interface(kind: type) -> bool:
-    """A column on a GPU may offer a copy on the host, but is better read where it is."""
+    """False for a GPU column, which is read in place even if it offers Arrow a copy on the host."""
     exports = hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")
     return kind is ArrowColumn or (exports and not hasattr(kind, "__cuda_array_interface__"))
 
@@ -73,7 +73,7 @@ def _imported(argument: str, array: Any) -> ArrowColumn:
 
 
 def _row_dtype(argument: str, field: Field) -> np.dtype[Any]:
-    """The dtype of one row, which has a shape if the rows are lists of a fixed size."""
+    """The dtype of one row: a subarray dtype if the rows are fixed-size lists."""
     code, _, size = field.format.partition(":")
     if field.extension:
         refuse_column(argument, field.extension)
@@ -96,7 +96,9 @@ def _read_chunk(field: Field, chunk: Chunk) -> Column:
     if code == _FIXED_SIZE_LIST:
         values, nulls = _read_chunk(field.children[0], chunk.child(0, int(size)))
         shape = (chunk.length, int(size), *values.shape[1:])
-        return _hidden_by(chunk, values.reshape(shape), None if nulls is None else nulls.reshape(shape))
+        return _with_parent_nulls(
+            chunk, values.reshape(shape), None if nulls is None else nulls.reshape(shape)
+        )
     if code == _DATE32:
         return chunk.values(np.dtype(np.int32)).astype(_DTYPES[code]), chunk.nulls()
     column = chunk.values(np.dtype(_DTYPES[code])), chunk.nulls()
@@ -105,13 +107,13 @@ def _read_chunk(field: Field, chunk: Chunk) -> Column:
     return column
 
 
-def _hidden_by(parent: Chunk, values: NDArray[Any], nulls: NDArray[np.bool_] | None) -> Column:
-    """Adds the null rows of the table or list that holds the values."""
+def _with_parent_nulls(parent: Chunk, values: NDArray[Any], nulls: NDArray[np.bool_] | None) -> Column:
+    """Adds to `nulls` the null rows of `parent`, the table or list column that contains the values."""
     rows = parent.nulls()
     if rows is None:
         return values, nulls
-    hidden = np.broadcast_to(rows.reshape(-1, *[1] * (values.ndim - 1)), values.shape)
-    return values, hidden if nulls is None else hidden | nulls
+    null_rows = np.broadcast_to(rows.reshape(-1, *[1] * (values.ndim - 1)), values.shape)
+    return values, null_rows if nulls is None else null_rows | nulls
 
 
 def _concatenated(parts: list[Column]) -> Column:

@@ -21,20 +21,20 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 )
 
 
-class _Released(ctypes.Structure):
-    """A structure that calls its producer's release callback, if Python allocated it."""
+class _ArrowStructure(ctypes.Structure):
+    """An Arrow structure that calls its release callback when deleted, if Python allocated the structure."""
 
     def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
-        # The others are views of a capsule or of a parent, which release them.
+        # Any other instance points into a capsule or a parent structure, which does the releasing.
         if self._b_needsfree_ and not is_finalizing() and self.release:
             self.release(byref(self))
 
 
-class _ArrowSchema(_Released):
+class _ArrowSchema(_ArrowStructure):
     pass
 
 
-class _ArrowArray(_Released):
+class _ArrowArray(_ArrowStructure):
     pass
 
 
@@ -74,7 +74,7 @@ class _ArrowArrayStream(ctypes.Structure):
 
 
 class Field(NamedTuple):
-    """The type of a column. `format` is Arrow's code for it, and `dictionary` the type of its categories."""
+    """A column's name and type. `format` is Arrow's type code. `dictionary` is the type of any categories."""
 
     name: str
     format: str
@@ -84,7 +84,7 @@ class Field(NamedTuple):
 
 
 class Chunk:
-    """Consecutive rows of a column. Their memory lives as long as `owner`."""
+    """Consecutive rows of a column, in one `ArrowArray`. `owner` keeps their memory alive."""
 
     def __init__(self, array: _ArrowArray, owner: Any, start: int = 0, length: int | None = None) -> None:
         self._array, self._owner = array, owner
@@ -92,14 +92,14 @@ class Chunk:
         self.length: int = array.length if length is None else length
 
     def child(self, index: int, width: int = 1) -> "Chunk":
-        """The same rows of a nested column, which has `width` elements for each."""
+        """The same rows of a child column, which has `width` elements for each row."""
         return Chunk(self._array.children[index][0], self._owner, self._start * width, self.length * width)
 
     def dictionary(self) -> "Chunk":
         return Chunk(self._array.dictionary[0], self._owner)
 
     def values(self, dtype: np.dtype[Any]) -> NDArray[Any]:
-        """A read-only view, except for bools, which Arrow packs into bits."""
+        """A read-only view of the values. Bools are copied, since Arrow packs them into bits."""
         if not self.length or not self._array.buffers[1]:  # a wholly null column may have no memory
             return np.zeros(self.length, dtype)
         if dtype.kind == "b":
@@ -123,7 +123,7 @@ class Chunk:
 
 
 class _Memory:
-    """The base of a NumPy array, which keeps the owner of its memory alive."""
+    """Exposes an address to NumPy. As the array's `base`, it keeps the owner of the memory alive."""
 
     def __init__(self, address: int, length: int, dtype: np.dtype[Any], owner: Any) -> None:
         self.owner = owner
@@ -136,7 +136,7 @@ class _Memory:
 
 
 def import_chunks(argument: str, source: Any) -> tuple[Field, list[Chunk]]:
-    """All of an object with `__arrow_c_array__` or `__arrow_c_stream__`. A stream is read to its end."""
+    """Imports an object with `__arrow_c_array__` or `__arrow_c_stream__`. A stream is read to its end."""
     if hasattr(source, "__arrow_c_array__"):
         schema_capsule, capsule = source.__arrow_c_array__()
         field = _field(_ArrowSchema.from_address(_capsule_pointer(schema_capsule, b"arrow_schema")))
@@ -168,7 +168,7 @@ def _field(schema: _ArrowSchema) -> Field:
 
 
 def _metadata(address: int | None) -> dict[bytes, bytes]:
-    """Arrow stores the number of pairs, then each key and value after its length. The numbers are int32."""
+    """Decodes schema metadata: an int32 count of pairs, then each key and value after its int32 length."""
     if not address:
         return {}
     texts, position = [], address + 4

@@ -1,4 +1,4 @@
-"""What Ogive needs from an array library."""
+"""`Library`, the interface that the adapter for each array library implements."""
 
 import contextlib
 import functools
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ogive._core import ArrayView, DeviceError, DType, Queue
 
-#: A CUDA or HIP queue holds no more than its stream's address, so one can outlive the stream.
+#: Opens a queue for (device, stream, threads). Caching is safe: a queue holds only the stream's address.
 queue_on = functools.lru_cache(maxsize=64)(Queue)
 
 
@@ -21,21 +21,24 @@ def capture_error(argument: str) -> DeviceError:
 
 
 class Library(Protocol):
-    #: Whether later work on its arrays, and reuse of their memory, follows Ogive's without a wait.
-    stream_ordered: bool
-    #: Whether its arrays may be written once a caller has them.
+    """The defaults suit a library with no streams, whose results are NumPy arrays."""
+
+    #: True if Ogive runs on the library's stream, which orders later work and reuse of memory without a wait.
+    stream_ordered: bool = False
+    #: False if Ogive may write only to arrays that it has just allocated.
     mutable: bool = True
 
     def columns(self, argument: str, array: Any) -> list[tuple[Any, Any]] | None:
-        """The name and values of each column, if `array` is a table."""
+        """The name and values of each column, or None if `array` is not a table."""
         return None
 
     def unmask(self, argument: str, array: Any) -> tuple[Any, Any]:
-        """The values of an array, and its mask or None."""
+        """Splits an array into its values and its mask (True where a value is missing) or None."""
         return array, None
 
     def accept(self, argument: str, array: Any) -> Any:
-        """The array to read, or an error if reading its memory would not give its values."""
+        """Returns the array to pass to `view`. Raises if its memory does not hold its values."""
+        return array
 
     def view(self, array: Any, dtype: DType) -> ArrayView: ...
 
@@ -44,60 +47,64 @@ class Library(Protocol):
         return self.view(array, dtype)
 
     def stream(self, array: Any) -> Any:
-        """Something that is equal for arrays whose work is ordered together."""
+        """An identifier of the stream that orders work on `array`, to compare with that of other arrays."""
+        return None
 
     def queue(self, array: Any, threads: int) -> Queue:
-        """A queue for a device array, whose work follows what is pending on that array."""
+        """A queue on the device of `array`, whose work runs after any pending work on `array`."""
 
     def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
-        """A new array where `like` is. `dtype` is NumPy's or the library's own."""
+        """A new array on the device of `like`. `dtype` is NumPy's or the library's own."""
+        return np.empty(shape, dtype)
 
     def placeholder(self, like: Any) -> Any:
-        """A tiny array that stands for the library and device of `like`, without keeping `like` alive."""
+        """A tiny array that records the library and device of `like`, without keeping `like` alive."""
         return self.empty(like, 1, np.dtype(np.int64))
 
     def from_host(self, like: Any, values: NDArray[Any]) -> Any:
-        """A copy of `values` where `like` is."""
+        """A copy of `values` on the device of `like`."""
+        return values.copy()
 
-    def to_host(self, array: Any) -> NDArray[Any]: ...
+    def to_host(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array)
 
     def to_float64(self, array: Any) -> Any:
-        """A rounded copy, in the same place."""
+        """A copy rounded to float64, on the same device if it supports float64."""
         return array.astype(np.float64)
 
     def converted(self, array: Any, dtype: Any) -> Any:
-        """A copy of another dtype, in the same place."""
+        """A copy cast to `dtype`, on the same device."""
         copy = self.empty(array, tuple(array.shape), dtype)
         with np.errstate(invalid="ignore"):
             copy[...] = array
         return copy
 
     def as_result(self, name: str, array: Any) -> Any:
-        """A finished array in the form that the caller gets, or an error if that would change its values."""
+        """Converts a finished array to the form that the caller gets. Raises if a value would change."""
         return array
 
     def computing(self) -> contextlib.AbstractContextManager[None]:
-        """A block in which the library's own operations keep the dtypes of their arrays."""
+        """A context in which the library's own operations do not narrow 64-bit dtypes, as JAX's would."""
         return contextlib.nullcontext()
 
     def refuse_capture(self, argument: str, array: Any) -> None:
-        """Raise if work on `array` would now be captured into a CUDA graph.
+        """Raises if the stream of `array` is being captured into a CUDA graph.
 
-        The C++ library refuses too, but by then a copy to or from the host could have broken the capture.
+        The C++ library checks too, but only after a copy to or from the host could have broken the capture.
         """
         return
 
     def on_device_of(self, array: Any) -> contextlib.AbstractContextManager[object]:
-        """A block in which the library's own operations run on the device of `array`."""
+        """A context in which the library's own operations run on the device of `array`."""
         return contextlib.nullcontext()
 
     def namespace(self, array: Any) -> Any:
-        """The module with the functions for its arrays."""
+        """The module of array functions, such as `numpy` or `torch`."""
         return array.__array_namespace__()
 
     def copy(self, array: Any) -> Any:
         return array.copy()
 
     def mark_written(self, array: Any) -> None:
-        """Tell a library that tracks changes about one."""
+        """Reports that Ogive wrote to `array`, if the library tracks changes, as PyTorch's autograd does."""
         return

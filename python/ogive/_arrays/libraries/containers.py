@@ -1,4 +1,4 @@
-"""Lists, tuples and the classes of `wrappers`, read as NumPy arrays with the masks of what they hold."""
+"""Adapters that read lists, and the classes in wrappers.py, as NumPy arrays with a mask."""
 
 import contextlib
 import datetime
@@ -18,9 +18,9 @@ _PLAIN_ITEMS = (int, float, complex, str, np.generic, type(None))
 
 
 class Wrapped(NumPy):
-    """A function takes the units off its samples and the arguments measured like them, in `_metadata`.
+    """`Metadata` has already stripped the units of samples, edges and limits.
 
-    So a quantity that gets here should be a pure number, such as a quantile in percent.
+    A quantity that reaches this adapter must therefore be dimensionless, such as a quantile in percent.
     """
 
     def unmask(self, argument: str, array: Any) -> tuple[Any, Any]:
@@ -44,11 +44,11 @@ class Lists(NumPy):
             return self._stacked(argument, array), None
         values, masks = zip(*(self._item(argument, item) for item in array), strict=True)
         if all(mask is None for mask in masks):
-            return self._stacked(argument, _in_one_time_unit(argument, values)), None
-        # numpy.ma.masked is a float64, which must not decide the dtype.
+            return self._stacked(argument, _checked_times(argument, values)), None
+        # Replace numpy.ma.masked with another item: it is a float64, and would change the array's dtype.
         filler = next((each for each, item in zip(values, array, strict=True) if item is not np.ma.masked), 0)
         filled = [filler if item is np.ma.masked else each for each, item in zip(values, array, strict=True)]
-        stacked = self._stacked(argument, _in_one_time_unit(argument, filled))
+        stacked = self._stacked(argument, _checked_times(argument, filled))
         shape = stacked.shape[1:]
         return stacked, np.array([np.broadcast_to(False if mask is None else mask, shape) for mask in masks])
 
@@ -67,8 +67,8 @@ class Lists(NumPy):
 
 
 def numpy_time(time: datetime.date | datetime.timedelta) -> Any:
-    """In UTC, if it has a zone."""
-    if hasattr(time, "asm8"):  # pandas' times have nanoseconds, which those of datetime lack
+    """Converts to datetime64 or timedelta64. A time with a time zone is converted to UTC."""
+    if hasattr(time, "asm8"):  # keeps the nanoseconds of a pandas Timestamp or Timedelta
         return time.asm8
     if isinstance(time, datetime.timedelta):
         return np.timedelta64(time)
@@ -77,14 +77,14 @@ def numpy_time(time: datetime.date | datetime.timedelta) -> Any:
     return np.datetime64(time)
 
 
-def _in_one_time_unit(argument: str, items: Any) -> Any:
-    """NumPy would let a time overflow in the finer unit of another, and take a duration for a date."""
+def _checked_times(argument: str, items: Any) -> Any:
+    """Raises where NumPy would silently overflow a time in a finer unit, or read a duration as a date."""
     if not any(isinstance(item, np.generic | np.ndarray) and item.dtype.kind in "mM" for item in items):
         return items
     dtypes = {np.asarray(item).dtype for item in items}
     if len({dtype.kind for dtype in dtypes}) > 1:
         found = " and ".join(sorted(map(str, dtypes)))
-        raise bad_type(argument, "only times, only durations or only numbers", str(found))
+        raise bad_type(argument, "only times, only durations or only numbers", found)
     finest = np.result_type(*dtypes)
     for dtype in dtypes - {finest}:
         times = np.concatenate([item for item in items if item.dtype == dtype], axis=None)

@@ -1,3 +1,8 @@
+"""The adapter for CuPy, on CUDA or ROCm.
+
+CuPy uses the current device and stream wherever an array lies, so methods first select the array's device.
+"""
+
 import contextlib
 import sys
 from typing import Any
@@ -10,11 +15,6 @@ from ogive._core import ArrayView, DType, Queue
 
 
 class CuPy(Library):
-    """CuPy works on the current device and its current stream, wherever the operands lie.
-
-    So whatever allocates, copies or computes first makes the array's own device current.
-    """
-
     stream_ordered = True
 
     def __init__(self) -> None:
@@ -26,14 +26,13 @@ class CuPy(Library):
         return array
 
     def refuse_capture(self, argument: str, array: Any) -> None:
-        # Before version 14, CuPy on ROCm cannot be asked.
+        # On ROCm, is_capturing() is unavailable before CuPy 14.
         if self._gpu == "cuda" and self._current_stream(array).is_capturing():
             raise capture_error(argument)
 
     def view(self, array: Any, dtype: DType) -> ArrayView:
-        return ArrayView.of_pointer(
-            array.data.ptr, dtype, array.shape, array.strides, self._device(array), True
-        )
+        device = self._device(array)
+        return ArrayView.of_pointer(array.data.ptr, dtype, array.shape, array.strides, device, True)
 
     def _device(self, array: Any) -> str:
         return f"{self._gpu}:{array.data.device_id}"

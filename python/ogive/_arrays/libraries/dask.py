@@ -1,4 +1,4 @@
-"""Recognises Dask's collections without importing it. `_dask` computes on them."""
+"""Recognises Dask collections without importing Dask. `ogive._dask` computes on them."""
 
 import functools
 import sys
@@ -6,7 +6,7 @@ from typing import Any
 
 from ogive._errors import bad_type
 
-#: Longer lists hold samples or edges, and are not searched: a histogram has no more columns than this.
+#: A histogram has no more columns than this, so a longer list holds numbers and need not be searched.
 _MAX_SEARCHED = 64
 
 
@@ -16,7 +16,7 @@ def is_dask_class(kind: type) -> bool:
 
 
 def any_dask(*values: Any) -> bool:
-    """Whether any is a Dask collection, or a short list or tuple with one inside."""
+    """Whether any value is a Dask collection, or a short list or tuple that contains one."""
     return "dask" in sys.modules and any(
         len(value) <= _MAX_SEARCHED and any_dask(*value)
         if isinstance(value, list | tuple)
@@ -26,7 +26,7 @@ def any_dask(*values: Any) -> bool:
 
 
 def refuse_dask(name: str, value: Any) -> None:
-    """For an argument that is needed at once, which NumPy would compute and load whole without a word."""
+    """Raises for a Dask collection, which `numpy.asarray` would silently compute and load whole."""
     if any_dask(value):
         raise bad_type(
             name,

@@ -1,6 +1,6 @@
-"""GPU arrays that Ogive knows only through `__dlpack__` or `__cuda_array_interface__`, such as Numba's.
+"""The adapter for GPU arrays known only through `__dlpack__` or `__cuda_array_interface__`, such as Numba's.
 
-They are read and written on their device. Neither protocol can make a new array, so results are NumPy's.
+Ogive reads and writes them on their device. Neither protocol can allocate, so results are NumPy arrays.
 """
 
 from typing import Any
@@ -14,20 +14,20 @@ from ogive._arrays.libraries.base import Library, queue_on
 from ogive._core import ArrayView, DType, Queue
 from ogive._errors import bad_type
 
-#: DLPack's device types: the CPU's own memory, and host memory that CUDA or ROCm has pinned.
+#: DLPack device types of host memory: ordinary, pinned by CUDA, and pinned by ROCm.
 _DLPACK_HOST = (1, 3, 11)
-#: CUDA, ROCm and CUDA managed memory, each with DLPack's number for the default stream there.
+#: DLPack device types of CUDA, ROCm and CUDA managed memory: the back end, and DLPack's default stream.
 _DLPACK_GPUS = {2: ("cuda", 1), 10: ("hip", 0), 13: ("cuda", 1)}
 
 
 class DeviceArray:
-    """Another library's memory on a GPU, with no work pending on it. The view keeps that memory alive."""
+    """GPU memory that another library exported, with no work pending on it. `view` keeps the memory alive."""
 
     def __init__(self, view: ArrayView, dtype: Any) -> None:
         self.view, self.dtype, self.shape = view, dtype, view.shape
 
     def __getitem__(self, slices: tuple[slice, ...]) -> "DeviceArray":
-        """Slices of the leading dimensions, with no step."""
+        """Slices the leading dimensions. Steps are not supported."""
         kept = [range(length)[part] for length, part in zip(self.shape, slices, strict=False)]
         offset = sum(part.start * stride for part, stride in zip(kept, self.view.strides, strict=False))
         shape = [*map(len, kept), *self.shape[len(kept) :]]
@@ -35,14 +35,14 @@ class DeviceArray:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """A copy on the host, for small arguments such as edges."""
-        widened = self.view.dtype is DType.bfloat16  # NumPy lacks it, but it is the top half of a float32
+        widened = self.view.dtype is DType.bfloat16  # not in NumPy; it is the top half of a float32
         host = np.empty(self.shape, np.uint16 if widened else self.dtype.newbyteorder("="))
         queue_on(self.view.device, 0, 0).copy(self.view, ArrayView.of_buffer(host, self.view.dtype)).wait()
         return np.asarray((host.astype(np.uint32) << 16).view(np.float32) if widened else host, dtype)
 
 
 def from_exchange_protocols(argument: str, array: Any) -> DeviceArray | NDArray[Any] | None:
-    """The memory that `array` exports, or None if it is better left to `numpy.asarray`."""
+    """Imports the memory that `array` exports. Returns None if `numpy.asarray` should convert it instead."""
     if isinstance(array, np.ndarray):
         return None
     if hasattr(array, "__dlpack_device__"):
@@ -73,8 +73,8 @@ def _from_cuda_array_interface(argument: str, array: Any, interface: Any) -> Dev
         raise bad_type(argument, "a device array with no mask", "one", "pass the mask as where=")
     dtype, shape = np.dtype(interface["typestr"]), interface["shape"]
     if not dtype.isnative:
-        raise bad_type(argument, "a device array in native byte order", str(dtype.str))
-    if 0 in shape:  # it has no address, and so no device
+        raise bad_type(argument, "a device array in native byte order", dtype.str)
+    if 0 in shape:  # an empty array has no address from which to find its device
         return np.empty(shape, dtype)
     address, read_only = interface["data"]
     view = ArrayView.of_pointer(
@@ -91,40 +91,25 @@ def _from_cuda_array_interface(argument: str, array: Any, interface: Any) -> Dev
 
 
 def _wait_for_stream(view: ArrayView, stream: int) -> None:
-    """Afterwards the array can be used on any stream, such as that of another argument."""
+    """Waits for the exporter's pending work, so that the array can be used on any other stream."""
     _core.wait_for_queue(queue_on(view.device, stream, 0))
 
 
-class Exchanged(Library):
-    stream_ordered = False
-
-    def accept(self, argument: str, array: Any) -> Any:
-        return array
-
+class ExchangeProtocols(Library):
     def view(self, array: DeviceArray, dtype: DType) -> ArrayView:
         return array.view
-
-    def stream(self, array: Any) -> Any:
-        return None
 
     def queue(self, array: DeviceArray, threads: int) -> Queue:
         return queue_on(array.view.device, 0, threads)
 
     def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
         if isinstance(dtype, str):
-            raise bad_type("result", "a dtype that NumPy has", str(dtype))
-        return np.empty(shape, dtype)
+            raise bad_type("result", "a dtype that NumPy has", dtype)
+        return super().empty(like, shape, dtype)
 
     def placeholder(self, like: DeviceArray) -> Any:
-        return DeviceArray(
-            ArrayView.of_pointer(0, DType.int64, [0], device=like.view.device), np.dtype(np.int64)
-        )
-
-    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
-        return values.copy()
-
-    def to_host(self, array: Any) -> NDArray[Any]:
-        return np.asarray(array)
+        view = ArrayView.of_pointer(0, DType.int64, [0], device=like.view.device)
+        return DeviceArray(view, np.dtype(np.int64))
 
     def converted(self, array: Any, dtype: Any) -> Any:
         with np.errstate(invalid="ignore"):

@@ -1,3 +1,8 @@
+"""The adapter for JAX, which does not expose its streams: a call waits for its inputs and for its own work.
+
+Results are allocated at full precision whatever `jax_enable_x64` says, and narrowed only by `as_result`.
+"""
+
 import contextlib
 import math
 import sys
@@ -11,17 +16,11 @@ from ogive._arrays.libraries.base import Library, queue_on
 from ogive._core import ArrayView, DType, Queue, in_ieee_mode
 from ogive._errors import bad_type, bad_value
 
-#: By DLPack's device type.
+#: Ogive's device name for each DLPack device type.
 _DEVICES = {1: "cpu", 2: "cuda:{}", 10: "hip:{}"}
 
 
 class Jax(Library):
-    """JAX lends no stream, so a call waits for its arrays and then for itself.
-
-    Arrays are made at their full width whatever `jax_enable_x64` says, and narrowed only by `as_result`.
-    """
-
-    stream_ordered = False
     mutable = False
 
     def __init__(self) -> None:
@@ -29,7 +28,7 @@ class Jax(Library):
 
     @contextlib.contextmanager
     def computing(self) -> Iterator[None]:
-        """Also at once, since a function that is being traced may call Ogive on a constant."""
+        """Also evaluates eagerly, since a function that is being traced may call Ogive on a constant."""
         with self._jax.ensure_compile_time_eval(), self._jax.enable_x64(True):
             yield
 
@@ -69,14 +68,11 @@ class Jax(Library):
     def view_to_fill(self, array: Any, dtype: DType) -> ArrayView:
         return self.view(array, dtype, writable=True)
 
-    def stream(self, array: Any) -> Any:
-        return None
-
     def queue(self, array: Any, threads: int) -> Queue:
         return queue_on(_device(array), 0, threads)
 
     def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
-        """New zeros share their memory with nothing, which is why JAX lets programs donate them."""
+        """Writing to new zeros is safe: no other array shares their buffer, as JAX's donation requires."""
         with self.computing(), self._jax.default_device(like.device):
             return self._jax.device_put(self._jax.numpy.zeros(shape, dtype), like.device).block_until_ready()
 
@@ -92,7 +88,7 @@ class Jax(Library):
         return self.converted(array, np.float64)
 
     def converted(self, array: Any, dtype: Any) -> Any:
-        if _device(array) == "cpu":  # where JAX would flush denormals to zero
+        if _device(array) == "cpu":  # JAX's own cast flushes denormals to zero on the CPU
             return self.from_host(array, self.to_host(array).astype(dtype))
         with self.computing():
             return array.astype(dtype).block_until_ready()
@@ -101,7 +97,7 @@ class Jax(Library):
         dtype = self._jax.dtypes.canonicalize_dtype(array.dtype)
         if dtype == array.dtype:
             return array
-        if dtype.kind in "iu" and _device(array) != "cpu":  # there may be one for each sample
+        if dtype.kind in "iu" and _device(array) != "cpu":  # may be as large as the input: stay on the GPU
             narrow = self.converted(array, dtype)
             with self.computing():
                 if (narrow.astype(array.dtype) == array).all():

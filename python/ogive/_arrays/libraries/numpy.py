@@ -1,4 +1,4 @@
-"""NumPy arrays, and whatever `numpy.asarray` takes."""
+"""The adapter for NumPy arrays, and the fallback for anything that `numpy.asarray` accepts."""
 
 import sys
 from typing import Any
@@ -14,19 +14,19 @@ from ogive._errors import bad_type, refusal
 
 
 def is_masked_array(array: Any) -> bool:
-    """Importing numpy.ma is slow, and until someone has there are no masked arrays."""
+    """Avoids the slow import of numpy.ma: no masked array can exist until that module is loaded."""
     return "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray)
 
 
 def split_mask(array: Any) -> tuple[Any, NDArray[np.bool_] | None]:
-    """The data and mask of a NumPy masked array. Anything else has no mask."""
+    """The data and mask of a NumPy masked array, or `(array, None)` for any other array."""
     if not is_masked_array(array):
         return array, None
     return np.asarray(array), None if array.mask is np.ma.nomask else np.asarray(array.mask)
 
 
 def converted_by_numpy(argument: str, array: Any) -> Any:
-    """This keeps a masked array that `__array__` returns."""
+    """Uses `asanyarray`, so that a masked array returned by `__array__` keeps its mask."""
     try:
         return np.asanyarray(array)
     except ValueError as error:
@@ -34,8 +34,6 @@ def converted_by_numpy(argument: str, array: Any) -> Any:
 
 
 class NumPy(Library):
-    stream_ordered = False
-
     def unmask(self, argument: str, array: Any) -> tuple[Any, Any]:
         if type(array) is np.ndarray:
             return array, None
@@ -58,17 +56,5 @@ class NumPy(Library):
     def view(self, array: Any, dtype: DType) -> ArrayView:
         return ArrayView.of_buffer(array, dtype, not array.dtype.isnative)
 
-    def stream(self, array: Any) -> Any:
-        return None
-
     def queue(self, array: Any, threads: int) -> Queue:
         return Queue("cpu", 0, threads)
-
-    def empty(self, like: Any, shape: int | tuple[int, ...], dtype: Any) -> Any:
-        return np.empty(shape, dtype)
-
-    def from_host(self, like: Any, values: NDArray[Any]) -> Any:
-        return values.copy()
-
-    def to_host(self, array: Any) -> NDArray[Any]:
-        return np.asarray(array)

@@ -1,3 +1,5 @@
+"""The adapter for pandas. NA and NaT are nulls, but a NaN in a column of NumPy floats stays a NaN."""
+
 import sys
 from typing import Any
 
@@ -11,8 +13,6 @@ _NAT = np.iinfo(np.int64).min
 
 
 class Pandas(Tables):
-    """NA and NaT are nulls. A NaN in a column of plain floats is a NaN."""
-
     def __init__(self) -> None:
         self._pandas = sys.modules["pandas"]
 

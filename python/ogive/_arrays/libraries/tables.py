@@ -1,4 +1,4 @@
-"""What pandas and Arrow share: columns with nulls, and tables of them. Results are NumPy arrays."""
+"""The base of the pandas and Arrow adapters: columns with nulls, and tables. Results are NumPy arrays."""
 
 import abc
 from typing import Any, NoReturn
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ogive._arrays.libraries.numpy import NumPy
 from ogive._errors import bad_type, bad_value
 
-#: Values, and bools that are true at the nulls, or None if there are none. A null's value is arbitrary.
+#: The values, and a mask that is True at each null (None if there are none). A null's value is arbitrary.
 Column = tuple[NDArray[Any], NDArray[np.bool_] | None]
 
 
@@ -24,18 +24,16 @@ class Tables(NumPy):
         if not columns:
             raise bad_value(argument, "at least one column", "none")
         names = [column_name(argument, name) for name, _ in columns]
-        return _stacked(
-            names, [self.read(name, each) for name, (_, each) in zip(names, columns, strict=True)]
-        )
+        arrays = [self.read(name, each) for name, (_, each) in zip(names, columns, strict=True)]
+        return _stacked(names, arrays)
 
     def accept(self, argument: str, array: Any) -> Any:
         if type(array) is np.ndarray:
             return array
         values, nulls = self.unmask(argument, array)
         if nulls is not None:
-            raise bad_value(
-                argument, "no nulls, since none can be left out here", str(nulls.sum()), "drop or fill them"
-            )
+            expected = "no nulls, since none can be left out here"
+            raise bad_value(argument, expected, str(nulls.sum()), "drop or fill them")
         return values
 
 
@@ -48,18 +46,18 @@ def refuse_column(argument: str, kind: Any) -> NoReturn:
 
 
 def decoded_categories(codes: Column, categories: Column) -> Column:
-    """The category that each code numbers. A null's code is arbitrary."""
+    """Looks up the category for each code. Indices are clipped, since the code of a null is arbitrary."""
     (numbers, nulls), (values, null_categories) = codes, categories
     if not len(values):
         return np.zeros(len(numbers), values.dtype), nulls
     if null_categories is not None:
-        hidden = null_categories.take(numbers, mode="clip")
-        nulls = hidden if nulls is None else nulls | hidden
+        null_rows = null_categories.take(numbers, mode="clip")
+        nulls = null_rows if nulls is None else nulls | null_rows
     return values.take(numbers, mode="clip"), nulls
 
 
 def _stacked(names: list[str], columns: list[Column]) -> Column:
-    """An (n, d) array in a dtype that changes no value, which is a copy if d is more than 1."""
+    """Stacks d columns as an (n, d) array, which copies if d > 1. Raises if that would change a value."""
     for name, (values, _) in zip(names, columns, strict=True):
         if values.ndim != 1:
             refuse_column(name, "lists")

@@ -1,3 +1,5 @@
+"""The adapter for dense PyTorch tensors, on the CPU, CUDA or ROCm."""
+
 import functools
 import sys
 from typing import Any
@@ -11,7 +13,7 @@ from ogive._errors import bad_type, bad_value
 
 
 def _has_memory(tensor: Any) -> bool:
-    """Wrapper subclasses, fake tensors and freed ones have a null storage. Those inside `vmap` have none."""
+    """False for wrapper subclasses, fake and freed tensors (null address), and in `vmap` (no storage)."""
     try:
         storage_address = tensor.data_ptr() - tensor.storage_offset() * tensor.element_size()
     except RuntimeError:
@@ -60,7 +62,7 @@ class Torch(Library):
         return ArrayView.of_pointer(array.data_ptr(), dtype, array.shape, strides, device, True, owner)
 
     def stream(self, array: Any) -> Any:
-        # The public current_stream makes an object, which takes a fifth of a small call.
+        # The public current_stream() builds a Stream object, which costs a fifth of a small call's time.
         return self._torch._C._cuda_getCurrentRawStream(array.get_device())
 
     def queue(self, array: Any, threads: int) -> Queue:

@@ -9,20 +9,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-#: What a value measures. A position may have an offset, as 0 degC is 273.15 K, and the other two have none.
+#: How a value converts. Only a position takes an offset (0 degC is 273.15 K). A variance is in squared units.
 Role = Literal["position", "width", "variance"]
 Conversion = Callable[[Any], Any]
 
-#: Text from a file is parsed only if it is arithmetic on names, since unyt's parser evaluates Python.
-_ARITHMETIC = re.compile(r"([\w */()^+%°-]|\.\d){0,200}")
-#: A value so large that the offset of a temperature costs the slope no precision.
-_FAR = 2.0**64
+#: Unit text from a file is parsed only if it is arithmetic on names, since unyt's parser evaluates Python.
+_SAFE_TO_PARSE = re.compile(r"([\w */()^+%°-]|\.\d){0,200}")
+#: The value at which a conversion's slope is measured: so large that an offset costs no precision.
+_SLOPE_PROBE = 2.0**64
 
 
 class Unit:
-    """A unit known only by its text: a `units` attribute, or one that a histogram has stored.
+    """A unit known only by its text, from a `units` attribute or a saved histogram.
 
-    The subclasses also hold their library's object, and can convert.
+    Subclasses also hold a unit library's own object, and so can convert values.
     """
 
     def __init__(self, text: str, library: str = "") -> None:
@@ -32,7 +32,7 @@ class Unit:
         return self.text or "dimensionless"
 
     def stored(self) -> str:
-        """The form that axes, pickles and files keep, which needs no library to read."""
+        """The text "library:unit", which axes, pickles and files store. Reading it needs no unit library."""
         return f"{self.library}:{self.text}"
 
     @staticmethod
@@ -59,11 +59,11 @@ class _LibraryUnit(Unit):
         """The unit of the difference of two values, such as delta_degC for degC."""
         return (1 * unit - 1 * unit).units
 
-    def adopt(self, unit: Unit) -> Any:
-        """This library's object for any unit."""
+    def to_native(self, unit: Unit) -> Any:
+        """This library's object for `unit`, parsed from its text if it came from elsewhere."""
         if isinstance(unit, type(self)):
             return unit.native
-        if not _ARITHMETIC.fullmatch(unit.text):
+        if not _SAFE_TO_PARSE.fullmatch(unit.text):
             raise ValueError(unit.text)
         return self.parse(unit.text)
 
@@ -72,7 +72,7 @@ class AstropyUnit(_LibraryUnit):
     def __init__(self, native: Any) -> None:
         self._units = units = sys.modules["astropy.units"]
         text = str(native)
-        if isinstance(native, units.CompositeUnit) and native.scale != 1:  # which str() rounds to 6 digits
+        if isinstance(native, units.CompositeUnit) and native.scale != 1:  # str() keeps only 6 digits
             text = f"{float(native.scale)!r} {units.CompositeUnit(1, native.bases, native.powers)}".strip()
         super().__init__(native, text, "astropy")
 
@@ -86,7 +86,7 @@ class AstropyUnit(_LibraryUnit):
     def difference(self, unit: Any) -> Any:
         if unit == self._units.deg_C:
             return self._units.K
-        return getattr(unit, "function_unit", unit)  # mag for mag(AB)
+        return getattr(unit, "function_unit", unit)  # the difference of two mag(AB) is in mag
 
 
 class UnytUnit(_LibraryUnit):
@@ -112,27 +112,27 @@ class PintUnit(_LibraryUnit):
 
     def difference(self, unit: Any) -> Any:
         difference = super().difference(unit)
-        if difference != unit and difference.dimensionless:  # pint subtracts decibels and octaves alike
+        if difference != unit and difference.dimensionless:  # logarithmic, such as dB or octaves
             raise ValueError(unit)
         return difference
 
 
 def units_differ(ours: str | None, theirs: str | None) -> bool:
-    """For two stored units. Plain numbers agree with any unit."""
+    """Compares two results of `Unit.stored`. None, which means no unit, agrees with any unit."""
     if ours is None or theirs is None:
         return False
     return Unit.from_stored(ours).text != Unit.from_stored(theirs).text
 
 
 def unchanged(values: Any) -> Any:
-    """The conversion between equal units."""
+    """The conversion between equal units. Callers test for it with `is`."""
     return values
 
 
 def find_conversion(source: Unit, target: Unit, role: Role = "position") -> Conversion | None:
-    """From values in `source` to values in `target`, or its square for a variance. None if there is none.
+    """The function that converts values from `source` to `target` (squared, for a variance), or None.
 
-    Two libraries may mean different units by one name, so between them only equal units are accepted.
+    Two libraries may give one name different meanings, so between libraries only equal units are accepted.
     """
     if source.text == target.text and role != "variance":
         return unchanged
@@ -140,7 +140,7 @@ def find_conversion(source: Unit, target: Unit, role: Role = "position") -> Conv
     for system in (target, source):
         if isinstance(system, _LibraryUnit):
             with contextlib.suppress(Exception):  # the libraries' errors have no other common base
-                found = _conversion(system, system.adopt(source), system.adopt(target), role)
+                found = _conversion(system, system.to_native(source), system.to_native(target), role)
                 if found is unchanged or (found and not mixed):
                     return found
     return None
@@ -156,17 +156,17 @@ def _conversion(system: _LibraryUnit, source: Any, target: Any, role: Role) -> C
         return system.convert(np.asarray(values, np.float64), source, target)
 
     with np.errstate(all="ignore"):
-        zero, one, far = convert([0, 1, _FAR]).tolist()
-    if not one < far:  # as from magnitudes to fluxes, which would swap the ends of every interval
+        zero, one, far = convert([0, 1, _SLOPE_PROBE]).tolist()
+    if not one < far:  # a decreasing conversion, such as magnitude to flux, would reverse every interval
         return None
-    slope = (far - zero) / _FAR
+    slope = (far - zero) / _SLOPE_PROBE
     if math.isclose(one, zero + slope) and (zero == 0 or role != "position"):
         return _scaling(slope)
     return convert if role == "position" else None
 
 
 def _scaling(factor: float) -> Conversion:
-    """Whole ratios round once, so that 700 m is exactly the float 0.7 km. A product with 0.001 is not."""
+    """Multiplies by `factor`, or divides if `1 / factor` is whole: 700 / 1000 == 0.7 != 700 * 0.001."""
     ratio = max(factor, 1 / factor)
     if not math.isclose(ratio, round(ratio), rel_tol=1e-15):
         return lambda values: values * np.float64(factor)

@@ -1,6 +1,6 @@
-"""Classes that wrap an array with a unit, a mask or names for its dimensions, and what each one carries.
+"""Unwraps classes that add a unit, a mask or dimension names to an array, such as xarray's and astropy's.
 
-To support another, add a function here and list it in `_WRAPPERS`.
+To support another class, write a function that returns its `Contents`, and list that in `_WRAPPERS`.
 """
 
 import collections
@@ -17,20 +17,20 @@ from ogive._arrays.libraries.pandas import Pandas
 from ogive._arrays.libraries.units import AstropyUnit, PintUnit, Unit, UnytUnit
 from ogive._errors import bad_value
 
-#: NumPy's limit on dimensions, which ends the search of a list that contains itself.
+#: NumPy's limit on dimensions. It stops the search of a list that contains itself.
 _MAX_DEPTH = 64
-#: Up to this length, a loop in Python is the quicker way to search a list.
+#: Up to this length, a Python loop searches a list faster than `item_classes` does.
 _SHORT_LIST = 16
 LISTS = (list, tuple, collections.deque)
 
 
 class Contents(NamedTuple):
-    """What a wrapper holds.
+    """The array inside a wrapper, and its metadata.
 
     Attributes:
-        values: An array, which is a NumPy masked array if there is a mask.
+        values: The array: a NumPy masked array if there is a mask.
         dims: The name of each dimension.
-        labels: For some of those names, a pandas index with the coordinate of each position.
+        labels: By dimension name, a pandas index that labels each position. Not every dimension has one.
     """
 
     values: Any
@@ -79,7 +79,7 @@ def _xarray(name: str, array: Any) -> Contents:
     inner = _inner(name, array.data)
     indexes = getattr(array, "xindexes", {})
     labels = {dim: indexes[dim].index for dim in array.dims if hasattr(indexes.get(dim), "index")}
-    written = None if inner.values.dtype.kind in "mM" else array.attrs.get("units")  # times have their own
+    written = None if inner.values.dtype.kind in "mM" else array.attrs.get("units")  # the dtype has the unit
     return Contents(inner.values, inner.unit or _attribute_unit(written), array.dims, labels)
 
 
@@ -96,15 +96,14 @@ def _awkward_array(name: str, array: Any) -> Contents:
     try:
         values = array.to_numpy()
     except ValueError:
-        raise bad_value(
-            name, "lists of one length", str(array.type), "flatten it with awkward.ravel"
-        ) from None
+        advice = "flatten it with awkward.ravel"
+        raise bad_value(name, "lists of one length", str(array.type), advice) from None
     names = {axis % values.ndim: dim for dim, axis in getattr(array, "named_axis", {}).items()}
     dims = tuple(names.get(axis, unnamed(axis)) for axis in range(values.ndim)) if names else None
     return Contents(_masked_if_needed(values), dims=dims)
 
 
-#: By package and class name, since Ogive imports none of them. A class takes its first match.
+#: Keyed by (package, class name), to avoid importing the packages. The first matching base class wins.
 _WRAPPERS: dict[tuple[str, str], Callable[[str, Any], Contents]] = {
     ("astropy", "Masked"): _astropy_masked,
     ("astropy", "Quantity"): _astropy_quantity,
@@ -117,7 +116,7 @@ _WRAPPERS: dict[tuple[str, str], Callable[[str, Any], Contents]] = {
     ("netCDF4", "Variable"): _netcdf_variable,
     ("h5py", "Dataset"): _hdf5_dataset,
     ("awkward", "Array"): _awkward_array,
-    ("numpy", "MaskedArray"): _masked_array,  # whose data may be a quantity
+    ("numpy", "MaskedArray"): _masked_array,  # last, and needed because its data may have a unit
 }
 _PACKAGES = tuple({package for package, _ in _WRAPPERS} - {"numpy"})
 _PLAIN_CLASSES: frozenset[Any] = frozenset({np.ndarray, type(None), int, float, str, np.int64, np.float64})
@@ -135,7 +134,7 @@ def contents_of(name: str, array: Any) -> Contents:
 
 
 def any_wrapped(*values: Any) -> bool:
-    """Whether any may have a unit or names, or hold something that does. Every call asks, so it is quick."""
+    """Whether any value or list item may have a unit or dimension names. Every call runs this fast check."""
     for value in values:
         if value is None or (kind := value.__class__) in _PLAIN_CLASSES:
             continue
@@ -159,7 +158,7 @@ def _may_be_wrapped(kind: type) -> bool:
 
 
 def item_classes(items: Any) -> set[Any]:
-    """The classes in nested lists, other than the common plain ones. This has no Python loop over numbers."""
+    """The classes of the items in nested lists, except `_PLAIN_CLASSES`. Has no Python loop over numbers."""
     found: set[Any] = set()
     for _ in range(_MAX_DEPTH):
         if _PLAIN_CLASSES.issuperset(map(type, items)):
@@ -167,21 +166,19 @@ def item_classes(items: Any) -> set[Any]:
         kinds = set(map(type, items)) - _PLAIN_CLASSES
         nested = {kind for kind in kinds if issubclass(kind, LISTS)}
         found |= kinds - nested
-        items = (
-            list(itertools.chain.from_iterable(each for each in items if type(each) in nested))
-            if nested
-            else ()
-        )
+        if not nested:
+            break
+        items = list(itertools.chain.from_iterable(each for each in items if type(each) in nested))
     return found
 
 
 def unnamed(axis: int) -> str:
-    """What xarray calls a dimension that was given no name."""
+    """xarray's default name for the dimension `axis`."""
     return f"dim_{axis}"
 
 
 def _inner(name: str, array: Any) -> Contents:
-    """The array inside a wrapper, in memory as NumPy would load it. One on a GPU stays there."""
+    """Unwraps the data of a wrapper, and loads it into memory if it is lazy. A GPU array stays on the GPU."""
     if is_dask_class(array.__class__):
         array = array.compute()
     if unwrapper_of(array.__class__) or hasattr(array, "__cuda_array_interface__"):
@@ -203,6 +200,6 @@ def _masked_if_needed(values: Any) -> Any:
 
 
 def _attribute_unit(text: Any) -> Unit | None:
-    """From the `units` attribute of the CF and NeXus conventions."""
+    """The unit in a `units` attribute, as the CF and NeXus conventions define it."""
     text = text.decode(errors="replace") if isinstance(text, bytes) else text
     return Unit(text.strip()) if isinstance(text, str) and text.strip() else None
