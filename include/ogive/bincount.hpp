@@ -9,8 +9,8 @@
 
 namespace ogive {
 
-/// One more than the greatest selected value of `x`, or 0 if there is none. A negative value is an error, and
-/// so is a length above Axis::max_bins. Blocks.
+/// One more than the largest selected value of `x`, or 0 if there is none. Throws for a negative value or a
+/// length above Axis::max_bins. Waits for the result.
 OGIVE_EXPORT std::int64_t bincount_length(const Queue& queue, const ArrayView& x,
                                           const RangeOptions& options = {});
 
@@ -18,7 +18,7 @@ OGIVE_EXPORT std::int64_t bincount_length(const Queue& queue, const ArrayView& x
 OGIVE_EXPORT Event bincount(const Queue& queue, const ArrayView& x, std::int64_t length,
                             const ArrayView& totals, const HistogramOptions& options = {});
 
-/// How often each value occurs, on every core of the CPU.
+/// Counts how often each value occurs, on every core of the CPU.
 OGIVE_EXPORT std::vector<std::int64_t> bincount(const ArrayView& x);
 
 OGIVE_EXPORT std::vector<DType> bincount_dtypes();

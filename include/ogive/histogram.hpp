@@ -13,39 +13,39 @@
 
 namespace ogive {
 
-/// The most elements in the result of one call: the product of its batches and of the bins of every axis.
+/// The most cells in the result of one call: the number of batches times the bins of every axis.
 inline constexpr std::int64_t max_cells = std::int64_t{1} << 30;
 /// The most samples in one call with weights.
 inline constexpr std::int64_t max_weighted_samples = std::int64_t{1} << 42;
-/// What `flow` adds to the bins of an axis.
+/// The number of flow bins that `flow` adds to an axis: underflow, overflow and NaN.
 inline constexpr int flow_cells = 3;
 
 struct HistogramOptions {
-  /// In the shape of the samples. Each bin is the true sum of its weights, rounded once.
+  /// One weight for each sample, in the samples' shape. Each cell is the exact sum, rounded once.
   std::optional<ArrayView> weights{};
   Selection selection{};
-  /// So many leading dimensions of the samples number separate histograms, such as rows or channels.
+  /// How many leading dimensions of the samples index separate histograms, such as rows or channels.
   int batch_dimensions = 0;
-  /// Gives each axis three more cells, so that it reads: underflow, the bins, overflow, NaN.
+  /// Adds flow bins to each axis, in the order: underflow, the bins, overflow, NaN.
   bool flow = false;
-  /// Sums the square of each real weight, taken in float64.
+  /// Sums the squares of the weights, which must be real. Each square is computed in float64.
   bool squared = false;
   /// Adds to `totals` instead of overwriting it.
   bool accumulate = false;
   Events after{};
 };
 
-/// Counts the samples in each bin of `axis`, or sums their weights. `samples` has any shape and strides; NaN
-/// and outlying samples are in no bin.
+/// Counts the samples in each bin of `axis`, or sums their weights. `samples` has any shape and strides. NaN
+/// and samples outside the axis are in no bin.
 ///
-/// `totals` has the cells of histogram_shape, in C order. Counts are int64, sums are of sum_dtype, and sums
-/// of squares are float64. Any may also be float64, or complex128 if complex. An integer sum that does not
-/// fit leaves `totals` unchanged, and is an error that a GPU queue reports at Event::wait.
+/// `totals` has the cells of histogram_shape, in C order. Its dtype is int64 for counts, sum_dtype for sums
+/// and float64 for sums of squares; float64 (complex128 for complex weights) is always accepted. An integer
+/// sum that overflows leaves `totals` unchanged, and is an error that a GPU queue reports at Event::wait.
 OGIVE_EXPORT Event histogram(const Queue& queue, const ArrayView& samples, const Axis& axis,
                              const ArrayView& totals, const HistogramOptions& options = {});
 
-/// The same between `edges` of any real dtype, which may lie on the queue's device and still be being
-/// computed: they are read there, after the events. NaN or falling ones leave `totals` unchanged, and are an
+/// The same with `edges` as an array of any real dtype. They may be on the queue's device, where they are
+/// read only after the `options.after` events. NaN or decreasing edges leave `totals` unchanged, and are an
 /// error that a GPU queue reports at Event::wait.
 OGIVE_EXPORT Event histogram(const Queue& queue, const ArrayView& samples, const ArrayView& edges,
                              LastEdge last, const ArrayView& totals, const HistogramOptions& options = {});
@@ -67,11 +67,11 @@ OGIVE_EXPORT Event histogramdd(const Queue& queue, const std::vector<Coordinate>
 OGIVE_EXPORT Event histogramdd(const Queue& queue, const ArrayView& points, const std::vector<Axis>& axes,
                                const ArrayView& totals, const HistogramOptions& options = {});
 
-/// `batches`, then each of `bins` with any flow cells. Refuses more than max_cells in all.
+/// The shape of a result: `batches`, then each of `bins` plus any flow bins. Throws above max_cells.
 OGIVE_EXPORT Shape histogram_shape(const Shape& batches, const Shape& bins, bool flow = false);
 
-/// The weights' own dtype, except that bool and signed integers give int64, unsigned ones give uint64, and
-/// 16-bit floats give float32.
+/// The dtype of sums of `weights`: int64 for bool and signed integers, uint64 for unsigned integers, float32
+/// for 16-bit floats, and otherwise the weights' own dtype.
 OGIVE_EXPORT DType sum_dtype(DType weights);
 
 OGIVE_EXPORT std::vector<DType> histogram_dtypes();

@@ -7,10 +7,10 @@
 
 namespace ogive {
 
-/// Which samples take part. Each array is bool and has the shape of the samples; a stride of 0 broadcasts.
+/// Masks that choose which samples are used. Each is bool, in the samples' shape; a stride of 0 broadcasts.
 struct Selection {
-  std::optional<ArrayView> where{};  ///< only the samples where this is true
-  std::vector<ArrayView> nulls{};    ///< none where one of these is true, as in a masked array
+  std::optional<ArrayView> where{};  ///< keeps only the samples where it is true
+  std::vector<ArrayView> nulls{};    ///< each drops the samples where it is true, as in a masked array
 };
 
 }  // namespace ogive

@@ -1,4 +1,4 @@
-// Chooses a Locator's arithmetic for given thresholds, and proves it. See ogive/detail/locator.hpp.
+// Makes bin plans: converts edges to thresholds, then fits and verifies a Locator (locator.hpp) for them.
 
 #include "axis/bin_plan.hpp"
 
@@ -14,7 +14,7 @@
 namespace ogive::detail {
 namespace {
 
-/// A guide may always have this many cells (32 KiB), and four for each slot.
+/// A guide table may have 2^13 entries (32 KiB) or about four for each slot, whichever is more.
 constexpr int small_guide_bits = 13;
 
 template <class Value>
@@ -25,13 +25,13 @@ class Planner {
   static constexpr bool floating = Locator<Value>::floating;
 
   explicit Planner(Tables<Value>& tables)
-      : tables_(tables), floors_(tables.thresholds), last_(floors_.size() - 1) {}
+      : tables_(tables), thresholds_(tables.thresholds), last_(thresholds_.size() - 1) {}
 
   void plan() {
-    tables_.locator.thresholds = floors_.data();
+    tables_.locator.thresholds = thresholds_.data();
     if (fit_unit_steps()) return;
-    // A margin keeps outliers from reading thresholds, but with millions of bins rounding leaves no room for
-    // it.
+    // A margin saves samples outside the axis from reading thresholds. With millions of bins, rounding error
+    // leaves no room for one.
     std::optional<Locator<Value>> even = fit_even(0.5);
     if (floating && !even) even = fit_even(0);
     if (even) {
@@ -45,42 +45,42 @@ class Planner {
  private:
   Value value_at(Key key) const { return tables_.locator.value_at(key); }
 
-  /// Spreads the values from floor `first` to floor `last` over `span` positions, with `margin` more at each
-  /// end for what lies outside. Fails for a scale at which flushing denormals could change a position.
+  /// Maps the values from threshold `first` to `last` onto `span` positions, plus `margin` at each end for
+  /// samples outside. Fails for a scale at which flushing denormals could change a position.
   bool scale_values(Locator<Value>& locator, std::size_t first, std::size_t last, double span,
                     double margin) const {
-    locator.origin = value_at(floors_[first]);
-    const double scale = span / 2 / (value_at(floors_[last]) / 2.0 - locator.origin / 2.0);
+    locator.origin = value_at(thresholds_[first]);
+    const double scale = span / 2 / (value_at(thresholds_[last]) / 2.0 - locator.origin / 2.0);
     locator.scale = static_cast<Real>(scale);
     locator.low = static_cast<Real>(-margin);
     locator.high = static_cast<Real>(span + margin);
     return std::isnormal(locator.scale) && scale < std::sqrt(largest<Real>);
   }
 
-  /// Integers with a slot each need no arithmetic.
+  /// Succeeds if the thresholds are consecutive integers, so that the clamped key gives the slot.
   bool fit_unit_steps() {
-    if (floating || last_ == 0 || floors_[last_] - floors_[1] != last_ - 1) return false;
-    if (std::ranges::adjacent_find(floors_) != floors_.end()) return false;
+    if (floating || last_ == 0 || thresholds_[last_] - thresholds_[1] != last_ - 1) return false;
+    if (std::ranges::adjacent_find(thresholds_) != thresholds_.end()) return false;
     tables_.locator.unit_steps = true;
-    tables_.locator.key_low = floors_[1] - 1;
-    tables_.locator.key_high = floors_[last_];
+    tables_.locator.key_low = thresholds_[1] - 1;
+    tables_.locator.key_high = thresholds_[last_];
     tables_.thresholds.clear();
     return true;
   }
 
-  /// A straight line through the first and last floor, if no floor is a whole slot away from it. Floats are
-  /// clamped `margin` slots beyond its ends.
+  /// Fits a straight line through the first and last thresholds. Fails if its guesses could be more than one
+  /// slot too high. Floats are clamped `margin` slots beyond the ends.
   std::optional<Locator<Value>> fit_even(double margin) const {
-    if (last_ < 2 || floors_[1] == floors_[last_]) return std::nullopt;
+    if (last_ < 2 || thresholds_[1] == thresholds_[last_]) return std::nullopt;
     Locator<Value> locator = tables_.locator;
-    locator.set_fraction_bits(30 - bit_width(floors_.size()));
+    locator.set_fraction_bits(30 - bit_width(thresholds_.size()));
     const std::int64_t one = std::int64_t{1} << locator.fraction_bits;
     const auto span = static_cast<double>(last_ - 1) * static_cast<double>(one);
     if constexpr (floating) {
       if (!scale_values(locator, 1, last_, span, margin * static_cast<double>(one))) return std::nullopt;
     } else {
-      const Key keys = floors_[last_] - floors_[1];
-      locator.span_keys(floors_[1], floors_[last_],
+      const Key keys = thresholds_[last_] - thresholds_[1];
+      locator.span_keys(thresholds_[1], thresholds_[last_],
                         static_cast<Key>(keys / std::max<std::size_t>(2 * last_, 1U << 18U)), 30);
       const double scale = std::ldexp(span / static_cast<double>(keys), locator.key_shift);
       locator.scale = static_cast<float>(scale);
@@ -89,25 +89,25 @@ class Planner {
       }
     }
 
-    // `offset` lifts every floor's guess to its slot; `band` then covers the guess just below every floor.
+    // `offset` raises each threshold's guess to its slot. `band` covers the guesses of the values just below.
     std::int64_t offset = std::numeric_limits<std::int64_t>::min();
     std::int64_t excess = offset;
     for (std::size_t slot = 1; slot <= last_; ++slot) {
       const std::int64_t ideal = static_cast<std::int64_t>(slot) * one;
-      offset = std::max(offset, ideal - locator.scaled_position(value_at(floors_[slot])));
-      excess = std::max(excess, locator.scaled_position(value_at(floors_[slot] - 1)) - ideal);
+      offset = std::max(offset, ideal - locator.scaled_position(value_at(thresholds_[slot])));
+      excess = std::max(excess, locator.scaled_position(value_at(thresholds_[slot] - 1)) - ideal);
     }
     const std::int64_t band = excess + offset + 1;
     const std::int64_t lowest = locator.scaled_position(value_at(0)) + offset;
     const std::int64_t highest = locator.scaled_position(value_at(~Key{0})) + offset;
-    if (band > one || lowest < 0 || highest >= static_cast<std::int64_t>(floors_.size()) * one)
+    if (band > one || lowest < 0 || highest >= static_cast<std::int64_t>(thresholds_.size()) * one)
       return std::nullopt;
     locator.offset = static_cast<std::int32_t>(offset);
-    locator.doubt_band = static_cast<std::int32_t>(std::max<std::int64_t>(band, 0));
+    locator.uncertain_band = static_cast<std::int32_t>(std::max<std::int64_t>(band, 0));
     return locator;
   }
 
-  /// How many thresholds share a cell with the one before.
+  /// The number of thresholds that share a guide entry with the previous threshold.
   std::size_t crowding(const std::vector<std::uint32_t>& positions, int fraction_bits) const {
     std::size_t count = 0;
     for (std::size_t slot = 2; slot <= last_; ++slot) {
@@ -117,20 +117,21 @@ class Planner {
   }
 
   std::vector<std::uint32_t> positions_of(const Locator<Value>& locator) const {
-    std::vector<std::uint32_t> positions(floors_.size());
-    for (std::size_t slot = 1; slot <= last_; ++slot) positions[slot] = locator.position_at(floors_[slot]);
+    std::vector<std::uint32_t> positions(thresholds_.size());
+    for (std::size_t slot = 1; slot <= last_; ++slot)
+      positions[slot] = locator.position_at(thresholds_[slot]);
     return positions;
   }
 
-  /// Positions by key and by value, over all thresholds and without the outer ones: edges that begin at 0 or
-  /// end at infinity would otherwise squeeze the rest into a few cells.
+  /// Locators that index by key and by value, each fitted with and without the outermost thresholds: edges
+  /// that begin at 0 or end at infinity would otherwise squeeze all the others into a few entries.
   std::vector<Locator<Value>> guide_candidates() const {
     std::vector<Locator<Value>> candidates;
     for (std::size_t trim = 0; trim <= (last_ > 3 ? 1 : 0); ++trim) {
       const std::size_t first = std::min(1 + trim, last_);
       Locator<Value> locator = tables_.locator;
       locator.method = Method::guided_by_key;
-      locator.span_keys(floors_[first], floors_[last_ - trim], 64, guided_position_bits);
+      locator.span_keys(thresholds_[first], thresholds_[last_ - trim], 64, guided_position_bits);
       candidates.push_back(locator);
       if constexpr (floating) {
         constexpr int margin = 1024;
@@ -144,18 +145,18 @@ class Planner {
     return candidates;
   }
 
-  /// The smallest guide in which no thresholds share a cell, or else the least crowded one within the cap.
+  /// The smallest guide table in which no thresholds share an entry, or else the least crowded one allowed.
   Locator<Value> fit_guide() const {
-    const int slot_bits = bit_width(floors_.size());
-    const int most_cell_bits = std::max(small_guide_bits, slot_bits + 2);
+    const int slot_bits = bit_width(thresholds_.size());
+    const int max_guide_bits = std::max(small_guide_bits, slot_bits + 2);
     Locator<Value> best;
-    std::pair<std::size_t, std::uint32_t> best_cost{floors_.size(), 0};
+    std::pair<std::size_t, std::uint32_t> best_cost{thresholds_.size(), 0};
     for (Locator<Value> locator : guide_candidates()) {
       const std::vector<std::uint32_t> positions = positions_of(locator);
       const auto top = locator.position_at(~Key{0});
       const int top_bits = bit_width(top);
-      for (int cell_bits = std::max(slot_bits - 2, 0); cell_bits <= most_cell_bits; ++cell_bits) {
-        locator.set_fraction_bits(std::max(0, top_bits - cell_bits));
+      for (int guide_bits = std::max(slot_bits - 2, 0); guide_bits <= max_guide_bits; ++guide_bits) {
+        locator.set_fraction_bits(std::max(0, top_bits - guide_bits));
         const std::pair cost{crowding(positions, locator.fraction_bits), top >> locator.fraction_bits};
         if (cost < best_cost) std::tie(best, best_cost) = std::pair{locator, cost};
         if (cost.first == 0) break;
@@ -170,32 +171,32 @@ class Planner {
     tables_.guide.resize((locator.position_at(~Key{0}) >> locator.fraction_bits) + 1);
     locator.guide = tables_.guide.data();
     std::uint32_t slot = 0;
-    for (std::uint32_t cell = 0; cell < tables_.guide.size(); ++cell) {
-      while (slot < last_ && (positions[slot + 1] >> locator.fraction_bits) == cell) {
+    for (std::uint32_t entry = 0; entry < tables_.guide.size(); ++entry) {
+      while (slot < last_ && (positions[slot + 1] >> locator.fraction_bits) == entry) {
         ++slot;
-        if (locator.position_at(floors_[slot] - 1) == positions[slot]) locator.doubt_band = 1;
+        if (locator.position_at(thresholds_[slot] - 1) == positions[slot]) locator.uncertain_band = 1;
       }
-      tables_.guide[cell] = locator.guide_entry(cell, slot);
+      tables_.guide[entry] = locator.correction(entry, slot);
     }
   }
 
   Tables<Value>& tables_;
-  const std::vector<Key>& floors_;
+  const std::vector<Key>& thresholds_;
   std::size_t last_;
 };
 
-/// The key that `threshold` gives, by the hardware's rounding, which is several times as fast.
+/// The same key as `threshold` gives, but several times as fast, because it uses the hardware's rounding.
 template <class Real>
 BitsOf<Real> key_not_below(double edge) {
   const auto nearest = static_cast<Real>(edge == 0 ? -0.0 : edge);
   return float_code<Real>().key(bit_cast<BitsOf<Real>>(nearest)) + (nearest < edge ? 1 : 0);
 }
 
-/// Fills in the thresholds, and returns the bin of slot 0. Edges at or below the type's least value share
-/// that slot, and edges above its greatest value have none.
+/// Fills in the thresholds, and returns the bin of slot 0. Edges at or below the type's smallest value all
+/// fall in slot 0, and edges above its largest value get no threshold.
 template <class Value, class Edge>
-std::int32_t fill_floors(Tables<Value>& tables, const std::vector<Edge>& edges, std::size_t first_closed,
-                         DType dtype) {
+std::int32_t fill_thresholds(Tables<Value>& tables, const std::vector<Edge>& edges, std::size_t first_closed,
+                             DType dtype) {
   const Format sample_format = located_format(dtype);
   const Format edge_format = Format::of(dtype_of<Edge>);
   std::int32_t first_bin = -1;
@@ -232,7 +233,7 @@ BinPlan::BinPlan(const Axis::Edges& edges, std::size_t first_closed, DType dtype
     tables.locator.flip = KeyCode<BitsOf<Sample>>::of(dtype).flip;
     std::visit(
         [&](const auto& values) {
-          map_.first_bin = fill_floors(tables, values, first_closed, dtype);
+          map_.first_bin = fill_thresholds(tables, values, first_closed, dtype);
           map_.bins = static_cast<std::uint32_t>(std::max<std::size_t>(values.size(), 1) - 1);
         },
         edges);

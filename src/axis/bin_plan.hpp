@@ -1,5 +1,7 @@
 #pragma once
 
+// A bin plan holds what kernels need to find bins on one axis for one sample dtype: a Locator and its tables.
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -22,11 +24,10 @@ struct Tables {
   std::vector<std::uint32_t> guide;
 };
 
-/// How to find bins on one axis for samples of one dtype.
 class OGIVE_INTERNAL_EXPORT BinPlan {
  public:
   BinPlan(const Axis& axis, DType dtype);
-  /// For any number of rising edges. A sample on one from number `first_closed` on is in the bin below it.
+  /// For any number of rising edges. From index `first_closed` on, a sample on an edge is in the bin below.
   BinPlan(const Axis::Edges& edges, std::size_t first_closed, DType dtype);
   /// A bin for each integer from 0 to `bins` - 1.
   BinPlan(std::int64_t bins, DType dtype);
@@ -38,7 +39,7 @@ class OGIVE_INTERNAL_EXPORT BinPlan {
     return std::get<Tables<ValueOf<Sample>>>(tables_);
   }
 
-  /// The copy of the tables in the memory of `context`, which `upload` makes on first use.
+  /// The copy of the tables in the memory of a GPU `context`. `upload` is called to make it on first use.
   std::shared_ptr<void> copy_for(const void* context,
                                  const std::function<std::shared_ptr<void>()>& upload) const;
 

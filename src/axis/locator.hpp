@@ -2,11 +2,11 @@
 
 // Finds a sample's bin, the same way on every back end.
 //
-// The keys of a sample type are cut into slots: one per bin that the type reaches, and one at each end for
-// what lies outside. thresholds[s] is the lowest key of slot s. Arithmetic only guesses: it gives a
-// fixed-point number whose whole part is a slot that is never too low, and whose fraction says whether it may
-// be too high. Only then are the thresholds read. The guess is monotone in the key, so planning
-// (src/axis/bin_plan.cpp) proves all this by trying it at each floor and just below.
+// Thresholds cut the keys of a sample type into slots: one for each bin that the type can reach, and one at
+// each end for samples outside the axis. thresholds[s] is the lowest key of slot s. Arithmetic on a sample
+// gives a guess: a fixed-point number whose integer part is a slot that is never too low, and whose fraction
+// shows whether the guess is uncertain, that is, may be too high. Only then are thresholds read. The guess is
+// monotone in the key, so bin_plan.cpp proves all this by evaluating it at each threshold and just below.
 
 #include <cstdint>
 #include <type_traits>
@@ -19,14 +19,14 @@ namespace ogive::detail {
 
 enum class Method : std::uint8_t {
   even,             ///< the scaled value is the guess
-  guided_by_value,  ///< the scaled value, corrected by a table
-  guided_by_key,    ///< the key's top bits, corrected by a table: a logarithmic scale for floats
+  guided_by_value,  ///< the scaled value, corrected by the guide table
+  guided_by_key,    ///< the key's top bits (a logarithmic scale for floats), corrected by the guide table
 };
 
-/// The width of a guided position. With a quarter as many cells as slots or more, a guess fits in 31 bits.
+/// The bits of a position that a guide table corrects. With at least slots / 4 entries, a guess fits 31 bits.
 inline constexpr int guided_position_bits = 28;
 
-/// What a sample stored as Sample is located as. Integers of either sign are stored as unsigned.
+/// The type that a Sample is converted to for finding its slot. Signed integers are treated as unsigned bits.
 template <class Sample>
 using ValueOf = std::conditional_t<std::is_class_v<Sample>, float,
                                    std::conditional_t<(sizeof(Sample) < 4), std::uint32_t, Sample>>;
@@ -40,13 +40,13 @@ OGIVE_PORTABLE ValueOf<Sample> value_of(Sample sample) {
   }
 }
 
-/// Value is float, double, uint32_t or uint64_t.
+/// The constants and tables that find slots on one axis. Value is float, double, uint32_t or uint64_t.
 template <class Value>
 struct Locator {
   using Key = BitsOf<Value>;
   using Real = std::conditional_t<std::is_same_v<Value, double>, double, float>;
   static constexpr bool floating = std::is_floating_point_v<Value>;
-  /// Set in a guess whose cell of the guide holds several thresholds, so that it may be far too high.
+  /// Set in a guess whose guide entry covers several thresholds. That guess may be several slots too high.
   static constexpr std::uint32_t crowded = 1U << 31U;
 
   Method method = Method::even;
@@ -55,8 +55,7 @@ struct Locator {
   Key key_low = 0;  ///< keys are clamped to [key_low, key_high], then cut to 30 bits or fewer
   Key key_high = 0;
   int key_shift = 0;
-  bool unit_steps =
-      false;  ///< each key is a slot, so nothing is scaled or in doubt, and there are no thresholds
+  bool unit_steps = false;  ///< each key is a slot: no scaling and no thresholds
 
   Real origin = 0;  ///< values become (value - origin) * scale, clamped to [low, high]
   Real scale = 0;
@@ -65,8 +64,8 @@ struct Locator {
 
   std::int32_t offset = 0;
   int fraction_bits = 0;
-  std::uint32_t doubt_mask = 0;  ///< the fraction's bits and `crowded`
-  std::int32_t doubt_band = 0;   ///< a fraction below this may be one slot too high
+  std::uint32_t uncertain_mask = 0;  ///< the fraction's bits and `crowded`
+  std::int32_t uncertain_band = 0;   ///< a guess with a fraction below this is uncertain
 
   const Key* thresholds = nullptr;
   const std::uint32_t* guide = nullptr;
@@ -87,8 +86,8 @@ struct Locator {
     if constexpr (floating) {
       return static_cast<std::int32_t>(clamp((value - origin) * scale, low, high)) + offset;
     } else {
-      const std::int32_t place = key_position(value);
-      return (unit_steps ? place : static_cast<std::int32_t>(static_cast<float>(place) * scale)) + offset;
+      const std::int32_t pos = key_position(value);
+      return (unit_steps ? pos : static_cast<std::int32_t>(static_cast<float>(pos) * scale)) + offset;
     }
   }
 
@@ -97,15 +96,15 @@ struct Locator {
   }
 
   OGIVE_PORTABLE std::uint32_t guess(Method how, Value value) const {
-    const auto place = static_cast<std::uint32_t>(position(how, value));
-    return how == Method::even ? place : place + guide[place >> fraction_bits];
+    const auto pos = static_cast<std::uint32_t>(position(how, value));
+    return how == Method::even ? pos : pos + guide[pos >> fraction_bits];
   }
 
-  OGIVE_PORTABLE bool in_doubt(std::uint32_t guess) const {
-    return static_cast<std::int32_t>(guess & doubt_mask) < doubt_band;
+  OGIVE_PORTABLE bool is_uncertain(std::uint32_t guess) const {
+    return static_cast<std::int32_t>(guess & uncertain_mask) < uncertain_band;
   }
 
-  /// The slot of `key`, which is `above` or lower. Takes O(log distance) steps.
+  /// The slot of `key`, known to be `above` or lower. Exponential search, in O(log distance) steps.
   OGIVE_PORTABLE std::uint32_t search_down(Key key, std::uint32_t above) const {
     std::uint32_t below = above;
     for (std::uint32_t step = 1; key < thresholds[below]; step *= 2) {
@@ -123,8 +122,8 @@ struct Locator {
     return below;
   }
 
-  /// The slot of a value whose guess is in doubt.
-  OGIVE_PORTABLE std::uint32_t settle(Method how, Value value, std::uint32_t guess) const {
+  /// The slot of a value whose guess is uncertain.
+  OGIVE_PORTABLE std::uint32_t resolve(Method how, Value value, std::uint32_t guess) const {
     if (how != Method::even && (guess & crowded) != 0)
       return search_down(key(value), (guess ^ crowded) >> fraction_bits);
     const std::uint32_t slot = guess >> fraction_bits;
@@ -133,10 +132,10 @@ struct Locator {
 
   OGIVE_PORTABLE std::uint32_t slot(Value value) const {
     const std::uint32_t first = guess(method, value);
-    return in_doubt(first) ? settle(method, value, first) : first >> fraction_bits;
+    return is_uncertain(first) ? resolve(method, value, first) : first >> fraction_bits;
   }
 
-  // The rest is for planning, on the host or on a device.
+  // The remaining members are for planning, on the host or on a device.
 
   OGIVE_PORTABLE Value value_at(Key at) const {
     if constexpr (floating) {
@@ -152,21 +151,21 @@ struct Locator {
 
   OGIVE_PORTABLE void set_fraction_bits(int bits) {
     fraction_bits = bits;
-    doubt_mask = crowded | ((1U << bits) - 1);
+    uncertain_mask = crowded | ((1U << bits) - 1);
   }
 
-  /// Spreads the keys from `first` to `last` over `bits` bits, with `margin` more at each end for what lies
-  /// outside, and one below the first in any case.
+  /// Maps the keys from `first` to `last` onto positions of `bits` bits. For samples outside, it includes
+  /// `margin` more keys above and `margin` + 1 below.
   OGIVE_PORTABLE void span_keys(Key first, Key last, Key margin, int bits) {
     key_low = first - lesser<Key>(first, margin + 1);
     key_high = last + lesser<Key>(~last, margin);
     key_shift = greater(0, bit_width(key_high - key_low) - bits);
   }
 
-  /// What to add to a position in `cell`, whose last floor, or the last before it, is that of `slot`. With
-  /// one floor inside the cell, the sum carries into its slot exactly at its position.
-  OGIVE_PORTABLE std::uint32_t guide_entry(std::uint32_t cell, std::uint32_t slot) const {
-    const std::uint32_t start = cell << fraction_bits;
+  /// The correction to add to positions that index guide `entry`. `slot` has the last threshold in or before
+  /// the entry. If the entry has one threshold, the sum carries into `slot` exactly at that threshold.
+  OGIVE_PORTABLE std::uint32_t correction(std::uint32_t entry, std::uint32_t slot) const {
+    const std::uint32_t start = entry << fraction_bits;
     const auto inside = [&](std::uint32_t s) {
       return thresholds[s] != 0 && position_at(thresholds[s] - 1) >= start;
     };
@@ -175,7 +174,7 @@ struct Locator {
   }
 };
 
-/// Calls `visit` with a locator's method as a constant, so that a kernel has no branch on it.
+/// Calls `visit` with the locator's method as a compile-time constant, so that kernels need not branch on it.
 template <class Value, class Visit>
 void with_method(const Locator<Value>& locator, Visit visit) {
   if (locator.method == Method::even) return visit(std::integral_constant<Method, Method::even>{});
@@ -186,13 +185,13 @@ void with_method(const Locator<Value>& locator, Visit visit) {
   visit(std::integral_constant<Method, Method::guided_by_key>{});
 }
 
-/// Which bin each slot is.
+/// Maps slots to bins.
 struct SlotMap {
   std::uint32_t slots = 0;
   std::uint32_t bins = 0;
   std::int32_t first_bin = 0;  ///< the bin of slot 0: -1 when that slot is below the axis
 
-  /// `bins` or more for a slot that is no bin.
+  /// Returns `bins` or more for a slot outside the axis.
   OGIVE_PORTABLE std::uint32_t bin(std::uint32_t slot) const {
     return slot + static_cast<std::uint32_t>(first_bin);
   }

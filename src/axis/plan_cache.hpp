@@ -8,8 +8,8 @@
 
 namespace ogive::detail {
 
-/// The plans of one axis, each made on first use. There is no lock that a forked child could inherit, so
-/// threads that race may each make the plan, and the first to finish is kept.
+/// The plans of one axis, one for each dtype, made on first use. It is lock-free, so that a forked child
+/// cannot inherit a held lock. Racing threads may each make a plan; the first to finish is kept.
 class PlanCache {
  public:
   ~PlanCache() {

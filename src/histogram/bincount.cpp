@@ -1,3 +1,5 @@
+// The entry points of bincount: a histogram whose bin plan has a slot for each integer, and no tables.
+
 #include "ogive/bincount.hpp"
 
 #include <algorithm>

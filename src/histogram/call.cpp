@@ -10,7 +10,7 @@
 namespace ogive::detail {
 namespace {
 
-/// Past this many cells, interleaved histograms are quicker to take one at a time, in strides.
+/// With more cells in all channels together, it is faster to count one channel at a time, in strides.
 constexpr std::int64_t max_interleaved_cells = std::int64_t{1} << 22;
 
 void check_total_type(DType found, DType natural) {
@@ -31,7 +31,7 @@ void check_weights(const ArrayView& weights, const ArrayView& samples, const Arr
   }
 }
 
-/// Returns the cells of one histogram.
+/// Checks every argument, and returns the number of cells in one histogram.
 std::int64_t check_call(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                         const ArrayView& totals, const HistogramOptions& options, bool powers) {
   const ArrayView& samples = coordinates[0].samples;
@@ -76,7 +76,7 @@ ArrayView part_of(const ArrayView& array, int part) {
   return array.retyped(real, std::int64_t{part} * size_of(real));
 }
 
-/// The two parts are summed in a copy of the totals, since the second may fail after the first is done.
+/// Sums the real parts, then the imaginary ones. It uses a copy of the totals, as the second job may fail.
 Event sum_complex(const Queue& queue, HistogramJob job, const FlatOrder& order, const ArrayView& weights,
                   const Events& after) {
   const ArrayView& totals = *job.totals;
@@ -89,7 +89,7 @@ Event sum_complex(const Queue& queue, HistogramJob job, const FlatOrder& order, 
     job.totals = &sums;
     summed = backend_of(queue).histogram(job, {summed});
   }
-  Events steps(2, summed);  // allocated before the totals are written
+  Events steps(2, summed);  // allocate first, so that a failure leaves the totals unchanged
   steps.back() = queue.copy(staged, totals, {summed});
   return backend_of(queue).retire(steps, {});
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the entry points of every histogram share: the checks, and the making of the job.
+// What the entry points share: checking a call's arguments, and turning them into a job for the back end.
 
 #include <span>
 #include <vector>
@@ -11,7 +11,7 @@
 
 namespace ogive::detail {
 
-/// A coordinate with its plan, or else with the edges to plan from.
+/// A coordinate with its bin plan, or else with edges from which the back end makes the plan.
 struct PlannedCoordinate {
   const ArrayView& samples;
   std::int64_t bins;
@@ -25,18 +25,18 @@ void check_sample_type(DType dtype, std::string_view label);
 /// Throws UnsupportedType unless weights of `dtype` are real numbers.
 void check_real_weights(DType dtype);
 
-/// `of` says in the message whose shape that is. An absent array passes.
+/// Throws unless the array is absent or has `shape`. The message calls that the shape of `of`.
 void check_shape(const check::Argument& argument, const Shape& shape, std::string_view of = "the samples");
 
 /// Checks the arrays of a selection, and adds them to `inputs`.
 void check_selection(const ArrayView& samples, const Selection& selection, check::Arguments& inputs);
 
-/// A view of each of the `count` coordinates that the last dimension of `points` must hold.
+/// Splits `points` along its last dimension, which must have length `count`, into one view for each axis.
 std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count);
 
 std::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order);
 
-/// With a `power`, it is summed in place of each weight.
+/// Checks the arguments and runs the job. With a `power`, that power of each weight is summed.
 Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                     const ArrayView& totals, const HistogramOptions& options,
                     std::optional<Power> power = {});

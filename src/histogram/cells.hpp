@@ -1,8 +1,8 @@
 #pragma once
 
-// A cell is an element of one histogram, in C order. Each axis turns a sample's slot (locator.hpp) into an
-// index, and adds that index times its stride to the sample's cell. A sample that is in no cell gets `none`,
-// which is above every cell, and keeps it.
+// From slots (axis/locator.hpp) to cells, for host and device code. Cells are numbered in C order: each axis
+// turns a sample's slot into an index, and adds index * stride to the sample's cell number. A sample that is
+// masked or outside an axis gets the number `none`, which is above every cell's, and later axes keep that.
 
 #include <cstdint>
 #include <type_traits>
@@ -13,15 +13,14 @@
 namespace ogive::detail {
 
 struct IndexRule {
-  std::uint32_t shift = 0;   ///< index = slot + shift, which wraps
-  std::uint32_t extent = 0;  ///< an index that is not below this is in no cell
+  std::uint32_t shift = 0;   ///< index = slot + shift, modulo 2^32
+  std::uint32_t extent = 0;  ///< an index at or above this is outside the axis
   std::uint32_t stride = 1;
-  bool marks_nan =
-      false;  ///< NaN has the last index, where it would share slot 0 with what is below the axis
+  bool marks_nan = false;  ///< NaN goes to the last index, not to underflow
 
-  /// The slot of a value, given the one that it was located in. NaT is the one integer that can be marked.
+  /// `slot`, or the slot of the NaN bin if `value` is NaN. The only integer type with a NaN is time64.
   template <class Value>
-  OGIVE_PORTABLE std::uint32_t marked(Value value, std::uint32_t slot) const {
+  OGIVE_PORTABLE std::uint32_t with_nan(Value value, std::uint32_t slot) const {
     bool nan = false;
     if constexpr (std::is_floating_point_v<Value>) {
       nan = !(value <= infinity<Value>);

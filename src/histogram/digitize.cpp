@@ -1,3 +1,5 @@
+// The entry point of digitize: a histogram's search for bins, with flow bins, and without the counting.
+
 #include "ogive/digitize.hpp"
 
 #include <algorithm>
@@ -26,14 +28,14 @@ Axis::Edges rising(const ArrayView& edges, bool falling) {
   const std::int64_t stride = count == 1 ? 0 : edges.strides()[0];
   const Axis axis = Axis::from_edges(edges.restrided(
       {std::max<std::int64_t>(count, 2)}, {falling ? -stride : stride}, falling ? (count - 1) * stride : 0));
-  // Not a copy of the variant: in libstdc++ 12, that is undefined if memory runs out.
+  // Copy the vector, not the variant: in libstdc++ 12, a variant's copy is undefined if memory runs out.
   const auto copy = [&]<class Vector>(const Vector& all) -> Axis::Edges {
     return Vector(all.begin(), all.begin() + count);
   };
   return std::visit(copy, axis.edges());
 }
 
-/// Reads the edges before `rising` does, so that an error names their own order and indices.
+/// Runs before `rising` reverses the edges, so that an error gives the caller's direction and index.
 void check_order(const ArrayView& edges, bool falling) {
   const detail::Format format = detail::Format::of(edges.dtype());
   const detail::Elements elements = detail::in_order(edges);

@@ -1,3 +1,6 @@
+// The entry points of histogram and histogramdd. Each gets a bin plan for every axis (axis/bin_plan.hpp).
+// call.cpp then checks the arguments and builds a job (job.hpp), which the kernels in cpu/ or gpu/ run.
+
 #include "ogive/histogram.hpp"
 
 #include <array>
@@ -94,7 +97,7 @@ Event histogramdd(const Queue& queue, const std::vector<Coordinate>& coordinates
   if (coordinates.empty()) refuse("samples", "at least one coordinate", "none");
   Shape bins;
   for (const Coordinate& coordinate : coordinates) bins.push_back(coordinate.axis.bins());
-  histogram_shape({}, bins, options.flow);  // refuses before any plan is made
+  histogram_shape({}, bins, options.flow);  // throws for too many cells before any plan is made
   std::vector<PlannedCoordinate> plans;
   plans.reserve(coordinates.size());
   for (const auto& [samples, axis] : coordinates) plans.push_back(planned(samples, axis));

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the histogram's entry points hand to a back end. Every array in a job is flattened by one FlatOrder,
-// so that element i of each belongs to sample i.
+// The jobs that the entry points hand to a back end. Every array in a job is flattened in the same FlatOrder,
+// so element i of each belongs to sample i.
 
 #include <cstdint>
 #include <memory>
@@ -15,20 +15,20 @@
 
 namespace ogive::detail {
 
-/// Edges that may not be read before the events that the job follows.
+/// Edges that have no bin plan yet, because they may be read only after the events that the job waits for.
 struct GivenEdges {
   ArrayView edges;
   LastEdge last;
 };
 
-/// One coordinate of the samples, and how it becomes an index.
+/// One coordinate of the samples, and how it maps to an index along its axis of the result.
 struct Binning {
   FlatArray samples;
-  std::shared_ptr<const BinPlan> plan;  ///< null if the back end is to plan from `given`
+  std::shared_ptr<const BinPlan> plan;  ///< null if the back end must plan from `given`
   std::optional<GivenEdges> given;
   std::uint32_t extent;
   std::uint32_t stride;
-  bool flow;  ///< whether index 0 is below the axis, and the last one takes NaN
+  bool flow;  ///< whether the indices include the flow bins
 
   IndexRule rule(const SlotMap& map) const {
     const bool has_nan = is_floating(samples.dtype()) || samples.dtype() == DType::time64;
@@ -38,29 +38,29 @@ struct Binning {
 
 struct Mask {
   FlatArray flags;
-  bool keeps;  ///< whether a true flag keeps its sample, or leaves it out
+  bool keeps;  ///< true for `where`, false for nulls: the flag value that keeps a sample
 };
 
 struct WeightSource {
-  FlatArray weights;  ///< real
+  FlatArray weights;  ///< never complex
   std::optional<Power> power;
 
   bool in_integers() const { return !power && !is_floating(weights.dtype()); }
 };
 
-/// Sample i belongs to histogram i / part_size * channels + i % channels.
+/// Counts or sums into histograms. Sample i belongs to number i / part_size * channels + i % channels.
 struct HistogramJob {
   std::vector<Binning> axes;
   std::vector<Mask> masks;
   std::optional<WeightSource> weight_source;
   Batches batches;
-  std::uint32_t channel_cells;  ///< of one histogram
-  const ArrayView* totals;      ///< real
+  std::uint32_t channel_cells;  ///< the cells of one histogram
+  const ArrayView* totals;      ///< never complex
   bool accumulate;
 
   std::int64_t samples() const { return batches.parts * batches.part_size; }
   std::uint32_t part_cells() const { return batches.channels * channel_cells; }
-  /// Whether the cell of a sample follows from its slot alone.
+  /// Whether a sample's slot alone gives its cell, so that kernels can count slots and skip cell numbers.
   bool by_slot() const { return axes.size() == 1 && masks.empty() && batches.channels == 1 && !axes[0].flow; }
 };
 
@@ -71,7 +71,7 @@ struct RangeJob {
 
 struct DigitizeJob {
   Binning binning;
-  bool falling;  ///< indices count from the other end
+  bool falling;  ///< the edges decrease, so indices count from the other end
   const ArrayView& indices;
 };
 

@@ -7,8 +7,7 @@
 
 namespace ogive::detail {
 
-/// The exact sum, rounded once, of the powers of the selected samples that are in the one bin of `within`.
-/// Blocks.
+/// The exact sum, rounded once, of `power` of the selected samples in the one bin of `within`. Waits for it.
 double power_sum(const Queue& queue, const ArrayView& samples, const Axis& within, const Selection& selection,
                  const Power& power);
 

@@ -10,7 +10,7 @@
 
 namespace ogive::detail {
 
-/// x becomes ((x - centre) * scale)^exponent, in float64.
+/// The function ((x - centre) * scale)^exponent, in float64, for sums of squares and moments.
 struct Power {
   int exponent = 1;  ///< 1 to 3
   double centre = 0;
@@ -26,7 +26,7 @@ struct Power {
   }
 };
 
-/// A bool or an integer, extended by its sign if it has one.
+/// Extends a bool or an integer to 64 bits, with its sign if `dtype` is signed.
 template <class Bits>
 OGIVE_PORTABLE std::uint64_t widen_integer(Bits bits, DType dtype) {
   if (dtype == DType::boolean) return bits != 0 ? 1 : 0;

@@ -1,13 +1,14 @@
 #pragma once
 
+// The cosine kernel as a power series: cos(pi r / 2) / (1 - r^2) in powers of r^2, accurate to rounding for r
+// <= 1. Dividing out the root at r = 1 keeps the computed kernel positive up to the end of its support.
+
 #include <type_traits>
 
 #include "ogive/detail/portable.hpp"
 
 namespace ogive::detail {
 
-/// cos(pi r / 2) / (1 - r^2) as a power series in r^2, cut off where it is within rounding for r <= 1. With
-/// the root taken out, the cosine kernel is positive right up to its rim.
 template <class Real>
 inline constexpr int cosine_terms = std::is_same_v<Real, float> ? 6 : 10;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads and writes array elements of any strides, alignment and byte order, on the host or in a kernel.
+
 #include <cstddef>
 #include <cstdint>
 
@@ -17,7 +19,7 @@ struct Elements {
   std::int64_t size = 0;
   int width = 1;
   bool swapped = false;
-  bool aligned = true;  ///< every element lies at a multiple of its width
+  bool aligned = true;  ///< every element's address is a multiple of its width
   int rank = 1;
   std::int64_t extents[max_rank] = {};  ///< innermost first
   std::int64_t strides[max_rank] = {};
@@ -45,7 +47,7 @@ OGIVE_PORTABLE Bits swap_bytes(Bits bits) {
   return result;
 }
 
-/// Reads a T at any address.
+/// Reads a T at any alignment.
 template <class T>
 OGIVE_PORTABLE T load(const std::byte* from, bool swapped) {
   BitsOf<T> bits;
@@ -59,15 +61,15 @@ OGIVE_PORTABLE void store(std::byte* to, Bits bits, bool swapped) {
   __builtin_memcpy(to, &bits, sizeof bits);
 }
 
-/// A 64-bit integer less `centre`. Its halves are converted apart, so that it is not rounded first.
+/// `value - centre` for a 64-bit integer, converted in two halves so that it is not rounded first.
 template <class Real, class Integer>
 OGIVE_PORTABLE Real centred(Integer value, Real centre) {
   const Integer low = value & 0xFFFFFFFF;
   return (static_cast<Real>(value - low) - centre) + static_cast<Real>(low);
 }
 
-/// Reads an element of any real dtype, less `centre`. The float version has no float64 in it, for devices
-/// that lack that, and so must not be given one.
+/// Reads an element of any real dtype and subtracts `centre`. With Real = float, `dtype` must not be float64:
+/// that version has no float64 instructions, so that it runs on devices without them.
 template <class Real>
 OGIVE_PORTABLE Real load_as(const std::byte* from, DType dtype, bool swapped, Real centre = 0) {
   switch (dtype) {

@@ -7,7 +7,7 @@
 
 namespace ogive::detail {
 
-/// Holds every float64, int64 and uint64, so it compares any two of them as real numbers.
+/// A type that holds every float64, int64 and uint64 exactly, for comparing them as real numbers.
 using Exact = long double;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
 

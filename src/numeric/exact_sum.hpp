@@ -1,8 +1,9 @@
 #pragma once
 
-// Exact sums in fixed point. A sum is a row of signed limbs, where limb k counts units of 2^(32 k) times the
-// least value of the weights' type. Limbs are wider than 32 bits, so carries can wait, and integer addition
-// makes the order irrelevant. Only the last step rounds, in integers, so every device gives the same bits.
+// Exact sums in a superaccumulator: a fixed-point number made of signed limbs, where limb k counts units of
+// 2^(32 k) times the smallest positive value of the weights' type. Limbs are wider than 32 bits, so carries
+// can be deferred, and integer addition makes the order irrelevant. Only the last step rounds, in integer
+// arithmetic, so every device gives the same bits.
 
 #include <cstdint>
 #include <type_traits>
@@ -15,12 +16,12 @@ namespace ogive::detail {
 
 inline constexpr int limb_bits = 32;
 
-/// The weights that no limb holds, as bits to be or-ed together. As in IEEE addition, both give NaN.
+/// Flags for non-finite weights, to be or-ed together. As in IEEE addition, the two infinities give NaN.
 enum Special : std::uint8_t { plus_infinity = 1, minus_infinity = 2, not_a_number = 3 };
 
-/// One weight: `low` units of `limb`, and `high` units of the next. Neither is beyond 2^56.
+/// One weight in fixed point: `low` units of `limb` plus `high` units of the next. Both are within +-2^56.
 struct Term {
-  static constexpr int no_limb = 1 << 20;  ///< that of a special weight, which is otherwise zero
+  static constexpr int no_limb = 1 << 20;  ///< the limb of a non-finite weight, whose units are zero
 
   int limb;
   std::int64_t low;
@@ -30,19 +31,19 @@ struct Term {
   OGIVE_PORTABLE bool is_zero() const { return (low | high) == 0; }
 };
 
-/// How the weights that are summed as Weight (see weights.hpp) lie on limbs.
+/// The layout of the superaccumulator for weights summed as Weight: float, double or uint64_t.
 template <class Weight>
 struct Limbs {
   static constexpr bool floating = std::is_floating_point_v<Weight>;
   using Bits = BitsOf<Weight>;
 
-  /// The power of two that limb 0 counts.
+  /// The exponent of limb 0's unit.
   static constexpr int unit = floating ? 1 - exponent_bias<Weight> - mantissa_bits<Weight> : 0;
-  /// The limbs at which a term can start, and those that it can cover from there.
+  /// The number of limbs at which a term can start, and the number of limbs that one term can cover.
   static constexpr int starts = floating ? 2 * exponent_bias<Weight> / limb_bits + 1 : 1;
   static constexpr int reach = std::is_same_v<Weight, double> ? 3 : 2;
 
-  /// `is_signed` is for integers.
+  /// Converts a weight's bits to a term. `is_signed` matters only for integers.
   OGIVE_PORTABLE static Term split(Bits bits, bool is_signed) {
     constexpr std::uint64_t low_bits = 0xFFFFFFFF;
     if constexpr (floating) {
@@ -70,7 +71,7 @@ struct Limbs {
   }
 };
 
-/// The limbs at which some terms start. It begins empty.
+/// The range [begin, end) of limbs at which a set of terms start. Empty by default; `+` widens it.
 struct LimbSpan {
   int begin = INT32_MAX;
   int end = 0;
@@ -85,14 +86,14 @@ struct LimbSpan {
   }
 };
 
-/// The top 64 bits of the sum of `limb(k) * 2^(unit + 32 k)`, with the lowest set if any below it are.
+/// The sum of `limb(k) * 2^(unit + 32 k)`, cut to its top 64 bits. The lowest of them is a sticky bit.
 template <class Limb>
 OGIVE_PORTABLE Binary sum_of_limbs(int count, int unit, Limb limb) {
   decltype(limb(0)) carry = 0;
   for (int k = 0; k < count; ++k) carry = (carry + limb(k)) >> limb_bits;
   const bool negative = carry < 0;
 
-  // The digits of the magnitude pass through a window of three, which is kept at each that is not zero.
+  // Slide a window of three 32-bit digits up the magnitude, and keep it at the highest non-zero digit.
   struct Window {
     std::uint64_t high;
     std::uint32_t low;
@@ -117,7 +118,7 @@ OGIVE_PORTABLE Binary sum_of_limbs(int count, int unit, Limb limb) {
   return {false, negative, unit + limb_bits * kept.top + limb_bits - 1 - shift, mantissa | (inexact ? 1 : 0)};
 }
 
-/// Rounds to nearest, ties to even. `sum` is a multiple of the least Real.
+/// Rounds to nearest, ties to even. `sum` must be a multiple of the smallest positive Real.
 template <class Real>
 OGIVE_PORTABLE Real nearest(const Binary& sum, unsigned specials) {
   using Bits = BitsOf<Real>;
@@ -138,13 +139,13 @@ OGIVE_PORTABLE Real nearest(const Binary& sum, unsigned specials) {
   return bit_cast<Real>(static_cast<Bits>(magnitude | (negative ? half >> (64 - 8 * sizeof(Real)) : 0)));
 }
 
-/// Stores a sum in `total`, or adds it. Says whether it fitted, as a float always does.
+/// Rounds a sum and stores it in `total`, or adds it. Returns false if an integer total overflows.
 template <class Total>
 OGIVE_PORTABLE bool put_total(const Binary& sum, unsigned specials, bool accumulate, Total& total) {
   if constexpr (std::is_floating_point_v<Total>) {
     const auto rounded = nearest<Total>(sum, specials);
     const Total result = accumulate ? total + rounded : rounded;
-    total = result <= infinity<Total> ? result : nearest<Total>(sum, not_a_number);  // devices differ in NaN
+    total = result <= infinity<Total> ? result : nearest<Total>(sum, not_a_number);  // one NaN on all devices
     return true;
   } else {
     if (sum.exponent > 63) return false;

@@ -1,5 +1,8 @@
 #pragma once
 
+// Constants for computing 2^x. The polynomial approximates 2^f for |f| <= 0.5: a minimax fit with a relative
+// error below 3e-6 in float32, and a Chebyshev fit below 4e-16 in float64.
+
 #include <type_traits>
 
 #include "numeric/floats.hpp"
@@ -7,8 +10,6 @@
 
 namespace ogive::detail {
 
-/// 2^f for |f| <= 0.5 as a polynomial: a minimax fit with a relative error below 3e-6 in float32, and a
-/// Chebyshev fit below 4e-16 in float64.
 template <class Real>
 inline constexpr int exp2_terms = std::is_same_v<Real, float> ? 5 : 11;
 
@@ -36,7 +37,7 @@ OGIVE_PORTABLE constexpr Real exp2_coefficient(int i) {
   // NOLINTEND(modernize-use-std-numbers)
 }
 
-/// Adding this to x rounds it to a whole number, and leaves the biased exponent of 2^x in the low bits.
+/// Adding this to x rounds x to an integer, and leaves the biased exponent of 2^x in the low bits.
 template <class Real>
 inline constexpr Real exp2_shifter =
     static_cast<Real>((BitsOf<Real>{3} << (mantissa_bits<Real> - 1)) + exponent_bias<Real>);

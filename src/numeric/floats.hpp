@@ -1,5 +1,7 @@
 #pragma once
 
+// Constants of the floating-point types, and conversions of 16-bit floats, for host and device code.
+
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -22,7 +24,7 @@ inline constexpr int mantissa_bits = std::numeric_limits<Real>::digits - 1;
 template <class Real>
 inline constexpr int exponent_bias = std::numeric_limits<Real>::max_exponent - 1;
 
-/// Zero for an integer.
+/// The number of stored mantissa bits, or zero for an integer dtype.
 constexpr int fraction_bits_of(DType dtype) {
   switch (dtype) {
     case DType::float16: return 10;

@@ -1,5 +1,9 @@
 #pragma once
 
+// A key is an unsigned integer that sorts as the sample's value does. Consecutive values have consecutive
+// keys, -0 comes just before +0, and every NaN comes before every number. Keys compare exactly on any device,
+// even one that flushes denormals.
+
 #include <cstdint>
 #include <type_traits>
 
@@ -9,15 +13,13 @@
 
 namespace ogive::detail {
 
-/// Maps the bits of a sample to its key: an unsigned integer that sorts as the value does. Consecutive
-/// values have consecutive keys, -0 comes just before +0, and every NaN comes before every number. Keys
-/// compare exactly on any device, whatever it does with denormals.
+/// Converts between the bits of one dtype's values and their keys.
 template <class Key>
 struct KeyCode {
   static constexpr Key sign = Key{1} << (8 * sizeof(Key) - 1);
 
   Key flip = 0;           ///< the sign bit, for a signed type
-  Key negative_flip = 0;  ///< the other bits, for a float: its magnitude sorts backward below zero
+  Key negative_flip = 0;  ///< the other bits, for a float: negative magnitudes sort in reverse
   Key rotation = 0;       ///< the number of positive NaNs, which wrap round to the lowest keys
   Key first_number = 0;   ///< lower keys are NaN or NaT
 
@@ -48,7 +50,7 @@ OGIVE_PORTABLE constexpr KeyCode<BitsOf<Real>> float_code() {
   return KeyCode<BitsOf<Real>>::for_float(mantissa_bits<Real>);
 }
 
-/// The least and greatest of some keys. It starts empty.
+/// The minimum and maximum of a set of keys. Empty by default; `+` is the union.
 struct KeyRange {
   std::uint64_t lowest = ~std::uint64_t{0};
   std::uint64_t highest = 0;

@@ -8,7 +8,7 @@
 
 namespace ogive::detail {
 
-/// An (n, d) array of any real dtype and layout.
+/// A view of n points in d dimensions, for host and device: an (n, d) array of any real dtype and layout.
 struct Points {
   const std::byte* data = nullptr;
   DType dtype = DType::float64;

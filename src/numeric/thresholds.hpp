@@ -1,8 +1,8 @@
 #pragma once
 
-// Turns an edge into its threshold: the key of the smallest value of the sample's type that is not below it.
-// Kernels then compare in that type, exactly, whatever the type of the edges. It is all integer arithmetic,
-// so it gives the same on the host and on any device, with or without float64 or denormals.
+// Converts an edge to its threshold: the key of the smallest value of the samples' type that is at or above
+// the edge. Kernels then compare exactly in the samples' type, whatever the type of the edges. Only integer
+// arithmetic is used, so the result is the same on every device, with or without float64 or denormals.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace ogive::detail {
 
-/// Any sample or edge, exactly: mantissa * 2^(exponent - 63), with the mantissa's top bit set.
+/// A value of any real dtype, held exactly as mantissa * 2^(exponent - 63), with the mantissa's top bit set.
 struct Binary {
   static constexpr int zero_exponent = -4096;
   static constexpr int infinite_exponent = 4096;
@@ -36,7 +36,7 @@ struct Binary {
   }
 };
 
-/// How a real dtype holds its values.
+/// The bit layout of a real dtype, which decodes that dtype's values.
 struct Format {
   int bits = 0;
   int fraction_bits = 0;  ///< zero for an integer
@@ -50,7 +50,7 @@ struct Format {
 
   OGIVE_PORTABLE std::uint64_t sign() const { return std::uint64_t{1} << (bits - 1); }
   OGIVE_PORTABLE std::uint64_t all_bits() const { return sign() - 1 + sign(); }
-  /// For a float: the bits of infinity, and the exponent of the least normal number.
+  /// For a float: the bits of infinity, and the exponent of the smallest normal number.
   OGIVE_PORTABLE std::uint64_t infinity_bits() const { return sign() - (std::uint64_t{1} << fraction_bits); }
   OGIVE_PORTABLE int min_exponent() const { return 2 - (1 << (bits - fraction_bits - 2)); }
 
@@ -79,13 +79,13 @@ struct Format {
   }
 };
 
-/// There is none for an edge above the type's greatest value.
+/// A threshold's key. None exists for an edge above the type's largest value.
 struct Threshold {
   bool exists;
   std::uint64_t key;
 };
 
-/// A magnitude in units of 2^unit, rounded toward zero. It must be below 2^64 of them.
+/// The magnitude of `x` in units of 2^unit, rounded toward zero. There must be fewer than 2^64 units.
 struct Truncated {
   OGIVE_PORTABLE Truncated(const Binary& x, int unit) {
     const int dropped = 63 - x.exponent + unit;
@@ -93,7 +93,7 @@ struct Truncated {
     exact = (dropped < 64 ? units << dropped : 0) == x.mantissa;
   }
 
-  /// Whether the threshold is the value after this one. With `beyond`, it must be above the edge.
+  /// Whether the threshold is the next value above the truncated one. For `beyond`, see `threshold`.
   OGIVE_PORTABLE bool steps_up(const Binary& x, bool beyond) const { return exact ? beyond : !x.negative; }
 
   std::uint64_t units;
@@ -121,7 +121,7 @@ OGIVE_PORTABLE Threshold float_threshold(const Format& format, const Binary& edg
   } else {
     near.units += static_cast<std::uint64_t>(above_least) << format.fraction_bits;
   }
-  // Zero has two keys: -0 is the least value that is not below it, and the step up is from +0.
+  // Zero has two keys. The threshold of an edge at zero is -0, and the next value above zero follows +0.
   const bool step = near.steps_up(edge, beyond);
   const std::uint64_t plus_zero = format.all_bits() - format.infinity_bits();
   const bool below_zero = near.units == 0 ? !step : edge.negative;
@@ -129,12 +129,12 @@ OGIVE_PORTABLE Threshold float_threshold(const Format& format, const Binary& edg
   return {!step || key != format.all_bits(), key + (step ? 1 : 0)};
 }
 
-/// The format in which samples of a dtype are located: 16-bit floats are widened first.
+/// The format in which samples of `dtype` are compared with thresholds: 16-bit floats become float32.
 inline Format located_format(DType dtype) {
   return Format::of(is_floating(dtype) && size_of(dtype) == 2 ? DType::float32 : dtype);
 }
 
-/// `beyond` asks for the smallest value above the edge, which ends a closed last bin.
+/// The threshold of `edge`. With `beyond`, the smallest value strictly above it, which ends a closed bin.
 OGIVE_PORTABLE Threshold threshold(const Format& format, const Binary& edge, bool beyond) {
   return format.fraction_bits == 0 ? integer_threshold(format, edge, beyond)
                                    : float_threshold(format, edge, beyond);

@@ -6,8 +6,8 @@
 
 namespace ogive::detail {
 
-/// A positive number of 128 bits. Its arithmetic is on integers, so it gives the same bits on every machine,
-/// as std::pow and long double do not.
+/// A positive float with a 128-bit mantissa, for logarithmic edges. It uses only integer arithmetic, so
+/// unlike std::pow and long double it gives the same bits on every machine.
 struct WideFloat {
   using Bits = __uint128_t;
   static constexpr int point = 127;
@@ -44,13 +44,13 @@ inline WideFloat power(WideFloat base, std::int64_t n) {
   return result;
 }
 
-/// The ratio that leads from `lo` up to `hi` in so many steps, found one bit at a time.
+/// (hi / lo)^(1 / steps), found by bisection, one bit at a time.
 inline WideFloat common_ratio(double lo, double hi, std::int64_t steps) {
   WideFloat ratio;
   const auto keep_unless_too_large = [&](const WideFloat& trial) {
     if (WideFloat::of(lo) * power(trial, steps) <= WideFloat::of(hi)) ratio = trial;
   };
-  // No two float64 values are 2^4096 apart.
+  // The ratio of two float64 values is below 2^4096.
   for (std::int64_t bit = 2048; bit > 0; bit /= 2) keep_unless_too_large({ratio.exponent + bit});
   for (WideFloat::Bits bit = WideFloat::one / 2; bit > 0; bit /= 2) {
     keep_unless_too_large({ratio.exponent, ratio.mantissa + bit});

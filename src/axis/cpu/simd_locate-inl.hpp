@@ -1,5 +1,5 @@
-// The steps of Locator::slot on whole vectors, compiled once for each of Highway's
-// targets. The arithmetic must give the scalar version's bits, on which the plan was proved.
+// The steps of Locator::slot on SIMD vectors, compiled once for each Highway target. The arithmetic must give
+// the same bits as the scalar version, because the plan was verified with that.
 
 #if defined(OGIVE_CPU_SIMD_LOCATE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef OGIVE_CPU_SIMD_LOCATE_INL
@@ -21,7 +21,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using detail::Locator;
 using detail::Method;
 
-/// The samples whose doubts fill one word.
+/// Samples are located in groups of 64, so that one word has a bit for each uncertain guess.
 constexpr std::size_t group_samples = 64;
 
 template <class Value>
@@ -35,7 +35,7 @@ struct Lanes {
   static constexpr hn::Rebind<std::int32_t, decltype(values)> ints{};
   static constexpr hn::Rebind<std::uint32_t, decltype(values)> words{};
   static constexpr hn::Rebind<float, decltype(values)> floats{};
-  /// Two vectors of wide values give one of guesses.
+  /// Whether two vectors of 64-bit values make one vector of 32-bit guesses.
   static constexpr bool paired = wide && HWY_TARGET != HWY_SCALAR;
   static constexpr hn::CappedTag<std::int32_t, cache_line_bytes / 4> guesses{};
   using Values = hn::Vec<decltype(values)>;
@@ -67,7 +67,7 @@ struct Lanes {
     return low_words(hn::ShiftRightSame(hn::Sub(clamped, low), locator.key_shift));
   }
 
-  /// Highway's conversions spend more instructions on values that the clamp has ruled out.
+  /// Converts to int32. On AVX2 it skips Highway's overflow handling, which the clamp makes unnecessary.
   template <class Reals>
   static HWY_INLINE Ints truncate(Reals v) {
     if constexpr (std::is_same_v<hn::TFromV<Reals>, double>) {
@@ -84,14 +84,14 @@ struct Lanes {
     }
   }
 
-  /// Without the locator's offset.
+  /// Locator::scaled_position, without the offset.
   static HWY_INLINE Ints scaled_position(const Locator<Value>& locator, Values v) {
     if constexpr (Locator<Value>::floating) {
       const Values scaled =
           hn::Mul(hn::Sub(v, hn::Set(values, locator.origin)), hn::Set(values, locator.scale));
       const Values low = hn::Set(values, locator.low);
 #if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
-      const Values raised = hn::Max(scaled, low);  // here NaN gives the second operand
+      const Values raised = hn::Max(scaled, low);  // on x86, NaN gives the second operand
 #else
       const Values raised = hn::IfThenElse(hn::Gt(scaled, low), scaled, low);
 #endif
@@ -109,33 +109,32 @@ struct Lanes {
       const Values v = hn::LoadU(values, at);
       return How == Method::guided_by_key ? key_position(locator, v) : scaled_position(locator, v);
     };
-    hn::Vec<decltype(guesses)> place;
+    hn::Vec<decltype(guesses)> pos;
     if constexpr (paired) {
-      place =
-          Combine(guesses, position(from + hn::Lanes(values)), position(from));  // Highway's, if it has one
+      pos = Combine(guesses, position(from + hn::Lanes(values)), position(from));  // HWY_SCALAR lacks it
     } else {
-      place = position(from);
+      pos = position(from);
     }
-    if constexpr (How != Method::guided_by_key) place = hn::Add(place, hn::Set(guesses, locator.offset));
-    if constexpr (How == Method::even) return place;
+    if constexpr (How != Method::guided_by_key) pos = hn::Add(pos, hn::Set(guesses, locator.offset));
+    if constexpr (How == Method::even) return pos;
     const auto* guide = reinterpret_cast<const std::int32_t*>(locator.guide);
-    return hn::Add(place, hn::GatherIndex(guesses, guide, hn::ShiftRightSame(place, locator.fraction_bits)));
+    return hn::Add(pos, hn::GatherIndex(guesses, guide, hn::ShiftRightSame(pos, locator.fraction_bits)));
   }
 
-  /// A guess is in doubt if this is below the locator's band.
+  /// A guess is uncertain if this is below the locator's `uncertain_band`.
   template <class Guesses>
   static HWY_INLINE Guesses fraction(const Locator<Value>& locator, Guesses guess) {
-    return hn::And(guess, hn::Set(guesses, static_cast<std::int32_t>(locator.doubt_mask)));
+    return hn::And(guess, hn::Set(guesses, static_cast<std::int32_t>(locator.uncertain_mask)));
   }
 
-  /// -1 where a value is below its floor, else 0.
+  /// -1 in each lane whose value is below its threshold, and 0 in the others.
   static HWY_INLINE Ints below(const Locator<Value>& locator, Values v, Keys thresholds) {
     return low_words(hn::VecFromMask(keys, hn::Lt(key(locator, v), thresholds)));
   }
 };
 
-/// Lowers each slot of a group by one if its value is below its floor. Plain loads of the thresholds beat
-/// gathers on Zen 3.
+/// Decrements each slot of a group whose value is below that slot's threshold. The thresholds are read by
+/// scalar loads, which are faster than gathers on Zen 3.
 template <class Value>
 HWY_INLINE void step_down(const Locator<Value>& locator, const Value* HWY_RESTRICT values,
                           std::uint32_t* HWY_RESTRICT slots) {
@@ -150,7 +149,7 @@ HWY_INLINE void step_down(const Locator<Value>& locator, const Value* HWY_RESTRI
   }
 }
 
-/// Asks for the cache lines `bytes` after the values of one vector of guesses.
+/// Prefetches the cache lines that are `bytes` ahead of the values for one vector of guesses.
 template <class Value>
 HWY_INLINE void prefetch_after(const Value* values, std::size_t bytes) {
   for (std::size_t at = 0; at < hn::Lanes(Lanes<Value>::guesses) * sizeof(Value); at += cache_line_bytes)

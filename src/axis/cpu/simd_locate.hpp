@@ -8,7 +8,7 @@
 
 namespace ogive::cpu {
 
-/// Writes the slot of each of `count` values.
+/// A SIMD kernel that writes the slot of each of `count` values.
 template <class Value>
 using LocateKernel = void (*)(const detail::Locator<Value>&, const Value* values, std::size_t count,
                               std::uint32_t* slots);

@@ -30,8 +30,8 @@ void apply_masks(const std::vector<detail::Mask>& masks, std::int64_t first, std
                  std::uint32_t none, std::uint32_t* cells) {
   for (const auto& [flags, keeps] : masks) {
     Block<std::uint8_t> gathered;
-    simd_leave_out(detail::read_block(flags.elements, first, count, gathered.data()), keeps, count, none,
-                   cells);
+    simd_apply_mask(detail::read_block(flags.elements, first, count, gathered.data()), keeps, count, none,
+                    cells);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// From a block of samples to their cells: see ogive/detail/cells.hpp.
+// The first step of every CPU histogram: finds the cells (histogram/cells.hpp) of a block of samples.
 
 #include <array>
 #include <cstdint>
@@ -10,17 +10,17 @@
 
 namespace ogive::cpu {
 
-/// Short enough that the next block's loads overlap this one's increments.
+/// Samples in a block: few enough that the next block's loads overlap this block's increments.
 inline constexpr std::int64_t block_samples = 512;
 
 template <class T>
 struct alignas(64) Block : std::array<T, block_samples> {};
 
-/// The slots of a block of `samples`, which have the dtype that `binning` was planned for.
+/// Writes the slots of a block of `samples`, which must have the dtype that `binning` was planned for.
 void find_slots(const detail::Binning& binning, const detail::Elements& samples, std::int64_t first,
                 std::int64_t count, std::uint32_t* slots);
 
-/// Gives `none` to each sample of a block that a mask leaves out.
+/// Sets the cell to `none` for each sample of a block that a mask drops.
 void apply_masks(const std::vector<detail::Mask>& masks, std::int64_t first, std::int64_t count,
                  std::uint32_t none, std::uint32_t* cells);
 
@@ -28,16 +28,16 @@ class CellFinder {
  public:
   explicit CellFinder(const detail::HistogramJob& job);
 
-  /// The cells of a block, each within its own part. The part's number of cells stands for none.
+  /// Writes the cells of a block, numbered within their part. `none` is the number of cells in a part.
   void find(std::int64_t first, std::int64_t count, std::uint32_t* cells) const;
 
  private:
   const detail::HistogramJob& job_;
-  std::vector<std::uint32_t> channel_starts_;  ///< the first cell of each channel, repeated for a block more
+  std::vector<std::uint32_t> channel_starts_;  ///< each channel's first cell, repeated to cover a block
 };
 
-/// Whether each part of a job is best left to one worker. Otherwise all of them share each part in turn.
-inline bool deal_out_parts(const detail::HistogramJob& job, int workers) {
+/// Whether there are enough parts to give each to one worker. Otherwise all workers share each part.
+inline bool split_by_part(const detail::HistogramJob& job, int workers) {
   return job.batches.parts >= 4 * std::int64_t{workers};
 }
 

@@ -1,7 +1,7 @@
-// Counts in two stages: a block of cells by SIMD, then increments. Each thread has a few interleaved copies
-// of the counters, so that equal neighbours do not wait for one another's store. 8- and 16-bit samples are
-// counted as they are, an image's channels each on a copy of its own, and those counts are folded into bins.
-// Limited by the increments, a cycle or so each.
+// Counts on the CPU: finds a block of cells by SIMD, then increments privatised 32-bit counters. Each thread
+// alternates between up to four copies of its counters, so that ties (nearby samples in the same cell) do not
+// stall on store forwarding. 8- and 16-bit samples are counted by raw value, with separate copies for each
+// channel, and folded into bins afterwards. Limited by the increments, at about a cycle each.
 
 #include <array>
 #include <atomic>
@@ -21,19 +21,19 @@ namespace {
 using detail::Counters;
 
 constexpr std::size_t max_copies = 4;
-/// Raw samples come straight from memory. Measured on Zen 3.
+/// The prefetch distance for raw samples, which come straight from memory. Measured on Zen 3.
 constexpr std::size_t prefetch_bytes = 1024;
-/// Further copies of the counters save time on ties up to here.
+/// Extra copies are kept only if all fit in the L2 cache: beyond it, cache misses cost more than ties do.
 constexpr std::size_t max_interleaved_entries = 16386;
-/// Up to here all copies fit in the L1 cache of a Zen 3. Beyond, a block without ties uses only the first.
+/// If the copies do not all fit in the L1 cache, a block without ties uses only the first.
 constexpr std::size_t max_cached_entries = 2048;
-/// Fewer samples for each of their possible values are quicker to locate one by one than to fold.
+/// Counting raw values needs this many samples for each possible value, to repay the folding.
 constexpr std::int64_t min_samples_per_value = 4;
-/// So many samples of each stretch of a plane are searched for ties.
+/// The fused 2-D kernel is chosen anew for each segment, by looking for ties in the segment's first samples.
 constexpr std::int64_t probe_samples = 64;
-constexpr std::int64_t stretch_samples = 16384;
+constexpr std::int64_t segment_samples = 16384;
 
-/// Whether a block starts with near neighbours that are equal, so that one copy would wait for its stores.
+/// Whether a block starts with ties, which would stall on a single copy of the counters.
 template <class Entry>
 bool starts_with_ties(const Entry* entries, std::size_t count) {
   constexpr std::size_t pairs = 32;
@@ -43,21 +43,21 @@ bool starts_with_ties(const Entry* entries, std::size_t count) {
   return ties > 1;
 }
 
-/// Entry i goes to copy (turn + i) % Copies.
+/// Increments the counter of each entry. Entry i uses copy (first + i) % Copies; copies are `pitch` apart.
 template <std::size_t Copies, class Entry>
-void increment(const Entry* entries, std::size_t count, std::size_t turn, std::uint32_t* table,
+void increment(const Entry* entries, std::size_t count, std::size_t first, std::uint32_t* table,
                std::size_t pitch) {
   constexpr std::size_t step = std::lcm(8, Copies);
   constexpr std::size_t per_word = 8 / sizeof(Entry);
   std::array<std::uint32_t*, Copies> copies;
-  for (std::size_t k = 0; k < Copies; ++k) copies[k] = table + (turn + k) % Copies * pitch;
+  for (std::size_t k = 0; k < Copies; ++k) copies[k] = table + (first + k) % Copies * pitch;
   const auto* bytes = reinterpret_cast<const std::byte*>(entries);
   std::size_t i = 0;
   for (; i + step <= count; i += step) {
     if constexpr (sizeof(Entry) < 4) __builtin_prefetch(bytes + i * sizeof(Entry) + prefetch_bytes);
 #pragma GCC unroll 3
     for (std::size_t done = 0; done < step; done += 8) {
-      // Whole words, taken apart in registers, leave the load units to the counters.
+      // Load whole words and unpack them in registers, to leave the load ports free for the counters.
       std::array<std::uint32_t, 8> group;
       for (std::size_t k = 0; k < 8; k += per_word) {
         const auto word = detail::load<std::uint64_t>(bytes + (i + done + k) * sizeof(Entry), false);
@@ -72,56 +72,58 @@ void increment(const Entry* entries, std::size_t count, std::size_t turn, std::u
     }
   }
   for (; i < count; ++i)
-    ++table[(turn + i) % Copies * pitch + detail::load<Entry>(bytes + i * sizeof(Entry), false)];
+    ++table[(first + i) % Copies * pitch + detail::load<Entry>(bytes + i * sizeof(Entry), false)];
 }
 
-/// A private table has an entry for each raw value, for each slot, or for each cell and one for none.
+/// Runs one job. A private table has one entry for each raw value, each slot, or each cell and `none`.
 class Counter {
  public:
   Counter(const detail::HistogramJob& job, const Resources& resources)
       : job_(job),
-        lead_(job.axes[0]),
+        first_axis_(job.axes[0]),
         tuning_(resources.tuning),
-        workers_(resources.workers_for(job.samples() * lead_.samples.elements.width * std::ssize(job.axes))) {
+        workers_(resources.workers_for(job.samples() * first_axis_.samples.elements.width *
+                                       std::ssize(job.axes))) {
     const std::int64_t size = job.batches.part_size;
     const std::uint32_t channels = job.batches.channels;
-    const int width = lead_.samples.elements.width;
+    const int width = first_axis_.samples.elements.width;
     if (width <= 2 && job.axes.size() == 1 && job.masks.empty() && channels <= max_copies &&
         (size / channels >= min_samples_per_value << (8 * width) || tuning_.counters == Counters::packed)) {
       width == 1 ? locate_every_value<std::uint8_t>() : locate_every_value<std::uint16_t>();
       entries_ = raw_cells_.size();
     } else if (job.by_slot()) {
-      entries_ = lead_.plan->map().slots;
-      shift_ = lead_.plan->map().first_bin;
+      entries_ = first_axis_.plan->map().slots;
+      shift_ = first_axis_.plan->map().first_bin;
     } else {
       finder_.emplace(job);
-      count_plane_ = plane_counter(job);
+      count_2d_ = choose_count_2d(job);
       entries_ = job.part_cells() + 1;
     }
     copies_ = entries_ <= max_interleaved_entries && std::cmp_greater(size, 8 * entries_) ? max_copies : 1;
     if (raw() && channels > 1) copies_ = channels == 3 ? 3 : max_copies;
     pitch_ = detail::round_up(entries_, 16) + 16;  // whole cache lines, and no two copies 4 KiB apart
 
-    dealt_ = deal_out_parts(job, workers_);
-    // Private counters must be worth clearing and adding up, and fit under the cap.
-    const std::size_t worth = dealt_ && std::cmp_greater(4 * size, entries_) ? workers_ : 4 * size / entries_;
-    const std::size_t affordable = std::min(tuning_.counter_bytes / (4 * copies_ * pitch_), worth);
-    // A quarter of the threads on private counters still beat all of them on atomics.
-    const bool enough = (dealt_ ? 1 : 4) * affordable >= static_cast<std::size_t>(workers_);
+    by_part_ = split_by_part(job, workers_);
+    // Limit the private tables to as many as the samples repay clearing and merging, and to the memory cap.
+    const std::size_t useful =
+        by_part_ && std::cmp_greater(4 * size, entries_) ? workers_ : 4 * size / entries_;
+    const std::size_t tables = std::min(tuning_.counter_bytes / (4 * copies_ * pitch_), useful);
+    // A quarter of the threads with private tables are still faster than all of them with atomics.
+    const bool enough = (by_part_ ? 1 : 4) * tables >= static_cast<std::size_t>(workers_);
     if (raw() || (tuning_.counters ? tuning_.counters != Counters::global : enough)) {
-      workers_ = static_cast<int>(std::clamp<std::size_t>(affordable, 1, workers_));
+      workers_ = static_cast<int>(std::clamp<std::size_t>(tables, 1, workers_));
       tables_ = detail::large_zeros<std::uint32_t>(workers_ * copies_ * pitch_);
     }
   }
 
-  /// Allocates nothing that grows with the problem, so a failure cannot leave `counts` half cleared.
+  /// Counts every part. It allocates nothing large, so a failure cannot leave `counts` half cleared.
   void write(std::int64_t* counts, bool clear) {
     const auto run = [&](std::int64_t part, int first_worker, int workers) {
       std::int64_t* own = counts + part * job_.part_cells();
       if (clear) std::fill_n(own, job_.part_cells(), 0);
       count_part(part, first_worker, workers, own);
     };
-    if (dealt_)
+    if (by_part_)
       return for_each_part(job_, workers_, [&](std::int64_t part, int worker) { run(part, worker, 1); });
     for (std::int64_t part = 0; part < job_.batches.parts; ++part) run(part, 0, workers_);
   }
@@ -136,9 +138,9 @@ class Counter {
     const detail::Elements elements = detail::in_order(values);
     raw_cells_.resize(values.size());
     for_each_block(0, elements.size, block_samples, [&](std::int64_t first, std::int64_t count) {
-      find_slots(lead_, elements, first, count, &raw_cells_[first]);
+      find_slots(first_axis_, elements, first, count, &raw_cells_[first]);
     });
-    const detail::IndexRule rule = lead_.rule(lead_.plan->map());
+    const detail::IndexRule rule = first_axis_.rule(first_axis_.plan->map());
     for (std::uint32_t& cell : raw_cells_) cell = rule.add(0, cell, job_.channel_cells);
   }
 
@@ -165,15 +167,15 @@ class Counter {
     for_each_block(begin, end, block_samples, [&](std::int64_t first, std::int64_t count) {
       Block<std::uint32_t> entries;
       finder_ ? finder_->find(first, count, entries.data())
-              : find_slots(lead_, lead_.samples.elements, first, count, entries.data());
+              : find_slots(first_axis_, first_axis_.samples.elements, first, count, entries.data());
       visit(entries.data(), first, count);
     });
   }
 
   void count_privately(std::int64_t begin, std::int64_t end, std::uint32_t* table) const {
     const auto count_entries = [&](const auto* entries, std::int64_t first, std::int64_t count) {
-      const bool spare_cache = !raw() && entries_ > max_cached_entries && !starts_with_ties(entries, count);
-      switch (spare_cache ? 1 : copies_) {
+      const bool one_copy = !raw() && entries_ > max_cached_entries && !starts_with_ties(entries, count);
+      switch (one_copy ? 1 : copies_) {
         case 1: return increment<1>(entries, count, first, table, pitch_);
         case 3: return increment<3>(entries, count, first, table, pitch_);
         default: return increment<max_copies>(entries, count, first, table, pitch_);
@@ -182,26 +184,26 @@ class Counter {
     const auto count_values = [&]<class Bits>(Bits) {
       std::array<Bits, 12 * block_samples> gathered;
       for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
-        count_entries(detail::read_block(lead_.samples.elements, first, count, gathered.data()), first,
+        count_entries(detail::read_block(first_axis_.samples.elements, first, count, gathered.data()), first,
                       count);
       });
     };
-    // One loop counts a plane on one copy, so it takes the stretches that start without ties.
-    const auto count_stretch = [&](std::int64_t first, std::int64_t count) {
+    // The fused 2-D kernel has one copy of the counters, so it gets only segments that start without ties.
+    const auto count_segment = [&](std::int64_t first, std::int64_t count) {
       std::array<std::uint32_t, probe_samples> cells;
       const std::int64_t probed = std::min(count, probe_samples);
       finder_->find(first, probed, cells.data());
       count_entries(cells.data(), first, probed);
       if (starts_with_ties(cells.data(), probed))
         return for_each_located(first + probed, first + count, count_entries);
-      count_plane_(job_, first + probed, count - probed, table);
+      count_2d_(job_, first + probed, count - probed, table);
     };
-    if (count_plane_ != nullptr) return for_each_block(begin, end, stretch_samples, count_stretch);
+    if (count_2d_ != nullptr) return for_each_block(begin, end, segment_samples, count_segment);
     if (!raw()) return for_each_located(begin, end, count_entries);
-    lead_.samples.elements.width == 1 ? count_values(std::uint8_t{}) : count_values(std::uint16_t{});
+    first_axis_.samples.elements.width == 1 ? count_values(std::uint8_t{}) : count_values(std::uint16_t{});
   }
 
-  /// Moves the private counts into `counts`. Entries that are no cell are never read, and may wrap.
+  /// Moves the private counts into `counts`. Entries that are not cells are never read, and may overflow.
   void fold(std::span<std::uint32_t> tables, int workers, std::int64_t* counts) const {
     const std::int64_t lowest = std::max<std::int64_t>(shift_, 0);
     const std::int64_t cells = std::min<std::int64_t>(job_.part_cells(), entries_ + shift_) - lowest;
@@ -228,7 +230,7 @@ class Counter {
     }
   }
 
-  /// Equal neighbours are added at once, so that threads do not fight over a hot bin.
+  /// Counts without private tables. A run of equal cells is one addition, to reduce contention on a hot cell.
   void count_into_output(std::int64_t begin, std::int64_t end, bool shared, std::int64_t* counts) const {
     const std::uint32_t none = job_.part_cells();
     for_each_located(begin, end, [&](const std::uint32_t* entries, std::int64_t, std::int64_t count) {
@@ -246,14 +248,14 @@ class Counter {
   }
 
   const detail::HistogramJob& job_;
-  const detail::Binning& lead_;
+  const detail::Binning& first_axis_;
   const detail::Tuning& tuning_;
   int workers_;
-  bool dealt_;
+  bool by_part_;
   std::vector<std::uint32_t> raw_cells_;
   std::optional<CellFinder> finder_;
-  PlaneCounter count_plane_ = nullptr;
-  std::int32_t shift_ = 0;  ///< from an entry that is no raw value to its cell
+  Count2d count_2d_ = nullptr;
+  std::int32_t shift_ = 0;  ///< cell = entry + shift_, unless entries are raw values
   std::size_t entries_;
   std::size_t copies_;
   std::size_t pitch_;
@@ -269,8 +271,8 @@ void count(const detail::HistogramJob& job, const Resources& resources) {
   if (job.totals->dtype() == DType::int64) {
     counter.write(totals, !job.accumulate);
   } else {
-    std::vector<std::int64_t> apart(job.accumulate ? job.totals->size() : 0);
-    std::int64_t* counts = job.accumulate ? apart.data() : totals;
+    std::vector<std::int64_t> separate(job.accumulate ? job.totals->size() : 0);
+    std::int64_t* counts = job.accumulate ? separate.data() : totals;
     counter.write(counts, !job.accumulate);
     for (std::int64_t i = 0; i < job.totals->size(); ++i) {
       const double before = job.accumulate ? detail::bit_cast<double>(totals[i]) : 0;

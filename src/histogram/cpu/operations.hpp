@@ -1,5 +1,7 @@
 #pragma once
 
+// The CPU back end's functions for the jobs of histogram/job.hpp.
+
 #include "histogram/job.hpp"
 #include "runtime/cpu/resources.hpp"
 

@@ -8,13 +8,13 @@
 
 namespace ogive::cpu {
 
-/// An output as a plain array: itself if it can be, or else a copy that commit() writes back.
+/// An output as a contiguous array: the output itself if possible, or else a copy that commit() writes back.
 template <class T>
 class Output {
  public:
-  /// With `keep`, the plain array starts with the output's values. With `apart`, it is always a copy.
-  Output(const ArrayView& array, bool keep, bool apart = false) : elements_(detail::in_order(array)) {
-    if (elements_.dense() && !apart) return;
+  /// With `keep`, a copy starts with the output's values.
+  Output(const ArrayView& array, bool keep, bool separate = false) : elements_(detail::in_order(array)) {
+    if (elements_.dense() && !separate) return;
     copy_ = detail::large_zeros<T>(elements_.size);
     if (keep) detail::gather(elements_, 0, elements_.size, copy_.data());
   }

@@ -1,8 +1,8 @@
 #pragma once
 
-// The quick way to sum float weights into few cells. Most weights lie within some 40 binary orders of the
-// greatest, so each is exactly a pair of integers on one scale, and one 16-byte addition takes both. Pairs
-// move to the limbs (sums.hpp) before they could overflow.
+// A fast path for exact sums of float weights into few cells. Most weights are within a factor of about 2^40
+// of the largest, so each is exactly a pair of integers on a common scale, and one 16-byte SIMD addition adds
+// both. The pairs are flushed to the superaccumulators (sums.hpp) before they can overflow.
 
 #include <algorithm>
 #include <cstdint>
@@ -15,31 +15,31 @@ namespace ogive::cpu {
 
 class PairSums {
  public:
-  /// Whether pairs are worth moving to the limbs, when `cells` share `weights`.
-  static bool suit(std::int64_t cells, std::int64_t weights) {
+  /// Whether there are enough weights for each cell to repay flushing the pairs.
+  static bool is_faster(std::int64_t cells, std::int64_t weights) {
     return weights >= min_weights && std::min(weights, Pair::max_terms) >= min_weights_per_cell * (cells + 1);
   }
 
   explicit PairSums(std::uint32_t cells)
-      : copies_(cells <= max_interleaved_cells ? PairTable::turns : 1),
+      : copies_(cells <= max_copied_cells ? PairTable::max_copies : 1),
         pitch_(cells + 1),
         pairs_(std::size_t{copies_} * pitch_) {}
 
-  /// Adds all of a block or none, and says which. `spill(place, limb, units)` takes what leaves the pairs.
+  /// Adds a whole block, or returns false and adds nothing. `spill(cell, limb, units)` receives flushed sums.
   template <class Spill>
   bool add(const double* weights, const std::uint32_t* cells, std::int64_t count, Spill spill) {
-    age_ += count;
-    if (rest_ > 0) {
-      --rest_;
+    offered_ += count;
+    if (skip_ > 0) {
+      --skip_;
       return false;
     }
     if (terms_ + count > Pair::max_terms) flush(spill);
     if (try_adding(weights, cells, count) ||
-        (rescale(simd_greatest_size(weights, count), spill) && try_adding(weights, cells, count))) {
-      next_rest_ /= 2;
+        (rescale(simd_max_magnitude(weights, count), spill) && try_adding(weights, cells, count))) {
+      next_skip_ /= 2;
       return true;
     }
-    rest_ = std::exchange(next_rest_, std::min(2 * next_rest_ + 1, max_rest));
+    skip_ = std::exchange(next_skip_, std::min(2 * next_skip_ + 1, max_skip));
     return false;
   }
 
@@ -49,7 +49,7 @@ class PairSums {
       if (units != 0)
         spill(place, position / detail::limb_bits, WideLimb{units} << position % detail::limb_bits);
     };
-    age_ = 0;
+    offered_ = 0;
     if (std::exchange(terms_, 0) == 0) return;
     for (std::uint32_t place = 0; place < pitch_; ++place) {
       Pair sum{};
@@ -63,13 +63,13 @@ class PairSums {
   }
 
  private:
-  /// These were measured on Zen 3, whose L1 cache holds the copies that keep ties from waiting.
+  /// Measured on Zen 3. Two copies of the pairs keep ties from stalling, and may take half the L1 cache.
   static constexpr std::int64_t min_weights = 512;
   static constexpr std::int64_t min_weights_per_cell = 8;
-  static constexpr std::uint32_t max_interleaved_cells = 512;
-  /// The most blocks that are not tried after one whose weights lie too far apart.
-  static constexpr int max_rest = 63;
-  /// Binary orders left for weights greater than those that set the scale.
+  static constexpr std::uint32_t max_copied_cells = 512;
+  /// Exponential back-off: the most blocks to skip after one whose weights do not fit a common scale.
+  static constexpr int max_skip = 63;
+  /// Spare bits for later weights that are larger than those that set the scale.
   static constexpr int headroom = 4;
 
   static int position_for(double greatest) {
@@ -79,11 +79,11 @@ class PairSums {
                       PairTable::max_position);
   }
 
-  /// Says whether the scale changed, which it may only as often as flushing pays.
+  /// Fits the scale to `greatest`, unless the last flush was too recent to repay. Returns whether it changed.
   template <class Spill>
   bool rescale(double greatest, Spill spill) {
     const int position = position_for(greatest);
-    if (position == position_ || (terms_ != 0 && age_ < min_weights_per_cell * pitch_)) return false;
+    if (position == position_ || (terms_ != 0 && offered_ < min_weights_per_cell * pitch_)) return false;
     flush(spill);
     position_ = position;
     return true;
@@ -100,10 +100,10 @@ class PairSums {
   std::uint32_t pitch_;
   std::vector<Pair> pairs_;
   int position_ = position_for(1);
-  std::int64_t terms_ = 0;  ///< weights added since the last flush
-  std::int64_t age_ = 0;    ///< weights offered since then
-  int rest_ = 0;
-  int next_rest_ = 0;
+  std::int64_t terms_ = 0;    ///< weights added since the last flush
+  std::int64_t offered_ = 0;  ///< weights added or refused since the last flush
+  int skip_ = 0;
+  int next_skip_ = 0;
 };
 
 }  // namespace ogive::cpu

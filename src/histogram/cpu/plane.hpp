@@ -9,9 +9,9 @@
 
 namespace ogive::cpu {
 
-/// Whether a job is two plain arrays of Value on even axes, and no more.
+/// Whether the fused 2-D kernel applies: two contiguous arrays of Value on even axes, with no other option.
 template <class Value>
-bool is_plane_of(const detail::HistogramJob& job) {
+bool is_even_2d(const detail::HistogramJob& job) {
   return job.axes.size() == 2 && job.masks.empty() && job.batches.channels == 1 &&
          std::ranges::all_of(job.axes, [](const detail::Binning& axis) {
            return axis.samples.dtype() == dtype_of<Value> && axis.samples.elements.dense() && !axis.flow &&
@@ -20,22 +20,21 @@ bool is_plane_of(const detail::HistogramJob& job) {
 }
 
 template <class Value>
-void count_plane(const detail::HistogramJob& job, std::int64_t first, std::int64_t count,
-                 std::uint32_t* table) {
+void count_2d(const detail::HistogramJob& job, std::int64_t first, std::int64_t count, std::uint32_t* table) {
   const auto from_first = [&](const detail::Binning& axis) {
-    return PlaneAxis<Value>{axis.plan->tables<Value>().locator, axis.rule(axis.plan->map()),
-                            reinterpret_cast<const Value*>(axis.samples.elements.data) + first};
+    return EvenSamples<Value>{axis.plan->tables<Value>().locator, axis.rule(axis.plan->map()),
+                              reinterpret_cast<const Value*>(axis.samples.elements.data) + first};
   };
-  std::get<PlaneKernel<Value>>(best_plane_kernels())(from_first(job.axes[0]), from_first(job.axes[1]), count,
-                                                     job.part_cells(), table);
+  std::get<Count2dKernel<Value>>(best_count_2d_kernels())(from_first(job.axes[0]), from_first(job.axes[1]),
+                                                          count, job.part_cells(), table);
 }
 
-using PlaneCounter = void (*)(const detail::HistogramJob&, std::int64_t, std::int64_t, std::uint32_t*);
+using Count2d = void (*)(const detail::HistogramJob&, std::int64_t, std::int64_t, std::uint32_t*);
 
-/// Null for any other job.
-inline PlaneCounter plane_counter(const detail::HistogramJob& job) {
-  if (is_plane_of<float>(job)) return count_plane<float>;
-  return is_plane_of<double>(job) ? count_plane<double> : nullptr;
+/// The fused 2-D kernel for a job, or null if none applies.
+inline Count2d choose_count_2d(const detail::HistogramJob& job) {
+  if (is_even_2d<float>(job)) return count_2d<float>;
+  return is_even_2d<double>(job) ? count_2d<double> : nullptr;
 }
 
 }  // namespace ogive::cpu

@@ -10,7 +10,7 @@
 namespace ogive::cpu {
 namespace {
 
-/// Copies the samples that the masks keep to `kept`, which may be where they are, and returns their number.
+/// Copies the samples that the masks keep to `kept`, which may be `samples`, and returns their number.
 template <class Bits>
 std::int64_t select(const detail::RangeJob& job, std::int64_t first, std::int64_t count, const Bits* samples,
                     Bits* kept) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Short cuts from a cell's limbs to its total. With as many cells as weights, rounding is most of the work.
+// Fast paths for rounding a cell's limbs to its total, which is most of the work when cells are many.
 
 #include <cmath>
 #include <type_traits>
@@ -9,7 +9,7 @@
 
 namespace ogive::cpu {
 
-/// sum_of_limbs, with a short cut for the usual sum that fits in one wide limb.
+/// sum_of_limbs, with a fast path for the usual sum that fits in 128 bits.
 template <class Limb>
 detail::Binary sum_of_span(detail::LimbSpan span, int unit, Limb limb) {
   if (span.empty()) return {};
@@ -28,8 +28,8 @@ detail::Binary sum_of_span(detail::LimbSpan span, int unit, Limb limb) {
   return detail::Binary::of(sign != 0, kept | inexact, scale + dropped);
 }
 
-/// put_total for sums over one span of limbs. The usual sum is exactly two float64 values, which the hardware
-/// adds and rounds with no branch on size or sign: those come at random.
+/// put_total for many sums over the same span of limbs. The usual sum splits exactly into two float64 values,
+/// which the hardware adds and rounds with no unpredictable branch on size or sign.
 template <class Total>
 class Rounder {
  public:
@@ -39,7 +39,7 @@ class Rounder {
         accumulate_(accumulate),
         scale_(span.empty() ? 0 : std::ldexp(1.0, unit + detail::limb_bits * span.begin)) {}
 
-  /// Says whether the total fitted.
+  /// Returns false if an integer total overflows.
   template <class Limb>
   bool put(Limb limb, unsigned specials, Total& total) const {
     WideLimb sum = span_.empty() ? 0 : limb(span_.end - 1);
@@ -56,12 +56,12 @@ class Rounder {
   static constexpr int low_bits = detail::mantissa_bits<double>;
   static constexpr int short_bits = 2 * low_bits;
 
-  /// For 64 bits or more.
+  /// Whether -2^bits <= sum < 2^bits. `bits` is at least 64.
   static bool is_within(WideLimb sum, int bits) {
     return static_cast<std::uint64_t>((static_cast<std::int64_t>(sum >> 64) >> (bits - 64)) + 1) < 2;
   }
 
-  /// Leaves NaN and overflow to put_total.
+  /// The fast path. Returns false for NaN and integer overflow, which put_total handles.
   bool put_short(WideLimb sum, Total& total) const {
     Total result = 0;
     if constexpr (std::is_floating_point_v<Total>) {
@@ -70,13 +70,13 @@ class Rounder {
       const auto low = static_cast<double>(static_cast<std::int64_t>(sum) & (high_unit - 1));
       double nearest = high + low;
       if constexpr (std::is_same_v<Total, float>) {
-        // Cut short, with the last bit set if any were lost, it rounds to float32 as the whole sum does.
+        // Round to odd, so that the second rounding, to float32, gives the correctly rounded sum.
         const double lost = low - (nearest - high);
         const auto cut =
             detail::bit_cast<std::uint64_t>(nearest) - static_cast<std::uint64_t>(lost * nearest < 0);
         nearest = detail::bit_cast<double>(cut | static_cast<std::uint64_t>(lost != 0));
       }
-      result = static_cast<Total>(nearest * scale_);  // a sum so small that it is denormal has lost nothing
+      result = static_cast<Total>(nearest * scale_);  // exact if the result is denormal
       if (accumulate_) result += total;
       if (std::isnan(result)) return false;
     } else if (__builtin_add_overflow(sum, accumulate_ ? total : 0, &result)) {

@@ -1,4 +1,4 @@
-// The steps of ogive/detail/cells.hpp on whole vectors. Each takes a fraction of a cycle for a sample.
+// IndexRule (histogram/cells.hpp) and masks on SIMD vectors. Each takes a fraction of a cycle for a sample.
 
 #include "histogram/cpu/simd_histogram.hpp"
 
@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// NaN is rare, so vectors only look for one.
+/// NaN is rare, so the vector loop only detects it. A block that has one is redone by the scalar loop.
 template <class Value>
 void mark_nan_in(const detail::IndexRule& rule, const Value* values, std::size_t count,
                  std::uint32_t* slots) {
@@ -28,7 +28,7 @@ void mark_nan_in(const detail::IndexRule& rule, const Value* values, std::size_t
       found = hn::Or(found, hn::Eq(v, hn::Set(d, Value{1} << 63U)));
     }
   }
-  for (i = hn::AllFalse(d, found) ? i : 0; i < count; ++i) slots[i] = rule.marked(values[i], slots[i]);
+  for (i = hn::AllFalse(d, found) ? i : 0; i < count; ++i) slots[i] = rule.with_nan(values[i], slots[i]);
 }
 
 void mark_nan(detail::IndexRule rule, DType dtype, const void* values, std::size_t count,
@@ -54,8 +54,8 @@ void add_indices(detail::IndexRule rule, const std::uint32_t* so_far, const std:
   for (; i < count; ++i) cells[i] = rule.add(so_far[i], slots[i], none);
 }
 
-void leave_out(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
-               std::uint32_t* cells) {
+void apply_mask(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
+                std::uint32_t* cells) {
   const hn::ScalableTag<std::uint32_t> d;
   const hn::Rebind<std::uint8_t, decltype(d)> bytes;
   const std::size_t lanes = hn::Lanes(d);
@@ -76,7 +76,7 @@ namespace ogive::cpu {
 
 HWY_EXPORT(mark_nan);
 HWY_EXPORT(add_indices);
-HWY_EXPORT(leave_out);
+HWY_EXPORT(apply_mask);
 
 void simd_mark_nan(const detail::IndexRule& rule, DType dtype, const void* values, std::size_t count,
                    std::uint32_t* slots) {
@@ -88,9 +88,9 @@ void simd_add_indices(const detail::IndexRule& rule, const std::uint32_t* so_far
   HWY_DYNAMIC_DISPATCH(add_indices)(rule, so_far, slots, count, none, cells);
 }
 
-void simd_leave_out(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
-                    std::uint32_t* cells) {
-  HWY_DYNAMIC_DISPATCH(leave_out)(flags, keeps, count, none, cells);
+void simd_apply_mask(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
+                     std::uint32_t* cells) {
+  HWY_DYNAMIC_DISPATCH(apply_mask)(flags, keeps, count, none, cells);
 }
 
 }  // namespace ogive::cpu

@@ -1,6 +1,3 @@
-// Splits weights into pairs of integers (pair_sums.hpp) and adds those. Adding 1.5 * 2^52 units to a number
-// rounds it to whole units and leaves their count in the low bits; what is left over is exact, and is split
-// again. Limited by memory and by the additions, about two cycles for a weight.
 
 #include <array>
 
@@ -18,7 +15,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr std::size_t prefetch_bytes = 4096;
 
-double greatest_size(const double* weights, std::size_t count) {
+double max_magnitude(const double* weights, std::size_t count) {
   const hn::ScalableTag<double> d;
   auto sizes = hn::Zero(d);
   std::size_t i = 0;
@@ -29,8 +26,9 @@ double greatest_size(const double* weights, std::size_t count) {
   return greatest;
 }
 
-/// Writes the pairs of `count` weights, a multiple of the lanes, and says whether all are exact and in range.
-/// Those of a vector's even lanes come first, which saves shuffles across it.
+/// Converts `count` weights, a multiple of the lanes, to pairs, and returns whether all are exact and in
+/// range. Adding 1.5 * 2^52 units rounds a number to whole units and leaves their count in the low bits; the
+/// remainder is exact, and is split again. A vector's even lanes are stored first, to save shuffles.
 template <class D>
 HWY_INLINE bool split(D d, const double* HWY_RESTRICT weights, std::size_t count, int position,
                       Pair* HWY_RESTRICT pairs) {
@@ -83,7 +81,7 @@ bool add_pairs(const double* weights, const std::uint32_t* cells, std::size_t co
       !split(hn::CappedTag<double, 1>(), weights + whole, count - whole, table.position,
              terms.data() + whole))
     return false;
-  std::array<Pair*, PairTable::turns> copies;
+  std::array<Pair*, PairTable::max_copies> copies;
   for (std::size_t k = 0; k < copies.size(); ++k) copies[k] = table.pairs + k * table.pitch;
   for (std::size_t i = 0; i < whole; i += step) {
     __builtin_prefetch(reinterpret_cast<const char*>(weights + i) + prefetch_bytes);
@@ -104,11 +102,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ogive::cpu {
 
-HWY_EXPORT(greatest_size);
+HWY_EXPORT(max_magnitude);
 HWY_EXPORT(add_pairs);
 
-double simd_greatest_size(const double* weights, std::size_t count) {
-  return HWY_DYNAMIC_DISPATCH(greatest_size)(weights, count);
+double simd_max_magnitude(const double* weights, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(max_magnitude)(weights, count);
 }
 
 bool simd_add_pairs(const double* weights, const std::uint32_t* cells, std::size_t count,

@@ -1,6 +1,6 @@
-// Counts on two even axes in one loop, which guesses the slots of a group of samples while it increments the
-// cells of an earlier one. In separate loops the loads of the samples, the arithmetic and the counters' cache
-// misses take turns; here they overlap. Limited by the misses that one core can have in flight.
+// The fused 2-D kernel, for two even axes. One loop guesses the slots of a group of samples while it
+// increments the cells of the previous group (software pipelining), so that the loads, the arithmetic and the
+// counters' cache misses overlap. Limited by the number of misses that one core can have in flight.
 
 #include <array>
 
@@ -17,13 +17,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 
-/// Measured on Zen 3.
+/// The prefetch distance. Measured on Zen 3.
 constexpr std::size_t prefetch_bytes = 512;
 
-/// Takes the axes by value, so that their fields stay in registers past the stores.
+/// The axes are passed by value, so that stores cannot alias their fields.
 template <class Value>
-void count_plane(const PlaneAxis<Value> x, const PlaneAxis<Value> y, std::size_t count, std::uint32_t none,
-                 std::uint32_t* HWY_RESTRICT table) {
+void count_2d(const EvenSamples<Value> x, const EvenSamples<Value> y, std::size_t count, std::uint32_t none,
+              std::uint32_t* HWY_RESTRICT table) {
   using L = Lanes<Value>;
   constexpr auto ints = L::guesses;
   const hn::RebindToUnsigned<decltype(L::guesses)> d;
@@ -31,7 +31,7 @@ void count_plane(const PlaneAxis<Value> x, const PlaneAxis<Value> y, std::size_t
   HWY_ALIGN std::array<std::uint32_t, group_samples> y_slots;
   HWY_ALIGN std::array<std::uint32_t, group_samples> cells;
   cells.fill(none);
-  // IndexRule::add for both axes. A row outside lands at `none` or beyond by itself.
+  // IndexRule::add for both axes. A row outside the axis gives `none` or more, so it needs no test.
   const auto cell_of = [&](auto x_slot, auto y_slot) HWY_ATTR {
     const auto row = hn::Min(hn::Add(x_slot, hn::Set(d, x.rule.shift)), hn::Set(d, x.rule.extent));
     const auto column = hn::Add(y_slot, hn::Set(d, y.rule.shift));
@@ -40,8 +40,8 @@ void count_plane(const PlaneAxis<Value> x, const PlaneAxis<Value> y, std::size_t
     return hn::Min(hn::Or(cell, outside), hn::Set(d, none));
   };
   std::size_t first = 0;
-  // Stores and returns the slots, and keeps the least fraction.
-  const auto guess = [&](const PlaneAxis<Value>& axis, std::size_t k, std::uint32_t* slots,
+  // Stores and returns a vector of slots, and tracks the smallest fraction in `least`.
+  const auto guess = [&](const EvenSamples<Value>& axis, std::size_t k, std::uint32_t* slots,
                          auto& least) HWY_ATTR {
     prefetch_after(axis.values + first + k, prefetch_bytes);
     const auto guesses = L::template guess<Method::even>(axis.locator, axis.values + first + k);
@@ -50,23 +50,23 @@ void count_plane(const PlaneAxis<Value> x, const PlaneAxis<Value> y, std::size_t
     hn::Store(found, d, slots + k);
     return found;
   };
-  const auto in_doubt = [&](const PlaneAxis<Value>& axis, auto least) HWY_ATTR {
-    return !hn::AllFalse(ints, hn::Lt(least, hn::Set(ints, axis.locator.doubt_band)));
+  const auto is_uncertain = [&](const EvenSamples<Value>& axis, auto least) HWY_ATTR {
+    return !hn::AllFalse(ints, hn::Lt(least, hn::Set(ints, axis.locator.uncertain_band)));
   };
   for (; first + group_samples <= count; first += group_samples) {
     auto x_least = hn::Set(ints, INT32_MAX);
     auto y_least = x_least;
-#pragma GCC unroll 1  // unrolled, the prefetches would all come at once
+#pragma GCC unroll 1  // unrolling would issue all the prefetches at once
     for (std::size_t k = 0; k < group_samples; k += hn::Lanes(d)) {
       const auto next = cell_of(guess(x, k, x_slots.data(), x_least), guess(y, k, y_slots.data(), y_least));
       for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane) ++table[cells[k + lane]];
       hn::Store(next, d, &cells[k]);
     }
-    const bool x_doubts = in_doubt(x, x_least);
-    const bool y_doubts = in_doubt(y, y_least);
-    if (x_doubts) step_down(x.locator, x.values + first, x_slots.data());
-    if (y_doubts) step_down(y.locator, y.values + first, y_slots.data());
-    for (std::size_t k = 0; (x_doubts || y_doubts) && k < group_samples; k += hn::Lanes(d))
+    const bool check_x = is_uncertain(x, x_least);
+    const bool check_y = is_uncertain(y, y_least);
+    if (check_x) step_down(x.locator, x.values + first, x_slots.data());
+    if (check_y) step_down(y.locator, y.values + first, y_slots.data());
+    for (std::size_t k = 0; (check_x || check_y) && k < group_samples; k += hn::Lanes(d))
       hn::Store(cell_of(hn::Load(d, &x_slots[k]), hn::Load(d, &y_slots[k])), d, &cells[k]);
   }
   for (const std::uint32_t cell : cells) ++table[cell];
@@ -76,8 +76,8 @@ void count_plane(const PlaneAxis<Value> x, const PlaneAxis<Value> y, std::size_t
   }
 }
 
-PlaneKernels plane_kernels() {
-  return {count_plane<float>, count_plane<double>};
+Count2dKernels count_2d_kernels() {
+  return {count_2d<float>, count_2d<double>};
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE
@@ -86,10 +86,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ogive::cpu {
 
-HWY_EXPORT(plane_kernels);
+HWY_EXPORT(count_2d_kernels);
 
-PlaneKernels best_plane_kernels() {
-  return HWY_DYNAMIC_DISPATCH(plane_kernels)();
+Count2dKernels best_count_2d_kernels() {
+  return HWY_DYNAMIC_DISPATCH(count_2d_kernels)();
 }
 
 }  // namespace ogive::cpu

@@ -1,4 +1,4 @@
-// The least and greatest key of some samples. Limited by memory.
+// The minimum and maximum key of the selected samples, on the CPU. Limited by memory bandwidth.
 
 #include "core/storage.hpp"
 #include "histogram/cpu/simd_histogram.hpp"

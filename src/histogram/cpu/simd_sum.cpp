@@ -1,5 +1,6 @@
-// Vectors turn each float64 weight into a 128-bit integer and the place of its limb; a scalar loop then adds
-// them. Nothing rounds. Limited by that loop's loads and stores, about three cycles for a weight.
+// The SIMD kernels of exact sums. add_weights converts each float64 weight to a 128-bit integer and the
+// address of its limb, then adds them in a scalar loop, whose loads and stores limit it to about three cycles
+// a weight. add_pairs is the fast path of pair_sums.hpp, limited by memory and the additions to about two.
 
 #include <array>
 
@@ -17,7 +18,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using detail::LimbSpan;
 
 constexpr std::size_t prefetch_bytes = 4096;
-/// A longer row does not fit in the L2 cache of a Zen 3.
+/// A longer row of limbs does not fit in the L2 cache, so its limbs are prefetched.
 constexpr std::uint32_t max_cached_cells = 32768;
 
 void widen(const float* from, std::size_t count, double* to) {
@@ -81,7 +82,7 @@ void add_weights(const double* weights, const std::uint32_t* cells, std::size_t 
           hn::OrAnd(hn::IfThenZeroElse(denormal, hn::Set(d, hidden)), bits, hn::Set(d, hidden - 1));
       const auto mantissa = hn::Sub(hn::Xor(magnitude, sign), sign);
       const auto shift = hn::And(position, hn::Set(d, detail::limb_bits - 1));
-      // An arithmetic shift, which AVX2 lacks. The mantissa of -0 is not negative, so its own sign is taken.
+      // Emulates an arithmetic shift, which AVX2 lacks. `sign` cannot fill it: the mantissa of -0 is zero.
       const auto fill = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, mantissa)));
       const auto high = hn::Shr(hn::ShiftRight<1>(hn::Xor(mantissa, fill)), hn::Sub(hn::Set(d, 63), shift));
       hn::Store(hn::Shl(mantissa, shift), d, &lows[i]);

@@ -11,35 +11,35 @@
 
 namespace ogive::cpu {
 
-struct Stray {
+struct SparseTerm {
   WideLimb units;
   std::uint32_t place;
   int limb;
 };
 
-/// Listing, sorting and rounding a stray takes as long as this many cells of a row, on Zen 3.
-inline constexpr std::int64_t cells_per_stray = 16;
+/// Listing, sorting and rounding one sparse term takes as long as this many cells of a row, on Zen 3.
+inline constexpr std::int64_t cells_per_sparse_term = 16;
 
-/// How many weights start at each limb.
-using LimbCensus = std::array<std::int64_t, detail::Limbs<double>::starts>;
+/// The number of weights whose terms start at each limb.
+using LimbCounts = std::array<std::int64_t, detail::Limbs<double>::starts>;
 
 struct LimbWindow {
   detail::LimbSpan rows;
-  std::int64_t strays = 0;
+  std::int64_t sparse = 0;
 };
 
-/// The quickest window for rows of `cells` that leaves at most `most_strays`. It may be empty.
-inline LimbWindow choose_window(const LimbCensus& census, std::int64_t cells, std::int64_t most_strays) {
+/// The fastest window of rows of `cells` that leaves at most `max_sparse` terms outside. It may have no rows.
+inline LimbWindow choose_window(const LimbCounts& counts, std::int64_t cells, std::int64_t max_sparse) {
   const auto cost = [&](const LimbWindow& window) {
-    return window.strays > most_strays ? INT64_MAX
-                                       : window.rows.size() * cells + window.strays * cells_per_stray;
+    return window.sparse > max_sparse ? INT64_MAX
+                                      : window.rows.size() * cells + window.sparse * cells_per_sparse_term;
   };
-  const std::int64_t weights = std::reduce(census.begin(), census.end());
-  LimbWindow best{.rows = {}, .strays = weights};
-  for (int begin = 0; begin < std::ssize(census); ++begin) {
-    LimbWindow window{.rows = {begin, begin}, .strays = weights};
-    while (census[begin] != 0 && window.rows.end < std::ssize(census)) {
-      window.strays -= census[window.rows.end++];
+  const std::int64_t weights = std::reduce(counts.begin(), counts.end());
+  LimbWindow best{.rows = {}, .sparse = weights};
+  for (int begin = 0; begin < std::ssize(counts); ++begin) {
+    LimbWindow window{.rows = {begin, begin}, .sparse = weights};
+    while (counts[begin] != 0 && window.rows.end < std::ssize(counts)) {
+      window.sparse -= counts[window.rows.end++];
       if (cost(window) < cost(best)) best = window;
     }
   }

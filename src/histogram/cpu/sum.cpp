@@ -1,8 +1,8 @@
-// Exact weighted sums. Each thread has a row of 128-bit limbs for every 32 binary orders of magnitude, and
-// clears a row only when a weight first reaches it, so the whole range of float64 costs no more than the
-// part in use. With many cells, a first pass chooses the rows that are worth having (see strays.hpp), and if
-// those would pass the cap on scratch, the cells are taken in slabs. With few cells, most weights take a
-// quicker way: see pair_sums.hpp. Limited by the additions.
+// Exact weighted sums on the CPU. Each thread has a superaccumulator (numeric/exact_sum.hpp) for each cell,
+// stored as one row of 128-bit limbs for every 32 exponents. A row is cleared when a weight first needs it,
+// so unused exponents cost nothing. With many cells, a first pass chooses which rows to keep (sums.hpp). If
+// those exceed the memory cap, the samples are read once for each slab, a range of cells that fits. With few
+// cells, most weights take the fast path of pair_sums.hpp. Limited by the additions.
 
 #include <atomic>
 #include <functional>
@@ -21,19 +21,19 @@ namespace {
 using detail::LimbSpan;
 using detail::WeightSource;
 
-/// Zeros may be counted with their neighbours, which only overstates the strays.
-void add_to_census(const double* weights, std::int64_t count, LimbCensus& census) {
+/// Zeros may be counted with the other weights of their block, which only overestimates the sparse terms.
+void count_block(const double* weights, std::int64_t count, LimbCounts& counts) {
   if (const std::optional<LimbSpan> span = simd_limb_span(weights, count); span && span->size() == 1) {
-    census[span->begin] += count;
+    counts[span->begin] += count;
     return;
   }
   for (std::int64_t i = 0; i < count; ++i) {
-    if (const detail::Term term = term_of(weights[i]); !term.is_zero()) ++census[term.limb];
+    if (const detail::Term term = term_of(weights[i]); !term.is_zero()) ++counts[term.limb];
   }
 }
 
-/// Below this many cells, no row takes long enough to pay for a first pass. Measured on Zen 3.
-constexpr std::int64_t min_census_cells = 4096;
+/// With fewer cells, rows are too cheap to repay a first pass. Measured on Zen 3.
+constexpr std::int64_t min_first_pass_cells = 4096;
 
 class WeightAccumulator {
  public:
@@ -45,27 +45,27 @@ class WeightAccumulator {
         workers_(resources.workers_for(16 * job.samples())) {
     const std::int64_t cells = job.part_cells();
     const int readers = workers_;
-    dealt_ = deal_out_parts(job, workers_);
-    // A worker's rows must be worth clearing and adding up.
-    if (!dealt_)
+    by_part_ = split_by_part(job, workers_);
+    // Each worker needs at least as many samples as cells, to repay clearing and merging its rows.
+    if (!by_part_)
       workers_ = static_cast<int>(std::clamp<std::int64_t>(job.batches.part_size / cells, 1, workers_));
     const auto bytes = static_cast<std::int64_t>(resources.tuning.counter_bytes);
     constexpr std::int64_t limb_bytes = sizeof(WideLimb);
-    const std::int64_t stray_bytes = workers_ * std::int64_t{sizeof(Stray)};
+    const std::int64_t term_bytes = workers_ * std::int64_t{sizeof(SparseTerm)};
     LimbWindow window{.rows = {0, weight_source.in_integers() ? 1 : FloatLimbs::starts}};
     const std::int64_t limbs = window.rows.size() * cells * workers_;
     if (limbs * limb_bytes > bytes ||
-        (cells >= min_census_cells && limbs > cells_per_stray * job.batches.part_size))
-      window = choose_window(take_census(readers), cells * job.batches.parts, bytes / 2 / stray_bytes);
-    const std::int64_t room = std::max<std::int64_t>((bytes - window.strays * stray_bytes) / limb_bytes, 1);
+        (cells >= min_first_pass_cells && limbs > cells_per_sparse_term * job.batches.part_size))
+      window = choose_window(count_limbs(readers), cells * job.batches.parts, bytes / 2 / term_bytes);
+    const std::int64_t room = std::max<std::int64_t>((bytes - window.sparse * term_bytes) / limb_bytes, 1);
     const std::int64_t slabs = detail::ceil_div(window.rows.size() * cells * workers_, room);
     slab_ = detail::ceil_div(cells, std::max<std::int64_t>(slabs, 1));
     const bool paired = window.rows.size() == FloatLimbs::starts && slabs == 1 &&
-                        PairSums::suit(cells, job.batches.part_size / (dealt_ ? 1 : workers_));
+                        PairSums::is_faster(cells, job.batches.part_size / (by_part_ ? 1 : workers_));
     for (int i = 0; i < workers_; ++i) sums_.emplace_back(window, slab_, paired);
   }
 
-  /// Says whether every total fitted.
+  /// Sums every part. Returns false if an integer total overflows.
   template <class Total>
   bool write(Total* totals) {
     const int unit = weight_source_.in_integers() ? 0 : FloatLimbs::unit;
@@ -82,7 +82,7 @@ class WeightAccumulator {
                        });
       });
     };
-    if (dealt_) {
+    if (by_part_) {
       for_each_part(job_, workers_, [&](std::int64_t part, int worker) { run(part, {&sums_[worker], 1}); });
     } else {
       for (std::int64_t part = 0; part < job_.batches.parts; ++part) run(part, sums_);
@@ -91,16 +91,16 @@ class WeightAccumulator {
   }
 
  private:
-  LimbCensus take_census(int workers) const {
+  LimbCounts count_limbs(int workers) const {
     if (weight_source_.in_integers()) return {job_.samples()};
-    std::vector<LimbCensus> found(workers);
+    std::vector<LimbCounts> found(workers);
     for_each_piece(0, job_.samples(), workers, [&](std::int64_t begin, std::int64_t end, int worker) {
       for_each_block(begin, end, block_samples, [&](std::int64_t first, std::int64_t count) {
         Block<double> block;
-        add_to_census(read_floats(weight_source_, first, count, block.data()), count, found[worker]);
+        count_block(read_floats(weight_source_, first, count, block.data()), count, found[worker]);
       });
     });
-    for (const LimbCensus& other : std::span(found).subspan(1))
+    for (const LimbCounts& other : std::span(found).subspan(1))
       std::ranges::transform(found[0], other, found[0].begin(), std::plus{});
     return found[0];
   }
@@ -117,14 +117,14 @@ class WeightAccumulator {
     });
     for (Sums& sums : team) sums.finish();
     for (const Sums& other : team.subspan(1)) team[0].prepare_to_merge(other);
-    team[0].sort_strays();
+    team[0].sort_sparse();
   }
 
   const detail::HistogramJob& job_;
   const WeightSource& weight_source_;
   CellFinder finder_;
   int workers_;
-  bool dealt_;
+  bool by_part_;
   std::int64_t slab_;
   std::vector<Sums> sums_;
 };

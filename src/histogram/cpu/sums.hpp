@@ -1,8 +1,10 @@
 #pragma once
 
-// One worker's exact sums: rows of limbs, strays, and the weights that are not finite. See sum.cpp.
+// One worker's exact sums, for sum.cpp. A row of limbs costs time for every cell, however few weights use it.
+// So with many cells only a window of rows is kept, and the terms outside it go in a sparse list, sorted by
+// cell.
 //
-// Plain float64 weights are read where they lie, more than once, and another thread may rewrite them between
+// Contiguous float64 weights are read in place, more than once, and another thread may rewrite them between
 // the reads. So no index or size here relies on what an earlier read found.
 
 #include <algorithm>
@@ -27,7 +29,7 @@ namespace ogive::cpu {
 using FloatLimbs = detail::Limbs<double>;
 static_assert(block_samples <= PairTable::max_count);
 
-/// A block of weights, or of their powers, as float64.
+/// Reads a block of weights, or their powers, as float64. Returns `block`, or the weights in place.
 inline const double* read_floats(const detail::WeightSource& weight_source, std::int64_t first,
                                  std::int64_t count, double* block) {
   const DType dtype = weight_source.weights.dtype();
@@ -48,7 +50,7 @@ inline const double* read_floats(const detail::WeightSource& weight_source, std:
   });
   if (!weight_source.power) return values;
   const detail::Power power = *weight_source.power;
-  const double centre = is_floating(dtype) ? power.centre : 0;  // integers have lost theirs before rounding
+  const double centre = is_floating(dtype) ? power.centre : 0;  // integers were centred by load_as
   for (std::int64_t i = 0; i < count; ++i) block[i] = power.of_centred(values[i] - centre);
   return block;
 }
@@ -56,23 +58,23 @@ inline const double* read_floats(const detail::WeightSource& weight_source, std:
 /// The sums of one worker, for one slab of cells.
 class alignas(64) Sums {
  public:
-  /// Only sums with every row and every cell may be `paired`.
+  /// `paired` enables PairSums, and needs a window with every row and a slab with every cell.
   Sums(const LimbWindow& window, std::uint32_t cells, bool paired)
       : memory_(std::make_unique_for_overwrite<WideLimb[]>(window.rows.size() * (std::size_t{cells} + 1))),
         rows_{memory_.get(), window.rows.begin, 0, cells},
-        room_(window.rows),
-        max_strays_(window.strays) {
-    detail::prefer_huge_pages(memory_.get(), room_.size() * rows_.pitch() * sizeof(WideLimb));
+        allocated_(window.rows),
+        max_sparse_(window.sparse) {
+    detail::prefer_huge_pages(memory_.get(), allocated_.size() * rows_.pitch() * sizeof(WideLimb));
     specials_.reserve(rows_.pitch());
-    strays_.reserve(window.strays);
+    sparse_.reserve(window.sparse);
     if (paired) pairs_.emplace(cells);
   }
 
   void start(std::uint32_t first_cell) {
     rows_.first_cell = first_cell;
-    live_ = {};
+    in_use_ = {};
     specials_.clear();
-    strays_.clear();
+    sparse_.clear();
   }
 
   void add(const detail::WeightSource& weight_source, std::int64_t first, std::int64_t count,
@@ -82,8 +84,8 @@ class alignas(64) Sums {
     const double* weights = read_floats(weight_source, first, count, block.data());
     if (pairs_ && pairs_->add(weights, cells, count, std::bind_front(&Sums::add_one, this))) return;
     const std::optional<detail::LimbSpan> span = simd_limb_span(weights, count);
-    if (span && (room_ + *span).size() == room_.size()) {
-      reach(*span);
+    if (span && (allocated_ + *span).size() == allocated_.size()) {
+      use_rows(*span);
       if (!span->empty()) simd_add_weights(weights, cells, count, *span, rows_);
       return;
     }
@@ -94,23 +96,23 @@ class alignas(64) Sums {
     }
   }
 
-  /// Follows the last block.
+  /// Call this after the last block.
   void finish() {
     if (pairs_) pairs_->flush(std::bind_front(&Sums::add_one, this));
   }
 
-  /// Clears the rows of `span` that are not in use yet.
-  void reach(detail::LimbSpan span) {
-    const detail::LimbSpan wider = live_ + span;
+  /// Brings the rows of `span` into use, and clears those that were not in use.
+  void use_rows(detail::LimbSpan span) {
+    const detail::LimbSpan wider = in_use_ + span;
     for (int limb = wider.begin; limb < wider.end; ++limb) {
-      if (limb < live_.begin || limb >= live_.end) std::fill_n(rows_.row(limb), rows_.pitch(), 0);
+      if (limb < in_use_.begin || limb >= in_use_.end) std::fill_n(rows_.row(limb), rows_.pitch(), 0);
     }
-    live_ = wider;
+    in_use_ = wider;
   }
 
-  /// Takes in the places from `begin` to `end` of sums whose rows it has reached.
+  /// Adds the places from `begin` to `end` of `other`. prepare_to_merge(other) must come first.
   void merge(const Sums& other, std::int64_t begin, std::int64_t end) {
-    for (int limb = other.live_.begin; limb < other.live_.end; ++limb) {
+    for (int limb = other.in_use_.begin; limb < other.in_use_.end; ++limb) {
       for (std::int64_t place = begin; place < end; ++place)
         rows_.row(limb)[place] += other.rows_.row(limb)[place];
     }
@@ -119,22 +121,22 @@ class alignas(64) Sums {
   }
 
   void prepare_to_merge(const Sums& other) {
-    reach(other.live_);
+    use_rows(other.in_use_);
     if (!other.specials_.empty()) specials_.resize(rows_.pitch());
-    strays_.insert(strays_.end(), other.strays_.begin(), other.strays_.end());
+    sparse_.insert(sparse_.end(), other.sparse_.begin(), other.sparse_.end());
   }
 
-  void sort_strays() { std::ranges::sort(strays_, {}, &Stray::place); }
+  void sort_sparse() { std::ranges::sort(sparse_, {}, &SparseTerm::place); }
 
-  /// Says whether every total fitted.
+  /// Rounds the places from `begin` to `end` into `totals`. Returns false if an integer total overflows.
   template <class Total>
   bool round(int unit, std::int64_t begin, std::int64_t end, bool accumulate, Total* totals) const {
     bool fits = true;
-    const Rounder<Total> rounder(live_, unit, accumulate);
-    auto stray = std::ranges::lower_bound(strays_, begin, {}, &Stray::place);
+    const Rounder<Total> rounder(in_use_, unit, accumulate);
+    auto term = std::ranges::lower_bound(sparse_, begin, {}, &SparseTerm::place);
     for (std::int64_t place = begin; place < end; ++place) {
-      const std::int64_t stop = stray == strays_.end() ? end : std::min<std::int64_t>(stray->place, end);
-      if (live_.empty() && specials_.empty() && !accumulate) {
+      const std::int64_t stop = term == sparse_.end() ? end : std::min<std::int64_t>(term->place, end);
+      if (in_use_.empty() && specials_.empty() && !accumulate) {
         std::fill(totals + place, totals + stop, Total{});
         place = stop;
       }
@@ -143,8 +145,9 @@ class alignas(64) Sums {
         fits = rounder.put(limb, specials_at(place), totals[place]) && fits;
       }
       if (place == end) break;
-      const auto next = std::find_if(stray, strays_.end(), [&](const Stray& s) { return s.place != place; });
-      fits = put_with_strays(unit, {std::exchange(stray, next), next}, accumulate, totals[place]) && fits;
+      const auto next =
+          std::find_if(term, sparse_.end(), [&](const SparseTerm& s) { return s.place != place; });
+      fits = put_with_sparse(unit, {std::exchange(term, next), next}, accumulate, totals[place]) && fits;
     }
     return fits;
   }
@@ -152,11 +155,11 @@ class alignas(64) Sums {
  private:
   void add_one(std::uint32_t cell, int limb, WideLimb units) {
     const std::uint32_t place = rows_.place(cell);
-    if (limb >= room_.begin && limb < room_.end) {
-      if (limb < live_.begin || limb >= live_.end) reach({limb, limb + 1});
+    if (limb >= allocated_.begin && limb < allocated_.end) {
+      if (limb < in_use_.begin || limb >= in_use_.end) use_rows({limb, limb + 1});
       rows_.row(limb)[place] += units;
-    } else if (place < rows_.cells && std::ssize(strays_) < max_strays_) {
-      strays_.push_back({units, place, limb});
+    } else if (place < rows_.cells && std::ssize(sparse_) < max_sparse_) {
+      sparse_.push_back({units, place, limb});
     }
   }
 
@@ -167,24 +170,24 @@ class alignas(64) Sums {
 
   unsigned specials_at(std::int64_t place) const { return specials_.empty() ? 0 : specials_[place]; }
 
-  /// Rounds the sum of the place that all of `strays` have.
+  /// Rounds the sum at one place, which all the terms of `sparse` share.
   template <class Total>
-  bool put_with_strays(int unit, std::span<const Stray> strays, bool accumulate, Total& total) const {
-    detail::LimbSpan span = live_;
-    for (const Stray& stray : strays) span = span + detail::LimbSpan{stray.limb, stray.limb + 1};
+  bool put_with_sparse(int unit, std::span<const SparseTerm> sparse, bool accumulate, Total& total) const {
+    detail::LimbSpan span = in_use_;
+    for (const SparseTerm& term : sparse) span = span + detail::LimbSpan{term.limb, term.limb + 1};
     std::array<WideLimb, FloatLimbs::starts> limbs;
     for (int limb = span.begin; limb < span.end; ++limb)
-      limbs[limb] = limb >= live_.begin && limb < live_.end ? rows_.row(limb)[strays[0].place] : 0;
-    for (const Stray& stray : strays) limbs[stray.limb] += stray.units;
+      limbs[limb] = limb >= in_use_.begin && limb < in_use_.end ? rows_.row(limb)[sparse[0].place] : 0;
+    for (const SparseTerm& term : sparse) limbs[term.limb] += term.units;
     return detail::put_total(sum_of_span(span, unit, [&](int limb) { return limbs[limb]; }),
-                             specials_at(strays[0].place), accumulate, total);
+                             specials_at(sparse[0].place), accumulate, total);
   }
 
   void add_integers(const detail::FlatArray& weights, std::int64_t first, std::int64_t count,
                     const std::uint32_t* cells) {
-    reach(room_);
+    use_rows(allocated_);
     const LimbRows rows = rows_;
-    const bool listed = room_.empty();
+    const bool listed = allocated_.empty();
     const DType dtype = weights.dtype();
     detail::with_bits(weights.elements.width, [&]<class Bits>(Bits) {
       Block<Bits> gathered;
@@ -204,11 +207,11 @@ class alignas(64) Sums {
 
   std::unique_ptr<WideLimb[]> memory_;
   LimbRows rows_;
-  detail::LimbSpan room_;
-  std::int64_t max_strays_;  ///< what the first pass counted; only rewritten weights can give more
-  detail::LimbSpan live_;
-  std::vector<std::uint8_t> specials_;  ///< empty until there is one
-  std::vector<Stray> strays_;
+  detail::LimbSpan allocated_;
+  std::int64_t max_sparse_;  ///< as counted by the first pass; only rewritten weights can give more
+  detail::LimbSpan in_use_;
+  std::vector<std::uint8_t> specials_;  ///< Special flags by place; empty while all weights are finite
+  std::vector<SparseTerm> sparse_;
   std::optional<PairSums> pairs_;
 };
 

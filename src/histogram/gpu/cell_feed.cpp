@@ -16,7 +16,7 @@ ElementRun BlockReader::run(std::int64_t first, std::int64_t count) const {
   return {{.data = copy_, .size = count, .width = width, .extents = {count}, .strides = {width}}, 0};
 }
 
-CellStager::CellStager(Submission& submission, std::span<const detail::Binning> axes,
+CellFinder::CellFinder(Submission& submission, std::span<const detail::Binning> axes,
                        std::span<const detail::Mask> masks, std::int64_t samples)
     : submission_(submission),
       block_(whole_loads(submission.tuning(), std::min(detail::round_up(samples, samples_per_load),
@@ -29,14 +29,14 @@ CellStager::CellStager(Submission& submission, std::span<const detail::Binning> 
     steps_.emplace_back([this, keeps = mask.keeps, flags = BlockReader(submission, mask.flags, block_)](
                             const CellOrigin& origin, std::uint32_t count, std::uint32_t none) {
       submission_.launch(submission_.grid_over(count),
-                         LeaveOut{flags.run(origin.first, count), count, keeps, none, cells_});
+                         ApplyMask{flags.run(origin.first, count), count, keeps, none, cells_});
     });
   }
 }
 
 template <class Sample>
-void CellStager::add_axis(const detail::Binning& binning) {
-  const auto plan = resident_plan<Sample>(submission_, binning);
+void CellFinder::add_axis(const detail::Binning& binning) {
+  const auto plan = device_plan<Sample>(submission_, binning);
   AddCoordinate<Sample> kernel{};
   kernel.axis = {plan.locator, binning.rule(plan.map)};
   kernel.fitted = plan.fitted;
@@ -53,7 +53,7 @@ void CellStager::add_axis(const detail::Binning& binning) {
   });
 }
 
-StagedCells CellStager::stage(const CellOrigin& origin, std::int64_t count, std::uint32_t none) const {
+StoredCells CellFinder::find(const CellOrigin& origin, std::int64_t count, std::uint32_t none) const {
   if (!has_axes_) submission_.steps().zero(cells_, count * sizeof *cells_);
   for (const Step& step : steps_) step(origin, static_cast<std::uint32_t>(count), none);
   return {cells_};

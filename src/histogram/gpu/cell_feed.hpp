@@ -1,6 +1,8 @@
 #pragma once
 
-// Chooses and prepares the Source (ogive/gpu/cell_source.hpp) of a job's cells.
+// Prepares the Source (cell_source.hpp) of a job's cells. In general, one small kernel for each coordinate or
+// mask writes a block of cells to scratch, which stays in the L2 cache, and the counting or summing kernel
+// reads them. So N sample types and M kinds of total need N + M kernels. Common cases are fused instead.
 
 #include <functional>
 #include <span>
@@ -11,7 +13,7 @@
 
 namespace ogive::gpu {
 
-/// An array of any layout that kernels read a block at a time: where it lies, or from a copy if on the host.
+/// Gives kernels an array of any layout, a block at a time: in place, or through a copy if it is on the host.
 class BlockReader {
  public:
   BlockReader(Submission& submission, const detail::FlatArray& array, std::int64_t block);
@@ -24,17 +26,17 @@ class BlockReader {
   std::byte* copy_;
 };
 
-/// Finds cells into a block of scratch, all of which it allocates at the start.
-class CellStager {
+/// Launches the kernels that write a block of cells to scratch. The constructor allocates all the scratch.
+class CellFinder {
  public:
-  CellStager(Submission& submission, std::span<const detail::Binning> axes,
+  CellFinder(Submission& submission, std::span<const detail::Binning> axes,
              std::span<const detail::Mask> masks, std::int64_t samples);
 
-  /// The most samples at a time: a multiple of samples_per_load.
+  /// The most samples in one call of `find`: a multiple of samples_per_load.
   std::int64_t block() const { return block_; }
 
   /// With no axes, a sample that the masks keep has cell 0.
-  StagedCells stage(const CellOrigin& origin, std::int64_t count, std::uint32_t none) const;
+  StoredCells find(const CellOrigin& origin, std::int64_t count, std::uint32_t none) const;
 
  private:
   using Step = std::function<void(const CellOrigin&, std::uint32_t count, std::uint32_t none)>;
@@ -49,20 +51,20 @@ class CellStager {
   std::vector<Step> steps_;
 };
 
-/// The most samples in one launch, as a multiple of samples_per_load.
+/// The samples in one launch: `most`, capped by the tuning and rounded down to one or more whole loads.
 inline std::int64_t whole_loads(const detail::Tuning& tuning, std::int64_t most) {
   return std::max<std::int64_t>(1, std::min(most, tuning.batch_samples) / samples_per_load) *
          samples_per_load;
 }
 
-/// Whether a kernel can take `samples_per_load` elements of an array at once.
-inline bool loads_whole(const detail::FlatArray& array) {
+/// Whether an array is contiguous, on the device, and aligned for loads of `samples_per_load` elements.
+inline bool is_loadable(const detail::FlatArray& array) {
   const auto address = reinterpret_cast<std::uintptr_t>(array.elements.data);
   return array.array->device() != Device{} && array.elements.dense() &&
          address % std::min<int>(16, samples_per_load * array.elements.width) == 0;
 }
 
-/// How a launch numbers the cells of a job: within each part, or as if all were one part.
+/// How a launch numbers a job's cells: within each part, or (`flat`) across all parts.
 struct Numbering {
   Numbering(const detail::HistogramJob& numbered, bool as_one_part)
       : job(numbered),
@@ -77,9 +79,9 @@ struct Numbering {
             flat ? job.part_cells() : 0};
   }
 
-  Stretch stretch(std::int64_t first, std::int64_t count, std::uint32_t takers) const {
+  GroupShares shares(std::int64_t first, std::int64_t count, std::uint32_t readers) const {
     const auto size = static_cast<std::uint32_t>(count);
-    return {first, size, detail::round_up(detail::ceil_div(size, takers), samples_per_load),
+    return {first, size, detail::round_up(detail::ceil_div(size, readers), samples_per_load),
             flat ? job.samples() : job.batches.part_size};
   }
 
@@ -88,33 +90,33 @@ struct Numbering {
   std::uint32_t cells;
 };
 
-/// Whether a job's cells can be found by LocatedCells<Sample, D>.
+/// Whether FusedCells<Sample, D> can find a job's cells.
 template <class Sample, int D>
-bool locates_as(const detail::HistogramJob& job) {
+bool can_fuse(const detail::HistogramJob& job) {
   return job.axes.size() == D && job.masks.empty() &&
          std::ranges::all_of(job.axes, [](const detail::Binning& axis) {
            const DType dtype = axis.samples.dtype();
-           return !axis.given && loads_whole(axis.samples) &&
+           return !axis.given && is_loadable(axis.samples) &&
                   (sizeof(Sample) == 1 ? size_of(dtype) == 1 : dtype == dtype_of<Sample>);
          });
 }
 
-/// The Source of such a job's samples from `first` on.
+/// Makes the FusedCells of a job for which can_fuse holds, starting at any sample.
 template <class Sample, int D>
-class Locating {
+class CellFuser {
  public:
-  Locating(Submission& submission, const detail::HistogramJob& job) : numbering_(job, false) {
+  CellFuser(Submission& submission, const detail::HistogramJob& job) : numbering_(job, false) {
     for (int d = 0; d < D; ++d) {
       const detail::Binning& binning = job.axes[d];
-      const auto plan = resident_plan<Sample>(submission, binning);
+      const auto plan = device_plan<Sample>(submission, binning);
       source_.samples[d] = reinterpret_cast<const Sample*>(submission.operand(binning.samples).elements.data);
       source_.axes[d] = {plan.locator, binning.rule(plan.map)};
     }
     source_.none = job.part_cells();
   }
 
-  LocatedCells<Sample, D> from(std::int64_t first) const {
-    LocatedCells<Sample, D> source = source_;
+  FusedCells<Sample, D> from(std::int64_t first) const {
+    FusedCells<Sample, D> source = source_;
     for (const Sample*& samples : source.samples) samples += first;
     source.starts = numbering_.origin(first).channels;
     return source;
@@ -122,7 +124,7 @@ class Locating {
 
  private:
   Numbering numbering_;
-  LocatedCells<Sample, D> source_{};
+  FusedCells<Sample, D> source_{};
 };
 
 }  // namespace ogive::gpu

@@ -1,10 +1,9 @@
 #pragma once
 
-// Where the kernels of N-D, batched, masked and weighted histograms get their cells (detail/cells.hpp). A
-// Source has
-//   depth                      the loads that an item should have in flight
-//   load<N>(i)                 reads what it needs of samples i to i + N - 1, where N is 1 or divides i
-//   find(loaded, i, cells)     turns that into cells
+// How the counting and summing kernels get the cells (histogram/cells.hpp) of their samples. A Source has
+//   depth                      the number of loads that a work-item should have in flight
+//   load<N>(i)                 reads the data of samples i to i + N - 1, where N divides i
+//   find(loaded, i, cells)     converts that data to cells
 
 #include <cstdint>
 #include <type_traits>
@@ -18,22 +17,22 @@ namespace ogive::gpu {
 
 inline constexpr std::uint32_t samples_per_load = 4;
 
-/// Samples `first` to `first + size` of a job, of which each group takes `share` in a row.
-struct Stretch {
+/// Divides the `size` samples from `first` on among work-groups: each reader gets `share` in a row.
+struct GroupShares {
   std::int64_t first;
   std::uint32_t size;
   std::uint32_t share;
   std::int64_t part_size;
 
-  OGIVE_PORTABLE std::uint32_t begin(std::uint32_t taker) const {
-    return detail::lesser(taker * share, size);
+  OGIVE_PORTABLE std::uint32_t begin(std::uint32_t reader) const {
+    return detail::lesser(reader * share, size);
   }
 
-  /// Calls `visit(part, begin, end)` for each part of the job that a share meets.
+  /// Calls `visit(part, begin, end)` for each part of the job that overlaps a reader's share.
   template <class Visit>
-  OGIVE_DEVICE void for_each_part(std::uint32_t taker, Visit visit) const {
-    const std::uint32_t last = begin(taker + 1);
-    std::uint32_t next = begin(taker);
+  OGIVE_DEVICE void for_each_part(std::uint32_t reader, Visit visit) const {
+    const std::uint32_t last = begin(reader + 1);
+    std::uint32_t next = begin(reader);
     for (std::int64_t part = (first + next) / part_size; next < last; ++part) {
       const auto end =
           static_cast<std::uint32_t>(detail::lesser<std::int64_t>(last, (part + 1) * part_size - first));
@@ -46,7 +45,7 @@ struct Stretch {
 template <int N>
 using Width = std::integral_constant<int, N>;
 
-/// Spreads [begin, end) over a group. Calls `use(width, i, load(width, i))`, with `Depth` loads ahead.
+/// Calls `use(width, i, load(width, i))` over [begin, end) across a work-group, with `Depth` loads in flight.
 template <int Depth, class Group, class Load, class Use>
 OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::uint32_t end, Load load,
                                 Use use) {
@@ -73,7 +72,7 @@ OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::ui
   }
 }
 
-/// The first cell of the histogram that each sample belongs to, where several take turns.
+/// Finds the first cell of each sample's histogram, when channels are interleaved.
 struct ChannelStarts {
   std::uint32_t channels;
   std::uint32_t first_channel;
@@ -93,15 +92,15 @@ struct ChannelStarts {
   }
 };
 
-/// Cells that earlier kernels have found: see cell_stages.hpp.
-struct StagedCells {
+/// A Source that reads the cells which CellFinder has written to scratch.
+struct StoredCells {
   static constexpr int depth = 4;
 
-  const std::uint32_t* staged;
+  const std::uint32_t* stored;
 
   template <int N>
   OGIVE_DEVICE Pack<std::uint32_t, N> load(std::uint32_t i) const {
-    return pack_at<N>(staged + i);
+    return pack_at<N>(stored + i);
   }
 
   template <int N>
@@ -128,15 +127,15 @@ struct BinnedAxis {
     }
     OGIVE_UNROLL
     for (int k = 0; rule.marks_nan && k < N; ++k)
-      slots[k] = rule.marked(detail::value_of(pack.values[k]), slots[k]);
+      slots[k] = rule.with_nan(detail::value_of(pack.values[k]), slots[k]);
     OGIVE_UNROLL
     for (int k = 0; k < N; ++k) cells[k] = rule.add(cells[k], slots[k], none);
   }
 };
 
-/// Cells straight from `D` plain, aligned arrays.
+/// A Source that computes cells from `D` contiguous, aligned arrays, inside the kernel that uses them.
 template <class Sample, int D>
-struct LocatedCells {
+struct FusedCells {
   static constexpr int depth = sizeof(Sample) * D <= 4 ? 4 : sizeof(Sample) * D <= 8 ? 2 : 1;
 
   template <int N>

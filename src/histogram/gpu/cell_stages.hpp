@@ -10,7 +10,7 @@
 
 namespace ogive::gpu {
 
-/// Elements on the device, from number `first` on.
+/// The elements of a device array, from index `first` on.
 struct ElementRun {
   detail::Elements elements;
   std::int64_t first;
@@ -24,7 +24,7 @@ struct ElementRun {
   }
 };
 
-/// The cell of each sample before any axis is added.
+/// The first cell of each sample's histogram, to which the axes add their indices.
 struct CellOrigin {
   ChannelStarts channels;
   std::int64_t first;
@@ -39,7 +39,7 @@ struct CellOrigin {
   }
 };
 
-/// Needs an item for every `samples_per_load` samples.
+/// Adds one axis's indices to a block of cells. Needs a work-item for every `samples_per_load` samples.
 template <class Sample>
 struct AddCoordinate {
   static constexpr std::uint32_t max_group_size = 256;
@@ -47,7 +47,7 @@ struct AddCoordinate {
   ElementRun samples;
   std::uint32_t count;
   BinnedAxis<Sample> axis;
-  const detail::Locator<detail::ValueOf<Sample>>* fitted;  ///< stands in for the axis's if not null
+  const detail::Locator<detail::ValueOf<Sample>>* fitted;  ///< if not null, replaces axis.locator
   bool is_first;
   CellOrigin origin;
   std::uint32_t none;
@@ -75,7 +75,7 @@ struct AddCoordinate {
   }
 };
 
-struct LeaveOut {
+struct ApplyMask {
   static constexpr std::uint32_t max_group_size = 256;
 
   ElementRun flags;
@@ -92,7 +92,7 @@ struct LeaveOut {
   }
 };
 
-/// The cells of one axis as the result of digitize.
+/// Writes the cells of a single axis as the indices that digitize returns.
 struct WriteIndices {
   static constexpr std::uint32_t max_group_size = 256;
 

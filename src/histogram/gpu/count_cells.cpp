@@ -15,11 +15,11 @@ class CellCounter {
   CellCounter(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear)
       : submission_(submission), job_(job), counts_(counts), clear_(clear) {}
 
-  /// The usual sample types are located as they are counted, and the rest in a stage before.
+  /// Uses a fused Source for the common sample types, and cells stored in scratch for the others.
   void run() const {
-    if (!(run_located<std::uint8_t, 1>() || run_located<float, 1>() || run_located<double, 1>() ||
-          run_located<float, 2>() || run_located<double, 2>()))
-      run_staged();
+    if (!(run_fused<std::uint8_t, 1>() || run_fused<float, 1>() || run_fused<double, 1>() ||
+          run_fused<float, 2>() || run_fused<double, 2>()))
+      run_stored();
   }
 
  private:
@@ -31,8 +31,7 @@ class CellCounter {
                                    submission_.tuning());
   }
 
-  /// The counts are cleared only once all scratch has been allocated, so that a failure leaves them
-  /// unchanged.
+  /// Clears the counts if asked to. Allocate all scratch first, so that a failure leaves them unchanged.
   template <class Visit>
   void for_each_batch(std::int64_t batch, Visit visit) const {
     if (clear_) submission_.steps().zero(counts_, job_.totals->size() * sizeof *counts_);
@@ -44,34 +43,34 @@ class CellCounter {
   void launch(const Source& source, const Numbering& numbering, std::int64_t first, std::int64_t count,
               Grid grid, const Where& counters) const {
     submission_.launch(grid, CountCells<Source, Where>{
-                                 source, numbering.stretch(first, count, grid.groups / counters.windows()),
+                                 source, numbering.shares(first, count, grid.groups / counters.windows()),
                                  counters, counts_, numbering.cells});
   }
 
   template <class Sample, int D>
-  bool run_located() const {
+  bool run_fused() const {
     const std::int64_t batch =
         whole_loads(submission_.tuning(), detail::round_up(job_.samples(), samples_per_load));
     const CountStrategy strategy = strategy_for(batch);
     const bool packed = D == 2 && strategy.counters == Counters::packed;
-    if (!locates_as<Sample, D>(job_) || !(packed || strategy.counters == Counters::privatised)) return false;
-    const Locating<Sample, D> locating(submission_, job_);
+    if (!can_fuse<Sample, D>(job_) || !(packed || strategy.counters == Counters::privatised)) return false;
+    const CellFuser<Sample, D> fuser(submission_, job_);
     const Numbering numbering(job_, false);
     for_each_batch(batch, [&](std::int64_t first, std::int64_t count) {
-      if (!packed) launch(locating.from(first), numbering, first, count, strategy.grid, strategy.privatised);
+      if (!packed) launch(fuser.from(first), numbering, first, count, strategy.grid, strategy.privatised);
       if constexpr (D == 2) {
-        if (packed) launch(locating.from(first), numbering, first, count, strategy.grid, strategy.packed);
+        if (packed) launch(fuser.from(first), numbering, first, count, strategy.grid, strategy.packed);
       }
     });
     return true;
   }
 
-  void run_staged() const {
-    const CellStager stager(submission_, job_.axes, job_.masks, job_.samples());
-    for_each_batch(stager.block(), [&](std::int64_t first, std::int64_t count) {
+  void run_stored() const {
+    const CellFinder finder(submission_, job_.axes, job_.masks, job_.samples());
+    for_each_batch(finder.block(), [&](std::int64_t first, std::int64_t count) {
       const CountStrategy strategy = strategy_for(count);
       const Numbering numbering(job_, strategy.counters == Counters::global);
-      const StagedCells cells = stager.stage(numbering.origin(first), count, numbering.cells);
+      const StoredCells cells = finder.find(numbering.origin(first), count, numbering.cells);
       strategy.with_counters(
           [&](const auto& counters) { launch(cells, numbering, first, count, strategy.grid, counters); });
     });

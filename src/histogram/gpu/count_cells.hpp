@@ -1,8 +1,8 @@
 #pragma once
 
-// Counts the cells of a Source. Each group takes a stretch of the samples, and counts each part of the job
-// in it afresh in shared memory. Limited by the bandwidth of memory for long parts, and by clearing and
-// adding up the counters for short ones.
+// The general counting kernel: any number of axes, batches and masks. Each work-group takes consecutive
+// samples, and counts each part among them separately in shared memory. Limited by memory bandwidth for long
+// parts, and by clearing and flushing the counters for short ones.
 
 #include <cstdint>
 
@@ -16,17 +16,17 @@ struct CountCells {
   static constexpr std::uint32_t max_group_size = 1024;
 
   Source source;
-  Stretch stretch;
+  GroupShares shares;
   Counters counters;
   std::uint64_t* counts;
   std::uint32_t part_cells;
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    stretch.for_each_part(
+    shares.for_each_part(
         group.index() / counters.windows(), [&](std::int64_t part, std::uint32_t begin, std::uint32_t end) {
           const SlotTotals totals{counts + part * part_cells, detail::SlotMap{part_cells + 1, part_cells, 0}};
-          typename Counters::template Tally<Group, SlotTotals> tally(group, counters, totals);
+          typename Counters::template Accumulator<Group, SlotTotals> accumulator(group, counters, totals);
           group.barrier();
           for_each_load<Source::depth>(
               group, begin, end,
@@ -34,9 +34,9 @@ struct CountCells {
               [&](auto width, std::uint32_t i, const auto& loaded) {
                 std::uint32_t cells[decltype(width)::value];
                 source.find(loaded, i, cells);
-                tally.add(cells);
+                accumulator.add(cells);
               });
-          tally.finish();
+          accumulator.finish();
           group.barrier();
         });
   }

@@ -1,3 +1,5 @@
+// Launches the kernels of count_slots.hpp.
+
 #include "histogram/gpu/count_slots.hpp"
 #include "axis/gpu/resident_plan.hpp"
 #include "core/storage.hpp"
@@ -9,7 +11,7 @@ namespace {
 
 template <class Sample, detail::Method How>
 void count_samples(Submission& submission, const detail::CountStrategy& strategy,
-                   SampleStream<Sample> samples, const ResidentPlan<detail::ValueOf<Sample>>& plan,
+                   SampleStream<Sample> samples, const DevicePlan<detail::ValueOf<Sample>>& plan,
                    SlotTotals totals) {
   const auto launch = [&](auto reader, auto counters) {
     submission.launch(strategy.grid, CountSamples<decltype(reader), How, decltype(counters)>{
@@ -26,10 +28,10 @@ void count_samples(Submission& submission, const detail::CountStrategy& strategy
 template <class Sample>
 void count_as(Submission& submission, const detail::HistogramJob& job) {
   const detail::Binning& axis = job.axes[0];
-  const auto plan = resident_plan<Sample>(submission, axis);
+  const auto plan = device_plan<Sample>(submission, axis);
   const Output output(submission, *job.totals, job.accumulate || axis.given);
   const SlotTotals totals{static_cast<std::uint64_t*>(output.data()), plan.map};
-  // The output is cleared only once any block has been allocated, so that a failure leaves it unchanged.
+  // Clear the output only after all scratch is allocated, so that a failure leaves it unchanged.
   const auto clear = [&] {
     if (job.accumulate) return;
     if (!axis.given) return submission.steps().zero(totals.counts, sizeof(std::uint64_t) * plan.map.bins);
@@ -43,7 +45,7 @@ void count_as(Submission& submission, const detail::HistogramJob& job) {
     problem.cells = totals.map.slots;
     problem.threshold_count = plan.threshold_count;
     problem.threshold_bytes = sizeof(*plan.locator.thresholds);
-    problem.guide_cells = plan.guide_cells;
+    problem.guide_size = plan.guide_size;
   }
   submission.for_each_batch<Sample>(
       submission.operand(axis.samples), job.samples(), [&](SampleStream<Sample> samples, std::int64_t first) {

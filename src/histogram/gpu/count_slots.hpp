@@ -1,8 +1,8 @@
 #pragma once
 
-// Histogram kernels. A persistent grid streams the samples, finds each one's slot by arithmetic, and counts
-// in shared memory; only totals reach global memory. Integer sums make the order irrelevant. Limited by the
-// bandwidth of memory, or by local atomics for narrow samples. Very many bins are counted by partition.hpp.
+// The kernels that count one array on one axis. A persistent grid streams the samples, finds each one's slot,
+// and counts it in privatised counters (counters.hpp); only their totals go to global memory. Limited by
+// memory bandwidth, or by shared-memory atomics for narrow samples. For very many bins, see partition.hpp.
 
 #include <cstdint>
 
@@ -27,12 +27,12 @@ struct SlotTotals {
   }
 };
 
-/// Where in shared memory a table is cached, if it is.
+/// Where a table is cached in shared memory. `count` is 0 if it is not cached.
 struct SharedCopy {
   std::uint32_t offset = 0;
   std::uint32_t count = 0;
 
-  /// The table to read once a barrier has passed.
+  /// Fills the cache, and returns the table to read. A barrier must come before the first read.
   template <class Group, class T>
   OGIVE_DEVICE const T* of(const Group& group, const T* table) const {
     T* copy = shared_array<T>(group, offset);
@@ -41,47 +41,47 @@ struct SharedCopy {
   }
 };
 
-/// The slots of one load's samples, with one branch for all that are in doubt.
+/// Finds the slots of one load's samples, with a single branch for all the uncertain guesses.
 template <class Sample, int N>
 OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::ValueOf<Sample>>& locator,
                          const Pack<Sample, N>& pack, std::uint32_t (&slots)[N]) {
   std::uint32_t guesses[N];
-  bool doubt = false;
+  bool uncertain = false;
   OGIVE_UNROLL
   for (int i = 0; i < N; ++i) {
     guesses[i] = locator.guess(how, detail::value_of(pack.values[i]));
     slots[i] = guesses[i] >> locator.fraction_bits;
-    doubt |= locator.in_doubt(guesses[i]);
+    uncertain |= locator.is_uncertain(guesses[i]);
   }
-  if (!doubt) return;
+  if (!uncertain) return;
   OGIVE_UNROLL
   for (int i = 0; i < N; ++i) {
-    if (locator.in_doubt(guesses[i]))
-      slots[i] = locator.settle(how, detail::value_of(pack.values[i]), guesses[i]);
+    if (locator.is_uncertain(guesses[i]))
+      slots[i] = locator.resolve(how, detail::value_of(pack.values[i]), guesses[i]);
   }
 }
 
-/// The same as a loop, which unrolling would keep from being vectorised.
+/// The same for CPU devices, as loops that are not unrolled, so that the compiler can vectorise them.
 template <class Sample>
 OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::ValueOf<Sample>>& locator,
                          const Run<Sample>& run, std::uint32_t (&slots)[Run<Sample>::length]) {
-  std::uint32_t doubts = 0;
+  std::uint32_t uncertain = 0;
   OGIVE_ROLLED
   for (std::uint32_t i = 0; i < Run<Sample>::length; ++i) {
     const std::uint32_t guess = locator.guess(how, detail::value_of(run.values[i]));
     slots[i] = guess >> locator.fraction_bits;
-    doubts |= locator.in_doubt(guess) ? 1 : 0;
+    uncertain |= locator.is_uncertain(guess) ? 1 : 0;
   }
-  if (doubts == 0) return;
+  if (uncertain == 0) return;
   OGIVE_ROLLED
   for (std::uint32_t i = 0; i < Run<Sample>::length; ++i) {
     const auto value = detail::value_of(run.values[i]);
     const std::uint32_t guess = locator.guess(how, value);
-    if (locator.in_doubt(guess)) slots[i] = locator.settle(how, value, guess);
+    if (locator.is_uncertain(guess)) slots[i] = locator.resolve(how, value, guess);
   }
 }
 
-/// Samples is a SampleStream or SampleRuns.
+/// Counts samples of 16 bits or more. Samples is a SampleStream or SampleRuns.
 template <class Samples, detail::Method How, class Counters>
 struct CountSamples {
   static constexpr std::uint32_t max_group_size = 1024;
@@ -89,8 +89,7 @@ struct CountSamples {
 
   Samples samples;
   detail::Locator<detail::ValueOf<Sample>> locator;
-  const detail::Locator<detail::ValueOf<Sample>>*
-      fitted;  ///< stands in for `locator` if not null: see fit.hpp
+  const detail::Locator<detail::ValueOf<Sample>>* fitted;  ///< if not null, replaces `locator`
   SharedCopy thresholds;
   SharedCopy guide;
   Counters counters;
@@ -98,7 +97,7 @@ struct CountSamples {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    typename Counters::template Tally<Group, SlotTotals> tally(group, counters, totals);
+    typename Counters::template Accumulator<Group, SlotTotals> accumulator(group, counters, totals);
     auto cached = How == detail::Method::guided_by_key && fitted != nullptr ? *fitted : locator;
     cached.thresholds = thresholds.of(group, locator.thresholds);
     if constexpr (How != detail::Method::even) cached.guide = guide.of(group, locator.guide);
@@ -107,13 +106,13 @@ struct CountSamples {
     samples.for_each(group, group.index() / windows, group.count() / windows, [&](const auto& pack) {
       std::uint32_t slots[sizeof pack / sizeof(Sample)];
       locate(How, cached, pack, slots);
-      tally.add(slots);
+      accumulator.add(slots);
     });
-    tally.finish();
+    accumulator.finish();
   }
 };
 
-/// Bytes are counted as they are, and each group locates the 256 values once, at the end.
+/// Counts bytes by raw value. Each work-group finds the slots of the 256 values once, at the end.
 struct CountBytes {
   static constexpr std::uint32_t max_group_size = 1024;
 
@@ -134,15 +133,15 @@ struct CountBytes {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    SharedCounters::Tally<Group, Totals> tally(group, counters, totals);
+    SharedCounters::Accumulator<Group, Totals> accumulator(group, counters, totals);
     group.barrier();
     samples.for_each(group, group.index(), group.count(), [&](const auto& pack) {
       std::uint32_t bytes[sizeof pack];
       OGIVE_UNROLL
       for (unsigned i = 0; i < sizeof pack; ++i) bytes[i] = pack.values[i];
-      tally.add(bytes);
+      accumulator.add(bytes);
     });
-    tally.finish();
+    accumulator.finish();
   }
 };
 

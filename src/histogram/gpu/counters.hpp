@@ -1,10 +1,10 @@
 #pragma once
 
-// The three places where a work-group can count. Each says how many groups read the same samples, one for
-// each window of cells, and has a Tally that every item makes:
-//   Tally(group, counters, totals)  clears shared memory; a barrier must follow
-//   add(cells)                      counts the samples of one load
-//   finish()                        hands what is left to `totals.add<Group>(cell, n)`
+// The three kinds of counters that a work-group can use. `windows()` is the number of work-groups that read
+// the same samples, each counting its own subset (window) of the cells. Each work-item makes an Accumulator:
+//   Accumulator(group, counters, totals)  clears shared memory; a barrier must follow
+//   add(cells)                            counts the samples of one load
+//   finish()                              flushes the counters to `totals.add<Group>(cell, n)`
 // A launch has at most 2^31 samples, so 32 bits hold any count.
 
 #include <cstdint>
@@ -19,8 +19,8 @@ OGIVE_DEVICE void fill_shared(const Group& group, std::uint32_t* words, std::uin
   for (std::uint32_t i = group.item(); i < count; i += group.size()) words[i] = value;
 }
 
-/// 32-bit counters in shared memory, with the copies of a cell side by side. With 32 copies each lane has
-/// its own bank, so no data can make its atomics conflict.
+/// Privatised 32-bit counters in shared memory, with the copies of a cell adjacent. With 32 copies each lane
+/// of a warp has its own bank, so no data can cause a bank conflict.
 struct SharedCounters {
   std::uint32_t cells;
   std::uint32_t copies;  ///< a power of two
@@ -28,8 +28,8 @@ struct SharedCounters {
   OGIVE_PORTABLE std::uint32_t windows() const { return 1; }
 
   template <class Group, class Totals>
-  struct Tally {
-    OGIVE_DEVICE Tally(const Group& work_group, const SharedCounters& where, const Totals& sums)
+  struct Accumulator {
+    OGIVE_DEVICE Accumulator(const Group& work_group, const SharedCounters& where, const Totals& sums)
         : group(work_group),
           layout(where),
           totals(sums),
@@ -72,18 +72,18 @@ OGIVE_DEVICE std::uint32_t hash_cell(std::uint32_t cell) {
   return cell * 0x9E3779B1U >> 16U;
 }
 
-/// Atomics on the totals themselves. The first cell to reach each entry of a small table in shared memory is
-/// counted there instead: hot cells come early, and atomics on one global address are some 80 times slower.
+/// Global atomics, behind a small hash table in shared memory. The first cell to claim an entry is counted
+/// there: hot cells tend to come early, and atomics on one global address are about 80 times slower.
 struct GlobalCounters {
   std::uint32_t entries;  ///< a power of two; each takes 8 bytes
 
   OGIVE_PORTABLE std::uint32_t windows() const { return 1; }
 
   template <class Group, class Totals>
-  struct Tally {
+  struct Accumulator {
     static constexpr std::uint32_t empty = ~0U;
 
-    OGIVE_DEVICE Tally(const Group& work_group, const GlobalCounters& where, const Totals& sums)
+    OGIVE_DEVICE Accumulator(const Group& work_group, const GlobalCounters& where, const Totals& sums)
         : group(work_group),
           totals(sums),
           entries(where.entries),
@@ -93,7 +93,7 @@ struct GlobalCounters {
       fill_shared(group, counts, entries, 0);
     }
 
-    /// Adds once if the cells are equal, as in sorted or constant data, where atomics would queue.
+    /// Adds once if all the cells are equal, as in sorted or constant data, where atomics would serialise.
     template <int N>
     OGIVE_DEVICE void add(const std::uint32_t (&found)[N]) {
       const bool equal = all_equal(found);
@@ -130,8 +130,8 @@ struct GlobalCounters {
 };
 
 /// 16-bit counters in shared memory, two to a word. With two windows, one has the even cells and one the odd,
-/// so any smooth data loads them alike. The one item that sees a counter wrap makes up for it in the totals,
-/// and for the carry into its neighbour, so no count is lost.
+/// which balances any smooth distribution. The work-item whose addition overflows a counter corrects the
+/// totals, both for that cell and for the carry into the word's other counter, so no count is lost.
 struct PackedCounters {
   std::uint32_t window_cells;  ///< even
   std::uint32_t window_count;  ///< 1 or 2
@@ -139,8 +139,8 @@ struct PackedCounters {
   OGIVE_PORTABLE std::uint32_t windows() const { return window_count; }
 
   template <class Group, class Totals>
-  struct Tally {
-    OGIVE_DEVICE Tally(const Group& work_group, const PackedCounters& where, const Totals& sums)
+  struct Accumulator {
+    OGIVE_DEVICE Accumulator(const Group& work_group, const PackedCounters& where, const Totals& sums)
         : group(work_group), layout(where), totals(sums), window(group.index() % where.window_count) {
       fill_shared(group, shared_array<std::uint32_t>(group), layout.window_cells / 2, 0);
     }
@@ -163,7 +163,7 @@ struct PackedCounters {
       }
     }
 
-    /// Issues every atomic before it looks at what any returned.
+    /// Issues all the atomics before using any result, so that their latencies overlap.
     template <std::uint32_t Windows, int N>
     OGIVE_DEVICE void add_each(const std::uint32_t* found, std::uint32_t n) const {
       std::uint32_t olds[N];

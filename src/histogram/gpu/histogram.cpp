@@ -1,4 +1,4 @@
-// Chooses the family of kernels for a histogram, and where its counts go.
+// Where a histogram job starts on a GPU: chooses the family of kernels, and the memory that they count into.
 
 #include "histogram/gpu/operations.hpp"
 #include "histogram/gpu/rounded_output.hpp"

@@ -1,16 +1,18 @@
 #pragma once
 
+// The GPU back ends' functions for the jobs of histogram/job.hpp.
+
 #include "histogram/gpu/strategy.hpp"
 #include "histogram/job.hpp"
 #include "runtime/gpu/submission.hpp"
 
 namespace ogive::gpu {
 
-/// Chooses among the next four.
+/// Runs a job with count_slots, count_cells, count_partitioned or sum.
 void histogram(Submission& submission, const detail::HistogramJob& job);
-/// One histogram of one unmasked array on int64, by the fastest kernels.
+/// The fastest kernels: one histogram of one unmasked array, into int64 totals.
 void count_slots(Submission& submission, const detail::HistogramJob& job);
-/// Any counts. Adds to `counts`, which it clears first if asked to, but only once it has all its scratch.
+/// Any unweighted job. Adds to `counts`; with `clear`, zeroes them first, once all scratch is allocated.
 void count_cells(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear);
 /// The same, after sorting the samples into buckets of cells.
 void count_partitioned(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts,

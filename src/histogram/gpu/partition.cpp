@@ -1,3 +1,5 @@
+// Launches the kernels of partition.hpp, for as many tiles at a time as the scratch holds.
+
 #include "histogram/gpu/partition.hpp"
 
 #include "histogram/gpu/cell_feed.hpp"
@@ -12,25 +14,24 @@ class Partitioner {
       : submission_(submission), job_(job), numbering_(job, true), counts_(counts), clear_(clear) {}
 
   void run() const {
-    if (run_located<float, 1>() || run_located<double, 1>() || run_located<float, 2>() ||
-        run_located<double, 2>())
+    if (run_fused<float, 1>() || run_fused<double, 1>() || run_fused<float, 2>() || run_fused<double, 2>())
       return;
-    const CellStager stager(submission_, job_.axes, job_.masks, job_.samples());
-    sort_and_count(stager.block(), [&](std::int64_t first, std::int64_t count) {
-      return stager.stage(numbering_.origin(first), count, numbering_.cells);
+    const CellFinder finder(submission_, job_.axes, job_.masks, job_.samples());
+    sort_and_count(finder.block(), [&](std::int64_t first, std::int64_t count) {
+      return finder.find(numbering_.origin(first), count, numbering_.cells);
     });
   }
 
  private:
   template <class Sample, int D>
-  bool run_located() const {
-    if (numbering_.flat || !locates_as<Sample, D>(job_)) return false;
-    const Locating<Sample, D> locating(submission_, job_);
-    sort_and_count(job_.samples(), [&](std::int64_t first, std::int64_t) { return locating.from(first); });
+  bool run_fused() const {
+    if (numbering_.flat || !can_fuse<Sample, D>(job_)) return false;
+    const CellFuser<Sample, D> fuser(submission_, job_);
+    sort_and_count(job_.samples(), [&](std::int64_t first, std::int64_t) { return fuser.from(first); });
     return true;
   }
 
-  /// The sizes of tiles and groups, within the limits of the two kernels.
+  /// The strategy, with work-group sizes that both kernels can be launched with.
   template <class Source>
   detail::PartitionStrategy fitted_strategy() const {
     detail::Tuning tuning = submission_.tuning();
@@ -39,7 +40,7 @@ class Partitioner {
     return detail::choose_partition(job_.samples(), job_.part_cells(), job_.batches.parts, tuning).value();
   }
 
-  /// `source(first, count)` gives the cells of at most `block` samples.
+  /// `source(first, count)` returns the Source for at most `block` samples.
   template <class MakeSource>
   void sort_and_count(std::int64_t block, MakeSource source) const {
     using Source = decltype(source(0, 0));

@@ -1,9 +1,9 @@
 #pragma once
 
-// Counts more cells than shared memory holds, in two kernels. The first sorts each tile of samples into
-// buckets of cells, and writes each sample's 16-bit place within its bucket. The second counts one bucket at
-// a time in shared memory. So no sample costs a global atomic. Limited by the bandwidth of memory, at 4 more
-// bytes for each sample, and by the thresholds that samples near an edge read from the cache.
+// Counts more cells than fit in shared memory, by radix partitioning. SortTiles sorts each tile of samples
+// into buckets of cells, and writes each sample's place: its cell's 16-bit index within the bucket.
+// CountBuckets then counts one bucket at a time in shared memory, so no sample needs a global atomic. Limited
+// by memory bandwidth (4 extra bytes a sample), and by reading thresholds for samples near an edge.
 
 #include <cstdint>
 
@@ -12,13 +12,13 @@
 
 namespace ogive::gpu {
 
-/// Cells are dealt to the buckets in blocks, so that smooth and sorted data load the buckets alike, and a
+/// Assigns blocks of cells to buckets round-robin. That balances the buckets on smooth and sorted data, and a
 /// bucket's counts are still added to the output in whole cache lines.
 struct Buckets {
   static constexpr std::uint32_t block = 32;
 
   std::uint32_t bits;
-  std::uint32_t places;  ///< in each bucket: whole blocks, and at most 2^16
+  std::uint32_t places;  ///< cells in each bucket: whole blocks, and at most 2^16
 
   OGIVE_PORTABLE std::uint32_t count() const { return 1U << bits; }
   OGIVE_DEVICE std::uint32_t of(std::uint32_t cell) const { return cell / block & (count() - 1); }
@@ -35,7 +35,7 @@ struct SortedTiles {
   static constexpr std::uint32_t samples_per_item = 16;
   static constexpr std::uint32_t places_per_load = 8;
 
-  /// Where a bucket's places are in a tile.
+  /// The range of a sorted tile that belongs to one bucket.
   struct alignas(4) Run {
     std::uint16_t begin;
     std::uint16_t end;
@@ -46,7 +46,7 @@ struct SortedTiles {
   std::uint32_t capacity;  ///< in tiles
   Words* loads;
   Run* runs;
-  std::uint64_t* totals;  ///< of each bucket; zero at the start
+  std::uint64_t* totals;  ///< the samples in each bucket; starts at zero
 
   OGIVE_DEVICE Words* tile(std::uint32_t index) const {
     return loads + index * (tile_size / places_per_load);
@@ -56,7 +56,8 @@ struct SortedTiles {
   }
 };
 
-/// A group for each tile. Shared memory has the tile, then `copies` counters for each bucket, then one more.
+/// A counting sort, with one work-group for each tile. Shared memory holds the sorted tile, `copies` counters
+/// for each bucket, and the tile's filled length.
 template <class Source>
 struct SortTiles {
   static constexpr std::uint32_t max_group_size = 512;
@@ -69,7 +70,7 @@ struct SortTiles {
   std::uint32_t copies;  ///< a power of two
   std::uint32_t first_tile;
   SortedTiles sorted;
-  std::uint64_t* counts;  ///< for the samples after the last whole load
+  std::uint64_t* counts;  ///< the output, for the samples after the last whole load
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
@@ -99,7 +100,7 @@ struct SortTiles {
     Words* tile = sorted.tile(first_tile + group.index());
     for (std::uint32_t i = group.item(); i * SortedTiles::places_per_load < *filled; i += group.size())
       store_once(tile + i, shared_array<Words>(group)[i]);
-    if (group.index() == 0) count_rest(group);
+    if (group.index() == 0) count_tail(group);
   }
 
   template <class Group>
@@ -134,8 +135,8 @@ struct SortTiles {
     }
   }
 
-  /// Takes room in the tile for a bucket, and turns each of its counters into where that copy's samples
-  /// start. The runs come in any order, so there is no scan.
+  /// Reserves a bucket's run in the tile, and replaces each of the bucket's counters with the offset of that
+  /// copy's samples. Runs are reserved by an atomic, in any order, so no prefix sum over buckets is needed.
   template <class Group>
   OGIVE_DEVICE void place_run(const Group& group, std::uint32_t bucket, std::uint32_t* row,
                               std::uint32_t* filled) const {
@@ -154,7 +155,7 @@ struct SortTiles {
   }
 
   template <class Group>
-  OGIVE_DEVICE void count_rest(const Group& group) const {
+  OGIVE_DEVICE void count_tail(const Group& group) const {
     OGIVE_ROLLED
     for (std::uint32_t i = size / samples_per_load * samples_per_load + group.item(); i < size;
          i += group.size()) {
@@ -165,20 +166,20 @@ struct SortTiles {
   }
 };
 
-/// With the buckets laid end to end, each group takes an equal length, so one hot bucket is shared by all.
-/// Shared memory has a counter for each place.
+/// Counts the sorted tiles, with a counter for each place in shared memory. The work of all the buckets is
+/// cut into equal shares, one for each work-group, so a hot bucket is split among several.
 struct CountBuckets {
   static constexpr std::uint32_t max_group_size = 1024;
   static constexpr std::uint32_t depth = 4;
 
   SortedTiles sorted;
   std::uint32_t tiles;
-  std::uint32_t team_size;  ///< the items that read one run together: a power of two
+  std::uint32_t team_size;  ///< the work-items that read one run together: a power of two
   std::uint64_t* counts;
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    // Clearing and adding up a counter costs about as much as counting a sample.
+    // Clearing and flushing a counter costs about as much as counting a sample.
     const auto work = [&](std::uint32_t bucket) {
       const auto total = static_cast<std::uint32_t>(sorted.totals[bucket]);
       return total == 0 ? 0 : total + sorted.buckets.places;
@@ -206,7 +207,7 @@ struct CountBuckets {
     auto* counters = shared_array<std::uint32_t>(group);
     fill_shared(group, counters, sorted.buckets.places, 0);
     group.barrier();
-    // Tiles in a row, since sorted data comes back to a bucket at a fixed period.
+    // Teams take consecutive tiles, not strided ones, because sorted data revisits a bucket periodically.
     const std::uint32_t team = group.item() / team_size;
     const std::uint32_t teams = group.size() / team_size;
     const std::uint32_t end = first_tile + share(end_tile - first_tile, team + 1, teams);

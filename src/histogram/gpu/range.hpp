@@ -1,6 +1,7 @@
 #pragma once
 
-// The least and greatest key that each group sees. Limited by the bandwidth of memory.
+// The minimum and maximum key of the selected samples. Each work-group reduces its share, and the host
+// combines the results. Limited by memory bandwidth.
 
 #include <cstdint>
 
@@ -15,10 +16,10 @@ struct FindRange {
   static constexpr std::uint32_t max_group_size = 256;
 
   SampleStream<Key> samples;
-  const std::uint32_t* left_out;  ///< null, or not zero for each sample to skip
+  const std::uint32_t* left_out;  ///< null, or non-zero for each sample to skip
   detail::KeyCode<Key> code;
-  detail::KeyRange* ranges;  ///< one for each group
-  bool resume;               ///< whether they hold the ranges of earlier samples
+  detail::KeyRange* ranges;  ///< one for each work-group
+  bool resume;               ///< whether `ranges` already holds the results of earlier launches
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {

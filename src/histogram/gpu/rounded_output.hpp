@@ -5,13 +5,13 @@
 
 namespace ogive::gpu {
 
-/// The totals of a job, written from limbs. If the data can hold an error, they wait in scratch until
-/// commit(), and then reach the output only if it held none.
+/// Rounds limbs into a job's totals. If a kernel may find an error (bad edges or integer overflow), the
+/// totals go to scratch, and commit() copies them to the output only if there was none.
 class RoundedOutput {
  public:
   RoundedOutput(Submission& submission, const detail::HistogramJob& job);
 
-  /// `unit` is the power of two that limb 0 counts.
+  /// `unit` is the exponent of limb 0's unit.
   void round(const LimbTotals& sums, int unit) const;
   void commit() const;
 

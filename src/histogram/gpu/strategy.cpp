@@ -6,37 +6,38 @@
 namespace ogive::detail {
 namespace {
 
-constexpr std::uint32_t max_copies = 32;
-constexpr std::uint32_t max_hot_entries = 2048;
-/// Enough for float64 weights that are spread over 60 binary orders of magnitude, and for their carries.
+constexpr std::uint32_t max_copies = 32;  ///< one for each bank of shared memory
+constexpr std::uint32_t max_hot_entries =
+    2048;  ///< of a hash table of hot cells, which each launch must flush
+/// Enough limbs for float64 weights that span a factor of 2^60, and for their carries.
 constexpr int max_window_words = 6;
-/// A third read of the samples costs more than sorting them.
+/// Each window of packed counters reads all the samples, and a third read costs more than partitioning.
 constexpr std::int64_t max_windows = 2;
-/// With more, a tile has only a few samples in each.
+/// With more buckets, a tile has only a few samples in each.
 constexpr std::uint32_t max_buckets = 1024;
 constexpr std::uint32_t max_sorting_counters = 2048;
 constexpr std::int64_t min_samples_per_item = 16;
 
-/// Short parts get small groups, several to a compute unit.
+/// The work-group size for a job. Short parts get small work-groups, several to a compute unit.
 struct Groups {
   Groups(std::int64_t part_size, const Tuning& tuning)
-      // On a CPU device, items that share counters cost four times what one item alone does.
+      // On a CPU device, work-items that share counters are four times as slow as a single work-item.
       : largest(group_size(tuning, tuning.limits.is_cpu ? 1 : tuning.count_group_size)),
         size(std::bit_floor(static_cast<std::uint32_t>(
             std::clamp<std::int64_t>(part_size / min_samples_per_item, std::min(64U, largest), largest)))),
         limits(tuning.limits) {}
 
-  /// How many fill the device.
+  /// The number of work-groups that the device can run at once.
   std::uint32_t resident(std::uint32_t shared_bytes) const {
     return limits.compute_units * std::clamp(limits.shared_bytes / (shared_bytes + 1024), 1U, largest / size);
   }
 
-  /// The copies of `bytes` of counters that are worth having in `room`, for `samples` between two flushes.
+  /// How many copies of `bytes` of counters fit in `room` and are repaid by `samples` between two flushes.
   std::uint32_t copies(std::int64_t bytes, std::int64_t room, std::int64_t samples) const {
-    const std::int64_t worth =
+    const std::int64_t useful =
         std::min(room / (largest / size), size < largest ? samples : 4 * samples) / bytes;
     return std::bit_floor(
-        static_cast<std::uint32_t>(std::clamp<std::int64_t>(worth, 1, std::min(max_copies, size))));
+        static_cast<std::uint32_t>(std::clamp<std::int64_t>(useful, 1, std::min(max_copies, size))));
   }
 
   std::uint32_t largest;
@@ -44,7 +45,7 @@ struct Groups {
   Limits limits;
 };
 
-/// Caches a table behind what shared memory already holds, if it fits.
+/// Reserves shared memory for a table after the `used` bytes, if it fits under `limit`.
 gpu::SharedCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t limit, std::uint32_t& used) {
   const std::uint32_t offset = round_up(used, 16);
   if (count == 0 || offset + std::uint64_t{count} * width > limit) return {};
@@ -52,7 +53,7 @@ gpu::SharedCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t li
   return {offset, count};
 }
 
-/// The windows of packed counters that hold so many cells.
+/// The number of windows of packed counters that `cells` need.
 std::int64_t windows_for(std::int64_t cells, const Limits& limits) {
   return ceil_div(cells, limits.shared_bytes / 4 * 2);
 }
@@ -64,7 +65,7 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   const std::int64_t cells = problem.cells;
   const auto windows = static_cast<std::uint32_t>(windows_for(cells, tuning.limits));
 
-  // Counters in shared memory must be cleared and added up, which needs some samples to be worth it.
+  // Counters in shared memory must be cleared and flushed, which only enough samples repay.
   const bool fits = 4 * cells <= limit;
   const bool fits_packed = windows <= max_windows;
   Counters counters = fits ? Counters::privatised : fits_packed ? Counters::packed : Counters::global;
@@ -82,7 +83,7 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   const std::int64_t share =
       problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
 
-  const std::int64_t tables = std::int64_t{problem.guide_cells} * 4 +
+  const std::int64_t tables = std::int64_t{problem.guide_size} * 4 +
                               std::int64_t{problem.threshold_count} * problem.threshold_bytes + 32;
   CountStrategy strategy{.counters = counters};
   std::uint32_t used = 0;
@@ -97,8 +98,8 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
     strategy.global = {std::min(max_hot_entries, std::bit_floor(limit / 16))};
     used = 8 * strategy.global.entries;
   }
-  // Every sample reads the guide, and only those near an edge read the thresholds.
-  if (share >= problem.guide_cells) strategy.guide = cache(problem.guide_cells, 4, limit, used);
+  // The guide table is cached first: every sample reads it, and only samples near an edge read thresholds.
+  if (share >= problem.guide_size) strategy.guide = cache(problem.guide_size, 4, limit, used);
   if (share >= problem.threshold_count)
     strategy.thresholds = cache(problem.threshold_count, problem.threshold_bytes, limit, used);
 
@@ -115,10 +116,10 @@ std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uin
   const std::int64_t cells = part_cells * parts;
   const std::uint32_t most_places =
       std::min(limit / 4, 1U << 16U) / gpu::Buckets::block * gpu::Buckets::block;
-  // Below these sizes, clearing and adding up the counters costs more than global atomics.
-  const bool worth = windows_for(part_cells + 1, tuning.limits) > max_windows && !tuning.limits.is_cpu &&
-                     samples >= std::max<std::int64_t>(cells, std::int64_t{32} * most_places);
-  if (!(tuning.counters ? tuning.counters == Counters::partitioned : worth) || samples == 0 || cells == 0)
+  // With fewer samples, clearing and flushing the counters costs more than global atomics.
+  const bool useful = windows_for(part_cells + 1, tuning.limits) > max_windows && !tuning.limits.is_cpu &&
+                      samples >= std::max<std::int64_t>(cells, std::int64_t{32} * most_places);
+  if (!(tuning.counters ? tuning.counters == Counters::partitioned : useful) || samples == 0 || cells == 0)
     return std::nullopt;
   const std::uint32_t buckets = std::bit_ceil(static_cast<std::uint32_t>(ceil_div(cells, most_places)));
   const std::uint32_t most_counters = std::min(max_sorting_counters, std::bit_floor(limit / 16));
@@ -133,13 +134,13 @@ std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uin
   strategy.copies = std::min(max_copies, most_counters / buckets);
   strategy.sorting = {1, sorters, 2 * strategy.tile_size + 4 * (buckets * strategy.copies + 1)};
 
-  // Batches of equal size, since each pays for every counter.
+  // Split the tiles evenly between rounds of the two kernels, since each round flushes every counter.
   const std::int64_t all_tiles = ceil_div(samples, strategy.tile_size);
   const std::int64_t most_tiles =
       std::max(1U, tuning.partition_bytes / (2 * strategy.tile_size + 4 * buckets));
   strategy.tiles = static_cast<std::uint32_t>(ceil_div(all_tiles, ceil_div(all_tiles, most_tiles)));
   const std::uint32_t counters = group_size(tuning, tuning.count_group_size);
-  // A team takes about two rounds of loads for a run.
+  // Size the teams so that a run takes about two iterations of `depth` loads.
   const std::uint32_t loads = strategy.tile_size / buckets / gpu::SortedTiles::places_per_load;
   strategy.team_size = std::clamp(loads / (2 * gpu::CountBuckets::depth), 1U, std::min(32U, counters));
   const std::int64_t wanted = std::int64_t{strategy.tiles} * strategy.tile_size / strategy.buckets.places;
@@ -155,8 +156,8 @@ SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning) {
   const std::int64_t most_words = std::min(problem.limbs, max_window_words);
   const std::int64_t fitting_words = std::min(most_words, limit / (4 * cells));
   const bool fits = fitting_words > problem.reach;
-  const bool worth = problem.samples >= cells && problem.part_size >= cells / 2;
-  const bool hashed = !fits || (tuning.counters ? tuning.counters != Counters::privatised : !worth);
+  const bool useful = problem.samples >= cells && problem.part_size >= cells / 2;
+  const bool hashed = !fits || (tuning.counters ? tuning.counters != Counters::privatised : !useful);
 
   const Groups groups(hashed ? INT64_MAX : problem.part_size, tuning);
   const std::int64_t one_round = std::int64_t{std::max(groups.size, 64U)} * min_samples_per_item;

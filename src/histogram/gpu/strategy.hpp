@@ -1,6 +1,7 @@
 #pragma once
 
-// How a GPU should run a histogram: a pure function of the problem and the device's limits.
+// Chooses a GPU histogram's counters, grid and shared memory. These are pure functions of the problem and the
+// device's limits, so they are tested with no GPU.
 
 #include <cstdint>
 #include <optional>
@@ -18,9 +19,9 @@ struct CountProblem {
   std::uint32_t sample_bytes;
   std::uint32_t cells;
   std::uint32_t threshold_count = 0;
-  std::uint32_t threshold_bytes = 0;  ///< of one floor
-  std::uint32_t guide_cells = 0;
-  std::int64_t part_size = INT64_MAX;  ///< the samples after which the counters start afresh
+  std::uint32_t threshold_bytes = 0;  ///< the size of one threshold
+  std::uint32_t guide_size = 0;
+  std::int64_t part_size = INT64_MAX;  ///< counters are flushed and cleared after this many samples
 };
 
 struct CountStrategy {
@@ -43,21 +44,21 @@ struct CountStrategy {
   }
 };
 
-/// For a job that is not partitioned. Bytes always get local counters. Forced counters that do not fit give
-/// way to the usual choice.
+/// For a job that is not partitioned. Bytes always get privatised counters. Counters that the tuning forces
+/// are used only if they fit.
 OGIVE_INTERNAL_EXPORT CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning);
 
 struct PartitionStrategy {
   gpu::Buckets buckets;
   std::uint32_t tile_size;
-  std::uint32_t tiles;  ///< that the scratch holds
+  std::uint32_t tiles;  ///< the number that the scratch holds
   std::uint32_t copies;
   std::uint32_t team_size;
-  gpu::Grid sorting;  ///< of one tile
+  gpu::Grid sorting;  ///< the grid for one tile
   gpu::Grid counting;
 };
 
-/// How to sort the samples of `parts` parts into buckets, if that beats counting them as they come.
+/// The strategy for partitioning `parts` parts, or nothing if counting the samples directly is faster.
 OGIVE_INTERNAL_EXPORT std::optional<PartitionStrategy> choose_partition(std::int64_t samples,
                                                                         std::uint32_t part_cells,
                                                                         std::int64_t parts,
@@ -76,7 +77,7 @@ struct SumStrategy {
   gpu::LimbWindow window;
 };
 
-/// Forced counters other than local ones give a hashed window.
+/// If the tuning forces any counters other than privatised ones, the window is hashed.
 OGIVE_INTERNAL_EXPORT SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning);
 
 }  // namespace ogive::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// Loads and stores of memory that a kernel touches once. On CUDA it is the first to leave the cache, so that
-// a large table of thresholds can stay there.
+// Streaming loads and stores, for memory that a kernel touches once. On CUDA that memory is evicted from the
+// cache first, so that a large table of thresholds can stay there.
 
 #include <cstdint>
 

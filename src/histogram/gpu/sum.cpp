@@ -1,5 +1,6 @@
-// The global limbs span every weight of their type while that fits under the cap on scratch. Otherwise the
-// host waits for a pass that finds the limbs in use, and then takes the cells in slabs.
+// Launches exact weighted sums (sum_cells.hpp). The global limbs cover the whole range of the weights' type
+// if that fits under the cap on scratch. Otherwise the host waits for a pass that finds the limbs in use, and
+// then reads the samples once for each slab, a range of cells that fits.
 
 #include <array>
 #include <optional>
@@ -14,19 +15,19 @@ namespace {
 
 using detail::LimbSpan;
 
-/// A job's weights as plain, aligned arrays of the type that they are summed as.
+/// Reads a job's weights as contiguous, aligned arrays of Weight, converting them in scratch if necessary.
 template <class Weight>
-class WeightFeed {
+class WeightReader {
  public:
   using Bits = detail::BitsOf<Weight>;
 
-  WeightFeed(Submission& submission, const detail::WeightSource& weight_source)
+  WeightReader(Submission& submission, const detail::WeightSource& weight_source)
       : submission_(submission),
         weight_source_(weight_source),
         operand_(submission.operand(weight_source.weights)) {
     const bool as_stored = !weight_source.power && operand_.elements.width == sizeof(Bits);
     const std::int64_t size = detail::round_up(operand_.elements.size, samples_per_load);
-    const bool direct = as_stored && loads_whole(weight_source.weights);
+    const bool direct = as_stored && is_loadable(weight_source.weights);
     batch_ =
         whole_loads(submission.tuning(), std::min(size, direct ? LimbTotals::max_samples_between_carries
                                                                : submission.block_elements(sizeof(Bits))));
@@ -90,26 +91,25 @@ class WeightAccumulator {
     sums_.limbs = submission.scratch<std::uint64_t>((sums_.limb_count + 1) * slab_);
   }
 
-  /// Samples of the weights' own float type are located as they are summed, and the rest in a stage before.
+  /// Uses a fused Source for samples of the weights' own float type, and cells stored in scratch otherwise.
   void run() {
     if constexpr (Limbs::floating) {
-      if (locates_as<Weight, 1>(job_) &&
-          !Numbering(job_, strategy_for(weights_.batch()).window.hashed).flat) {
-        const Locating<Weight, 1> locating(submission_, job_);
+      if (can_fuse<Weight, 1>(job_) && !Numbering(job_, strategy_for(weights_.batch()).window.hashed).flat) {
+        const CellFuser<Weight, 1> fuser(submission_, job_);
         return sum_slabs(weights_.batch(), [&](const Numbering&, std::int64_t first, std::int64_t) {
-          return locating.from(first);
+          return fuser.from(first);
         });
       }
     }
-    const CellStager stager(submission_, job_.axes, job_.masks, job_.samples());
-    sum_slabs(std::min(stager.block(), weights_.batch()),
+    const CellFinder finder(submission_, job_.axes, job_.masks, job_.samples());
+    sum_slabs(std::min(finder.block(), weights_.batch()),
               [&](const Numbering& numbering, std::int64_t first, std::int64_t count) {
-                return stager.stage(numbering.origin(first), count, numbering.cells);
+                return finder.find(numbering.origin(first), count, numbering.cells);
               });
   }
 
  private:
-  /// Blocks. Never empty.
+  /// The span of limbs that the weights use, which is never empty. Waits for the device.
   LimbSpan find_span() const {
     std::uint64_t used = 0;
     auto* words = submission_.scratch<std::uint32_t>(2);
@@ -155,7 +155,7 @@ class WeightAccumulator {
         const auto source = make_source(numbering, first, count);
         submission_.launch(strategy.grid, SumCells<std::remove_const_t<decltype(source)>, Weight>{
                                               source, weights_.read(first, count), is_signed_,
-                                              numbering.stretch(first, count, strategy.grid.groups),
+                                              numbering.shares(first, count, strategy.grid.groups),
                                               numbering.cells, strategy.window, sums_});
       }
       output_.round(sums_, Limbs::unit);
@@ -172,7 +172,7 @@ class WeightAccumulator {
 
   Submission& submission_;
   const detail::HistogramJob& job_;
-  WeightFeed<Weight> weights_;
+  WeightReader<Weight> weights_;
   bool is_signed_;
   RoundedOutput output_;
   LimbTotals sums_{};

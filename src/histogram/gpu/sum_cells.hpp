@@ -1,10 +1,10 @@
 #pragma once
 
-// Exact weighted sums (detail/exact_sum.hpp) on 32-bit atomics. For each cell a group keeps a window of a few
-// limbs in shared memory, placed where a subsample of its weights lies. An addition returns the old word,
-// from which the item that overflows a word knows what to carry into the next. Whatever falls outside the
-// window goes to the global limbs, which span every weight, so the window decides the speed and never the
-// result. Limited by the bandwidth of memory and by two or three local atomics for a weight.
+// Exact weighted sums (numeric/exact_sum.hpp) with 32-bit atomics. For each cell, a work-group keeps a window
+// of a few limbs in shared memory, placed to cover a subsample of its weights. An atomic addition returns the
+// old word, so the work-item that overflows a word knows what to carry into the next. Anything outside the
+// window goes to the global limbs, which cover every weight, so the window affects the speed and never the
+// result. Limited by memory bandwidth and by two or three shared-memory atomics for each weight.
 
 #include <cstdint>
 
@@ -14,12 +14,13 @@
 
 namespace ogive::gpu {
 
-/// 64-bit limbs for a slab of cells. One launch adds less than 2^62 to each.
+/// The global 64-bit limbs of a range of cells. A place is an index into a row: cell - first_cell. One launch
+/// adds less than 2^62 to a limb.
 struct LimbTotals {
   static constexpr std::int64_t max_samples_between_carries = std::int64_t{1} << 30;
 
   std::uint64_t* limbs;     ///< a row of `cells` for each limb
-  std::uint32_t* specials;  ///< null for counts
+  std::uint32_t* specials;  ///< Special flags by place; null for counts
   int first_limb;
   int limb_count;
   std::uint32_t first_cell;
@@ -29,9 +30,9 @@ struct LimbTotals {
     return limbs[std::int64_t{row} * cells + place];
   }
 
-  /// Adds `low` units of a limb and `high` of the next, in signed pieces of 32 bits. It has no loop, after
-  /// which the items of a warp would not come together again. A piece that has no row is dropped: it comes
-  /// from a weight that was rewritten after the pass that chose the rows.
+  /// Adds `low` units of a limb and `high` units of the next, in signed 32-bit pieces. It has no
+  /// data-dependent loop, after which a warp would not reconverge. A piece that has no row is dropped: it
+  /// comes from a weight that was rewritten after the pass that chose the rows.
   template <class Group>
   OGIVE_DEVICE void add(std::uint32_t place, int limb, std::int64_t low, std::int64_t high = 0) const {
     if (place >= cells) return;
@@ -53,10 +54,10 @@ struct LimbTotals {
   }
 };
 
-/// A group's words: `words` rows of `columns`. A column is one of the copies of a cell, side by side, or if
-/// `hashed` belongs to the first cell that reaches it, as in GlobalCounters.
+/// A work-group's limbs in shared memory: `words` rows of `columns`. Each column is one copy of a cell, with
+/// the copies adjacent. If `hashed`, a column belongs to the first cell to claim it, as in GlobalCounters.
 struct LimbWindow {
-  static constexpr std::uint32_t votes = 64;  ///< words of shared memory that placing the window needs
+  static constexpr std::uint32_t votes = 64;  ///< words of shared memory that place_window needs
 
   std::uint32_t words;
   std::uint32_t columns;
@@ -81,7 +82,7 @@ struct SumCells {
   Source source;
   const Bits* weights;
   bool is_signed;
-  Stretch stretch;
+  GroupShares shares;
   std::uint32_t part_cells;
   LimbWindow window;
   LimbTotals totals;
@@ -90,7 +91,7 @@ struct SumCells {
   OGIVE_DEVICE void operator()(const Group& group) const {
     const int base = place_window(group);
     std::uint32_t* words = shared_array<std::uint32_t>(group);
-    stretch.for_each_part(group.index(), [&](std::int64_t part, std::uint32_t begin, std::uint32_t end) {
+    shares.for_each_part(group.index(), [&](std::int64_t part, std::uint32_t begin, std::uint32_t end) {
       const std::uint32_t origin = static_cast<std::uint32_t>(part) * part_cells - totals.first_cell;
       group.barrier();
       fill_shared(group, words, window.words * window.columns, 0);
@@ -117,7 +118,7 @@ struct SumCells {
     return shared_array<std::uint32_t>(group) + window.words * window.columns;
   }
 
-  /// The first limb of the window that holds most of a subsample; among equals, the middle one.
+  /// Returns the first limb of the window that covers most of a subsample; among ties, the middle window.
   template <class Group>
   OGIVE_DEVICE int place_window(const Group& group) const {
     const int choices = totals.limb_count - static_cast<int>(window.words) + 1;
@@ -125,8 +126,8 @@ struct SumCells {
     std::uint32_t* votes = shared_array<std::uint32_t>(group);
     fill_shared(group, votes, LimbWindow::votes, 0);
     group.barrier();
-    const std::uint32_t begin = stretch.begin(group.index());
-    const std::uint32_t size = stretch.begin(group.index() + 1) - begin;
+    const std::uint32_t begin = shares.begin(group.index());
+    const std::uint32_t size = shares.begin(group.index() + 1) - begin;
     const std::uint32_t step = size / subsample | 1U;
     for (std::uint32_t k = group.item(); k * step < size; k += group.size()) {
       const detail::Term term = Limbs::split(weights[begin + k * step], is_signed);
@@ -146,11 +147,11 @@ struct SumCells {
     return totals.first_limb + (first + last) / 2;
   }
 
-  /// Adds the weights of one load. One that is in no cell, or has gone to the global limbs, adds zero.
+  /// Adds the weights of one load. A weight that is in no cell, or goes to the global limbs, adds zero here.
   template <class Group, int N>
   OGIVE_DEVICE void add(const Group& group, int base, std::uint32_t origin, const std::uint32_t (&cells)[N],
                         const Bits (&bits)[N]) const {
-    const std::uint32_t starts = window.words - Limbs::reach + 1;  // the rows from which a whole term fits
+    const std::uint32_t starts = window.words - Limbs::reach + 1;  // the rows at which a whole term fits
     const std::uint32_t idle = detail::lesser(group.item() % 32, window.columns - 1);
     detail::Term terms[N];
     std::uint32_t rows[N];
@@ -182,7 +183,7 @@ struct SumCells {
       }
     }
 
-    // As in GlobalCounters, equal neighbours are added at once.
+    // As in GlobalCounters, terms that all go to the same word are added with one atomic.
     std::uint32_t words[N];
     OGIVE_UNROLL
     for (int k = 0; k < N; ++k) words[k] = rows[k] * window.columns + columns[k];
@@ -200,7 +201,7 @@ struct SumCells {
   OGIVE_DEVICE void add_to_window(const Group& group, int base, std::uint32_t origin,
                                   const std::uint32_t* cells, const std::uint32_t* words,
                                   const detail::Term (&terms)[N]) const {
-    // Returns what the signed word could not hold.
+    // Adds to a signed word, and returns the carry.
     const auto add_word = [&](std::uint32_t word, std::int64_t value) {
       const std::uint32_t old =
           Group::add_shared(shared_array<std::uint32_t>(group) + word, static_cast<std::uint32_t>(value));

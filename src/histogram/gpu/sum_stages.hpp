@@ -1,6 +1,6 @@
 #pragma once
 
-// The small kernels before and after sum_cells.hpp. Each is limited by memory.
+// The small kernels that run before and after SumCells (sum_cells.hpp). Each is limited by memory bandwidth.
 
 #include <cstdint>
 
@@ -11,7 +11,7 @@
 
 namespace ogive::gpu {
 
-// Each of these reads a weight as the type that it is summed as.
+// Three conversions for ConvertWeights, one for each type that weights are summed as.
 
 struct WidenHalf {
   DType dtype;
@@ -60,7 +60,7 @@ struct ConvertWeights {
   }
 };
 
-/// Sets a bit for each limb at which a term starts.
+/// Sets a bit of `used` for each limb at which a weight's term starts.
 template <class Weight>
 struct FindLimbs {
   static constexpr std::uint32_t max_group_size = 256;
@@ -85,7 +85,7 @@ struct FindLimbs {
   }
 };
 
-/// Leaves 32 bits in every limb but the highest, so that they can take more weights.
+/// Propagates carries, leaving 32 bits in every limb but the highest, so that more weights can be added.
 struct CarryLimbs {
   static constexpr std::uint32_t max_group_size = 256;
 
@@ -110,7 +110,7 @@ struct RoundSums {
   int unit;
   bool accumulate;
   Total* totals;
-  std::uint32_t* errors;  ///< for integers
+  std::uint32_t* errors;  ///< receives sum_overflow, for integer totals
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
