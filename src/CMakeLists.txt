@@ -9,7 +9,7 @@ ogive_library(ogive ogive
   difference/cpu/subtract.cpp difference/diff.cpp
   histogram/bincount.cpp histogram/call.cpp histogram/class/histogram_class.cpp histogram/class/reshape.cpp
   histogram/class/statistics.cpp histogram/cpu/cells.cpp histogram/cpu/count.cpp histogram/cpu/digitize.cpp
-  histogram/cpu/range.cpp histogram/cpu/simd_cells.cpp histogram/cpu/simd_pairs.cpp histogram/cpu/simd_plane.cpp
+  histogram/cpu/simd_cells.cpp histogram/cpu/simd_plane.cpp
   histogram/cpu/simd_range.cpp histogram/cpu/simd_sum.cpp histogram/cpu/sum.cpp histogram/digitize.cpp
   histogram/gpu/strategy.cpp histogram/histogram.cpp histogram/range.cpp
   kde/arguments.cpp kde/bandwidth/bandwidth.cpp kde/bandwidth/cpu/simd_moments.cpp kde/bandwidth/cpu/stages.cpp

@@ -6,7 +6,7 @@
 #include <functional>
 #include <optional>
 
-#include "axis/plan_cache.hpp"
+#include "axis/bin_plan.hpp"
 #include "core/float_mode.hpp"
 #include "core/huge_pages.hpp"
 #include "core/text.hpp"

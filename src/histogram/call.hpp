@@ -41,4 +41,8 @@ Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coord
                     const ArrayView& totals, const HistogramOptions& options,
                     std::optional<Power> power = {});
 
+/// The exact sum, rounded once, of `power` of the selected samples in the one bin of `within`. Waits for it.
+double power_sum(const Queue& queue, const ArrayView& samples, const Axis& within, const Selection& selection,
+                 const Power& power);
+
 }  // namespace ogive::detail

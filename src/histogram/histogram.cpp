@@ -5,11 +5,10 @@
 
 #include <array>
 
-#include "axis/plan_cache.hpp"
+#include "axis/bin_plan.hpp"
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
 #include "histogram/call.hpp"
-#include "histogram/power_sum.hpp"
 #include "ogive/dispatch.hpp"
 
 namespace ogive {

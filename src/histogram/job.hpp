@@ -3,6 +3,7 @@
 // The jobs that the entry points hand to a back end. Every array in a job is flattened in the same FlatOrder,
 // so element i of each belongs to sample i.
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -11,7 +12,7 @@
 #include "axis/bin_plan.hpp"
 #include "core/layout.hpp"
 #include "histogram/cells.hpp"
-#include "histogram/weights.hpp"
+#include "numeric/elements.hpp"
 
 namespace ogive::detail {
 
@@ -39,6 +40,22 @@ struct Binning {
 struct Mask {
   FlatArray flags;
   bool keeps;  ///< true for `where`, false for nulls: the flag value that keeps a sample
+};
+
+/// The function ((x - centre) * scale)^exponent, in float64, for sums of squares and moments.
+struct Power {
+  int exponent = 1;  ///< 1 to 3
+  double centre = 0;
+  double scale = 1;
+
+  OGIVE_PORTABLE double of_centred(double centred) const {
+    const double x = centred * scale;
+    return exponent == 1 ? x : exponent == 2 ? x * x : x * x * x;
+  }
+
+  OGIVE_PORTABLE double read(const std::byte* from, DType dtype, bool swapped) const {
+    return of_centred(load_as<double>(from, dtype, swapped, centre));
+  }
 };
 
 struct WeightSource {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "numeric/floats.hpp"
 #include "ogive/detail/portable.hpp"
@@ -59,6 +60,14 @@ template <class Bits>
 OGIVE_PORTABLE void store(std::byte* to, Bits bits, bool swapped) {
   if (swapped) bits = swap_bytes(bits);
   __builtin_memcpy(to, &bits, sizeof bits);
+}
+
+/// Extends a bool or an integer to 64 bits, with its sign if `dtype` is signed.
+template <class Bits>
+OGIVE_PORTABLE std::uint64_t widen_integer(Bits bits, DType dtype) {
+  if (dtype == DType::boolean) return bits != 0 ? 1 : 0;
+  return dtype <= DType::int64 ? static_cast<std::uint64_t>(static_cast<std::make_signed_t<Bits>>(bits))
+                               : bits;
 }
 
 /// `value - centre` for a 64-bit integer, converted in two halves so that it is not rounded first.

@@ -10,7 +10,7 @@
 #include <numeric>
 
 #include "core/storage.hpp"
-#include "histogram/power_sum.hpp"
+#include "histogram/call.hpp"
 #include "numeric/thresholds.hpp"
 #include "ogive/histogram.hpp"
 

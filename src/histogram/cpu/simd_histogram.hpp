@@ -105,7 +105,4 @@ bool simd_add_pairs(const double* weights, const std::uint32_t* cells, std::size
 /// The largest absolute value. With a NaN among the weights, the result may or may not be NaN.
 double simd_max_magnitude(const double* weights, std::size_t count);
 
-/// The range of the keys of `count` samples of `dtype`.
-detail::KeyRange simd_key_range(DType dtype, const void* samples, std::size_t count);
-
 }  // namespace ogive::cpu

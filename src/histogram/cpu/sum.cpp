@@ -12,7 +12,6 @@
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/output.hpp"
-#include "histogram/cpu/strays.hpp"
 #include "histogram/cpu/sums.hpp"
 
 namespace ogive::cpu {

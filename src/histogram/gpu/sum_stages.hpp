@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "core/data_error.hpp"
-#include "histogram/gpu/cell_stages.hpp"
+#include "histogram/gpu/cell_feed.hpp"
 #include "histogram/gpu/sum_cells.hpp"
-#include "histogram/weights.hpp"
+#include "histogram/job.hpp"
 
 namespace ogive::gpu {
 
