@@ -9,7 +9,7 @@ ogive_library(ogive ogive
   difference/cpu/subtract.cpp difference/diff.cpp
   histogram/bincount.cpp histogram/call.cpp histogram/class/histogram_class.cpp histogram/class/reshape.cpp
   histogram/class/statistics.cpp histogram/cpu/cells.cpp histogram/cpu/count.cpp histogram/cpu/digitize.cpp
-  histogram/cpu/simd_cells.cpp histogram/cpu/simd_plane.cpp
+  histogram/cpu/simd_cells.cpp histogram/cpu/simd_count_2d.cpp
   histogram/cpu/simd_range.cpp histogram/cpu/simd_sum.cpp histogram/cpu/sum.cpp histogram/digitize.cpp
   histogram/gpu/strategy.cpp histogram/histogram.cpp histogram/range.cpp
   kde/arguments.cpp kde/bandwidth/bandwidth.cpp kde/bandwidth/cpu/simd_moments.cpp kde/bandwidth/cpu/stages.cpp
@@ -37,7 +37,7 @@ endif()
 # Compiled once for each GPU back end.
 set(OGIVE_GPU_SOURCES
   difference/gpu/adjacent_difference.cpp difference/gpu/subtract.cpp
-  histogram/gpu/cell_feed.cpp histogram/gpu/count_cells.cpp histogram/gpu/count_slots.cpp histogram/gpu/digitize.cpp
+  histogram/gpu/cell_finder.cpp histogram/gpu/count_cells.cpp histogram/gpu/count_slots.cpp histogram/gpu/digitize.cpp
   histogram/gpu/histogram.cpp histogram/gpu/partition.cpp histogram/gpu/range.cpp histogram/gpu/rounded_output.cpp
   histogram/gpu/sum.cpp
   kde/bandwidth/gpu/stages.cpp kde/direct/gpu/sum.cpp kde/gpu/point_stages.cpp kde/grid/gpu/stages.cpp

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/cell_source.hpp"
 #include "histogram/gpu/count_slots.hpp"
 #include "histogram/gpu/operations.hpp"

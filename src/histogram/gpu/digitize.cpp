@@ -1,4 +1,4 @@
-#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/operations.hpp"
 
 namespace ogive::gpu {

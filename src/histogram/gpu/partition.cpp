@@ -2,7 +2,7 @@
 
 #include "histogram/gpu/partition.hpp"
 
-#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/operations.hpp"
 
 namespace ogive::gpu {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/storage.hpp"
-#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "numeric/keys.hpp"
 #include "ogive/gpu/work_group.hpp"

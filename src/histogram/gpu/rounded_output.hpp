@@ -1,6 +1,6 @@
 #pragma once
 
-#include "histogram/gpu/sum_stages.hpp"
+#include "histogram/gpu/sum_passes.hpp"
 #include "runtime/gpu/submission.hpp"
 
 namespace ogive::gpu {

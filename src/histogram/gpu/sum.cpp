@@ -5,7 +5,7 @@
 #include <array>
 #include <optional>
 
-#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "histogram/gpu/rounded_output.hpp"
 #include "histogram/gpu/strategy.hpp"

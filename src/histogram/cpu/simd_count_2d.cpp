@@ -7,7 +7,7 @@
 #include "histogram/cpu/simd_histogram.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "histogram/cpu/simd_plane.cpp"
+#define HWY_TARGET_INCLUDE "histogram/cpu/simd_count_2d.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h comes first.
 #include <hwy/highway.h>

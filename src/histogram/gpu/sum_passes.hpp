@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/data_error.hpp"
-#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/sum_cells.hpp"
 #include "histogram/job.hpp"
 

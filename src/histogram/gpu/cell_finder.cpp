@@ -1,4 +1,4 @@
-#include "histogram/gpu/cell_feed.hpp"
+#include "histogram/gpu/cell_finder.hpp"
 
 #include "core/storage.hpp"
 
