@@ -17,6 +17,7 @@ namespace {
 /// A guide table may have 2^13 entries (32 KiB) or about four for each slot, whichever is more.
 constexpr int small_guide_bits = 13;
 
+/// Fits the cheapest Locator that is exact for the thresholds: unit steps, a straight line or a guide table.
 template <class Value>
 class Planner {
  public:

@@ -12,6 +12,7 @@
 
 namespace ogive::detail {
 
+/// How one axis's slots become indices, and so contribute to cell numbers.
 struct IndexRule {
   std::uint32_t shift = 0;   ///< index = slot + shift, modulo 2^32
   std::uint32_t extent = 0;  ///< an index at or above this is outside the axis

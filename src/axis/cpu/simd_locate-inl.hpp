@@ -24,6 +24,7 @@ using detail::Method;
 /// Samples are located in groups of 64, so that one word has a bit for each uncertain guess.
 constexpr std::size_t group_samples = 64;
 
+/// The vector types for a Value, and the Locator's arithmetic on them.
 template <class Value>
 struct Lanes {
   using Key = detail::BitsOf<Value>;

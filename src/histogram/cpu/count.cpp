@@ -15,7 +15,6 @@
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/output.hpp"
 #include "histogram/cpu/simd_histogram.hpp"
-#include "histogram/job.hpp"
 
 namespace ogive::cpu {
 namespace {
@@ -110,20 +109,19 @@ class Counter {
  public:
   Counter(const detail::HistogramJob& job, const Resources& resources)
       : job_(job),
-        first_axis_(job.axes[0]),
+        axis_(job.axes[0]),
         tuning_(resources.tuning),
-        workers_(resources.workers_for(job.samples() * first_axis_.samples.elements.width *
-                                       std::ssize(job.axes))) {
+        workers_(resources.workers_for(job.samples() * axis_.samples.elements.width * std::ssize(job.axes))) {
     const std::int64_t size = job.batches.part_size;
     const std::uint32_t channels = job.batches.channels;
-    const int width = first_axis_.samples.elements.width;
+    const int width = axis_.samples.elements.width;
     if (width <= 2 && job.axes.size() == 1 && job.masks.empty() && channels <= max_copies &&
         (size / channels >= min_samples_per_value << (8 * width) || tuning_.counters == Counters::packed)) {
       width == 1 ? locate_every_value<std::uint8_t>() : locate_every_value<std::uint16_t>();
       entries_ = raw_cells_.size();
     } else if (job.by_slot()) {
-      entries_ = first_axis_.plan->map().slots;
-      shift_ = first_axis_.plan->map().first_bin;
+      entries_ = axis_.plan->map().slots;
+      shift_ = axis_.plan->map().first_bin;
     } else {
       finder_.emplace(job);
       count_2d_ = choose_count_2d(job);
@@ -137,11 +135,11 @@ class Counter {
     // Limit the private tables to as many as the samples repay clearing and merging, and to the memory cap.
     const std::size_t useful =
         by_part_ && std::cmp_greater(4 * size, entries_) ? workers_ : 4 * size / entries_;
-    const std::size_t tables = std::min(tuning_.counter_bytes / (4 * copies_ * pitch_), useful);
+    const std::size_t max_tables = std::min(tuning_.counter_bytes / (4 * copies_ * pitch_), useful);
     // A quarter of the threads with private tables are still faster than all of them with atomics.
-    const bool enough = (by_part_ ? 1 : 4) * tables >= static_cast<std::size_t>(workers_);
+    const bool enough = (by_part_ ? 1 : 4) * max_tables >= static_cast<std::size_t>(workers_);
     if (raw() || (tuning_.counters ? tuning_.counters != Counters::global : enough)) {
-      workers_ = static_cast<int>(std::clamp<std::size_t>(tables, 1, workers_));
+      workers_ = static_cast<int>(std::clamp<std::size_t>(max_tables, 1, workers_));
       tables_ = detail::large_zeros<std::uint32_t>(workers_ * copies_ * pitch_);
     }
   }
@@ -168,9 +166,9 @@ class Counter {
     const detail::Elements elements = detail::in_order(values);
     raw_cells_.resize(values.size());
     for_each_block(0, elements.size, block_samples, [&](std::int64_t first, std::int64_t count) {
-      find_slots(first_axis_, elements, first, count, &raw_cells_[first]);
+      find_slots(axis_, elements, first, count, &raw_cells_[first]);
     });
-    const detail::IndexRule rule = first_axis_.rule(first_axis_.plan->map());
+    const detail::IndexRule rule = axis_.rule(axis_.plan->map());
     for (std::uint32_t& cell : raw_cells_) cell = rule.add(0, cell, job_.channel_cells);
   }
 
@@ -197,7 +195,7 @@ class Counter {
     for_each_block(begin, end, block_samples, [&](std::int64_t first, std::int64_t count) {
       Block<std::uint32_t> entries;
       finder_ ? finder_->find(first, count, entries.data())
-              : find_slots(first_axis_, first_axis_.samples.elements, first, count, entries.data());
+              : find_slots(axis_, axis_.samples.elements, first, count, entries.data());
       visit(entries.data(), first, count);
     });
   }
@@ -214,7 +212,7 @@ class Counter {
     const auto count_values = [&]<class Bits>(Bits) {
       std::array<Bits, 12 * block_samples> gathered;
       for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
-        count_entries(detail::read_block(first_axis_.samples.elements, first, count, gathered.data()), first,
+        count_entries(detail::read_block(axis_.samples.elements, first, count, gathered.data()), first,
                       count);
       });
     };
@@ -230,7 +228,7 @@ class Counter {
     };
     if (count_2d_ != nullptr) return for_each_block(begin, end, segment_samples, count_segment);
     if (!raw()) return for_each_located(begin, end, count_entries);
-    first_axis_.samples.elements.width == 1 ? count_values(std::uint8_t{}) : count_values(std::uint16_t{});
+    axis_.samples.elements.width == 1 ? count_values(std::uint8_t{}) : count_values(std::uint16_t{});
   }
 
   /// Moves the private counts into `counts`. Entries that are not cells are never read, and may overflow.
@@ -278,7 +276,7 @@ class Counter {
   }
 
   const detail::HistogramJob& job_;
-  const detail::Binning& first_axis_;
+  const detail::Binning& axis_;  ///< the first
   const detail::Tuning& tuning_;
   int workers_;
   bool by_part_;

@@ -30,6 +30,7 @@ namespace ogive::cpu {
 using FloatLimbs = detail::Limbs<double>;
 static_assert(block_samples <= PairTable::max_count);
 
+/// A weight whose limb is outside the window of rows.
 struct SparseTerm {
   WideLimb units;
   std::uint32_t place;

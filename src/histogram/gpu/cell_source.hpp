@@ -111,6 +111,7 @@ struct StoredCells {
   }
 };
 
+/// One axis in a kernel: finds the slots of a load's samples, and adds their indices to the cells.
 template <class Sample>
 struct BinnedAxis {
   detail::Locator<detail::ValueOf<Sample>> locator;

@@ -2,11 +2,7 @@
 // samples, and counts each part among them separately in shared memory. Limited by memory bandwidth for long
 // parts, and by clearing and flushing the counters for short ones.
 
-#include <cstdint>
-
 #include "histogram/gpu/cell_finder.hpp"
-#include "histogram/gpu/cell_source.hpp"
-#include "histogram/gpu/count_slots.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "histogram/gpu/strategy.hpp"
 
