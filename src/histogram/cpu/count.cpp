@@ -24,10 +24,10 @@ using detail::Counters;
 constexpr std::size_t max_copies = 4;
 /// The prefetch distance for raw samples, which come straight from memory. Measured on Zen 3.
 constexpr std::size_t prefetch_bytes = 1024;
-/// Extra copies are kept only if all fit in the L2 cache: beyond it, cache misses cost more than ties do.
-constexpr std::size_t max_interleaved_entries = 16386;
+/// Extra copies are kept only if they all fit in the L2 cache. Larger tables have one copy.
+constexpr std::size_t max_copied_entries = l2_cache_bytes / (max_copies * sizeof(std::uint32_t));
 /// If the copies do not all fit in the L1 cache, a block without ties uses only the first.
-constexpr std::size_t max_cached_entries = 2048;
+constexpr std::size_t max_cached_entries = l1_cache_bytes / (max_copies * sizeof(std::uint32_t));
 /// Counting raw values needs this many samples for each possible value, to repay the folding.
 constexpr std::int64_t min_samples_per_value = 4;
 /// The fused 2-D kernel is chosen anew for each segment, by looking for ties in the segment's first samples.
@@ -127,7 +127,7 @@ class Counter {
       count_2d_ = choose_count_2d(job);
       entries_ = job.part_cells() + 1;
     }
-    copies_ = entries_ <= max_interleaved_entries && std::cmp_greater(size, 8 * entries_) ? max_copies : 1;
+    copies_ = entries_ <= max_copied_entries && std::cmp_greater(size, 8 * entries_) ? max_copies : 1;
     if (raw() && channels > 1) copies_ = channels == 3 ? 3 : max_copies;
     pitch_ = detail::round_up(entries_, 16) + 16;  // whole cache lines, and no two copies 4 KiB apart
 

@@ -66,7 +66,8 @@ class PairSums {
   /// Measured on Zen 3. Two copies of the pairs keep ties from stalling, and may take half the L1 cache.
   static constexpr std::int64_t min_weights = 512;
   static constexpr std::int64_t min_weights_per_cell = 8;
-  static constexpr std::uint32_t max_copied_cells = 512;
+  static constexpr std::uint32_t max_copied_cells =
+      l1_cache_bytes / 2 / (PairTable::max_copies * sizeof(Pair));
   /// Exponential back-off: the most blocks to skip after one whose weights do not fit a common scale.
   static constexpr int max_skip = 63;
   /// Spare bits for later weights that are larger than those that set the scale.

@@ -13,6 +13,10 @@
 
 namespace ogive::cpu {
 
+/// One core's data caches on an AMD Zen 3, where the kernels were tuned. They bound the tables' sizes.
+inline constexpr std::size_t l1_cache_bytes = std::size_t{32} << 10U;
+inline constexpr std::size_t l2_cache_bytes = std::size_t{512} << 10U;
+
 /// IndexRule::with_nan for each of `values`, which are float32, float64 or uint64.
 void simd_mark_nan(const detail::IndexRule& rule, DType dtype, const void* values, std::size_t count,
                    std::uint32_t* slots);

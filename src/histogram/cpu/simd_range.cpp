@@ -7,6 +7,7 @@
 
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
+#include "histogram/cpu/simd_histogram.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "histogram/cpu/simd_range.cpp"
@@ -88,7 +89,7 @@ detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resourc
   std::vector<detail::KeyRange> ranges(workers);
   detail::with_bits(elements.width, [&]<class Bits>(Bits) {
     for_each_piece(0, elements.size, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
-      std::array<Bits, 16384 / sizeof(Bits)> gathered;
+      std::array<Bits, l1_cache_bytes / 2 / sizeof(Bits)> gathered;
       detail::KeyRange range = ranges[worker];
       for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
         const Bits* block = detail::read_block(elements, first, count, gathered.data());

@@ -19,7 +19,7 @@ using detail::LimbSpan;
 
 constexpr std::size_t prefetch_bytes = 4096;
 /// A longer row of limbs does not fit in the L2 cache, so its limbs are prefetched.
-constexpr std::uint32_t max_cached_cells = 32768;
+constexpr std::uint32_t max_cached_cells = l2_cache_bytes / sizeof(WideLimb);
 
 void widen(const float* from, std::size_t count, double* to) {
   const hn::ScalableTag<double> d;

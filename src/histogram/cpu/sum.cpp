@@ -33,6 +33,8 @@ void count_block(const double* weights, std::int64_t count, LimbCounts& counts) 
 
 /// With fewer cells, rows are too cheap to repay a first pass. Measured on Zen 3.
 constexpr std::int64_t min_first_pass_cells = 4096;
+/// Fewer cells are merged and rounded by one thread, to save waking the others.
+constexpr std::int64_t min_parallel_cells = 4096;
 
 class WeightAccumulator {
  public:
@@ -72,7 +74,7 @@ class WeightAccumulator {
     const auto run = [&](std::int64_t part, std::span<Sums> team) {
       for_each_block(0, job_.part_cells(), slab_, [&](std::int64_t first_cell, std::int64_t cells) {
         add_slab(part, first_cell, team);
-        for_each_piece(0, cells, cells < 4096 ? 1 : team.size(),
+        for_each_piece(0, cells, cells < min_parallel_cells ? 1 : team.size(),
                        [&](std::int64_t begin, std::int64_t end, int) {
                          for (const Sums& other : team.subspan(1)) team[0].merge(other, begin, end);
                          if (!team[0].round(unit, begin, end, job_.accumulate,
