@@ -116,7 +116,7 @@ TEST_P(Cells, EachRowHasItsOwnHistogram) {
       Problem problem = batched(dtype, shape, 1, 60, random);
       ASSERT_TRUE(totals_match(queue(), problem)) << shape[0];
       problem.weights = random_uniform(float32, problem.samples[0].size(), -1, 1, random);
-      ASSERT_TRUE(dtype == int32 || totals_match(queue(), problem)) << shape[0];
+      ASSERT_TRUE(totals_match(queue(), problem)) << shape[0];
     }
   }
 }
