@@ -11,13 +11,13 @@ from pathlib import Path
 from timing import attempt, finish, rival
 
 SAMPLES = 1 << 28
-#: Each has enough contrast with both white and dark pages.
+#: These colours have enough contrast on both white and dark pages.
 INK = "#7d8590"
 LINES = {"Ogive": ("#2f81f7", "o"), "CUB": ("#d9730d", "s"), "torch.histc": ("#1f9e6e", "^")}
 
 
 def measure(program: str) -> str:
-    """The card's name on one line, then a CSV table of GB/s."""
+    """Runs the benchmarks. Returns the GPU's name on one line, then a CSV table of GB/s."""
     output = ""
     with attempt(program):
         run = subprocess.run([program, "chart"], stdout=subprocess.PIPE, text=True)
@@ -37,7 +37,7 @@ def histc_speeds(bin_counts: list[int]) -> list[float]:
         print("PyTorch: missing")
         return speeds
     with attempt("torch.histc"):
-        from libraries import PyTorch  # needs Ogive, which drawing does not
+        from libraries import PyTorch  # imported late, so that drawing from --csv needs no Ogive
 
         library = PyTorch()
         x = torch.rand(SAMPLES, device=library.device) * 7 - 3

@@ -1,17 +1,19 @@
-"""The CPU table, through Python. An argument keeps only the rows whose name contains it."""
+"""The CPU table of histograms and differences, timed through Python.
+
+An argument keeps only the rows whose name contains it: "uint" keeps the 8-bit, 16-bit and RGB image rows.
+"""
 
 from typing import Any
 
 import numpy as np
 from cpu_cells import cell_rows
-from cpu_table import FILTER, RANDOM, N, Rivals, compare, speeds
+from cpu_table import FILTER, RANDOM, N, Rivals, compare, image_rivals, speeds
 from timing import heading, median_seconds, ratio, rival, row
 
 import ogive
 
 fast_histogram = rival("fast_histogram")
 boost_histogram = rival("boost_histogram")
-ihist = rival("ihist")
 
 
 def count_by_sorting(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -19,7 +21,7 @@ def count_by_sorting(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.diff(np.append(below[:-1], np.count_nonzero(x <= edges[-1])))
 
 
-def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
+def histogram_row(dtype: str, count: int, log: bool) -> None:
     name = f"{dtype}, {'log edges' if log else 'even'}, {count:,} bins"
     if FILTER not in name:
         return
@@ -40,10 +42,8 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
 
     rivals: Rivals = {"NumPy": lambda: np.histogram(x, bins, (lo, hi))}
     if dtype.startswith("u"):
-        rivals = {
-            "numpy.bincount": lambda: np.bincount(x, minlength=count),
-            "ihist": ihist and (lambda: ihist.histogram(x, parallel=False)),
-        }
+        grey_image = x.reshape(4096, -1, 1)
+        rivals = image_rivals(grey_image, 8 * x.itemsize, count_by_sorting(x, edges))
     elif not log:
         rivals["fast-histogram"] = fast_histogram and (lambda: fast_histogram.histogram1d(x, bins, (lo, hi)))
     if count > 100_000:
@@ -51,9 +51,7 @@ def histogram_row(dtype: str, count: int, log: bool, target: str) -> None:
         rivals["boost-histogram"] = boost_histogram and (
             lambda: boost_histogram.Histogram(boost_histogram.axis.Regular(count, lo, hi)).fill(x)
         )
-    compare(
-        name, [x], lambda threads: ogive.histogram(x, bins, (lo, hi), threads=threads), rivals, target, note
-    )
+    compare(name, [x], lambda threads: ogive.histogram(x, bins, (lo, hi), threads=threads), rivals, note)
 
 
 def difference_row(dtype: str) -> None:
@@ -64,9 +62,7 @@ def difference_row(dtype: str) -> None:
     out = np.empty_like(x)
     assert np.array_equal(ogive.adjacent_difference(x, out=out)[1:], np.diff(x))
     rivals: Rivals = {"numpy.subtract": lambda: np.subtract(x[1:], x[:-1], out=out[1:])}
-    compare(
-        name, [x, out], lambda threads: ogive.adjacent_difference(x, out=out, threads=threads), rivals, "1x"
-    )
+    compare(name, [x, out], lambda threads: ogive.adjacent_difference(x, out=out, threads=threads), rivals)
 
 
 def small_call_row() -> None:
@@ -78,12 +74,11 @@ def small_call_row() -> None:
     times = median_seconds(
         [lambda: ogive.histogram(x, 256, (0, 1)), peer, lambda: np.histogram(x, 256, (0, 1))], loops=2000
     )
-    heading("Case (microseconds)", "Ogive", "fast-histogram", "NumPy", "To peer", "Target")
+    heading("Case (microseconds)", "Ogive", "fast-histogram", "NumPy", "To fast-histogram")
     row(
         "One call, 1,000 samples",
         *(f"{t * 1e6:.1f}" if t else "missing" for t in times),
         ratio(times[1], times[0]),
-        "1x",
     )
 
 
@@ -95,16 +90,13 @@ def main() -> None:
         "Plain read, one / all",
         "Rivals",
         "To fastest",
-        "Target",
         "Normal / constant / sorted / on edges",
     )
-    histogram_row("float32", 256, False, "3x")
-    histogram_row("float64", 256, False, "2x")
-    for count, log, target in [(4096, False, "2x"), (1 << 20, False, "1.3x"), (256, True, "4x")]:
+    for count, log in [(256, False), (4096, False), (1 << 20, False), (256, True)]:
         for dtype in ("float32", "float64"):
-            histogram_row(dtype, count, log, target)
-    histogram_row("uint8", 256, False, "4x NumPy, 1x ihist")
-    histogram_row("uint16", 65536, False, "4x NumPy, 1x ihist")
+            histogram_row(dtype, count, log)
+    histogram_row("uint8", 256, False)
+    histogram_row("uint16", 65536, False)
     cell_rows()
     for dtype in ("float32", "float64"):
         difference_row(dtype)

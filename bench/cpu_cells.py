@@ -1,9 +1,9 @@
-"""The weighted, 2-D, image and per-row lines of the CPU table."""
+"""The weighted, 2-D, image and per-row histograms of the CPU table."""
 
 import math
 
 import numpy as np
-from cpu_table import FILTER, RANDOM, N, Rivals, compare, speeds
+from cpu_table import FILTER, RANDOM, N, Rivals, compare, image_rivals, speeds
 from timing import rival
 
 import ogive
@@ -11,11 +11,10 @@ import ogive
 SPAN = (-3, 4)
 fast_histogram = rival("fast_histogram")
 boost_histogram = rival("boost_histogram")
-ihist = rival("ihist")
 
 
 def other_data(x: np.ndarray, bins: int) -> list[np.ndarray]:
-    """Normal, constant, sorted and on-edge samples like `x`."""
+    """Normal, constant, sorted and on-edge samples with the shape and dtype of `x`."""
     edges = np.linspace(*SPAN, bins + 1)[:-1]
     kinds = [
         RANDOM.normal(0.5, 7 / 8, x.shape),
@@ -42,14 +41,7 @@ def weighted_row(dtype: str) -> None:
         "NumPy": lambda: np.histogram(x, 256, SPAN, weights=weights),
         "fast-histogram": fast_histogram and (lambda: fast_histogram.histogram1d(x, 256, SPAN, weights)),
     }
-    compare(
-        name,
-        [x, weights],
-        ours,
-        rivals,
-        "1x",
-        speeds(N, [lambda d=d: ours(1, d) for d in other_data(x, 256)]),
-    )
+    compare(name, [x, weights], ours, rivals, speeds(N, [lambda d=d: ours(1, d) for d in other_data(x, 256)]))
 
 
 def two_axes_row(dtype: str) -> None:
@@ -68,9 +60,7 @@ def two_axes_row(dtype: str) -> None:
         and (lambda: boost_histogram.Histogram(*[boost_histogram.axis.Regular(128, *SPAN)] * 2).fill(x, y)),
     }
     others = zip(other_data(x, 128), other_data(y, 128), strict=True)
-    compare(
-        name, [x, y], ours, rivals, "3x", speeds(N, [lambda pair=pair: ours(1, *pair) for pair in others])
-    )
+    compare(name, [x, y], ours, rivals, speeds(N, [lambda pair=pair: ours(1, *pair) for pair in others]))
 
 
 def image_row(dtype: str, bits: int) -> None:
@@ -82,15 +72,7 @@ def image_row(dtype: str, bits: int) -> None:
     def ours(threads: int | None) -> np.ndarray:
         return ogive.histogram(image, 1 << bits, (0, 1 << bits), axis=(0, 1), threads=threads)[0]
 
-    def by_channel() -> list[np.ndarray]:
-        return [np.bincount(image[..., c].ravel(), minlength=1 << bits) for c in range(3)]
-
-    assert np.array_equal(ours(None), by_channel())
-    rivals: Rivals = {
-        "numpy.bincount": by_channel,
-        "ihist": ihist and (lambda: ihist.histogram(image, bits=bits, parallel=False)),
-    }
-    compare(name, [image], ours, rivals, "4x NumPy, 1x ihist")
+    compare(name, [image], ours, image_rivals(image, bits, ours(None)))
 
 
 def per_row_row(dtype: str, bins: int) -> None:
@@ -109,7 +91,7 @@ def per_row_row(dtype: str, bins: int) -> None:
         and (lambda: [fast_histogram.histogram1d(samples, bins, SPAN) for samples in x])
     }
     note = speeds(x.size, [lambda d=d: ours(1, d) for d in other_data(x, bins)])
-    compare(name, [x], ours, rivals, "4x", note)
+    compare(name, [x], ours, rivals, note)
 
 
 def cell_rows() -> None:

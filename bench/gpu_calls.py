@@ -1,6 +1,7 @@
 """Whole Python calls from PyTorch and CuPy, beside each library's own, timed until the result is ready.
 
-The kernel's time is the device's alone, for the same work through `ogive.core`.
+The kernel time beside each call is device time only, measured with events around the same work in
+`ogive.core`.
 """
 
 import importlib.util
@@ -33,9 +34,8 @@ def call_row(
     kernel: Call,
     rival: str,
     theirs: Call | None,
-    target: str = "none",
 ) -> None:
-    """Ours is timed by itself, since in turns it would pay for the cache lines that the rival left dirty."""
+    """Times Ogive apart from the rival: interleaved, it would write back the rival's dirty cache lines."""
     (whole,), bare, other = timed(library, ours, rounds=21), library.seconds(kernel, 15), None
     with attempt(f"{name}, {rival}"):
         (other,) = timed(library, theirs, rounds=3)
@@ -46,11 +46,10 @@ def call_row(
         f"{whole / bare:.2f}",
         f"{rival} {rate(size / 1e9, other)}" if theirs else rival,
         ratio(other, whole) if theirs else "",
-        target,
     )
 
 
-def histogram_row(library: NumPy, x: Any, bins: int, target: str, reused: bool = False) -> None:
+def histogram_row(library: NumPy, x: Any, bins: int, reused: bool = False) -> None:
     xp, given = library.xp, (ogive.Even(bins, *RANGE),) if reused else (bins, RANGE)
     head = library.download(ogive.histogram(x[:CHECKED], *given)[0])
     counts, edges = ogive.histogram(x, *given)
@@ -68,7 +67,6 @@ def histogram_row(library: NumPy, x: Any, bins: int, target: str, reused: bool =
         lambda: core.histogram(library.queue, source, axis, result),
         rival,
         lambda: xp.histc(x, bins, *RANGE) if rival == "histc" else xp.histogram(x, bins, RANGE),
-        target,
     )
 
 
@@ -84,15 +82,15 @@ def weighted_row(library: NumPy, x: Any, w: Any, bins: int) -> None:
         head, np.histogram(samples, bins, RANGE, weights=weights.astype(float))[0], atol=1e-4
     ), "wrong sums"
     sums, edges = ogive.histogram(x, bins, RANGE, weights=w)
-    axis, (source, weighing, result) = axis_with(library, edges), map(library.view, (x, w, sums))
-    # bincount is given its bins ready made, in four bytes each.
+    axis, (source, weights_view, result) = axis_with(library, edges), map(library.view, (x, w, sums))
+    # torch.bincount gets precomputed int32 bin indices, so it reads as many bytes as Ogive does.
     index = ((x - RANGE[0]) * (bins / (RANGE[1] - RANGE[0]))).int() if library.module == "torch" else None
     call_row(
         library,
         f"float32 weights, {bins:,} bins",
         x.nbytes + w.nbytes,
         lambda: ogive.histogram(x, bins, RANGE, weights=w),
-        lambda: core.histogram(library.queue, source, axis, result, weights=weighing),
+        lambda: core.histogram(library.queue, source, axis, result, weights=weights_view),
         "histogram" if index is None else "bincount",
         lambda: xp.histogram(x, bins, RANGE, weights=w) if index is None else xp.bincount(index, w, bins),
     )
@@ -147,11 +145,10 @@ def small_row(library: NumPy, x: Any) -> None:
         "",
         rival,
         ratio(other, ours),
-        "1x",
     )
 
 
-def kde_row(library: NumPy, dtype: str, d: int, target: str) -> None:
+def kde_row(library: NumPy, dtype: str, d: int) -> None:
     torch = library.xp
     data, points = (
         torch.randn(size, d, dtype=getattr(torch, dtype), device=library.device)
@@ -170,7 +167,7 @@ def kde_row(library: NumPy, dtype: str, d: int, target: str) -> None:
     ours, theirs = timed(library, lambda: ogive.kde(data, points, bandwidth=h), by_cdist, rounds=3)
     pairs = len(data) * len(points) / 1e9
     name = f"KDE, {dtype}, d = {d} (billion pairs a second)"
-    row(name, rate(pairs, ours), "", "", f"cdist {rate(pairs, theirs)}", ratio(theirs, ours), target)
+    row(name, rate(pairs, ours), "", "", f"cdist {rate(pairs, theirs)}", ratio(theirs, ours))
 
 
 def library_table(library: NumPy, values: np.ndarray) -> None:
@@ -179,20 +176,17 @@ def library_table(library: NumPy, values: np.ndarray) -> None:
         f"{type(library).__name__} {library.xp.__version__}, {library.card()} (GB/s)",
         "Ogive",
         "Call / kernel, microseconds",
-        "Over kernel (target 1.15)",
+        "Call over kernel",
         "Rival",
         "To rival",
-        "Target",
     )
     x, y = library.upload(values[:SAMPLES]), library.upload(values[-SAMPLES:])
-    cases = [(histogram_row, [x], (bins, "none")) for bins in (256, 4096, 65536)]
-    cases += [
-        (histogram_row, [x], (1 << 20, "1.2x" if torch else "none", reused)) for reused in (False, True)
-    ]
+    cases = [(histogram_row, [x], (bins,)) for bins in (256, 4096, 65536)]
+    cases += [(histogram_row, [x], (1 << 20, reused)) for reused in (False, True)]
     cases += [(weighted_row, [x, y], (bins,)) for bins in (256, 4096)]
     cases += [(plane_row, [x, y], (128,)), (difference_row, [x], ()), (small_row, [x], ())]
     if torch:
-        kdes = [("float32", 1, "none"), ("float32", 3, "none"), ("float64", 3, "10x")]
+        kdes = [("float32", 1), ("float32", 3), ("float64", 3)]
         cases += [(kde_row, [], options) for options in kdes]
     for case, arrays, options in cases:
         with attempt(f"{case.__name__} {options}"):

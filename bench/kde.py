@@ -20,7 +20,7 @@ kdepy = rival("KDEpy")
 
 
 def log_density(data: np.ndarray, points: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """By the definition, in float64."""
+    """The reference: the Gaussian log density by a direct log-sum-exp in float64."""
     whitening = np.linalg.inv(np.linalg.cholesky(covariance))
     log_norm = np.linalg.slogdet(2 * np.pi * covariance)[1] / 2 + np.log(len(data))
     sums = []
@@ -30,7 +30,7 @@ def log_density(data: np.ndarray, points: np.ndarray, covariance: np.ndarray) ->
     return np.array(sums) - log_norm
 
 
-def direct_row(dtype: str, d: int, m: int, n: int, target: str) -> None:
+def direct_row(dtype: str, d: int, m: int, n: int) -> None:
     name = f"{dtype}, {'log ' * (d > 1)}density, d = {d}, {m:,} x {n:,}"
     if FILTER not in name:
         return
@@ -54,14 +54,16 @@ def direct_row(dtype: str, d: int, m: int, n: int, target: str) -> None:
         f"{error:.0e}",
         rate(pairs, theirs),
         ratio(theirs, one),
-        target,
     )
 
 
 def tolerance_row(
-    name: str, data: np.ndarray, tolerance: float, shape: int = 0, log: bool = False, target: str = "none"
+    name: str, data: np.ndarray, tolerance: float, shape: int = 0, log: bool = False, with_rival: bool = False
 ) -> None:
-    """At each sample, or on a grid of `shape` points a side, with Scott's rule or else a bandwidth of 0.1."""
+    """Evaluates at each sample, or on a grid of `shape` points a side.
+
+    The bandwidth is Scott's, or 0.1 for Cauchy samples, which have no finite variance.
+    """
     name = f"{name}, {'log, ' * log}tolerance {tolerance:.0e}"
     if FILTER not in name:
         return
@@ -85,9 +87,7 @@ def tolerance_row(
         )
 
     assert error_of(found) <= tolerance + 1e-12 * abs(expected).max() * log
-    peer, note, scale = (
-        peer_for(data, points, covariance, shape, error_of) if target != "none" else (None, "", 1)
-    )
+    peer, note, scale = rival_for(data, points, covariance, shape, error_of) if with_rival else (None, "", 1)
     one, every, theirs = median_seconds([lambda: ours(1), lambda: ours(None), peer], 3)
     theirs = theirs and theirs * scale
     row(
@@ -96,14 +96,13 @@ def tolerance_row(
         f"{error_of(found):.0e}",
         note.format(f"{theirs * 1e3:,.0f}" if theirs else "missing"),
         ratio(theirs, one) if note else "",
-        target,
     )
 
 
-def peer_for(
+def rival_for(
     data: np.ndarray, points: np.ndarray, covariance: np.ndarray, shape: int, error_of: Callable
 ) -> tuple[Callable[[], object] | None, str, float]:
-    """A call, how to show its time, and what to multiply that by."""
+    """The rival's call, a format for its time, and the factor that scales its time up to all the points."""
     if not shape:
         estimate = scipy_stats and scipy_stats.gaussian_kde(data.T)
         return estimate and (lambda: estimate(points[:CHECKED].T)), "SciPy {}", len(points) / CHECKED
@@ -124,19 +123,16 @@ def main() -> None:
         "Error",
         "SciPy",
         "To SciPy",
-        "Target",
     )
-    direct_row("float32", 1, 1024, 32768, "30x")
-    direct_row("float64", 1, 1024, 32768, "8x")
-    direct_row("float64", 16, 1024, 8192, "12x")
-    direct_row("float32", 64, 1024, 8192, "none")
+    direct_row("float32", 1, 1024, 32768)
+    direct_row("float64", 1, 1024, 32768)
+    direct_row("float64", 16, 1024, 8192)
+    direct_row("float32", 64, 1024, 8192)
 
-    heading(
-        "With a tolerance (milliseconds)", "One thread", "All cores", "Error", "Rival", "To rival", "Target"
-    )
+    heading("With a tolerance (milliseconds)", "One thread", "All cores", "Error", "Rival", "To rival")
     plane = RANDOM.standard_normal((1_000_000, 2))
-    tolerance_row("200,000 2-D points at themselves", plane[:200_000], 1e-4, target="1,000x")
-    tolerance_row("10^6 2-D points to 256 x 256", plane, 1e-4, 256, target="1x")
+    tolerance_row("200,000 2-D points at themselves", plane[:200_000], 1e-4, with_rival=True)
+    tolerance_row("10^6 2-D points to 256 x 256", plane, 1e-4, 256, with_rival=True)
     tolerance_row("10^6 2-D points to 256 x 256", plane, 1e-8, 256)
     tolerance_row("200,000 2-D points at themselves", plane[:200_000], 1e-4, log=True)
     for log in (False, True):

@@ -1,4 +1,4 @@
-"""Arrays and a clock in NumPy, PyTorch or CuPy, so that a benchmark is written once for all three."""
+"""Array creation and timing in NumPy, PyTorch or CuPy, so that a benchmark is written once for all three."""
 
 import importlib
 import os
@@ -12,7 +12,7 @@ import numpy as np
 from ogive import core
 
 Call = Callable[[], object]
-#: About 0.5 ms on an H100, which is longer than Python takes to enqueue any one operation.
+#: How long a GPU spins before a timed call: about 0.5 ms on an H100, longer than Python takes to enqueue it.
 IDLE_CYCLES = 1_000_000
 #: A measurement stops repeating once it has taken this long.
 ENOUGH_SECONDS = 0.05
@@ -44,7 +44,7 @@ class NumPy:
         pass
 
     def repeated(self, block: Any, n: int) -> Any:
-        """Copies of `block`, which are far quicker to make than as many random numbers."""
+        """`n` elements made by repeating `block`, which is far quicker than drawing `n` random numbers."""
         if n <= len(block):
             return block[:n]
         array = self.empty(n, str(block.dtype).removeprefix("torch."))
@@ -52,7 +52,7 @@ class NumPy:
         return array
 
     def view(self, array: Any, dtype: str = "") -> core.ArrayView:
-        """Of a 1-D array, which the caller keeps alive. With `dtype`, its bits are read as that."""
+        """A view of a 1-D array, which the caller keeps alive. `dtype` reinterprets the elements' bits."""
         element = core.DType[dtype or str(array.dtype).removeprefix("torch.")]
         return core.ArrayView.of_pointer(
             self.address(array), element, [len(array)], [array.itemsize], self.device, True
@@ -64,7 +64,7 @@ class NumPy:
         return time.perf_counter() - start
 
     def seconds(self, call: Call, repeats: int = 7) -> float:
-        """The median time on the device, after one call to make the plans."""
+        """The median time on the device, after a warm-up call that builds the bin plans."""
         call()
         times: list[float] = []
         while len(times) < repeats and sum(times) < ENOUGH_SECONDS:
@@ -98,7 +98,7 @@ class PyTorch(NumPy):
         self.xp.cuda.synchronize()
 
     def seconds_once(self, call: Call) -> float:
-        """The device is kept busy while the host enqueues, so that events time the device alone."""
+        """Keeps the device busy while the host enqueues, so that the events measure device time only."""
         start, stop = (self.xp.cuda.Event(enable_timing=True) for _ in range(2))
         self.xp.cuda._sleep(IDLE_CYCLES)
         start.record()

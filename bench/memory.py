@@ -16,8 +16,6 @@ import ogive
 GPU = "cuda" in sys.argv[1:]
 LIBRARY = PyTorch() if GPU else NumPy()
 MIB = 1 << 20
-#: Thread stacks and the allocators' rounding move a peak by up to about this much.
-SLACK_BYTES = MIB
 BLOCK = 100_000
 HISTOGRAM_SAMPLES, KDE_SAMPLES = (25_000_000, 1_000_000) if GPU else (5_000_000, 200_000)
 HISTOGRAMS = ["Histogram", "Histogram, weighted", "Histogram, strided 2-D", "Histogram, masked"]
@@ -55,7 +53,7 @@ def resident_peak(call: Call) -> int:
 def device_peak(call: Call) -> int:
     """The driver's high-water mark for Ogive's pool, plus PyTorch's for the results.
 
-    Free memory would not show it: the pool keeps what it has freed, and grows in large steps.
+    Free memory would not show the peak: the pool keeps what it has freed, and grows in large steps.
     """
     pool_handle, used_now, used_most = 17, 7, 8  # from cuda.h
     cuda, driver = LIBRARY.xp.cuda, ctypes.CDLL("libcuda.so.1")
@@ -80,14 +78,14 @@ def device_peak(call: Call) -> int:
 
 
 def measure(name: str, n: int) -> tuple[float, int]:
-    """Seconds and bytes. The bytes are those of the first call, so they include whatever it keeps."""
+    """The time in seconds, and the first call's peak in bytes, which includes the plans that it caches."""
     call = (histogram_call if name in HISTOGRAMS else kde_call)(name, n)
     peak = (device_peak if GPU else resident_peak)(call)
     return LIBRARY.seconds(call, 3), peak
 
 
 def measure_apart(name: str, n: int) -> tuple[float, int]:
-    """On the CPU, in a fresh process, where no earlier case has left memory to reuse."""
+    """Measures a CPU case in a fresh process, where no earlier case has left memory to reuse."""
     if GPU:
         return measure(name, n)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
@@ -96,9 +94,9 @@ def measure_apart(name: str, n: int) -> tuple[float, int]:
 
 def main() -> None:
     print(LIBRARY.card() if GPU else "CPU, all cores")
-    heading("Case", "n", "Milliseconds, n / 10 n", "Peak extra MiB, n / 10 n", "Growth", "Target", "Met")
+    heading("Case", "n", "Milliseconds, n / 10 n", "Peak extra MiB, n / 10 n", "Growth")
     for name in HISTOGRAMS + KDES:
-        n, most = (HISTOGRAM_SAMPLES, 1) if name in HISTOGRAMS else (KDE_SAMPLES, 10)
+        n = HISTOGRAM_SAMPLES if name in HISTOGRAMS else KDE_SAMPLES
         with attempt(name):
             times, (small, large) = zip(measure_apart(name, n), measure_apart(name, 10 * n), strict=True)
             row(
@@ -107,8 +105,6 @@ def main() -> None:
                 " / ".join(f"{seconds * 1e3:,.2f}" for seconds in times),
                 f"{small / MIB:,.2f} / {large / MIB:,.2f}",
                 f"{large / small:.1f}x" if small else "",
-                f"{most}x + {SLACK_BYTES // MIB} MiB",
-                "yes" if large <= most * small + SLACK_BYTES else "NO",
             )
     finish()
 

@@ -1,6 +1,6 @@
-"""Looks for cliffs between the rows of the tables. With the argument "cuda", on a GPU through PyTorch.
+"""Sweeps bins, sizes, dtypes, dimensions and queries, and marks each sudden change in speed.
 
-Any other argument keeps only the tables whose title contains it.
+The argument "cuda" runs it on a GPU through PyTorch. Any other keeps only the tables whose title contains it.
 """
 
 import functools
@@ -33,13 +33,13 @@ LO, HI = -3, 4
 
 
 class Skipped(Exception):
-    """Its text is shown in place of a figure."""
+    """A measurement that was not made. The table shows the message in place of a figure."""
 
 
 def table(
     title: str, rows: Sequence[Any], columns: Sequence[Any], measure: Callable, seconds: tuple[int, int]
 ) -> None:
-    """`seconds` is the time allowed on a CPU and on a GPU, since one cliff can make a sweep take minutes."""
+    """Prints one sweep. `seconds` limits its time on a CPU and on a GPU, since slow cases take minutes."""
     if FILTER not in title:
         return
     heading(title, *map(str, columns))
@@ -82,7 +82,7 @@ def even_axis(bins: int, lo: float = LO, hi: float = HI) -> core.Axis:
 
 @functools.cache
 def shares(kind: str, n: int) -> Any:
-    """float32 from 0 to 1."""
+    """`n` float32 values from 0 to 1, with the distribution named by `kind`."""
     xp, place = LIBRARY.xp, {"device": LIBRARY.device}
     if kind == "sorted":
         return xp.linspace(0, 1, n, dtype=xp.float32, **place)
@@ -101,7 +101,7 @@ def samples_of(kind: str, n: int, bins: int) -> Any:
 
 @functools.cache
 def weights_of(wide: bool) -> tuple[Any, float]:
-    """With their sum."""
+    """float32 weights and their sum. Wide ones span 60 binary orders of magnitude."""
     block = RANDOM.random(min(WEIGHTED_SAMPLES, 1 << 22))
     block = (np.exp2(60 * block - 30) if wide else block).astype(np.float32)
     total = block.sum(dtype=float) * WEIGHTED_SAMPLES / len(block)
@@ -123,15 +123,17 @@ def by_bins(bins: int, kind: str) -> float:
 def by_weighted_bins(bins: int, kind: str) -> float:
     samples = samples_of("uniform" if kind == WIDE else kind, WEIGHTED_SAMPLES, bins)
     (weights, total), sums, axis = weights_of(kind == WIDE), LIBRARY.empty(bins, "float32"), even_axis(bins)
-    source, weighing, target = map(LIBRARY.view, (samples, weights, sums))
-    seconds = LIBRARY.seconds(lambda: core.histogram(LIBRARY.queue, source, axis, target, weights=weighing))
+    source, weights_view, target = map(LIBRARY.view, (samples, weights, sums))
+    seconds = LIBRARY.seconds(
+        lambda: core.histogram(LIBRARY.queue, source, axis, target, weights=weights_view)
+    )
     assert math.isclose(float(sums.sum(dtype=LIBRARY.xp.float64)), total, rel_tol=1e-6), "wrong total"
     return (samples.nbytes + weights.nbytes) / seconds / 1e9
 
 
 @functools.lru_cache(maxsize=2)
 def block_of(dtype: str) -> tuple[Any, int]:
-    """Uniform samples from 0 to a top, and that top. Their bits come as integers, which every library has."""
+    """Uniform samples and their upper limit. The bits are held as integers, which every library has."""
     top = {"bool": 1, "int8": 127, "uint8": 255}.get(dtype, 1 << 14)
     values = LIBRARY.download(shares("uniform", SAMPLES)[:BLOCK]) * top
     if dtype == "bfloat16":

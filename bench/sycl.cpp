@@ -2,7 +2,7 @@
 
 #include <oneapi/dpl/algorithm>
 #include <oneapi/dpl/execution>
-// oneDPL comes first.
+// oneDPL's headers must come before the standard library's.
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -20,7 +20,7 @@ constexpr std::size_t size = std::size_t{1} << 25U;
 constexpr float lo = -4;  // with these limits every edge is a float32, so both libraries have the same ones
 constexpr float hi = 4;
 
-/// Millions of samples a second for each call, at the median. They take turns, so that noise falls on both.
+/// Each call's median speed in millions of samples a second. They alternate, so that noise slows both alike.
 std::array<double, 2> speeds(const std::array<std::function<void()>, 2>& calls) {
   constexpr std::size_t rounds = 15;
   std::array<std::array<double, rounds>, 2> times{};
@@ -33,7 +33,7 @@ std::array<double, 2> speeds(const std::array<std::function<void()>, 2>& calls) 
   return {size / times[0][rounds / 2] * 1e-6, size / times[1][rounds / 2] * 1e-6};
 }
 
-void row(sycl::queue& queue, const float* samples, const char* data, int bins, const char* target) {
+void row(sycl::queue& queue, const float* samples, const char* data, int bins) {
   const sycl::usm_allocator<std::uint32_t, sycl::usm::alloc::shared> shared(queue);
   std::vector<std::uint32_t, decltype(shared)> counts(bins, shared);
   std::vector<std::uint32_t> expected(bins);
@@ -49,16 +49,15 @@ void row(sycl::queue& queue, const float* samples, const char* data, int bins, c
   const auto policy = oneapi::dpl::execution::make_device_policy(queue);
   const auto [ours, theirs] = speeds(
       {count, [&] { oneapi::dpl::histogram(policy, samples, samples + size, bins, lo, hi, counts.data()); }});
-  std::printf("| %d, %s | %.0f | %.0f | %.1fx | %s |\n", bins, data, ours, theirs, ours / theirs, target);
+  std::printf("| %d, %s | %.0f | %.0f | %.1fx |\n", bins, data, ours, theirs, ours / theirs);
 }
 
 }  // namespace
 
 int main() try {
   sycl::queue queue;
-  std::printf(
-      "%s\n\n| Bins, data (millions a second) | Ogive | oneDPL | Ratio | Target |\n|---|---|---|---|---|\n",
-      queue.get_device().get_info<sycl::info::device::name>().c_str());
+  std::printf("%s\n\n| Bins, data (millions a second) | Ogive | oneDPL | Ratio |\n|---|---|---|---|\n",
+              queue.get_device().get_info<sycl::info::device::name>().c_str());
   const sycl::usm_allocator<float, sycl::usm::alloc::shared> shared(queue);
   std::vector<float, decltype(shared)> samples(size, shared);
   std::mt19937 random(0);
@@ -67,7 +66,7 @@ int main() try {
     std::uniform_real_distribution<float> flat(lo, hi);
     for (float& x : samples) x = normal ? bell(random) : flat(random);
     for (const int bins : {8, 256, 4096, 65536})
-      row(queue, samples.data(), normal ? "normal" : "uniform", bins, bins > 4096 ? "3x" : "1x");
+      row(queue, samples.data(), normal ? "normal" : "uniform", bins);
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -1,4 +1,4 @@
-"""What the Python benchmarks share."""
+"""Timing and Markdown table output for the Python benchmarks."""
 
 import contextlib
 import importlib
@@ -22,7 +22,10 @@ def rival(name: str) -> ModuleType | None:
 def median_seconds(
     calls: Sequence[Callable[[], object] | None], rounds: int = 7, loops: int = 1
 ) -> list[float | None]:
-    """The median time of each call. They take turns, so that a noisy machine slows all alike."""
+    """The median time of each call after one warm-up round, or None for a call that is None.
+
+    The calls are interleaved, so that noise on the machine slows them all alike.
+    """
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds + 1):
         for call, taken in zip(calls, times, strict=True):
@@ -54,7 +57,7 @@ def row(*cells: str) -> None:
 
 @contextlib.contextmanager
 def attempt(name: str) -> Iterator[None]:
-    """Report an error in this block and go on, so that one row cannot cost the rest."""
+    """Prints an error in this block as a row and goes on, so that the other rows still run."""
     try:
         yield
     except Exception as error:

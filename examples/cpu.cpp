@@ -1,4 +1,4 @@
-// The gaps between events, their histogram and their density, on every core.
+// Computes the gaps between event times, then their histogram and their density, on every CPU core.
 
 #include <cstdio>
 #include <ogive/ogive.hpp>

@@ -1,4 +1,4 @@
-// The gaps between events and their histogram, in order on a CUDA stream.
+// Computes the gaps between event times, then their histogram, on one CUDA stream.
 
 #include <cstdio>
 #include <ogive/cuda.hpp>

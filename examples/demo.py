@@ -17,7 +17,7 @@ def main(picture: str) -> None:
     elevation = model["elevation"]
     cell = model["dx"] * METRES_PER_DEGREE * math.cos(math.radians(model["ymin"]))
 
-    # The first column's neighbours are in the row before, so it is cropped: a view, read where it lies.
+    # Drop the first column, whose differences cross from one row to the next. Ogive reads the view in place.
     rise = ogive.adjacent_difference(elevation.ravel()).reshape(elevation.shape)[:, 1:]
     counts, edges = ogive.histogram(rise, np.arange(rise.min() - 0.5, rise.max() + 1))
     heights = np.linspace(elevation.min() - 50, elevation.max() + 50, 500)

@@ -1,4 +1,4 @@
-// Code written for hipCUB, with a new include and namespace, and then a histogram of its result.
+// Ports a hipCUB adjacent difference by changing only the include and the namespace, then bins its result.
 
 #include <cstdio>
 #include <ogive/device_adjacent_difference.hpp>

@@ -1,4 +1,5 @@
-// The gaps between events and their histogram, over a buffer and a container, as with oneDPL.
+// Computes the gaps between event times, then their histogram, with oneDPL-style iterators over a
+// sycl::buffer and a std::vector.
 
 #include <cstdio>
 #include <ogive/generic/sycl.hpp>

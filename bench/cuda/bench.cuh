@@ -1,5 +1,7 @@
 #pragma once
 
+// What the CUDA benchmarks share: the row filter, timing, device buffers and random numbers.
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -70,7 +72,7 @@ __device__ inline std::uint64_t mix(std::uint64_t x) {
   return x ^ (x >> 31U);
 }
 
-/// In (0, 1).
+/// A uniform random number in (0, 1) that depends only on `seed`.
 __device__ inline double uniform(std::uint64_t seed) {
   return (static_cast<double>(mix(seed) >> 11U) + 0.5) * 0x1p-53;
 }

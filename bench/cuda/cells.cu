@@ -11,14 +11,13 @@ namespace {
 struct Case {
   const char* name;
   int bins;
-  const char* target;
   bool weighted = false;
   bool two_axes = false;
   std::int64_t row_length = 0;
   std::int64_t channels = 0;
 };
 
-/// Normal values times 2^0 to 2^`spread`.
+/// Normal values, each scaled by a random power of two from 2^0 to 2^`spread`.
 template <class W>
 __global__ void generate_weights(W* weights, std::int64_t n, int spread) {
   for (std::int64_t i = first_index(); i < n; i += grid_size()) {
@@ -27,7 +26,8 @@ __global__ void generate_weights(W* weights, std::int64_t n, int spread) {
   }
 }
 
-/// Float64 atomics, which are not exact: sums are checked against the sum of their magnitudes.
+/// The reference histogram, by binary search. Its float64 atomic sums are not exact, so it also sums the
+/// weights' magnitudes, which set the tolerance in sums_agree.
 template <class T, class W>
 __global__ void by_search(const T* x, const T* y, const W* weights, std::int64_t n, const double* edges,
                           Case how, std::int64_t* counts, double* sums) {
@@ -112,27 +112,24 @@ void row(const Run& run, const Case& how) {
   for (int data = 0; data < data_kinds; ++data) ours[data] = measure(static_cast<Data>(data), 0);
   const std::string spread = how.weighted ? std::to_string(std::lround(measure(uniform_data, 60))) : "";
   const double limit = ceiling(run, x);
-  std::printf("| %s | %.0f / %.0f | %.0f / %.0f / %.0f | %s | %.0f | %.0f%% | %s |\n", how.name, ours[0],
-              ours[1], ours[2], ours[3], ours[4], spread.c_str(), limit,
-              100 * std::min(ours[0], ours[1]) / limit, how.target);
+  std::printf("| %s | %.0f / %.0f | %.0f / %.0f / %.0f | %s | %.0f | %.0f%% |\n", how.name, ours[0], ours[1],
+              ours[2], ours[3], ours[4], spread.c_str(), limit, 100 * std::min(ours[0], ours[1]) / limit);
 }
 
 }  // namespace
 
 void cell_rows(const Run& run) {
   std::printf(
-      "\n| Case (GB/s of input) | Ogive, uniform / normal | Constant / sorted / on edges | Weights over 2^60 "
-      "| "
-      "Ceiling | Of ceiling | Target |\n|---|---|---|---|---|---|---|\n");
-  row<float>(run, {"float32 weighted, 256 bins", 256, "70%", true});
-  row<float>(run, {"float32 weighted, 4,096 bins", 4096, "70%", true});
-  row<double, double>(run, {"float64 weighted, 256 bins", 256, "60%", true});
-  row<float, double>(run, {"float32 weighted by float64, 256 bins", 256, "none", true});
-  row<float>(run, {.name = "float32 2-D, 128 x 128", .bins = 128, .target = "75%", .two_axes = true});
-  row<std::int32_t>(run, {.name = "int32 2-D, 128 x 128", .bins = 128, .target = "none", .two_axes = true});
-  row<float>(run,
-             {.name = "float32 rows of 1,000, 64 bins", .bins = 64, .target = "none", .row_length = 1000});
-  row<std::uint8_t>(run, {.name = "uint8 RGB image, 256 bins", .bins = 256, .target = "none", .channels = 3});
+      "\n| Case (GB/s of input) | Ogive, uniform / normal | Constant / sorted / on edges | "
+      "Weights over 2^60 | Ceiling | Of ceiling |\n|---|---|---|---|---|---|\n");
+  row<float>(run, {"float32 weighted, 256 bins", 256, true});
+  row<float>(run, {"float32 weighted, 4,096 bins", 4096, true});
+  row<double, double>(run, {"float64 weighted, 256 bins", 256, true});
+  row<float, double>(run, {"float32 weighted by float64, 256 bins", 256, true});
+  row<float>(run, {.name = "float32 2-D, 128 x 128", .bins = 128, .two_axes = true});
+  row<std::int32_t>(run, {.name = "int32 2-D, 128 x 128", .bins = 128, .two_axes = true});
+  row<float>(run, {.name = "float32 rows of 1,000, 64 bins", .bins = 64, .row_length = 1000});
+  row<std::uint8_t>(run, {.name = "uint8 RGB image, 256 bins", .bins = 256, .channels = 3});
 }
 
 }  // namespace bench

@@ -1,3 +1,5 @@
+// Adjacent differences, beside CUB and a plain copy.
+
 #include <cub/device/device_adjacent_difference.cuh>
 
 #include "bench.cuh"
@@ -62,7 +64,7 @@ void row(const Run& run, bool in_place) {
         copy_all<<<input_bytes / 16 / threads, threads>>>(
             reinterpret_cast<uint4*>(x.data()), reinterpret_cast<uint4*>(other.data()), input_bytes / 16);
       }));
-  std::printf("| %s | %.0f | %.0f | %.0f | %.0f%% | 94%% |\n", name.c_str(), ours, theirs, limit,
+  std::printf("| %s | %.0f | %.0f | %.0f | %.0f%% |\n", name.c_str(), ours, theirs, limit,
               100 * ours / limit);
 }
 
@@ -70,8 +72,7 @@ void row(const Run& run, bool in_place) {
 
 void difference_rows(const Run& run) {
   std::printf(
-      "\n| Case (GB/s, read and written) | Ogive | CUB | Ceiling | Of ceiling | Target "
-      "|\n|---|---|---|---|---|---|\n");
+      "\n| Case (GB/s, read and written) | Ogive | CUB | Ceiling | Of ceiling |\n|---|---|---|---|---|\n");
   for (const bool in_place : {false, true}) {
     row<std::uint8_t>(run, in_place);
     row<std::int16_t>(run, in_place);

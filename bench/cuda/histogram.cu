@@ -1,3 +1,5 @@
+// Unweighted 1-D histograms, beside CUB and a plain read.
+
 #include <cmath>
 #include <cub/device/device_histogram.cuh>
 
@@ -14,10 +16,10 @@ __global__ void count_by_search(const T* samples, std::int64_t n, const double* 
   }
 }
 
-/// CUB keeps a table of every bin for each block.
+/// CUB's scratch holds a copy of every bin for each thread block, so it is huge for millions of bins.
 constexpr std::size_t max_cub_scratch_bytes = std::size_t{4} << 30U;
 
-/// NaN if it would take too much scratch.
+/// CUB's speed in GB/s, or NaN if it would need more than max_cub_scratch_bytes.
 template <class T>
 double cub_speed(const Run& run, const Buffer<T>& samples, const std::vector<double>& edges, bool even) {
   using Level = std::conditional_t<std::is_integral_v<T>, int, T>;
@@ -40,7 +42,7 @@ double cub_speed(const Run& run, const Buffer<T>& samples, const std::vector<dou
 }
 
 template <class T>
-void row(const Run& run, bool even, int bins, double lo, double hi, const char* target) {
+void row(const Run& run, bool even, int bins, double lo, double hi) {
   const std::string name = std::string(ogive::name(ogive::dtype_of<T>)) +
                            (even ? ", even, " : ", log edges, ") + std::to_string(bins);
   if (!run.wants(name)) return;
@@ -68,10 +70,9 @@ void row(const Run& run, bool even, int bins, double lo, double hi, const char* 
     if (data <= normal_data) theirs[data] = cub_speed(run, samples, edges, even);
     if (data == uniform_data) limit = ceiling(run, samples);
   }
-  std::printf("| %s | %.0f / %.0f | %.0f / %.0f / %.0f | %.0f / %.0f | %.0f | %.0f%% | %.1fx | %s |\n",
+  std::printf("| %s | %.0f / %.0f | %.0f / %.0f / %.0f | %.0f / %.0f | %.0f | %.0f%% | %.1fx |\n",
               name.c_str(), ours[0], ours[1], ours[2], ours[3], ours[4], theirs[0], theirs[1], limit,
-              100 * std::min(ours[0], ours[1]) / limit, std::min(ours[0] / theirs[0], ours[1] / theirs[1]),
-              target);
+              100 * std::min(ours[0], ours[1]) / limit, std::min(ours[0] / theirs[0], ours[1] / theirs[1]));
 }
 
 void chart_row(const Run& run, const Buffer<float>& samples, int bins, double limit) {
@@ -113,20 +114,16 @@ void chart_rows(const Run& run) {
 void histogram_rows(const Run& run) {
   std::printf(
       "\n| Samples, axis, bins (GB/s) | Ogive, uniform / normal | Constant / sorted / on edges | CUB | "
-      "Ceiling | Of ceiling | To CUB | Target |\n"
-      "|---|---|---|---|---|---|---|---|\n");
-  for (const int bins : {8, 256}) row<float>(run, true, bins, -3, 4, "93%");
-  for (const int bins : {1000, 4096, 16384}) row<float>(run, true, bins, -3, 4, "88%, 8x");
-  row<double>(run, true, 4096, -3, 4, "88%");
-  row<std::int32_t>(run, true, 1000, 0, 1000, "88%");
-  row<float>(run, false, 256, 1e-3, 1e3, "88%, 8x");
-  row<float>(run, false, 4096, 1e-3, 1e3, "70%");
-  row<float>(run, false, 16384, 1e-3, 1e3, "none");
-  row<std::uint8_t>(run, true, 256, 0, 256, "1.1x");
-  row<float>(run, true, 65536, -3, 4, "10x");
-  row<std::uint16_t>(run, true, 65536, 0, 65536, "10x");
-  row<float>(run, true, 1 << 20, -3, 4, "1.2x PyTorch");
-  for (const int bins : {1 << 22, 1 << 24}) row<float>(run, true, bins, -3, 4, "none");
+      "Ceiling | Of ceiling | To CUB |\n"
+      "|---|---|---|---|---|---|---|\n");
+  for (const int bins : {8, 256, 1000, 4096, 16384}) row<float>(run, true, bins, -3, 4);
+  row<double>(run, true, 4096, -3, 4);
+  row<std::int32_t>(run, true, 1000, 0, 1000);
+  for (const int bins : {256, 4096, 16384}) row<float>(run, false, bins, 1e-3, 1e3);
+  row<std::uint8_t>(run, true, 256, 0, 256);
+  row<float>(run, true, 65536, -3, 4);
+  row<std::uint16_t>(run, true, 65536, 0, 65536);
+  for (const int bins : {1 << 20, 1 << 22, 1 << 24}) row<float>(run, true, bins, -3, 4);
 }
 
 }  // namespace bench

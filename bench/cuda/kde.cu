@@ -1,3 +1,5 @@
+// The direct Gaussian KDE, with its error as a share of the bound in docs/contract.md.
+
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -13,7 +15,7 @@ __global__ void generate(T* x, std::int64_t n, std::uint64_t seed) {
     x[i] = static_cast<T>(normcdfinv(uniform(seed + i)));
 }
 
-/// The first query's error as a share of its bound, by the definition.
+/// The error of the log density `found` against a direct sum in long double, as a share of the error bound.
 template <class T>
 double share_of_bound(const std::vector<T>& samples, const std::vector<T>& query, double h, double found) {
   const std::size_t d = query.size();
@@ -32,7 +34,7 @@ double share_of_bound(const std::vector<T>& samples, const std::vector<T>& query
 }
 
 template <class T>
-void row(const Run& run, int d, const char* target, std::int64_t m = 16384, std::int64_t n = 1 << 20) {
+void row(const Run& run, int d, std::int64_t m = 16384, std::int64_t n = 1 << 20) {
   const std::string name = "KDE, " + std::string(ogive::name(ogive::dtype_of<T>)) +
                            ", d = " + std::to_string(d) + ", " + std::to_string(m) + " x " +
                            std::to_string(n);
@@ -53,24 +55,19 @@ void row(const Run& run, int d, const char* target, std::int64_t m = 16384, std:
   query.resize(d);
   const double error = share_of_bound(samples.download(), query, scott, density.download()[0]);
   if (!(error <= 1)) throw std::runtime_error(name + ": outside the error bound");
-  std::printf("| %s | %.0f | %.1f%% | %s |\n", name.c_str(),
-              static_cast<double>(m * n) / median_seconds(evaluate, 7) * 1e-9, 100 * error, target);
+  std::printf("| %s | %.0f | %.1f%% |\n", name.c_str(),
+              static_cast<double>(m * n) / median_seconds(evaluate, 7) * 1e-9, 100 * error);
 }
 
 }  // namespace
 
 void kde_rows(const Run& run) {
   std::printf(
-      "\n| Case, queries x samples | Billion pairs a second | Error, of its bound | Target on an H100 "
-      "|\n|---|---|---|---|\n");
-  row<float>(run, 1, "3,400");
-  row<float>(run, 3, "2,600");
-  row<float>(run, 8, "1,300");
-  row<float>(run, 16, "700");
-  row<float>(run, 64, "190");
-  row<float>(run, 300, "none", 4096, 1 << 17);
-  row<double>(run, 3, "10x PyTorch");
-  for (const int m : {1, 16}) row<float>(run, 1, "none", m, 100'000'000);
+      "\n| Case, queries x samples | Billion pairs a second | Error, of its bound |\n|---|---|---|\n");
+  for (const int d : {1, 3, 8, 16, 64}) row<float>(run, d);
+  row<float>(run, 300, 4096, 1 << 17);
+  row<double>(run, 3);
+  for (const int m : {1, 16}) row<float>(run, 1, m, 100'000'000);
 }
 
 }  // namespace bench

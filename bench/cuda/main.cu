@@ -1,5 +1,5 @@
-// The GPU table. Arguments: text that a row's name must contain, and tuning values as name=value.
-// The text "chart" prints the figures for bench/chart.py instead.
+// Prints the GPU tables of docs/benchmarks.md. An argument name=value sets a field of Tuning. Any other keeps
+// only the rows whose name contains it, except "chart", which prints the figures for bench/chart.py instead.
 
 #include <map>
 
@@ -9,7 +9,7 @@
 namespace bench {
 namespace {
 
-/// Keeps the device busy while the host enqueues, so that events time the device alone.
+/// Keeps the device busy while the host enqueues, so that the events measure device time only.
 __global__ void idle(long long cycles) {
   for (const long long start = clock64(); clock64() - start < cycles;) {
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the histogram rows share: their data, a plain search to check them, and the ceiling.
+// What the histogram rows share: their samples, a binary search to check the counts, and the read ceiling.
 
 #include "bench.cuh"
 
@@ -21,7 +21,7 @@ __global__ void generate(T* samples, std::int64_t n, Data data, const double* ed
   }
 }
 
-/// -1 outside the edges.
+/// The bin of `x` by binary search, or -1 if it is outside the edges.
 __device__ inline int search(double x, const double* edges, int bins) {
   if (x < edges[0] || x > edges[bins]) return -1;
   int bin = 0;
@@ -29,6 +29,7 @@ __device__ inline int search(double x, const double* edges, int bins) {
   return bin;
 }
 
+/// Adds 1 to a cell with a warp-aggregated atomic, which keeps constant data fast.
 __device__ inline void count_one(std::int64_t* counts, std::int64_t cell) {
   const unsigned peers = __match_any_sync(__activemask(), cell);
   if (threadIdx.x % 32 == __ffs(peers) - 1)
@@ -50,6 +51,7 @@ inline double speed(double seconds) {
   return input_bytes / seconds * 1e-9;
 }
 
+/// The speed of a kernel that only reads the samples, in GB/s, at the best of three grid sizes.
 template <class T>
 double ceiling(const Run& run, const Buffer<T>& samples) {
   const Buffer<unsigned> sink(run, 1);
