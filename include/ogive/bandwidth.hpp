@@ -8,12 +8,12 @@
 
 namespace ogive {
 
-/// Each gives a multiple of the samples' weighted covariance.
+/// A way to choose a bandwidth from the samples. Every rule gives a multiple of their weighted covariance.
 enum class BandwidthRule : std::uint8_t {
   scott,
   silverman,
-  sheather_jones,  ///< the improved Sheather-Jones rule, for one dimension: it follows sharp peaks
-  leave_one_out,   ///< that under which each sample is likeliest, given the others
+  sheather_jones,  ///< the improved Sheather-Jones rule, for one dimension: it resolves sharp peaks
+  leave_one_out,   ///< maximises the likelihood of each sample under the estimate from the others
 };
 
 /// The covariance of a KDE's kernel in the samples' units, or a rule that chooses one. Matrices are d x d in
@@ -24,16 +24,17 @@ class OGIVE_EXPORT Bandwidth {
   /// The same standard deviation along every axis.
   Bandwidth(double deviation);
   static Bandwidth per_axis(std::vector<double> deviations);
-  /// Symmetric and positive definite.
+  /// The matrix must be symmetric and positive definite.
   static Bandwidth from_covariance(const std::vector<double>& covariance);
-  /// The lower triangular L of covariance = L L^T, which has no squares to overflow.
+  /// From the lower Cholesky factor L of the covariance L L^T. L fits float64 where variances overflow.
   static Bandwidth from_factor(std::vector<double> factor);
 
   std::optional<BandwidthRule> rule() const { return rule_; }
   /// Whether the axes are uncorrelated.
   bool diagonal() const { return factor_.empty(); }
 
-  // For samples of `d` dimensions. Each refuses a rule, and a bandwidth for other dimensions.
+  // The standard deviations, Cholesky factor and covariance for samples of `d` dimensions. Each throws if
+  // the bandwidth is a rule, or is for another number of dimensions.
   std::vector<double> deviations(std::int64_t d) const;
   std::vector<double> factor(std::int64_t d) const;
   std::vector<double> covariance(std::int64_t d) const;

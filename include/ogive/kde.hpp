@@ -14,7 +14,7 @@
 
 namespace ogive {
 
-/// A long double holds any 64-bit integer, so a limit can be a timestamp.
+/// The limits of one axis. They are long double, which holds any 64-bit integer, so they can be timestamps.
 struct Interval {
   long double low = -std::numeric_limits<long double>::infinity();
   long double high = std::numeric_limits<long double>::infinity();
@@ -24,14 +24,14 @@ struct KdeOptions {
   Bandwidth bandwidth{};
   std::optional<ArrayView> weights{};  ///< one per sample: finite, none negative, not all zero
   Kernel kernel = Kernel::gaussian;
-  /// None, or one for each dimension. The density is summed over the mirror images of the query, and is zero
-  /// outside. A sample outside is an error.
+  /// Reflecting boundaries: none, or an interval for each dimension. The density is summed over the mirror
+  /// images of the query, and is zero outside the bounds. A sample outside them is an error.
   std::vector<Interval> bounds{};
   bool log = false;  ///< give the log density, which stays finite in far tails
   /// Query i leaves out sample i and its weight, so there must be as many queries as samples.
   bool leave_one_out = false;
-  /// Allows a further error of this times the estimate's peak, or with `log` of this in the log density, in
-  /// return for speed. From 0 to below 1.
+  /// Trades accuracy for speed. The added error is at most this times the estimate's peak, or with `log`, at
+  /// most this in the log density. From 0 to below 1.
   double tolerance = 0;
   Events after{};
 };
@@ -44,7 +44,7 @@ struct KdeOptions {
 OGIVE_EXPORT Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries,
                        const ArrayView& density, const KdeOptions& options = {});
 
-/// The same on every core of the CPU.
+/// The same estimate for host arrays, computed on every core of the CPU.
 OGIVE_EXPORT std::vector<double> kde(const ArrayView& samples, const ArrayView& queries,
                                      const KdeOptions& options = {});
 
@@ -54,14 +54,14 @@ struct OGIVE_EXPORT GridAxis {
   double low;
   double high;
 
-  /// Those of numpy.linspace.
+  /// The points, as numpy.linspace computes them.
   std::vector<double> coordinates() const;
 };
 
 inline constexpr std::int64_t max_grid_points = std::int64_t{1} << 27;
 
 /// The estimate at every point of a grid with an axis for each of 1 to 3 dimensions. `density` is in C order,
-/// and of kde_result_dtype(samples, samples). Give a tolerance, or it is a direct sum. Blocks.
+/// and of kde_result_dtype(samples, samples). With no tolerance, every pair is summed. Blocks.
 OGIVE_EXPORT Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<GridAxis>& grid,
                             const ArrayView& density, const KdeOptions& options = {});
 
@@ -72,7 +72,7 @@ OGIVE_EXPORT std::vector<GridAxis> covering_grid(const Queue& queue, const Array
 /// float32 if that holds every value of both types, else float64.
 OGIVE_EXPORT DType kde_result_dtype(DType samples, DType queries);
 
-/// The types of samples and queries. Weights may be any of them but time64.
+/// The types that samples and queries may have. Weights may be any of them but time64.
 OGIVE_EXPORT std::vector<DType> kde_dtypes();
 
 }  // namespace ogive

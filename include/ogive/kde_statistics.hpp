@@ -1,6 +1,6 @@
 #pragma once
 
-// What a KDE's bandwidth and integrals are made from. Samples are shaped (n) or (n, d). All of these block.
+// A KDE's bandwidth, covariance and integral. Samples are shaped (n) or (n, d). Every function blocks.
 
 #include <optional>
 #include <vector>
@@ -10,20 +10,20 @@
 
 namespace ogive {
 
-/// The bandwidth that `options` means for these samples: its own, or that which its rule chooses. Samples
-/// that are constant along any direction have none under a rule.
+/// The bandwidth that `kde` would use: `options.bandwidth` itself, or the result of its rule. A rule refuses
+/// samples that are constant along any direction.
 OGIVE_EXPORT Bandwidth choose_bandwidth(const Queue& queue, const ArrayView& samples,
                                         const KdeOptions& options = {});
 
 struct Spread {
   /// The unbiased weighted covariance, as numpy.cov gives it for `aweights`.
   Bandwidth covariance;
-  /// (sum of weights)^2 / sum of squared weights.
+  /// The effective sample size: (sum of weights)^2 / sum of squared weights.
   double effective_samples;
 };
 
-/// Refuses samples that are constant along any direction to within their rounding, and more than 1,024
-/// dimensions.
+/// The covariance and effective size of the samples. Refuses samples that are constant along any direction
+/// to within their rounding, and more than 1,024 dimensions.
 OGIVE_EXPORT Spread sample_spread(const Queue& queue, const ArrayView& samples,
                                   const std::optional<ArrayView>& weights = {}, const Events& after = {});
 

@@ -8,10 +8,10 @@ namespace ogive {
 /// is the bandwidth, and scaled so that it integrates to 1.
 enum class Kernel : std::uint8_t {
   gaussian,      ///< exp(-r^2 / 2)
-  epanechnikov,  ///< 1 - r^2, below 1
-  tophat,        ///< 1, below 1
-  triangular,    ///< 1 - r, below 1
-  cosine,        ///< cos(pi r / 2), below 1
+  epanechnikov,  ///< 1 - r^2 for r < 1
+  tophat,        ///< 1 for r < 1
+  triangular,    ///< 1 - r for r < 1
+  cosine,        ///< cos(pi r / 2) for r < 1
   exponential,   ///< exp(-r)
 };
 

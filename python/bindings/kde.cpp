@@ -1,16 +1,21 @@
+// Bindings for the KDE: bandwidths, options, moments for Dask, and the entry points.
+
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
+#include <cstring>
+
 #include "bindings.hpp"
+#include "core/float_mode.hpp"
 #include "core/interrupt.hpp"
-#include "kde/arguments.hpp"
-#include "kde/bandwidth/spread.hpp"
-#include "numeric/exact.hpp"
+#include "kde/bandwidth/rules.hpp"
 
 namespace ogive::python {
 namespace {
 
 using namespace nb::literals;
+using detail::Moments;
 using Weights = std::optional<ArrayView>;
 
 /// Runs Python's signal handlers, and throws what they raise.
@@ -25,15 +30,60 @@ struct PollingSignals : detail::Interruptible {
 
 using UntilInterrupted = nb::call_guard<GilReleased, PollingSignals>;
 
-/// Python has no long double, so NumPy reads them from bytes.
-template <class Compute>
-nb::bytes as_long_doubles(Compute compute) {
-  std::vector<long double> values;
-  {
-    const GilReleased unlocked;
-    values = compute();
-  }
+/// Python has no long double, so long doubles are passed as bytes, which NumPy reads and writes.
+nb::bytes to_bytes(const std::vector<long double>& values) {
   return nb::bytes(values.data(), values.size() * sizeof(long double));
+}
+
+std::vector<long double> from_bytes(const nb::bytes& bytes) {
+  std::vector<long double> values(bytes.size() / sizeof(long double));
+  std::memcpy(values.data(), bytes.data(), values.size() * sizeof(long double));
+  return values;
+}
+
+auto without_gil(auto compute) {
+  const GilReleased unlocked;
+  return compute();
+}
+
+/// The Cholesky factor of the bandwidth by Scott's or Silverman's rule, before it is rounded to float64.
+nb::bytes factor_by_rule(const Moments& moments, BandwidthRule rule) {
+  const detail::IeeeMode ieee;
+  auto covariance = without_gil([&] { return detail::SampleCovariance(moments); });
+  const long double multiple = detail::rule_of_thumb_multiple(rule, covariance);
+  for (long double& entry : covariance.factor) entry *= multiple;
+  return to_bytes(covariance.factor);
+}
+
+void bind_moments(nb::module_& module) {
+  using State = std::array<nb::bytes, 4>;
+  nb::class_<Moments>(module, "Moments", "The weighted mean and scatter of samples, in a form that merges.")
+      .def_prop_ro("has_pairs", [](const Moments& m) { return m.weight_of_pairs != 0; })
+      .def_prop_ro(
+          "weight_without_largest",
+          [](const Moments& m) { return static_cast<double>(1 - m.largest_weight / m.total_weight); },
+          "As a fraction of the total.")
+      .def("factor_by_rule", &factor_by_rule, "rule"_a)
+      .def("__getstate__",
+           [](const Moments& m) {
+             return State{to_bytes({m.total_weight, m.largest_weight, m.squared_weights, m.weight_of_pairs,
+                                    m.epsilon}),
+                          to_bytes(m.origin), to_bytes(m.offset), to_bytes(m.scatter)};
+           })
+      .def("__setstate__", [](Moments* self, const State& state) {
+        const auto part = [&](std::size_t i) { return from_bytes(state[i]); };
+        const std::vector<long double> s = part(0);
+        new (self) Moments{s.at(0), s.at(1), s.at(2), s.at(3), s.at(4), part(1), part(2), part(3)};
+      });
+  module.def("sample_moments", &detail::sample_moments, "queue"_a, "samples"_a, "weights"_a.none(),
+             WithoutGil());
+  module.def("merge_moments", &detail::merge_moments);
+  module.def("total_weight", [](const Queue& queue, const ArrayView& weights) {
+    return to_bytes({without_gil([&] { return detail::total_weight(queue, weights); })});
+  });
+  module.def("fits_float64",
+             [](const nb::bytes& value) { return detail::fits_float64(from_bytes(value).at(0)); });
+  module.attr("max_covariance_dimensions") = detail::max_covariance_dimensions;
 }
 
 void bind_bandwidth(nb::module_& module) {
@@ -92,21 +142,6 @@ void bind_statistics(nb::module_& module) {
         return std::pair(spread.covariance, spread.effective_samples);
       },
       "queue"_a, "samples"_a, "weights"_a = nb::none(), "after"_a = nb::tuple(), UntilInterrupted());
-  module.def(
-      "part_moments",
-      [](const Queue& queue, const ArrayView& samples, const Weights& weights) {
-        return as_long_doubles([&] {
-          const detail::PartMoments part = detail::part_moments(queue, samples, weights);
-          std::vector all{part.total, part.heaviest, part.squares, part.pairs};
-          for (const auto& more : {part.mean, part.residue, part.scatter})
-            all.insert(all.end(), more.begin(), more.end());
-          return all;
-        });
-      },
-      nb::arg(), nb::arg(), nb::arg().none());
-  module.def("total_weight", [](const Queue& queue, const ArrayView& weights) {
-    return as_long_doubles([&] { return std::vector{detail::total_weight(queue, weights)}; });
-  });
   module.def("kde_mass", &kde_mass, "queue"_a, "samples"_a, "deviation"_a, "between"_a,
              "weights"_a = nb::none(), "after"_a = nb::tuple(), UntilInterrupted());
 }
@@ -115,6 +150,7 @@ void bind_statistics(nb::module_& module) {
 
 void bind_kde(nb::module_& module) {
   bind_bandwidth(module);
+  bind_moments(module);
   bind_options(module);
   bind_statistics(module);
   module.def("kde_dtypes", &kde_dtypes);

@@ -9,8 +9,7 @@ from ogive._api.gaussian_kde import gaussian_kde
 from ogive._api.histogram import histogram, histogram_bin_edges
 from ogive._api.histogram_class import Histogram
 from ogive._api.histogramdd import histogram2d, histogramdd
-from ogive._api.kde import kde, kde_bandwidth
-from ogive._api.kde_grid import kde_grid
+from ogive._api.kde import kde, kde_bandwidth, kde_grid
 from ogive._arrays.dtypes import supported_dtypes
 from ogive._axes.axes import Edges, Even, Log
 from ogive._core import DeviceError, devices

@@ -1,3 +1,5 @@
+// The integral of a 1-D Gaussian KDE over an interval: the weighted mean of its kernels' masses there.
+
 #include <algorithm>
 #include <cmath>
 
@@ -22,11 +24,11 @@ double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, 
     detail::refuse("between", "two limits", "NaN", "use infinity for an open end");
 
   const detail::Workspace workspace(queue, after);
-  const ArrayView near = workspace.on_device(points);
+  const ArrayView device_points = workspace.on_device(points);
   const detail::RelativeWeights relative(workspace, weights, points.size());
   const auto [low, high] = std::minmax({static_cast<double>(between.low), static_cast<double>(between.high)});
-  const detail::SumMasses stage{
-      detail::points_of(near), relative.values.data(), low, high, checked_deviation, {}, nullptr};
+  const detail::SumMasses stage{detail::points_of(device_points), relative.values.data(), low, high,
+                                checked_deviation};
   const detail::Exact sum = sum_in_chunks(workspace, stage, points.size())[0];
   if (std::isnan(sum)) detail::throw_data_errors(detail::sample_not_finite);
   const double mass = std::min(static_cast<double>(sum / relative.total()), 1.0);

@@ -1,3 +1,5 @@
+"""The class `gaussian_kde`, a replacement for SciPy's."""
+
 import functools
 import math
 import types
@@ -16,19 +18,18 @@ from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._arrays.metadata import Metadata, one_unit
 from ogive._core import Bandwidth, Interval, KdeOptions
 from ogive._errors import argument_names, arguments_named, bad_value, in_usual_form
-from ogive._kde.arguments import RULES, given_tolerance, host_numbers
-from ogive._kde.box_mass import box_masses
-from ogive._kde.estimate import density_at
-from ogive._kde.float64_range import check_range
+from ogive._extras import require
+from ogive._kde.arguments import RULES, host_numbers, parse_tolerance
+from ogive._kde.estimate import check_fits_float64, density_at
 from ogive._kde.gaussian_kde_arguments import (
     Samples,
     as_rows,
-    given_dataset,
-    given_dimensions,
-    given_factor,
-    given_points,
-    given_size,
     normalised_weights,
+    parse_dataset,
+    parse_dimensions,
+    parse_factor,
+    parse_points,
+    parse_size,
     random_source,
 )
 
@@ -54,7 +55,7 @@ class gaussian_kde:
 
     __class_getitem__: Any = classmethod(types.GenericAlias)
 
-    # These serve subclasses that set `dataset`, `d` and `n` themselves and skip __init__.
+    # Defaults for subclasses that set `dataset`, `d` and `n` themselves and skip __init__.
     device: Any = None
     threads: int | None = None
     tolerance: float | None = None
@@ -74,8 +75,8 @@ class gaussian_kde:
     ) -> None:
         if any_wrapped(dataset, weights):
             dataset, weights, self._metadata = for_gaussian_kde(dataset, weights)
-        matrix = given_dataset(dataset)
-        given_tolerance(tolerance)
+        matrix = parse_dataset(dataset)
+        parse_tolerance(tolerance)
         self.dataset = matrix.array
         self.d, self.n = matrix.view.shape
         self.device, self.threads, self.tolerance = device, threads, tolerance
@@ -85,7 +86,7 @@ class gaussian_kde:
 
     @property
     def weights(self) -> Any:
-        """Each sample's share of the total, where the dataset lies."""
+        """The weights, scaled to sum to 1, on the dataset's device."""
         library = library_of(self.dataset.__class__)
         if self._weights is not None and library.mutable:
             return self._weights
@@ -99,18 +100,19 @@ class gaussian_kde:
 
     @functools.cached_property
     def covariance(self) -> NDArray[Any]:
-        """The kernel's, as a NumPy array. It is an error if a variance overflows or underflows float64."""
+        """The kernel's covariance, as a NumPy array. A variance outside float64's range is an error."""
         with arguments_named({"bandwidth": "covariance"}):
             return np.reshape(self._kernel().covariance(self.d), (self.d, self.d))
 
     @property
     def inv_cov(self) -> NDArray[Any]:
-        """The inverse of `covariance`. It is an error if its diagonal overflows or underflows float64."""
+        """The inverse of `covariance`. A diagonal outside float64's range is an error."""
         scales = np.diagonal(self.cho_cov)  # axes of very different units would underflow in the inversion
         whitening = np.linalg.inv(self.cho_cov / scales[:, None]) / scales
-        check_range("inv_cov", "a diagonal", np.square(whitening, dtype=np.longdouble).sum(axis=0))
+        check_fits_float64("inv_cov", "a diagonal", np.square(whitening, dtype=np.longdouble).sum(axis=0))
         return np.asarray(whitening.T @ whitening)
 
+    # These two are SciPy's float64 formulas, since subclasses may override them or `neff`.
     def scotts_factor(self) -> Any:
         """The factor by Scott's rule."""
         return self.neff ** (-1 / (self.d + 4))
@@ -138,11 +140,11 @@ class gaussian_kde:
             raise
 
     def _factor_function(self, bw_method: Any) -> Any:
-        """One that can be pickled, as a lambda cannot."""
+        """The `covariance_factor` for a method. It is never a lambda, which could not be pickled."""
         if callable(bw_method):
             return functools.partial(bw_method, self)
         if not isinstance(bw_method, str) and not is_sequence(bw_method):
-            return functools.partial(float, given_factor(bw_method))
+            return functools.partial(float, parse_factor(bw_method))
         if not isinstance(bw_method, str) or bw_method not in RULES:
             raise bad_value(
                 "bw_method",
@@ -159,8 +161,8 @@ class gaussian_kde:
         return functools.partial(float, chosen.deviations(self.d)[0] / first_deviation)
 
     def _compute_covariance(self) -> None:
-        """Code that replaces `covariance_factor` calls this by its name in SciPy."""
-        factor = given_factor(self.covariance_factor())
+        """Apply `covariance_factor`. This keeps SciPy's private name, which code written for SciPy calls."""
+        factor = parse_factor(self.covariance_factor())
         self.cho_cov: NDArray[Any] = self._spread[0] * factor
         self.factor = factor
         vars(self).pop("covariance", None)
@@ -174,7 +176,7 @@ class gaussian_kde:
         try:
             covariance, effective = _core.sample_spread(samples.call.queue, samples.rows, samples.weights)
         except ValueError as error:
-            # The library's remedies are for samples in rows, and for a bandwidth that is not a factor.
+            # The C++ library's advice assumes samples in rows and a bandwidth that is not a factor.
             if "singular" not in getattr(error, "found", ""):
                 raise
             raise np.linalg.LinAlgError(
@@ -186,8 +188,8 @@ class gaussian_kde:
     def _samples(self, points: Any = None) -> Samples:
         return Samples(self.dataset, self._weights, self.device, self.threads, points)
 
-    def _plain(self, **points: Any) -> list[Any]:
-        """Points, a mean or the corners of a box, in the units of the dataset."""
+    def _in_dataset_units(self, **points: Any) -> list[Any]:
+        """Points or the corners of a box as plain arrays, converted to the units of the dataset."""
         if not any_wrapped(*points.values()):
             return list(points.values())
         metadata = Metadata.from_kept("dataset", self._metadata)
@@ -195,9 +197,9 @@ class gaussian_kde:
 
     @_own_names
     def _density(self, points: Any, bandwidth: Bandwidth, tolerance: Any, *, log: bool = False) -> Any:
-        queries = given_points(self._plain(points=points)[0], self.d)
+        queries = parse_points(self._in_dataset_units(points=points)[0], self.d)
         samples = self._samples(queries)
-        options = KdeOptions(bandwidth, samples.weights, log=log, tolerance=given_tolerance(tolerance))
+        options = KdeOptions(bandwidth, samples.weights, log=log, tolerance=parse_tolerance(tolerance))
         return density_at(samples.call, samples.rows, as_rows(queries), options)
 
     def _kernel(self) -> Bandwidth:
@@ -229,7 +231,7 @@ class gaussian_kde:
         if spread.shape != (self.d, self.d):
             raise bad_value("cov", f"shape {(self.d, self.d)}", str(spread.shape))
         density = self._density(
-            centre.reshape(self.d, 1), self._widened("cov", spread, np.ones(self.d)), None
+            centre.reshape(self.d, 1), self._convolved("cov", spread, np.ones(self.d)), None
         )
         return np.float64(host_numbers("density", density)[0])
 
@@ -241,12 +243,12 @@ class gaussian_kde:
             if (ours := _unit_of(self, i)) and (theirs := _unit_of(other, i)) and ours.text != theirs.text:
                 raise bad_value("other", f"a dataset in {ours}", f"one in {theirs}", "convert it")
         density = self._density(
-            other.dataset, self._widened("other", *_scaled_covariance(other)), self.tolerance
+            other.dataset, self._convolved("other", *_scaled_covariance(other)), self.tolerance
         )
         return np.float64(host_numbers("density", density) @ _host_weights(other))
 
-    def _widened(self, name: str, covariance: NDArray[Any], scales: NDArray[Any]) -> Bandwidth:
-        """The kernel convolved with another Gaussian, which is given as by `_scaled_covariance`."""
+    def _convolved(self, name: str, covariance: NDArray[Any], scales: NDArray[Any]) -> Bandwidth:
+        """The kernel convolved with another Gaussian, given in the form that `_scaled_covariance` returns."""
         own, own_scales = _scaled_covariance(self)
         common = np.maximum(own_scales, scales)
         total = sum(
@@ -264,16 +266,15 @@ class gaussian_kde:
         """The integral of an estimate of one dimension from `low` to `high`."""
         if self.d != 1:
             raise bad_value("dataset", "1 dimension", str(self.d), "use integrate_box")
-        low, high = self._plain(low=low, high=high)
+        low, high = self._in_dataset_units(low=low, high=high)
         start, end = float(self._corner("low", low)[0]), float(self._corner("high", high)[0])
         if math.isnan(start) or math.isnan(end):
             return np.float64(math.nan)
         if start == end:
             return np.float64(0)
         samples, deviation = self._samples(), float(self.cho_cov[0, 0])
-        between = Interval(min(start, end), max(start, end))
-        mass = _core.kde_mass(samples.call.queue, samples.rows, deviation, between, samples.weights)
-        return np.float64(mass if start < end else -mass)
+        queue, between = samples.call.queue, Interval(start, end)
+        return np.float64(_core.kde_mass(queue, samples.rows, deviation, between, samples.weights))
 
     def integrate_box(
         self, low_bounds: Any, high_bounds: Any, maxpts: int | None = None, *, rng: Any = None
@@ -282,13 +283,19 @@ class gaussian_kde:
 
         In 2 or more dimensions SciPy integrates each kernel on the host, and is given `maxpts` and `rng`.
         """
-        low_bounds, high_bounds = self._plain(low_bounds=low_bounds, high_bounds=high_bounds)
+        low_bounds, high_bounds = self._in_dataset_units(low_bounds=low_bounds, high_bounds=high_bounds)
         low, high = self._corner("low_bounds", low_bounds), self._corner("high_bounds", high_bounds)
         if self.d == 1:
             return self.integrate_box_1d(low, high)
         centres = host_numbers("dataset", self.dataset).T
         covariance, scales = _scaled_covariance(self)
-        masses = box_masses((low - centres) / scales, (high - centres) / scales, covariance, maxpts, rng)
+        stats = require("scipy.stats", "scipy", "integrate_box in 2 or more dimensions")
+        # Standardise the axes. If their units differ greatly, SciPy takes the covariance to be singular.
+        deviations = np.sqrt(np.diagonal(covariance))
+        correlation = covariance / deviations / deviations[:, None]
+        normal = stats.multivariate_normal(cov=correlation, allow_singular=True, seed=rng, maxpts=maxpts)
+        lower, upper = ((corner - centres) / scales / deviations for corner in (low, high))
+        masses = normal.cdf(upper, lower_limit=lower)
         return np.float64(masses @ _host_weights(self))
 
     def _corner(self, name: str, given: Any) -> NDArray[np.float64]:
@@ -298,14 +305,14 @@ class gaussian_kde:
         return corner
 
     def resample(self, size: int | None = None, seed: Any = None) -> Any:
-        """Draw a (d, size) array from the estimate, where the dataset lies. `size` defaults to `neff`.
+        """Draw a (d, size) array from the estimate, on the dataset's device. `size` defaults to `neff`.
 
         `seed` is an integer, a Generator, a RandomState, or None for NumPy's global one. The draws are
         SciPy's for the same seed.
         """
         library = library_of(self.dataset.__class__)
         library.refuse_capture("dataset", self.dataset)
-        count = int(self.neff) if size is None else given_size(size)
+        count = int(self.neff) if size is None else parse_size(size)
         random = random_source(seed)
         covariance, scales = _scaled_covariance(self)
         noise = random.multivariate_normal(np.zeros(self.d), covariance, count, check_valid="ignore") * scales
@@ -317,7 +324,7 @@ class gaussian_kde:
 
     def marginal(self, dimensions: Any) -> "gaussian_kde":
         """The estimate over these dimensions, in this order, with the others integrated out."""
-        indices = given_dimensions(dimensions, self.d)
+        indices = parse_dimensions(dimensions, self.d)
         library = library_of(self.dataset.__class__)
         library.refuse_capture("dataset", self.dataset)
         with library.computing(), library.on_device_of(self.dataset):
@@ -336,12 +343,12 @@ class gaussian_kde:
 
 
 def _unit_of(estimate: Any, coordinate: int) -> Unit | None:
-    """SciPy's estimate has none."""
+    """The unit of one dimension, if it has one. `estimate` may be SciPy's, which has no units."""
     return Metadata.from_kept("dataset", getattr(estimate, "_metadata", {})).unit("dataset", coordinate)
 
 
 def _scaled_covariance(estimate: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The kernel's covariance once each axis is divided by a scale, and the scales: 1 if float64 allows."""
+    """The kernel's covariance with each axis divided by a scale so that it fits float64, and the scales."""
     try:
         return estimate.covariance, np.ones(estimate.d)
     except ValueError:
@@ -351,6 +358,6 @@ def _scaled_covariance(estimate: Any) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def _host_weights(estimate: Any) -> NDArray[np.float64]:
-    """Those of Ogive's estimate or of SciPy's."""
+    """The weights of Ogive's estimate or of SciPy's, as a NumPy array that sums to 1."""
     given = estimate._weights if isinstance(estimate, gaussian_kde) else estimate.weights
     return np.full(estimate.n, 1 / estimate.n) if given is None else host_numbers("weights", given)

@@ -1,6 +1,8 @@
-"""The tasks of a KDE. The estimate is the mean of the chunks' own, weighted by their total weights."""
+"""The tasks of a Dask KDE. Its density is the mean of the chunks' densities, weighted by their weights."""
 
 import dataclasses
+import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +11,22 @@ from numpy.typing import NDArray
 from ogive import _core
 from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import as_samples
-from ogive._dask.moments import Moments, factor_by_rule, moments_of
+from ogive._core import Moments
 from ogive._errors import argument_names, bad_value
-from ogive._kde.arguments import given_bandwidth
-from ogive._kde.estimate import Estimate, density_at, with_masked_rows, without_masked_rows
+from ogive._kde.arguments import RULES, parse_bandwidth
+from ogive._kde.estimate import (
+    Estimate,
+    check_fits_float64,
+    density_at,
+    with_masked_rows,
+    without_masked_rows,
+)
 from ogive._kde.grid import density_on_grid, grid_coordinates
 
 
 @dataclasses.dataclass(frozen=True)
-class Plan:
-    """The options that each chunk gets. `factor` is the bandwidth that a rule chose."""
+class Options:
+    """The options for every chunk. `factor` is the Cholesky factor of the bandwidth that a rule chose."""
 
     bandwidth: Any
     kernel: str
@@ -26,43 +34,39 @@ class Plan:
     device: Any
     threads: int | None
     log: bool = False
-    tolerance: float = 0
+    tolerance: Any = None
     factor: NDArray[np.float64] | None = None
 
-    def here(self) -> "Plan":
-        """For small arrays, in a process that may lack the device."""
+    def on_cpu(self) -> "Options":
+        """These options without the device, for small arrays in a process that may not have it."""
         return dataclasses.replace(self, device=None)
 
     def estimate(self, rows: Any, weights: Any = None, leave_one_out: bool = False) -> tuple[Estimate, Call]:
-        """Weights that are all zero are left off, so that their samples are still checked."""
+        """The estimate of one chunk. All-zero weights are dropped, so that the samples are still checked."""
+        if weights is not None and not weights.any():
+            weights = None
+        widths = np.ones(rows.shape[1:])  # one for each axis, so that a short chunk does not look transposed
         estimate = Estimate(
-            rows,
-            np.ones(rows.shape[1:]),  # a width for each axis, so that a short chunk does not look transposed
-            weights if weights is not None and weights.any() else None,
-            self.kernel,
-            self.bounds,
-            log=self.log,
-            leave_one_out=leave_one_out,
-            tolerance=self.tolerance,
+            rows, widths, weights, self.kernel, self.bounds, self.log, self.tolerance, None, leave_one_out
         )
         if self.factor is not None:
             estimate.options.bandwidth = _core.Bandwidth.from_factor(self.factor.ravel().tolist())
         elif not isinstance(self.bandwidth, str):
-            estimate.options.bandwidth = given_bandwidth(self.bandwidth, rows.dtype)
+            estimate.options.bandwidth = parse_bandwidth(self.bandwidth, rows.dtype)
         return estimate, Call(estimate.operands, self.device, self.threads)
 
 
 class Samples(NamedTuple):
-    """A chunk without its masked rows. `kept` marks the others, if there were any."""
+    """A chunk without its masked rows. `kept` marks the unmasked rows, or is None if none is masked."""
 
     rows: NDArray[Any]
     weights: NDArray[Any] | None
     kept: NDArray[np.bool_] | None
-    total: Any = None  # of the weights, for a chunk of the data
+    total: Any = None  # the sum of the weights, in long double
 
 
 class Sums(NamedTuple):
-    """Densities times the weight behind them, or the logs of that. Long double holds any such product."""
+    """A total weight, and densities times that weight (or their logs), in long double to avoid overflow."""
 
     weight: Any
     values: Any
@@ -86,68 +90,88 @@ def _total_of(weights: NDArray[Any]) -> Any:
 
 
 @argument_names(samples="data")
-def moments(chunk: Samples, plan: Plan) -> Moments | None:
+def moments(chunk: Samples, options: Options) -> Moments | None:
     rows = chunk.rows
     if not len(rows):
         return None
-    weighed = chunk.weights is not None and chunk.weights.any()
     data = Operand("data", rows, _core.kde_dtypes)
-    weights = Operand("weights", chunk.weights, _core.kde_dtypes).view if weighed else None
-    found = moments_of(Call([data], plan.device, plan.threads).queue, data.view, weights)
-    return found if weighed or chunk.weights is None else None  # samples of no weight are still checked
+    weighted = chunk.weights is not None and chunk.total > 0
+    weights = Operand("weights", chunk.weights, _core.kde_dtypes).view if weighted else None
+    # This runs for a chunk of no weight too, to refuse samples that are not finite.
+    found = _core.sample_moments(Call([data], options.device, options.threads).queue, data.view, weights)
+    return found if chunk.total > 0 else None
 
 
-def settled(whole: Moments | None, plan: Plan, dtype_of_data: np.dtype[Any], leave_one_out: bool) -> Plan:
+def merge_moments(*parts: Moments | None) -> Moments | None:
+    present = [part for part in parts if part is not None]
+    return functools.reduce(_core.merge_moments, present) if present else None
+
+
+def resolve_options(whole: Moments | None, options: Options, leave_one_out: bool) -> Options:
+    """Fill in the options that depend on the moments of the whole data."""
     if whole is None:
         raise _no_weight()
-    if isinstance(plan.bandwidth, str):
-        plan = dataclasses.replace(plan, factor=factor_by_rule(plan.bandwidth, whole, dtype_of_data))
-    if leave_one_out and whole.pairs == 0:
+    if isinstance(options.bandwidth, str):
+        options = dataclasses.replace(options, factor=_factor_by_rule(whole, options.bandwidth))
+    if leave_one_out and not whole.has_pairs:
         raise bad_value("leave_one_out", "at least two samples of positive weight", "one")
-    if leave_one_out and not plan.log:  # leaving out a heavy sample magnifies an error in the rest
-        plan = dataclasses.replace(plan, tolerance=plan.tolerance * float(1 - whole.heaviest / whole.total))
-    return plan
+    if leave_one_out and not options.log:  # dividing by the other samples' weight magnifies the error
+        options = dataclasses.replace(options, tolerance=options.tolerance * whole.weight_without_largest)
+    return options
 
 
-def covariance(plan: Plan, row: NDArray[Any]) -> NDArray[np.float64]:
-    estimate, _ = plan.here().estimate(row)
+def _factor_by_rule(whole: Moments, rule: str) -> NDArray[np.float64]:
+    try:
+        entries = np.frombuffer(whole.factor_by_rule(RULES[rule]), np.longdouble)
+    except ValueError:
+        advice = "drop any constant or collinear axis, or give the bandwidth as a number"
+        raise bad_value("data", "spread in every direction", "a singular covariance", advice) from None
+    factor = entries.reshape(math.isqrt(entries.size), -1)
+    check_fits_float64("data", "a bandwidth", factor.diagonal())
+    return factor.astype(np.float64)
+
+
+def covariance(options: Options, row: NDArray[Any]) -> NDArray[np.float64]:
+    estimate, _ = options.on_cpu().estimate(row)
     return np.reshape(estimate.options.bandwidth.covariance(estimate.d), (estimate.d, estimate.d))
 
 
 @argument_names(samples="data", queries="points")
-def at_points(plan: Plan, chunk: Samples, points: Any, leave_one_out: bool) -> Sums:
-    """With `leave_one_out`, the points are the samples of this chunk."""
+def at_points(options: Options, chunk: Samples, points: Any, leave_one_out: bool) -> Sums:
+    """One chunk's contribution at `points`. With `leave_one_out`, they are this chunk's own samples."""
     queries = Operand("points", points.rows if isinstance(points, Samples) else points, _core.kde_dtypes)
     if not len(chunk.rows):
-        return _sums(np.zeros(len(queries.array)), chunk.total, plan)
+        return _sums(np.zeros(len(queries.array)), chunk.total, options)
     weights = np.ones(len(chunk.rows)) if leave_one_out and chunk.weights is None else chunk.weights
     weight, several = chunk.total, False
     if leave_one_out and weights is not None:
         weight, several = _weight_of_others(weights), bool(np.count_nonzero(weights) > 1)
-    estimate, call = plan.estimate(chunk.rows, chunk.weights, several)
-    return _sums(density_at(call, estimate.samples.view, queries.view, estimate.options), weight, plan)
+    estimate, call = options.estimate(chunk.rows, chunk.weights, several)
+    return _sums(density_at(call, estimate.samples.view, queries.view, estimate.options), weight, options)
 
 
 def _weight_of_others(weights: NDArray[Any]) -> Any:
-    """Those before plus those after, since taking a heavy one from the total would cancel."""
+    """For each sample, the weights before it plus those after. Subtracting from the total could cancel."""
     padded = np.pad(weights.astype(np.longdouble), 1)
     return padded.cumsum()[:-2] + padded[::-1].cumsum()[::-1][2:]
 
 
 @argument_names(samples="data")
-def on_grid(plan: Plan, chunk: Samples, coordinates: list[Any]) -> Sums:
+def on_grid(options: Options, chunk: Samples, coordinates: list[Any]) -> Sums:
     if not len(chunk.rows):
-        return _sums(np.zeros([len(each) for each in coordinates]), chunk.total, plan)
-    return _sums(density_on_grid(coordinates, *plan.estimate(chunk.rows, chunk.weights)), chunk.total, plan)
+        return _sums(np.zeros([len(each) for each in coordinates]), chunk.total, options)
+    return _sums(
+        density_on_grid(coordinates, *options.estimate(chunk.rows, chunk.weights)), chunk.total, options
+    )
 
 
-def _sums(density: NDArray[Any], weight: Any, plan: Plan) -> Sums:
+def _sums(density: NDArray[Any], weight: Any, options: Options) -> Sums:
     values = density.astype(np.longdouble)
     with np.errstate(all="ignore"):
-        return Sums(weight, values + np.log(weight) if plan.log else values * weight)
+        return Sums(weight, values + np.log(weight) if options.log else values * weight)
 
 
-def added(*parts: Sums, log: bool) -> Sums:
+def add_sums(*parts: Sums, log: bool) -> Sums:
     weight, values = parts[0]
     with np.errstate(all="ignore"):
         for part in parts[1:]:
@@ -156,7 +180,7 @@ def added(*parts: Sums, log: bool) -> Sums:
 
 
 def density(sums: Sums, own: Samples | None, log: bool, result: np.dtype[Any]) -> Any:
-    """`own` has the samples that are also the points."""
+    """Divide by the total weight. If the points are a chunk of samples, `own` is it, and gives the mask."""
     if not np.all(sums.weight):
         raise _no_weight()
     with np.errstate(all="ignore"):
@@ -169,8 +193,8 @@ def _no_weight() -> Exception:
 
 
 @argument_names(samples="data")
-def corners(*chunks: Samples, threads: int | None) -> Samples:
-    """The least and greatest value on each axis, as two samples, or none."""
+def bounding_box(*chunks: Samples, threads: int | None) -> Samples:
+    """The bounding box of the chunks, as two samples. It has no samples if the chunks have none."""
     rows = np.concatenate([chunk.rows for chunk in chunks]) if len(chunks) > 1 else chunks[0].rows
     if not len(rows):
         return Samples(rows, None, None)
@@ -181,7 +205,7 @@ def corners(*chunks: Samples, threads: int | None) -> Samples:
 
 
 @argument_names(samples="data")
-def coordinates(plan: Plan, extremes: Samples, shape: Any, range: Any) -> list[Any]:
-    if not len(extremes.rows):
+def coordinates(options: Options, box: Samples, shape: Any, range: Any) -> list[Any]:
+    if not len(box.rows):
         raise _no_weight()
-    return grid_coordinates(shape, range, *plan.here().estimate(extremes.rows))
+    return grid_coordinates(shape, range, *options.on_cpu().estimate(box.rows))

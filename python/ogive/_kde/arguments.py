@@ -1,4 +1,4 @@
-"""From a KDE's arguments in Python to those of the C++ library, where times are ticks."""
+"""Converts a KDE's arguments to those of the C++ library. A time becomes ticks: a count of its unit."""
 
 import math
 import numbers
@@ -23,25 +23,24 @@ RULES = {
     "leave-one-out": BandwidthRule.leave_one_out,
 }
 
-#: The ends of one axis, where None is open. Integers stay so, since float64 would round some.
+#: The ends of one axis. None is an open end. Integers are kept as integers, since float64 would round some.
 Limits = tuple[float | None, float | None]
 
 
 def host_numbers(name: str, values: Any) -> NDArray[np.float64]:
-    """A copy of an array of any library."""
+    """A float64 NumPy copy of an array of any library."""
     given = Operand(name, values, number_dtypes)
     return given.library.to_host(given.array).astype(np.float64)
 
 
-def given_tolerance(tolerance: Any) -> float:
+def parse_tolerance(tolerance: Any) -> float:
     allowed = 0.0 if tolerance is None else float(real_number("tolerance", tolerance))
     if not 0 <= allowed < 1:
         raise bad_value("tolerance", "a number from 0 to below 1, such as 1e-4", str(allowed))
     return allowed
 
 
-def given_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
-    """For samples of `dtype`."""
+def parse_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
     if isinstance(bandwidth, str):
         if bandwidth not in RULES:
             raise bad_value(
@@ -74,13 +73,13 @@ def _deviation(given: Any, dtype: Any) -> float:
         raise bad_type("bandwidth", f"a unit that converts to that of {dtype}", str(width.dtype)) from None
 
 
-def given_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
-    """For each of `d` axes, from None, one pair for them all, or a pair or None for each."""
+def parse_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:
+    """The limits of each of `d` axes. `given` is None, one pair for all, or a pair or None for each."""
     if given is None:
         return [(None, None)] * d
     pairs = list(on_host(name, given)) if is_sequence(given) else []
     if len(pairs) == 2 and not any(map(is_sequence, pairs)):
-        # With more axes, (0, None) might as well mean a limit on the first alone.
+        # With several axes, (0, None) is refused: it could also mean a limit on the first axis alone.
         pairs = [pairs] * d if d == 1 or not any(side is None for side in pairs) else pairs
     pairs = [(None, None) if pair is None else pair for pair in pairs]
     if len(pairs) != d or not all(is_sequence(pair) and len(pair) == 2 for pair in pairs):

@@ -1,4 +1,4 @@
-"""A KDE of arrays in memory: its checked arguments, its masked rows and its density at points."""
+"""A KDE of arrays in memory: checks the arguments, drops masked rows, and evaluates the density."""
 
 from typing import Any, NoReturn
 
@@ -12,15 +12,15 @@ from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import as_result, library_of
 from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
 from ogive._errors import bad_type, bad_value
-from ogive._kde.arguments import given_bandwidth, given_limits, given_tolerance, interval_of
+from ogive._kde.arguments import interval_of, parse_bandwidth, parse_limits, parse_tolerance
 
-#: Data of so few rows, with so many columns for each, is far likelier to be transposed than meant.
+#: Data with at most this many rows, and at least this many columns per row, is taken to be transposed.
 _FEW_ROWS = 8
 _MANY_COLUMNS_PER_ROW = 10
 
 
 class Estimate:
-    """Samples and the options that go with them. `kept` marks the rows that are left, if any were masked."""
+    """A KDE's samples and checked options. `kept` marks the unmasked rows, or is None if none is masked."""
 
     def __init__(
         self,
@@ -29,42 +29,41 @@ class Estimate:
         weights: Any,
         kernel: str,
         bounds: Any,
-        *,
-        points: Operand | None = None,
         log: bool = False,
-        leave_one_out: bool = False,
         tolerance: float | None = None,
+        points: Operand | None = None,
+        leave_one_out: bool = False,
     ) -> None:
         self.kept, data, weights = without_masked_rows(data, weights)
         self.samples = Operand("data", data, _core.kde_dtypes)
         self.dtype, shape = self.samples.array.dtype, self.samples.view.shape
         self.d = shape[1] if len(shape) == 2 else 1
-        weighing = None if weights is None else Operand("weights", weights, _core.kde_dtypes)
+        given_weights = None if weights is None else Operand("weights", weights, _core.kde_dtypes)
         self._points, self._leave_one_out = points, leave_one_out
-        self.operands = [operand for operand in (self.samples, points, weighing) if operand]
+        self.operands = [operand for operand in (self.samples, points, given_weights) if operand]
 
-        width = given_bandwidth(bandwidth, self.dtype)
+        width = parse_bandwidth(bandwidth, self.dtype)
         confirmed = is_sequence(bandwidth) or (points is not None and points.view.shape != shape)
         if len(shape) == 2 and shape[0] > 0:
             refuse_transposed(shape[0], self.d, under_rule=width.rule is not None, confirmed=confirmed)
-        self.limits = [] if bounds is None else given_limits("bounds", bounds, self.d, self.dtype)
+        self.limits = [] if bounds is None else parse_limits("bounds", bounds, self.d, self.dtype)
         self.options = KdeOptions(
             width,
-            weighing.view if weighing else None,
+            given_weights.view if given_weights else None,
             choice("kernel", kernel, Kernel),
             [interval_of(each) for each in self.limits],
             bool(log),
             bool(leave_one_out),
-            given_tolerance(tolerance),
+            parse_tolerance(tolerance),
         )
 
-    def settle_bandwidth(self, call: Call) -> Bandwidth:
-        """Put the result of a rule in its place, so that later steps do not apply it again."""
+    def resolve_bandwidth(self, call: Call) -> Bandwidth:
+        """Replace a rule with the bandwidth that it chooses, so that later steps do not apply it again."""
         self.options.bandwidth = _core.choose_bandwidth(call.queue, self.samples.view, self.options)
         return self.options.bandwidth
 
     def density(self, device: Any, threads: int | None) -> Any:
-        """At the points, or at the samples if there are none."""
+        """The density at the points, or at the samples if no points were given."""
         queries = self._points or self.samples
         dtype = queries.array.dtype
         if (is_time(self.dtype) or is_time(dtype)) and str(dtype) != str(self.dtype):
@@ -80,22 +79,22 @@ class Estimate:
 
 
 def without_masked_rows(data: Any, weights: Any) -> tuple[NDArray[np.bool_] | None, Any, Any]:
-    """Which rows have nothing masked or null, or None if all do; then the data and weights of those rows."""
-    data, hidden = _unmasked("data", data)
-    weights, weightless = _unmasked("weights", weights)
-    if hidden is None and weightless is None:
+    """A mask of the rows with no masked or null entry (None if that is all), and their data and weights."""
+    data, data_mask = _unmasked("data", data)
+    weights, weight_mask = _unmasked("weights", weights)
+    if data_mask is None and weight_mask is None:
         return None, data, weights
     rows = _on_host("data", data)
     kept = np.ones(rows.shape[:1], bool)
-    if hidden is not None:
-        kept &= ~hidden.any(axis=tuple(range(1, rows.ndim)))
+    if data_mask is not None:
+        kept &= ~data_mask.any(axis=tuple(range(1, rows.ndim)))
     if weights is None:
         return kept, rows[kept], None
     weights = _on_host("weights", weights)
     if weights.shape != kept.shape:
         raise bad_value("weights", f"shape {kept.shape}", str(weights.shape), "give one for each row of data")
-    if weightless is not None:
-        kept &= ~weightless
+    if weight_mask is not None:
+        kept &= ~weight_mask
     return kept, rows[kept], weights[kept]
 
 
@@ -125,7 +124,7 @@ def refuse_other_points() -> NoReturn:
 
 
 def refuse_transposed(n: int, d: int, *, under_rule: bool, confirmed: bool) -> None:
-    """`confirmed` says that another argument shows how many dimensions are meant."""
+    """Refuse (n, d) data that looks transposed. `confirmed`: another argument agrees that d is meant."""
     if d <= n or not (under_rule or (n <= _FEW_ROWS and d >= _MANY_COLUMNS_PER_ROW * n and not confirmed)):
         return
     raise bad_value(
@@ -134,6 +133,14 @@ def refuse_transposed(n: int, d: int, *, under_rule: bool, confirmed: bool) -> N
         f"shape {(n, d)}, which looks transposed",
         f"pass data.T, or a bandwidth for each axis if there are {d} dimensions",
     )
+
+
+def check_fits_float64(name: str, what: str, values: NDArray[np.longdouble]) -> None:
+    """Refuse positive values, one for each axis, if any would overflow or underflow float64."""
+    for axis, value in enumerate(values):
+        if not _core.fits_float64(value.tobytes()):
+            found = f"that {value!s} for axis {axis} {'overflows' if value > 1 else 'underflows'}"
+            raise bad_value(name, f"{what} within the range of float64", found, "rescale the data")
 
 
 def new_density(
@@ -147,10 +154,10 @@ def new_density(
 
 def density_at(call: Call, samples: ArrayView, queries: ArrayView, options: KdeOptions) -> Any:
     density, view = new_density(call, samples, queries, queries.shape[:1] or (1,))
-    # Always a wait, since a bad sample or weight is found on the device.
+    # Always wait, since the device reports a bad sample or weight only then.
     _core.kde(call.queue, samples, queries, view, options).wait()
     return density
 
 
 def _same_elements(a: ArrayView, b: ArrayView) -> bool:
-    return all(getattr(a, fact) == getattr(b, fact) for fact in ("address", "dtype", "shape", "strides"))
+    return all(getattr(a, name) == getattr(b, name) for name in ("address", "dtype", "shape", "strides"))

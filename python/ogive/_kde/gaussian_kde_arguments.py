@@ -16,11 +16,9 @@ from ogive._kde.arguments import host_numbers
 
 
 def as_matrix(name: str, array: Any) -> Operand:
-    """With two dimensions: a number or a vector is one row."""
+    """The array with two dimensions. A number or a vector becomes one row."""
     given = Operand(name, array, number_dtypes)
-    if isinstance(
-        given.array, DeviceArray
-    ):  # SciPy's class needs arrays that can be indexed and computed with
+    if isinstance(given.array, DeviceArray):  # it lacks the indexing and arithmetic that gaussian_kde needs
         given = Operand(name, np.asarray(given.array))
     missing = 2 - len(given.view.shape)
     if missing < 0:
@@ -35,11 +33,11 @@ def as_matrix(name: str, array: Any) -> Operand:
 
 
 def as_rows(matrix: Operand) -> ArrayView:
-    """The transpose, which the C++ library takes."""
+    """A transposed view, since the C++ library takes a point in each row."""
     return matrix.view.restrided(matrix.view.shape[::-1], matrix.view.strides[::-1])
 
 
-def given_dataset(dataset: Any) -> Operand:
+def parse_dataset(dataset: Any) -> Operand:
     matrix = as_matrix("dataset", dataset)
     d, n = shape = matrix.view.shape
     if d * n < 2:
@@ -56,8 +54,8 @@ def given_dataset(dataset: Any) -> Operand:
     return matrix
 
 
-def given_points(points: Any, d: int) -> Operand:
-    """Shaped (d, m), and wide enough to make the work float64."""
+def parse_points(points: Any, d: int) -> Operand:
+    """The points, shaped (d, m), in a dtype that makes the result float64."""
     matrix = as_matrix("points", points)
     array, shape = matrix.array, matrix.view.shape
     if shape[0] != d:
@@ -76,7 +74,7 @@ def given_points(points: Any, d: int) -> Operand:
 
 
 def normalised_weights(weights: Any, dataset: Operand) -> Any:
-    """A float64 copy that sums to 1. It lies with the dataset, unless JAX might narrow it there."""
+    """A float64 copy that sums to 1, on the dataset's device unless JAX might make it float32 there."""
     given = Operand("weights", weights, number_dtypes)
     n = dataset.view.shape[1]
     if given.view.shape != (n,):
@@ -84,14 +82,14 @@ def normalised_weights(weights: Any, dataset: Operand) -> Any:
             "weights", f"shape ({n},)", str(given.view.shape), "give one for each column of dataset"
         )
     if not dataset.library.mutable:
-        shares = host_numbers("weights", given.array)
+        scaled = host_numbers("weights", given.array)
     elif given.library is dataset.library and given.view.device == dataset.view.device:
-        shares = given.library.to_float64(given.array)
+        scaled = given.library.to_float64(given.array)
     else:
-        shares = dataset.library.from_host(dataset.array, host_numbers("weights", given.array))
-    xp = namespace_of(shares)
+        scaled = dataset.library.from_host(dataset.array, host_numbers("weights", given.array))
+    xp = namespace_of(scaled)
     with dataset.library.on_device_of(dataset.array):
-        least, largest = float(xp.min(shares)), float(xp.max(shares))
+        least, largest = float(xp.min(scaled)), float(xp.max(scaled))
         if not (least >= 0 and 0 < largest < math.inf):
             raise bad_value(
                 "weights",
@@ -99,11 +97,11 @@ def normalised_weights(weights: Any, dataset: Operand) -> Any:
                 f"{least} to {largest}",
                 "give a weight of zero only to the samples to leave out",
             )
-        shares = shares / largest  # so that the sum cannot overflow
-        return shares / xp.sum(shares)
+        scaled = scaled / largest  # so that the sum cannot overflow
+        return scaled / xp.sum(scaled)
 
 
-def given_factor(value: Any) -> float:
+def parse_factor(value: Any) -> float:
     if getattr(value, "shape", None) in [(1,), (1, 1)]:
         value = host_numbers("bw_method", value).item()
     factor = float(value if isinstance(value, np.longdouble) else real_number("bw_method", value))
@@ -117,7 +115,7 @@ def given_factor(value: Any) -> float:
     return factor
 
 
-def given_size(size: Any) -> int:
+def parse_size(size: Any) -> int:
     if not hasattr(size, "__index__"):
         raise bad_type("size", "an integer", repr(size))
     if size < 0:
@@ -135,7 +133,7 @@ def random_source(seed: Any) -> Any:
     raise bad_value("seed", "an integer from 0 to below 2**32, a Generator or a RandomState", repr(seed))
 
 
-def given_dimensions(dimensions: Any, d: int) -> list[int]:
+def parse_dimensions(dimensions: Any, d: int) -> list[int]:
     given = np.atleast_1d(dimensions)
     if given.dtype.kind not in "iu" or given.ndim != 1 or given.size == 0:
         raise bad_value("dimensions", "one or more integers", repr(dimensions))
@@ -148,13 +146,13 @@ def given_dimensions(dimensions: Any, d: int) -> list[int]:
 
 
 class Samples:
-    """A dataset and its weights as the C++ library takes them, and where to work on them and on `points`."""
+    """Views of a dataset and its weights for the C++ library, and the `Call` for them and `points`."""
 
     def __init__(
         self, dataset: Any, weights: Any, device: Any, threads: int | None, points: Operand | None = None
     ) -> None:
         matrix = as_matrix("dataset", dataset)
-        weighing = None if weights is None else Operand("weights", weights, number_dtypes)
+        given_weights = None if weights is None else Operand("weights", weights, number_dtypes)
         self.rows = as_rows(matrix)
-        self.weights = weighing.view if weighing else None
-        self.call = Call([operand for operand in (matrix, points, weighing) if operand], device, threads)
+        self.weights = given_weights.view if given_weights else None
+        self.call = Call([operand for operand in (matrix, points, given_weights) if operand], device, threads)

@@ -13,7 +13,7 @@ from ogive._arrays.libraries import namespace_of
 from ogive._axes.times import even_time_edges
 from ogive._core import GridAxis
 from ogive._errors import bad_value
-from ogive._kde.arguments import given_limits
+from ogive._kde.arguments import parse_limits
 from ogive._kde.estimate import Estimate, density_at, new_density
 
 #: Points on each axis, by the number of axes.
@@ -22,11 +22,11 @@ _LAST_TICK = 2**63 - 1
 
 
 def grid_coordinates(shape: Any, range: Any, estimate: Estimate, call: Call) -> list[Any]:
-    """A NumPy array for each axis."""
+    """The coordinates of each axis, as a NumPy array."""
     lengths = grid_lengths(shape, estimate)
     axes = zip(lengths, _spans(range, lengths, estimate, call), strict=True)
     if is_time(estimate.dtype):
-        return [_whole_ticks(n, *span, estimate.dtype, may_shorten=shape is None) for n, span in axes]
+        return [_time_coordinates(n, *span, estimate.dtype, may_shorten=shape is None) for n, span in axes]
     return [np.linspace(float(low), float(high), n) for n, (low, high) in axes]
 
 
@@ -62,15 +62,15 @@ def grid_lengths(shape: Any, estimate: Estimate) -> tuple[int, ...]:
 
 
 def _spans(range: Any, lengths: tuple[int, ...], estimate: Estimate, call: Call) -> list[tuple[float, float]]:
-    """The ends of each axis."""
-    limits: list[Any] = given_limits("range", range, estimate.d, estimate.dtype)
+    """The ends of each axis: those of `range`, and where it is open, of a grid that covers the samples."""
+    limits: list[Any] = parse_limits("range", range, estimate.d, estimate.dtype)
     if any(None in pair for pair in limits):
-        estimate.settle_bandwidth(call)
+        estimate.resolve_bandwidth(call)
         covering = _core.covering_grid(call.queue, estimate.samples.view, lengths, estimate.options)
-        walls = estimate.limits or [(None, None)] * estimate.d
+        bounds = estimate.limits or [(None, None)] * estimate.d
         limits = [
-            (_end(low, axis.low, wall[0]), _end(high, axis.high, wall[1]))
-            for (low, high), axis, wall in zip(limits, covering, walls, strict=True)
+            (_end(low, axis.low, bound[0]), _end(high, axis.high, bound[1]))
+            for (low, high), axis, bound in zip(limits, covering, bounds, strict=True)
         ]
     for low, high in limits:
         if not 0 <= high - low < math.inf:
@@ -78,14 +78,14 @@ def _spans(range: Any, lengths: tuple[int, ...], estimate: Estimate, call: Call)
     return limits
 
 
-def _end(given: float | None, covering: float, wall: float | None) -> float:
-    """A grid that reaches a bound ends exactly there, though float64 may round it."""
+def _end(given: float | None, covering: float, bound: float | None) -> float:
+    """One end of an axis. At a bound it is the exact bound, since `covering` is rounded to float64."""
     if given is not None:
         return given
-    return wall if wall is not None and float(wall) == covering else covering
+    return bound if bound is not None and float(bound) == covering else covering
 
 
-def _whole_ticks(length: int, low: float, high: float, dtype: Any, *, may_shorten: bool) -> Any:
+def _time_coordinates(length: int, low: float, high: float, dtype: Any, *, may_shorten: bool) -> Any:
     """Times that are as evenly spaced as their unit allows."""
     first = min(max(math.floor(low), -_LAST_TICK), _LAST_TICK)
     last = min(max(math.ceil(high), first), _LAST_TICK)

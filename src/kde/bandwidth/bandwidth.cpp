@@ -1,3 +1,5 @@
+// The Bandwidth class: checks each form of a kernel's covariance, and converts between the forms.
+
 #include "ogive/bandwidth.hpp"
 
 #include <algorithm>
@@ -5,8 +7,7 @@
 
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
-#include "kde/bandwidth/float64_range.hpp"
-#include "numeric/exact.hpp"
+#include "kde/bandwidth/spread.hpp"
 
 namespace ogive {
 
@@ -22,7 +23,7 @@ void check_deviation(double deviation) {
          "give the kernel's standard deviation, or a rule");
 }
 
-std::size_t side_of(const std::vector<double>& matrix) {
+std::size_t checked_side(const std::vector<double>& matrix) {
   const auto d = static_cast<std::size_t>(std::lround(std::sqrt(matrix.size())));
   if (d == 0 || d * d != matrix.size()) refuse("bandwidth", "a square matrix", {matrix.size(), " elements"});
   for (const double entry : matrix) {
@@ -54,7 +55,7 @@ Bandwidth Bandwidth::per_axis(std::vector<double> deviations) {
 
 Bandwidth Bandwidth::from_covariance(const std::vector<double>& covariance) {
   const detail::IeeeMode ieee;
-  const std::size_t d = side_of(covariance);
+  const std::size_t d = checked_side(covariance);
   std::vector<Exact> factor(d * d);
   for (std::size_t i = 0; i < d; ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
@@ -66,12 +67,12 @@ Bandwidth Bandwidth::from_covariance(const std::vector<double>& covariance) {
         refuse("bandwidth", "a symmetric covariance matrix",
                {entry, " at (", i, ", ", j, ") and ", mirrored, " at (", j, ", ", i, ")"});
       }
-      const Exact rest = (entry + mirrored) / 2 - dot(&factor[i * d], &factor[j * d], j);
-      if (i == j && !(rest > 1e-15L * std::abs(entry))) {
+      const Exact remainder = (entry + mirrored) / 2 - dot(&factor[i * d], &factor[j * d], j);
+      if (i == j && !(remainder > 1e-15L * std::abs(entry))) {
         refuse("bandwidth", "a positive definite covariance matrix", {"no variance left for axis ", i},
                "add to its diagonal, or give a number for each axis");
       }
-      factor[i * d + j] = i == j ? std::sqrt(rest) : rest / factor[j * d + j];
+      factor[i * d + j] = i == j ? std::sqrt(remainder) : remainder / factor[j * d + j];
     }
   }
   return from_factor({factor.begin(), factor.end()});
@@ -79,7 +80,7 @@ Bandwidth Bandwidth::from_covariance(const std::vector<double>& covariance) {
 
 Bandwidth Bandwidth::from_factor(std::vector<double> factor) {
   const detail::IeeeMode ieee;
-  const std::size_t d = side_of(factor);
+  const std::size_t d = checked_side(factor);
   std::vector<double> deviations;
   bool correlated = false;
   for (std::size_t i = 0; i < d; ++i) {
@@ -119,7 +120,7 @@ std::vector<double> Bandwidth::covariance(std::int64_t d) const {
   const std::vector<double> lower = factor(d);
   std::vector<double> matrix(d * d);
   for (std::int64_t i = 0; i < d; ++i) {
-    // The other entries are no larger than the variances, and matter only in proportion to them.
+    // Only variances are checked: the other entries are no larger, and need accuracy only relative to them.
     if (const Exact variance = dot(&lower[i * d], &lower[i * d], i + 1); !detail::fits_float64(variance)) {
       refuse("bandwidth", "a covariance within the range of float64",
              {"that the variance of axis ", i, ", ", variance, variance > 1 ? ", overflows" : ", underflows"},

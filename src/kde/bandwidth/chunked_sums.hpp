@@ -9,9 +9,10 @@
 
 namespace ogive::detail {
 
-/// Runs one of the sums of moment_stages.hpp over so many rows, and returns its `width()` totals.
+/// Sets the `chunks` and `sums` of a summing stage, runs it over `rows` rows, and returns its totals.
 template <class Stage>
 std::vector<Exact> sum_in_chunks(const Workspace& workspace, Stage stage, std::int64_t rows) {
+  // A chunk is one thread's task, so a GPU needs short ones. The maxima limit what the host must add.
   constexpr std::int64_t cpu_chunk = 4096;
   constexpr std::int64_t gpu_chunk = 128;
   constexpr std::int64_t max_chunks = 8192;

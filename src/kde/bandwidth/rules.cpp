@@ -1,3 +1,5 @@
+#include "kde/bandwidth/rules.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -5,52 +7,51 @@
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
 #include "kde/bandwidth/chunked_sums.hpp"
-#include "kde/bandwidth/sheather_jones.hpp"
-#include "kde/bandwidth/spread.hpp"
 #include "kde/profiles.hpp"
 #include "ogive/kde_statistics.hpp"
 
 namespace ogive::detail {
 namespace {
 
-// The search for the likeliest bandwidth measures it in octaves: log2 of its multiple of the samples' spread.
-
-/// Narrower ones would follow the rounding errors between values that were meant to be equal.
+/// An octave is log2 of the bandwidth's multiple. Below the lowest, the likelihood would follow the rounding
+/// errors between values that were meant to be equal.
 constexpr double lowest_octave = -40;
 constexpr double highest_octave = 20;
-/// No maximum of a Gaussian is wider than this, but between bounds the likelihood may rise for ever.
+/// A Gaussian kernel has no maximum above this, but between two bounds the likelihood may rise for ever.
 constexpr double highest_bounded_octave = 1;
-/// A fall this far below the best, in the mean log density, is from isolated samples, and only steepens.
-constexpr double hopeless_fall = 0.5;
-/// Over tight clusters the likelihood is a straight line, which is scanned in longer steps.
+/// The scan stops once the mean log density is this far below its best. Such a drop comes from isolated
+/// samples, and narrower kernels only make it worse.
+constexpr double stopping_drop = 0.5;
+/// The step in octaves where the likelihood is a straight line, as it is for tight clusters.
 constexpr double long_step = 4;
-/// The width of the last bracket: a parabola finishes a smooth likelihood, and a compact kernel's has
-/// corners.
+/// The width of the last bracket, in octaves. A smooth likelihood is finished by fitting a parabola. That of
+/// a kernel with compact support has corners, so it needs a narrower bracket.
 constexpr double smooth_bracket = 0.2;
 constexpr double compact_bracket = 0.01;
-/// The tolerance of each estimate, as a share of n^(-4 / (d + 4)), which is about the height of the maximum.
-constexpr double tolerance_share = 0.01;
+/// The tolerance of each trial, as a fraction of n^(-4 / (d + 4)), which is about the height of the maximum.
+constexpr double tolerance_fraction = 0.01;
 
 struct Trial {
   double octave;
   double likelihood;
 };
 
+/// Maximises the leave-one-out likelihood: scans octaves up and down, then refines the highest peak.
 class LikelihoodSearch {
  public:
   LikelihoodSearch(const Workspace& workspace, const WeightedSamples& samples, const KdeOptions& given)
       : workspace_(workspace),
         samples_(samples),
-        d_(static_cast<double>(samples.points().shape()[1])),
-        options_{.kernel = given.kernel,
-                 .bounds = given.bounds,
-                 .log = true,
-                 .leave_one_out = true,
-                 .tolerance = tolerance_share * std::pow(samples.effective_count(), -4 / (d_ + 4))},
-        scores_(
-            workspace.queue().allocate(kde_result_dtype(samples.points().dtype(), samples.points().dtype()),
-                                       {samples.points().shape()[0], 1})) {
-    if (given.weights) options_.weights = samples.weights().values.view();
+        d_(static_cast<double>(samples.points.shape()[1])),
+        options_{
+            .kernel = given.kernel,
+            .bounds = given.bounds,
+            .log = true,
+            .leave_one_out = true,
+            .tolerance = tolerance_fraction * std::pow(samples.covariance.effective_count, -4 / (d_ + 4))},
+        scores_(workspace.queue().allocate(kde_result_dtype(samples.points.dtype(), samples.points.dtype()),
+                                           {samples.points.shape()[0], 1})) {
+    if (given.weights) options_.weights = samples.weights.values.view();
   }
 
   double best_multiple(double start) {
@@ -59,7 +60,7 @@ class LikelihoodSearch {
     std::ranges::reverse(scan);
     scan_narrower(scan);
 
-    // The last trial is no maximum: either it has fallen, or ties raise the likelihood without limit.
+    // The last trial is never a peak: there the likelihood has dropped, or ties are raising it without limit.
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i + 1 < scan.size(); ++i) {
       const double here = scan[i].likelihood;
@@ -76,17 +77,17 @@ class LikelihoodSearch {
 
  private:
   Trial trial(double octave) {
-    options_.bandwidth = samples_.bandwidth(std::exp2(octave));
-    kde(workspace_.queue(), samples_.points(), samples_.points(), scores_, options_).wait();
-    const SumScores stage{points_of(scores_), samples_.weights().values.data(), {}, nullptr};
+    options_.bandwidth = samples_.covariance.bandwidth(std::exp2(octave));
+    kde(workspace_.queue(), samples_.points, samples_.points, scores_, options_).wait();
+    const SumScores stage{points_of(scores_), samples_.weights.values.data()};
     const auto mean =
-        static_cast<double>(sum_in_chunks(workspace_, stage, scores_.size())[0] / samples_.weights().total());
+        static_cast<double>(sum_in_chunks(workspace_, stage, scores_.size())[0] / samples_.weights.total());
     return {octave, std::isfinite(mean) ? mean : -infinity<double>};
   }
 
   void scan_wider(std::vector<Trial>& scan) {
     const bool enclosed = std::ranges::any_of(
-        options_.bounds, [](Interval walls) { return std::isfinite(walls.high - walls.low); });
+        options_.bounds, [](Interval bounds) { return std::isfinite(bounds.high - bounds.low); });
     while (scan.back().octave < highest_octave) {
       const Trial last = scan.back();
       scan.push_back(trial(last.octave + 1));
@@ -100,7 +101,7 @@ class LikelihoodSearch {
   void scan_narrower(std::vector<Trial>& scan) {
     while (scan.back().octave > lowest_octave) {
       const Trial last = scan.back();
-      if (last.likelihood < std::ranges::max(scan, {}, &Trial::likelihood).likelihood - hopeless_fall) return;
+      if (last.likelihood < std::ranges::max(scan, {}, &Trial::likelihood).likelihood - stopping_drop) return;
       const Trial before = scan[scan.size() - 2];
       const double slope = (last.likelihood - before.likelihood) / (before.octave - last.octave);
       const bool straight = std::abs(slope / (d_ * std::numbers::ln2) - 1) < 1e-3;
@@ -108,7 +109,7 @@ class LikelihoodSearch {
     }
   }
 
-  /// Golden sections of a bracket whose middle is its highest.
+  /// Golden-section search for the best octave in a bracket where `middle` has the highest likelihood.
   double refine(Trial low, Trial middle, Trial high) {
     const bool compact = is_compact(options_.kernel);
     while (high.octave - low.octave > (compact ? compact_bracket : smooth_bracket)) {
@@ -119,9 +120,9 @@ class LikelihoodSearch {
     }
     const double rise = (middle.likelihood - low.likelihood) / (middle.octave - low.octave);
     const double fall = (middle.likelihood - high.likelihood) / (high.octave - middle.octave);
-    const double share = rise / (rise + fall);
-    if (compact || std::isnan(share)) return middle.octave;
-    return (middle.octave + std::lerp(low.octave, high.octave, share)) / 2;
+    const double fraction = rise / (rise + fall);
+    if (compact || std::isnan(fraction)) return middle.octave;
+    return (middle.octave + std::lerp(low.octave, high.octave, fraction)) / 2;
   }
 
   const Workspace& workspace_;
@@ -131,21 +132,22 @@ class LikelihoodSearch {
   ArrayView scores_;
 };
 
-/// The bandwidth over the samples' spread.
 Exact multiple_by(BandwidthRule rule, const Workspace& workspace, const WeightedSamples& samples,
                   const KdeOptions& options) {
-  const auto d = static_cast<Exact>(samples.points().shape()[1]);
-  const Exact scott = std::pow(Exact{samples.effective_count()}, -1 / (d + 4));
-  switch (rule) {
-    case BandwidthRule::silverman: return scott * std::pow(4 / (d + 2), 1 / (d + 4));
-    case BandwidthRule::sheather_jones: return sheather_jones_multiple(workspace, samples);
-    case BandwidthRule::leave_one_out:
-      return LikelihoodSearch(workspace, samples, options).best_multiple(static_cast<double>(scott));
-    default: return scott;
-  }
+  if (rule == BandwidthRule::sheather_jones) return sheather_jones_multiple(workspace, samples);
+  const Exact multiple = rule_of_thumb_multiple(rule, samples.covariance);
+  if (rule != BandwidthRule::leave_one_out) return multiple;
+  return LikelihoodSearch(workspace, samples, options).best_multiple(static_cast<double>(multiple));
 }
 
 }  // namespace
+
+Exact rule_of_thumb_multiple(BandwidthRule rule, const SampleCovariance& covariance) {
+  const auto d = static_cast<Exact>(covariance.dimensions);
+  const Exact scott = std::pow(Exact{covariance.effective_count}, -1 / (d + 4));
+  return rule == BandwidthRule::silverman ? scott * std::pow(4 / (d + 2), 1 / (d + 4)) : scott;
+}
+
 }  // namespace ogive::detail
 
 ogive::Bandwidth ogive::choose_bandwidth(const Queue& queue, const ArrayView& samples,
@@ -164,5 +166,5 @@ ogive::Bandwidth ogive::choose_bandwidth(const Queue& queue, const ArrayView& sa
   }
   const detail::Workspace workspace(queue, options.after);
   const detail::WeightedSamples weighted(workspace, points, options.weights);
-  return weighted.bandwidth(detail::multiple_by(*rule, workspace, weighted, options));
+  return weighted.covariance.bandwidth(detail::multiple_by(*rule, workspace, weighted, options));
 }

@@ -1,17 +1,16 @@
-// One pass sums products about a guess at the mean, and the first moments correct them. The pass is repeated
-// with a better guess if that correction would cancel, and in other units if a square left float64's range.
+// The covariance comes from the shifted-data algorithm: one pass sums products about a guess at the mean,
+// and the first moments then correct the sums. The pass is repeated with a better guess if that correction
+// would cancel, and with an axis rescaled if its sum of squares overflowed or underflowed.
 
 #include "kde/bandwidth/spread.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <numeric>
 
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
 #include "kde/bandwidth/chunked_sums.hpp"
-#include "kde/bandwidth/float64_range.hpp"
 #include "kde/double_double.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/histogram.hpp"
@@ -20,61 +19,56 @@
 namespace ogive::detail {
 namespace {
 
-/// Factoring and inverting a covariance of this size takes about a second.
-constexpr std::int64_t max_dimensions = 1024;
-/// A pass gains 15 digits of the mean, so these cross the whole range of float64.
+/// A pass gains 15 digits of the mean, so this many cover the whole range of float64.
 constexpr int max_passes = 48;
-/// One such step down brings any sum of squares into range. Tiny samples of tiny weight need a second step
-/// up.
+/// The factor by which an axis is rescaled. One step down brings any sum of squares into range, but tiny
+/// samples of tiny weight need two steps up.
 constexpr double scale_step = 0x1p540;
 constexpr double max_scale = 0x1p1023;
+/// A smaller sum of squares may have lost terms to underflow.
 constexpr double least_safe_sum = 0x1p-900;
-/// The share of an axis's variance that is taken for noise: at least a thousand times the error of the sums,
-/// and so little that coarsely rounded axes pass unless they are also closely correlated.
+/// Limits on the fraction of an axis's variance that is put down to rounding. The lower is a thousand times
+/// the error of the sums. The upper lets coarsely rounded axes pass unless they are also closely correlated.
 constexpr double least_noise = 1e-12;
 constexpr double most_noise = 1e-3;
 
-constexpr std::string_view own_bandwidth = "give the bandwidth as a number";
+constexpr std::string_view give_a_number = "give the bandwidth as a number";
 
-struct Scatter {
-  std::vector<Exact> mean;
-  std::vector<Exact> residue;   ///< what rounding took from the mean
-  std::vector<Exact> products;  ///< the triangle of weighted sums about the mean
+Exact scatter_at(const Moments& moments, std::int64_t j, std::int64_t k) {
+  return moments.scatter[SumProducts::index(j, k)];
+}
 
-  Exact at(std::int64_t j, std::int64_t k) const { return products[SumProducts::place(j, k)]; }
-};
-
-Scatter scatter_of(const Workspace& workspace, const ArrayView& samples, const RelativeWeights& weights) {
+/// Fills in the origin, offset and scatter of `moments`. The origin ends as the mean, rounded to long double.
+void find_mean_and_scatter(const Workspace& workspace, const ArrayView& samples,
+                           const RelativeWeights& weights, Moments& moments) {
   const std::int64_t d = samples.shape()[1];
   const std::vector<double> guess = central_point(workspace, samples);
-  Scatter scatter{{guess.begin(), guess.end()}, std::vector<Exact>(d), {}};
+  moments.origin.assign(guess.begin(), guess.end());
+  moments.offset.assign(d, 0);
   std::vector<double> scales(d, 1);
-  bool settled = false;
-  for (int pass = 0; pass < max_passes && !settled; ++pass) {
+  bool converged = false;
+  for (int pass = 0; pass < max_passes && !converged; ++pass) {
     std::vector<Split> centre;
-    centre.reserve(scatter.mean.size());
-    for (const Exact x : scatter.mean) centre.push_back(split(x));
-    const std::vector<Exact> sums = sum_in_chunks(workspace,
-                                                  SumProducts{points_of(samples),
-                                                              weights.values.data(),
-                                                              workspace.upload(centre).data(),
-                                                              workspace.upload(scales).data(),
-                                                              {},
-                                                              nullptr},
-                                                  samples.shape()[0]);
-    const Exact* first = &sums[SumProducts::place(d, 0)];
+    centre.reserve(d);
+    for (const Exact x : moments.origin) centre.push_back(split(x));
+    const Scratch<Split> device_centre = workspace.upload(centre);
+    const Scratch<double> device_scales = workspace.upload(scales);
+    const SumProducts stage{points_of(samples), weights.values.data(), device_centre.data(),
+                            device_scales.data()};
+    const std::vector<Exact> sums = sum_in_chunks(workspace, stage, samples.shape()[0]);
+    const Exact* first = &sums[SumProducts::index(d, 0)];
     const Exact total = first[d];
-    scatter.products.clear();
+    moments.scatter.clear();
     for (std::int64_t j = 0; j < d; ++j) {
       for (std::int64_t k = 0; k <= j; ++k) {
-        scatter.products.push_back((sums[SumProducts::place(j, k)] - first[j] * first[k] / total) /
-                                   scales[j] / scales[k]);
+        moments.scatter.push_back((sums[SumProducts::index(j, k)] - first[j] * first[k] / total) / scales[j] /
+                                  scales[k]);
       }
     }
 
-    settled = true;
+    converged = true;
     for (std::int64_t j = 0; j < d; ++j) {
-      const Exact squares = sums[SumProducts::place(j, j)];
+      const Exact squares = sums[SumProducts::index(j, j)];
       if (!std::isfinite(squares)) {
         if (scales[j] < 1) {
           finite_range(workspace.queue(), samples);  // refuses NaN and infinity, the usual cause
@@ -82,22 +76,22 @@ Scatter scatter_of(const Workspace& workspace, const ArrayView& samples, const R
                  {"some on axis ", j, " that are so far apart that theirs overflows"}, "rescale the data");
         }
         scales[j] /= scale_step;
-        settled = false;
+        converged = false;
       } else if (squares < least_safe_sum && scales[j] < max_scale) {
         scales[j] = std::min(scales[j] * scale_step, max_scale);
-        settled = false;
+        converged = false;
       } else {
-        const Exact mean = scatter.mean[j] + first[j] / total / scales[j];
-        if (mean != scatter.mean[j] && first[j] * first[j] / total > squares / 2) settled = false;
-        scatter.residue[j] = (scatter.mean[j] - mean) + first[j] / total / scales[j];
-        scatter.mean[j] = mean;
+        const Exact mean = moments.origin[j] + first[j] / total / scales[j];
+        if (mean != moments.origin[j] && first[j] * first[j] / total > squares / 2) converged = false;
+        moments.offset[j] = (moments.origin[j] - mean) + first[j] / total / scales[j];
+        moments.origin[j] = mean;
       }
     }
   }
-  return scatter;
 }
 
-/// The sum of w_i w_j over i != j. The largest weight may be nearly all of the total, so it is kept apart.
+/// The sum of w_i w_j over i != j. The largest weights are counted separately, since one of them
+/// may be nearly all of the total, and total^2 - squares would then cancel.
 Exact weight_of_pairs(const Workspace& workspace, const RelativeWeights& weights) {
   std::array<double, 2> squares{};
   if (weights.below_one > 0) {
@@ -106,12 +100,11 @@ Exact weight_of_pairs(const Workspace& workspace, const RelativeWeights& weights
         .wait();
   }
   const Exact ones = weights.at_one;
-  const Exact rest = weights.below_one;
-  return ones * (ones - 1) + 2 * ones * rest + (rest * rest - squares[0]);
+  const Exact others = weights.below_one;
+  return ones * (ones - 1) + 2 * ones * others + (others * others - squares[0]);
 }
 
-/// The largest gap between neighbouring values of a type, over their size.
-Exact spacing_of(DType dtype) {
+Exact epsilon_of(DType dtype) {
   switch (dtype) {
     case DType::bfloat16: return 0x1p-7;
     case DType::float16: return 0x1p-10;
@@ -121,9 +114,22 @@ Exact spacing_of(DType dtype) {
   }
 }
 
-/// Cholesky's factor of the correlations. Each row of its inverse is a combination of the axes with variance
-/// 1, and the samples are collinear if the axes' `noise` would give one that much.
-std::vector<Exact> correlation_factor(const Scatter& scatter, const std::vector<double>& noise) {
+/// The moments with weights in units of the largest.
+Moments relative_moments(const Workspace& workspace, const ArrayView& samples,
+                         const RelativeWeights& weights) {
+  Moments moments{};
+  find_mean_and_scatter(workspace, samples, weights, moments);
+  const Exact total = moments.total_weight = Exact{weights.at_one} + weights.below_one;
+  moments.largest_weight = 1;
+  moments.weight_of_pairs = weight_of_pairs(workspace, weights);
+  moments.squared_weights = weights.below_one == 0 ? total : total * total - moments.weight_of_pairs;
+  moments.epsilon = epsilon_of(samples.dtype());
+  return moments;
+}
+
+/// The Cholesky factor of the correlation matrix. Each row of its inverse is a combination of the axes that
+/// has variance 1. The samples are refused as collinear if the axes' `noise` alone could give that variance.
+std::vector<Exact> correlation_factor(const Moments& moments, const std::vector<double>& noise) {
   const std::int64_t d = std::ssize(noise);
   std::vector<Exact> factor(d * d);
   std::vector<double> inverse(d * d);
@@ -133,18 +139,19 @@ std::vector<Exact> correlation_factor(const Scatter& scatter, const std::vector<
     Exact variance_left = 1;
     combination[j] = 1;
     for (std::int64_t k = 0; k < j; ++k) {
-      const Exact correlation = scatter.at(j, k) / std::sqrt(scatter.at(j, j) * scatter.at(k, k));
+      const Exact correlation =
+          scatter_at(moments, j, k) / std::sqrt(scatter_at(moments, j, j) * scatter_at(moments, k, k));
       row[k] = (correlation - std::inner_product(row, row + k, &factor[k * d], Exact{0})) / factor[k * d + k];
       variance_left -= row[k] * row[k];
-      const auto share = static_cast<double>(row[k]);
-      for (std::int64_t i = 0; i <= k; ++i) combination[i] -= share * inverse[k * d + i];
+      const auto coefficient = static_cast<double>(row[k]);
+      for (std::int64_t i = 0; i <= k; ++i) combination[i] -= coefficient * inverse[k * d + i];
     }
     double from_noise = 0;
     for (std::int64_t i = 0; i <= j; ++i) from_noise += combination[i] * combination[i] * noise[i];
     if (!(variance_left > from_noise)) {
       refuse("samples", "spread in every direction",
              {"a singular covariance, as axis ", j, " is collinear with those before it to within rounding"},
-             {"drop that axis or any far outlier, or ", own_bandwidth});
+             {"drop that axis or any far outlier, or ", give_a_number});
     }
     row[j] = std::sqrt(variance_left);
     for (std::int64_t i = 0; i <= j; ++i) combination[i] /= static_cast<double>(row[j]);
@@ -156,33 +163,53 @@ std::vector<Exact> correlation_factor(const Scatter& scatter, const std::vector<
 
 void check_covariance_shape(const ArrayView& samples) {
   const auto [n, d] = std::pair(samples.shape()[0], samples.shape()[1]);
-  if (n == 1 && d == 1) refuse("samples", "at least two", "one, whose covariance is singular", own_bandwidth);
+  if (n == 1 && d == 1) refuse("samples", "at least two", "one, whose covariance is singular", give_a_number);
   if (d >= n) {
     refuse("samples", "more samples than dimensions",
            {n, " in ", d, " dimensions, whose covariance is singular"},
-           {"the data may be transposed, or else ", own_bandwidth});
+           {"the data may be transposed, or else ", give_a_number});
   }
-  if (d > max_dimensions) {
-    refuse("samples", {"at most ", max_dimensions, " dimensions for a full covariance"}, d,
-           {own_bandwidth, ", or one for each axis"});
+  if (d > max_covariance_dimensions) {
+    refuse("samples", {"at most ", max_covariance_dimensions, " dimensions for a full covariance"}, d,
+           {give_a_number, ", or one for each axis"});
   }
 }
 
-PartMoments part_moments(const Queue& queue, const ArrayView& samples,
-                         const std::optional<ArrayView>& weights) {
+Moments sample_moments(const Queue& queue, const ArrayView& samples,
+                       const std::optional<ArrayView>& weights) {
   const IeeeMode ieee;
   const Workspace workspace(queue, {});
   const ArrayView points = workspace.on_device(check_samples(queue, samples, weights));
   const RelativeWeights relative(workspace, weights, points.shape()[0]);
-  const Scatter scatter = scatter_of(workspace, points, relative);
-  const Exact unit = relative.largest;
-  const Exact total = (Exact{relative.at_one} + relative.below_one) * unit;
-  const Exact pairs = weight_of_pairs(workspace, relative) * unit * unit;
-  PartMoments moments{total, unit, total * total - pairs, pairs, scatter.mean, scatter.residue, {}};
-  const std::int64_t d = points.shape()[1];
-  for (std::int64_t i = 0; i < d * d; ++i)
-    moments.scatter.push_back(scatter.at(std::max(i / d, i % d), std::min(i / d, i % d)) * unit);
+  Moments moments = relative_moments(workspace, points, relative);
+  const Exact unit = moments.largest_weight = relative.largest;
+  moments.total_weight *= unit;
+  moments.squared_weights *= unit * unit;
+  moments.weight_of_pairs *= unit * unit;
+  for (Exact& sum : moments.scatter) sum *= unit;
   return moments;
+}
+
+Moments merge_moments(Moments a, Moments b) {
+  const IeeeMode ieee;
+  const std::int64_t d = std::ssize(a.origin);
+  if (std::ssize(b.origin) != d) refuse("samples", {d, " dimensions in every part"}, b.origin.size());
+  if (b.total_weight > a.total_weight) std::swap(a, b);  // the mean is nearer to the heavier origin
+  const Exact total = a.total_weight + b.total_weight;
+  const Exact cross_weight = a.total_weight * b.total_weight;
+  std::vector<Exact> step(d);
+  for (std::int64_t j = 0; j < d; ++j) {
+    step[j] = (b.origin[j] - a.origin[j]) + (b.offset[j] - a.offset[j]);
+    a.offset[j] += step[j] * (b.total_weight / total);
+    for (std::int64_t k = 0; k <= j; ++k)
+      a.scatter[SumProducts::index(j, k)] += scatter_at(b, j, k) + step[j] * step[k] * (cross_weight / total);
+  }
+  a.total_weight = total;
+  a.largest_weight = std::max(a.largest_weight, b.largest_weight);
+  a.squared_weights += b.squared_weights;
+  a.weight_of_pairs += b.weight_of_pairs + 2 * cross_weight;
+  a.epsilon = std::max(a.epsilon, b.epsilon);
+  return a;
 }
 
 Exact total_weight(const Queue& queue, const ArrayView& weights) {
@@ -193,48 +220,50 @@ Exact total_weight(const Queue& queue, const ArrayView& weights) {
   return (Exact{relative.at_one} + relative.below_one) * relative.largest;
 }
 
-WeightedSamples::WeightedSamples(const Workspace& workspace, const ArrayView& given,
-                                 const std::optional<ArrayView>& weights)
-    : points_(workspace.on_device(given)), weights_(workspace, weights, given.shape()[0]) {
-  const std::int64_t d = given.shape()[1];
-  const Scatter scatter = scatter_of(workspace, points_, weights_);
-  const Exact total = Exact{weights_.at_one} + weights_.below_one;
-  const Exact pairs = weight_of_pairs(workspace, weights_);
+SampleCovariance::SampleCovariance(const Moments& moments) : dimensions(std::ssize(moments.origin)) {
+  const std::int64_t d = dimensions;
+  const Exact total = moments.total_weight;
+  const Exact pairs = moments.weight_of_pairs;
   if (pairs == 0) {
-    refuse("samples", "at least two of positive weight", "one, whose covariance is singular", own_bandwidth);
+    refuse("samples", "at least two of positive weight", "one, whose covariance is singular", give_a_number);
   }
-  effective_count_ =
-      static_cast<double>(weights_.below_one == 0 ? total : total * total / (total * total - pairs));
-  mean_ = scatter.mean;
+  effective_count = static_cast<double>(total * total / moments.squared_weights);
 
   std::vector<Exact> deviations;
   std::vector<double> noise;
   for (std::int64_t j = 0; j < d; ++j) {
-    if (!(scatter.at(j, j) > 0)) {
+    if (!(scatter_at(moments, j, j) > 0)) {
       refuse("samples", "values that vary", {"axis ", j, " constant, so the covariance is singular"},
-             {d > 1 ? "drop that axis, or " : "", own_bandwidth});
+             {d > 1 ? "drop that axis, or " : "", give_a_number});
     }
-    deviations.push_back(std::sqrt(scatter.at(j, j) * total / pairs));
-    const Exact rounding = spacing_of(given.dtype()) * std::hypot(1, mean_[j] / deviations[j]);
+    deviations.push_back(std::sqrt(scatter_at(moments, j, j) * total / pairs));
+    const Exact rounding =
+        moments.epsilon * std::hypot(1, (moments.origin[j] + moments.offset[j]) / deviations[j]);
     noise.push_back(static_cast<double>(std::clamp<Exact>(rounding * rounding, least_noise, most_noise)));
   }
-  factor_ = correlation_factor(scatter, noise);
-  for (std::int64_t i = 0; i < d * d; ++i) factor_[i] *= deviations[i / d];
+  factor = correlation_factor(moments, noise);
+  for (std::int64_t i = 0; i < d * d; ++i) factor[i] *= deviations[i / d];
 }
 
-Bandwidth WeightedSamples::bandwidth(Exact multiple) const {
-  const std::size_t d = mean_.size();
-  for (std::size_t j = 0; j < d; ++j) {
-    if (const Exact width = factor_[j * d + j] * multiple; !fits_float64(width)) {
+Bandwidth SampleCovariance::bandwidth(Exact multiple) const {
+  for (std::int64_t j = 0; j < dimensions; ++j) {
+    if (const Exact width = factor[j * dimensions + j] * multiple; !fits_float64(width)) {
       refuse("samples", "a bandwidth within the range of float64",
              {"that the one for axis ", j, ", ", width, width > 1 ? ", overflows" : ", underflows"},
              "rescale the data");
     }
   }
-  std::vector<double> factor(factor_.size());
-  std::ranges::transform(factor_, factor.begin(), [&](Exact x) { return static_cast<double>(x * multiple); });
-  return Bandwidth::from_factor(std::move(factor));
+  std::vector<double> rounded(factor.size());
+  std::ranges::transform(factor, rounded.begin(), [&](Exact x) { return static_cast<double>(x * multiple); });
+  return Bandwidth::from_factor(std::move(rounded));
 }
+
+WeightedSamples::WeightedSamples(const Workspace& workspace, const ArrayView& samples,
+                                 const std::optional<ArrayView>& given_weights)
+    : points(workspace.on_device(samples)),
+      weights(workspace, given_weights, samples.shape()[0]),
+      moments(relative_moments(workspace, points, weights)),
+      covariance(moments) {}
 
 }  // namespace ogive::detail
 
@@ -244,5 +273,5 @@ ogive::Spread ogive::sample_spread(const Queue& queue, const ArrayView& samples,
   const ArrayView points = detail::check_samples(queue, samples, weights);
   detail::check_covariance_shape(points);
   const detail::WeightedSamples weighted({queue, after}, points, weights);
-  return {weighted.bandwidth(1), weighted.effective_count()};
+  return {weighted.covariance.bandwidth(1), weighted.covariance.effective_count};
 }

@@ -1,5 +1,9 @@
 #pragma once
 
+// The weighted mean and covariance of samples, from which every bandwidth rule starts. They are kept in long
+// double, which holds any 64-bit integer and the square of any float64. Only the bandwidth is rounded.
+
+#include <cmath>
 #include <vector>
 
 #include "kde/arguments.hpp"
@@ -9,47 +13,62 @@
 
 namespace ogive::detail {
 
+/// Factoring and inverting a covariance of this size takes about a second.
+inline constexpr std::int64_t max_covariance_dimensions = 1024;
+
+/// Whether `value` rounds to a float64 within the KDE's relative error bound of 1e-12. It does not if it
+/// overflows, or if it is so far below the normal range that digits are lost.
+inline bool fits_float64(Exact value) {
+  return std::abs(static_cast<double>(value) - value) <= 1e-12L * std::abs(value);
+}
+
 /// Refuses (n, d) samples whose shape alone rules out a covariance.
 void check_covariance_shape(const ArrayView& samples);
 
-/// Sums over a part of some data, which merge with those of the other parts. They may be singular.
-struct PartMoments {
-  Exact total;  ///< of the weights
-  Exact heaviest;
-  Exact squares;
-  Exact pairs;  ///< the sum of w_i w_j over i != j
-  std::vector<Exact> mean;
-  std::vector<Exact> residue;  ///< what rounding took from the mean
-  std::vector<Exact> scatter;  ///< (d, d) weighted sums of products about the mean
+/// The weighted first and second moments of some samples, in a form that merges. They may be singular.
+struct Moments {
+  Exact total_weight;
+  Exact largest_weight;
+  Exact squared_weights;  ///< the sum of w_i^2
+  Exact weight_of_pairs;  ///< the sum of w_i w_j over i != j: the total squared less the above could cancel
+  Exact epsilon;          ///< the machine epsilon of the samples' type, or 0 for integers
+  /// The mean is origin + offset. Two terms keep the digits of samples that lie far from zero.
+  std::vector<Exact> origin;
+  std::vector<Exact> offset;
+  std::vector<Exact> scatter;  ///< the weighted sums of products about the mean, as a packed lower triangle
 };
 
-OGIVE_INTERNAL_EXPORT PartMoments part_moments(const Queue& queue, const ArrayView& samples,
-                                               const std::optional<ArrayView>& weights);
+OGIVE_INTERNAL_EXPORT Moments sample_moments(const Queue& queue, const ArrayView& samples,
+                                             const std::optional<ArrayView>& weights);
 
-/// The sum of weights that the KDE accepts, which may be beyond float64.
+/// The moments of two sets of samples together, by the pairwise update of Chan, Golub and LeVeque.
+OGIVE_INTERNAL_EXPORT Moments merge_moments(Moments a, Moments b);
+
+/// The sum of the weights, which may exceed the range of float64. Refuses weights that a KDE refuses.
 OGIVE_INTERNAL_EXPORT Exact total_weight(const Queue& queue, const ArrayView& weights);
 
-/// Samples with their weights and first two moments, which every rule starts from.
-class WeightedSamples {
- public:
-  /// Refuses samples whose covariance is singular.
-  WeightedSamples(const Workspace& workspace, const ArrayView& given,
-                  const std::optional<ArrayView>& weights);
+/// The unbiased weighted covariance of some samples, as its Cholesky factor.
+struct OGIVE_INTERNAL_EXPORT SampleCovariance {
+  /// Refuses a covariance that is singular to within the rounding of the samples.
+  explicit SampleCovariance(const Moments& moments);
 
-  const ArrayView& points() const { return points_; }
-  const RelativeWeights& weights() const { return weights_; }
-  double effective_count() const { return effective_count_; }
-  const std::vector<Exact>& mean() const { return mean_; }
-
-  /// The covariance times the square of `multiple`.
+  /// The bandwidth whose Cholesky factor is `multiple` times this one. Refuses one that float64 cannot hold.
   Bandwidth bandwidth(Exact multiple) const;
 
- private:
-  ArrayView points_;  ///< (n, d), on the device
-  RelativeWeights weights_;
-  double effective_count_;
-  std::vector<Exact> mean_;
-  std::vector<Exact> factor_;
+  std::int64_t dimensions;
+  double effective_count;     ///< Kish's effective sample size
+  std::vector<Exact> factor;  ///< (d, d), lower triangular
+};
+
+/// Samples on the queue's device, with their weights and covariance.
+struct WeightedSamples {
+  WeightedSamples(const Workspace& workspace, const ArrayView& samples,
+                  const std::optional<ArrayView>& given_weights);
+
+  ArrayView points;  ///< (n, d)
+  RelativeWeights weights;
+  Moments moments;  ///< for the relative weights. The origin is the rounded mean.
+  SampleCovariance covariance;
 };
 
 }  // namespace ogive::detail

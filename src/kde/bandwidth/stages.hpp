@@ -1,8 +1,8 @@
 #pragma once
 
-// The weighted sums over samples that bandwidth rules and integrals need. The rows are cut into chunks that
-// depend on the problem alone, each chunk is summed in order and keeps what it rounds away, and the host adds
-// the chunks. On a GPU each is limited by float64 arithmetic.
+// The stages that bandwidth rules and integrals run, most of them weighted sums over the samples. The rows
+// are cut into chunks whose size does not depend on the threads, each chunk is added in order with
+// compensated summation, and the host adds the chunks. On a GPU, float64 arithmetic limits the speed.
 
 #include <cstdint>
 #include <variant>
@@ -12,13 +12,14 @@
 
 namespace ogive::detail {
 
+/// One step of compensated summation: `low` collects the rounding errors of `high`.
 OGIVE_PORTABLE Split plus(Split sum, double term) {
   const Split total = Split::sum(sum.high, term);
   return {total.high, sum.low + total.low};
 }
 
 struct Chunks {
-  std::int64_t rows;  ///< in all
+  std::int64_t rows;  ///< of all the chunks together
   std::int64_t length;
 
   OGIVE_PORTABLE std::int64_t count() const { return ceil_div(rows, length); }
@@ -33,11 +34,11 @@ struct SumProducts {
   const double* weights;  ///< null if they are equal
   const Split* centre;
   const double* scales;
-  Chunks chunks;
-  Split* sums;  ///< a triangle for each chunk
+  Chunks chunks{};
+  Split* sums = nullptr;  ///< a packed lower triangle for each chunk
 
-  OGIVE_PORTABLE static std::int64_t place(std::int64_t j, std::int64_t k) { return j * (j + 1) / 2 + k; }
-  OGIVE_PORTABLE std::int64_t width() const { return place(samples.dimensions + 1, 0); }
+  OGIVE_PORTABLE static std::int64_t index(std::int64_t j, std::int64_t k) { return j * (j + 1) / 2 + k; }
+  OGIVE_PORTABLE std::int64_t width() const { return index(samples.dimensions + 1, 0); }
 
   OGIVE_PORTABLE double z(std::int64_t i, std::int64_t j, double root) const {
     if (j == samples.dimensions) return root;
@@ -60,7 +61,7 @@ struct SumProducts {
   }
 };
 
-/// The sum of weight * P(low < x + deviation * N < high), or NaN if a sample is not finite.
+/// The sum of weight * P(low < x + deviation * N < high) for a standard normal N. NaN if an x is not finite.
 struct SumMasses {
   static constexpr int series_terms = 8;
 
@@ -69,21 +70,21 @@ struct SumMasses {
   double low;
   double high;
   double deviation;
-  Chunks chunks;
-  Split* sums;
+  Chunks chunks{};
+  Split* sums = nullptr;
 
   /// The standard normal's mass from a to b = a + length.
   template <class Math>
   OGIVE_DEVICE static double mass(double a, double b, double length) {
     constexpr double root_half = 0.70710678118654752;
     constexpr double peak = 0.39894228040143268;
-    // By symmetry the far limit is in the upper tail, where erfc keeps its digits.
+    // Reflect the interval so that its far limit is in the upper tail, where erfc has a small relative error.
     const double near = a > -b ? a : -b;
     const double far = a > -b ? b : -a;
     const double middle = near + length / 2;
     if (!(length * (1 + middle) < 0.5))
       return (Math::erfc(near * root_half) - Math::erfc(far * root_half)) / 2;
-    // Over a short interval those would cancel, so the density's Taylor series is integrated.
+    // Over a short interval the two erfc values would cancel, so integrate the density's Taylor series.
     const double half = length / 2;
     double earlier = 0;
     double term = 1;
@@ -112,12 +113,12 @@ struct SumMasses {
   }
 };
 
-/// The sum of weight * score over the positive weights, which is not finite if one of their scores is not.
+/// The sum of weight * score over the samples of positive weight. A score is a log density, and may be -inf.
 struct SumScores {
   Points scores;
   const double* weights;
-  Chunks chunks;
-  Split* sums;
+  Chunks chunks{};
+  Split* sums = nullptr;
 
   OGIVE_PORTABLE static std::int64_t width() { return 1; }
   OGIVE_PORTABLE std::int64_t tasks() const { return chunks.count(); }
@@ -132,26 +133,27 @@ struct SumScores {
   }
 };
 
-/// Winds a line of samples round a circle of bins, with `centre` in the middle of the first.
-struct WindSamples {
+/// Finds the bin of each 1-D sample on a periodic axis that has `centre` in the middle of its first bin.
+struct WrapSamples {
   static constexpr int bins = 1 << 16;
 
   Points samples;
   double centre;
-  double scale;  ///< a power of two that brings the samples' deviation near 1, so that no length overflows
-  double circumference;  ///< after scaling
-  std::uint16_t* places;
+  double scale;   ///< a power of two that brings the samples' deviation near 1, so that no length overflows
+  double period;  ///< after scaling
+  std::uint16_t* bin_indices;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return samples.count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    const double turns = samples.read<double>(i, 0, centre) * scale / circumference + 0.5 / bins;
-    places[i] = static_cast<std::uint16_t>(clamp<double>((turns - Math::floor(turns)) * bins, 0, bins - 1));
+    const double periods = samples.read<double>(i, 0, centre) * scale / period + 0.5 / bins;
+    bin_indices[i] =
+        static_cast<std::uint16_t>(clamp<double>((periods - Math::floor(periods)) * bins, 0, bins - 1));
   }
 };
 
 struct MomentStage {
-  std::variant<SumProducts, SumMasses, SumScores, WindSamples> step;
+  std::variant<SumProducts, SumMasses, SumScores, WrapSamples> step;
 };
 
 }  // namespace ogive::detail

@@ -1,6 +1,6 @@
-// A block of rows is centred into columns, and each column is multiplied with four others at a time, with the
-// rows across the lanes. Only a block's sum is rounded: the chunk's totals keep their low parts. Limited by
-// reading the rows in a few dimensions, and by loads from the first cache in many.
+// SumProducts with SIMD. A block of rows is centred and transposed into columns. Each column is then
+// multiplied with four others at a time, with a row in each lane. Sums are plain within a block, and
+// compensated between blocks. Reading the rows limits the speed in few dimensions, and L1 loads do in many.
 
 #include "kde/bandwidth/cpu/simd_moments.hpp"
 
@@ -21,32 +21,33 @@ using detail::SumProducts;
 
 using Tag = hn::ScalableTag<double>;
 
-HWY_INLINE void read_roots(const SumProducts& job, std::int64_t first, std::int64_t count, double* roots) {
+HWY_INLINE void read_sqrt_weights(const SumProducts& stage, std::int64_t first, std::int64_t count,
+                                  double* roots) {
   std::fill(roots + count, roots + product_block, 0.0);
-  if (job.weights == nullptr) return std::fill(roots, roots + count, 1.0);
-  std::copy_n(job.weights + first, count, roots);
+  if (stage.weights == nullptr) return std::fill(roots, roots + count, 1.0);
+  std::copy_n(stage.weights + first, count, roots);
   const Tag tag;
   for (std::size_t i = 0; i < product_block; i += hn::Lanes(tag))
     hn::StoreU(hn::Sqrt(hn::LoadU(tag, roots + i)), tag, roots + i);
 }
 
-HWY_INLINE void read_column(const SumProducts& job, std::int64_t first, std::int64_t count, std::int64_t j,
+HWY_INLINE void read_column(const SumProducts& stage, std::int64_t first, std::int64_t count, std::int64_t j,
                             const double* HWY_RESTRICT roots, double* HWY_RESTRICT column) {
   std::fill(column + count, column + product_block, 0.0);
   const auto read_all = [&]<class Real>(Real) {
-    const auto* values = reinterpret_cast<const Real*>(job.samples.at(first, j));
-    const std::int64_t step = job.samples.row_stride / std::int64_t{sizeof(Real)};
-    const Split centre = job.centre[j];
-    const double scale = job.scales[j];
+    const auto* values = reinterpret_cast<const Real*>(stage.samples.at(first, j));
+    const std::int64_t step = stage.samples.row_stride / std::int64_t{sizeof(Real)};
+    const Split centre = stage.centre[j];
+    const double scale = stage.scales[j];
     for (std::int64_t i = 0; i < count; ++i)
       column[i] = ((values[i * step] - centre.high) - centre.low) * (roots[i] * scale);
   };
-  if (job.samples.holds<double>()) return read_all(0.0);
-  if (job.samples.holds<float>()) return read_all(0.0F);
-  for (std::int64_t i = 0; i < count; ++i) column[i] = job.z(first + i, j, roots[i]);
+  if (stage.samples.holds<double>()) return read_all(0.0);
+  if (stage.samples.holds<float>()) return read_all(0.0F);
+  for (std::int64_t i = 0; i < count; ++i) column[i] = stage.z(first + i, j, roots[i]);
 }
 
-/// Adds the products of `column` with the first `count` of a tile of `others`.
+/// Adds the products of `column` with the first `count` columns of the tile at `others` to `sums`.
 HWY_INLINE void add_products(const double* column, const double* others, std::int64_t count, Split* sums) {
   static_assert(product_tile == 4);
   const Tag tag;
@@ -66,19 +67,21 @@ HWY_INLINE void add_products(const double* column, const double* others, std::in
   for (std::int64_t k = 0; k < count; ++k) sums[k] = plus(sums[k], totals[k]);
 }
 
-void sum_products(const SumProducts& job, std::int64_t chunk, double* room) {
-  const std::int64_t d = job.samples.dimensions;
-  Split* sums = job.sums + chunk * job.width();
-  std::fill_n(sums, job.width(), Split{0, 0});
-  double* roots = room + d * product_block;
-  for (std::int64_t first = job.chunks.begin(chunk); first < job.chunks.end(chunk); first += product_block) {
-    const std::int64_t count = std::min(product_block, job.chunks.end(chunk) - first);
-    read_roots(job, first, count, roots);
-    for (std::int64_t j = 0; j < d; ++j) read_column(job, first, count, j, roots, room + j * product_block);
+void sum_products(const SumProducts& stage, std::int64_t chunk, double* scratch) {
+  const std::int64_t d = stage.samples.dimensions;
+  Split* sums = stage.sums + chunk * stage.width();
+  std::fill_n(sums, stage.width(), Split{0, 0});
+  double* roots = scratch + d * product_block;
+  for (std::int64_t first = stage.chunks.begin(chunk); first < stage.chunks.end(chunk);
+       first += product_block) {
+    const std::int64_t count = std::min(product_block, stage.chunks.end(chunk) - first);
+    read_sqrt_weights(stage, first, count, roots);
+    for (std::int64_t j = 0; j < d; ++j)
+      read_column(stage, first, count, j, roots, scratch + j * product_block);
     for (std::int64_t k = 0; k <= d; k += product_tile) {
       for (std::int64_t j = k; j <= d; ++j) {
-        add_products(room + j * product_block, room + k * product_block, std::min(product_tile, j + 1 - k),
-                     sums + SumProducts::place(j, k));
+        add_products(scratch + j * product_block, scratch + k * product_block,
+                     std::min(product_tile, j + 1 - k), sums + SumProducts::index(j, k));
       }
     }
   }
@@ -92,8 +95,8 @@ namespace ogive::cpu {
 
 HWY_EXPORT(sum_products);
 
-void simd_sum_products(const detail::SumProducts& job, std::int64_t chunk, double* room) {
-  HWY_DYNAMIC_DISPATCH(sum_products)(job, chunk, room);
+void simd_sum_products(const detail::SumProducts& stage, std::int64_t chunk, double* scratch) {
+  HWY_DYNAMIC_DISPATCH(sum_products)(stage, chunk, scratch);
 }
 
 }  // namespace ogive::cpu

@@ -1,3 +1,5 @@
+// Runs the bandwidth stages on the CPU's threads.
+
 #include "kde/bandwidth/stages.hpp"
 
 #include <vector>
@@ -8,16 +10,16 @@
 namespace ogive::cpu {
 namespace {
 
-/// That of a row with one or two special functions, in the units of Tuning::thread_grain.
+/// The cost of a row with one or two special functions, in the units of Tuning::thread_grain.
 constexpr std::int64_t row_cost = 32;
 
 void run_step(const detail::SumProducts& step, const Resources& resources) {
-  const std::int64_t room = (step.samples.dimensions + product_tile) * product_block;
+  const std::int64_t scratch_size = (step.samples.dimensions + product_tile) * product_block;
   const int workers = resources.workers_for(step.chunks.rows * step.width());
-  std::vector<double> rooms(workers * room);
+  std::vector<double> scratch(workers * scratch_size);
   parallel_for(step.chunks.count(), workers, [&](std::int64_t chunk, int worker) {
     stop_if_asked();
-    simd_sum_products(step, chunk, &rooms[worker * room]);
+    simd_sum_products(step, chunk, &scratch[worker * scratch_size]);
   });
 }
 
