@@ -2,7 +2,8 @@ find_package(Threads REQUIRED)
 
 # The strategies in gpu/ folders are here, not in the back ends, so that they can be tested with no GPU.
 ogive_library(ogive ogive
-  axis/axis.cpp axis/bin_plan.cpp axis/cpu/simd_locate.cpp axis/rules/bin_rules.cpp axis/rules/order_statistics.cpp
+  axis/axis.cpp axis/bin_plan.cpp axis/cpu/simd_locate.cpp axis/even_edges.cpp axis/rules/bin_rules.cpp
+  axis/rules/order_statistics.cpp
   core/array_view.cpp core/checks.cpp core/data_error.cpp core/device.cpp core/dtype.cpp
   core/interrupt.cpp core/layout.cpp core/modules.cpp core/overlap.cpp core/queue.cpp
   difference/adjacent_difference.cpp difference/cpu/adjacent_difference.cpp difference/cpu/simd_combine.cpp

@@ -23,7 +23,7 @@ OGIVE_EXPORT void check_bins(std::int64_t bins);
 enum class LastEdge : std::uint8_t { closed, open };
 
 /// Bins, defined by their edges: a sample is in bin i when edge[i] <= x < edge[i+1] as real numbers.
-/// An axis is immutable and cheap to copy. It keeps the plans made for it, so reuse it where you can.
+/// An axis is immutable and cheap to copy. It caches its bin plans, so reuse it where you can.
 class OGIVE_EXPORT Axis {
  public:
   /// Edges in the widest type of their kind, so that none is rounded.
@@ -34,18 +34,23 @@ class OGIVE_EXPORT Axis {
   /// Bins of equal width, with the float64 edges of numpy.linspace(lo, hi, bins + 1).
   static Axis even(std::int64_t bins, double lo, double hi, LastEdge last = LastEdge::closed);
 
+  /// Even bins for times or integers: edge i is exactly lo + floor(i * (hi - lo) / bins). Each bin must span
+  /// at least one tick, and equal limits are widened until each does.
+  static Axis even_ticks(std::int64_t bins, std::int64_t lo, std::int64_t hi,
+                         LastEdge last = LastEdge::closed);
+
   /// Bins of equal ratio, with float64 edges that are the same on every machine. If `lo` and `hi` are powers
   /// of ten, so is each edge that falls on a decade.
   static Axis log(std::int64_t bins, double lo, double hi, LastEdge last = LastEdge::closed);
 
-  /// Copies edges of any real dtype from the host. They may repeat or be infinite, but not fall or be NaN.
+  /// Copies host edges of any real dtype. They may repeat or be infinite, but not decrease or be NaN.
   static Axis from_edges(const ArrayView& edges, LastEdge last = LastEdge::closed);
 
   std::int64_t bins() const;
   const Edges& edges() const { return *edges_; }
   LastEdge last_edge() const { return last_; }
 
-  /// Equal edges as real numbers, and the same rule at the last one.
+  /// Whether the edges are equal as real numbers, and last_edge() is the same.
   bool operator==(const Axis& other) const;
 
  private:

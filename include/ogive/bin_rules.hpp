@@ -16,8 +16,8 @@ namespace ogive {
 enum class BinRule : std::uint8_t { automatic, fd, doane, scott, stone, rice, sturges, sqrt };
 
 struct BinRuleOptions {
-  /// What the bins will span, both ends included. Samples outside it, and NaN, are ignored. By default it
-  /// is the range of the samples, which must then be finite.
+  /// The range that the bins will span, both ends included. NaN and samples outside the range are ignored.
+  /// The default is the range of the samples, which must then be finite.
   std::optional<SampleRange> range{};
   Selection selection{};
   Events after{};
@@ -28,7 +28,7 @@ struct BinChoice {
   bool at_search_limit = false;  ///< Stone's rule chose the most bins that it tries
 };
 
-/// How many even bins `rule` asks for. Bins of integers and times are at least 1 wide. More than
+/// The number of even bins that `rule` gives. Bins of integers and times are at least 1 wide. A result above
 /// Axis::max_bins is an error. Blocks.
 OGIVE_EXPORT BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule,
                                    const BinRuleOptions& options = {});

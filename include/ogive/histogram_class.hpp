@@ -15,9 +15,9 @@ namespace detail {
 struct Cells;
 }
 
-/// Which cells of each axis are meant.
+/// Which flow bins of each axis to include.
 enum class Flow : std::uint8_t {
-  none,      ///< the bins
+  none,      ///< only the bins
   outliers,  ///< underflow, the bins, overflow
   all,       ///< underflow, the bins, overflow, NaN
 };
@@ -28,11 +28,11 @@ struct FillOptions {
   Events after{};
 };
 
-/// A histogram of data that comes in pieces. Its cells lie on the device of its queue.
+/// A histogram that is filled in any number of calls. Its cells are on the device of its queue.
 ///
 /// Copies are independent, and an operation that fails changes nothing. Threads may share one object, except
-/// to assign to it; their operations take turns. Whatever returns numbers on the host blocks. If a process
-/// forks while another of its threads is using one, the child's copy throws InvalidArgument when it is used.
+/// to assign to it; a lock serialises their calls. Every method that returns numbers on the host blocks. If a
+/// process forks while another thread is using a histogram, using it in the child throws InvalidArgument.
 class OGIVE_EXPORT Histogram {
  public:
   explicit Histogram(std::vector<Axis> axes, const Queue& queue = cpu_queue());
@@ -54,11 +54,11 @@ class OGIVE_EXPORT Histogram {
   Shape shape(Flow flow = Flow::none) const;
   /// Whether any weights have been added.
   bool weighted() const;
-  /// Of the values: float64 once there are float weights, uint64 if all weights are unsigned, or else int64.
+  /// The values' dtype: float64 after any float weights, uint64 if all weights are unsigned, or else int64.
   DType dtype() const;
 
   Queue queue() const;
-  /// Later work runs on `queue`, after the work so far. The cells move only if it cannot reach them.
+  /// Later work runs on `queue`, after the work so far. The cells move only if `queue` cannot access them.
   void move_to(const Queue& queue);
 
   /// Adds samples of any shape to a histogram with one axis. A fill returns without waiting for a GPU, unless
@@ -80,19 +80,19 @@ class OGIVE_EXPORT Histogram {
   Event copy_values(const ArrayView& to, Flow flow = Flow::none, const Events& after = {}) const;
   /// The same for the sums of squared weights, as float64. With no weights these are the int64 counts.
   Event copy_variances(const ArrayView& to, Flow flow = Flow::none, const Events& after = {}) const;
-  /// The same two, rounded to float64.
+  /// The values and the variances on the host, rounded to float64.
   std::vector<double> values(Flow flow = Flow::none) const;
   std::vector<double> variances(Flow flow = Flow::none) const;
   /// How many samples of equal weight would give the same relative error: value^2 / variance, or 0 if empty.
   std::vector<double> effective_counts(Flow flow = Flow::none) const;
 
   Number sum(Flow flow = Flow::none) const;
-  /// The total of the samples that are below, above or NaN on one axis, wherever they are on the others.
+  /// The total in one flow bin of one axis, summed over all cells of the other axes.
   Number underflow(int axis = 0) const;
   Number overflow(int axis = 0) const;
   Number nan(int axis = 0) const;
 
-  // These three lose nothing, and each merged cell is the true sum of its parts, rounded once.
+  // These three keep every sample. Each new cell is the exact sum of the cells merged into it, rounded once.
 
   /// Keeps the axes that are listed, in that order, and sums over every cell of the others.
   Histogram project(const std::vector<int>& axes) const;
@@ -109,7 +109,7 @@ class OGIVE_EXPORT Histogram {
   /// `outliers` so are underflow and overflow.
   std::vector<double> cdf(int axis = 0, bool outliers = true) const;
   /// Where the cdf, linear within each bin, first reaches each of `q`. Underflow and overflow are bins that
-  /// reach to infinity. A negative cell is an error. A long double tells any two int64 edges apart.
+  /// reach to infinity. A negative cell is an error. The result is long double, which holds any int64 edge.
   std::vector<long double> quantiles(const std::vector<double>& q, int axis = 0, bool outliers = true) const;
 
  private:

@@ -30,8 +30,9 @@ struct RangeOptions {
 OGIVE_EXPORT std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples,
                                                      const RangeOptions& options = {});
 
-/// Even bins over the range of the samples, rounded outward so that each is counted. As in NumPy, no
-/// samples give [0, 1] and equal ones are widened by 0.5 each way. Blocks.
+/// Even bins over the range of the samples, rounded outward to float64 so that every sample is counted.
+/// As in NumPy, the range is [0, 1] if there are no samples, and is widened by 0.5 each way if they are all
+/// equal. Blocks.
 OGIVE_EXPORT Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins,
                                 const RangeOptions& options = {});
 

@@ -1,8 +1,11 @@
+// Binds the histogram functions. The classes Axis and Histogram are in histogram_class.cpp.
+
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
 #include "bindings.hpp"
 #include "core/float_mode.hpp"
+#include "histogram/class/cell_arrays.hpp"
 
 namespace ogive::python {
 namespace {
@@ -11,46 +14,8 @@ using namespace nb::literals;
 using Limits = std::optional<std::pair<Number, Number>>;
 using Coordinates = std::vector<std::pair<ArrayView, Axis>>;
 
-LastEdge last_edge(bool closed) {
-  return closed ? LastEdge::closed : LastEdge::open;
-}
-
-void bind_axis(nb::module_& module) {
-  nb::class_<Axis>(module, "Axis", "Bins, defined by their edges, and the plans made for them.")
-      .def_static(
-          "even",
-          [](std::int64_t bins, double lo, double hi, bool closed) {
-            return Axis::even(bins, lo, hi, last_edge(closed));
-          },
-          "bins"_a, "lo"_a, "hi"_a, "closed"_a = true, WithoutGil())
-      .def_static(
-          "from_edges",
-          [](const ArrayView& edges, bool closed) { return Axis::from_edges(edges, last_edge(closed)); },
-          "edges"_a, "closed"_a = true, WithoutGil())
-      .def_ro_static("max_bins", &Axis::max_bins)
-      .def_static("_check_bins", &detail::check_bins, "bins"_a)
-      .def_prop_ro("bins", &Axis::bins)
-      .def(
-          "edges",
-          [](const Axis& axis) {
-            return std::visit([](const auto& edges) { return ArrayView(edges); }, axis.edges());
-          },
-          nb::keep_alive<0, 1>())
-      .def("__eq__", &Axis::operator==, nb::is_operator());
-  module.def("in_ieee_mode", [](const nb::callable& function, const nb::args& arguments) {
-    const detail::IeeeMode ieee;
-    return function(*arguments);
-  });
-}
-
-void bind_selection(nb::module_& module) {
-  nb::class_<Selection>(module, "Selection", "The samples where `where` is true and none of `nulls` is.")
-      .def(nb::init<std::optional<ArrayView>, std::vector<ArrayView>>(), "where"_a = nb::none(),
-           "nulls"_a = nb::tuple());
-}
-
-/// The searches of the samples that come before the bins are known.
-void bind_searches(nb::module_& module) {
+/// The functions that read the samples in order to choose the bins.
+void bind_bin_choices(nb::module_& module) {
   module.def(
       "sample_range",
       [](const Queue& queue, const ArrayView& samples, const Events& after, const Selection& selection) {
@@ -87,9 +52,9 @@ void bind_searches(nb::module_& module) {
       "selection"_a = Selection{}, WithoutGil());
 }
 
-/// Defines an operation that takes a queue, `Inputs`, totals and HistogramOptions, which become arguments.
+/// Binds operation(queue, inputs..., totals, options), with an argument for each of the HistogramOptions.
 template <class... Inputs, class Operation, class... Names>
-void define_tally(nb::module_& module, const char* name, Operation operation, Names... names) {
+void define_histogram(nb::module_& module, const char* name, Operation operation, Names... names) {
   module.def(
       name,
       [operation](const Queue& queue, const Inputs&... inputs, const ArrayView& totals, bool accumulate,
@@ -111,27 +76,38 @@ Event histogram_of_pairs(const Queue& queue, const Coordinates& pairs, const Arr
   return histogramdd(queue, coordinates, totals, options);
 }
 
-void bind_tallies(nb::module_& module) {
+void bind_totals(nb::module_& module) {
   module.def("histogram_dtypes", &histogram_dtypes);
   module.def("bincount_dtypes", &bincount_dtypes);
   module.def("weight_dtypes", &weight_dtypes);
   module.def("sum_dtype", &sum_dtype, "weights"_a);
   module.def("histogram_shape", &histogram_shape, "batches"_a, "bins"_a, "flow"_a = false);
-  define_tally<ArrayView, Axis>(
+  define_histogram<ArrayView, Axis>(
       module, "histogram", [](const auto&... arguments) { return histogram(arguments...); }, "samples"_a,
       "axis"_a);
-  define_tally<Coordinates>(module, "histogramdd", &histogram_of_pairs, "coordinates"_a);
-  define_tally<ArrayView, std::int64_t>(
+  define_histogram<Coordinates>(module, "histogramdd", &histogram_of_pairs, "coordinates"_a);
+  define_histogram<ArrayView, std::int64_t>(
       module, "bincount", [](const auto&... arguments) { return bincount(arguments...); }, "x"_a, "length"_a);
+  module.def(
+      "sum_cells",
+      [](const Queue& queue, const ArrayView& cells, const ArrayView& totals, int batch_dimensions) {
+        return detail::OrderedQueue{queue}.sum_into(cells, totals, batch_dimensions);
+      },
+      "queue"_a, "cells"_a, "totals"_a, "batch_dimensions"_a, WithoutGil());
 }
 
 }  // namespace
 
 void bind_histogram(nb::module_& module) {
-  bind_axis(module);
-  bind_selection(module);
-  bind_searches(module);
-  bind_tallies(module);
+  module.def("in_ieee_mode", [](const nb::callable& function, const nb::args& arguments) {
+    const detail::IeeeMode ieee;
+    return function(*arguments);
+  });
+  nb::class_<Selection>(module, "Selection", "The samples where `where` is true and none of `nulls` is.")
+      .def(nb::init<std::optional<ArrayView>, std::vector<ArrayView>>(), "where"_a = nb::none(),
+           "nulls"_a = nb::tuple());
+  bind_bin_choices(module);
+  bind_totals(module);
   module.def(
       "digitize",
       [](const Queue& queue, const ArrayView& x, const ArrayView& edges, const ArrayView& indices, bool right,

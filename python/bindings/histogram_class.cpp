@@ -1,12 +1,14 @@
-// Whatever takes a Histogram's lock gives up the GIL first: the thread that holds the lock may need the GIL
-// to let go of an array.
+// Binds Axis and Histogram. Every method that takes a Histogram's lock releases the GIL first, because the
+// thread that holds the lock may need the GIL to release an array.
 
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
 
+#include "axis/even_edges.hpp"
 #include "bindings.hpp"
 
 namespace ogive::python {
@@ -29,7 +31,7 @@ Event fill(Histogram& self, const std::vector<ArrayView>& columns, const std::ve
   return self.fill_in_units(coordinates, {.weights = weights, .selection = {where, nulls}});
 }
 
-/// As float64, or as the nearest whole `ticks` with NaT for what is not finite.
+/// The quantiles as float64. With `ticks` they are rounded to int64, and are NaT where not finite.
 ArrayView quantiles(const Histogram& self, const std::vector<double>& q, int axis, bool outliers,
                     bool ticks) {
   const std::vector<long double> found = self.quantiles(q, axis, outliers);
@@ -40,12 +42,61 @@ ArrayView quantiles(const Histogram& self, const std::vector<double>& q, int axi
   return owning_view(std::move(nearest));
 }
 
-}  // namespace
+LastEdge last_edge(bool closed) {
+  return closed ? LastEdge::closed : LastEdge::open;
+}
 
-void bind_histogram_class(nb::module_& module) {
+void bind_axis(nb::module_& module) {
+  nb::class_<Axis>(module, "Axis", "Bins, defined by their edges. It caches its bin plans.")
+      .def_static(
+          "even",
+          [](std::int64_t bins, double lo, double hi, bool closed) {
+            return Axis::even(bins, lo, hi, last_edge(closed));
+          },
+          "bins"_a, "lo"_a, "hi"_a, "closed"_a = true, WithoutGil())
+      .def_static(
+          "from_edges",
+          [](const ArrayView& edges, bool closed) { return Axis::from_edges(edges, last_edge(closed)); },
+          "edges"_a, "closed"_a = true, WithoutGil())
+      .def_ro_static("max_bins", &Axis::max_bins)
+      .def_static("_check_bins", &detail::check_bins, "bins"_a)
+      .def_prop_ro("bins", &Axis::bins)
+      .def_prop_ro("_closed", [](const Axis& axis) { return axis.last_edge() == LastEdge::closed; })
+      .def(
+          "edges",
+          [](const Axis& axis) {
+            return std::visit([](const auto& edges) { return ArrayView(edges); }, axis.edges());
+          },
+          nb::keep_alive<0, 1>())
+      .def("__eq__", &Axis::operator==, nb::is_operator());
   module.def(
       "log_axis", [](std::int64_t bins, double lo, double hi) { return Axis::log(bins, lo, hi); }, "bins"_a,
       "lo"_a, "hi"_a, WithoutGil());
+  module.def(
+      "even_edges",
+      [](std::int64_t bins, double lo, double hi, DType lo_type, DType hi_type, DType arithmetic,
+         DType result) {
+        auto edges = detail::even_edges(bins, lo, hi, {lo_type, hi_type, arithmetic, result});
+        return edges ? std::optional(std::pair(owning_view(std::move(edges->values)), edges->dtype))
+                     : std::nullopt;
+      },
+      WithoutGil());
+  module.def(
+      "even_ticks",
+      [](std::int64_t bins, std::int64_t lo, std::int64_t hi, std::string_view unit) {
+        return owning_view(detail::even_ticks(bins, lo, hi, unit));
+      },
+      WithoutGil());
+  module.def(
+      "bin_widths",
+      [](const Axis& axis, DType dtype) { return owning_view(detail::bin_widths(axis, dtype)); },
+      WithoutGil());
+}
+
+}  // namespace
+
+void bind_histogram_class(nb::module_& module) {
+  bind_axis(module);
   nb::enum_<Flow>(module, "Flow")
       .value("none", Flow::none)
       .value("outliers", Flow::outliers)
@@ -60,6 +111,7 @@ void bind_histogram_class(nb::module_& module) {
       .def(
           "device", [](const Histogram& self) { return to_string(self.queue().device()); }, WithoutGil())
       .def("move_to", &Histogram::move_to, "queue"_a, WithoutGil())
+      .def("axes", &Histogram::axes)
       .def("shape", &Histogram::shape, "flow"_a)
       .def("weighted", &Histogram::weighted, WithoutGil())
       .def("dtype", &Histogram::dtype, WithoutGil())

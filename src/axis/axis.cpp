@@ -1,3 +1,5 @@
+// Makes and checks the edges of each kind of Axis.
+
 #include "ogive/axis.hpp"
 
 #include <algorithm>
@@ -7,6 +9,7 @@
 #include <optional>
 
 #include "axis/bin_plan.hpp"
+#include "axis/even_edges.hpp"
 #include "core/float_mode.hpp"
 #include "core/huge_pages.hpp"
 #include "core/text.hpp"
@@ -24,7 +27,7 @@ using detail::refuse_because;
 
 namespace {
 
-/// `Stored` is the type of the elements, or void to ask the view for each one.
+/// Copies and checks edges. `Stored` is the type of the elements, or void to switch on the dtype for each.
 template <class Edge, class Stored = Edge>
 Axis::Edges read_edges(const ArrayView& view) {
   std::vector<Edge> edges = detail::large_zeros<Edge>(view.size());
@@ -87,7 +90,8 @@ std::optional<std::int64_t> decade_of(double value) {
   return power_of_ten(n) == value ? std::optional(n) : std::nullopt;
 }
 
-/// A limit such as 1e-3 is not quite a power of ten, so the edges that follow from it could miss 0.1 or 1.
+/// If both limits are powers of ten, sets each edge that falls on a decade to that power. A float64 such as
+/// 1e-3 is not exact, so the edges computed from it could miss 0.1 or 1.
 void pin_decades(std::vector<double>& edges) {
   const auto first = decade_of(edges.front());
   const auto last = decade_of(edges.back());
@@ -118,15 +122,14 @@ Axis Axis::even(std::int64_t bins, double lo, double hi, LastEdge last) {
   const detail::IeeeMode ieee;
   check_bins(bins);
   check_range(lo, hi);
-
-  // Where hi - lo overflows, work at half size: halving such large numbers is exact.
-  const double unit = std::isfinite(hi - lo) ? 1 : 2;
-  const double step = (hi / unit - lo / unit) / static_cast<double>(bins);
-  std::vector<double> edges = detail::large_zeros<double>(bins + 1);
-  for (std::int64_t i = 0; i < bins; ++i) edges[i] = (static_cast<double>(i) * step + lo / unit) * unit;
-  edges.back() = hi;
+  std::vector<double> edges = detail::linspace(bins, lo, hi);
   check_distinct(edges);
   return {std::move(edges), last};
+}
+
+Axis Axis::even_ticks(std::int64_t bins, std::int64_t lo, std::int64_t hi, LastEdge last) {
+  check_bins(bins);
+  return {detail::even_ticks(bins, lo, hi), last};
 }
 
 Axis Axis::log(std::int64_t bins, double lo, double hi, LastEdge last) {

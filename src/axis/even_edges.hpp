@@ -1,57 +1,47 @@
 #pragma once
 
-// The even edges that the NumPy-named functions give samples of each dtype, for a rule that tries them out.
+// Even edges and bin widths, with NumPy's bits except where NumPy's would overflow, wrap or repeat.
+// Call these in an IeeeMode.
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
-#include <functional>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "numeric/exact.hpp"
-#include "numeric/floats.hpp"
+#include "ogive/axis.hpp"
 
 namespace ogive::detail {
 
-/// The nearest value in the dtype of NumPy's edges for these samples.
-inline double rounded_as_edge(DType samples, double x) {
-  if (samples == DType::float16) return widen(narrow<Float16>(static_cast<float>(x)));
-  return samples == DType::float32 || samples == DType::bfloat16 ? static_cast<float>(x) : x;
-}
+/// The dtypes that NumPy rounds to as it makes even edges. All but the narrower floats count as float64.
+struct EdgeTypes {
+  DType lo = DType::float64;  ///< of each limit, in which it is widened if the two are equal
+  DType hi = DType::float64;
+  DType arithmetic = DType::float64;
+  DType result = DType::float64;
+};
 
-/// numpy.linspace, worked in the precision of `arithmetic` and then cast to that of `result`.
-inline std::vector<Exact> linspace(double lo, double hi, std::int64_t bins, DType arithmetic, DType result) {
-  const auto rounded = [&](double x) { return rounded_as_edge(arithmetic, x); };
-  const double unit = std::isfinite(hi - lo) ? 1 : 2;  // as in Axis::even
-  const double step = rounded(rounded(hi / unit - lo / unit) / rounded(static_cast<double>(bins)));
-  std::vector<Exact> edges(bins + 1, rounded_as_edge(result, hi));
-  for (std::int64_t i = 0; i < bins; ++i) {
-    const double offset = rounded(rounded(static_cast<double>(i)) * step);
-    edges[i] = rounded_as_edge(result, rounded(offset + lo / unit) * unit);
-  }
-  return edges;
-}
+struct EvenEdges {
+  std::vector<double> values;
+  DType dtype;  ///< holds each of the values exactly
+};
 
-/// Nothing if the edges would not be distinct. `typed_limits` says that the limits are values of the samples'
-/// dtype, which makes NumPy compute in that.
-inline std::vector<Exact> even_edges(DType dtype, Exact lo, Exact hi, std::int64_t bins, bool typed_limits) {
-  const auto sound = [](const std::vector<Exact>& edges) {
-    return std::ranges::all_of(edges, [](Exact edge) { return std::isfinite(edge); }) &&
-           std::ranges::adjacent_find(edges, std::greater_equal{}) == edges.end();
-  };
-  std::vector<Exact> edges;
-  if (dtype == DType::time64) {
-    const Exact step = std::floor((hi - lo) / bins);
-    const Exact rest = hi - lo - step * bins;
-    for (std::int64_t i = 0; i <= bins; ++i) edges.push_back(lo + i * step + std::floor(i * rest / bins));
-  } else {
-    const auto first = static_cast<double>(lo);
-    const auto last = static_cast<double>(hi);
-    edges = linspace(first, last, bins, typed_limits ? dtype : DType::float64, dtype);
-    if (!sound(edges)) edges = linspace(first, last, bins, DType::float64, DType::float64);
-  }
-  if (!sound(edges)) edges.clear();
-  return edges;
-}
+/// numpy.linspace(lo, hi, bins + 1), except that hi - lo may overflow. The edges may repeat.
+std::vector<double> linspace(std::int64_t bins, double lo, double hi, const EdgeTypes& types = {});
+
+/// The edges of numpy.histogram, which widens equal limits by 0.5 each way. If those overflow or repeat, the
+/// result is float64 edges, and if those repeat too, nothing.
+OGIVE_INTERNAL_EXPORT std::optional<EvenEdges> even_edges(std::int64_t bins, double lo, double hi,
+                                                          const EdgeTypes& types = {});
+
+/// The edges of Axis::even_ticks. An error calls the ticks those of `unit`.
+OGIVE_INTERNAL_EXPORT std::vector<std::int64_t> even_ticks(std::int64_t bins, std::int64_t lo,
+                                                           std::int64_t hi, std::string_view unit = "time64");
+
+/// hi - lo, rounded to `dtype` if that is a narrower float and to float64 otherwise, unless that overflows.
+Exact rounded_width(DType dtype, Exact lo, Exact hi);
+
+/// The rounded_width of each bin, for edges that were given in `dtype`.
+OGIVE_INTERNAL_EXPORT std::vector<double> bin_widths(const Axis& axis, DType dtype);
 
 }  // namespace ogive::detail

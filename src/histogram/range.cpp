@@ -1,3 +1,5 @@
+// The entry points that find the range of the samples. A back end finds the lowest and highest key.
+
 #include "ogive/range.hpp"
 
 #include <array>
@@ -28,7 +30,7 @@ std::optional<Number> number_of(DType dtype, std::uint64_t key) {
   return std::uint64_t{bits};
 }
 
-/// The nearest float64 that is not further in than `number`, looking `toward` one of the infinities.
+/// `number` as a float64, rounded `toward` one of the infinities.
 double round_outward(const Number& number, double toward) {
   const detail::Exact exact = detail::exact(number);
   const auto nearest = static_cast<double>(exact);

@@ -1,5 +1,6 @@
-// Each rule gives a width, from a few statistics of the samples in range. The operations are NumPy's, in its
-// order, since the number of bins is a ceiling and so can hang on the last bit.
+// NumPy's rules for the number of bins. Each computes a bin width from a few statistics of the samples in
+// range. The operations are NumPy's, in NumPy's order: the number of bins is a ceiling, so the last bit of
+// the width can change it.
 
 #include "ogive/bin_rules.hpp"
 
@@ -10,7 +11,7 @@
 
 #include "axis/even_edges.hpp"
 #include "axis/rules/order_statistics.hpp"
-#include "axis/rules/unbounded.hpp"
+#include "axis/unbounded.hpp"
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
 #include "histogram/call.hpp"
@@ -20,7 +21,7 @@ namespace ogive {
 namespace {
 
 using detail::Exact;
-using detail::Population;
+using detail::OrderStatistics;
 using detail::refuse;
 using detail::refuse_because;
 using detail::unbounded::difference;
@@ -29,7 +30,7 @@ using detail::unbounded::quotient;
 
 constexpr std::array rule_names{"auto", "fd", "doane", "scott", "stone", "rice", "sturges", "sqrt"};
 
-/// The edges that Stone's rule counts on in one pass, at about 100 bytes of scratch for each.
+/// How many edges Stone's rule tries in one pass over the samples. Each takes about 100 bytes of scratch.
 constexpr std::size_t stone_batch_edges = std::size_t{1} << 20U;
 
 struct Limits {
@@ -67,9 +68,9 @@ std::optional<Limits> automatic_limits(const Queue& queue, const ArrayView& samp
   return limits;
 }
 
-/// What the rules know of the samples in range.
+/// The statistics of the samples in range that the rules use.
 struct Summary {
-  const Population& population;
+  const OrderStatistics& samples;
   DType dtype;
   Limits range;
   std::int64_t count;
@@ -78,13 +79,11 @@ struct Summary {
 
   double n() const { return static_cast<double>(count); }
 
-  /// From the least sample to the greatest, rounded as their dtype would unless it overflows there.
-  Exact spread() const {
-    const Exact exact = difference(extremes.hi, extremes.lo);
-    const double rounded = detail::rounded_as_edge(dtype, static_cast<double>(exact));
-    return std::isfinite(rounded) ? rounded : exact;
-  }
-
+  /// The dtype that NumPy would compute in. It has no bfloat16.
+  DType numpy_dtype() const { return dtype == DType::bfloat16 ? DType::float32 : dtype; }
+  /// numpy.ptp of the samples.
+  Exact spread() const { return detail::rounded_width(numpy_dtype(), extremes.lo, extremes.hi); }
+  /// The width of the range.
   Exact span() const { return range == extremes ? spread() : difference(range.hi, range.lo); }
 };
 
@@ -96,7 +95,7 @@ std::vector<std::int64_t> quartile_ranks(std::int64_t count) {
 
 Exact interquartile_range(const Summary& summary) {
   const std::vector<Exact>& beside = summary.beside_quartiles;
-  // Integers may be too large for float64 to hold their fractions.
+  // Interpolate integers relative to the first, since float64 cannot hold a large integer plus a fraction.
   const Exact origin = is_floating(summary.dtype) ? 0 : beside[0];
   const auto interpolate = [&](Exact below, Exact above, std::int64_t quarters) {
     const double t = static_cast<double>(quarters % 4) / 4;
@@ -109,8 +108,8 @@ Exact interquartile_range(const Summary& summary) {
                     interpolate(beside[0], beside[1], quarters));
 }
 
-/// Central moments, summed about a float64 near the mean and in a unit near the spread, so that no power
-/// overflows, underflows or cancels.
+/// Central moments. The samples are shifted by a float64 near their mean and scaled by a power of two near
+/// 1 / spread, so that no power of them overflows, underflows or cancels.
 class Moments {
  public:
   explicit Moments(const Summary& summary)
@@ -118,7 +117,7 @@ class Moments {
         scale_(std::ldexp(1.0, -std::clamp(std::ilogb(summary.spread()), -max_shift, max_shift))),
         centre_(static_cast<double>((summary.extremes.lo + summary.extremes.hi) / 2)),
         offset_(mean_power(1)) {
-    // A sample may be more than the largest float64 from the mean, but never from the middle.
+    // Otherwise keep the midrange as the centre: a distance from the mean could overflow float64.
     if (summary.spread() <= detail::largest<double>) {
       const auto mean = static_cast<double>(centre_ + offset_ / scale_);
       offset_ -= (Exact{mean} - centre_) * scale_;
@@ -139,7 +138,7 @@ class Moments {
   static constexpr int max_shift = detail::exponent_bias<double> - 1;
 
   Exact mean_power(int exponent) const {
-    return Exact{summary_.population.power_sum(exponent, centre_, scale_)} / summary_.count;
+    return Exact{summary_.samples.power_sum(exponent, centre_, scale_)} / summary_.count;
   }
 
   const Summary& summary_;
@@ -163,7 +162,26 @@ std::int64_t stone_limit(const Summary& summary) {
   return std::max<std::int64_t>(100, static_cast<std::int64_t>(std::sqrt(summary.n())));
 }
 
-/// The cross-validation estimate of the squared error of `bins` bins. `below` has the ranks of their edges.
+/// The edges that a histogram of `bins` bins would have, or none if they would not be distinct.
+std::vector<Exact> trial_edges(const Summary& summary, std::int64_t bins) {
+  if (summary.dtype == DType::time64) {
+    const Exact lo = std::max<Exact>(std::ceil(summary.range.lo), INT64_MIN);
+    const Exact hi = std::min<Exact>(std::floor(summary.range.hi), INT64_MAX);
+    if (hi - lo < bins) return {};
+    const auto ticks = detail::even_ticks(bins, static_cast<std::int64_t>(lo), static_cast<std::int64_t>(hi));
+    return {ticks.begin(), ticks.end()};
+  }
+  // NumPy computes in the dtype of the limits, which is the samples' own if the range is automatic.
+  const DType limits = summary.range == summary.extremes ? summary.numpy_dtype() : DType::float64;
+  const auto edges =
+      detail::even_edges(bins, static_cast<double>(summary.range.lo), static_cast<double>(summary.range.hi),
+                         {.arithmetic = limits, .result = summary.numpy_dtype()});
+  if (!edges) return {};
+  return {edges->values.begin(), edges->values.end()};
+}
+
+/// The cross-validation estimate of the squared error of `bins` bins. `below` counts the samples below each
+/// of their edges.
 Exact stone_risk(const Summary& summary, std::int64_t bins, const std::int64_t* below) {
   double squares = 0;
   for (std::int64_t i = 0; i < bins; ++i) {
@@ -183,15 +201,14 @@ std::int64_t stone_bins(const Summary& summary) {
     std::vector<Exact> batch;
     std::int64_t end = bins;
     for (; end <= limit && batch.size() < stone_batch_edges; ++end) {
-      const std::vector<Exact> edges = detail::even_edges(summary.dtype, summary.range.lo, summary.range.hi,
-                                                          end, summary.range == summary.extremes);
+      const std::vector<Exact> edges = trial_edges(summary, end);
       if (edges.empty()) {
         limit = end - 1;
         break;
       }
       batch.insert(batch.end(), edges.begin(), edges.end());
     }
-    const std::vector<std::int64_t> ranks = summary.population.ranks_of(batch);
+    const std::vector<std::int64_t> ranks = summary.samples.ranks_of(batch);
     for (const std::int64_t* below = ranks.data(); bins < end; below += ++bins) {
       const Exact risk = stone_risk(summary, bins, below);
       if (risk >= least_risk) continue;
@@ -202,7 +219,7 @@ std::int64_t stone_bins(const Summary& summary) {
   return best;
 }
 
-/// For each rule but Stone's. Zero where the rule finds no spread.
+/// The bin width of any rule but Stone's. It is zero if the rule's measure of spread is.
 Exact width_by(BinRule rule, const Summary& summary) {
   const double n = summary.n();
   switch (rule) {
@@ -224,10 +241,11 @@ Exact bins_of_width(Exact width, const Summary& summary) {
   return std::ceil(quotient(summary.span(), is_floating(summary.dtype) ? width : std::max<Exact>(width, 1)));
 }
 
-/// Whether a rule gives the same bins for the closest and the furthest quartiles within these bounds. That
-/// is usually so after two passes, where their exact values would take five.
-bool decides(BinRule rule, Summary summary, const std::vector<Exact>& lower,
-             const std::vector<Exact>& upper) {
+/// Whether these bounds on the samples beside the quartiles are tight enough: the least and the greatest
+/// interquartile range that they allow give the same bins. That usually takes two passes, and exact values
+/// five.
+bool bounds_suffice(BinRule rule, Summary summary, const std::vector<Exact>& lower,
+                    const std::vector<Exact>& upper) {
   summary.beside_quartiles = {upper[0], upper[1], lower[2], lower[3]};
   if (interquartile_range(summary) <= 0) return false;
   const Exact most = bins_of_width(width_by(rule, summary), summary);
@@ -235,13 +253,13 @@ bool decides(BinRule rule, Summary summary, const std::vector<Exact>& lower,
   return most == bins_of_width(width_by(rule, summary), summary);
 }
 
-/// Finds the samples beside the quartiles if the rule uses them, and the extremes unless they are the range.
+/// Finds the samples beside the quartiles if the rule uses them, and the extremes if the range was given.
 void find_order_statistics(BinRule rule, bool range_is_given, Summary& summary) {
   std::vector<std::int64_t> ranks;
   if (rule == BinRule::fd || rule == BinRule::automatic) ranks = quartile_ranks(summary.count);
   if (range_is_given) ranks.insert(ranks.end(), {0, summary.count - 1});
-  std::vector<Exact> values = summary.population.values_at(ranks, [&](const auto& lower, const auto& upper) {
-    return !range_is_given && decides(rule, summary, lower, upper);
+  std::vector<Exact> values = summary.samples.values_at(ranks, [&](const auto& lower, const auto& upper) {
+    return !range_is_given && bounds_suffice(rule, summary, lower, upper);
   });
   if (range_is_given) {
     summary.extremes = {values[values.size() - 2], values.back()};
@@ -273,9 +291,9 @@ BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule
       options.range ? given_limits(*options.range) : automatic_limits(queue, samples, selection);
   if (!range) return {1};
 
-  const Population population(queue, samples, selection, range->lo, range->hi);
+  const OrderStatistics in_range(queue, samples, selection, range->lo, range->hi);
   const bool takes_all = !options.range && !selection.where && selection.nulls.empty();
-  Summary summary{population, dtype, *range, takes_all ? samples.size() : population.count(), *range};
+  Summary summary{in_range, dtype, *range, takes_all ? samples.size() : in_range.count(), *range};
   if (summary.count < 2) return {1};
   find_order_statistics(rule, options.range.has_value(), summary);
   if (summary.extremes.lo == summary.extremes.hi) return {1};

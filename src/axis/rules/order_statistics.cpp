@@ -1,6 +1,6 @@
-// Selection by counting. Each wanted rank has an interval of keys that holds its sample. One histogram cuts
-// all the intervals evenly, and each shrinks to the part that holds its rank, until it is a single key. Even
-// cuts of keys, unlike those of values, take the same few passes however the samples are spread.
+// Selection by counting, like radix select. Each wanted rank has an interval of keys that holds its sample.
+// One histogram cuts every interval into even bins, and each interval shrinks to the bin that holds its rank,
+// until it is a single key. Cutting keys, not values, takes the same few passes for any distribution.
 
 #include "axis/rules/order_statistics.hpp"
 
@@ -17,11 +17,11 @@
 namespace ogive::detail {
 namespace {
 
-/// An interval is cut into a part for each so many samples, so that planning costs less than counting.
-constexpr std::int64_t samples_per_part = 64;
-/// These settle a 64-bit key in 11 passes and in 5.
-constexpr std::int64_t min_parts = 64;
-constexpr std::int64_t max_parts = 8192;
+/// An interval gets one bin for this many samples, so that making the bin plan costs less than counting.
+constexpr std::int64_t samples_per_bin = 64;
+/// A 64-bit key takes 11 passes with the fewest bins, and 5 with the most.
+constexpr std::int64_t min_interval_bins = 64;
+constexpr std::int64_t max_interval_bins = 8192;
 
 /// Both ends are included.
 struct Interval {
@@ -53,8 +53,8 @@ void sort_without_repeats(std::vector<std::uint64_t>& keys) {
 
 }  // namespace
 
-Population::Population(const Queue& queue, const ArrayView& samples, const Selection& selection, Exact lowest,
-                       Exact highest)
+OrderStatistics::OrderStatistics(const Queue& queue, const ArrayView& samples, const Selection& selection,
+                                 Exact lowest, Exact highest)
     : queue_(queue), samples_(samples), selection_(selection) {
   const Format format = Format::of(samples.dtype());
   const Threshold start = threshold_of(format, lowest, false);
@@ -64,8 +64,8 @@ Population::Population(const Queue& queue, const ArrayView& samples, const Selec
   last_ = end.exists ? end.key - 1 : format.all_bits();
 }
 
-/// The whole range, with an edge at each cut. Cuts are in range and do not fall.
-Axis Population::axis_at(const Keys& cuts) const {
+/// An axis over the whole range, with an inner edge at each of `cuts`, which are sorted and in range.
+Axis OrderStatistics::axis_at(const Keys& cuts) const {
   const DType dtype = samples_.dtype();
   return with_bits(size_of(dtype), [&]<class Key>(Key) {
     const auto bits_of = [code = KeyCode<Key>::of(dtype)](std::uint64_t key) {
@@ -78,21 +78,22 @@ Axis Population::axis_at(const Keys& cuts) const {
   });
 }
 
-/// The samples below each cut, and then all of them.
-std::vector<std::int64_t> Population::count_below(const Keys& cuts) const {
+/// The number of samples below each cut, followed by the number of all samples in range.
+std::vector<std::int64_t> OrderStatistics::count_below(const Keys& cuts) const {
   std::vector<std::int64_t> counts(cuts.size() + 1);
   histogram(queue_, samples_, axis_at(cuts), counts, {.selection = selection_}).wait();
   std::partial_sum(counts.begin(), counts.end(), counts.begin());
   return counts;
 }
 
-std::int64_t Population::count() const {
+std::int64_t OrderStatistics::count() const {
   return first_ > last_ ? 0 : count_below({}).back();
 }
 
-std::vector<Exact> Population::values_at(const std::vector<std::int64_t>& ranks, const Enough& enough) const {
-  const auto parts =
-      static_cast<std::uint64_t>(std::clamp(samples_.size() / samples_per_part, min_parts, max_parts));
+std::vector<Exact> OrderStatistics::values_at(const std::vector<std::int64_t>& ranks,
+                                              const Enough& enough) const {
+  const auto bins = static_cast<std::uint64_t>(
+      std::clamp(samples_.size() / samples_per_bin, min_interval_bins, max_interval_bins));
   std::vector<Interval> intervals(ranks.size(), {first_, last_});
   const auto bounds = [&](std::uint64_t Interval::* end) {
     std::vector<Exact> values(ranks.size());
@@ -105,9 +106,9 @@ std::vector<Exact> Population::values_at(const std::vector<std::int64_t>& ranks,
     Keys cuts;
     for (const auto [first, last] : intervals) {
       if (first == last) continue;
-      // The ends get parts of their own, since a range often ends at a sample.
+      // The first and last key get bins of their own, since a range often ends at a sample.
       cuts.insert(cuts.end(), {first + 1, last});
-      const std::uint64_t step = (last - first) / parts + 1;
+      const std::uint64_t step = (last - first) / bins + 1;
       for (std::uint64_t i = 1; i <= (last - first) / step; ++i) cuts.push_back(first + i * step);
     }
     sort_without_repeats(cuts);
@@ -125,7 +126,7 @@ std::vector<Exact> Population::values_at(const std::vector<std::int64_t>& ranks,
   return bounds(&Interval::first);
 }
 
-std::vector<std::int64_t> Population::ranks_of(const std::vector<Exact>& values) const {
+std::vector<std::int64_t> OrderStatistics::ranks_of(const std::vector<Exact>& values) const {
   const Format format = Format::of(samples_.dtype());
   const auto in_range = [&](Threshold start) { return start.exists && start.key <= last_; };
   std::vector<Threshold> starts(values.size());
@@ -143,7 +144,7 @@ std::vector<std::int64_t> Population::ranks_of(const std::vector<Exact>& values)
   return ranks;
 }
 
-double Population::power_sum(int exponent, double centre, double scale) const {
+double OrderStatistics::power_sum(int exponent, double centre, double scale) const {
   return detail::power_sum(queue_, samples_, axis_at({}), selection_, {exponent, centre, scale});
 }
 

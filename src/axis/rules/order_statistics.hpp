@@ -12,20 +12,21 @@
 
 namespace ogive::detail {
 
-/// The selected samples from `lowest` to `highest`, both finite and included, as if they were sorted. It
-/// refers to its arguments, and learns all it says from histograms, so every call blocks.
-class OGIVE_INTERNAL_EXPORT Population {
+/// Ranks and order statistics of the selected samples from `lowest` to `highest`, both finite and included.
+/// The samples are never sorted: each method makes histograms of them, and blocks. The object holds
+/// references to its arguments.
+class OGIVE_INTERNAL_EXPORT OrderStatistics {
  public:
-  /// Whether it is enough to know that each wanted value lies between its two bounds.
+  /// Given bounds on each wanted value, returns true to stop narrowing them.
   using Enough = std::function<bool(const std::vector<Exact>& lower, const std::vector<Exact>& upper)>;
 
-  Population(const Queue& queue, const ArrayView& samples, const Selection& selection, Exact lowest,
-             Exact highest);
+  OrderStatistics(const Queue& queue, const ArrayView& samples, const Selection& selection, Exact lowest,
+                  Exact highest);
 
   std::int64_t count() const;
 
-  /// The sample at each rank, which is 0 for the least and below count(). All share the same few passes.
-  /// If `enough` ends those early, the values are its lower bounds.
+  /// The sample at each rank, from 0 for the least to count() - 1. All ranks share the same few passes.
+  /// If `enough` stops the search early, the result is the lower bounds.
   std::vector<Exact> values_at(const std::vector<std::int64_t>& ranks, const Enough& enough = {}) const;
 
   /// How many samples are below each value, in one pass. There must be samples.
@@ -44,7 +45,7 @@ class OGIVE_INTERNAL_EXPORT Population {
   const ArrayView& samples_;
   const Selection& selection_;
   std::uint64_t first_ = 1;  ///< the key of the least value in range
-  std::uint64_t last_ = 0;   ///< of the greatest; below first_ if the dtype has none
+  std::uint64_t last_ = 0;   ///< the key of the greatest, or below first_ if no value is in range
 };
 
 }  // namespace ogive::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// The steps on arrays of cells that a Histogram is made of. They use only public operations, so they need no
-// kernels of their own. Cells are int64, uint64 or float64, and have each axis's three flow cells.
+// The operations on arrays of cells from which Histogram is built. Each is a copy or a histogram, so the
+// class has no kernels. Cells are int64, uint64 or float64, and include each axis's three flow bins.
 
 #include <numeric>
 #include <span>
@@ -14,8 +14,8 @@
 
 namespace ogive::detail {
 
-/// The part of `cells` that `flow` means.
-inline ArrayView part_of(const ArrayView& cells, Flow flow) {
+/// A view of the cells that `flow` selects.
+inline ArrayView with_flow(const ArrayView& cells, Flow flow) {
   if (flow == Flow::all) return cells;
   Shape shape = cells.shape();
   for (std::int64_t& length : shape) length -= flow == Flow::none ? flow_cells : 1;
@@ -31,7 +31,7 @@ auto with_cells(const ArrayView& cells, Visit visit) {
   return cells.dtype() == DType::uint64 ? visit(as(std::uint64_t{})) : visit(as(double{}));
 }
 
-/// Which bins of one dimension to merge: the numbers of the edges that stay.
+/// How to merge the bins of one dimension: the indices of the edges that remain.
 struct Merge {
   int dimension;
   std::vector<std::int64_t> edges;
@@ -43,15 +43,16 @@ struct Merge {
     return merge;
   }
 
-  static std::vector<Merge> nothing_in(const ArrayView& cells) {
+  /// For each dimension of `cells`, the merge that keeps every edge.
+  static std::vector<Merge> identity(const ArrayView& cells) {
     std::vector<Merge> merges(cells.ndim());
     for (int i = 0; i < cells.ndim(); ++i) merges[i] = between(i, 0, cells.shape()[i] - flow_cells);
     return merges;
   }
 };
 
-/// Steps on a queue, each of which follows the one before.
-struct Sequence {
+/// Runs operations on a queue in order: each waits for the event of the one before.
+struct OrderedQueue {
   Queue queue;
   Event last{};
 
@@ -82,23 +83,23 @@ struct Sequence {
     return result;
   }
 
-  /// One zero on the device, broadcast.
+  /// One zero on the device, broadcast to `shape`.
   ArrayView zeros(DType dtype, const Shape& shape) {
     static constexpr std::int64_t zero = 0;
     return duplicate(ArrayView(&zero, dtype, {1})).restrided(shape, Shape(shape.size(), 0));
   }
 
-  /// A copy of `cells` as float64, or of integers as the other kind. Blocks in the second case.
+  /// A copy of `cells` in `dtype`. A conversion between int64 and uint64 blocks.
   ArrayView convert(const ArrayView& cells, DType dtype) {
     if (cells.dtype() == dtype) return duplicate(cells);
     if (dtype != DType::float64) return duplicate(as_integers(cells, dtype));
     ArrayView converted = queue.allocate(dtype, cells.shape());
-    merge(cells, Merge::nothing_in(cells), converted, false);
+    merge(cells, Merge::identity(cells), converted, false);
     return converted;
   }
 
   /// Sums `cells` into `totals`, which has a dimension for each merge. This is a histogram in which each cell
-  /// is a sample, with its value for a weight and its bin's number for a coordinate.
+  /// is a sample: its value is the weight, and its bin indices are the coordinates.
   void merge(const ArrayView& cells, const std::vector<Merge>& merges, const ArrayView& totals,
              bool accumulate) {
     std::vector<Coordinate> coordinates;
@@ -112,22 +113,28 @@ struct Sequence {
                        {.weights = cells, .flow = true, .accumulate = accumulate, .after = {last}});
   }
 
-  /// Adds `cells` to `totals`, one by one.
+  /// Adds `cells` to `totals`, element by element.
   void add(const ArrayView& cells, const ArrayView& totals) {
     const bool as_they_are = cells.dtype() == totals.dtype() || totals.dtype() == DType::float64;
-    merge(as_they_are ? cells : as_integers(cells, totals.dtype()), Merge::nothing_in(cells), totals, true);
+    merge(as_they_are ? cells : as_integers(cells, totals.dtype()), Merge::identity(cells), totals, true);
   }
 
-  /// The exact sum of any part of an array of cells, rounded once. Blocks.
-  Number sum(const ArrayView& cells) {
+  /// Writes the exact sum of each batch of `cells`, rounded once. The cells are the weights of one bin.
+  Event sum_into(const ArrayView& cells, const ArrayView& totals, int batch_dimensions = 0) {
     const ArrayView samples = zeros(DType::time64, cells.shape());
+    return last = histogram(queue, samples, Axis::even(1, 0, 1), totals,
+                            {.weights = cells, .batch_dimensions = batch_dimensions, .after = {last}});
+  }
+
+  /// The same for one batch, on the host. Blocks.
+  Number sum(const ArrayView& cells) {
     const ArrayView total = cpu_queue().allocate(cells.dtype(), {1});
-    histogram(queue, samples, Axis::even(1, 0, 1), total, {.weights = cells, .after = {last}}).wait();
+    sum_into(cells, total).wait();
     return with_cells(total, [](auto one) { return Number(one[0]); });
   }
 
  private:
-  /// Counts as uint64, or uint64 sums as int64 if they fit. Blocks.
+  /// A view of int64 counts as uint64, or of uint64 sums as int64, which must fit. Blocks.
   ArrayView as_integers(const ArrayView& cells, DType dtype) const {
     const SampleRange range = sample_range(queue, cells, {.after = {last}}).value_or(SampleRange{});
     if (exact(range.highest) > INT64_MAX) {
@@ -137,7 +144,8 @@ struct Sequence {
     return cells.retyped(dtype);
   }
 
-  /// -1, 0, 1, ..., NaT on the device. Times are the integers that have a NaN.
+  /// A coordinate for each cell of an axis, on the device: -1 (underflow), 0, 1, ..., and NaT for the NaN
+  /// bin. The dtype is time64, since that is the only integer type with a NaN (NaT).
   ArrayView bin_numbers(std::int64_t cells) {
     const ArrayView host = cpu_queue().allocate(DType::time64, {cells});
     const std::span numbers(reinterpret_cast<std::int64_t*>(host.data()), cells);

@@ -8,18 +8,18 @@
 
 namespace ogive::detail {
 
-/// What a Histogram holds. A copy of this struct shares its arrays.
+/// The arrays of a Histogram. A copy of this struct shares them.
 struct Cells {
   static constexpr std::int64_t unbounded = INT64_MAX;
 
-  Sequence steps;  ///< every read and write of the arrays, so that a change of queue keeps their order
+  OrderedQueue steps;  ///< runs every access to the arrays, so a change of queue keeps their order
   ArrayView values;
-  std::optional<ArrayView> squares{};  ///< absent until there are weights
-  /// No sum of cells is greater. It shows without a look at the device that counts cannot overflow.
+  std::optional<ArrayView> squares{};  ///< sums of squared weights, absent until there are weights
+  /// An upper bound on the sum of all counts, which rules out overflow without reading the device.
   std::int64_t bound = 0;
 
   static Cells empty(const Queue& queue, const Shape& shape) {
-    Sequence steps{queue};
+    OrderedQueue steps{queue};
     const ArrayView values = steps.duplicate(steps.zeros(DType::int64, shape));
     return {steps, values};
   }
@@ -32,7 +32,7 @@ struct Cells {
   /// The same totals in new memory for `queue`.
   Cells copy_for(const Queue& queue) {
     if (bound == 0) return empty(queue, values.shape());
-    Sequence there{queue};
+    OrderedQueue there{queue};
     const bool near = there.reaches(values);
     if (near) there.last = steps.last;
     const auto carry = [&](const ArrayView& array) {
@@ -44,9 +44,9 @@ struct Cells {
     return {there, new_values, new_squares, bound};
   }
 
-  /// The cells in which to add totals of dtype `added`, or up to `count` samples if those have no weights.
-  /// They share at most the values with these. So if the values are added last, by one operation that fails
-  /// as a whole, then a failure at any point leaves these cells as they were.
+  /// Cells to which sums of dtype `added` can be added, or without `added`, up to `count` samples. The draft
+  /// shares at most `values` with this object. So if the caller adds to `values` last, in one operation that
+  /// writes nothing when it fails, then a failure at any point leaves this object unchanged.
   Cells draft(std::optional<DType> added, std::int64_t count) const {
     Cells next = *this;
     next.bound = added ? unbounded : bound + std::min(count, unbounded - bound);
@@ -61,7 +61,7 @@ struct Cells {
     return next;
   }
 
-  /// Throws if the last step overflowed, which may take a wait.
+  /// Throws if the last operation overflowed. Blocks if overflow is possible.
   void check_overflow() const {
     if (may_overflow()) steps.last.wait();
   }

@@ -9,7 +9,7 @@
 namespace ogive::detail {
 
 /// The lock of a Histogram. A forked child has none of its parent's other threads, so a lock that one of them
-/// held is never released there, and the cells may hold half of a fill. Locking it then throws.
+/// held is never released in the child, where the cells may hold half of a fill. There lock() throws.
 class ForkAwareMutex {
  public:
   void lock() {

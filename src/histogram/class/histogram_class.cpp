@@ -1,3 +1,6 @@
+// The members of Histogram that make, fill, add and read it. A change is made in a draft of the cells, which
+// replaces them only on success.
+
 #include "ogive/histogram_class.hpp"
 
 #include <algorithm>
@@ -55,7 +58,7 @@ void check_same_axis(std::size_t number, const Axis& ours, const Axis& theirs) {
   if (ours.last_edge() != theirs.last_edge()) differ({"its last edge ", rule(ours)}, {"it ", rule(theirs)});
 }
 
-/// Floats of every width are totalled in float64, where a long run of fills loses least.
+/// Float weights of every width are summed in float64, since each fill rounds the totals.
 DType total_dtype(DType weights) {
   detail::check_real_weights(weights);
   return is_floating(weights) ? DType::float64 : sum_dtype(weights);
@@ -69,27 +72,28 @@ std::int64_t bound_of_counts(const Queue& queue, const ArrayView& counts) {
   return highest > Cells::unbounded / counts.size() ? Cells::unbounded : highest * counts.size();
 }
 
-/// Adds samples to a draft. Their own totals are of dtype `added`, or are counts.
+/// Adds samples to a draft. `added` is the dtype of the sums of their weights, or nothing for counts.
 void add_samples(Cells& draft, const std::vector<Coordinate>& coordinates, const FillOptions& options,
                  std::optional<DType> added) {
-  detail::Sequence& steps = draft.steps;
-  const auto tally = [&](const ArrayView& totals, HistogramOptions how) {
+  detail::OrderedQueue& steps = draft.steps;
+  const auto add_to = [&](const ArrayView& totals, HistogramOptions how) {
     how.weights = options.weights;
     how.selection = options.selection;
     how.flow = true;
     how.after = steps.and_last(options.after);
     steps.last = histogramdd(steps.queue, coordinates, totals, how);
   };
-  if (draft.squares) tally(*draft.squares, {.squared = added.has_value(), .accumulate = true});
-  // Counts are added with no check for overflow, and integer weights only to floats or their own kind.
+  if (draft.squares) add_to(*draft.squares, {.squared = added.has_value(), .accumulate = true});
+  // `accumulate` does not check counts for overflow, and adds integer weights only to float64 or to their
+  // own dtype. In the other cases the samples are totalled apart and then added.
   if (draft.values.dtype() == DType::float64 ||
       (added ? added == draft.values.dtype() : !draft.may_overflow())) {
-    return tally(draft.values, {.accumulate = true});
+    return add_to(draft.values, {.accumulate = true});
   }
-  const ArrayView piece = steps.queue.allocate(added.value_or(DType::int64), draft.values.shape());
-  tally(piece, {});
-  steps.last.wait();  // for any overflow in the piece itself
-  steps.add(piece, draft.values);
+  const ArrayView totals_of_fill = steps.queue.allocate(added.value_or(DType::int64), draft.values.shape());
+  add_to(totals_of_fill, {});
+  steps.last.wait();  // throws if those totals overflowed
+  steps.add(totals_of_fill, draft.values);
 }
 
 std::vector<double> as_doubles(const ArrayView& cells) {
@@ -178,7 +182,7 @@ Queue Histogram::queue() const {
 void Histogram::move_to(const Queue& queue) {
   const std::scoped_lock lock(state_->mutex);
   Cells& cells = state_->cells;
-  if (detail::Sequence{queue}.reaches(cells.values)) {
+  if (detail::OrderedQueue{queue}.reaches(cells.values)) {
     cells.steps.queue = queue;
   } else {
     cells = cells.copy_for(queue);
@@ -218,7 +222,7 @@ Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const
   try {
     add_samples(draft, coordinates, options, added);
   } catch (...) {
-    draft.steps.last.wait();  // the caller gets no event to say when its arrays are free
+    draft.steps.last.wait();  // after an error the caller has no event to wait on before it frees its arrays
     throw;
   }
   draft.check_overflow();
@@ -232,10 +236,10 @@ Histogram& Histogram::operator+=(const Histogram& other) {
   }
   for (std::size_t i = 0; i < axes_.size(); ++i) check_same_axis(i, axes_[i], other.axes_[i]);
 
-  // With a copy there is never a second lock to take, and `other` may be this object.
+  // Copy `other` first, so that two locks are never held at once and `other` may be this object.
   Histogram addend(other, queue());
   const std::scoped_lock lock(state_->mutex);
-  addend.move_to(state_->cells.steps.queue);  // which another thread may have changed
+  addend.move_to(state_->cells.steps.queue);  // another thread may have changed the queue meanwhile
   const Cells& added = addend.state_->cells;
   Cells draft = state_->cells.draft(added.weights(), added.bound);
   added.steps.last.wait();
@@ -255,22 +259,22 @@ bool Histogram::operator==(const Histogram& other) const {
 
 Event Histogram::copy_values(const ArrayView& to, Flow flow, const Events& after) const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->cells.steps.copy(detail::part_of(state_->cells.values, flow), to, after);
+  return state_->cells.steps.copy(detail::with_flow(state_->cells.values, flow), to, after);
 }
 
 Event Histogram::copy_variances(const ArrayView& to, Flow flow, const Events& after) const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->cells.steps.copy(detail::part_of(state_->cells.variances(), flow), to, after);
+  return state_->cells.steps.copy(detail::with_flow(state_->cells.variances(), flow), to, after);
 }
 
 std::vector<double> Histogram::values(Flow flow) const {
   const std::scoped_lock lock(state_->mutex);
-  return as_doubles(state_->cells.steps.download(detail::part_of(state_->cells.values, flow)));
+  return as_doubles(state_->cells.steps.download(detail::with_flow(state_->cells.values, flow)));
 }
 
 std::vector<double> Histogram::variances(Flow flow) const {
   const std::scoped_lock lock(state_->mutex);
-  return as_doubles(state_->cells.steps.download(detail::part_of(state_->cells.variances(), flow)));
+  return as_doubles(state_->cells.steps.download(detail::with_flow(state_->cells.variances(), flow)));
 }
 
 }  // namespace ogive

@@ -29,7 +29,8 @@ Cells merged(Cells cells, const std::vector<Merge>& merges) {
   return cells;
 }
 
-/// The last edge is closed only if it was so before: otherwise its samples were in the next bin.
+/// An axis of the edges with these indices. If it ends at an inner edge it is open, since samples equal to
+/// that edge were counted in the next bin.
 Axis with_edges(const Axis& axis, const std::vector<std::int64_t>& numbers) {
   const LastEdge last = numbers.back() == axis.bins() ? axis.last_edge() : LastEdge::open;
   const auto pick = [&]<class Edge>(const std::vector<Edge>& edges) {
@@ -40,7 +41,7 @@ Axis with_edges(const Axis& axis, const std::vector<std::int64_t>& numbers) {
   return std::visit(pick, axis.edges());
 }
 
-/// The sum of the values that are in one cell of one axis.
+/// The sum of the values at index `cell` of one axis, over all other axes.
 Number sum_across(Cells cells, int axis, std::int64_t cell) {
   const ArrayView& values = cells.values;
   Shape shape = values.shape();
@@ -52,7 +53,7 @@ Number sum_across(Cells cells, int axis, std::int64_t cell) {
 
 Number Histogram::sum(Flow flow) const {
   Cells cells = snapshot();
-  return cells.steps.sum(detail::part_of(cells.values, flow));
+  return cells.steps.sum(detail::with_flow(cells.values, flow));
 }
 
 Number Histogram::underflow(int axis) const {
@@ -98,7 +99,7 @@ Histogram Histogram::rebin(int axis, std::int64_t factor) const {
 
 Histogram Histogram::keep_edges(int axis, std::int64_t start, std::int64_t stop, std::int64_t step) const {
   Cells cells = snapshot();
-  std::vector<Merge> merges = Merge::nothing_in(cells.values);
+  std::vector<Merge> merges = Merge::identity(cells.values);
   merges[axis] = Merge::between(axis, start, stop, step);
   std::vector<Axis> axes = axes_;
   axes[axis] = with_edges(axes_[axis], merges[axis].edges);

@@ -21,7 +21,7 @@ namespace {
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 constexpr Exact infinity = std::numeric_limits<Exact>::infinity();
 
-/// Neumaier's sum, which keeps what large cells of opposite signs would swallow.
+/// Neumaier's compensated sum, so that small cells are not lost between large ones of opposite signs.
 class RunningSum {
  public:
   void add(Exact term) {
@@ -36,8 +36,8 @@ class RunningSum {
   Exact lost_ = 0;
 };
 
-/// The sum of the cells, or NaN if there are no shares of it.
-Exact whole_of(const std::vector<double>& cells) {
+/// The sum of the cells as a divisor: NaN if it is zero or not finite.
+Exact total_of(const std::vector<double>& cells) {
   RunningSum sum;
   for (const double cell : cells) sum.add(cell);
   return std::isnormal(sum.value()) ? sum.value() : not_a_number;
@@ -55,18 +55,18 @@ std::vector<double> marginal(const Histogram& histogram, int axis, bool outliers
   return cells;
 }
 
-/// The share of the whole that is in each cell or before it.
+/// For each cell, the share of the total that is in that cell or an earlier one.
 std::vector<double> cumulative_shares(std::vector<double> cells) {
-  const Exact whole = whole_of(cells);
+  const Exact total = total_of(cells);
   RunningSum sum;
   for (double& cell : cells) {
     sum.add(cell);
-    cell = static_cast<double>(sum.value() / whole);
+    cell = static_cast<double>(sum.value() / total);
   }
   return cells;
 }
 
-/// An infinite end takes the whole inside of its bin, and two of them leave it undefined.
+/// A point in a bin. Strictly inside a bin with one infinite edge it is that infinity, and with two, NaN.
 Exact interpolate(Exact lo, Exact hi, Exact fraction) {
   if (fraction == 0 || lo == hi) return lo;
   if (fraction == 1) return hi;
@@ -77,7 +77,7 @@ Exact interpolate(Exact lo, Exact hi, Exact fraction) {
 
 std::vector<double> Histogram::effective_counts(Flow flow) const {
   const detail::IeeeMode ieee;
-  const Histogram now(*this, cpu_queue());  // which no other thread fills between the two reads
+  const Histogram now(*this, cpu_queue());  // a copy, so that no thread fills between the two reads
   std::vector<double> counts = now.values(flow);
   std::ranges::transform(counts, now.variances(flow), counts.begin(), [](Exact value, Exact variance) {
     return variance == 0 ? 0 : static_cast<double>(value * (value / variance));
@@ -88,11 +88,11 @@ std::vector<double> Histogram::effective_counts(Flow flow) const {
 std::vector<double> Histogram::density() const {
   const detail::IeeeMode ieee;
   std::vector<double> cells = values();
-  const Exact whole = whole_of(cells);
+  const Exact total = total_of(cells);
   std::vector<std::vector<Exact>> edges(axes_.size());
   std::ranges::transform(axes_, edges.begin(), edges_of);
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    Exact density = cells[i] / whole;
+    Exact density = cells[i] / total;
     std::size_t rest = i;
     for (std::size_t axis = edges.size(); axis-- > 0 && density != 0;) {
       const std::size_t bins = edges[axis].size() - 1;
@@ -123,7 +123,7 @@ std::vector<long double> Histogram::quantiles(const std::vector<double>& q, int 
   for (const double cell : cells) {
     if (cell < 0) refuse_because("histogram", {"quantiles need totals that are not negative, found ", cell});
   }
-  // These are rounded as q is, so that 0.1 is reached by one sample in ten.
+  // The shares are rounded to float64 as q is, so that one sample in ten reaches q = 0.1.
   const std::vector<double> shares = cumulative_shares(cells);
   std::vector<Exact> edges = edges_of(axes_[axis]);
   edges.insert(edges.begin(), -infinity);

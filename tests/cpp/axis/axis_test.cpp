@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "axis/even_edges.hpp"
 #include "support/backends.hpp"
 
 namespace ogive::test {
@@ -11,6 +12,30 @@ TEST(Axis, EvenEdgesAreThoseOfLinspace) {
   EXPECT_EQ(std::get<0>(Axis::even(5, 0.1, 0.8).edges()),
             (std::vector{0.1, 0.24000000000000002, 0.38, 0.52, 0.66, 0.8}));
   EXPECT_EQ(std::get<0>(Axis::even(2, -1.5e308, 1.5e308).edges()), (std::vector{-1.5e308, 0.0, 1.5e308}));
+}
+
+TEST(Axis, EvenTicksAreExactOverAllOfInt64) {
+  using Ticks = std::vector<std::int64_t>;
+  const auto ticks = [](auto... arguments) { return std::get<1>(Axis::even_ticks(arguments...).edges()); };
+  EXPECT_EQ(ticks(4, -3, 7), (Ticks{-3, -1, 2, 4, 7}));
+  EXPECT_EQ(ticks(2, INT64_MIN + 1, INT64_MAX), (Ticks{INT64_MIN + 1, 0, INT64_MAX}));
+  EXPECT_EQ(ticks(3, 5, 5), (Ticks{4, 5, 6, 7}));
+  EXPECT_EQ(ticks(2, INT64_MAX, INT64_MAX), (Ticks{INT64_MAX - 2, INT64_MAX - 1, INT64_MAX}));
+  EXPECT_EQ(ticks(2, INT64_MIN + 1, INT64_MIN + 1), (Ticks{INT64_MIN + 1, INT64_MIN + 2, INT64_MIN + 3}));
+  EXPECT_TRUE(refuses("bins: too many bins for the range: 3 for 2 ticks", [] { Axis::even_ticks(3, 0, 2); }));
+  EXPECT_TRUE(refuses("range: expected min no later than max", [] { Axis::even_ticks(1, 1, 0); }));
+  EXPECT_TRUE(refuses("bins: expected 1 to", [] { Axis::even_ticks(0, 0, 1); }));
+}
+
+TEST(Axis, NumPysEdgesAreRoundedOnceAndBecomeFloat64WhereTheyRepeat) {
+  const auto as_half = [](std::int64_t bins, double lo, double hi) {
+    return detail::even_edges(bins, lo, hi, {.result = DType::float16}).value_or(detail::EvenEdges{});
+  };
+  // By way of the nearest float, this limit would become a tie and round down to 1.
+  EXPECT_EQ(as_half(1, 0, 1 + 0x1p-11 + 0x1p-40).values, (std::vector{0.0, 1 + 0x1p-10}));
+  EXPECT_EQ(as_half(2, 2048, 2050).values, (std::vector{2048.0, 2049.0, 2050.0}));
+  EXPECT_EQ(as_half(2, 2048, 2050).dtype, DType::float64);
+  EXPECT_FALSE(detail::even_edges(2, 3e18, 3e18));
 }
 
 TEST(Axis, LogEdgesAreTheNearestToTheTrueOnes) {

@@ -48,7 +48,7 @@ TEST_P(BinRules, OrderStatisticsAreThoseOfSorting) {
       }
       std::ranges::sort(sorted);
       const Selection all;
-      const detail::Population population(queue(), samples.view(), all, lo, hi);
+      const detail::OrderStatistics population(queue(), samples.view(), all, lo, hi);
       const std::int64_t n = std::ssize(sorted);
       const std::int64_t negative = std::ranges::lower_bound(sorted, 0) - sorted.begin();
       ASSERT_EQ(population.count(), n) << name(dtype);

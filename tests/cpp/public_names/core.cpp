@@ -78,6 +78,7 @@ inline void axes(const ogive::Queue& queue, View x, const ogive::Axis& axis) {
   const ogive::SampleRange range{.lowest = ogive::Number(0.0), .highest = std::int64_t{1}};
   are<ogive::LastEdge>(ogive::LastEdge::closed, ogive::LastEdge::open, axis.last_edge());
   are<ogive::Axis>(ogive::Axis::even(1, 0, 1), ogive::Axis::even(1, 0, 1, axis.last_edge()),
+                   ogive::Axis::even_ticks(1, 0, 1), ogive::Axis::even_ticks(1, 0, 1, axis.last_edge()),
                    ogive::Axis::log(1, 1, 2), ogive::Axis::log(1, 1, 2, axis.last_edge()),
                    ogive::Axis::from_edges(x), ogive::Axis::from_edges(x, axis.last_edge()),
                    ogive::covering_axis(queue, x, 1), ogive::covering_axis(queue, x, 1, options));

@@ -1,7 +1,7 @@
 #pragma once
 
-// The arithmetic of float64 with no limit on the exponent: NumPy's results bit for bit, except where those
-// would overflow, underflow or start from a rounded integer.
+// float64 arithmetic with an unbounded exponent. The results have NumPy's bits, except where NumPy would
+// overflow, underflow or first round a 64-bit integer.
 
 #include <cmath>
 

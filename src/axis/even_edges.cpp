@@ -1,0 +1,100 @@
+#include "axis/even_edges.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <functional>
+
+#include "axis/unbounded.hpp"
+#include "core/huge_pages.hpp"
+#include "core/text.hpp"
+#include "numeric/floats.hpp"
+
+namespace ogive::detail {
+namespace {
+
+/// The nearest value of a 16-bit float. The step through float rounds to odd, which avoids double rounding.
+template <class Half>
+double rounded_to_half(double x) {
+  const auto nearest = static_cast<float>(x);
+  const bool odd = (std::bit_cast<std::uint32_t>(nearest) & 1U) != 0;
+  return widen(narrow<Half>(odd || nearest == x ? nearest : std::nexttoward(nearest, x)));
+}
+
+inline double rounded_to(DType dtype, double x) {
+  if (dtype == DType::float32) return static_cast<float>(x);
+  if (dtype == DType::float16) return rounded_to_half<Float16>(x);
+  return dtype == DType::bfloat16 ? rounded_to_half<BFloat16>(x) : x;
+}
+
+bool finite_and_increasing(const std::vector<double>& edges) {
+  return std::isfinite(edges.front()) && std::isfinite(edges.back()) &&
+         std::ranges::adjacent_find(edges, std::not_fn(std::less{})) == edges.end();
+}
+
+}  // namespace
+
+std::vector<double> linspace(std::int64_t bins, double lo, double hi, const EdgeTypes& types) {
+  const auto rounded = [&](double x) { return rounded_to(types.arithmetic, x); };
+  // Where hi - lo overflows, work at half size: halving such large numbers is exact.
+  const double unit = std::isfinite(hi - lo) ? 1 : 2;
+  const double start = rounded(lo / unit);
+  const double step = rounded(rounded(rounded(hi / unit) - start) / rounded(static_cast<double>(bins)));
+  std::vector<double> edges = large_zeros<double>(bins + 1);
+  for (std::int64_t i = 0; i < bins; ++i) {
+    const double offset = rounded(rounded(static_cast<double>(i)) * step);
+    edges[i] = rounded_to(types.result, rounded(offset + start) * unit);
+  }
+  edges.back() = rounded_to(types.result, rounded(hi));
+  return edges;
+}
+
+std::optional<EvenEdges> even_edges(std::int64_t bins, double lo, double hi, const EdgeTypes& types) {
+  const double pad = lo == hi ? 0.5 : 0;
+  std::vector<double> edges =
+      lo == hi ? linspace(bins, rounded_to(types.lo, lo - pad), rounded_to(types.hi, hi + pad), types)
+               : linspace(bins, lo, hi, types);
+  if (finite_and_increasing(edges)) return EvenEdges{std::move(edges), types.result};
+  edges = linspace(bins, lo - pad, hi + pad);
+  if (finite_and_increasing(edges)) return EvenEdges{std::move(edges), DType::float64};
+  return std::nullopt;
+}
+
+std::vector<std::int64_t> even_ticks(std::int64_t bins, std::int64_t lo, std::int64_t hi,
+                                     std::string_view unit) {
+  if (lo > hi) refuse_because("range", "expected min no later than max");
+  if (lo == hi) {
+    // The lowest int64 is NaT.
+    lo = std::min(std::max(lo, INT64_MIN + 1 + bins / 2) - bins / 2, INT64_MAX - bins);
+    hi = lo + bins;
+  }
+  const auto count = static_cast<std::uint64_t>(bins);
+  const auto start = static_cast<std::uint64_t>(lo);
+  const std::uint64_t span = static_cast<std::uint64_t>(hi) - start;
+  if (span < count) {
+    refuse_because("bins", {"too many bins for the range: ", bins, " for ", span, " ticks of ", unit,
+                            "; use a finer unit"});
+  }
+  std::vector<std::int64_t> edges = large_zeros<std::int64_t>(count + 1);
+  for (std::uint64_t i = 0; i <= count; ++i)
+    edges[i] = static_cast<std::int64_t>(start + i * (span / count) + i * (span % count) / count);
+  return edges;
+}
+
+Exact rounded_width(DType dtype, Exact lo, Exact hi) {
+  const Exact width = unbounded::difference(hi, lo);
+  const double rounded = rounded_to(dtype, static_cast<double>(width));
+  return std::isfinite(rounded) ? rounded : width;
+}
+
+std::vector<double> bin_widths(const Axis& axis, DType dtype) {
+  std::vector<double> widths(axis.bins());
+  const auto width = [&](Exact lo, Exact hi) { return static_cast<double>(rounded_width(dtype, lo, hi)); };
+  const auto fill = [&](const auto& edges) {
+    std::transform(edges.begin(), edges.end() - 1, edges.begin() + 1, widths.begin(), width);
+  };
+  std::visit(fill, axis.edges());
+  return widths;
+}
+
+}  // namespace ogive::detail
