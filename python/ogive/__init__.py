@@ -6,9 +6,8 @@ from ogive._api.bincount import bincount
 from ogive._api.diff import diff
 from ogive._api.digitize import digitize
 from ogive._api.gaussian_kde import gaussian_kde
-from ogive._api.histogram import histogram, histogram_bin_edges
+from ogive._api.histogram import histogram, histogram2d, histogram_bin_edges, histogramdd
 from ogive._api.histogram_class import Histogram
-from ogive._api.histogramdd import histogram2d, histogramdd
 from ogive._api.kde import kde, kde_bandwidth, kde_grid
 from ogive._arrays.dtypes import supported_dtypes
 from ogive._axes.axes import Edges, Even, Log
@@ -41,6 +40,6 @@ __all__ = [
 ]
 
 
-# A pickle names its class's module, and the private ones may be renamed.
+# A pickle records its class's module. Make that `ogive`, so that private modules can be renamed.
 for _class in (DeviceError, Edges, Even, Histogram, Log, gaussian_kde):
     _class.__module__ = __name__

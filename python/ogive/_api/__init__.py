@@ -1,1 +1,1 @@
-"""The public functions and classes. Each settles units and names, then chooses Dask or arrays in memory."""
+"""The public functions and classes. Each resolves units and names, then calls the Dask or in-memory code."""

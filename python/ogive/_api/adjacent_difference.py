@@ -29,7 +29,7 @@ def adjacent_difference(
             `op(x[i], x[i + 1])` and keeps the last.
         op: "subtract", "add", "multiply", "minimum", "maximum" or "bitwise_xor".
         out: Where to write: `x` itself, or an array of the result's size and dtype that does not overlap it.
-        device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
+        device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.
         threads: The most CPU threads to use. By default, one for each core.
 
     Returns:

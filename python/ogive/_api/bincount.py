@@ -10,7 +10,7 @@ from ogive._arrays.call import Operand
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._errors import argument_names, bad_type, bad_value
-from ogive._histogram.arguments import Tally
+from ogive._histogram.arguments import HistogramArguments
 
 
 @argument_names(samples="x", totals="out")
@@ -31,12 +31,12 @@ def bincount(
     Args:
         x: Bools or integers, none negative unless it is masked or left out. 1-D unless `axis` is given.
         weights: Real or complex, in the shape of `x`.
-        minlength: The fewest bins. There are otherwise just enough for the greatest value.
-        axis: The dimensions to reduce. The others number results of one length.
+        minlength: The least number of bins. There are always enough for the greatest value.
+        axis: The dimensions to reduce. There is a result for each index of the others, all of one length.
         where: Take only the values where this bool array is true. It broadcasts to the shape of `x`.
         out: An array to add the totals to, which may have more bins than are needed. An error leaves it
             unchanged.
-        device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
+        device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.
         threads: The most CPU threads to use. By default, one for each core.
 
     Returns:
@@ -51,11 +51,15 @@ def bincount(
     values = Operand("x", x, _core.bincount_dtypes, masked=True)
     if axis is None:
         _core.check_ndim([("x", values.view)], 1)
-    tally = Tally([values], weights, axis, where, out, device, threads)
-    length = max(fewest, _core.bincount_length(tally.call.queue, tally.views[0], (), tally.selection))
-    if tally.out is not None and tally.out.view.shape:
-        length = max(length, tally.out.view.shape[-1])
-    return as_result("result", tally.bincount(length, tally.result_dtype(wide_counts=False, wide_sums=True)))
+    arguments = HistogramArguments([values], weights, axis, where, out, device, threads)
+    length = max(
+        fewest, _core.bincount_length(arguments.call.queue, arguments.views[0], (), arguments.selection)
+    )
+    if arguments.out is not None and arguments.out.view.shape:
+        length = max(length, arguments.out.view.shape[-1])
+    return as_result(
+        "result", arguments.bincount(length, arguments.result_dtype(wide_counts=False, wide_sums=True))
+    )
 
 
 def _least_length(minlength: Any) -> int:

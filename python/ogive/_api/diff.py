@@ -28,7 +28,7 @@ def diff(
             are promoted as in NumPy, except that uint64 stays so beside a Python integer that it holds. A
             promotion that could round 64-bit integers is an error.
         append: The same, after `a`.
-        device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
+        device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.
         threads: The most CPU threads to use. By default, one for each core.
 
     Returns:

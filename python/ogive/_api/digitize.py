@@ -9,9 +9,9 @@ from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.wrappers import any_wrapped
-from ogive._axes.edges import host_edges
 from ogive._axes.times import as_times, ticks_up
 from ogive._errors import argument_names, bad_type, bad_value
+from ogive._histogram.bins import host_edges
 
 
 @argument_names(samples="x", edges="bins")
@@ -22,9 +22,9 @@ def digitize(
 
     Args:
         x: Values of any shape and real or time dtype. NaN and NaT count as greater than every edge.
-        bins: Edges that rise throughout or fall throughout. They may repeat or be infinite.
+        bins: Edges in increasing or decreasing order. They may repeat or be infinite.
         right: Put a value that is on an edge with the values below that edge, instead of those above.
-        device: Where to run a host array, such as "cuda". An array on a device is computed on there.
+        device: Where to run a host array, such as "cuda". Device arrays stay on their own device.
         threads: The most CPU threads to use. By default, one for each core.
 
     Returns:
@@ -49,12 +49,13 @@ def digitize(
 
 
 def _in_ticks(times: NDArray[Any], dtype: np.dtype[Any], right: bool) -> NDArray[np.int64]:
-    """Edges at whole ticks of `dtype` that part its values as `times` do."""
+    """Edges in whole ticks of `dtype` that give every value of `dtype` the same index as `times` do."""
     falling = (times[1:] < times[:-1]).any()
     if falling and (times[1:] > times[:-1]).any():
         raise bad_value("bins", "times that increase or decrease monotonically", "both")
     ticks, whole = ticks_up("bins", times, dtype)
     if right:
         ticks -= ~whole
-    # Falling times may all round to one tick. An edge below every time keeps the direction, and never counts.
+    # Decreasing times may all round to one tick. A last edge below every time keeps the edges decreasing,
+    # and changes no index.
     return np.append(ticks, np.iinfo(np.int64).min) if falling else ticks

@@ -1,16 +1,19 @@
+"""NumPy's histogram functions."""
+
 from typing import Any
 
 from ogive import _core
-from ogive._api.metadata_rules import for_histogram
-from ogive._arrays.call import Operand
+from ogive._api.metadata_rules import for_histogram, for_histogramdd
+from ogive._arrays.arguments import is_sequence
+from ogive._arrays.call import Operand, table_columns
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import any_wrapped
-from ogive._errors import argument_names
-from ogive._histogram.arguments import Tally
-from ogive._histogram.bins import axis_of
-from ogive._histogram.density import density_of, refuse_density_into
-from ogive._histogram.plain import plain_histogram
+from ogive._errors import argument_names, bad_value
+from ogive._histogram.arguments import HistogramArguments, samples_operand
+from ogive._histogram.bins import MAX_DIMENSIONS, axes_of, axis_of, column_count, is_listed, per_dimension
+from ogive._histogram.density import density_of
+from ogive._histogram.fast_path import try_histogram
 
 
 @argument_names(samples="a", edges="bins", totals="out")
@@ -30,16 +33,18 @@ def histogram(
     """Count the samples in each bin, or sum their weights, exactly.
 
     Args:
-        a: Samples of any shape, strides and real or time dtype. NaN, masked and outlying ones are in no bin.
+        a: Samples of any shape, strides and real or time dtype. Those that are NaN, masked or out of
+            range are in no bin.
         bins: A number of even bins, a rule that chooses one (see `histogram_bin_edges`), a sequence of
             edges, or an axis such as `Even`.
         range: `(min, max)` for even bins. By default it is the range of the samples.
         density: Divide each total by the width of its bin and by the sum of the totals.
         weights: Real or complex, in the shape of `a`. A bin is the true sum of its weights, rounded once.
-        axis: The dimensions to reduce, by default all. The others number histograms that share their edges.
+        axis: The dimensions to reduce, by default all. There is a histogram for each index of the others,
+            and all have the same edges.
         where: Take only the samples where this bool array is true. It broadcasts to the shape of `a`.
         out: An array of the result's shape to add the totals to. An error leaves it unchanged.
-        device: Where to run host arrays, such as "cuda". Arrays on a device are computed on there.
+        device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.
         threads: The most CPU threads to use. By default, one for each core.
 
     Returns:
@@ -47,7 +52,7 @@ def histogram(
         have the dtype of the weights, widened to int64, uint64 or float32 if it is narrower.
     """
     no_options = density is weights is axis is where is out is device is threads is None
-    if no_options and (result := plain_histogram(a, bins, range)):
+    if no_options and (result := try_histogram(a, bins, range)):
         return result
     if any_wrapped(a, bins, range, weights, where, out):
         a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, out)  # noqa: A001
@@ -56,12 +61,13 @@ def histogram(
 
         return lazy_histogram(a, bins, range, density, weights, axis, where, out, device, threads)
     if density:
-        refuse_density_into(out)
-    samples = Operand("a", a, _core.histogram_dtypes, masked=True)
-    tally = Tally([samples], weights, axis, where, out, device, threads)
-    axes = [_core.in_ieee_mode(axis_of, bins, range, tally)]
-    edges = tally.edges(axes[0])  # first, since an error must leave `out` unchanged
-    totals = tally.histogram(axes, tally.result_dtype(wide_counts=bool(density), wide_sums=bool(density)))
+        _refuse_density_into(out)
+    arguments = HistogramArguments([samples_operand("a", a)], weights, axis, where, out, device, threads)
+    axes = [_core.in_ieee_mode(axis_of, bins, range, arguments)]
+    edges = arguments.edges(axes[0])  # first, since an error must leave `out` unchanged
+    totals = arguments.histogram(
+        axes, arguments.result_dtype(wide_counts=bool(density), wide_sums=bool(density))
+    )
     return as_result("result", density_of(totals, axes, threads) if density else totals), edges
 
 
@@ -87,6 +93,119 @@ def histogram_bin_edges(
         from ogive._dask.histogram import lazy_histogram
 
         return lazy_histogram(a, bins, range, None, weights, None, where, None, device, threads)[1]
-    samples = Operand("a", a, _core.histogram_dtypes, masked=True)
-    tally = Tally([samples], weights, None, where, None, device, threads)
-    return tally.edges(_core.in_ieee_mode(axis_of, bins, range, tally))
+    arguments = HistogramArguments([samples_operand("a", a)], weights, None, where, None, device, threads)
+    return arguments.edges(_core.in_ieee_mode(axis_of, bins, range, arguments))
+
+
+@argument_names(totals="out")
+def histogramdd(
+    sample: Any,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Any = None,
+    *,
+    where: Any = None,
+    out: Any = None,
+    device: Any = None,
+    threads: int | None = None,
+) -> tuple[Any, list[Any]]:
+    """The exact histogram of points in d dimensions.
+
+    Args:
+        sample: An (n, d) array, or a table, list or tuple of d columns of one shape and any mix of dtypes. A
+            point is in no bin if any of its coordinates is NaN, masked, null or out of range.
+        bins: A number of even bins or an axis for all dimensions, or for each a number, edges or an axis.
+        range: For each dimension, `(min, max)` or None for the range of its samples.
+        density: Divide each total by the volume of its bin and by the sum of the totals.
+        weights: Real or complex, one for each point. A bin is the true sum of its weights, rounded once.
+        where: Take only the points where this bool array is true. It broadcasts to the shape of a column.
+        out: An array of the result's shape to add the totals to. An error leaves it unchanged.
+        device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.
+        threads: The most CPU threads to use. By default, one for each core.
+
+    Returns:
+        The totals and a list of each dimension's edges. The totals are float64, but complex128 for complex
+        weights and int64 or uint64 for bool and integer ones.
+    """
+    if any_wrapped(sample, bins, range, weights, where, out):
+        sample, bins, range, weights, where = for_histogramdd(sample, bins, range, weights, where, out)  # noqa: A001
+    if any_dask(sample, weights, where):
+        from ogive._dask.histogram import lazy_histogramdd
+
+        return lazy_histogramdd(sample, bins, range, density, weights, where, out, device, threads)
+    if density:
+        _refuse_density_into(out)
+    arguments = HistogramArguments(_columns_of(sample), weights, None, where, out, device, threads)
+    return _histogram_of(arguments, bins, range, density, threads)
+
+
+@argument_names(totals="out")
+def histogram2d(
+    x: Any,
+    y: Any,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Any = None,
+    *,
+    where: Any = None,
+    out: Any = None,
+    device: Any = None,
+    threads: int | None = None,
+) -> tuple[Any, Any, Any]:
+    """`histogramdd` of the columns `x` and `y`. `bins` may also be three or more edges that both share.
+
+    Returns:
+        The totals, with `x` along their first dimension, then the edges of `x` and those of `y`.
+    """
+    if is_listed(bins) and len(bins) > 2:
+        bins = [bins, bins]
+    if any_wrapped(x, y, bins, range, weights, where, out):
+        (x, y), bins, range, weights, where = for_histogramdd(  # noqa: A001
+            {"x": x, "y": y}, bins, range, weights, where, out
+        )
+    if any_dask(x, y, weights, where):
+        from ogive._dask.histogram import lazy_histogram2d
+
+        return lazy_histogram2d(x, y, bins, range, density, weights, where, out, device, threads)
+    if density:
+        _refuse_density_into(out)
+    arguments = HistogramArguments(
+        [samples_operand("x", x), samples_operand("y", y)], weights, None, where, out, device, threads
+    )
+    totals, edges = _histogram_of(arguments, bins, range, density, threads)
+    return totals, edges[0], edges[1]
+
+
+def _refuse_density_into(out: Any) -> None:
+    if out is not None:
+        raise bad_value("out", "None with density=True", "an array", "densities do not add up")
+
+
+def _columns_of(sample: Any) -> list[Operand]:
+    if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
+        if len(sample) > MAX_DIMENSIONS:
+            raise bad_value(
+                "sample",
+                f"at most {MAX_DIMENSIONS} columns",
+                str(len(sample)),
+                "pass a list of points as an array",
+            )
+        return [samples_operand(f"sample[{i}]", column) for i, column in enumerate(sample)]
+    if columns := table_columns("sample", sample, _core.histogram_dtypes):
+        column_count((*columns[0].view.shape, len(columns)))
+        return columns
+    points = samples_operand("sample", sample)
+    shape = points.view.shape
+    return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
+
+
+def _histogram_of(
+    arguments: HistogramArguments, bins: Any, ranges: Any, density: bool | None, threads: int | None
+) -> tuple[Any, list[Any]]:
+    each_bins, each_range = per_dimension(bins, ranges, len(arguments.columns))
+    axes = _core.in_ieee_mode(axes_of, each_bins, each_range, arguments)
+    edges = [arguments.edges(axis) for axis in axes]  # first, since an error must leave `out` unchanged
+    totals = arguments.histogram(axes, arguments.result_dtype(wide_counts=True, wide_sums=True))
+    return as_result("result", density_of(totals, axes, threads) if density else totals), edges

@@ -1,3 +1,5 @@
+"""The `Histogram` class. C++ holds the cells; this adds units, times, saving and plots."""
+
 import builtins
 import contextlib
 import importlib
@@ -15,7 +17,7 @@ from ogive._arrays.libraries.units import Unit, units_differ
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._axes.axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
 from ogive._errors import bad_type, bad_value
-from ogive._histogram.fill_arguments import Piece
+from ogive._histogram.arguments import FillArguments
 from ogive._histogram.storage import Cells, Storage, flow_of
 from ogive._histogram.units import StoredUnits, axes_for_fill, describe_units, require_same_units
 from ogive._io import json_file, writer_info
@@ -26,15 +28,15 @@ Flow = bool | Literal["all"]
 
 
 class Histogram:
-    """A histogram of data that comes in pieces.
+    """A histogram that is filled in any number of calls.
 
-    Each axis also has a cell for underflow, one for overflow and one for NaN. An operation that fails changes
+    Each axis also has three flow bins: underflow, overflow and NaN. An operation that fails changes
     nothing, and threads may share one object. An axis with no unit takes that of the first samples that have
     one, and so do the weights.
 
     Args:
         *axes: An `Even`, `Log` or `Edges` for each dimension.
-        device: Where to keep the cells, such as "cuda". By default they follow the data.
+        device: Where to keep the cells, such as "cuda". By default, on the device of the data.
         threads: The most CPU threads to use. By default, one for each core.
     """
 
@@ -45,7 +47,7 @@ class Histogram:
     def __init__(self, *axes: Edges, device: Any = None, threads: int | None = None) -> None:
         for axis in axes:
             if not isinstance(axis, Edges):
-                raise bad_type("axes", "Even, Log or Edges", str(type(axis).__name__))
+                raise bad_type("axes", "Even, Log or Edges", type(axis).__name__)
         self._axes = axes
         self._storage = Storage([axis._axis for axis in axes], device, threads)
 
@@ -79,15 +81,15 @@ class Histogram:
         units: list[Unit | None] = []
         if any_wrapped(*samples, weights, where):
             samples, weights, where, units = for_fill(samples, self.ndim, weights, where)
-        piece = Piece(samples, self.ndim, weights, where)
-        columns = [column.view for column in piece.columns]
-        with self._storage.writing(piece.operands) as (cells, call):  # where no other thread adopts a unit
-            measured = axes_for_fill(self._axes, self._weight_unit, units) if units else self._axes
+        arguments = FillArguments(samples, self.ndim, weights, where)
+        columns = [column.view for column in arguments.columns]
+        with self._storage.writing(arguments.operands) as (cells, call):  # the lock also guards the units
+            in_units = axes_for_fill(self._axes, self._weight_unit, units) if units else self._axes
             axes = [
                 _core.in_ieee_mode(axis._axis_for, column.array.dtype)
-                for axis, column in zip(measured, piece.columns, strict=True)
+                for axis, column in zip(in_units, arguments.columns, strict=True)
             ]
-            done = cells.fill(columns, axes, piece.weights, piece.where, piece.nulls)
+            done = cells.fill(columns, axes, arguments.weights, arguments.where, arguments.nulls)
             if units:
                 self._adopt_units([unit.stored() if unit else None for unit in units])
         call.finish(done)
@@ -96,7 +98,7 @@ class Histogram:
     def values(self, flow: Flow = False) -> Any:
         """A copy of the counts, or of the sums of weights, in the library and on the device of the data.
 
-        With `flow=True` each axis reads underflow, the bins, overflow. With `flow="all"`, NaN follows.
+        With `flow=True` each axis has underflow, the bins, overflow. With `flow="all"`, NaN follows.
         """
         return self._storage.values(flow_of(flow))
 
@@ -120,24 +122,24 @@ class Histogram:
             return cells.sum(flow_of(flow))
 
     def underflow(self, axis: int = 0) -> float:
-        """The total of the samples below the first edge of one axis, wherever they are on the others."""
+        """The total of the samples below the first edge of one axis, summed over the other axes."""
         with self._storage.reading() as (cells, _):
             return cells.underflow(self._number(axis))
 
     def overflow(self, axis: int = 0) -> float:
-        """The total of the samples past the last bin of one axis, wherever they are on the others."""
+        """The total of the samples past the last bin of one axis, summed over the other axes."""
         with self._storage.reading() as (cells, _):
             return cells.overflow(self._number(axis))
 
     def nan(self, axis: int = 0) -> float:
-        """The total of the samples that are NaN or NaT on one axis, wherever they are on the others."""
+        """The total of the samples that are NaN or NaT on one axis, summed over the other axes."""
         with self._storage.reading() as (cells, _):
             return cells.nan(self._number(axis))
 
     def project(self, *axes: int) -> "Histogram":
         """Keep the axes with these numbers, in this order, and sum over every cell of the others."""
         kept = [self._number(axis) for axis in axes]
-        return self._derive([self._axes[axis] for axis in kept], lambda cells: cells.project(kept))
+        return self._derive(lambda cells: cells.project(kept), kept)
 
     def slice(self, start: int | None = None, stop: int | None = None, *, axis: int = 0) -> "Histogram":
         """Keep the bins `[start:stop]` of one axis. The others go to its underflow and overflow."""
@@ -149,17 +151,12 @@ class Histogram:
             raise bad_type("start, stop", "bin numbers", f"{start!r} and {stop!r}") from None
         if not kept:
             raise bad_value("start, stop", f"some of the {bins} bins", f"none in [{start}:{stop}]")
-        axes = self._with_edges(number, range(kept.start, kept.stop + 1))
-        return self._derive(axes, lambda cells: cells.slice(number, kept.start, kept.stop))
+        return self._derive(lambda cells: cells.slice(number, kept.start, kept.stop), range(self.ndim))
 
     def rebin(self, factor: int, *, axis: int = 0) -> "Histogram":
         """Merge each run of `factor` bins of one axis. Any that are left over go to its overflow."""
         number, step = self._number(axis), whole_number("factor", factor)
-        bins = self.shape[number]
-        if step > bins:
-            raise bad_value("factor", f"1 to {bins}", str(step))
-        axes = self._with_edges(number, range(0, bins + 1, step))
-        return self._derive(axes, lambda cells: cells.rebin(number, step))
+        return self._derive(lambda cells: cells.rebin(number, step), range(self.ndim))
 
     def __getitem__(self, key: builtins.slice | tuple[builtins.slice, ...]) -> "Histogram":
         """`h[a:b, c:d]` slices the leading axes."""
@@ -215,7 +212,7 @@ class Histogram:
         return plot(self._axes, self._storage.to_host(), ax, errors, style)
 
     def save(self, path: json_file.PathLike) -> None:
-        """Write UHI JSON, which `load` reads back exactly. A file that is there is replaced atomically."""
+        """Write UHI JSON, which `load` reads back exactly. An existing file is replaced atomically."""
         json_file.save(path, self._to_uhi_())
 
     @classmethod
@@ -224,7 +221,7 @@ class Histogram:
         return json_file.load(path, name, cls._from_uhi_)
 
     def _to_uhi_(self) -> dict[str, Any]:
-        cells = self._storage.to_host()  # before the units, which a fill sets along with its cells
+        cells = self._storage.to_host()  # read before the units, so that no fill's cells lack their unit
         return writer_info.to_record(self._axes, cells, self._weight_unit)
 
     @classmethod
@@ -297,13 +294,13 @@ class Histogram:
         return [*(axis._unit for axis in self._axes), self._weight_unit]
 
     def _adopt_units(self, units: StoredUnits) -> None:
-        """Take each of these where there is none yet. A unit never changes afterwards."""
+        """Gives these units to the axes and weights that have none. A unit never changes afterwards."""
         self._axes = tuple(axis._with_unit(unit) for axis, unit in zip(self._axes, units[:-1], strict=True))
         self._weight_unit = self._weight_unit or units[-1]
 
     @contextlib.contextmanager
     def _merging_units(self, other: "Histogram") -> Iterator[None]:
-        """A block that adds the cells of `other`."""
+        """Wraps the addition of `other`: checks its units before, and adopts them after."""
         theirs = other._units()
         require_same_units(self._units(), theirs)
         yield
@@ -316,16 +313,12 @@ class Histogram:
             raise bad_value("axis", f"{-self.ndim} to {self.ndim - 1}", str(number))
         return number % self.ndim
 
-    def _with_edges(self, axis: int, kept: range) -> list[Edges]:
-        axes = list(self._axes)
-        axes[axis] = axes[axis]._keeping(kept)
-        return axes
-
-    def _derive(
-        self, axes: Sequence[Edges], make: Callable[[_core.Histogram], _core.Histogram]
-    ) -> "Histogram":
+    def _derive(self, make: Callable[[_core.Histogram], _core.Histogram], kept: Sequence[int]) -> "Histogram":
+        """Wraps the result of `make`, whose axes come from the axes numbered `kept`."""
         with self._storage.reading() as (cells, _):
-            return _assemble(axes, self._storage.holding(make(cells)), self._weight_unit)
+            made = make(cells)
+            axes = [self._axes[i]._coarsened(axis) for i, axis in zip(kept, made.axes(), strict=True)]
+            return _assemble(axes, self._storage.with_cells(made), self._weight_unit)
 
 
 def _assemble(axes: Sequence[Edges], storage: Storage, weight_unit: str | None) -> Histogram:

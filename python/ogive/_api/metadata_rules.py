@@ -1,6 +1,6 @@
 """For each public function, which of its arguments share a unit and which are paired by dimension name.
 
-Each function here returns the arguments that it was given as plain arrays, in the same order.
+Each `for_` function returns its arguments in the same order, as plain arrays with no units or names.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -18,15 +18,15 @@ from ogive._arrays.libraries.wrappers import contents_of
 from ogive._arrays.metadata import Coordinate, Layout, Metadata, by_column, by_entry, by_row, one_unit
 from ogive._axes.axes import Edges
 from ogive._errors import bad_type, bad_value
-from ogive._histogram.joint_bins import is_listed
+from ogive._histogram.bins import is_listed
 
 
 def for_histogram(name: str, a: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
-    """Also serves `bincount` and `digitize`. `out` is checked, and not returned."""
+    """Also used for `bincount` and `digitize`. `out` is checked, and not returned."""
     metadata = Metadata()
     a = metadata.samples(name, a)
     bins, limits = _bins(metadata, "bins", bins, None), metadata.measured("range", limits)
-    return a, bins, limits, *_companions(metadata, weights, where, out)
+    return a, bins, limits, *_weights_and_where(metadata, weights, where, out)
 
 
 def for_histogramdd(sample: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
@@ -46,12 +46,12 @@ def for_histogramdd(sample: Any, bins: Any, limits: Any, weights: Any, where: An
     else:
         bins = _bins(metadata, "bins", bins, None)
     if is_sequence(limits):
-        limits = _each_coordinate(_measuring, metadata, "range", limits)
-    return sample, bins, limits, *_companions(metadata, weights, where, out)
+        limits = _each_coordinate(_in_unit_of, metadata, "range", limits)
+    return sample, bins, limits, *_weights_and_where(metadata, weights, where, out)
 
 
 def for_fill(samples: Sequence[Any], dimensions: int, weights: Any, where: Any) -> Any:
-    """Also returns the unit of each coordinate, followed by that of the weights."""
+    """Also returns the unit of each coordinate, followed by the unit of the weights."""
     metadata = Metadata()
     if len(samples) != 1:
         samples = _columns(metadata, {f"samples[{i}]": column for i, column in enumerate(samples)})
@@ -91,7 +91,7 @@ def for_gaussian_kde(dataset: Any, weights: Any) -> Any:
 
 
 def for_gaussian_kde_points(metadata: Metadata, name: str, points: Any, d: int) -> Any:
-    """Also serves a mean, or the corner of a box."""
+    """Also used for a mean, or the corner of a box."""
     is_one_row = isinstance(points, list | tuple) and len(points) == 1
     return metadata.points(name, points, by_row if d == 1 else by_column if is_one_row else by_entry, 0)
 
@@ -125,12 +125,12 @@ def _columns(metadata: Metadata, columns: Mapping[str, Any]) -> list[Any]:
 
 
 def _each_coordinate(convert: Callable[..., Any], metadata: Metadata, name: str, entries: Any) -> list[Any]:
-    if getattr(entries, "ndim", 1) > 1:  # the rows of some arrays, such as astropy's columns, lose the unit
+    if getattr(entries, "ndim", 1) > 1:  # convert it whole: a row of an astropy column has no unit
         return [convert(metadata, f"{name}[{i}]", entries, i)[i] for i in range(len(entries))]
     return [convert(metadata, f"{name}[{i}]", each, i) for i, each in enumerate(entries)]
 
 
-def _measuring(metadata: Metadata, name: str, value: Any, coordinate: Coordinate) -> Any:
+def _in_unit_of(metadata: Metadata, name: str, value: Any, coordinate: Coordinate) -> Any:
     return metadata.measured(name, value, _only(coordinate))
 
 
@@ -138,19 +138,19 @@ def _bins(metadata: Metadata, name: str, bins: Any, coordinate: Coordinate) -> A
     """A number of bins is left as it is, so that one with a unit is refused later."""
     if not isinstance(bins, Edges):
         are_edges = is_sequence(bins) or getattr(bins, "ndim", 0) > 0
-        return _measuring(metadata, name, bins, coordinate) if are_edges else bins
+        return _in_unit_of(metadata, name, bins, coordinate) if are_edges else bins
     if bins._unit is None:
         return bins
     return bins._converted(metadata.conversion(name, Unit.from_stored(bins._unit), coordinate, "position"))
 
 
 def _pair_with_rows(metadata: Metadata) -> None:
-    """The samples are an (n, d) array, and weights go with its first dimension."""
+    """For samples of shape (n, d): pairs the weights and `where` with the first dimension only."""
     if metadata.dimensions:
         metadata.dimensions = metadata.dimensions.only(0)
 
 
-def _companions(metadata: Metadata, weights: Any, where: Any, out: Any) -> tuple[Any, Any]:
+def _weights_and_where(metadata: Metadata, weights: Any, where: Any, out: Any) -> tuple[Any, Any]:
     weights, unit = metadata.companion("weights", weights)
     target = _unit_of_out(out)
     if unit and target and find_conversion(target, unit) is not unchanged:
@@ -163,13 +163,13 @@ def _unit_of_out(out: Any) -> Unit | None:
 
 
 def _refusing_times(metadata: Metadata, name: str, samples: Any) -> Any:
-    """Beside times a plain number counts ticks, so a quantity must not be taken for one."""
+    """Refuses a quantity given with time samples, where its plain value would be mistaken for ticks."""
     if not metadata.assumed:
         return samples
     if is_dask_class(samples.__class__):
         dtype = samples.dtype
     else:
-        if not hasattr(samples, "__len__") and hasattr(samples, "__arrow_c_stream__"):  # can be read once
+        if not hasattr(samples, "__len__") and hasattr(samples, "__arrow_c_stream__"):  # a one-shot stream
             values, nulls = library_of(samples.__class__).unmask(name, samples)
             samples = values if nulls is None else np.ma.MaskedArray(values, nulls)
         dtype = Operand(name, samples, masked=True).array.dtype

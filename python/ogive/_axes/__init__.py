@@ -1,1 +1,1 @@
-"""Axes, and edges for numbers and times."""
+"""The kinds of axis, and the conversion of NumPy's times to ticks."""

@@ -1,4 +1,4 @@
-"""Axes for `Histogram` and `bins=`. Each keeps the plans made for it, so reusing one saves time."""
+"""Axes for `Histogram` and `bins=`. Each wraps a C++ Axis and adds its edges' dtype and physical unit."""
 
 import copy
 import dataclasses
@@ -38,6 +38,7 @@ class Edges:
 
     A sample is in bin i when `edges[i] <= x < edges[i + 1]`. With `closed`, the last bin also takes
     the last edge. An axis made from quantities keeps their unit, and converts to that of the samples.
+    Reusing an axis saves time, since it caches its bin plans.
     """
 
     _uploaded: tuple[Library, _core.Queue, Any] | None = None
@@ -45,7 +46,7 @@ class Edges:
     _unit: str | None = None
 
     def __init__(self, edges: Any, *, closed: bool = True) -> None:
-        (edges,) = self._taking_unit(edges=edges)
+        (edges,) = self._strip_unit(edges=edges)
         first = scalar("edges", edges[0]) if isinstance(edges, list | tuple) and edges else None
         if isinstance(first, np.datetime64 | np.timedelta64):
             edges = as_times("edges", edges, first.dtype)
@@ -56,8 +57,8 @@ class Edges:
         self._axis = _core.Axis.from_edges(Operand("edges", self._edges).view, self._closed)
         self._edges.flags.writeable = False
 
-    def _taking_unit(self, **arguments: Any) -> list[Any]:
-        """The arguments as plain numbers in the first unit among them, which becomes that of the axis."""
+    def _strip_unit(self, **arguments: Any) -> list[Any]:
+        """The arguments as plain numbers in the first unit among them, which becomes the axis's unit."""
         if not any_wrapped(*arguments.values()):
             return list(arguments.values())
         metadata = Metadata()
@@ -118,15 +119,15 @@ class Edges:
     def __repr__(self) -> str:
         return f"Edges({np.array2string(self._edges, separator=', ', threshold=8)}, closed={self._closed})"
 
-    def _edges_beside(self, library: Library, like: Any, queue: _core.Queue) -> Any:
-        """The edges as a new array where `like` lies, by a copy on the device, since an upload is slower."""
-        kept = self._uploaded
-        if kept is None or kept[0] is not library or kept[1] is not queue:
-            kept = self._uploaded = library, queue, library.from_host(like, self._edges)
-        return library.copy(kept[2])
+    def _edges_on_device(self, library: Library, like: Any, queue: _core.Queue) -> Any:
+        """A new array of the edges on the device of `like`. Copying a cached upload beats a new upload."""
+        cached = self._uploaded
+        if cached is None or cached[0] is not library or cached[1] is not queue:
+            cached = self._uploaded = library, queue, library.from_host(like, self._edges)
+        return library.copy(cached[2])
 
     def _axis_for(self, dtype: Any) -> _core.Axis:
-        """The axis for samples of `dtype`. Times are compared in the samples' own ticks."""
+        """The C++ axis for samples of `dtype`. For times, its edges are in the samples' ticks."""
         if not is_time(dtype):
             if is_time(self._edges.dtype):
                 raise bad_type("edges", f"numbers like the samples' {dtype}", str(self._edges.dtype))
@@ -136,12 +137,11 @@ class Edges:
         ticks, whole = ticks_up("edges", as_times("edges", self._edges, dtype), dtype)
         return _core.Axis.from_edges(Operand("edges", ticks).view, self._closed and bool(whole[-1]))
 
-    def _keeping(self, edges: range) -> "Edges":
-        """An axis of the edges with these numbers. Samples on an inner edge were in the bin after it."""
-        if len(edges) == self._edges.size:
+    def _coarsened(self, coarse: _core.Axis) -> "Edges":
+        """Wraps an axis that C++ made from some of these edges, with this axis's dtype and unit."""
+        if coarse.bins == len(self):
             return self
-        kept = self._edges[edges.start : edges.stop : edges.step]
-        axis = Edges(kept, closed=self._closed and edges[-1] == len(self))
+        axis = Edges(to_numpy(coarse.edges()).astype(self._edges.dtype), closed=coarse._closed)
         axis._unit = self._unit
         return axis
 
@@ -166,7 +166,7 @@ class Even(Edges):
 
     def __init__(self, bins: int, lo: Any, hi: Any, *, closed: bool = True) -> None:
         count = whole_number("bins", bins)
-        lo, hi = self._taking_unit(lo=lo, hi=hi)
+        lo, hi = self._strip_unit(lo=lo, hi=hi)
         lo, hi = scalar("lo", lo), scalar("hi", hi)
         if isinstance(lo, np.datetime64 | np.timedelta64):
             _core.Axis._check_bins(count)
@@ -190,7 +190,7 @@ class Log(Edges):
     """
 
     def __init__(self, bins: int, lo: float, hi: float, *, closed: bool = True) -> None:
-        lo, hi = self._taking_unit(lo=lo, hi=hi)
+        lo, hi = self._strip_unit(lo=lo, hi=hi)
         axis = _core.log_axis(whole_number("bins", bins), *_real_limits(lo, hi))
         super().__init__(to_numpy(axis.edges()), closed=closed)
 
@@ -199,14 +199,14 @@ class Log(Edges):
 
 
 def pickled_state(state: tuple[Any, ...]) -> tuple[Any, ...]:
-    """What follows the version in the pickle of an axis or a histogram."""
+    """Checks the format number in the pickle of an axis or a histogram, and returns what follows it."""
     if state[0] != PICKLE_FORMAT:
         raise bad_value("pickle", f"format {PICKLE_FORMAT}", str(state[0]), "a newer Ogive may read it")
     return state[1:]
 
 
 def require_same_times(ours: Sequence[Edges], theirs: Sequence[Edges]) -> None:
-    """The C++ library compares the rest, but sees times only as ticks."""
+    """Refuses time axes that differ. C++ compares the other axes, but sees times only as ticks."""
     if len(ours) != len(theirs):
         return
     for number, (own, other) in enumerate(zip(ours, theirs, strict=True)):

@@ -1,4 +1,4 @@
-"""Edges for datetime64 and timedelta64 samples, which the library sees as whole ticks."""
+"""Edges for datetime64 and timedelta64 samples, which C++ sees as int64 counts of their unit (ticks)."""
 
 import contextlib
 import functools
@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive import _core
 from ogive._arrays.arguments import on_host
+from ogive._arrays.call import to_numpy
 from ogive._errors import bad_type, bad_value, refusal
 
 
 def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """`values`, which may be text or of any library, as times of the kind of `dtype` in their own unit."""
+    """Text or times of any library as NumPy times of the same kind as `dtype`, in their own unit."""
     if isinstance(values, list | tuple) and values:
-        # NumPy would convert them to their finest unit and let the others overflow.
+        # Convert each one separately: NumPy overflows silently as it converts a list to its finest unit.
         each = [as_times(name, value, dtype) for value in values]
         finest = functools.reduce(functools.partial(_finer_unit, name), (time.dtype for time in each))
         return np.array([_exactly(name, time, finest) for time in each])
@@ -37,7 +39,7 @@ def _finer_unit(name: str, a: np.dtype[Any], b: np.dtype[Any]) -> np.dtype[Any]:
         finer: np.dtype[Any] = np.promote_types(a, b)
     except (TypeError, OverflowError):
         raise bad_type(name, f"a unit that converts to {b}", str(a)) from None
-    in_weeks = np.datetime_data(finer)[0] == "W"  # no month is whole weeks
+    in_weeks = np.datetime_data(finer)[0] == "W"  # a month is not a whole number of weeks
     return np.dtype(f"{finer.kind}8[D]") if in_weeks else finer
 
 
@@ -52,7 +54,7 @@ def _exactly(name: str, times: NDArray[Any], finer: np.dtype[Any]) -> NDArray[An
 def ticks_up(
     name: str, times: NDArray[Any], dtype: np.dtype[Any]
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """For each time, the first tick of `dtype` that is not before it, and whether that is the time itself."""
+    """Each time rounded up to a tick of `dtype`, and for each whether it was a whole tick already."""
     finer = _finer_unit(name, times.dtype, dtype)
     exact = _exactly(name, times, finer)
     floor = exact.astype(dtype.newbyteorder("="))
@@ -62,18 +64,4 @@ def ticks_up(
 
 def even_time_edges(bins: int, lo: int, hi: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Edges at whole ticks from `lo` to `hi`. Equal limits are widened to one tick for each bin."""
-    if lo > hi:
-        raise refusal("range", "expected min no later than max")
-    if lo == hi:
-        lo = min(max(lo - bins // 2, 1 - 2**63), 2**63 - 1 - bins)
-        hi = lo + bins
-    if hi - lo < bins:
-        raise refusal(
-            "bins", f"too many bins for the range: {bins} for {hi - lo} ticks of {dtype}; use a finer unit"
-        )
-    step, rest = divmod(hi - lo, bins)
-    i = np.arange(bins + 1, dtype=np.uint64)
-    ticks: NDArray[np.uint64] = (
-        i * np.uint64(step) + i * np.uint64(rest) // np.uint64(bins) + np.uint64(lo % 2**64)
-    )
-    return ticks.view(dtype.newbyteorder("="))
+    return to_numpy(_core.even_ticks(bins, lo, hi, str(dtype))).view(dtype.newbyteorder("="))

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ogive
-from ogive._axes.edges import automatic_limits
 from ogive._cli.report import Result, describe
 from ogive._cli.samples import SampleBatch, Samples, check_limits
 from ogive._cli.table import Options
+from ogive._histogram.bins import automatic_limits
 
 
 def compute(samples: Samples, options: Options) -> Result:

@@ -1,1 +1,1 @@
-"""Lazy results for Dask arrays, as task graphs over the code for arrays in memory."""
+"""Lazy results for Dask arrays, as task graphs whose tasks run the code for arrays in memory."""

@@ -13,13 +13,13 @@ from ogive._arrays.libraries import is_masked_array
 from ogive._arrays.libraries.dask import any_dask
 from ogive._dask.graph import Block, Index, layer, mapped
 from ogive._dask.inputs import aligned, as_lazy, has_masks, stand_in
-from ogive._difference.diff import beside, common_dtype, diff_in_memory, refuse_rounding
+from ogive._difference.diff import common_dtype, diff_in_memory, end_operand, refuse_rounding
 
 
 def lazy_diff(a: Any, n: int, axis: Any, prepend: Any, append: Any, device: Any, threads: int | None) -> Any:
     source = as_lazy("a", a)
     sample = Operand("a", stand_in(source, [0] * source.ndim))
-    diff_in_memory(sample.array, 1, axis, None, None, None, threads)  # for its checks
+    diff_in_memory(sample.array, 1, axis, None, None, None, threads)  # only to check the arguments
     axis %= source.ndim
     parts = {
         name: source if name == "a" else _part(name, value, source, sample, axis)
@@ -42,18 +42,18 @@ def lazy_diff(a: Any, n: int, axis: Any, prepend: Any, append: Any, device: Any,
         return Block(array, _along(index, axis, i))
 
     last = functools.partial(_last, n=n, axis=axis)
-    ends = _extended(layer(last, lambda index: [chunk(index)], _along(source.chunks, axis, sizes)), n, axis)
+    tails = _tails(layer(last, lambda index: [chunk(index)], _along(source.chunks, axis, sizes)), n, axis)
     lengths = _result_lengths(sizes, n)
-    giving = [i for i, length in enumerate(lengths) if length != 0] or [0]
+    nonempty = [i for i, length in enumerate(lengths) if length != 0] or [0]
 
     def arguments(index: Index) -> list[Block | None]:
-        i = giving[index[axis]]
-        return [chunk(_along(index, axis, i)), Block(ends, _along(index, axis, i - 1)) if i else None]
+        i = nonempty[index[axis]]
+        return [chunk(_along(index, axis, i)), Block(tails, _along(index, axis, i - 1)) if i else None]
 
     return layer(
         functools.partial(_difference, n=n, axis=axis, device=device, threads=threads),
         arguments,
-        _along(source.chunks, axis, [lengths[i] for i in giving]),
+        _along(source.chunks, axis, [lengths[i] for i in nonempty]),
         difference_dtype(dtype),
         masked=has_masks(*parts.values()),
     )
@@ -64,9 +64,9 @@ def _along(values: Any, axis: int, value: Any) -> tuple[Any, ...]:
 
 
 def _part(name: str, value: Any, a: Any, sample: Operand, axis: int) -> Any:
-    """`prepend` or `append`, with the chunks of `a` off the axis."""
+    """`prepend` or `append` as a Dask array, chunked like `a` along the other axes."""
     part = as_lazy(
-        name, value if any_dask(value) or is_masked_array(value) else beside(sample, name, value).array
+        name, value if any_dask(value) or is_masked_array(value) else end_operand(sample, name, value).array
     )
     if part.ndim:
         own = part.chunks[axis] if part.ndim == a.ndim else (1,)
@@ -88,10 +88,11 @@ def _result_lengths(sizes: list[float], n: int) -> list[float]:
     ]
 
 
-def _extended(ends: Any, n: int, axis: int, span: int = 1) -> Any:
-    """For each chunk, the last `n` elements up to its end.
+def _tails(ends: Any, n: int, axis: int, span: int = 1) -> Any:
+    """For each chunk, the last `n` elements of the array up to the end of that chunk.
 
-    `ends` has those that lie in the last `span` chunks. That doubles until none can be too short.
+    `ends` has those of them that lie in the last `span` chunks. This is a parallel prefix scan: `span` doubles
+    until every run of `span` chunks is known to hold `n` elements.
     """
     sizes = ends.chunks[axis]
     if all(sum(sizes[i - span : i]) >= n for i in range(span + 1, len(sizes))):
@@ -100,11 +101,11 @@ def _extended(ends: Any, n: int, axis: int, span: int = 1) -> Any:
     def pair(index: Index) -> list[Block]:
         return [Block(ends, _along(index, axis, i)) for i in (index[axis] - span, index[axis]) if i >= 0]
 
-    return _extended(layer(functools.partial(_last, n=n, axis=axis), pair, ends.chunks), n, axis, 2 * span)
+    return _tails(layer(functools.partial(_last, n=n, axis=axis), pair, ends.chunks), n, axis, 2 * span)
 
 
 def _last(*blocks: Any, n: int, axis: int) -> Any:
-    """A copy, so that the chunks can be freed."""
+    """The last `n` elements of the joined blocks, as a copy so that the blocks can be freed."""
     end = (*[slice(None)] * axis, slice(-n, None))
     join: Any = np.ma.concatenate if any(map(is_masked_array, blocks)) else np.concatenate
     return join([block[end] for block in blocks], axis)[end]

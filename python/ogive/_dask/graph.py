@@ -25,7 +25,7 @@ class Block(NamedTuple):
 
 
 def block_at(array: Any, index: Index) -> Block | None:
-    """Where `array` has only one block along a dimension, that one serves every index."""
+    """The block of `array` at `index`. A dimension with only one block is broadcast."""
     if array is None:
         return None
     padded = itertools.chain(index, itertools.repeat(0))
@@ -60,7 +60,7 @@ def layer(
 def mapped(
     function: Callable[..., Any], arrays: Sequence[Any], chunks: Chunks, dtype: Any = object, **options: Any
 ) -> Any:
-    """A layer that takes the block of each array at its own index, and then the options."""
+    """A layer whose block at each index is `function(*blocks of the arrays at that index, **options)`."""
     return layer(
         functools.partial(function, **options),
         lambda index: [block_at(array, index) for array in arrays],
@@ -70,7 +70,7 @@ def mapped(
 
 
 def merged(function: Callable[..., Any], parts: Any, kept: Sequence[int] = ()) -> Any:
-    """The blocks along all but the `kept` dimensions as one, by a tree of calls of `function(*blocks)`."""
+    """A tree reduction, by `function(*blocks)`, of the blocks along all but the `kept` dimensions."""
     reduced = [i for i in range(parts.ndim) if i not in kept]
     back = np.argsort([*kept, *reduced])
     places = list(np.ndindex(*(parts.numblocks[i] for i in reduced)))
@@ -97,7 +97,7 @@ def _constant(value: Any) -> Any:
 
 
 def item(items: Any, i: int, length: float, dtype: Any) -> Any:
-    """One of a lazy list of 1-D arrays."""
+    """Item `i` of a lazy list of 1-D arrays."""
     return mapped(_item, [items], [[length]], dtype, i=i)
 
 

@@ -10,22 +10,20 @@ from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._arrays.arguments import is_sequence
-from ogive._arrays.call import Operand
 from ogive._arrays.dtypes import as_samples
 from ogive._arrays.libraries.dask import any_dask, refuse_dask
 from ogive._axes.axes import Edges
 from ogive._dask.graph import constant, item, mapped, merged
 from ogive._dask.inputs import aligned, as_lazy, stand_in, whole_rows
 from ogive._errors import arguments_named, bad_value
-from ogive._histogram.arguments import Tally
-from ogive._histogram.bins import axis_of
+from ogive._histogram.arguments import HistogramArguments, samples_operand
+from ogive._histogram.bins import axes_of, axis_of, column_count, per_dimension
 from ogive._histogram.density import density_of
-from ogive._histogram.joint_bins import axes_of, column_count, per_dimension
 
 
 @dataclasses.dataclass(frozen=True)
-class _Job:
-    """All of a call but its arrays. `joint` asks for the edges and dtypes of `histogramdd`."""
+class _Options:
+    """A call's arguments other than its arrays. `joint` selects the edges and dtypes of `histogramdd`."""
 
     names: list[str]
     bins: list[Any]
@@ -39,20 +37,17 @@ class _Job:
     def is_automatic(self, i: int) -> bool:
         return self.ranges[i] is None and not is_sequence(self.bins[i])
 
-    def tally(self, weights: Any, where: Any, *columns: Any) -> Tally:
-        operands = [
-            Operand(name, column, _core.histogram_dtypes, masked=True)
-            for name, column in zip(self.names, columns, strict=True)
-        ]
-        return Tally(operands, weights, self.axis, where, None, self.device, self.threads)
+    def arguments(self, weights: Any, where: Any, *columns: Any) -> HistogramArguments:
+        operands = [samples_operand(name, column) for name, column in zip(self.names, columns, strict=True)]
+        return HistogramArguments(operands, weights, self.axis, where, None, self.device, self.threads)
 
-    def here(self, axis: Any = None) -> "_Job":
-        """For small arrays, in a process that may lack the device."""
+    def on_cpu(self, axis: Any = None) -> "_Options":
+        """The options for work on small arrays, which may run in a process that lacks the device."""
         return dataclasses.replace(self, axis=axis, device=None)
 
-    def dtype(self, tally: Tally) -> np.dtype[Any]:
+    def dtype(self, arguments: HistogramArguments) -> np.dtype[Any]:
         wide = self.density or self.joint
-        return tally.result_dtype(wide_counts=wide, wide_sums=wide)
+        return arguments.result_dtype(wide_counts=wide, wide_sums=wide)
 
 
 def lazy_histogram(
@@ -76,8 +71,8 @@ def lazy_histogram(
             repr(bins),
             "apply a rule to a computed subsample with histogram_bin_edges",
         )
-    job = _Job(["a"], [bins], [range], axis, bool(density), False, device, threads)
-    totals, edges = _histogram(job, [a], weights, where, out)
+    options = _Options(["a"], [bins], [range], axis, bool(density), False, device, threads)
+    totals, edges = _histogram(options, [a], weights, where, out)
     return totals, edges[0]
 
 
@@ -97,8 +92,8 @@ def lazy_histogramdd(
     refuse_dask("range", range)
     columns = sample if isinstance(sample, dict) else _columns_of(sample)
     each_bins, each_range = per_dimension(bins, range, len(columns))
-    job = _Job(list(columns), each_bins, each_range, None, bool(density), True, device, threads)
-    return _histogram(job, list(columns.values()), weights, where, out)
+    options = _Options(list(columns), each_bins, each_range, None, bool(density), True, device, threads)
+    return _histogram(options, list(columns.values()), weights, where, out)
 
 
 def lazy_histogram2d(x: Any, y: Any, *arguments: Any) -> tuple[Any, Any, Any]:
@@ -116,39 +111,43 @@ def _columns_of(sample: Any) -> dict[str, Any]:
     return {f"sample[:, {i}]": points[:, i] for i in range(column_count(points.shape))}
 
 
-def _histogram(job: _Job, columns: list[Any], weights: Any, where: Any, out: Any) -> tuple[Any, list[Any]]:
+def _histogram(
+    options: _Options, columns: list[Any], weights: Any, where: Any, out: Any
+) -> tuple[Any, list[Any]]:
     if out is not None:
         raise bad_value("out", "None with Dask arrays", "an array", "add the computed totals to it")
-    arrays = weights, _, *columns = _arrays_of(job, columns, weights, where)
+    arrays = weights, _, *columns = _arrays_of(options, columns, weights, where)
     chunks, dimensions = columns[0].chunks, columns[0].ndim
-    trial = job.here(job.axis).tally(*(stand_in(array, [0] * dimensions) for array in arrays))
-    usual = _axes([stand_in(column, [2]) for column in columns], job)
-    reduced = range(dimensions) if job.axis is None else normalize_axis_tuple(job.axis, dimensions)
+    trial = options.on_cpu(options.axis).arguments(*(stand_in(array, [0] * dimensions) for array in arrays))
+    trial_axes = _axes([stand_in(column, [2]) for column in columns], options)
+    reduced = range(dimensions) if options.axis is None else normalize_axis_tuple(options.axis, dimensions)
     kept = [i for i in range(dimensions) if i not in reduced]
 
-    if any(map(job.is_automatic, range(len(columns)))):
-        parts = mapped(_extremes, arrays, chunks, job=job)
-        axes = mapped(_axes, [merged(functools.partial(_widest, job=job), parts)], [], job=job)
+    if any(map(options.is_automatic, range(len(columns)))):
+        parts = mapped(_extremes, arrays, chunks, options=options)
+        axes = mapped(
+            _axes, [merged(functools.partial(_widest, options=options), parts)], [], options=options
+        )
     else:
-        axes = constant(usual)
-    totals = merged(_sum, mapped(_totals, [axes, *arrays], chunks, job=job), kept)
+        axes = constant(trial_axes)
+    totals = merged(_sum, mapped(_totals, [axes, *arrays], chunks, options=options), kept)
 
-    dtype = job.dtype(trial)
-    if job.density and dtype.kind in "iu":
+    dtype = options.dtype(trial)
+    if options.density and dtype.kind in "iu":
         dtype = np.dtype(np.float64)
-    result_chunks = [*totals.chunks, *([len(axis)] for axis in usual)]
+    result_chunks = [*totals.chunks, *([len(axis)] for axis in trial_axes)]
     edges = mapped(_edges, [axes], [])
     return (
-        mapped(_result, [totals, axes], result_chunks, dtype, job=job),
-        [item(edges, i, len(axis) + 1, axis.edges.dtype) for i, axis in enumerate(usual)],
+        mapped(_result, [totals, axes], result_chunks, dtype, options=options),
+        [item(edges, i, len(axis) + 1, axis.edges.dtype) for i, axis in enumerate(trial_axes)],
     )
 
 
-def _arrays_of(job: _Job, columns: list[Any], weights: Any, where: Any) -> list[Any]:
-    """The weights, `where` and the columns, in the chunks of the first that was given as a Dask array."""
-    given = dict(zip(job.names, columns, strict=True)) | ({} if weights is None else {"weights": weights})
+def _arrays_of(options: _Options, columns: list[Any], weights: Any, where: Any) -> list[Any]:
+    """The weights, `where` and the columns, all chunked like the first Dask array among them."""
+    given = dict(zip(options.names, columns, strict=True)) | ({} if weights is None else {"weights": weights})
     arrays = {name: as_lazy(name, value) for name, value in given.items()}
-    lead = next((name for name, value in given.items() if any_dask(value)), job.names[0])
+    lead = next((name for name, value in given.items() if any_dask(value)), options.names[0])
     chunks = arrays[lead].chunks
     if where is not None:
         where = as_lazy("where", where)
@@ -169,32 +168,34 @@ def _broadcastable(where: Any, chunks: Any, lead: str) -> Any:
     return aligned("where", where, wanted, lead)
 
 
-def _extremes(*arrays: Any, job: _Job) -> list[NDArray[Any]]:
-    """For each column, its least and greatest sample, or none. Zeros stand for those that are not needed."""
-    tally = job.tally(*arrays)
+def _extremes(*arrays: Any, options: _Options) -> list[NDArray[Any]]:
+    """Each column's least and greatest sample: empty if none is selected, and zeros if not needed."""
+    arguments = options.arguments(*arrays)
     extremes = []
-    for i, (column, view) in enumerate(zip(tally.columns, tally.views, strict=True)):
+    for i, (column, view) in enumerate(zip(arguments.columns, arguments.views, strict=True)):
         with arguments_named({"samples": column.name}):
-            found = job.is_automatic(i) and _core.sample_range(tally.call.queue, view, (), tally.selection)
+            found = options.is_automatic(i) and _core.sample_range(
+                arguments.call.queue, view, (), arguments.selection
+            )
         if found is None:
-            return [np.empty(0, each.array.dtype) for each in tally.columns]
+            return [np.empty(0, each.array.dtype) for each in arguments.columns]
         extremes.append(as_samples(found or (0, 0), column.array.dtype))
     return extremes
 
 
-def _widest(*parts: list[NDArray[Any]], job: _Job) -> list[NDArray[Any]]:
-    return _extremes(None, None, *map(np.concatenate, zip(*parts, strict=True)), job=job.here())
+def _widest(*parts: list[NDArray[Any]], options: _Options) -> list[NDArray[Any]]:
+    return _extremes(None, None, *map(np.concatenate, zip(*parts, strict=True)), options=options.on_cpu())
 
 
-def _axes(extremes: list[NDArray[Any]], job: _Job) -> list[Edges]:
-    """Those of the whole data, since they depend on nothing but its extremes and dtypes."""
-    tally = job.here().tally(None, None, *extremes)
+def _axes(extremes: list[NDArray[Any]], options: _Options) -> list[Edges]:
+    """The axes for the whole data, which depend only on its extremes and dtypes."""
+    arguments = options.on_cpu().arguments(None, None, *extremes)
     axes: list[Edges]
-    with arguments_named({"samples": job.names[0], "edges": "bins"}):
-        if job.joint:
-            axes = _core.in_ieee_mode(axes_of, job.bins, job.ranges, tally)
+    with arguments_named({"samples": options.names[0], "edges": "bins"}):
+        if options.joint:
+            axes = _core.in_ieee_mode(axes_of, options.bins, options.ranges, arguments)
         else:
-            axes = [_core.in_ieee_mode(axis_of, job.bins[0], job.ranges[0], tally)]
+            axes = [_core.in_ieee_mode(axis_of, options.bins[0], options.ranges[0], arguments)]
         for axis, column in zip(axes, extremes, strict=True):
             axis._axis_for(column.dtype)
     return axes
@@ -204,15 +205,15 @@ def _edges(axes: list[Edges]) -> list[NDArray[Any]]:
     return [axis.edges for axis in axes]
 
 
-def _totals(axes: list[Edges], *arrays: Any, job: _Job) -> Any:
-    tally = job.tally(*arrays)
-    tally.check_size([len(axis) for axis in axes])
-    return tally.histogram(axes, job.dtype(tally))
+def _totals(axes: list[Edges], *arrays: Any, options: _Options) -> Any:
+    arguments = options.arguments(*arrays)
+    arguments.check_size([len(axis) for axis in axes])
+    return arguments.histogram(axes, options.dtype(arguments))
 
 
 def _sum(*parts: NDArray[Any]) -> NDArray[Any]:
     total = parts[0]
-    wraps = np.zeros(total.shape, np.int8)  # up less down, since a sum may leave the range and return
+    wraps = np.zeros(total.shape, np.int8)  # net wraparounds: a partial sum may overflow and come back
     for part in parts[1:]:
         with np.errstate(all="ignore"):
             before, total = total, total + part
@@ -224,5 +225,5 @@ def _sum(*parts: NDArray[Any]) -> NDArray[Any]:
     return total
 
 
-def _result(totals: NDArray[Any], axes: list[Edges], job: _Job) -> Any:
-    return density_of(totals.copy(), axes, job.threads) if job.density else totals
+def _result(totals: NDArray[Any], axes: list[Edges], options: _Options) -> Any:
+    return density_of(totals.copy(), axes, options.threads) if options.density else totals

@@ -14,7 +14,7 @@ from ogive._errors import bad_type, bad_value
 
 
 def as_lazy(name: str, value: Any) -> Any:
-    """Values in memory become one chunk."""
+    """`value` as a Dask array. An array in memory becomes one chunk."""
     if not is_dask_class(value.__class__):
         return da.from_array(_in_numpy(value, name), chunks=-1, asarray=False)
     if hasattr(value.__class__, "to_dask_array"):
@@ -43,7 +43,7 @@ def _in_numpy(value: Any, name: str) -> Any:
 
 
 def stand_in(array: Any, shape: Sequence[int]) -> Any:
-    """Zeros of its dtype, on which the code for arrays in memory can check a call and find its dtypes."""
+    """Zeros of the array's dtype, so that the in-memory code can check a call and find its dtypes."""
     return None if array is None else np.zeros(shape, array.dtype)
 
 
@@ -52,7 +52,7 @@ def has_masks(*arrays: Any) -> bool:
 
 
 def aligned(name: str, array: Any, chunks: Chunks, lead: str) -> Any:
-    """`array` in the `chunks` of the argument `lead`. Those of unknown length are checked when they meet."""
+    """`array` in the `chunks` of the argument named `lead`. Unknown lengths are checked in the tasks."""
     shape = tuple(map(sum, chunks))
     if array.ndim != len(shape) or any(abs(a - b) > 0 for a, b in zip(array.shape, shape, strict=True)):
         raise bad_value(name, f"shape {shape}, to go with {lead}", str(array.shape))
@@ -71,7 +71,7 @@ def aligned(name: str, array: Any, chunks: Chunks, lead: str) -> Any:
 
 
 def whole_rows(name: str, array: Any) -> Any:
-    """Points of shape (n,) or (n, d), with one chunk across."""
+    """Points of shape (n,) or (n, d), rechunked so that no row is split."""
     if array.ndim > 2 or math.isnan(sum(array.shape[1:])):
         raise bad_value(name, "shape (n,) or (n, d) with a known d", str(array.shape))
     if array.ndim == 2:
@@ -81,6 +81,6 @@ def whole_rows(name: str, array: Any) -> Any:
 
 def _rechunked(array: Any, changes: dict[int, Any]) -> Any:
     chunks = tuple(changes.get(i, own) for i, own in enumerate(array.chunks))
-    if array.size == 0:  # which rechunk would leave as it is
+    if array.size == 0:  # Dask's rechunk ignores an empty array
         return da.empty(array.shape, dtype=array.dtype, chunks=chunks)
     return array.rechunk(changes) if any(array.chunks[i] != changes[i] for i in changes) else array

@@ -1,4 +1,4 @@
-"""Joins the types and masks of the arguments of `diff`. The library does the rest."""
+"""`diff` of arrays in memory: promotes the dtypes and combines the masks. C++ takes the differences."""
 
 import math
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from ogive._errors import bad_type, bad_value
 #: `a` and whichever of `prepend` and `append` are given, by name and in their order along the axis.
 _Parts = dict[str, Operand]
 
-#: The elements that are converted at once when `prepend` or `append` widens the dtype.
+#: How many elements are converted at a time when the dtypes differ. It bounds the temporary memory.
 _BLOCK = 2**20
 
 
@@ -28,7 +28,7 @@ def diff_in_memory(
     axis = _axis_number(source, axis)
     given = {"prepend": prepend, "a": a, "append": append}
     parts = {
-        name: source if name == "a" else beside(source, name, value)
+        name: source if name == "a" else end_operand(source, name, value)
         for name, value in given.items()
         if value is not None or name == "a"
     }
@@ -59,8 +59,8 @@ def _axis_number(a: Operand, axis: Any) -> int:
     return number % len(shape)
 
 
-def beside(a: Operand, name: str, value: Any) -> Operand:
-    """`prepend` or `append`. NumPy takes a Python integer as int64, which would make uint64 float64."""
+def end_operand(a: Operand, name: str, value: Any) -> Operand:
+    """`prepend` or `append`. A Python integer beside uint64 is uint64: NumPy's int64 would give float64."""
     if a.view.dtype is DType.uint64 and type(value) is int and 0 <= value < 2**64:
         return Operand(name, a.library.from_host(a.array, np.array(value, np.uint64)))
     if a.view.dtype is DType.time64 and not is_masked_array(value):
@@ -74,7 +74,7 @@ def beside(a: Operand, name: str, value: Any) -> Operand:
 
 
 def _numpy_dtype(part: Operand) -> np.dtype[Any]:
-    """In native byte order. NumPy has no bfloat16, which promotes as float32 does."""
+    """The dtype to promote, in native byte order. NumPy has no bfloat16, so float32 stands for it."""
     if part.view.dtype is DType.time64:
         times: np.dtype[Any] = part.array.dtype
         return times.newbyteorder("=")
@@ -89,7 +89,7 @@ def _has_dtype(part: Operand, dtype: Any) -> bool:
 
 
 def common_dtype(call: Call, parts: _Parts) -> Any:
-    """That of NumPy's concatenation of the parts."""
+    """The dtype that numpy.concatenate would give the parts."""
     own = parts["a"].array.dtype
     if all(part.array.dtype is own for part in parts.values()):
         return own.newbyteorder("=") if isinstance(own, np.dtype) and not own.isnative else own
@@ -100,7 +100,9 @@ def common_dtype(call: Call, parts: _Parts) -> Any:
         try:
             common = np.concatenate(joined).dtype
         except (TypeError, OverflowError):
-            raise bad_type(name, f"a dtype that can be joined to {common}", str(part.array.dtype)) from None
+            raise bad_type(
+                name, f"a dtype that can be joined to {common}", str(part.array.dtype)
+            ) from None
     if common.kind in "fc":
         for part in parts.values():
             refuse_rounding(call, part, common)
@@ -122,11 +124,15 @@ def refuse_rounding(call: Call, part: Operand, dtype: np.dtype[Any]) -> None:
 
 
 def _converted(part: Operand, dtype: Any) -> Operand:
-    return part if _has_dtype(part, dtype) else Operand(part.name, part.library.converted(part.array, dtype))
+    return (
+        part
+        if _has_dtype(part, dtype)
+        else Operand(part.name, part.library.converted(part.array, dtype))
+    )
 
 
 def _empty_like(a: Operand, shape: tuple[int, ...], dtype: Any) -> Any:
-    """With its dimensions in the order that those of `a` have in memory, so that nothing is transposed."""
+    """A new array with its dimensions in the memory order of `a`, so that the kernel need not transpose."""
     strides = a.view.strides
     order = sorted(range(len(shape)), key=lambda i: -abs(strides[i]))
     if order == sorted(order) or 0 in strides or not a.library.mutable:
@@ -147,7 +153,7 @@ def _fill(call: Call, parts: _Parts, out: ArrayView, n: int, axis: int) -> None:
 
 
 def _blocks(parts: _Parts, out: ArrayView, n: int, axis: int) -> Iterator[tuple[_Parts, ArrayView]]:
-    """Slices of the result along its longest dimension, each with the slices of the parts that give it."""
+    """Slices of the result along its longest dimension, each with the slices of the parts it needs."""
     shape = out.shape
     if 0 in shape:
         return
@@ -158,7 +164,9 @@ def _blocks(parts: _Parts, out: ArrayView, n: int, axis: int) -> Iterator[tuple[
 
     def sliced(part: Operand, start: int, stop: int) -> Operand:
         with part.library.computing():
-            return Operand(part.name, part.array[(*[slice(None)] * cut, slice(max(start, 0), max(stop, 0)))])
+            return Operand(
+                part.name, part.array[(*[slice(None)] * cut, slice(max(start, 0), max(stop, 0)))]
+            )
 
     for first in range(0, shape[cut], step):
         block = {}

@@ -1,14 +1,14 @@
-"""What the histograms and bincount share: weights, masks, `where=`, `axis=` and `out=`."""
+"""The array arguments of the histogram functions and of `Histogram.fill`, as views for C++."""
 
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ogive import _core
-from ogive._arrays.call import Call, Operand, broadcast, output, stretched
+from ogive._arrays.call import Call, Operand, broadcast, output, stretched, table_columns
 from ogive._arrays.dtypes import only_bool
 from ogive._axes.axes import Edges
 from ogive._core import ArrayView, DType, Event
@@ -17,14 +17,18 @@ from ogive._errors import bad_type, bad_value
 _WIDER = {DType.float32: DType.float64, DType.complex64: DType.complex128}
 
 
-class Tally:
-    """The arrays of one call, viewed with the dimensions that `axis` keeps first.
+def samples_operand(name: str, array: Any) -> Operand:
+    return Operand(name, array, _core.histogram_dtypes, masked=True)
+
+
+class HistogramArguments:
+    """The arrays of one call of a histogram function or `bincount`, with methods that run the call.
 
     Attributes:
-        columns: The coordinates of the samples, as they were given.
-        views: A rearranged view of each column.
-        selection: The samples that `where` takes and no mask hides.
-        batches: The lengths of the kept dimensions.
+        columns: The samples for each axis, as they were given.
+        views: A view of each column, with the batch dimensions (those that `axis=` does not reduce) first.
+        selection: The samples where `where` is true and no argument is masked.
+        batches: The lengths of the batch dimensions.
     """
 
     __slots__ = ("_out_as_given", "batches", "call", "columns", "out", "selection", "views", "weights")
@@ -67,14 +71,14 @@ class Tally:
         _core.histogram_shape(self.batches, bins)
 
     def result_dtype(self, *, wide_counts: bool, wide_sums: bool) -> np.dtype[Any]:
-        """The contract's dtype, or where it is wide, the one of float64 precision."""
+        """The dtype of the totals. `wide_counts` makes counts float64, and `wide_sums` float sums 64-bit."""
         if self.weights is None:
             return _result_dtype(DType.float64 if wide_counts else DType.int64)
         sums = _core.sum_dtype(self.weights.dtype)
         return _result_dtype(_WIDER.get(sums, sums) if wide_sums else sums)
 
     def histogram(self, axes: Sequence[Edges], dtype: np.dtype[Any]) -> Any:
-        """The totals on an axis for each column."""
+        """The totals, given an axis for each column."""
         coordinates = [
             (view, axis._axis_for(column.array.dtype))
             for view, axis, column in zip(self.views, axes, self.columns, strict=True)
@@ -82,11 +86,11 @@ class Tally:
         return self._run(_core.histogramdd, [coordinates], [len(axis) for axis in axes], dtype)
 
     def edges(self, axis: Edges) -> Any:
-        """A copy of the caller's library and on the caller's device."""
+        """A copy of the edges, in the caller's library and on the caller's device."""
         home = self.call.home
         if home.on_host or not home.library.stream_ordered or axis.edges.dtype.kind in "mM":
             return self.call.from_host(axis.edges, "edges")
-        return axis._edges_beside(home.library, home.array, self.call.queue)
+        return axis._edges_on_device(home.library, home.array, self.call.queue)
 
     def bincount(self, length: int, dtype: np.dtype[Any]) -> Any:
         self.check_size([max(length, 1)])
@@ -108,7 +112,7 @@ class Tally:
             self.call.queue, *inputs, view, adding, (), self.weights, self.selection, len(self.batches)
         )
         if self.weights is not None and view.dtype in (DType.int64, DType.uint64):
-            done.wait()  # a sum that does not fit is found on the device
+            done.wait()  # the device detects an overflow, and waiting raises it
         else:
             self.call.finish(done)
         return totals
@@ -148,3 +152,59 @@ def _moved_first(kept: list[int], view: ArrayView) -> ArrayView:
     shape, strides = view.shape, view.strides
     order = kept + [dimension for dimension in range(len(shape)) if dimension not in kept]
     return view.restrided([shape[i] for i in order], [strides[i] for i in order])
+
+
+class FillArguments:
+    """The arrays of one `Histogram.fill`, with a column of samples for each of `dimensions` axes.
+
+    Attributes:
+        operands: Every array, for choosing where the work runs.
+        nulls: The masks of all those arrays.
+    """
+
+    __slots__ = ("columns", "nulls", "operands", "weights", "where")
+
+    def __init__(self, samples: Sequence[Any], dimensions: int, weights: Any, where: Any) -> None:
+        factors = None if weights is None else Operand("weights", weights, _core.weight_dtypes, masked=True)
+        condition = None if where is None else Operand("where", where, only_bool, masked=True)
+        others = [operand for operand in (factors, condition) if operand is not None]
+        self.columns = _columns(samples, dimensions, others)
+        self.operands = self.columns + others
+
+        shape = self.columns[0].view.shape
+        for column in self.columns[1:]:
+            _require_shape(column, shape, self.columns[0].name)
+        if factors is not None and factors.view.shape:
+            _require_shape(factors, shape, "the samples")
+        self.weights = None if factors is None else broadcast(factors, shape)
+        self.where = None if condition is None else broadcast(condition, shape)
+        self.nulls = [stretched(mask, shape) for operand in self.operands for mask in operand.nulls]
+
+
+def _columns(samples: Sequence[Any], dimensions: int, others: list[Operand]) -> list[Operand]:
+    if len(samples) not in (1, dimensions):
+        expected = "one array" if dimensions == 1 else f"{dimensions} columns or one (n, {dimensions}) array"
+        raise bad_type("samples", expected, f"{len(samples)} arguments")
+    if len(samples) > 1:
+        return [samples_operand(f"samples[{i}]", column) for i, column in enumerate(samples)]
+    if dimensions > 1 and (columns := table_columns("samples", samples[0], _core.histogram_dtypes)):
+        if len(columns) != dimensions:
+            _refuse_shape(dimensions, (*columns[0].view.shape, len(columns)))
+        return columns
+    array = samples_operand("samples", samples[0])
+    shape = array.view.shape
+    # With one axis, an (n, 1) array is taken as a column only if the weights or `where` have shape (n,).
+    if shape[1:] == (dimensions,) and (dimensions > 1 or any(o.view.shape == shape[:1] for o in others)):
+        return [array.column(i) for i in range(dimensions)]
+    if dimensions > 1:
+        _refuse_shape(dimensions, shape)
+    return [array]
+
+
+def _refuse_shape(dimensions: int, shape: tuple[int, ...]) -> NoReturn:
+    raise bad_value("samples", f"{dimensions} columns or one (n, {dimensions}) array", f"shape {shape}")
+
+
+def _require_shape(operand: Operand, shape: tuple[int, ...], of: str) -> None:
+    if operand.view.shape != shape:
+        raise bad_value(operand.name, f"the shape of {of}, {shape}", str(operand.view.shape))

@@ -1,27 +1,35 @@
-"""From `bins=` and `range=` to an axis. Call these through `in_ieee_mode`, since they compare limits."""
+"""From the `bins=` and `range=` arguments to an axis for each dimension, by NumPy's conventions.
+
+Call whatever compares limits through `_core.in_ieee_mode`, since the caller may be flushing denormals.
+"""
 
 import functools
 import math
+import numbers
 import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arrays.arguments import choice, is_sequence, on_host, whole_number
-from ogive._arrays.dtypes import is_time, numpy_dtype
+from ogive._arrays.arguments import choice, is_sequence, on_host, real_number, scalar, whole_number
+from ogive._arrays.call import Operand, to_numpy
+from ogive._arrays.dtypes import is_time, numpy_dtype, require_dtype
 from ogive._axes.axes import Edges
-from ogive._axes.edges import automatic_limits, even_edges, given_limits, host_edges
 from ogive._axes.times import as_times, even_time_edges, ticks_up
-from ogive._errors import bad_type
-from ogive._histogram.arguments import Tally
+from ogive._errors import arguments_named, bad_type, bad_value, refusal
+from ogive._histogram.arguments import HistogramArguments
 
-#: Recent axes up to this size are kept with their plans, so that calls in a loop plan once.
-MAX_KEPT_BINS = 1 << 17
-#: So are the last two even ones up to this size, which take some 40 MB each.
+#: The most dimensions that a NumPy array, and so the result, can have.
+MAX_DIMENSIONS = 64
+#: The last 32 axes up to this size are cached with their bin plans, so that calls in a loop plan once.
+_MAX_CACHED_BINS = 1 << 17
+#: So are the last two even axes up to this size, which take some 40 MB each.
 _MAX_LARGE_BINS = 1 << 21
-#: Every other dtype outranks this one, which leaves the dtype of the edges to the limits.
+#: bool loses every promotion, so with it as the samples' dtype the limits alone decide the dtype of the edges.
 _WEAKEST = np.dtype(bool)
+_MAY_BE_MINUS_ZERO = (float, np.generic)
 
 
 def bin_count(bins: Any) -> int:
@@ -36,22 +44,24 @@ def bin_count(bins: Any) -> int:
     return count
 
 
-def axis_of(bins: Any, range: Any, tally: Tally, column: int = 0, stacked: Any = None) -> Edges:
-    """The axis for one column of `tally`.
+def axis_of(
+    bins: Any, range: Any, arguments: HistogramArguments, column: int = 0, stacked: Any = None
+) -> Edges:
+    """The axis for one column of samples.
 
-    NumPy's histogram lets the samples' dtype raise that of the edges. Its histogramdd goes by the limits
-    alone, and finds automatic ones in the dtype that it stacks the columns in. Giving that dtype as
-    `stacked` asks for those edges.
+    numpy.histogram promotes the limits with the samples' dtype to get the dtype of the edges. histogramdd uses
+    the limits alone, and finds automatic ones after stacking the columns. Pass the dtype of that stack as
+    `stacked` to get histogramdd's edges.
     """
-    dtype, view = tally.columns[column].array.dtype, tally.views[column]
-    count = _count_by_rule(bins, range, tally) if isinstance(bins, str) else bin_count(bins)
-    tally.check_size([count])
+    dtype, view = arguments.columns[column].array.dtype, arguments.views[column]
+    count = _count_by_rule(bins, range, arguments) if isinstance(bins, str) else bin_count(bins)
+    arguments.check_size([count])
     if isinstance(bins, Edges):
         return bins
     if is_sequence(bins):
         return _given_axis(as_times("bins", bins, dtype) if is_time(dtype) else bins)
 
-    found = _core.sample_range(tally.call.queue, view, (), tally.selection) if range is None else None
+    found = _core.sample_range(arguments.call.queue, view, (), arguments.selection) if range is None else None
     if is_time(dtype):
         first, last = (found or (0, 0)) if range is None else _tick_limits(range, dtype)
         return Edges(even_time_edges(count, int(first), int(last), dtype))
@@ -63,11 +73,11 @@ def axis_of(bins: Any, range: Any, tally: Tally, column: int = 0, stacked: Any =
     return even_axis(count, lo, hi, own if stacked is None else _WEAKEST)
 
 
-def _count_by_rule(name: str, range: Any, tally: Tally) -> int:
+def _count_by_rule(name: str, range: Any, arguments: HistogramArguments) -> int:
     rule = choice("bins", name, _core.BinRule)
-    if tally.weights is not None:
+    if arguments.weights is not None:
         raise bad_type("bins", "a number of bins or edges for weighted samples", repr(name))
-    dtype, view = tally.columns[0].array.dtype, tally.views[0]
+    dtype, view = arguments.columns[0].array.dtype, arguments.views[0]
     span: tuple[float, float] | None
     if range is None:
         span = None
@@ -75,7 +85,9 @@ def _count_by_rule(name: str, range: Any, tally: Tally) -> int:
         span = _tick_limits(range, dtype)
     else:
         span = tuple(even_axis(1, *given_limits(range), numpy_dtype(view.dtype)).edges.tolist())
-    count, at_search_limit = _core.choose_bins(tally.call.queue, view, rule, span, (), tally.selection)
+    count, at_search_limit = _core.choose_bins(
+        arguments.call.queue, view, rule, span, (), arguments.selection
+    )
     if at_search_limit:
         warnings.warn(
             "bins: Stone's rule chose the most bins that it tries, so their number may be suboptimal",
@@ -86,40 +98,141 @@ def _count_by_rule(name: str, range: Any, tally: Tally) -> int:
 
 
 def _tick_limits(range: Any, dtype: np.dtype[Any]) -> tuple[int, int]:
-    """A limit between two ticks moves inward, which leaves the same samples inside."""
+    """The limits in ticks of `dtype`, rounded inward, which leaves the same samples inside."""
     ticks, whole = ticks_up("range", as_times("range", given_limits(range), dtype), dtype)
     return int(ticks[0]), int(ticks[1]) - (0 if whole[1] else 1)
 
 
+def given_limits(range: Any) -> tuple[Any, Any]:
+    try:
+        lo, hi = range if hasattr(range, "__len__") else on_host("range", range)
+    except (TypeError, ValueError):
+        raise bad_value("range", "(min, max)", repr(range)) from None
+    return scalar("range", lo), scalar("range", hi)
+
+
+def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    """The least and greatest sample as limits of NumPy's type. Large integers are rounded outward."""
+    if not (math.isfinite(lo) and math.isfinite(hi)):
+        raise refusal("samples", f"an automatic range needs finite samples, found [{lo}, {hi}]; give a range")
+    low, high = _limit(lo, -math.inf), _limit(hi, math.inf)
+    return (dtype.type(low), dtype.type(high)) if dtype.kind == "f" else (low, high)
+
+
+def _limit(value: Any, outward: float) -> Any:
+    """`real_number`, except that an integer, of any size, is rounded to float64 towards `outward`."""
+    number = real_number("range", value)
+    if not isinstance(value, numbers.Integral):
+        return number
+    nearest, exact = float(number), int(value)
+    if not (nearest > exact if outward < 0 else nearest < exact):
+        return number
+    further = math.nextafter(nearest, outward)
+    return np.float64(further) if isinstance(number, np.generic) else further
+
+
+def _checked_limits(lo: Any, hi: Any) -> tuple[Any, Any]:
+    low, high = _limit(lo, -math.inf), _limit(hi, math.inf)
+    if not (math.isfinite(low) and math.isfinite(high)):
+        raise bad_value("range", "finite limits", f"[{low}, {high}]")
+    integers = isinstance(lo, numbers.Integral) and isinstance(hi, numbers.Integral)
+    if int(lo) > int(hi) if integers else float(low) > float(high):
+        raise bad_value(
+            "range", "(min, max), where max must be larger than min or equal to it", f"[{lo}, {hi}]"
+        )
+    return low, high
+
+
 def even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
+    """Even bins for samples of `dtype`, from the cache if possible."""
     if bins > _MAX_LARGE_BINS or not (lo.__hash__ and hi.__hash__):
         return _new_even_axis(bins, lo, hi, dtype)
-    kept = _kept_even_axis if bins <= MAX_KEPT_BINS else _kept_large_axis
-    return kept(bins, lo, hi, dtype, is_minus_zero(lo), is_minus_zero(hi))
+    cached = _cached_even_axis if bins <= _MAX_CACHED_BINS else _cached_large_axis
+    return cached(bins, lo, hi, dtype, isinstance(hi, _MAY_BE_MINUS_ZERO) and not hi and str(hi))
 
 
-def is_minus_zero(limit: Any) -> bool:
-    if type(limit) is int:
-        return False
-    if isinstance(limit, float):
-        return limit == 0 and math.copysign(1, limit) < 0
-    return isinstance(limit, np.generic) and not limit and str(limit).startswith("-")
+def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any], zero: str | bool = False) -> Edges:
+    """`zero` is only for the cache key: a `hi` of -0.0 equals 0.0, but gives a different last edge."""
+    lo, hi = _checked_limits(lo, hi)
+    # Equal limits are widened by 0.5, which in NumPy makes integer limits float64.
+    first, last = (lo + 0.0, hi + 0.0) if float(lo) == float(hi) else (lo, hi)
+    types = _float_type(first), _float_type(last), _float_type(first, last), _float_type(first, last, dtype)
+    if found := _core.even_edges(bins, float(lo), float(hi), *types):
+        return Edges(to_numpy(found[0]).astype(numpy_dtype(found[1]), copy=False))
+    raise bad_value(
+        "bins",
+        "edges that float64 tells apart",
+        f"{bins} bins over [{lo}, {hi}]. Too many bins for data range",
+    )
 
 
-def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any], *signs: bool) -> Edges:
-    """`signs` only keeps the limits 0.0 and -0.0 apart in the caches, since they compare equal."""
-    return Edges(even_edges(bins, lo, hi, dtype))
+_cached_even_axis = functools.lru_cache(maxsize=32, typed=True)(_new_even_axis)
+_cached_large_axis = functools.lru_cache(maxsize=2, typed=True)(_new_even_axis)
 
 
-_kept_even_axis = functools.lru_cache(maxsize=32, typed=True)(_new_even_axis)
-_kept_large_axis = functools.lru_cache(maxsize=2, typed=True)(_new_even_axis)
+def _float_type(*operands: Any) -> _core.DType:
+    """The dtype in which NumPy does floating-point arithmetic on these."""
+    return require_dtype("range", np.result_type(*operands, 0.0), _core.histogram_dtypes)
+
+
+def host_edges(bins: Any) -> NDArray[Any]:
+    """Given edges of any library as a NumPy array."""
+    given = Operand("bins", bins, histogram_dtypes)
+    if len(given.view.shape) != 1:
+        raise bad_value("bins", "edges, which must be 1d", f"shape {given.view.shape}")
+    return given.library.to_host(given.array)
 
 
 def _given_axis(edges: Any) -> Edges:
     values = host_edges(edges)
-    return Edges(values) if values.size > MAX_KEPT_BINS else _kept_given_axis(values.tobytes(), values.dtype)
+    return Edges(values) if values.size > _MAX_CACHED_BINS else _cached_axis(values.tobytes(), values.dtype)
 
 
 @functools.lru_cache(maxsize=32)
-def _kept_given_axis(data: bytes, dtype: np.dtype[Any]) -> Edges:
-    return Edges(np.frombuffer(data, dtype))
+def _cached_axis(edges: bytes, dtype: np.dtype[Any]) -> Edges:
+    return Edges(np.frombuffer(edges, dtype))
+
+
+def column_count(shape: tuple[int, ...]) -> int:
+    if len(shape) > 2 or not 1 <= shape[1] <= MAX_DIMENSIONS:
+        raise bad_value("sample", f"shape (n, d) with d from 1 to {MAX_DIMENSIONS}", str(shape))
+    return shape[1]
+
+
+def is_listed(bins: Any) -> bool:
+    """Whether `bins` is a sequence other than an axis, which has a length too."""
+    return is_sequence(bins) and not isinstance(bins, Edges)
+
+
+def per_dimension(bins: Any, ranges: Any, dimensions: int) -> tuple[list[Any], list[Any]]:
+    each_bins = _one_each("bins", bins, dimensions) if is_listed(bins) else [bins] * dimensions
+    each_range = [None] * dimensions if ranges is None else _one_each("range", ranges, dimensions)
+    return each_bins, each_range
+
+
+def _one_each(name: str, values: Any, dimensions: int) -> list[Any]:
+    if not is_listed(values) or len(values) != dimensions:
+        found = len(values) if is_listed(values) else repr(values)
+        raise bad_value(name, f"an entry for each of {dimensions} dimensions", str(found))
+    return list(values)
+
+
+def axes_of(each_bins: list[Any], each_range: list[Any], arguments: HistogramArguments) -> list[Edges]:
+    """The axes of `histogramdd`. The size of the result is checked before any edges are made."""
+    numeric = [numpy_dtype(view.dtype) for view in arguments.views if view.dtype is not _core.DType.time64]
+    stacked = np.result_type(bool, *numeric)
+    names = [
+        {"samples": column.name, "bins": f"bins[{i}]", "edges": f"bins[{i}]", "range": f"range[{i}]"}
+        for i, column in enumerate(arguments.columns)
+    ]
+    counts, axes = [], []
+    for i, bins in enumerate(each_bins):
+        with arguments_named(names[i]):
+            if isinstance(bins, numbers.Real) and bins < 1:
+                raise bad_value("bins", "a positive integer", str(bins))
+            counts.append(bin_count(bins))
+    arguments.check_size(counts)
+    for i, (bins, limits) in enumerate(zip(each_bins, each_range, strict=True)):
+        with arguments_named(names[i]):
+            axes.append(axis_of(bins, limits, arguments, i, stacked))
+    return axes

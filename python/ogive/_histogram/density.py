@@ -1,25 +1,19 @@
-"""`density=True`, computed where the totals lie and with the same bits everywhere."""
+"""`density=True`: divides the totals on their own device, in NumPy's order and with the same bits everywhere.
+
+C++ gives the bin widths and the exact sum of the totals. Only the divisions are left to the array's library.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arrays.call import Call, Operand, broadcast
-from ogive._arrays.dtypes import find_dtype
+from ogive._arrays.call import Call, Operand, to_numpy
+from ogive._arrays.dtypes import find_dtype, require_dtype
 from ogive._arrays.libraries import library_of
 from ogive._axes.axes import Edges
 from ogive._core import DType
-from ogive._errors import bad_value
-
-_ONE_BIN = _core.Axis.even(1, 0, 1)
-
-
-def refuse_density_into(out: Any) -> None:
-    if out is not None:
-        raise bad_value("out", "None with density=True", "an array", "densities do not add up")
 
 
 def density_of(totals: Any, axes: Sequence[Edges], threads: int | None) -> Any:
@@ -36,38 +30,15 @@ def density_of(totals: Any, axes: Sequence[Edges], threads: int | None) -> Any:
 
 
 def _divided(totals: Operand, axes: Sequence[Edges], threads: int | None) -> Any:
-    values, whole = totals.array, _sum_of_cells(totals, len(axes), threads)
+    values, batches = totals.array, totals.view.shape[: -len(axes)]
+    call = Call([totals], None, threads)
+    sums, view = call.empty(batches + (1,) * len(axes), values.dtype)
+    call.finish(_core.sum_cells(call.queue, totals.view, view, len(batches)))
     with np.errstate(all="ignore"), totals.library.on_device_of(values):
         for later, axis in zip(reversed(range(len(axes))), axes, strict=True):
-            values /= totals.library.from_host(values, _widths(axis.edges).reshape(-1, *[1] * later))
-        values /= whole
+            widths = _core.bin_widths(
+                axis._axis, require_dtype("bins", axis.edges.dtype, _core.histogram_dtypes)
+            )
+            values /= totals.library.from_host(values, to_numpy(widths).reshape(-1, *[1] * later))
+        values /= sums
     return values
-
-
-def _sum_of_cells(totals: Operand, dimensions: int, threads: int | None) -> Any:
-    """For each batch, as the weights of a one-bin histogram: a library's own sum depends on its order."""
-    shape = totals.view.shape
-    batches = shape[:-dimensions]
-    zero = Operand("zero", totals.library.from_host(totals.array, np.zeros(1, np.uint8)))
-    call = Call([totals, zero], None, threads)
-    whole, view = call.empty(batches + (1,) * dimensions, totals.array.dtype)
-    call.finish(
-        _core.histogram(
-            call.queue,
-            broadcast(zero, shape),
-            _ONE_BIN,
-            view,
-            weights=totals.view,
-            batch_dimensions=len(batches),
-        )
-    )
-    return whole
-
-
-def _widths(edges: NDArray[Any]) -> NDArray[np.float64]:
-    """NumPy's, which are rounded to the dtype of the edges, except where they would wrap or overflow."""
-    if edges.dtype.kind in "biumM":
-        exact = edges.astype(np.uint64)  # modulo 2**64, where no difference of rising edges wraps
-        return (exact[1:] - exact[:-1]).astype(np.float64)
-    own, wide = edges[1:] - edges[:-1], edges.astype(np.float64)
-    return np.where(np.isfinite(own), own, wide[1:] - wide[:-1])

@@ -1,8 +1,10 @@
-"""Keeps the cells of a `Histogram` where its data is, and in order with the caller's stream."""
+"""Keeps the cells of a `Histogram` on the device of its data, and orders work on them with the caller's stream."""
 
 import contextlib
 import copy
+import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,30 +15,57 @@ from ogive import _core
 from ogive._arrays.call import Call, Operand, to_numpy
 from ogive._arrays.libraries import as_result
 from ogive._errors import bad_value
-from ogive._histogram.forks import holding_off_forks
 
 _NAME = "the histogram"
 _NO_DATA = Operand(_NAME, np.empty(1))
 
+# A forked child has none of its parent's other threads. A histogram that one of them was using would stay
+# locked in the child, perhaps with half of a fill in it. So each thread holds a lock of its own while it uses
+# any histogram, and a thread that forks first takes the locks of all threads.
+_fork_locks: "weakref.WeakSet[threading.RLock]" = weakref.WeakSet()
+_fork_locks_guard = threading.RLock()
+_held_for_fork = contextlib.ExitStack()
+
+
+class _ThisThread(threading.local):
+    def __init__(self) -> None:
+        self.fork_lock = threading.RLock()
+        with _fork_locks_guard:
+            _fork_locks.add(self.fork_lock)
+
+
+def _before_fork() -> None:
+    _held_for_fork.enter_context(_fork_locks_guard)
+    for lock in _fork_locks:
+        _held_for_fork.enter_context(lock)
+
+
+def _after_fork() -> None:
+    _held_for_fork.pop_all().close()
+
+
+_this_thread = _ThisThread()
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
+
 
 class Cells(NamedTuple):
-    """Totals on the host. Each axis reads underflow, the bins, overflow, NaN. Counts have no variances."""
+    """Totals on the host. Each axis has underflow, the bins, overflow, NaN. Counts have no variances."""
 
     values: NDArray[Any]
     variances: NDArray[Any] | None
 
     @property
     def variances_known(self) -> bool:
-        """False for sums that were loaded without their variances, which are NaN in every cell instead."""
+        """False for sums that were loaded without variances. Their variances are then NaN in every cell."""
         return bool(
             self.variances is None or not np.isnan(self.variances).all() or np.isnan(self.values).all()
         )
 
 
 class Storage:
-    """A C++ Histogram, lent to one thread at a time on the queue that is current for that thread.
+    """A C++ Histogram that one thread uses at a time, on that thread's current queue.
 
-    The queue of an earlier call is never used again, since its stream may be gone.
+    The queue of an earlier call is never used again, since its stream may have been destroyed.
     """
 
     __slots__ = ("_cells", "_device", "_like", "_lock", "_threads", "variances_known")
@@ -60,8 +89,8 @@ class Storage:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[tuple[_core.Histogram, Call]]:
-        """The cells, and a call that makes results like the data."""
-        with holding_off_forks(), self._lock:
+        """Locks the cells. Yields them, and a call that makes results in the data's library and device."""
+        with _this_thread.fork_lock, self._lock:
             self._like.library.refuse_capture(_NAME, self._like.array)
             call = Call([self._like], self._device, self._threads)
             self._cells.move_to(call.queue)
@@ -69,12 +98,12 @@ class Storage:
 
     @contextlib.contextmanager
     def writing(self, data: list[Operand]) -> Iterator[tuple[_core.Histogram, Call]]:
-        """The cells, where `data` can be added to them. They stay there unless the block fails."""
+        """Locks the cells, and yields them on the device for `data`. The move is undone if the block fails."""
         lead = next((operand for operand in data if not operand.on_host), data[0])
-        with holding_off_forks(), self._lock:
+        with _this_thread.fork_lock, self._lock:
             like = self._like
             if not like.on_host and lead.view.device != like.view.device:
-                data = [like, *data]  # host arrays come to the cells, and those of another GPU are refused
+                data = [like, *data]  # so that Call uploads host arrays, and refuses another GPU's
             call = Call(data, self._device, self._threads)
             if lead is not _NO_DATA and (like is _NO_DATA or (like.on_host and not lead.on_host)):
                 like = Operand(_NAME, lead.library.placeholder(lead.array))
@@ -84,9 +113,9 @@ class Storage:
             self._cells, self._like = cells, like
 
     def add(self, other: "Storage", around: contextlib.AbstractContextManager[None]) -> None:
-        """Follows the data of `other` as a fill would, except that a device is never refused.
+        """Adds `other`. The cells move to its device as for a fill, except that no device is refused.
 
-        The sum is taken inside `around`, while no other thread can use these cells.
+        The addition runs inside the context `around`, while the cells are locked.
         """
         addend = other.copy()
         free = self._like.on_host and self._device is None
@@ -100,7 +129,7 @@ class Storage:
 
     @property
     def device(self) -> str:
-        with holding_off_forks():
+        with _this_thread.fork_lock:
             return self._cells.device()
 
     def values(self, part: _core.Flow) -> Any:
@@ -123,7 +152,7 @@ class Storage:
             return call.from_host(to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)), "counts")
 
     def to_host(self) -> Cells:
-        """Values and variances of one moment, whatever other threads add."""
+        """The values and variances, read under one lock so that they agree."""
         every = _core.Flow.all
         with self.reading() as (cells, _):
             values = np.empty(cells.shape(every), cells.dtype().name)
@@ -136,10 +165,10 @@ class Storage:
 
     def copy(self) -> "Storage":
         with self.reading() as (cells, call):
-            return self.holding(cells.copy(call.queue))
+            return self.with_cells(cells.copy(call.queue))
 
-    def holding(self, cells: _core.Histogram) -> "Storage":
-        """A storage in the same place for cells that were made from these."""
+    def with_cells(self, cells: _core.Histogram) -> "Storage":
+        """A storage with this one's device and options, for cells that were derived from its cells."""
         other = copy.copy(self)
         other._cells, other._lock = cells, threading.Lock()
         return other

@@ -6,7 +6,7 @@ from ogive._arrays.libraries.units import Unit, find_conversion, unchanged, unit
 from ogive._axes.axes import Edges
 from ogive._errors import bad_value
 
-#: That of each axis and then that of the weights, as `Unit.stored` gives them. None is no unit.
+#: The unit of each axis, then the unit of the weights, as `Unit.stored` gives them. None is no unit.
 StoredUnits = Sequence[str | None]
 
 
@@ -31,19 +31,19 @@ def axes_for_fill(
 
 
 def require_same_units(ours: StoredUnits, theirs: StoredUnits) -> None:
-    """The C++ library refuses histograms with different numbers of axes."""
+    """Different numbers of axes are left for the C++ library to refuse."""
     if len(ours) != len(theirs):
         return
-    for part, own, other in zip(_parts(ours), ours, theirs, strict=True):
+    for label, own, other in zip(_labels(ours), ours, theirs, strict=True):
         if own and other and units_differ(own, other):
-            raise bad_value("other", f"{part} in {Unit.from_stored(own)}", str(Unit.from_stored(other)))
+            raise bad_value("other", f"{label} in {Unit.from_stored(own)}", str(Unit.from_stored(other)))
 
 
 def describe_units(units: StoredUnits) -> str:
-    parts = zip(_parts(units), units, strict=True)
-    return "".join(f"; {part} in {Unit.from_stored(unit)}" for part, unit in parts if unit)
+    labelled = zip(_labels(units), units, strict=True)
+    return "".join(f"; {label} in {Unit.from_stored(unit)}" for label, unit in labelled if unit)
 
 
-def _parts(units: StoredUnits) -> Iterator[str]:
+def _labels(units: StoredUnits) -> Iterator[str]:
     yield from (f"axis {i}" for i in range(len(units) - 1))
     yield "weights"
