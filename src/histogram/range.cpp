@@ -1,6 +1,6 @@
 // The entry points that find the range of the samples. A back end finds the lowest and highest key.
 
-#include "ogive/range.hpp"
+#include "histogram/range.hpp"
 
 #include <array>
 #include <cmath>
@@ -15,21 +15,6 @@
 namespace ogive {
 namespace {
 
-/// The value of a key, or nothing for NaN and NaT.
-template <class Key>
-std::optional<Number> number_of(DType dtype, std::uint64_t key) {
-  const auto code = detail::KeyCode<Key>::of(dtype);
-  if (key < code.first_number) return std::nullopt;
-  const Key bits = code.bits(static_cast<Key>(key));
-  if (is_floating(dtype) || dtype == DType::boolean) {
-    std::array<std::byte, sizeof(double)> element{};
-    detail::store(element.data(), bits, false);
-    return detail::load_as<double>(element.data(), dtype, false);
-  }
-  if (detail::is_signed_integer(dtype)) return std::int64_t{static_cast<std::make_signed_t<Key>>(bits)};
-  return std::uint64_t{bits};
-}
-
 /// `number` as a float64, rounded `toward` one of the infinities.
 double round_outward(const Number& number, double toward) {
   const detail::Exact exact = detail::exact(number);
@@ -38,6 +23,19 @@ double round_outward(const Number& number, double toward) {
 }
 
 }  // namespace
+
+std::optional<Number> detail::value_of_key(DType dtype, std::uint64_t key) {
+  return with_bits(size_of(dtype), [&]<class Key>(Key) -> std::optional<Number> {
+    const auto code = KeyCode<Key>::of(dtype);
+    if (key < code.first_number) return std::nullopt;
+    const Key bits = code.bits(static_cast<Key>(key));
+    if (is_signed_integer(dtype)) return std::int64_t{static_cast<std::make_signed_t<Key>>(bits)};
+    if (!is_floating(dtype) && dtype != DType::boolean) return std::uint64_t{bits};
+    std::array<std::byte, sizeof(double)> element{};
+    store(element.data(), bits, false);
+    return load_as<double>(element.data(), dtype, false);
+  });
+}
 
 std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples,
                                         const RangeOptions& options) {
@@ -51,10 +49,8 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
   const detail::KeyRange keys = detail::backend_of(queue).key_range(
       {order.over(samples), detail::masks_of(options.selection, order)}, options.after);
   if (keys.lowest > keys.highest) return std::nullopt;
-  const auto [lowest, highest] = detail::with_bits(size_of(samples.dtype()), [&]<class Key>(Key) {
-    return std::pair(number_of<Key>(samples.dtype(), keys.lowest),
-                     number_of<Key>(samples.dtype(), keys.highest));
-  });
+  const auto lowest = detail::value_of_key(samples.dtype(), keys.lowest);
+  const auto highest = detail::value_of_key(samples.dtype(), keys.highest);
   if (!lowest || !highest) {
     detail::refuse_because(
         "samples", {"an automatic range needs finite samples, found ",
@@ -63,19 +59,25 @@ std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& sam
   return SampleRange{*lowest, *highest};
 }
 
+std::optional<SampleRange> detail::finite_range(const Queue& queue, const ArrayView& samples,
+                                                const RangeOptions& options) {
+  const std::optional<SampleRange> range = sample_range(queue, samples, options);
+  if (range && (std::isinf(exact(range->lowest)) || std::isinf(exact(range->highest)))) {
+    refuse_because(
+        "samples",
+        "an automatic range needs finite samples, found infinity; give a range to leave those out");
+  }
+  return range;
+}
+
 Axis covering_axis(const Queue& queue, const ArrayView& samples, std::int64_t bins,
                    const RangeOptions& options) {
   const detail::IeeeMode ieee;
   detail::check_bins(bins);
-  const std::optional<SampleRange> range = sample_range(queue, samples, options);
+  const std::optional<SampleRange> range = detail::finite_range(queue, samples, options);
   if (!range) return Axis::even(bins, 0, 1);
   const double lo = round_outward(range->lowest, -detail::infinity<double>);
   const double hi = round_outward(range->highest, detail::infinity<double>);
-  if (std::isinf(lo) || std::isinf(hi)) {
-    detail::refuse_because(
-        "samples",
-        "an automatic range needs finite samples, found infinity; give a range to leave those out");
-  }
   const double pad = lo == hi ? 0.5 : 0;
   if (lo - pad == hi + pad) {
     detail::refuse_because(

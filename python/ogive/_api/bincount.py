@@ -51,15 +51,11 @@ def bincount(
     values = Operand("x", x, _core.bincount_dtypes, masked=True)
     if axis is None:
         _core.check_ndim([("x", values.view)], 1)
-    arguments = HistogramArguments([values], weights, axis, where, out, device, threads)
-    length = max(
-        fewest, _core.bincount_length(arguments.call.queue, arguments.views[0], (), arguments.selection)
-    )
-    if arguments.out is not None and arguments.out.view.shape:
-        length = max(length, arguments.out.view.shape[-1])
-    return as_result(
-        "result", arguments.bincount(length, arguments.result_dtype(wide_counts=False, wide_sums=True))
-    )
+    args = HistogramArguments([values], weights, axis, where, out, device, threads)
+    length = max(fewest, _core.bincount_length(args.call.queue, args.views[0], (), args.selection))
+    if args.out is not None and args.out.view.shape:
+        length = max(length, args.out.view.shape[-1])
+    return as_result("result", args.bincount(length, args.result_dtype(wide_counts=False, wide_sums=True)))
 
 
 def _least_length(minlength: Any) -> int:

@@ -60,14 +60,11 @@ def histogram(
         from ogive._dask.histogram import lazy_histogram
 
         return lazy_histogram(a, bins, range, density, weights, axis, where, out, device, threads)
-    if density:
-        _refuse_density_into(out)
-    arguments = HistogramArguments([samples_operand("a", a)], weights, axis, where, out, device, threads)
-    axes = [_core.in_ieee_mode(axis_of, bins, range, arguments)]
-    edges = arguments.edges(axes[0])  # first, since an error must leave `out` unchanged
-    totals = arguments.histogram(
-        axes, arguments.result_dtype(wide_counts=bool(density), wide_sums=bool(density))
-    )
+    _check_density(density, out)
+    args = HistogramArguments([samples_operand("a", a)], weights, axis, where, out, device, threads)
+    axes = [_core.in_ieee_mode(axis_of, bins, range, args)]
+    edges = args.edges(axes[0])  # first, since an error must leave `out` unchanged
+    totals = args.histogram(axes, args.result_dtype(wide_counts=bool(density), wide_sums=bool(density)))
     return as_result("result", density_of(totals, axes, threads) if density else totals), edges
 
 
@@ -93,8 +90,8 @@ def histogram_bin_edges(
         from ogive._dask.histogram import lazy_histogram
 
         return lazy_histogram(a, bins, range, None, weights, None, where, None, device, threads)[1]
-    arguments = HistogramArguments([samples_operand("a", a)], weights, None, where, None, device, threads)
-    return arguments.edges(_core.in_ieee_mode(axis_of, bins, range, arguments))
+    args = HistogramArguments([samples_operand("a", a)], weights, None, where, None, device, threads)
+    return args.edges(_core.in_ieee_mode(axis_of, bins, range, args))
 
 
 @argument_names(totals="out")
@@ -134,10 +131,9 @@ def histogramdd(
         from ogive._dask.histogram import lazy_histogramdd
 
         return lazy_histogramdd(sample, bins, range, density, weights, where, out, device, threads)
-    if density:
-        _refuse_density_into(out)
-    arguments = HistogramArguments(_columns_of(sample), weights, None, where, out, device, threads)
-    return _histogram_of(arguments, bins, range, density, threads)
+    _check_density(density, out)
+    args = HistogramArguments(_columns_of(sample), weights, None, where, out, device, threads)
+    return _histogram_of(args, bins, range, density, threads)
 
 
 @argument_names(totals="out")
@@ -166,20 +162,20 @@ def histogram2d(
             {"x": x, "y": y}, bins, range, weights, where, out
         )
     if any_dask(x, y, weights, where):
-        from ogive._dask.histogram import lazy_histogram2d
+        from ogive._dask.histogram import lazy_histogramdd
 
-        return lazy_histogram2d(x, y, bins, range, density, weights, where, out, device, threads)
-    if density:
-        _refuse_density_into(out)
-    arguments = HistogramArguments(
-        [samples_operand("x", x), samples_operand("y", y)], weights, None, where, out, device, threads
-    )
-    totals, edges = _histogram_of(arguments, bins, range, density, threads)
+        columns = {"x": x, "y": y}
+        totals, edges = lazy_histogramdd(columns, bins, range, density, weights, where, out, device, threads)
+    else:
+        _check_density(density, out)
+        operands = [samples_operand("x", x), samples_operand("y", y)]
+        args = HistogramArguments(operands, weights, None, where, out, device, threads)
+        totals, edges = _histogram_of(args, bins, range, density, threads)
     return totals, edges[0], edges[1]
 
 
-def _refuse_density_into(out: Any) -> None:
-    if out is not None:
+def _check_density(density: bool | None, out: Any) -> None:
+    if density and out is not None:
         raise bad_value("out", "None with density=True", "an array", "densities do not add up")
 
 
@@ -202,10 +198,10 @@ def _columns_of(sample: Any) -> list[Operand]:
 
 
 def _histogram_of(
-    arguments: HistogramArguments, bins: Any, ranges: Any, density: bool | None, threads: int | None
+    args: HistogramArguments, bins: Any, ranges: Any, density: bool | None, threads: int | None
 ) -> tuple[Any, list[Any]]:
-    each_bins, each_range = per_dimension(bins, ranges, len(arguments.columns))
-    axes = _core.in_ieee_mode(axes_of, each_bins, each_range, arguments)
-    edges = [arguments.edges(axis) for axis in axes]  # first, since an error must leave `out` unchanged
-    totals = arguments.histogram(axes, arguments.result_dtype(wide_counts=True, wide_sums=True))
+    each_bins, each_range = per_dimension(bins, ranges, len(args.columns))
+    axes = _core.in_ieee_mode(axes_of, each_bins, each_range, args)
+    edges = [args.edges(axis) for axis in axes]  # first, since an error must leave `out` unchanged
+    totals = args.histogram(axes, args.result_dtype(wide_counts=True, wide_sums=True))
     return as_result("result", density_of(totals, axes, threads) if density else totals), edges

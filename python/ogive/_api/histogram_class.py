@@ -81,15 +81,15 @@ class Histogram:
         units: list[Unit | None] = []
         if any_wrapped(*samples, weights, where):
             samples, weights, where, units = for_fill(samples, self.ndim, weights, where)
-        arguments = FillArguments(samples, self.ndim, weights, where)
-        columns = [column.view for column in arguments.columns]
-        with self._storage.writing(arguments.operands) as (cells, call):  # the lock also guards the units
+        args = FillArguments(samples, self.ndim, weights, where)
+        columns = [column.view for column in args.columns]
+        with self._storage.writing(args.operands) as (cells, call):  # the lock also guards the units
             in_units = axes_for_fill(self._axes, self._weight_unit, units) if units else self._axes
             axes = [
                 _core.in_ieee_mode(axis._axis_for, column.array.dtype)
-                for axis, column in zip(in_units, arguments.columns, strict=True)
+                for axis, column in zip(in_units, args.columns, strict=True)
             ]
-            done = cells.fill(columns, axes, arguments.weights, arguments.where, arguments.nulls)
+            done = cells.fill(columns, axes, args.weights, args.where, args.nulls)
             if units:
                 self._adopt_units([unit.stored() if unit else None for unit in units])
         call.finish(done)

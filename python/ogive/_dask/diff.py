@@ -91,8 +91,8 @@ def _result_lengths(sizes: list[float], n: int) -> list[float]:
 def _tails(ends: Any, n: int, axis: int, span: int = 1) -> Any:
     """For each chunk, the last `n` elements of the array up to the end of that chunk.
 
-    `ends` has those of them that lie in the last `span` chunks. This is a parallel prefix scan: `span` doubles
-    until every run of `span` chunks is known to hold `n` elements.
+    `ends` has those of them that lie in the last `span` chunks. This is a parallel prefix scan: `span`
+    doubles until every run of `span` chunks is known to hold `n` elements.
     """
     sizes = ends.chunks[axis]
     if all(sum(sizes[i - span : i]) >= n for i in range(span + 1, len(sizes))):

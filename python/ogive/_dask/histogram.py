@@ -45,9 +45,9 @@ class _Options:
         """The options for work on small arrays, which may run in a process that lacks the device."""
         return dataclasses.replace(self, axis=axis, device=None)
 
-    def dtype(self, arguments: HistogramArguments) -> np.dtype[Any]:
+    def dtype(self, args: HistogramArguments) -> np.dtype[Any]:
         wide = self.density or self.joint
-        return arguments.result_dtype(wide_counts=wide, wide_sums=wide)
+        return args.result_dtype(wide_counts=wide, wide_sums=wide)
 
 
 def lazy_histogram(
@@ -96,11 +96,6 @@ def lazy_histogramdd(
     return _histogram(options, list(columns.values()), weights, where, out)
 
 
-def lazy_histogram2d(x: Any, y: Any, *arguments: Any) -> tuple[Any, Any, Any]:
-    totals, edges = lazy_histogramdd({"x": x, "y": y}, *arguments)
-    return totals, edges[0], edges[1]
-
-
 def _columns_of(sample: Any) -> dict[str, Any]:
     if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
         column_count((0, len(sample)))
@@ -111,9 +106,7 @@ def _columns_of(sample: Any) -> dict[str, Any]:
     return {f"sample[:, {i}]": points[:, i] for i in range(column_count(points.shape))}
 
 
-def _histogram(
-    options: _Options, columns: list[Any], weights: Any, where: Any, out: Any
-) -> tuple[Any, list[Any]]:
+def _histogram(options: _Options, columns: list[Any], weights: Any, where: Any, out: Any) -> tuple[Any, Any]:
     if out is not None:
         raise bad_value("out", "None with Dask arrays", "an array", "add the computed totals to it")
     arrays = weights, _, *columns = _arrays_of(options, columns, weights, where)
@@ -125,9 +118,8 @@ def _histogram(
 
     if any(map(options.is_automatic, range(len(columns)))):
         parts = mapped(_extremes, arrays, chunks, options=options)
-        axes = mapped(
-            _axes, [merged(functools.partial(_widest, options=options), parts)], [], options=options
-        )
+        extremes = merged(functools.partial(_widest, options=options), parts)
+        axes = mapped(_axes, [extremes], [], options=options)
     else:
         axes = constant(trial_axes)
     totals = merged(_sum, mapped(_totals, [axes, *arrays], chunks, options=options), kept)
@@ -170,15 +162,13 @@ def _broadcastable(where: Any, chunks: Any, lead: str) -> Any:
 
 def _extremes(*arrays: Any, options: _Options) -> list[NDArray[Any]]:
     """Each column's least and greatest sample: empty if none is selected, and zeros if not needed."""
-    arguments = options.arguments(*arrays)
+    args = options.arguments(*arrays)
     extremes = []
-    for i, (column, view) in enumerate(zip(arguments.columns, arguments.views, strict=True)):
+    for i, (column, view) in enumerate(zip(args.columns, args.views, strict=True)):
         with arguments_named({"samples": column.name}):
-            found = options.is_automatic(i) and _core.sample_range(
-                arguments.call.queue, view, (), arguments.selection
-            )
+            found = options.is_automatic(i) and _core.sample_range(args.call.queue, view, (), args.selection)
         if found is None:
-            return [np.empty(0, each.array.dtype) for each in arguments.columns]
+            return [np.empty(0, each.array.dtype) for each in args.columns]
         extremes.append(as_samples(found or (0, 0), column.array.dtype))
     return extremes
 
@@ -189,13 +179,13 @@ def _widest(*parts: list[NDArray[Any]], options: _Options) -> list[NDArray[Any]]
 
 def _axes(extremes: list[NDArray[Any]], options: _Options) -> list[Edges]:
     """The axes for the whole data, which depend only on its extremes and dtypes."""
-    arguments = options.on_cpu().arguments(None, None, *extremes)
+    args = options.on_cpu().arguments(None, None, *extremes)
     axes: list[Edges]
     with arguments_named({"samples": options.names[0], "edges": "bins"}):
         if options.joint:
-            axes = _core.in_ieee_mode(axes_of, options.bins, options.ranges, arguments)
+            axes = _core.in_ieee_mode(axes_of, options.bins, options.ranges, args)
         else:
-            axes = [_core.in_ieee_mode(axis_of, options.bins[0], options.ranges[0], arguments)]
+            axes = [_core.in_ieee_mode(axis_of, options.bins[0], options.ranges[0], args)]
         for axis, column in zip(axes, extremes, strict=True):
             axis._axis_for(column.dtype)
     return axes
@@ -206,9 +196,9 @@ def _edges(axes: list[Edges]) -> list[NDArray[Any]]:
 
 
 def _totals(axes: list[Edges], *arrays: Any, options: _Options) -> Any:
-    arguments = options.arguments(*arrays)
-    arguments.check_size([len(axis) for axis in axes])
-    return arguments.histogram(axes, options.dtype(arguments))
+    args = options.arguments(*arrays)
+    args.check_size([len(axis) for axis in axes])
+    return args.histogram(axes, options.dtype(args))
 
 
 def _sum(*parts: NDArray[Any]) -> NDArray[Any]:

@@ -14,7 +14,8 @@ from ogive._arrays.libraries import as_result, is_masked_array
 from ogive._core import ArrayView, DType
 from ogive._errors import bad_type, bad_value
 
-#: `a` and whichever of `prepend` and `append` are given, by name and in their order along the axis.
+#: The parts of the array to difference: `a` and whichever of `prepend` and `append` are given, by name
+#: and in their order along the axis.
 _Parts = dict[str, Operand]
 
 #: How many elements are converted at a time when the dtypes differ. It bounds the temporary memory.
@@ -100,9 +101,7 @@ def common_dtype(call: Call, parts: _Parts) -> Any:
         try:
             common = np.concatenate(joined).dtype
         except (TypeError, OverflowError):
-            raise bad_type(
-                name, f"a dtype that can be joined to {common}", str(part.array.dtype)
-            ) from None
+            raise bad_type(name, f"a dtype that can be joined to {common}", str(part.array.dtype)) from None
     if common.kind in "fc":
         for part in parts.values():
             refuse_rounding(call, part, common)
@@ -124,11 +123,7 @@ def refuse_rounding(call: Call, part: Operand, dtype: np.dtype[Any]) -> None:
 
 
 def _converted(part: Operand, dtype: Any) -> Operand:
-    return (
-        part
-        if _has_dtype(part, dtype)
-        else Operand(part.name, part.library.converted(part.array, dtype))
-    )
+    return part if _has_dtype(part, dtype) else Operand(part.name, part.library.converted(part.array, dtype))
 
 
 def _empty_like(a: Operand, shape: tuple[int, ...], dtype: Any) -> Any:
@@ -164,9 +159,7 @@ def _blocks(parts: _Parts, out: ArrayView, n: int, axis: int) -> Iterator[tuple[
 
     def sliced(part: Operand, start: int, stop: int) -> Operand:
         with part.library.computing():
-            return Operand(
-                part.name, part.array[(*[slice(None)] * cut, slice(max(start, 0), max(stop, 0)))]
-            )
+            return Operand(part.name, part.array[(*[slice(None)] * cut, slice(max(start, 0), max(stop, 0)))])
 
     for first in range(0, shape[cut], step):
         block = {}

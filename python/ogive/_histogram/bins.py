@@ -27,7 +27,7 @@ MAX_DIMENSIONS = 64
 _MAX_CACHED_BINS = 1 << 17
 #: So are the last two even axes up to this size, which take some 40 MB each.
 _MAX_LARGE_BINS = 1 << 21
-#: bool loses every promotion, so with it as the samples' dtype the limits alone decide the dtype of the edges.
+#: bool loses every promotion, so as the samples' dtype it leaves the dtype of the edges to the limits.
 _WEAKEST = np.dtype(bool)
 _MAY_BE_MINUS_ZERO = (float, np.generic)
 
@@ -44,24 +44,22 @@ def bin_count(bins: Any) -> int:
     return count
 
 
-def axis_of(
-    bins: Any, range: Any, arguments: HistogramArguments, column: int = 0, stacked: Any = None
-) -> Edges:
+def axis_of(bins: Any, range: Any, args: HistogramArguments, column: int = 0, stacked: Any = None) -> Edges:
     """The axis for one column of samples.
 
-    numpy.histogram promotes the limits with the samples' dtype to get the dtype of the edges. histogramdd uses
-    the limits alone, and finds automatic ones after stacking the columns. Pass the dtype of that stack as
-    `stacked` to get histogramdd's edges.
+    numpy.histogram promotes the limits with the samples' dtype to get the dtype of the edges. histogramdd
+    uses the limits alone, and finds automatic ones after stacking the columns. Pass the dtype of that stack
+    as `stacked` to get histogramdd's edges.
     """
-    dtype, view = arguments.columns[column].array.dtype, arguments.views[column]
-    count = _count_by_rule(bins, range, arguments) if isinstance(bins, str) else bin_count(bins)
-    arguments.check_size([count])
+    dtype, view = args.columns[column].array.dtype, args.views[column]
+    count = _count_by_rule(bins, range, args) if isinstance(bins, str) else bin_count(bins)
+    args.check_size([count])
     if isinstance(bins, Edges):
         return bins
     if is_sequence(bins):
         return _given_axis(as_times("bins", bins, dtype) if is_time(dtype) else bins)
 
-    found = _core.sample_range(arguments.call.queue, view, (), arguments.selection) if range is None else None
+    found = _core.sample_range(args.call.queue, view, (), args.selection) if range is None else None
     if is_time(dtype):
         first, last = (found or (0, 0)) if range is None else _tick_limits(range, dtype)
         return Edges(even_time_edges(count, int(first), int(last), dtype))
@@ -73,11 +71,11 @@ def axis_of(
     return even_axis(count, lo, hi, own if stacked is None else _WEAKEST)
 
 
-def _count_by_rule(name: str, range: Any, arguments: HistogramArguments) -> int:
+def _count_by_rule(name: str, range: Any, args: HistogramArguments) -> int:
     rule = choice("bins", name, _core.BinRule)
-    if arguments.weights is not None:
+    if args.weights is not None:
         raise bad_type("bins", "a number of bins or edges for weighted samples", repr(name))
-    dtype, view = arguments.columns[0].array.dtype, arguments.views[0]
+    dtype, view = args.columns[0].array.dtype, args.views[0]
     span: tuple[float, float] | None
     if range is None:
         span = None
@@ -85,9 +83,7 @@ def _count_by_rule(name: str, range: Any, arguments: HistogramArguments) -> int:
         span = _tick_limits(range, dtype)
     else:
         span = tuple(even_axis(1, *given_limits(range), numpy_dtype(view.dtype)).edges.tolist())
-    count, at_search_limit = _core.choose_bins(
-        arguments.call.queue, view, rule, span, (), arguments.selection
-    )
+    count, at_search_limit = _core.choose_bins(args.call.queue, view, rule, span, (), args.selection)
     if at_search_limit:
         warnings.warn(
             "bins: Stone's rule chose the most bins that it tries, so their number may be suboptimal",
@@ -177,7 +173,7 @@ def _float_type(*operands: Any) -> _core.DType:
 
 def host_edges(bins: Any) -> NDArray[Any]:
     """Given edges of any library as a NumPy array."""
-    given = Operand("bins", bins, histogram_dtypes)
+    given = Operand("bins", bins, _core.histogram_dtypes)
     if len(given.view.shape) != 1:
         raise bad_value("bins", "edges, which must be 1d", f"shape {given.view.shape}")
     return given.library.to_host(given.array)
@@ -217,13 +213,13 @@ def _one_each(name: str, values: Any, dimensions: int) -> list[Any]:
     return list(values)
 
 
-def axes_of(each_bins: list[Any], each_range: list[Any], arguments: HistogramArguments) -> list[Edges]:
+def axes_of(each_bins: list[Any], each_range: list[Any], args: HistogramArguments) -> list[Edges]:
     """The axes of `histogramdd`. The size of the result is checked before any edges are made."""
-    numeric = [numpy_dtype(view.dtype) for view in arguments.views if view.dtype is not _core.DType.time64]
+    numeric = [numpy_dtype(view.dtype) for view in args.views if view.dtype is not _core.DType.time64]
     stacked = np.result_type(bool, *numeric)
     names = [
         {"samples": column.name, "bins": f"bins[{i}]", "edges": f"bins[{i}]", "range": f"range[{i}]"}
-        for i, column in enumerate(arguments.columns)
+        for i, column in enumerate(args.columns)
     ]
     counts, axes = [], []
     for i, bins in enumerate(each_bins):
@@ -231,8 +227,8 @@ def axes_of(each_bins: list[Any], each_range: list[Any], arguments: HistogramArg
             if isinstance(bins, numbers.Real) and bins < 1:
                 raise bad_value("bins", "a positive integer", str(bins))
             counts.append(bin_count(bins))
-    arguments.check_size(counts)
+    args.check_size(counts)
     for i, (bins, limits) in enumerate(zip(each_bins, each_range, strict=True)):
         with arguments_named(names[i]):
-            axes.append(axis_of(bins, limits, arguments, i, stacked))
+            axes.append(axis_of(bins, limits, args, i, stacked))
     return axes

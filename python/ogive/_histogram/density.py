@@ -36,9 +36,8 @@ def _divided(totals: Operand, axes: Sequence[Edges], threads: int | None) -> Any
     call.finish(_core.sum_cells(call.queue, totals.view, view, len(batches)))
     with np.errstate(all="ignore"), totals.library.on_device_of(values):
         for later, axis in zip(reversed(range(len(axes))), axes, strict=True):
-            widths = _core.bin_widths(
-                axis._axis, require_dtype("bins", axis.edges.dtype, _core.histogram_dtypes)
-            )
-            values /= totals.library.from_host(values, to_numpy(widths).reshape(-1, *[1] * later))
+            dtype = require_dtype("bins", axis.edges.dtype, _core.histogram_dtypes)
+            widths = to_numpy(_core.bin_widths(axis._axis, dtype))
+            values /= totals.library.from_host(values, widths.reshape(-1, *[1] * later))
         values /= sums
     return values

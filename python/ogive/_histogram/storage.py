@@ -1,4 +1,4 @@
-"""Keeps the cells of a `Histogram` on the device of its data, and orders work on them with the caller's stream."""
+"""Keeps the cells of a `Histogram` on the device of its data, in order with the caller's stream."""
 
 import contextlib
 import copy
@@ -98,7 +98,7 @@ class Storage:
 
     @contextlib.contextmanager
     def writing(self, data: list[Operand]) -> Iterator[tuple[_core.Histogram, Call]]:
-        """Locks the cells, and yields them on the device for `data`. The move is undone if the block fails."""
+        """Locks the cells, and yields them on the device for `data`. An error in the block undoes a move."""
         lead = next((operand for operand in data if not operand.on_host), data[0])
         with _this_thread.fork_lock, self._lock:
             like = self._like

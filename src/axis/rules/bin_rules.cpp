@@ -15,6 +15,7 @@
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
 #include "histogram/call.hpp"
+#include "histogram/range.hpp"
 #include "ogive/histogram.hpp"
 
 namespace ogive {
@@ -23,7 +24,6 @@ namespace {
 using detail::Exact;
 using detail::OrderStatistics;
 using detail::refuse;
-using detail::refuse_because;
 using detail::unbounded::difference;
 using detail::unbounded::product;
 using detail::unbounded::quotient;
@@ -52,20 +52,6 @@ Limits given_limits(const SampleRange& range) {
   if (lo > hi) refuse("range", "min no larger than max", {"[", lo, ", ", hi, "]"});
   const Exact pad = lo == hi ? 0.5 : 0;
   return {difference(lo, pad), difference(hi, -pad)};
-}
-
-/// Nothing if there are no samples.
-std::optional<Limits> automatic_limits(const Queue& queue, const ArrayView& samples,
-                                       const Selection& selection) {
-  const std::optional<SampleRange> range = sample_range(queue, samples, {.selection = selection});
-  if (!range) return std::nullopt;
-  const Limits limits = limits_of(*range);
-  if (std::isinf(limits.lo) || std::isinf(limits.hi)) {
-    refuse_because(
-        "samples",
-        "an automatic range needs finite samples, found infinity; give a range to leave those out");
-  }
-  return limits;
 }
 
 /// The statistics of the samples in range that the rules use.
@@ -287,13 +273,13 @@ BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule
   detail::check_sample_type(dtype, "samples");
   for (const Event& event : options.after) event.wait();
   const Selection& selection = options.selection;
-  const std::optional<Limits> range =
-      options.range ? given_limits(*options.range) : automatic_limits(queue, samples, selection);
-  if (!range) return {1};
+  const auto bounds = options.range ? options.range : detail::finite_range(queue, samples, {selection});
+  if (!bounds) return {1};
+  const Limits range = options.range ? given_limits(*bounds) : limits_of(*bounds);
 
-  const OrderStatistics in_range(queue, samples, selection, range->lo, range->hi);
+  const OrderStatistics in_range(queue, samples, selection, range.lo, range.hi);
   const bool takes_all = !options.range && !selection.where && selection.nulls.empty();
-  Summary summary{in_range, dtype, *range, takes_all ? samples.size() : in_range.count(), *range};
+  Summary summary{in_range, dtype, range, takes_all ? samples.size() : in_range.count(), range};
   if (summary.count < 2) return {1};
   find_order_statistics(rule, options.range.has_value(), summary);
   if (summary.extremes.lo == summary.extremes.hi) return {1};

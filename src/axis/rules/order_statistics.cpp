@@ -5,12 +5,12 @@
 #include "axis/rules/order_statistics.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "core/storage.hpp"
 #include "histogram/call.hpp"
+#include "histogram/range.hpp"
 #include "numeric/thresholds.hpp"
 #include "ogive/histogram.hpp"
 
@@ -33,17 +33,6 @@ Threshold threshold_of(const Format& format, Exact value, bool beyond) {
   int exponent = 0;
   const auto mantissa = static_cast<std::uint64_t>(std::frexp(std::abs(value), &exponent) * 0x1p64L);
   return threshold(format, Binary::of(value < 0, mantissa, exponent - 64), beyond);
-}
-
-Exact value_of(DType dtype, std::uint64_t key) {
-  return with_bits(size_of(dtype), [&]<class Key>(Key) -> Exact {
-    const Key bits = KeyCode<Key>::of(dtype).bits(static_cast<Key>(key));
-    if (is_signed_integer(dtype)) return static_cast<std::make_signed_t<Key>>(bits);
-    if (!is_floating(dtype)) return bits;
-    std::array<std::byte, sizeof(double)> element{};
-    store(element.data(), bits, false);
-    return load_as<double>(element.data(), dtype, false);
-  });
 }
 
 void sort_without_repeats(std::vector<std::uint64_t>& keys) {
@@ -97,8 +86,9 @@ std::vector<Exact> OrderStatistics::values_at(const std::vector<std::int64_t>& r
   std::vector<Interval> intervals(ranks.size(), {first_, last_});
   const auto bounds = [&](std::uint64_t Interval::* end) {
     std::vector<Exact> values(ranks.size());
-    std::ranges::transform(intervals, values.begin(),
-                           [&](Interval keys) { return value_of(samples_.dtype(), keys.*end); });
+    std::ranges::transform(intervals, values.begin(), [&](Interval keys) {
+      return exact(value_of_key(samples_.dtype(), keys.*end).value_or(0.0));
+    });
     return values;
   };
   while (std::ranges::any_of(intervals, [](Interval keys) { return keys.first < keys.last; })) {
