@@ -21,10 +21,18 @@ double rounded_to_half(double x) {
   return widen(narrow<Half>(odd || nearest == x ? nearest : std::nexttoward(nearest, x)));
 }
 
-inline double rounded_to(DType dtype, double x) {
-  if (dtype == DType::float32) return static_cast<float>(x);
-  if (dtype == DType::float16) return rounded_to_half<Float16>(x);
-  return dtype == DType::bfloat16 ? rounded_to_half<BFloat16>(x) : x;
+/// Calls `visit` with the function that rounds a double to `dtype`, so that its loops need not test the
+/// dtype.
+template <class Visit>
+auto with_rounding(DType dtype, Visit visit) {
+  if (dtype == DType::float16) return visit(rounded_to_half<Float16>);
+  if (dtype == DType::bfloat16) return visit(rounded_to_half<BFloat16>);
+  if (dtype == DType::float32) return visit([](double x) -> double { return static_cast<float>(x); });
+  return visit([](double x) { return x; });
+}
+
+double rounded_to(DType dtype, double x) {
+  return with_rounding(dtype, [&](auto rounded) { return rounded(x); });
 }
 
 bool finite_and_increasing(const std::vector<double>& edges) {
@@ -35,17 +43,18 @@ bool finite_and_increasing(const std::vector<double>& edges) {
 }  // namespace
 
 std::vector<double> linspace(std::int64_t bins, double lo, double hi, const EdgeTypes& types) {
-  const auto rounded = [&](double x) { return rounded_to(types.arithmetic, x); };
   // Where hi - lo overflows, work at half size: halving such large numbers is exact.
   const double unit = std::isfinite(hi - lo) ? 1 : 2;
-  const double start = rounded(lo / unit);
-  const double step = rounded(rounded(rounded(hi / unit) - start) / rounded(static_cast<double>(bins)));
   std::vector<double> edges = large_zeros<double>(bins + 1);
-  for (std::int64_t i = 0; i < bins; ++i) {
-    const double offset = rounded(rounded(static_cast<double>(i)) * step);
-    edges[i] = rounded_to(types.result, rounded(offset + start) * unit);
-  }
-  edges.back() = rounded_to(types.result, rounded(hi));
+  with_rounding(types.arithmetic, [&, unit](auto rounded) {
+    const double start = rounded(lo / unit);
+    const double step = rounded(rounded(rounded(hi / unit) - start) / rounded(static_cast<double>(bins)));
+    for (int i = 0; i < static_cast<int>(bins); ++i)
+      edges[i] = rounded(rounded(rounded(i) * step) + start) * unit;
+    edges.back() = rounded(hi);
+  });
+  if (types.result != types.arithmetic)
+    with_rounding(types.result, [&](auto rounded) { std::ranges::transform(edges, edges.begin(), rounded); });
   return edges;
 }
 
@@ -87,8 +96,9 @@ Exact rounded_width(DType dtype, Exact lo, Exact hi) {
   return std::isfinite(rounded) ? rounded : width;
 }
 
-std::vector<double> bin_widths(const Axis& axis, DType dtype) {
-  std::vector<double> widths(axis.bins());
+// Inlining lets the compiler drop most of the long double arithmetic for float64 edges.
+[[gnu::flatten]] std::vector<double> bin_widths(const Axis& axis, DType dtype) {
+  std::vector<double> widths = large_zeros<double>(axis.bins());
   const auto width = [&](Exact lo, Exact hi) { return static_cast<double>(rounded_width(dtype, lo, hi)); };
   const auto fill = [&](const auto& edges) {
     std::transform(edges.begin(), edges.end() - 1, edges.begin() + 1, widths.begin(), width);

@@ -24,7 +24,7 @@ from ogive._histogram.arguments import HistogramArguments
 #: The most dimensions that a NumPy array, and so the result, can have.
 MAX_DIMENSIONS = 64
 #: The last 32 axes up to this size are cached with their bin plans, so that calls in a loop plan once.
-_MAX_CACHED_BINS = 1 << 17
+MAX_CACHED_BINS = 1 << 17
 #: So are the last two even axes up to this size, which take some 40 MB each.
 _MAX_LARGE_BINS = 1 << 21
 #: bool loses every promotion, so as the samples' dtype it leaves the dtype of the edges to the limits.
@@ -143,7 +143,7 @@ def even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
     """Even bins for samples of `dtype`, from the cache if possible."""
     if bins > _MAX_LARGE_BINS or not (lo.__hash__ and hi.__hash__):
         return _new_even_axis(bins, lo, hi, dtype)
-    cached = _cached_even_axis if bins <= _MAX_CACHED_BINS else _cached_large_axis
+    cached = _cached_even_axis if bins <= MAX_CACHED_BINS else _cached_large_axis
     return cached(bins, lo, hi, dtype, isinstance(hi, _MAY_BE_MINUS_ZERO) and not hi and str(hi))
 
 
@@ -181,7 +181,7 @@ def host_edges(bins: Any) -> NDArray[Any]:
 
 def _given_axis(edges: Any) -> Edges:
     values = host_edges(edges)
-    return Edges(values) if values.size > _MAX_CACHED_BINS else _cached_axis(values.tobytes(), values.dtype)
+    return Edges(values) if values.size > MAX_CACHED_BINS else _cached_axis(values.tobytes(), values.dtype)
 
 
 @functools.lru_cache(maxsize=32)
