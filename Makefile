@@ -8,6 +8,7 @@ CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || comman
 BIN := .venv/bin
 BUILD := build/main
 DIST := dist
+STUB := python/ogive/_core.pyi
 SYCL := $(CURDIR)/build/sycl
 JOBS := $(shell nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
@@ -84,10 +85,11 @@ wheel: build/packaging.done
 sdist: build/packaging.done
 	$(BIN)/python -m build --sdist --no-isolation -o $(DIST)
 
-lint: build/lint.done
+lint: build/lint.done $(STUB)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run -Werror $$(git ls-files '*.cpp' '*.hpp' '*.cu' '*.cuh')
 	.ci/tidy
 
@@ -121,11 +123,17 @@ bench-sycl: build/sycl.done package
 
 # Installs the Python package into .venv. Once the SYCL or HIP toolchain is set up, every build includes it.
 package: .venv/done
-	$(BIN)/pip install -q --no-build-isolation --no-deps --force-reinstall . -Cbuild-dir=$(BUILD) -Cbuild.targets=_core \
+	$(BIN)/pip install -q --no-build-isolation --no-deps --force-reinstall . -Cbuild-dir=$(BUILD) -Cbuild.targets=_core_stub \
 	  -Ccmake.define.OGIVE_TESTS=ON -Ccmake.define.OGIVE_BENCHMARKS=ON \
 	  -Ccmake.define.CMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCH)" \
 	  -Ccmake.define.OGIVE_SYCL_COMPILER="$$(test -f build/sycl.done && echo $(SYCL)/bin/icpx)" \
 	  -Ccmake.define.OGIVE_HIP_COMPILER="$$(test -f build/hip.done && command -v hipcc)"
+	cp -pu $(BUILD)/lib/_core.pyi $(STUB)
+
+# mypy reads the extension's types from the stub that the build generates.
+$(STUB): $(wildcard python/bindings/*)
+	$(MAKE) package
+	touch $@
 
 programs: package
 	cmake --build $(BUILD)

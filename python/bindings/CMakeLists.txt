@@ -9,6 +9,12 @@ target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE ogive)
 add_dependencies(_core ogive_backends)
 ogive_warnings(_core)
+
+set(stub ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/_core.pyi)
+nanobind_add_stub(_core_stub MODULE _core OUTPUT ${stub} PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core
+  INCLUDE_PRIVATE)
+
 if(OGIVE_WHEEL)
   install(TARGETS _core LIBRARY DESTINATION ogive)
+  install(FILES ${stub} DESTINATION ogive)
 endif()

@@ -13,7 +13,8 @@ namespace {
 
 using namespace nb::literals;
 
-/// Calls `release` with the GIL once the last view and the last work that use the memory are gone.
+/// An owner for an ArrayView. It calls `release`, holding the GIL, once no view or pending work uses the
+/// memory.
 template <class T, class Release>
 std::shared_ptr<const void> owner_of(T* held, Release release) {
   return {held, [release](T* ended) {
@@ -23,20 +24,21 @@ std::shared_ptr<const void> owner_of(T* held, Release release) {
           }};
 }
 
-/// The format is not asked for, since datetimes have none.
+/// A view through Python's buffer protocol. The caller gives the dtype, because datetimes have no format
+/// code.
 ArrayView view_of_buffer(nb::handle array, DType dtype, bool swapped) {
   auto buffer = std::make_unique<Py_buffer>();
   if (PyObject_GetBuffer(array.ptr(), buffer.get(), PyBUF_STRIDES) != 0) throw nb::python_error();
-  const Py_buffer& facts = *buffer;
+  const Py_buffer& info = *buffer;
   auto owner = owner_of(buffer.release(),
                         [](Py_buffer* ended) { PyBuffer_Release(std::unique_ptr<Py_buffer>(ended).get()); });
-  if (facts.itemsize != size_of(dtype))
+  if (info.itemsize != size_of(dtype))
     throw UnsupportedType(Refusal{"dtype", "expected the width of the array's elements"});
-  return {facts.buf,
+  return {info.buf,
           dtype,
-          Shape(facts.shape, facts.shape + facts.ndim),
-          {.strides = Shape(facts.strides, facts.strides + facts.ndim),
-           .writable = facts.readonly == 0,
+          Shape(info.shape, info.shape + info.ndim),
+          {.strides = Shape(info.strides, info.strides + info.ndim),
+           .writable = info.readonly == 0,
            .swapped = swapped,
            .owner = std::move(owner)}};
 }
@@ -50,7 +52,7 @@ ArrayView view_of_pointer(std::uintptr_t address, DType dtype, Shape shape, Shap
   return {reinterpret_cast<const void*>(address), dtype, std::move(shape), std::move(options)};
 }
 
-/// DLPack's kinds of number, each followed by its bits, are NumPy's names of dtypes.
+/// Matches by name: DLPack's type code followed by the number of bits spells NumPy's name, such as "float32".
 DType dtype_of_dlpack(std::string_view argument, nb::dlpack::dtype given) {
   constexpr std::array kinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
   std::string wanted =
@@ -68,7 +70,7 @@ ArrayView view_of_dlpack(std::string_view argument, const nb::ndarray<nb::ro>& a
   const DType dtype = dtype_of_dlpack(argument, array.dtype());
   Shape strides(array.stride_ptr(), array.stride_ptr() + array.ndim());
   for (std::int64_t& stride : strides) stride *= size_of(dtype);
-  // DLPack lets no read-only array into a capsule without a version, which is the form that Ogive asks for.
+  // Ogive asks for unversioned capsules, in which DLPack forbids read-only arrays, so the view is writable.
   return {array.data(),
           dtype,
           Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()),
@@ -90,8 +92,11 @@ void bind_arrays(nb::module_& module) {
   for (int i = 0; i < detail::dtype_count; ++i) {
     dtypes.value(std::string(name(static_cast<DType>(i))).c_str(), static_cast<DType>(i));
   }
-  module.def("refuse_dtype", &detail::refuse_dtype, "argument"_a, "found"_a, "supported"_a);
-  module.def("view_of_dlpack", &view_of_dlpack, "argument"_a, "capsule"_a.noconvert(), "kind"_a);
+  module.def("refuse_dtype", &detail::refuse_dtype, "argument"_a, "found"_a, "supported"_a,
+             nb::sig("def refuse_dtype(argument: str, found: str, supported: "
+                     "collections.abc.Sequence[DType]) -> typing.NoReturn"));
+  module.def("view_of_dlpack", &view_of_dlpack, "argument"_a, "capsule"_a.noconvert(), "kind"_a,
+             nb::sig("def view_of_dlpack(argument: str, capsule: object, kind: str) -> ArrayView"));
   module.def("cuda_device_of", &cuda_device_of, "argument"_a, "address"_a, WithoutGil());
   module.def(
       "wait_for_queue", [](const Queue& queue) { detail::retire(queue, {}, {}).wait(); }, "queue"_a,
@@ -105,8 +110,8 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("address",
                    [](const ArrayView& view) { return reinterpret_cast<std::uintptr_t>(view.data()); })
       .def_prop_ro("dtype", &ArrayView::dtype)
-      .def_prop_ro("shape", [](const ArrayView& view) { return nb::tuple(nb::cast(view.shape())); })
-      .def_prop_ro("strides", [](const ArrayView& view) { return nb::tuple(nb::cast(view.strides())); })
+      .def_prop_ro("shape", [](const ArrayView& view) { return as_tuple(view.shape()); })
+      .def_prop_ro("strides", [](const ArrayView& view) { return as_tuple(view.strides()); })
       .def_prop_ro("size", &ArrayView::size)
       .def_prop_ro("device", [](const ArrayView& view) { return to_string(view.device()); })
       .def_prop_ro("writable", &ArrayView::writable);

@@ -14,6 +14,11 @@ namespace ogive::python {
 namespace nb = nanobind;
 using WithoutGil = nb::call_guard<GilReleased>;
 
+/// A shape or strides as NumPy gives them: tuple[int, ...].
+inline nb::typed<nb::tuple, std::int64_t, nb::ellipsis> as_tuple(const Shape& shape) {
+  return nb::tuple(nb::cast(shape));
+}
+
 void bind_adjacent_difference(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_checks(nb::module_& module);

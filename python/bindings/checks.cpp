@@ -13,7 +13,7 @@ check::Arguments arguments(const Named& arrays) {
   return list;
 }
 
-/// A check that takes a list and then any further values.
+/// Wraps a check so that Python passes its arrays as a list of (name, view) pairs.
 template <class... Values>
 auto on_list(void (*check)(const check::Arguments&, Values...)) {
   return [check](const Named& arrays, Values... values) { check(arguments(arrays), values...); };

@@ -6,8 +6,9 @@
 
 namespace ogive::python {
 
-/// Python ends a daemon thread that asks for the GIL during exit, by unwinding it. Through a destructor that
-/// would abort the process, so the thread sleeps until the exit instead.
+/// Calls `take`, which acquires the GIL. If a daemon thread does that while the interpreter exits, Python
+/// ends it by unwinding its stack, which inside a destructor aborts the process. So the thread sleeps
+/// instead.
 template <class Take>
 auto take_gil(Take take) {
   try {
