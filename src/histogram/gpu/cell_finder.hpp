@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "axis/gpu/device_plan.hpp"
+#include "histogram/gpu/device_plan.hpp"
 #include "histogram/gpu/cell_source.hpp"
 #include "numeric/elements.hpp"
 

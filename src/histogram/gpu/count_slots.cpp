@@ -1,7 +1,7 @@
 // Launches the kernels of count_slots.hpp.
 
 #include "histogram/gpu/count_slots.hpp"
-#include "axis/gpu/device_plan.hpp"
+#include "histogram/gpu/device_plan.hpp"
 #include "core/storage.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "histogram/gpu/strategy.hpp"
