@@ -18,7 +18,7 @@ __global__ void idle(long long cycles) {
 void apply(const std::string& argument, Run& run) {
   ogive::detail::Tuning& tuning = ogive::detail::backend_of(run.queue).tuning;
   const std::map<std::string, std::uint32_t*> values{
-      {"count_group_size", &tuning.count_group_size}, {"copy_bytes", &tuning.copy_bytes},
+      {"count_group_size", &tuning.count_group_size}, {"counter_copy_bytes", &tuning.counter_copy_bytes},
       {"partition_bytes", &tuning.partition_bytes},   {"sort_group_size", &tuning.sort_group_size},
       {"kde_shared_bytes", &tuning.kde_shared_bytes}, {"kde_groups_per_unit", &tuning.kde_groups_per_unit}};
   const std::size_t equals = argument.find('=');

@@ -99,7 +99,7 @@ void bind_arrays(nb::module_& module) {
              nb::sig("def view_of_dlpack(argument: str, capsule: object, kind: str) -> ArrayView"));
   module.def("cuda_device_of", &cuda_device_of, "argument"_a, "address"_a, WithoutGil());
   module.def(
-      "wait_for_queue", [](const Queue& queue) { detail::retire(queue, {}, {}).wait(); }, "queue"_a,
+      "wait_for_queue", [](const Queue& queue) { detail::join_events(queue, {}, {}).wait(); }, "queue"_a,
       WithoutGil());
 
   nb::class_<ArrayView>(module, "ArrayView", "Elements in someone else's memory. Strides are in bytes.")

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
+#include <nanobind/typing.h>
 
 #include "bindings.hpp"
 #include "core/float_mode.hpp"
@@ -99,10 +100,15 @@ void bind_totals(nb::module_& module) {
 }  // namespace
 
 void bind_histogram(nb::module_& module) {
-  module.def("in_ieee_mode", [](const nb::callable& function, const nb::args& arguments) {
-    const detail::IeeeMode ieee;
-    return function(*arguments);
-  });
+  module.attr("Result") = nb::type_var("Result");
+  module.def(
+      "in_ieee_mode",
+      [](const nb::callable& function, const nb::args& arguments) {
+        const detail::IeeeMode ieee;
+        return function(*arguments);
+      },
+      nb::sig(
+          "def in_ieee_mode(function: collections.abc.Callable[..., Result], /, *args: object) -> Result"));
   nb::class_<Selection>(module, "Selection", "The samples where `where` is true and none of `nulls` is.")
       .def(nb::init<std::optional<ArrayView>, std::vector<ArrayView>>(), "where"_a = nb::none(),
            "nulls"_a = nb::tuple());

@@ -68,7 +68,8 @@ void bind_axis(nb::module_& module) {
             return std::visit([](const auto& edges) { return ArrayView(edges); }, axis.edges());
           },
           nb::keep_alive<0, 1>())
-      .def("__eq__", &Axis::operator==, nb::is_operator());
+      .def("__eq__", &Axis::operator==, nb::is_operator(),
+           nb::sig("def __eq__(self, other: object, /) -> bool"));
   module.def(
       "log_axis", [](std::int64_t bins, double lo, double hi) { return Axis::log(bins, lo, hi); }, "bins"_a,
       "lo"_a, "hi"_a, WithoutGil());

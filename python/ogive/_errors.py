@@ -13,7 +13,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def refusal(
+def argument_error(
     argument: str, reason: str, kind: type[Exception] = ValueError, expected: str = "", found: str = ""
 ) -> Exception:
     """An error with a free-form reason. Prefer `bad_value` and `bad_type`: "expected ..., found ..."."""
@@ -23,16 +23,16 @@ def refusal(
     return error
 
 
-def in_usual_form(
+def mismatch_error(
     kind: type[Exception], argument: str, expected: str, found: str, advice: str = "", comma: str = ","
 ) -> Exception:
     reason = f"expected {expected}{comma} found {found}{'; ' if advice else ''}{advice}"
-    return refusal(argument, reason, kind, expected, found)
+    return argument_error(argument, reason, kind, expected, found)
 
 
 #: Both take (argument, expected, found, advice). Pass comma=";" if `expected` itself contains commas.
-bad_value = functools.partial(in_usual_form, ValueError)
-bad_type = functools.partial(in_usual_form, TypeError)
+bad_value = functools.partial(mismatch_error, ValueError)
+bad_type = functools.partial(mismatch_error, TypeError)
 
 
 def _set_argument(error: Exception, argument: str) -> None:

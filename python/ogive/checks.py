@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arrays.call import Operand, memory_of, output
+from ogive._arrays.call import Operand, output, plain_operand
 from ogive._arrays.dtypes import every_dtype, require_dtype
 from ogive._errors import bad_type
 
@@ -30,7 +30,7 @@ __all__ = [
 
 
 def _views(
-    arrays: Mapping[str, Any], operand: Callable[[str, Any], Operand] = memory_of
+    arrays: Mapping[str, Any], operand: Callable[[str, Any], Operand] = plain_operand
 ) -> list[tuple[str, _core.ArrayView | None]]:
     return [
         (name, array if array is None or isinstance(array, _core.ArrayView) else operand(name, array).view)

@@ -5,7 +5,7 @@ Operations read views and write to an output view. They return an `Event`, and d
 
 from typing import Any
 
-from ogive._arrays.call import memory_of
+from ogive._arrays.call import plain_operand
 from ogive._core import (
     ArrayView,
     Axis,
@@ -58,7 +58,7 @@ __all__ = [
 
 def view(array: Any) -> ArrayView:
     """A view of an array of any supported library. It keeps the array alive until its work has ended."""
-    operand = memory_of("array", array)
+    operand = plain_operand("array", array)
     found = operand.view
     if operand.on_host:
         return found

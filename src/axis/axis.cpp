@@ -30,7 +30,7 @@ namespace {
 /// Copies and checks edges. `Stored` is the type of the elements, or void to switch on the dtype for each.
 template <class Edge, class Stored = Edge>
 Axis::Edges read_edges(const ArrayView& view) {
-  std::vector<Edge> edges = detail::large_zeros<Edge>(view.size());
+  std::vector<Edge> edges = detail::zeros_on_huge_pages<Edge>(view.size());
   const std::byte* first = view.data();
   const std::int64_t stride = view.strides()[0];
   const DType dtype = view.dtype();
@@ -140,7 +140,7 @@ Axis Axis::log(std::int64_t bins, double lo, double hi, LastEdge last) {
 
   const detail::WideFloat ratio = detail::common_ratio(lo, hi, bins);
   detail::WideFloat edge = detail::WideFloat::of(lo);
-  std::vector<double> edges = detail::large_zeros<double>(bins + 1);
+  std::vector<double> edges = detail::zeros_on_huge_pages<double>(bins + 1);
   for (std::int64_t i = 0; i < bins; ++i, edge = edge * ratio) edges[i] = edge.rounded();
   edges.back() = hi;
   pin_decades(edges);

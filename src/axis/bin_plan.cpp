@@ -201,7 +201,7 @@ std::int32_t fill_thresholds(Tables<Value>& tables, const std::vector<Edge>& edg
   const Format sample_format = located_format(dtype);
   const Format edge_format = Format::of(dtype_of<Edge>);
   std::int32_t first_bin = -1;
-  tables.thresholds = large_room<BitsOf<Value>>(edges.size() + 1);
+  tables.thresholds = reserve_on_huge_pages<BitsOf<Value>>(edges.size() + 1);
   tables.thresholds.push_back(0);
   std::size_t i = 0;
   if constexpr (std::is_floating_point_v<Value> && std::is_floating_point_v<Edge>) {

@@ -45,7 +45,7 @@ bool finite_and_increasing(const std::vector<double>& edges) {
 std::vector<double> linspace(std::int64_t bins, double lo, double hi, const EdgeTypes& types) {
   // Where hi - lo overflows, work at half size: halving such large numbers is exact.
   const double unit = std::isfinite(hi - lo) ? 1 : 2;
-  std::vector<double> edges = large_zeros<double>(bins + 1);
+  std::vector<double> edges = zeros_on_huge_pages<double>(bins + 1);
   with_rounding(types.arithmetic, [&, unit](auto rounded) {
     const double start = rounded(lo / unit);
     const double step = rounded(rounded(rounded(hi / unit) - start) / rounded(static_cast<double>(bins)));
@@ -84,7 +84,7 @@ std::vector<std::int64_t> even_ticks(std::int64_t bins, std::int64_t lo, std::in
     refuse_because("bins", {"too many bins for the range: ", bins, " for ", span, " ticks of ", unit,
                             "; use a finer unit"});
   }
-  std::vector<std::int64_t> edges = large_zeros<std::int64_t>(count + 1);
+  std::vector<std::int64_t> edges = zeros_on_huge_pages<std::int64_t>(count + 1);
   for (std::uint64_t i = 0; i <= count; ++i)
     edges[i] = static_cast<std::int64_t>(start + i * (span / count) + i * (span % count) / count);
   return edges;
@@ -98,7 +98,7 @@ Exact rounded_width(DType dtype, Exact lo, Exact hi) {
 
 // Inlining lets the compiler drop most of the long double arithmetic for float64 edges.
 [[gnu::flatten]] std::vector<double> bin_widths(const Axis& axis, DType dtype) {
-  std::vector<double> widths = large_zeros<double>(axis.bins());
+  std::vector<double> widths = zeros_on_huge_pages<double>(axis.bins());
   const auto width = [&](Exact lo, Exact hi) { return static_cast<double>(rounded_width(dtype, lo, hi)); };
   const auto fill = [&](const auto& edges) {
     std::transform(edges.begin(), edges.end() - 1, edges.begin() + 1, widths.begin(), width);

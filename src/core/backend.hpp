@@ -40,7 +40,7 @@ class Backend {
   virtual Event copy(const ArrayView& from, const ArrayView& to, const Events& after) = 0;
 
   /// See ogive/detail/services.hpp.
-  virtual Event retire(const Events& steps, const Owners& owners) = 0;
+  virtual Event join_events(const Events& steps, const Owners& owners) = 0;
 
   virtual Event histogram(const HistogramJob& job, const Events& after) = 0;
   /// Blocks, and returns the lowest and highest key, encoded by KeyCode::of(dtype) at the samples' width.

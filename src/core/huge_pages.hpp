@@ -23,7 +23,7 @@ inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] st
 
 /// An empty vector with `capacity` elements reserved.
 template <class T>
-std::vector<T> large_room(std::size_t capacity) {
+std::vector<T> reserve_on_huge_pages(std::size_t capacity) {
   std::vector<T> values;
   values.reserve(capacity);
   prefer_huge_pages(values.data(), capacity * sizeof(T));
@@ -31,8 +31,8 @@ std::vector<T> large_room(std::size_t capacity) {
 }
 
 template <class T>
-std::vector<T> large_zeros(std::size_t size) {
-  std::vector<T> values = large_room<T>(size);
+std::vector<T> zeros_on_huge_pages(std::size_t size) {
+  std::vector<T> values = reserve_on_huge_pages<T>(size);
   values.resize(size);
   return values;
 }

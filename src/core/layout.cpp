@@ -74,7 +74,7 @@ void for_each_run(const Elements& elements, std::int64_t first, std::int64_t cou
 
 }  // namespace
 
-Elements in_order(const ArrayView& array) {
+Elements in_c_order(const ArrayView& array) {
   return merge(array, array.data(), dimensions_of(array));
 }
 
@@ -104,7 +104,7 @@ FlatOrder::FlatOrder(const ArrayView& lead, int batch_dimensions, std::int64_t m
 }
 
 FlatArray FlatOrder::over(const ArrayView& array) const {
-  if (steps_.empty()) return {in_order(array), &array};
+  if (steps_.empty()) return {in_c_order(array), &array};
   std::vector<Dimension> dimensions;
   std::byte* data = array.data();
   for (const auto [dimension, reversed] : steps_) {

@@ -16,7 +16,7 @@
 namespace ogive::detail {
 
 /// The elements of a view in C order.
-OGIVE_INTERNAL_EXPORT Elements in_order(const ArrayView& array);
+OGIVE_INTERNAL_EXPORT Elements in_c_order(const ArrayView& array);
 
 /// The elements of a view in order of address, which makes a transposed or reversed array contiguous.
 Elements in_memory_order(const ArrayView& array);

@@ -39,11 +39,11 @@ Event Queue::copy(const ArrayView& from, const ArrayView& to, const Events& afte
   return backend_->copy(as_real(from), as_real(to), after);
 }
 
-Event detail::retire(const Queue& queue, const Events& steps, const Owners& owners) {
-  return detail::backend_of(queue).retire(steps, owners);
+Event detail::join_events(const Queue& queue, const Events& steps, const Owners& owners) {
+  return detail::backend_of(queue).join_events(steps, owners);
 }
 
-bool detail::reaches(const Queue& queue, const void* address) {
+bool detail::can_access(const Queue& queue, const void* address) {
   return detail::backend_of(queue).why_inaccessible(ArrayView(address, DType::uint8, {1})) == nullptr;
 }
 

@@ -38,7 +38,7 @@ struct Tuning {
   std::optional<std::uint32_t> kernel_group_limit{};
 
   /// The most samples counted before 32-bit counters are flushed to the output, so that none overflows.
-  std::int64_t batch_samples = std::int64_t{1} << 31;
+  std::int64_t samples_per_flush = std::int64_t{1} << 31;
   /// The work, in bytes read or KDE terms, that repays the cost of waking one more CPU thread.
   std::int64_t thread_grain = std::int64_t{1} << 18;
   /// The memory limit for the CPU's privatised counters over all threads, and for exact sums on any device.
@@ -51,7 +51,7 @@ struct Tuning {
   /// The work-group size for counting. One large group per compute unit leaves the fewest counters to merge.
   std::uint32_t count_group_size = 1024;
   /// Shared memory for replicated counters. More copies mean fewer atomic conflicts, but more to merge.
-  std::uint32_t copy_bytes = 66 * 1024;
+  std::uint32_t counter_copy_bytes = 66 * 1024;
   /// Scratch for sorting samples into buckets. More would not stay in the memory pool between calls.
   std::uint32_t partition_bytes = 96U << 20U;
   /// The work-group size for that sort. Two groups fit a compute unit, so one loads while the other sorts.

@@ -204,7 +204,7 @@ Event differences(const Queue& queue, const ArrayView& a, const ArrayView& out, 
   check::on_device_or_host(queue, inputs);
   check::on_device_or_host(queue, {"out", out});
   check::no_overlap(inputs, {"out", out});
-  if (out.size() == 0) return detail::retire(queue, options.after, {});
+  if (out.size() == 0) return detail::join_events(queue, options.after, {});
   if (options.n == 0) return queue.copy(a, out, options.after);
 
   const int axis = axis_of(a, options);

@@ -48,7 +48,7 @@ Event bincount(const Queue& queue, const ArrayView& x, std::int64_t length, cons
     detail::refuse("length", {"0 to ", Axis::max_bins, " bins"}, length);
   if (length == 0) {
     check::size({"totals", totals}, 0);
-    return detail::retire(queue, options.after, {});
+    return detail::join_events(queue, options.after, {});
   }
   const detail::PlannedCoordinate values{x, length, std::make_shared<detail::BinPlan>(length, x.dtype())};
   return detail::run_histogram(queue, {&values, 1}, totals, options);

@@ -91,7 +91,7 @@ Event sum_complex(const Queue& queue, HistogramJob job, const FlatOrder& order, 
   }
   Events steps(2, summed);  // allocate first, so that a failure leaves the totals unchanged
   steps.back() = queue.copy(staged, totals, {summed});
-  return backend_of(queue).retire(steps, {});
+  return backend_of(queue).join_events(steps, {});
 }
 
 }  // namespace
@@ -148,7 +148,7 @@ Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coord
                     const ArrayView& totals, const HistogramOptions& options, std::optional<Power> power) {
   if (options.squared) power = Power{.exponent = 2};
   const std::int64_t cells = check_call(queue, coordinates, totals, options, power.has_value());
-  if (totals.size() == 0) return backend_of(queue).retire(options.after, {});
+  if (totals.size() == 0) return backend_of(queue).join_events(options.after, {});
 
   const FlatOrder order(coordinates[0].samples, options.batch_dimensions,
                         std::max<std::int64_t>(4, max_interleaved_cells / cells));

@@ -16,7 +16,7 @@ namespace {
 bool falls(const ArrayView& edges) {
   if (edges.size() < 2) return false;
   const detail::Format format = detail::Format::of(edges.dtype());
-  const detail::Elements elements = detail::in_order(edges);
+  const detail::Elements elements = detail::in_c_order(edges);
   return format.read(elements.at(edges.size() - 1), elements.swapped) <
          format.read(elements.at(0), elements.swapped);
 }
@@ -38,7 +38,7 @@ Axis::Edges rising(const ArrayView& edges, bool falling) {
 /// Runs before `rising` reverses the edges, so that an error gives the caller's direction and index.
 void check_order(const ArrayView& edges, bool falling) {
   const detail::Format format = detail::Format::of(edges.dtype());
-  const detail::Elements elements = detail::in_order(edges);
+  const detail::Elements elements = detail::in_c_order(edges);
   detail::Binary previous;
   for (std::int64_t i = 0; i < edges.size(); ++i) {
     const detail::Binary edge = format.read(elements.at(i), elements.swapped);
@@ -74,7 +74,7 @@ Event digitize(const Queue& queue, const ArrayView& x, const ArrayView& edges, c
       std::make_shared<detail::BinPlan>(rising(edges, falling), options.right ? 0 : edges.size(), x.dtype());
   const auto extent = static_cast<std::uint32_t>(edges.size() + 1);
   return detail::backend_of(queue).digitize(
-      {{{detail::in_order(x), &x}, plan, {}, extent, 1, true}, falling, indices}, options.after);
+      {{{detail::in_c_order(x), &x}, plan, {}, extent, 1, true}, falling, indices}, options.after);
 }
 
 }  // namespace ogive

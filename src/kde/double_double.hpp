@@ -8,32 +8,32 @@
 namespace ogive::detail {
 
 /// A double-double number: the unevaluated sum high + low.
-struct Split {
+struct DoubleDouble {
   double high;
   double low;
 
   /// value + rest, with only 26 significant bits in `high`, so that the product of two highs is exact.
-  OGIVE_PORTABLE static Split halved(double value, double rest) {
+  OGIVE_PORTABLE static DoubleDouble halved(double value, double rest) {
     const auto high = bit_cast<double>(bit_cast<std::uint64_t>(value) & ~std::uint64_t{0} << 27U);
     return {high, (value - high) + rest};
   }
 
   /// a + b exactly, by Knuth's TwoSum.
-  OGIVE_PORTABLE static Split sum(double a, double b) {
+  OGIVE_PORTABLE static DoubleDouble sum(double a, double b) {
     const double total = a + b;
     const double taken = total - a;
     return {total, (a - (total - taken)) + (b - taken)};
   }
 
   /// This number plus a * b, where a and b come from `halved`.
-  OGIVE_PORTABLE Split plus_product(Split a, Split b) const {
-    const Split total = sum(high, a.high * b.high);
+  OGIVE_PORTABLE DoubleDouble plus_product(DoubleDouble a, DoubleDouble b) const {
+    const DoubleDouble total = sum(high, a.high * b.high);
     return {total.high, low + total.low + (a.high * b.low + a.low * (b.high + b.low))};
   }
 };
 
 /// The nearest float64 to `value`, and the rounding error.
-inline Split split(long double value) {
+inline DoubleDouble to_double_double(long double value) {
   const auto high = static_cast<double>(value);
   return {high, std::isfinite(high) ? static_cast<double>(value - high) : 0};
 }

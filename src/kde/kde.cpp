@@ -128,7 +128,7 @@ Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries
   if (const auto job = unstaged_job(sample_points, query_points, density, bandwidth, options))
     return detail::backend_of(queue).kde(*job, options.after);
   detail::staged_kde({queue, options.after}, sample_points, query_points, density, bandwidth, options);
-  return detail::retire(queue, {}, {});
+  return detail::join_events(queue, {}, {});
 }
 
 std::vector<double> kde(const ArrayView& samples, const ArrayView& queries, const KdeOptions& options) {
@@ -178,7 +178,7 @@ Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<G
   stage.points = reinterpret_cast<double*>(points.data());
   workspace.run(detail::PointStage{stage});
   detail::staged_kde(workspace, sample_points, points, density, bandwidth, options);
-  return detail::retire(queue, {}, {});
+  return detail::join_events(queue, {}, {});
 }
 
 std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples, const Shape& shape,

@@ -51,27 +51,27 @@ struct ScaleWeights {
 /// the dot products are taken in double-double arithmetic.
 struct Whitening {
   Points from;
-  const Split* centre;
-  const Split* matrix;  ///< in `halved` form: the triangle packed row by row, or only the diagonal
+  const DoubleDouble* centre;
+  const DoubleDouble* matrix;  ///< in `halved` form: the triangle packed row by row, or only the diagonal
   bool diagonal;
   double* to;
 
-  OGIVE_PORTABLE static Split centred(double value, Split centre) {
-    const Split difference = Split::sum(value, -centre.high);
-    return Split::halved(difference.high, difference.low - centre.low);
+  OGIVE_PORTABLE static DoubleDouble centred(double value, DoubleDouble centre) {
+    const DoubleDouble difference = DoubleDouble::sum(value, -centre.high);
+    return DoubleDouble::halved(difference.high, difference.low - centre.low);
   }
 
   /// A centred coordinate in `halved` form. A 64-bit integer is centred before it is rounded to float64.
-  OGIVE_PORTABLE Split read(std::int64_t point, std::int64_t j) const {
+  OGIVE_PORTABLE DoubleDouble read(std::int64_t point, std::int64_t j) const {
     if (is_float()) return centred(from.read<double>(point, j), centre[j]);
-    return Split::halved(from.read<double>(point, j, centre[j].high), -centre[j].low);
+    return DoubleDouble::halved(from.read<double>(point, j, centre[j].high), -centre[j].low);
   }
 
   OGIVE_PORTABLE bool is_float() const {
     return from.dtype >= DType::float16 && from.dtype <= DType::float64;
   }
   OGIVE_PORTABLE std::int64_t first_column(std::int64_t row) const { return diagonal ? row : 0; }
-  OGIVE_PORTABLE Split entry(std::int64_t row, std::int64_t j) const {
+  OGIVE_PORTABLE DoubleDouble entry(std::int64_t row, std::int64_t j) const {
     return matrix[diagonal ? row : row * (row + 1) / 2 + j];
   }
 
@@ -80,7 +80,7 @@ struct Whitening {
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t task) const {
     const std::int64_t row = task % from.dimensions;
-    Split sum{0, 0};
+    DoubleDouble sum{0, 0};
     for (std::int64_t j = first_column(row); j <= row; ++j)
       sum = sum.plus_product(read(task / from.dimensions, j), entry(row, j));
     to[task] = sum.high + sum.low;
@@ -93,7 +93,7 @@ enum class PointFault : std::uint8_t { none, outside, too_far, nan };
 /// Finds each point's fault, and moves faulty points to zero so that later stages see finite coordinates.
 struct CheckPoints {
   Points from;
-  const Split* bounds;  ///< null, or the low and high bound of each dimension
+  const DoubleDouble* bounds;  ///< null, or the low and high bound of each dimension
   double* whitened;
   PointFault* faults;
 
@@ -116,7 +116,7 @@ struct CheckPoints {
   }
 
   /// Whether a coordinate is past a bound. The float32 nearest to the bound, which clipping gives, is inside.
-  OGIVE_DEVICE bool beyond(std::int64_t i, std::int64_t j, Split bound, double sign) const {
+  OGIVE_DEVICE bool beyond(std::int64_t i, std::int64_t j, DoubleDouble bound, double sign) const {
     if (from.dtype == DType::float32 && from.read<float>(i, j) == static_cast<float>(bound.high))
       return false;
     return sign * (from.read<double>(i, j, bound.high) - bound.low) > 0;

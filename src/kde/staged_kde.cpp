@@ -118,7 +118,7 @@ class StagedKde {
     std::optional<GridSums> grids;
     if (options_.kernel == Kernel::gaussian && samples_.dimensions <= max_grid_dimensions)
       grids = sum_on_grids(workspace_, samples_, queries, tolerance * (options_.log ? log_grid_floor : 0.5));
-    if (!grids) return add_nearby(workspace_, samples_, queries, tree, log_sums);
+    if (!grids) return add_tree_sums(workspace_, samples_, queries, tree, log_sums);
 
     const auto taken = workspace_.scratch<std::uint8_t>(queries.count);
     const auto not_taken = workspace_.scratch<std::uint8_t>(queries.count);
@@ -128,13 +128,13 @@ class StagedKde {
                                 options_.leave_one_out, least, log_sums, taken.data(), not_taken.data()}});
     if (options_.log) {
       tree.wanted = not_taken.data();
-      add_nearby(workspace_, samples_, queries, tree, log_sums);
+      add_tree_sums(workspace_, samples_, queries, tree, log_sums);
     }
     WhitenedPoints left_over = samples_;
     left_over.weights = grids->left_over.data();
     tree.tolerance /= 3;
     tree.wanted = taken.data();
-    if (left_over.weights != nullptr) add_nearby(workspace_, left_over, queries, tree, log_sums);
+    if (left_over.weights != nullptr) add_tree_sums(workspace_, left_over, queries, tree, log_sums);
   }
 
   Scratch<float> to_float32(const WhitenedPoints& from, const Scratch<float>& squares) const {

@@ -50,8 +50,9 @@ Whitener::Whitener(const Workspace& workspace, const ArrayView& samples, const B
     mirrors_.push_back({{1, centre}});
   for (const double deviation : deviations) radii_.push_back(deviation * shape.width);
 
-  std::vector<Split> limits;
-  for (const auto [low, high] : options.bounds) limits.insert(limits.end(), {split(low), split(high)});
+  std::vector<DoubleDouble> limits;
+  for (const auto [low, high] : options.bounds)
+    limits.insert(limits.end(), {to_double_double(low), to_double_double(high)});
   if (!limits.empty()) bounds_ = workspace.upload(limits);
 }
 
@@ -115,19 +116,19 @@ std::int64_t Whitener::find_images(Exact log_drop) {
 }
 
 WhitenedBuffer Whitener::whiten(const ArrayView& points, std::int64_t image) const {
-  std::vector<Split> origins;
+  std::vector<DoubleDouble> origins;
   std::vector<Exact> signs;
   for (const std::vector<Mirror>& mirrors : mirrors_) {
     const Mirror& mirror = mirrors[image % std::ssize(mirrors)];
     image /= std::ssize(mirrors);
-    origins.push_back(split(mirror.origin));
+    origins.push_back(to_double_double(mirror.origin));
     signs.push_back(mirror.sign);
   }
-  std::vector<Split> entries;
+  std::vector<DoubleDouble> entries;
   for (std::int64_t i = 0; i < d_; ++i) {
     for (std::int64_t j = diagonal_ ? i : 0; j <= i; ++j) {
-      const Split entry = split(signs[j] * matrix_[entries.size()]);
-      entries.push_back(Split::halved(entry.high, entry.low));
+      const DoubleDouble entry = to_double_double(signs[j] * matrix_[entries.size()]);
+      entries.push_back(DoubleDouble::halved(entry.high, entry.low));
     }
   }
 

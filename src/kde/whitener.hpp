@@ -58,7 +58,7 @@ class Whitener {
   double log_height_;
   std::vector<std::vector<Mirror>> mirrors_;  ///< the images along each axis
   std::vector<Exact> radii_;                  ///< the extent of r = 1 along each axis, in the samples' units
-  Scratch<Split> bounds_;
+  Scratch<DoubleDouble> bounds_;
 };
 
 }  // namespace ogive::detail

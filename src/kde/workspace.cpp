@@ -12,7 +12,7 @@ Workspace::Workspace(Queue queue, const Events& after) : queue_(std::move(queue)
                              to_string(queue_.device()), " has no float64"},
                             "work that needs float64", "", ';');
   }
-  retire(queue_, after, {}).wait();
+  join_events(queue_, after, {}).wait();
 }
 
 void Workspace::clear(void* memory, std::size_t bytes) const {

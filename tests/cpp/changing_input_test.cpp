@@ -80,8 +80,8 @@ class HookedBackend final : public detail::Backend {
 
   Device device() const override { return real_.device(); }
   std::shared_ptr<void> allocate(std::size_t bytes) override { return real_.allocate(bytes); }
-  Event retire(const Events& steps, const detail::Owners& owners) override {
-    return real_.retire(steps, owners);
+  Event join_events(const Events& steps, const detail::Owners& owners) override {
+    return real_.join_events(steps, owners);
   }
   Event copy(const ArrayView& from, const ArrayView& to, const Events& after) override {
     return next().copy(from, to, after);

@@ -185,7 +185,7 @@ detail::Tuning any_tuning(detail::Tuning tuning, Dice& dice) {
   if (dice.one_in(2)) tuning.limits.shared_bytes = std::min(tuning.limits.shared_bytes, 16384U);
   if (dice.one_in(2)) tuning.thread_grain = 256;
   if (dice.one_in(4)) tuning.partition_bytes = 3000;
-  if (dice.one_in(8)) tuning.batch_samples = 501;
+  if (dice.one_in(8)) tuning.samples_per_flush = 501;
   if (dice.one_in(8)) tuning.counter_bytes = 40000;
   tuning.grid_bytes = 1U << 20U;  // larger grids would take most of the run
   return tuning;

@@ -27,7 +27,7 @@ ENTRY_POINTS = re.compile(
 
 
 def includes_of(path):
-    """The project's files that `path` includes. Every GPU back end has a runtime.hpp: CUDA's stands for all."""
+    """The project's files that `path` includes. CUDA's runtime.hpp stands for each back end's."""
     folders = [path.parent, ROOT / "src", INSTALLED, ROOT / "src/runtime/cuda"]
     for header in re.findall(r'#include "(.*)"', path.read_text()):
         yield next(folder / header for folder in folders if (folder / header).exists())

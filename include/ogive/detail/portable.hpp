@@ -21,10 +21,10 @@
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
 #define OGIVE_UNROLL _Pragma("unroll")
-#define OGIVE_ROLLED _Pragma("unroll 1")
+#define OGIVE_NO_UNROLL _Pragma("unroll 1")
 #else
 #define OGIVE_UNROLL
-#define OGIVE_ROLLED
+#define OGIVE_NO_UNROLL
 #endif
 
 namespace ogive::detail {

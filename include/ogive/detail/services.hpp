@@ -15,10 +15,10 @@ namespace ogive::detail {
 using Owners = std::vector<std::shared_ptr<const void>>;
 
 /// An event that completes after all `steps` and reports their errors. Keeps `owners` alive until then.
-OGIVE_EXPORT Event retire(const Queue& queue, const Events& steps, const Owners& owners);
+OGIVE_EXPORT Event join_events(const Queue& queue, const Events& steps, const Owners& owners);
 
 /// Whether the queue's kernels can use memory at this address.
-OGIVE_EXPORT bool reaches(const Queue& queue, const void* address);
+OGIVE_EXPORT bool can_access(const Queue& queue, const void* address);
 
 /// The work-group size for a kernel whose own limit is 256 work-items.
 OGIVE_EXPORT std::uint32_t group_size(const Queue& queue);

@@ -20,7 +20,7 @@ class detail::Execution<OGIVE_RT(Stream_t)> : public DeviceExecution<Execution<O
     // Fails for the default stream during capture of a blocking stream, which a launch would invalidate.
     auto status = OGIVE_RT(StreamCaptureStatusNone);
     check(OGIVE_RT(StreamIsCapturing)(stream, &status), "checking for stream capture");
-    if (!after.empty()) retire(queue(), after, {});
+    if (!after.empty()) join_events(queue(), after, {});
   }
 
   template <class Make, class In, class Out>

@@ -39,7 +39,7 @@ class StepChain {
   /// If an exception skipped finish(), keeps the scratch alive until the submitted steps have finished.
   ~StepChain() {
     try {
-      if (!owners_.empty()) retire(queue_, last_, owners_);
+      if (!owners_.empty()) join_events(queue_, last_, owners_);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an earlier error is propagating
     }
   }
@@ -71,7 +71,7 @@ class StepChain {
   template <std::contiguous_iterator Iterator>
   ArrayView view(const char* label, Iterator first, std::int64_t count, DType dtype = DType::uint8) const {
     const auto* data = std::to_address(first);
-    const bool usable = count == 0 || std::is_pointer_v<Iterator> || reaches(queue_, data);
+    const bool usable = count == 0 || std::is_pointer_v<Iterator> || can_access(queue_, data);
     const ArrayView array(data, dtype, {count * static_cast<std::int64_t>(sizeof *data) / size_of(dtype)},
                           {.device = usable ? queue_.device() : Device{}, .writable = true});
     check::on_device_or_host(queue_, {label, array});
@@ -96,7 +96,7 @@ class StepChain {
   }
 
   Event finish() {
-    Event done = retire(queue_, steps_.empty() ? last_ : steps_, owners_);
+    Event done = join_events(queue_, steps_.empty() ? last_ : steps_, owners_);
     owners_.clear();
     return done;
   }

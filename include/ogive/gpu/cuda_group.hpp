@@ -25,14 +25,14 @@ struct CudaGroup {
   static OGIVE_DEVICE std::uint32_t add_shared(std::uint32_t* to, std::uint32_t n) {
     return atomicAdd(to, n);
   }
-  static OGIVE_DEVICE std::uint32_t claim_shared(std::uint32_t* at, std::uint32_t expected,
-                                                 std::uint32_t value) {
+  static OGIVE_DEVICE std::uint32_t cas_shared(std::uint32_t* at, std::uint32_t expected,
+                                               std::uint32_t value) {
     return atomicCAS(at, expected, value);
   }
   static OGIVE_DEVICE void add_global(std::uint64_t* to, std::uint64_t n) {
     atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(n));
   }
-  static OGIVE_DEVICE void raise(std::uint32_t* flags, std::uint32_t bits) { atomicOr(flags, bits); }
+  static OGIVE_DEVICE void or_global(std::uint32_t* flags, std::uint32_t bits) { atomicOr(flags, bits); }
 
   static OGIVE_DEVICE float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
   static OGIVE_DEVICE double fma(double a, double b, double c) { return ::fma(a, b, c); }

@@ -187,7 +187,7 @@ struct AdjacentDifference {
     const std::int64_t body = tiling.body;
     T before = in[body];
     if (left && body > 0) before = saved != nullptr ? saved[body_tiles - 1].value : in[body - 1];
-    OGIVE_ROLLED
+    OGIVE_NO_UNROLL
     for (std::int64_t i = body; i < tiling.size; ++i) {
       const T x = in[i];
       const bool paired = i != (left ? 0 : tiling.size - 1);

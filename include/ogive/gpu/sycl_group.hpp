@@ -28,7 +28,7 @@ class SyclGroup {
 
   static std::uint32_t add_shared(std::uint32_t* to, std::uint32_t n) { return SharedWord(*to).fetch_add(n); }
 
-  static std::uint32_t claim_shared(std::uint32_t* at, std::uint32_t expected, std::uint32_t value) {
+  static std::uint32_t cas_shared(std::uint32_t* at, std::uint32_t expected, std::uint32_t value) {
     SharedWord(*at).compare_exchange_strong(expected, value);
     return expected;
   }
@@ -42,7 +42,7 @@ class SyclGroup {
     if (high != 0) GlobalWord(halves[1]).fetch_add(high);
   }
 
-  static void raise(std::uint32_t* flags, std::uint32_t bits) { GlobalWord(*flags).fetch_or(bits); }
+  static void or_global(std::uint32_t* flags, std::uint32_t bits) { GlobalWord(*flags).fetch_or(bits); }
 
   template <class Real>
   static Real fma(Real a, Real b, Real c) {

@@ -17,7 +17,7 @@ from ogive._arrays.libraries.units import Unit
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._arrays.metadata import Metadata, one_unit
 from ogive._core import Bandwidth, Interval, KdeOptions
-from ogive._errors import argument_names, arguments_named, bad_value, in_usual_form
+from ogive._errors import argument_names, arguments_named, bad_value, mismatch_error
 from ogive._extras import require
 from ogive._kde.arguments import RULES, host_numbers, parse_tolerance
 from ogive._kde.estimate import check_fits_float64, density_at
@@ -60,7 +60,7 @@ class gaussian_kde:
     threads: int | None = None
     tolerance: float | None = None
     _weights: Any = None
-    #: The units and dimension names of the dataset, as `Metadata.kept` gives them.
+    #: The units and dimension names of the dataset, as `Metadata.to_state` gives them.
     _metadata: Mapping[str, Any] = types.MappingProxyType({})
 
     def __init__(
@@ -192,7 +192,7 @@ class gaussian_kde:
         """Points or the corners of a box as plain arrays, converted to the units of the dataset."""
         if not any_wrapped(*points.values()):
             return list(points.values())
-        metadata = Metadata.from_kept("dataset", self._metadata)
+        metadata = Metadata.from_state("dataset", self._metadata)
         return [for_gaussian_kde_points(metadata, name, value, self.d) for name, value in points.items()]
 
     @_own_names
@@ -222,9 +222,9 @@ class gaussian_kde:
     def integrate_gaussian(self, mean: Any, cov: Any) -> np.float64:
         """The integral of the estimate times the normal density of this mean and covariance."""
         if any_wrapped(mean, cov):
-            metadata = Metadata.from_kept("dataset", self._metadata)
+            metadata = Metadata.from_state("dataset", self._metadata)
             mean = for_gaussian_kde_points(metadata, "mean", mean, self.d)
-            cov = metadata.measured("cov", cov, one_unit, "variance")
+            cov = metadata.in_sample_units("cov", cov, one_unit, "variance")
         centre, spread = host_numbers("mean", mean), np.atleast_2d(host_numbers("cov", cov))
         if centre.size != self.d:
             raise bad_value("mean", f"{self.d} numbers, one for each dimension", str(centre.size))
@@ -259,7 +259,7 @@ class gaussian_kde:
             return Bandwidth.from_factor((factor * common.repeat(self.d)).tolist())
         except ValueError as error:
             facts = vars(error)  # without the advice, which is for a bandwidth
-            raise in_usual_form(np.linalg.LinAlgError, name, facts["expected"], facts["found"]) from None
+            raise mismatch_error(np.linalg.LinAlgError, name, facts["expected"], facts["found"]) from None
 
     @_own_names
     def integrate_box_1d(self, low: Any, high: Any) -> np.float64:
@@ -338,13 +338,13 @@ class gaussian_kde:
             tolerance=self.tolerance,
         )
         units = enumerate(_unit_of(self, index % self.d) for index in indices)
-        marginal._metadata = Metadata({i: unit for i, unit in units if unit}).kept()
+        marginal._metadata = Metadata({i: unit for i, unit in units if unit}).to_state()
         return marginal
 
 
 def _unit_of(estimate: Any, coordinate: int) -> Unit | None:
     """The unit of one dimension, if it has one. `estimate` may be SciPy's, which has no units."""
-    return Metadata.from_kept("dataset", getattr(estimate, "_metadata", {})).unit("dataset", coordinate)
+    return Metadata.from_state("dataset", getattr(estimate, "_metadata", {})).unit("dataset", coordinate)
 
 
 def _scaled_covariance(estimate: Any) -> tuple[NDArray[Any], NDArray[Any]]:

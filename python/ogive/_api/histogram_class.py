@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive import _core
 from ogive._api.metadata_rules import for_fill
-from ogive._arrays.arguments import integer, whole_number
+from ogive._arrays.arguments import integer, positive_int32
 from ogive._arrays.call import Operand, to_numpy
 from ogive._arrays.dtypes import is_time, number_dtypes
 from ogive._arrays.libraries.units import Unit, units_differ
@@ -155,7 +155,7 @@ class Histogram:
 
     def rebin(self, factor: int, *, axis: int = 0) -> "Histogram":
         """Merge each run of `factor` bins of one axis. Any that are left over go to its overflow."""
-        number, step = self._number(axis), whole_number("factor", factor)
+        number, step = self._number(axis), positive_int32("factor", factor)
         return self._derive(lambda cells: cells.rebin(number, step), range(self.ndim))
 
     def __getitem__(self, key: builtins.slice | tuple[builtins.slice, ...]) -> "Histogram":

@@ -25,7 +25,7 @@ def for_histogram(name: str, a: Any, bins: Any, limits: Any, weights: Any, where
     """Also used for `bincount` and `digitize`. `out` is checked, and not returned."""
     metadata = Metadata()
     a = metadata.samples(name, a)
-    bins, limits = _bins(metadata, "bins", bins, None), metadata.measured("range", limits)
+    bins, limits = _bins(metadata, "bins", bins, None), metadata.in_sample_units("range", limits)
     return a, bins, limits, *_weights_and_where(metadata, weights, where, out)
 
 
@@ -59,23 +59,26 @@ def for_fill(samples: Sequence[Any], dimensions: int, weights: Any, where: Any) 
         samples = [metadata.samples("samples", samples[0], by_column if dimensions > 1 else one_unit)]
         if dimensions > 1:
             _pair_with_rows(metadata)
-    weights, weight_unit = metadata.companion("weights", weights)
+    weights, weight_unit = metadata.per_sample("weights", weights)
     units = [metadata.unit("samples", i) for i in range(dimensions)]
-    return samples, weights, metadata.companion("where", where)[0], [*units, weight_unit]
+    return samples, weights, metadata.per_sample("where", where)[0], [*units, weight_unit]
 
 
 def for_kde(data: Any, points: Any, weights: Any, bandwidth: Any, bounds: Any, limits: Any) -> Any:
     metadata = Metadata()
     rows = metadata.samples("data", data, by_column)
     points = rows if points is data else metadata.points("points", points, by_column, 1)
-    bounds, limits = metadata.measured("bounds", bounds, by_row), metadata.measured("range", limits, by_row)
+    bounds, limits = (
+        metadata.in_sample_units("bounds", bounds, by_row),
+        metadata.in_sample_units("range", limits, by_row),
+    )
     is_matrix = is_sequence(bandwidth) and any(map(is_sequence, bandwidth))
     if is_matrix:
-        bandwidth = metadata.measured("bandwidth", bandwidth, one_unit, "variance")
+        bandwidth = metadata.in_sample_units("bandwidth", bandwidth, one_unit, "variance")
     else:
-        bandwidth = metadata.measured("bandwidth", bandwidth, by_entry, "width")
+        bandwidth = metadata.in_sample_units("bandwidth", bandwidth, by_entry, "width")
     _pair_with_rows(metadata)
-    weights, _ = metadata.companion("weights", weights)
+    weights, _ = metadata.per_sample("weights", weights)
     checked = _refusing_times(metadata, "data", rows)
     return checked, checked if points is rows else points, weights, bandwidth, bounds, limits
 
@@ -84,10 +87,10 @@ def for_gaussian_kde(dataset: Any, weights: Any) -> Any:
     """Also returns the metadata that later points must agree with."""
     metadata = Metadata()
     dataset = metadata.samples("dataset", dataset, by_row)
-    kept = metadata.kept()
+    kept = metadata.to_state()
     if metadata.dimensions:
         metadata.dimensions = metadata.dimensions.only(-1)
-    return dataset, metadata.companion("weights", weights)[0], kept
+    return dataset, metadata.per_sample("weights", weights)[0], kept
 
 
 def for_gaussian_kde_points(metadata: Metadata, name: str, points: Any, d: int) -> Any:
@@ -99,7 +102,10 @@ def for_gaussian_kde_points(metadata: Metadata, name: str, points: Any, d: int) 
 def for_diff(a: Any, axis: int, prepend: Any, append: Any) -> Any:
     metadata = Metadata()
     a = metadata.samples("a", a)
-    prepend, append = metadata.extension("prepend", prepend, axis), metadata.extension("append", append, axis)
+    prepend, append = (
+        metadata.concatenated("prepend", prepend, axis),
+        metadata.concatenated("append", append, axis),
+    )
     return _refusing_times(metadata, "a", a), prepend, append
 
 
@@ -131,7 +137,7 @@ def _each_coordinate(convert: Callable[..., Any], metadata: Metadata, name: str,
 
 
 def _in_unit_of(metadata: Metadata, name: str, value: Any, coordinate: Coordinate) -> Any:
-    return metadata.measured(name, value, _only(coordinate))
+    return metadata.in_sample_units(name, value, _only(coordinate))
 
 
 def _bins(metadata: Metadata, name: str, bins: Any, coordinate: Coordinate) -> Any:
@@ -151,11 +157,11 @@ def _pair_with_rows(metadata: Metadata) -> None:
 
 
 def _weights_and_where(metadata: Metadata, weights: Any, where: Any, out: Any) -> tuple[Any, Any]:
-    weights, unit = metadata.companion("weights", weights)
+    weights, unit = metadata.per_sample("weights", weights)
     target = _unit_of_out(out)
     if unit and target and find_conversion(target, unit) is not unchanged:
         raise bad_value("out", f"the unit of weights, {unit}", str(target))
-    return weights, metadata.companion("where", where)[0]
+    return weights, metadata.per_sample("where", where)[0]
 
 
 def _unit_of_out(out: Any) -> Unit | None:

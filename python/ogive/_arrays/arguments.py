@@ -62,7 +62,7 @@ def integer(name: str, value: Any) -> int:
         raise bad_type(name, "an integer", repr(value)) from None
 
 
-def whole_number(name: str, value: Any) -> int:
+def positive_int32(name: str, value: Any) -> int:
     number = integer(name, value)
     if not 1 <= number < 2**31:
         raise bad_value(name, "a positive integer below 2**31", str(number))

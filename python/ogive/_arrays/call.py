@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arrays.arguments import whole_number
+from ogive._arrays.arguments import positive_int32
 from ogive._arrays.dtypes import Supported, every_dtype, require_dtype
 from ogive._arrays.libraries import DeviceArray, as_result, library_of
 from ogive._arrays.libraries.tables import column_name
@@ -14,7 +14,7 @@ from ogive._arrays.libraries.wrappers import contents_of
 from ogive._core import ArrayView, DType, Event, Queue
 from ogive._errors import bad_type, bad_value
 
-EVERY_CORE = Queue()  # the CPU, with a thread for each core
+CPU_QUEUE = Queue()  # the CPU, with a thread for each core
 
 
 class Operand:
@@ -65,7 +65,7 @@ def view_to_fill(array: Any) -> ArrayView:
 def to_numpy(view: ArrayView) -> NDArray[Any]:
     """Copies a 1-D host array that the C++ library allocated."""
     array = np.empty(view.size, view.dtype.name)
-    EVERY_CORE.copy(view, ArrayView.of_buffer(array, view.dtype))
+    CPU_QUEUE.copy(view, ArrayView.of_buffer(array, view.dtype))
     return array
 
 
@@ -75,23 +75,23 @@ def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
     added = len(shape) - len(view.shape)
     if added < 0 or any(own not in (1, full) for own, full in zip(view.shape, shape[added:], strict=True)):
         raise bad_value(operand.name, f"a shape that broadcasts to {shape}", str(view.shape))
-    return stretched(view, shape)
+    return broadcast_view(view, shape)
 
 
-def stretched(view: ArrayView, shape: tuple[int, ...]) -> ArrayView:
+def broadcast_view(view: ArrayView, shape: tuple[int, ...]) -> ArrayView:
     """`view` broadcast to `shape` with zero strides. The caller has checked that the shapes fit."""
     strides = [0 if length == 1 else stride for length, stride in zip(view.shape, view.strides, strict=True)]
     return view.restrided(shape, [0] * (len(shape) - len(strides)) + strides)
 
 
-def memory_of(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
+def plain_operand(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
     """An operand that ignores the array's unit, for callers that have checked the unit or need none."""
     return Operand(name, array if type(array) is np.ndarray else contents_of(name, array).values, supported)
 
 
 def output(name: str, array: Any, supported: Supported = every_dtype) -> Operand:
     """An operand to write to. Refuses immutable arrays, and input such as a list, which would be copied."""
-    operand = memory_of(name, array, supported)
+    operand = plain_operand(name, array, supported)
     if not operand.library.mutable:
         raise bad_type(name, "an array that can be written", "an immutable one", f"omit {name}")
     if operand.array is not array and not isinstance(array, np.ndarray) and operand.on_host:
@@ -105,48 +105,50 @@ class Call:
     Results get the library and device of the operand `primary`.
     """
 
-    __slots__ = ("_must_wait", "home", "queue")
+    __slots__ = ("_must_wait", "primary", "queue")
 
     def __init__(self, operands: list[Operand], device: Any, threads: int | None) -> None:
-        workers = 0 if threads is None else whole_number("threads", threads)
+        workers = 0 if threads is None else positive_int32("threads", threads)
         on_device = [operand for operand in operands if not operand.on_host]
         # A DeviceArray has no stream and cannot allocate results, so other device arrays take precedence.
         with_stream = on_device and [
             operand for operand in on_device if type(operand.array) is not DeviceArray
         ]
-        self.home = home = (with_stream or on_device or operands)[0]
-        self._must_wait = len(with_stream) < len(operands) or not home.library.stream_ordered
+        self.primary = primary = (with_stream or on_device or operands)[0]
+        self._must_wait = len(with_stream) < len(operands) or not primary.library.stream_ordered
         if not on_device:
             named = device is not None or workers
-            self.queue = Queue("cpu" if device is None else str(device), 0, workers) if named else EVERY_CORE
+            self.queue = Queue("cpu" if device is None else str(device), 0, workers) if named else CPU_QUEUE
             return
         # device="cpu" is allowed if every device array is a DeviceArray, since the results are then NumPy's.
         if (
             device is not None
-            and str(device) not in (home.view.device, home.view.device.partition(":")[0])
+            and str(device) not in (primary.view.device, primary.view.device.partition(":")[0])
             and (with_stream or str(device) != "cpu")
         ):
             raise bad_value(
-                "device", f"{home.view.device}, where {home.name} lies", str(device), "move it first"
+                "device", f"{primary.view.device}, where {primary.name} lies", str(device), "move it first"
             )
         for other in on_device:
-            if other.view.device != home.view.device:
-                raise bad_value(other.name, f"an array on {home.view.device}", f"one on {other.view.device}")
+            if other.view.device != primary.view.device:
+                raise bad_value(
+                    other.name, f"an array on {primary.view.device}", f"one on {other.view.device}"
+                )
         for other in with_stream[1:]:
-            if other.library.stream(other.array) != home.library.stream(home.array):
-                raise bad_value(other.name, f"the queue or stream of {home.name}", "a different one")
-        self.queue = home.library.queue(home.array, workers)
+            if other.library.stream(other.array) != primary.library.stream(primary.array):
+                raise bad_value(other.name, f"the queue or stream of {primary.name}", "a different one")
+        self.queue = primary.library.queue(primary.array, workers)
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> tuple[Any, ArrayView]:
         """Allocates a result, and returns it with a writable view. Once filled, it must pass `as_result`."""
-        array = self.home.library.empty(self.home.array, shape, dtype)
+        array = self.primary.library.empty(self.primary.array, shape, dtype)
         return array, view_to_fill(array)
 
     def from_host(self, values: Any, name: str = "result") -> Any:
         """Copies NumPy `values` to a finished result. Dtypes that only NumPy has stay on the host."""
         if values.dtype.kind not in "biufc":
             return values.copy()
-        return as_result(name, self.home.library.from_host(self.home.array, values))
+        return as_result(name, self.primary.library.from_host(self.primary.array, values))
 
     def finish(self, event: Event) -> None:
         """Waits for `event`, unless the caller's stream already orders all later use of the arrays."""

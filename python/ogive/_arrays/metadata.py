@@ -82,7 +82,7 @@ class Metadata:
 
         return _walk(name, value, visit)
 
-    def companion(self, name: str, value: Any) -> tuple[Any, Unit | None]:
+    def per_sample(self, name: str, value: Any) -> tuple[Any, Unit | None]:
         """Strips weights or `where`, and also returns their unit. Only dimensions are matched to samples."""
         own = Metadata()
         own.dimensions = self.dimensions
@@ -90,7 +90,9 @@ class Metadata:
         self.dimensions = own.dimensions
         return values, own.units.get(None)
 
-    def measured(self, name: str, value: Any, layout: Layout = one_unit, role: Role = "position") -> Any:
+    def in_sample_units(
+        self, name: str, value: Any, layout: Layout = one_unit, role: Role = "position"
+    ) -> Any:
         """Converts edges, limits, points or widths to the unit of the samples."""
 
         def visit(array: Contents, path: Path) -> Any:
@@ -112,7 +114,7 @@ class Metadata:
 
         return _walk(name, value, visit)
 
-    def extension(self, name: str, value: Any, axis: int) -> Any:
+    def concatenated(self, name: str, value: Any, axis: int) -> Any:
         """Converts and aligns values that are concatenated to the samples on `axis`, as `prepend` is."""
 
         def visit(array: Contents, path: Path) -> Any:
@@ -126,7 +128,7 @@ class Metadata:
 
         return _walk(name, value, visit)
 
-    def kept(self) -> dict[str, Any]:
+    def to_state(self) -> dict[str, Any]:
         """The state for `from_state`. Units are stored as text, so that the state can be pickled."""
         kept: dict[str, Any] = {"units": {key: unit.stored() for key, unit in self.units.items()}}
         if (samples := self.dimensions) and len(samples.names) == 2 and not samples.in_list:
@@ -136,7 +138,7 @@ class Metadata:
         return kept
 
     @staticmethod
-    def from_kept(name: str, kept: Mapping[str, Any]) -> "Metadata":
+    def from_state(name: str, kept: Mapping[str, Any]) -> "Metadata":
         """Restores the metadata of the (d, n) samples `name`, to check the queries of a later call."""
         metadata = Metadata({key: Unit.from_stored(unit) for key, unit in kept.get("units", {}).items()})
         if "dimensions" in kept:
@@ -229,7 +231,7 @@ def _walk(name: str, value: Any, visit: Callable[[Contents, Path], Any], path: P
 
 
 def _plain_chunk(name: str, unit: str, chunk: Any) -> Any:
-    return Metadata({None: Unit.from_stored(unit)}).measured(name, chunk)
+    return Metadata({None: Unit.from_stored(unit)}).in_sample_units(name, chunk)
 
 
 def _convert_keeping_mask(convert: Conversion, values: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arrays.arguments import real_number, scalar, whole_number
+from ogive._arrays.arguments import positive_int32, real_number, scalar
 from ogive._arrays.call import Operand, to_numpy
 from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import Library
@@ -165,7 +165,7 @@ class Even(Edges):
     """
 
     def __init__(self, bins: int, lo: Any, hi: Any, *, closed: bool = True) -> None:
-        count = whole_number("bins", bins)
+        count = positive_int32("bins", bins)
         lo, hi = self._strip_unit(lo=lo, hi=hi)
         lo, hi = scalar("lo", lo), scalar("hi", hi)
         if isinstance(lo, np.datetime64 | np.timedelta64):
@@ -191,7 +191,7 @@ class Log(Edges):
 
     def __init__(self, bins: int, lo: float, hi: float, *, closed: bool = True) -> None:
         lo, hi = self._strip_unit(lo=lo, hi=hi)
-        axis = _core.log_axis(whole_number("bins", bins), *_real_limits(lo, hi))
+        axis = _core.log_axis(positive_int32("bins", bins), *_real_limits(lo, hi))
         super().__init__(to_numpy(axis.edges()), closed=closed)
 
     def __repr__(self) -> str:

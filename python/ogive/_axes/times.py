@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ogive import _core
 from ogive._arrays.arguments import on_host
 from ogive._arrays.call import to_numpy
-from ogive._errors import bad_type, bad_value, refusal
+from ogive._errors import argument_error, bad_type, bad_value
 
 
 def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -26,7 +26,7 @@ def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         try:
             times = np.asarray(values, dtype=f"{dtype.kind}8")
         except ValueError as error:
-            raise refusal(name, f"expected times like the samples' {dtype}: {error}") from None
+            raise argument_error(name, f"expected times like the samples' {dtype}: {error}") from None
     if times.dtype.kind != dtype.kind:
         raise bad_type(name, f"times like the samples' {dtype}", str(times.dtype))
     if np.isnat(times).any():

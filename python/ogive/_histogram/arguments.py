@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ogive import _core
-from ogive._arrays.call import Call, Operand, broadcast, output, stretched, table_columns
+from ogive._arrays.call import Call, Operand, broadcast, broadcast_view, output, table_columns
 from ogive._arrays.dtypes import only_bool
 from ogive._axes.axes import Edges
 from ogive._core import ArrayView, DType, Event
@@ -54,7 +54,7 @@ class HistogramArguments:
         if where is not None:
             condition = Operand("where", where, only_bool, masked=True)
             chosen = _moved_first(kept, broadcast(condition, shape))
-            nulls += [_moved_first(kept, stretched(mask, shape)) for mask in condition.nulls]
+            nulls += [_moved_first(kept, broadcast_view(mask, shape)) for mask in condition.nulls]
             operands.append(condition)
 
         self.columns = columns
@@ -87,10 +87,10 @@ class HistogramArguments:
 
     def edges(self, axis: Edges) -> Any:
         """A copy of the edges, in the caller's library and on the caller's device."""
-        home = self.call.home
-        if home.on_host or not home.library.stream_ordered or axis.edges.dtype.kind in "mM":
+        primary = self.call.primary
+        if primary.on_host or not primary.library.stream_ordered or axis.edges.dtype.kind in "mM":
             return self.call.from_host(axis.edges, "edges")
-        return axis._edges_on_device(home.library, home.array, self.call.queue)
+        return axis._edges_on_device(primary.library, primary.array, self.call.queue)
 
     def bincount(self, length: int, dtype: np.dtype[Any]) -> Any:
         self.check_size([max(length, 1)])
@@ -178,7 +178,7 @@ class FillArguments:
             _require_shape(factors, shape, "the samples")
         self.weights = None if factors is None else broadcast(factors, shape)
         self.where = None if condition is None else broadcast(condition, shape)
-        self.nulls = [stretched(mask, shape) for operand in self.operands for mask in operand.nulls]
+        self.nulls = [broadcast_view(mask, shape) for operand in self.operands for mask in operand.nulls]
 
 
 def _columns(samples: Sequence[Any], dimensions: int, others: list[Operand]) -> list[Operand]:

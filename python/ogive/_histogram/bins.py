@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arrays.arguments import choice, is_sequence, on_host, real_number, scalar, whole_number
+from ogive._arrays.arguments import choice, is_sequence, on_host, positive_int32, real_number, scalar
 from ogive._arrays.call import Operand, to_numpy
 from ogive._arrays.dtypes import is_time, numpy_dtype, require_dtype
 from ogive._axes.axes import Edges
 from ogive._axes.times import as_times, even_time_edges, ticks_up
-from ogive._errors import arguments_named, bad_type, bad_value, refusal
+from ogive._errors import argument_error, arguments_named, bad_type, bad_value
 from ogive._histogram.arguments import HistogramArguments
 
 #: The most dimensions that a NumPy array, and so the result, can have.
@@ -39,7 +39,7 @@ def bin_count(bins: Any) -> int:
     if is_sequence(bins):
         count = max(len(bins if hasattr(bins, "__len__") else on_host("bins", bins)) - 1, 1)
     else:
-        count = whole_number("bins", bins)
+        count = positive_int32("bins", bins)
     _core.Axis._check_bins(count)
     return count
 
@@ -110,7 +110,9 @@ def given_limits(range: Any) -> tuple[Any, Any]:
 def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, Any]:
     """The least and greatest sample as limits of NumPy's type. Large integers are rounded outward."""
     if not (math.isfinite(lo) and math.isfinite(hi)):
-        raise refusal("samples", f"an automatic range needs finite samples, found [{lo}, {hi}]; give a range")
+        raise argument_error(
+            "samples", f"an automatic range needs finite samples, found [{lo}, {hi}]; give a range"
+        )
     low, high = _limit(lo, -math.inf), _limit(hi, math.inf)
     return (dtype.type(low), dtype.type(high)) if dtype.kind == "f" else (low, high)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arrays.call import EVERY_CORE
+from ogive._arrays.call import CPU_QUEUE
 from ogive._arrays.dtypes import numpy_dtype, require_dtype
 from ogive._arrays.libraries import library_of
 from ogive._axes.axes import Edges
@@ -37,7 +37,7 @@ def try_histogram(a: Any, bins: Any, range: Any) -> tuple[Any, Any] | None:
         return None
     dtype, axis = plan
     counts = np.empty(bins, _COUNT)
-    _core.histogram(EVERY_CORE, _view(a, dtype), axis._axis, _view(counts, _COUNT_TYPE))
+    _core.histogram(CPU_QUEUE, _view(a, dtype), axis._axis, _view(counts, _COUNT_TYPE))
     return counts, axis._edges.copy()
 
 

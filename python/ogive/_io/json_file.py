@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ogive._errors import bad_type, bad_value, refusal
+from ogive._errors import argument_error, bad_type, bad_value
 
 _T = TypeVar("_T")
 PathLike = str | os.PathLike[str]
@@ -33,7 +33,7 @@ def load(path: PathLike, name: str | None, build: Callable[[Any], _T]) -> _T:
     try:
         return build(_choose(content, name))
     except ValueError as error:
-        raise refusal(str(file), str(error)) from None
+        raise argument_error(str(file), str(error)) from None
 
 
 def _as_path(path: Any) -> Path:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Even
 from ogive._core import Axis
-from ogive._errors import bad_value, refusal
+from ogive._errors import argument_error, bad_value
 from ogive._histogram.storage import Cells
 
 Record = dict[str, Any]
@@ -80,7 +80,9 @@ def _nan_in_overflow(cells: NDArray[Any]) -> NDArray[Any]:
         with np.errstate(all="ignore"):
             along[-2:-1] += along[-1:]
         if cells.dtype.kind == "i" and along[-2].min() < 0:
-            raise refusal(f"axes[{axis}]", "cannot save overflow and NaN counts that together exceed int64")
+            raise argument_error(
+                f"axes[{axis}]", "cannot save overflow and NaN counts that together exceed int64"
+            )
         cells = along[:-1].swapaxes(0, axis)
     return np.ascontiguousarray(cells)
 
@@ -147,7 +149,7 @@ def _read_axis(axis: Record, where: str) -> Edges:
             return Even(axis["bins"], *limits, closed=False)
         return Edges(_numbers(axis, where, "edges"), closed=False)
     except (TypeError, ValueError) as error:
-        raise refusal(where, str(error)) from None
+        raise argument_error(where, str(error)) from None
 
 
 def _read_storage(storage: Record, extents: Sequence[_Extent], marked_weighted: bool) -> Cells:

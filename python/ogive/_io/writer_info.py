@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Even, Log
-from ogive._errors import bad_value, refusal
+from ogive._errors import argument_error, bad_value
 from ogive._histogram.storage import Cells
 from ogive._io import uhi
 from ogive._io.uhi import Record, field
@@ -123,7 +123,7 @@ def _exact_axis(info: Any, where: str) -> Edges:
         edges = _parse(text, np.dtype(np.int64) if is_time(dtype) or dtype.kind == "b" else dtype)
         Edges.__init__(axis, edges.astype(dtype), closed=closed)
     except (ArithmeticError, TypeError, ValueError) as error:
-        raise refusal(where, f"expected edges of {name}: {str(error)[:200]}") from None
+        raise argument_error(where, f"expected edges of {name}: {str(error)[:200]}") from None
     axis._unit = _noted_unit(info, where)
     return axis
 
@@ -152,7 +152,9 @@ def _corrected(standard: Any, info: Any, key: str, dtype: str) -> NDArray[Any]:
             raise ValueError(f"found {exact.size} for {at.size} places")
         cells.put(at, exact)
     except (ArithmeticError, IndexError, ValueError) as error:
-        raise refusal(f"{_NOTES}.{key}", f"expected a total for each place: {str(error)[:200]}") from None
+        raise argument_error(
+            f"{_NOTES}.{key}", f"expected a total for each place: {str(error)[:200]}"
+        ) from None
     return cells
 
 

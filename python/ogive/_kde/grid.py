@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._arrays.arguments import is_sequence, whole_number
+from ogive._arrays.arguments import is_sequence, positive_int32
 from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import namespace_of
@@ -54,7 +54,7 @@ def grid_lengths(shape: Any, estimate: Estimate) -> tuple[int, ...]:
         )
     if not is_sequence(shape):
         shape = [_DEFAULT_LENGTHS[d] if shape is None else shape] * d
-    lengths = tuple(whole_number("shape", length) for length in shape)
+    lengths = tuple(positive_int32("shape", length) for length in shape)
     if len(lengths) != d:
         raise bad_value("shape", f"a number, or one for each of the data's {d} columns", str(shape))
     _core.grid_size(lengths)

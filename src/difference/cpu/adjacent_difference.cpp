@@ -23,8 +23,8 @@ class Differences {
  public:
   explicit Differences(const detail::DifferenceJob& job)
       : job_(job),
-        x_(detail::in_order(job.x)),
-        out_(detail::in_order(job.out)),
+        x_(detail::in_c_order(job.x)),
+        out_(detail::in_c_order(job.out)),
         left_(job.side == Side::left) {}
 
   void run(int workers) const {

@@ -38,7 +38,7 @@ void copy_rows(std::byte* to, std::int64_t to_pitch, const std::byte* from, std:
 class Operand {
  public:
   explicit Operand(const ArrayView& array)
-      : elements_(detail::in_order(array)),
+      : elements_(detail::in_c_order(array)),
         plain_(elements_.strides[0] == elements_.width && elements_.aligned && !elements_.swapped) {}
 
   std::int64_t run() const { return elements_.extents[0]; }

@@ -27,8 +27,8 @@ void run(Submission& submission, const detail::DifferenceJob& job, const void* x
 
 void adjacent_difference(Submission& submission, const detail::DifferenceJob& job) {
   if (job.x.dtype() == DType::float64) submission.require_float64("x");
-  const Operand x = submission.in_order(job.x);
-  const Operand out = submission.in_order(job.out);
+  const Operand x = submission.in_c_order(job.x);
+  const Operand out = submission.in_c_order(job.out);
   const std::int64_t size = x.elements.size;
   if (size == 0) return;
   if (takes_wide_loads(x) && takes_wide_loads(out))

@@ -32,9 +32,9 @@ void launch(Submission& submission, Rows<T> later, Rows<T> earlier, Rows<T> out,
 template <class T, BinaryOp Operation>
 void run(Submission& submission, const detail::SubtractJob& job) {
   using Op = detail::Combine<T, Operation>;
-  const Operand later = submission.in_order(job.later);
-  const Operand earlier = submission.in_order(job.earlier);
-  const Operand out = submission.in_order(job.out);
+  const Operand later = submission.in_c_order(job.later);
+  const Operand earlier = submission.in_c_order(job.earlier);
+  const Operand out = submission.in_c_order(job.out);
   const std::int64_t size = out.elements.size;
   if (is_rows(later) && is_rows(earlier) && is_rows(out)) {
     return launch<T, Op>(submission, rows_of<T>(later.elements), rows_of<T>(earlier.elements),

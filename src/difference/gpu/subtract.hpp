@@ -103,7 +103,7 @@ struct Subtract {
     RowReader<T> minuends(later, row * out.length + begin);
     RowReader<T> subtrahends(earlier, row * out.length + begin);
     if (end - begin < width) {
-      OGIVE_ROLLED
+      OGIVE_NO_UNROLL
       for (std::int64_t i = begin; i < end; ++i) to[i] = op(minuends.next(), subtrahends.next());
       return;
     }

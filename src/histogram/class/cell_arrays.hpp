@@ -62,7 +62,7 @@ struct OrderedQueue {
   }
 
   bool reaches(const ArrayView& array) const {
-    return array.device() == queue.device() && detail::reaches(queue, array.data());
+    return array.device() == queue.device() && detail::can_access(queue, array.data());
   }
 
   Event copy(const ArrayView& from, const ArrayView& to, const Events& after = {}) {

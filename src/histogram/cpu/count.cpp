@@ -140,7 +140,7 @@ class Counter {
     const bool enough = (by_part_ ? 1 : 4) * max_tables >= static_cast<std::size_t>(workers_);
     if (raw() || (tuning_.counters ? tuning_.counters != Counters::global : enough)) {
       workers_ = static_cast<int>(std::clamp<std::size_t>(max_tables, 1, workers_));
-      tables_ = detail::large_zeros<std::uint32_t>(workers_ * copies_ * pitch_);
+      tables_ = detail::zeros_on_huge_pages<std::uint32_t>(workers_ * copies_ * pitch_);
     }
   }
 
@@ -163,7 +163,7 @@ class Counter {
   void locate_every_value() {
     std::vector<Bits> values(std::size_t{std::numeric_limits<Bits>::max()} + 1);
     std::iota(values.begin(), values.end(), 0);
-    const detail::Elements elements = detail::in_order(values);
+    const detail::Elements elements = detail::in_c_order(values);
     raw_cells_.resize(values.size());
     for_each_block(0, elements.size, block_samples, [&](std::int64_t first, std::int64_t count) {
       find_slots(axis_, elements, first, count, &raw_cells_[first]);
@@ -180,13 +180,14 @@ class Counter {
       });
     }
     const std::span tables(&tables_[first_worker * copies_ * pitch_], workers * copies_ * pitch_);
-    for_each_block(
-        part * size, (part + 1) * size, tuning_.batch_samples, [&](std::int64_t first, std::int64_t count) {
-          for_each_piece(first, count, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
-            count_privately(begin, end, &tables[worker * copies_ * pitch_]);
-          });
-          raw() ? fold_values(tables, counts) : fold(tables, workers, counts);
-        });
+    for_each_block(part * size, (part + 1) * size, tuning_.samples_per_flush,
+                   [&](std::int64_t first, std::int64_t count) {
+                     for_each_piece(first, count, workers,
+                                    [&](std::int64_t begin, std::int64_t end, int worker) {
+                                      count_privately(begin, end, &tables[worker * copies_ * pitch_]);
+                                    });
+                     raw() ? fold_values(tables, counts) : fold(tables, workers, counts);
+                   });
   }
 
   /// Calls `visit(entries, first, count)` for each block of the samples in [begin, end).

@@ -5,7 +5,7 @@ namespace ogive::cpu {
 void digitize(const detail::DigitizeJob& job, const Resources& resources) {
   const detail::Binning& binning = job.binning;
   const detail::IndexRule rule = binning.rule(binning.plan->map());
-  const detail::Elements output = detail::in_order(job.indices);
+  const detail::Elements output = detail::in_c_order(job.indices);
   const bool falling = job.falling;
   for_each_piece(
       0, output.size, resources.workers_for(8 * output.size), [&](std::int64_t begin, std::int64_t end, int) {

@@ -13,9 +13,9 @@ template <class T>
 class Output {
  public:
   /// With `keep`, a copy starts with the output's values.
-  Output(const ArrayView& array, bool keep, bool separate = false) : elements_(detail::in_order(array)) {
+  Output(const ArrayView& array, bool keep, bool separate = false) : elements_(detail::in_c_order(array)) {
     if (elements_.dense() && !separate) return;
-    copy_ = detail::large_zeros<T>(elements_.size);
+    copy_ = detail::zeros_on_huge_pages<T>(elements_.size);
     if (keep) detail::gather(elements_, 0, elements_.size, copy_.data());
   }
 

@@ -9,8 +9,8 @@
 #include <span>
 #include <vector>
 
-#include "histogram/gpu/device_plan.hpp"
 #include "histogram/gpu/cell_source.hpp"
+#include "histogram/gpu/device_plan.hpp"
 #include "numeric/elements.hpp"
 
 namespace ogive::gpu {
@@ -153,7 +153,7 @@ class CellFinder {
 
 /// The samples in one launch: `most`, capped by the tuning and rounded down to one or more whole loads.
 inline std::int64_t whole_loads(const detail::Tuning& tuning, std::int64_t most) {
-  return std::max<std::int64_t>(1, std::min(most, tuning.batch_samples) / samples_per_load) *
+  return std::max<std::int64_t>(1, std::min(most, tuning.samples_per_flush) / samples_per_load) *
          samples_per_load;
 }
 

@@ -54,7 +54,7 @@ OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::ui
   const std::uint32_t body = (end - begin - head) / n * n;
   const std::uint32_t body_end = begin + head + body;
   const std::uint32_t stride = n * group.size();
-  OGIVE_ROLLED
+  OGIVE_NO_UNROLL
   for (std::uint32_t i = begin + head + n * group.item(); i < body_end; i += Depth * stride) {
     decltype(load(Width<n>{}, i)) loaded[Depth];
     OGIVE_UNROLL
@@ -65,7 +65,7 @@ OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::ui
       if (i + k * stride < body_end) use(Width<n>{}, i + k * stride, loaded[k]);
     }
   }
-  OGIVE_ROLLED
+  OGIVE_NO_UNROLL
   for (std::uint32_t k = group.item(); k < end - begin - body; k += group.size()) {
     const std::uint32_t i = begin + (k < head ? k : k + body);
     use(Width<1>{}, i, load(Width<1>{}, i));

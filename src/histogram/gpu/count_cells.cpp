@@ -67,7 +67,7 @@ class CellCounter {
 
   /// Clears the counts if asked to. Allocate all scratch first, so that a failure leaves them unchanged.
   template <class Visit>
-  void for_each_batch(std::int64_t batch, Visit visit) const {
+  void for_each_sample_block(std::int64_t batch, Visit visit) const {
     if (clear_) submission_.steps().zero(counts_, job_.totals->size() * sizeof *counts_);
     for (std::int64_t first = 0; first < job_.samples(); first += batch)
       visit(first, std::min(batch, job_.samples() - first));
@@ -90,7 +90,7 @@ class CellCounter {
     if (!can_fuse<Sample, D>(job_) || !(packed || strategy.counters == Counters::privatised)) return false;
     const CellFuser<Sample, D> fuser(submission_, job_);
     const Numbering numbering(job_, false);
-    for_each_batch(batch, [&](std::int64_t first, std::int64_t count) {
+    for_each_sample_block(batch, [&](std::int64_t first, std::int64_t count) {
       if (!packed) launch(fuser.from(first), numbering, first, count, strategy.grid, strategy.privatised);
       if constexpr (D == 2) {
         if (packed) launch(fuser.from(first), numbering, first, count, strategy.grid, strategy.packed);
@@ -101,7 +101,7 @@ class CellCounter {
 
   void run_stored() const {
     const CellFinder finder(submission_, job_.axes, job_.masks, job_.samples());
-    for_each_batch(finder.block(), [&](std::int64_t first, std::int64_t count) {
+    for_each_sample_block(finder.block(), [&](std::int64_t first, std::int64_t count) {
       const CountStrategy strategy = strategy_for(count);
       const Numbering numbering(job_, strategy.counters == Counters::global);
       const StoredCells cells = finder.find(numbering.origin(first), count, numbering.cells);

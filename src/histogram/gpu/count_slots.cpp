@@ -1,8 +1,8 @@
 // Launches the kernels of count_slots.hpp.
 
 #include "histogram/gpu/count_slots.hpp"
-#include "histogram/gpu/device_plan.hpp"
 #include "core/storage.hpp"
+#include "histogram/gpu/device_plan.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "histogram/gpu/strategy.hpp"
 
@@ -47,7 +47,7 @@ void count_as(Submission& submission, const detail::HistogramJob& job) {
     problem.threshold_bytes = sizeof(*plan.locator.thresholds);
     problem.guide_size = plan.guide_size;
   }
-  submission.for_each_batch<Sample>(
+  submission.for_each_sample_block<Sample>(
       submission.operand(axis.samples), job.samples(), [&](SampleStream<Sample> samples, std::int64_t first) {
         if (first == 0) clear();
         problem.samples = samples.size;

@@ -66,14 +66,14 @@ template <class Sample>
 OGIVE_DEVICE void locate(detail::Method how, const detail::Locator<detail::ValueOf<Sample>>& locator,
                          const Run<Sample>& run, std::uint32_t (&slots)[Run<Sample>::length]) {
   std::uint32_t uncertain = 0;
-  OGIVE_ROLLED
+  OGIVE_NO_UNROLL
   for (std::uint32_t i = 0; i < Run<Sample>::length; ++i) {
     const std::uint32_t guess = locator.guess(how, detail::value_of(run.values[i]));
     slots[i] = guess >> locator.fraction_bits;
     uncertain |= locator.is_uncertain(guess) ? 1 : 0;
   }
   if (uncertain == 0) return;
-  OGIVE_ROLLED
+  OGIVE_NO_UNROLL
   for (std::uint32_t i = 0; i < Run<Sample>::length; ++i) {
     const auto value = detail::value_of(run.values[i]);
     const std::uint32_t guess = locator.guess(how, value);

@@ -106,7 +106,7 @@ struct GlobalCounters {
     OGIVE_DEVICE void add(std::uint32_t cell, std::uint32_t n) {
       if (!totals.wants(cell)) return;
       const std::uint32_t entry = hash_cell(cell) & (entries - 1);
-      const std::uint32_t owner = Group::claim_shared(owners + entry, empty, cell);
+      const std::uint32_t owner = Group::cas_shared(owners + entry, empty, cell);
       if (owner == cell || owner == empty) {
         Group::add_shared(counts + entry, n);
       } else {

@@ -38,12 +38,12 @@ struct FindThresholds {
       return detail::threshold(sample_format, edge(i), closed && i + 1 == edges.size);
     };
     for_each_index(group, edges.size, [&](std::int64_t i) {
-      if (edge(i).nan || (i > 0 && edge(i) < edge(i - 1))) Group::raise(errors, detail::bad_edges);
+      if (edge(i).nan || (i > 0 && edge(i) < edge(i - 1))) Group::or_global(errors, detail::bad_edges);
       if (i == 0) thresholds[0] = 0;
       const detail::Threshold mine = threshold_of(i);
       thresholds[i + 1] = static_cast<Key>(mine.key);
       if (mine.exists && (i + 1 == edges.size || !threshold_of(i + 1).exists))
-        Group::raise(last_slot, static_cast<std::uint32_t>(i + 1));
+        Group::or_global(last_slot, static_cast<std::uint32_t>(i + 1));
     });
   }
 };
@@ -136,12 +136,12 @@ DevicePlan<Value> upload_plan(Submission& submission, const detail::BinPlan& pla
 template <class Sample, class Value = detail::ValueOf<Sample>>
 DevicePlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& given, DType dtype) {
   using Key = detail::BitsOf<Value>;
-  Operand edges = submission.in_order(given.edges);
+  Operand edges = submission.in_c_order(given.edges);
   const std::int64_t count = edges.elements.size;
   if (edges.on_host) {
     auto* uploaded = submission.scratch<std::byte>(count * edges.elements.width);
     submission.read(edges, 0, count, uploaded);
-    edges.elements = detail::in_order(ArrayView(uploaded, given.edges.dtype(), {count}));
+    edges.elements = detail::in_c_order(ArrayView(uploaded, given.edges.dtype(), {count}));
   }
   const int guide_bits = std::clamp(detail::bit_width(count) + 1, 12, detail::guided_position_bits);
   auto* thresholds = submission.scratch<Key>(count + 1);

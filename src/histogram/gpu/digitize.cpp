@@ -6,7 +6,7 @@ namespace ogive::gpu {
 void digitize(Submission& submission, const detail::DigitizeJob& job) {
   const std::int64_t size = job.indices.size();
   const std::uint32_t extent = job.binning.extent;
-  const Operand output = submission.in_order(job.indices);
+  const Operand output = submission.in_c_order(job.indices);
   const CellFinder finder(submission, {&job.binning, 1}, {}, size);
   auto* block = output.direct() ? nullptr : submission.scratch<std::int64_t>(finder.block());
   for (std::int64_t first = 0; first < size; first += finder.block()) {

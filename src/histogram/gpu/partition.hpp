@@ -156,7 +156,7 @@ struct SortTiles {
 
   template <class Group>
   OGIVE_DEVICE void count_tail(const Group& group) const {
-    OGIVE_ROLLED
+    OGIVE_NO_UNROLL
     for (std::uint32_t i = size / samples_per_load * samples_per_load + group.item(); i < size;
          i += group.size()) {
       std::uint32_t cell[1];
@@ -227,7 +227,7 @@ struct CountBuckets {
     constexpr std::uint32_t n = SortedTiles::places_per_load;
     const std::uint32_t length = run.end - run.begin;
     const std::uint32_t end = length == 0 ? 0 : detail::ceil_div<std::uint32_t>(run.end, n);
-    OGIVE_ROLLED
+    OGIVE_NO_UNROLL
     for (std::uint32_t i = run.begin / n + member; i < end; i += depth * team_size) {
       Words loaded[depth];
       OGIVE_UNROLL

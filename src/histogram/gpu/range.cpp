@@ -55,7 +55,7 @@ detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job) 
   std::optional<CellFinder> masks;
   if (!job.masks.empty()) masks.emplace(submission, std::span<detail::Binning>{}, job.masks, size);
   detail::with_bits(job.samples.elements.width, [&]<class Key>(Key) {
-    submission.for_each_batch<Key>(
+    submission.for_each_sample_block<Key>(
         submission.operand(job.samples), masks ? masks->block() : size,
         [&](SampleStream<Key> batch, std::int64_t first) {
           const std::uint32_t* left_out =

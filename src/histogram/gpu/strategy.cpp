@@ -88,7 +88,7 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   CountStrategy strategy{.counters = counters};
   std::uint32_t used = 0;
   if (counters == Counters::privatised) {
-    const std::int64_t room = std::min<std::int64_t>(tuning.copy_bytes, limit - tables);
+    const std::int64_t room = std::min<std::int64_t>(tuning.counter_copy_bytes, limit - tables);
     strategy.privatised = {problem.cells, groups.copies(4 * cells, room, std::min(share, problem.part_size))};
     used = 4 * problem.cells * strategy.privatised.copies;
   } else if (counters == Counters::packed) {
@@ -168,7 +168,7 @@ SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning) {
   } else {
     const std::int64_t share =
         problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
-    window.copies = groups.copies(4 * cells * window.words, std::min(2 * tuning.copy_bytes, limit),
+    window.copies = groups.copies(4 * cells * window.words, std::min(2 * tuning.counter_copy_bytes, limit),
                                   std::min(share, problem.part_size));
     window.columns = problem.cells * window.copies;
   }

@@ -137,7 +137,7 @@ class WeightAccumulator {
     const detail::SumStrategy strategy = strategy_for(batch);
     const Numbering numbering(job_, strategy.window.hashed);
     const std::int64_t most_uncarried =
-        std::min(LimbTotals::max_samples_between_carries, submission_.tuning().batch_samples);
+        std::min(LimbTotals::max_samples_between_carries, submission_.tuning().samples_per_flush);
     for (std::int64_t first_cell = 0; first_cell < job_.totals->size(); first_cell += slab_) {
       start_slab(first_cell);
       // Only the parts that have cells in the slab are read.

@@ -50,7 +50,7 @@ struct LimbTotals {
   OGIVE_DEVICE void add(std::uint32_t place, const detail::Term& term) const {
     add<Group>(place, term.limb, term.low, term.high);
     if (term.special != 0 && place < cells && (specials[place] & term.special) != term.special)
-      Group::raise(specials + place, term.special);
+      Group::or_global(specials + place, term.special);
   }
 };
 
@@ -172,7 +172,7 @@ struct SumCells {
         bool local = rows[k] < starts && !terms[k].is_zero();
         if (local && window.hashed) {
           columns[k] = hash_cell(cells[k]) & (window.columns - 1);
-          const std::uint32_t owner = Group::claim_shared(owners(group) + columns[k], unclaimed, cells[k]);
+          const std::uint32_t owner = Group::cas_shared(owners(group) + columns[k], unclaimed, cells[k]);
           local = owner == cells[k] || owner == unclaimed;
         }
         if (local) continue;

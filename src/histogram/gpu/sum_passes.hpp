@@ -80,8 +80,8 @@ struct FindLimbs {
     });
     const std::uint64_t all = reduce(group, mine, [](std::uint64_t a, std::uint64_t b) { return a | b; });
     if (group.item() != 0) return;
-    Group::raise(used, static_cast<std::uint32_t>(all));
-    Group::raise(used + 1, static_cast<std::uint32_t>(all >> 32U));
+    Group::or_global(used, static_cast<std::uint32_t>(all));
+    Group::or_global(used + 1, static_cast<std::uint32_t>(all >> 32U));
   }
 };
 
@@ -120,7 +120,7 @@ struct RoundSums {
                                [&](int row) { return static_cast<std::int64_t>(sums.at(row, place)); });
       const unsigned specials = sums.specials != nullptr ? sums.specials[place] : 0;
       if (!detail::put_total(sum, specials, accumulate, totals[sums.first_cell + place]))
-        Group::raise(errors, detail::sum_overflow);
+        Group::or_global(errors, detail::sum_overflow);
     });
   }
 };

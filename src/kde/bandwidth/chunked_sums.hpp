@@ -21,11 +21,11 @@ std::vector<Exact> sum_in_chunks(const Workspace& workspace, Stage stage, std::i
   const std::int64_t width = stage.width();
   const std::int64_t most = std::clamp<std::int64_t>(max_sums / width, 1, max_chunks);
   stage.chunks = {rows, round_up(ceil_div(rows, most), workspace.like_cpu() ? cpu_chunk : gpu_chunk)};
-  const auto sums = workspace.scratch<Split>(stage.chunks.count() * width);
+  const auto sums = workspace.scratch<DoubleDouble>(stage.chunks.count() * width);
   stage.sums = sums.data();
   workspace.run(MomentStage{stage});
 
-  const std::vector<Split> parts = workspace.download(sums.data(), sums.size());
+  const std::vector<DoubleDouble> parts = workspace.download(sums.data(), sums.size());
   std::vector<Exact> totals(width);
   for (std::int64_t i = 0; i < sums.size(); ++i) totals[i % width] += Exact{parts[i].high} + parts[i].low;
   return totals;

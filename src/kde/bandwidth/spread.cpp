@@ -48,10 +48,10 @@ void find_mean_and_scatter(const Workspace& workspace, const ArrayView& samples,
   std::vector<double> scales(d, 1);
   bool converged = false;
   for (int pass = 0; pass < max_passes && !converged; ++pass) {
-    std::vector<Split> centre;
+    std::vector<DoubleDouble> centre;
     centre.reserve(d);
-    for (const Exact x : moments.origin) centre.push_back(split(x));
-    const Scratch<Split> device_centre = workspace.upload(centre);
+    for (const Exact x : moments.origin) centre.push_back(to_double_double(x));
+    const Scratch<DoubleDouble> device_centre = workspace.upload(centre);
     const Scratch<double> device_scales = workspace.upload(scales);
     const SumProducts stage{points_of(samples), weights.values.data(), device_centre.data(),
                             device_scales.data()};

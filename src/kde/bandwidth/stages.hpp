@@ -13,8 +13,8 @@
 namespace ogive::detail {
 
 /// One step of compensated summation: `low` collects the rounding errors of `high`.
-OGIVE_PORTABLE Split plus(Split sum, double term) {
-  const Split total = Split::sum(sum.high, term);
+OGIVE_PORTABLE DoubleDouble plus(DoubleDouble sum, double term) {
+  const DoubleDouble total = DoubleDouble::sum(sum.high, term);
   return {total.high, sum.low + total.low};
 }
 
@@ -32,10 +32,10 @@ struct Chunks {
 struct SumProducts {
   Points samples;
   const double* weights;  ///< null if they are equal
-  const Split* centre;
+  const DoubleDouble* centre;
   const double* scales;
   Chunks chunks{};
-  Split* sums = nullptr;  ///< a packed lower triangle for each chunk
+  DoubleDouble* sums = nullptr;  ///< a packed lower triangle for each chunk
 
   OGIVE_PORTABLE static std::int64_t index(std::int64_t j, std::int64_t k) { return j * (j + 1) / 2 + k; }
   OGIVE_PORTABLE std::int64_t width() const { return index(samples.dimensions + 1, 0); }
@@ -52,7 +52,7 @@ struct SumProducts {
     std::int64_t j = 0;
     std::int64_t k = task % width();
     while (k > j) k -= ++j;
-    Split sum{0, 0};
+    DoubleDouble sum{0, 0};
     for (std::int64_t i = chunks.begin(chunk); i < chunks.end(chunk); ++i) {
       const double root = weights == nullptr ? 1 : Math::sqrt(weights[i]);
       sum = plus(sum, z(i, j, root) * z(i, k, root));
@@ -71,7 +71,7 @@ struct SumMasses {
   double high;
   double deviation;
   Chunks chunks{};
-  Split* sums = nullptr;
+  DoubleDouble* sums = nullptr;
 
   /// The standard normal's mass from a to b = a + length.
   template <class Math>
@@ -102,7 +102,7 @@ struct SumMasses {
   OGIVE_PORTABLE std::int64_t tasks() const { return chunks.count(); }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t chunk) const {
-    Split sum{0, 0};
+    DoubleDouble sum{0, 0};
     for (std::int64_t i = chunks.begin(chunk); i < chunks.end(chunk); ++i) {
       const double inside =
           mass<Math>(-samples.read<double>(i, 0, low) / deviation,
@@ -118,13 +118,13 @@ struct SumScores {
   Points scores;
   const double* weights;
   Chunks chunks{};
-  Split* sums = nullptr;
+  DoubleDouble* sums = nullptr;
 
   OGIVE_PORTABLE static std::int64_t width() { return 1; }
   OGIVE_PORTABLE std::int64_t tasks() const { return chunks.count(); }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t chunk) const {
-    Split sum{0, 0};
+    DoubleDouble sum{0, 0};
     for (std::int64_t i = chunks.begin(chunk); i < chunks.end(chunk); ++i) {
       const double weight = weights == nullptr ? 1 : weights[i];
       if (weight > 0) sum = plus(sum, weight * scores.read<double>(i, 0));

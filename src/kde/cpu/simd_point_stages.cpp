@@ -16,7 +16,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
-using detail::Split;
+using detail::DoubleDouble;
 using detail::Whitening;
 
 constexpr std::int64_t block = 32;
@@ -28,7 +28,7 @@ struct Column {
 
 HWY_INLINE void read_column(const Whitening& job, std::int64_t first, std::int64_t count, std::int64_t j,
                             Column& column) {
-  const auto put = [&](std::int64_t i, Split value) {
+  const auto put = [&](std::int64_t i, DoubleDouble value) {
     column.high[i] = value.high;
     column.low[i] = value.low;
   };
@@ -36,12 +36,12 @@ HWY_INLINE void read_column(const Whitening& job, std::int64_t first, std::int64
     double values[block] = {};
     for (std::int64_t i = 0; i < count; ++i)
       values[i] = *reinterpret_cast<const Real*>(job.from.at(first + i, j));
-    const Split centre = job.centre[j];
+    const DoubleDouble centre = job.centre[j];
     for (std::int64_t i = 0; i < block; ++i) put(i, Whitening::centred(values[i], centre));
   };
   if (job.from.holds<double>()) return centre_all(0.0);
   if (job.from.holds<float>()) return centre_all(0.0F);
-  for (std::int64_t i = 0; i < block; ++i) put(i, i < count ? job.read(first + i, j) : Split{0, 0});
+  for (std::int64_t i = 0; i < block; ++i) put(i, i < count ? job.read(first + i, j) : DoubleDouble{0, 0});
 }
 
 /// `scratch` holds a Column for each dimension, or one Column if the matrix is diagonal.
@@ -55,11 +55,11 @@ void whiten(const Whitening& job, std::int64_t begin, std::int64_t end, double* 
       read_column(job, first, count, row, columns[row - skipped]);
       Column sums{};
       for (std::int64_t j = skipped; j <= row; ++j) {
-        const Split entry = job.entry(row, j);
+        const DoubleDouble entry = job.entry(row, j);
         const Column& column = columns[j - skipped];
         for (std::int64_t i = 0; i < block; ++i) {
-          const Split sum =
-              Split{sums.high[i], sums.low[i]}.plus_product({column.high[i], column.low[i]}, entry);
+          const DoubleDouble sum =
+              DoubleDouble{sums.high[i], sums.low[i]}.plus_product({column.high[i], column.low[i]}, entry);
           sums.high[i] = sum.high;
           sums.low[i] = sum.low;
         }

@@ -39,7 +39,7 @@ struct GridLayout {
 
 /// Evaluates the B-spline basis at the `order` nodes around a point that is `fraction` through its grid cell.
 OGIVE_PORTABLE void spline_basis(const double* pieces, int order, double fraction, double* basis) {
-  OGIVE_ROLLED
+  OGIVE_NO_UNROLL
   for (int k = 0; k < order; ++k) {
     double value = 0;
     for (int m = 0; m < order; ++m) value = value * fraction + pieces[m * max_spline_order + k];
@@ -142,7 +142,7 @@ struct SpreadSamples {
       for (int b = 0; b < stencil.spans[1]; ++b) {
         const double part = weight * stencil.basis[0][a] * stencil.basis[1][b];
         const std::int32_t row = stencil.first + a * layout->pitches[0] + b * layout->pitches[1];
-        OGIVE_ROLLED
+        OGIVE_NO_UNROLL
         for (int c = 0; c < stencil.spans[2]; ++c) {
           const double rounded = Math::fma(part, stencil.basis[2][c], integer_shifter);
           add(row + c, integer_in(rounded));

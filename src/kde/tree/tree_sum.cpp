@@ -202,8 +202,8 @@ bool add_by_tree(const Workspace& workspace, const Subset& samples, const Subset
 
 }  // namespace
 
-void add_nearby(const Workspace& workspace, const WhitenedPoints& samples, const WhitenedPoints& queries,
-                const TreeSumOptions& options, double* log_sums) {
+void add_tree_sums(const Workspace& workspace, const WhitenedPoints& samples, const WhitenedPoints& queries,
+                   const TreeSumOptions& options, double* log_sums) {
   if (samples.count == 0 || queries.count == 0) return;
   // Drop the queries' weights, which they have if they are the samples.
   const Subset wanted(workspace, {queries.points, queries.count, queries.dimensions, queries.scale},

@@ -20,8 +20,8 @@ struct TreeSumOptions {
 
 /// For each query, adds sum(weight * f(r)) to the sum whose logarithm is in `log_sums`. Uses a k-d tree or
 /// the direct sum, whichever is predicted to be faster. Weights may be zero.
-OGIVE_INTERNAL_EXPORT void add_nearby(const Workspace& workspace, const WhitenedPoints& samples,
-                                      const WhitenedPoints& queries, const TreeSumOptions& options,
-                                      double* log_sums);
+OGIVE_INTERNAL_EXPORT void add_tree_sums(const Workspace& workspace, const WhitenedPoints& samples,
+                                         const WhitenedPoints& queries, const TreeSumOptions& options,
+                                         double* log_sums);
 
 }  // namespace ogive::detail

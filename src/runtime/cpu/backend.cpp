@@ -22,12 +22,12 @@ class CpuBackend final : public detail::Backend {
 
   Device device() const override { return {}; }
 
-  std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_lines(bytes); }
+  std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_cache_aligned(bytes); }
 
   Event copy(const ArrayView& from, const ArrayView& to, const Events& after) override {
     start(after);
-    const detail::Elements source = detail::in_order(from);
-    const detail::Elements target = detail::in_order(to);
+    const detail::Elements source = detail::in_c_order(from);
+    const detail::Elements target = detail::in_c_order(to);
     std::array<std::uint64_t, 512> block;
     for_each_block(0, source.size, block.size(), [&](std::int64_t first, std::int64_t count) {
       detail::gather(source, first, count, block.data());
@@ -36,7 +36,7 @@ class CpuBackend final : public detail::Backend {
     return {};
   }
 
-  Event retire(const Events& steps, const detail::Owners& /*owners*/) override {
+  Event join_events(const Events& steps, const detail::Owners& /*owners*/) override {
     start(steps);
     return {};
   }

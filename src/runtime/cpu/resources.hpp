@@ -26,7 +26,7 @@ struct Resources {
   }
 };
 
-inline std::shared_ptr<void> allocate_lines(std::size_t bytes) {
+inline std::shared_ptr<void> allocate_cache_aligned(std::size_t bytes) {
   static constexpr std::align_val_t line{cache_line_bytes};
   return {::operator new(bytes, line), [](void* memory) { ::operator delete(memory, line); }};
 }

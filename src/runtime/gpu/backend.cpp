@@ -11,8 +11,8 @@ namespace ogive::gpu {
 namespace {
 
 void copy_elements(Submission& submission, const ArrayView& from, const ArrayView& to) {
-  const Operand source = submission.in_order(from);
-  const Operand target = submission.in_order(to);
+  const Operand source = submission.in_c_order(from);
+  const Operand target = submission.in_c_order(to);
   const std::int64_t size = source.elements.size;
   if (target.direct()) return submission.read(source, 0, size, target.elements.data);
   if (source.direct()) return submission.write(source.elements.data, target, 0, size);
@@ -39,7 +39,7 @@ class GpuBackend final : public detail::Backend {
   }
 
   /// If there are no owners, this is allowed during graph capture, as the generic algorithms' kernels are.
-  Event retire(const Events& steps, const detail::Owners& owners) override {
+  Event join_events(const Events& steps, const detail::Owners& owners) override {
     Stream stream = owners.empty() ? stream_.capturable() : stream_;
     Submission submission(stream, tuning, steps);
     for (const auto& owner : owners) submission.hold(owner);

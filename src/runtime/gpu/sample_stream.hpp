@@ -42,13 +42,13 @@ struct SampleStream {
       OGIVE_UNROLL
       for (const Words& words : loaded) visit(unpack<T>(words));
     }
-    OGIVE_ROLLED
+    OGIVE_NO_UNROLL
     for (; i < end; i += stride) {
       const Words words = body[i];
       visit(unpack<T>(words));
     }
     const std::uint32_t leftover = reader == 0 ? size - packs * per_pack : 0;
-    OGIVE_ROLLED
+    OGIVE_NO_UNROLL
     for (std::uint32_t k = group.item(); k < leftover; k += group.size()) {
       visit(Pack<T, 1>{{data[k < head ? k : k + packs * per_pack]}});
     }

@@ -157,8 +157,8 @@ void Submission::hold(std::shared_ptr<const void> owner) {
   if (owner) held_.push_back(std::move(owner));
 }
 
-Operand Submission::in_order(const ArrayView& array) {
-  return operand({detail::in_order(array), &array});
+Operand Submission::in_c_order(const ArrayView& array) {
+  return operand({detail::in_c_order(array), &array});
 }
 
 Operand Submission::operand(const detail::FlatArray& array) {

@@ -42,9 +42,9 @@ class Submission {
   Steps& steps() { return steps_; }
   const detail::Tuning& tuning() const { return tuning_; }
 
-  /// Keeps `owner` alive until the work has finished. in_order and operand do so for their array's owner.
+  /// Keeps `owner` alive until the work has finished. in_c_order and operand do so for their array's owner.
   void hold(std::shared_ptr<const void> owner);
-  Operand in_order(const ArrayView& array);
+  Operand in_c_order(const ArrayView& array);
   Operand operand(const detail::FlatArray& array);
 
   /// Throws UnsupportedType, naming the argument `label`, if the device has no float64.
@@ -106,10 +106,10 @@ class Submission {
 
   /// Calls `visit(stream, first)` for at most `most` samples at a time, in place or through a staging block.
   template <class T, class Visit>
-  void for_each_batch(const Operand& samples, std::int64_t most, Visit visit) {
+  void for_each_sample_block(const Operand& samples, std::int64_t most, Visit visit) {
     const std::int64_t size = samples.elements.size;
-    const std::int64_t length =
-        std::min({size, most, tuning_.batch_samples, samples.direct() ? size : block_elements(sizeof(T))});
+    const std::int64_t length = std::min(
+        {size, most, tuning_.samples_per_flush, samples.direct() ? size : block_elements(sizeof(T))});
     T* block = samples.direct() || size == 0 ? nullptr : scratch<T>(length);
     for (std::int64_t first = 0; first < size; first += length) {
       const std::int64_t count = std::min(length, size - first);
@@ -143,7 +143,7 @@ class Output {
  public:
   /// With `keep`, the scratch starts as a copy of the output.
   Output(Submission& submission, const ArrayView& array, bool keep)
-      : submission_(submission), operand_(submission.in_order(array)), data_(operand_.elements.data) {
+      : submission_(submission), operand_(submission.in_c_order(array)), data_(operand_.elements.data) {
     if (operand_.direct()) return;
     data_ = submission.scratch<std::byte>(array.size() * operand_.elements.width);
     if (keep) submission.read(operand_, 0, array.size(), data_);

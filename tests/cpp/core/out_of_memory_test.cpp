@@ -88,7 +88,7 @@ class OutOfMemory : public testing::TestWithParam<int> {
 INSTANTIATE_TEST_SUITE_P(Threads, OutOfMemory, testing::Values(1, 3));
 
 TEST_P(OutOfMemory, CountsAreAllOrNothing) {
-  tuning().batch_samples = 1000;
+  tuning().samples_per_flush = 1000;
   for (const auto counters : {detail::Counters::privatised, detail::Counters::global}) {
     tuning().counters = counters;
     for (const bool adds : {false, true}) {

@@ -253,7 +253,7 @@ TEST_P(Counting, StretchesWithAndWithoutTiesAddUp) {
 TEST_P(Counting, NeighbouringHotBinsOverflowNoCounter) {
   tuning().counters = Counters::packed;
   tuning().limits.compute_units = 1;
-  tuning().batch_samples = 400000;
+  tuning().samples_per_flush = 400000;
   Random random(8);
   Column samples = random_uniform(DType::int32, 300000, 0.6, 2.4, random);
   samples.bits.insert(samples.bits.end(), 200000, 1);

@@ -114,7 +114,7 @@ TEST_P(Weights, AnySpreadOfExponentsIsExactUnderEveryStrategy) {
 }
 
 TEST_P(Weights, OneHotBinCarriesThroughEveryLimb) {
-  tuning().batch_samples = 9000;
+  tuning().samples_per_flush = 9000;
   for (const auto& [dtype, weight] : {std::pair{float32, 0x1.fffffep33L},
                                       {float64, -0x1.fffffffffffffp33L},
                                       {int64, -0x1p46L + 1},

@@ -64,10 +64,10 @@ std::vector<double> run(const Queue& queue, const Sums& sums, Method method) {
   const auto weights = sums.weights.empty() ? detail::Scratch<double>() : workspace.upload(sums.weights);
   const auto wanted = sums.wanted.empty() ? detail::Scratch<std::uint8_t>() : workspace.upload(sums.wanted);
   const auto log_sums = workspace.upload(sums.start());
-  detail::add_nearby(workspace, {samples.data(), sums.n(), sums.d, scale, weights.data()},
-                     {queries.data(), sums.m(), sums.d, scale},
-                     {sums.kernel, sums.tolerance, sums.floor, sums.leave_one_out, wanted.data()},
-                     log_sums.data());
+  detail::add_tree_sums(workspace, {samples.data(), sums.n(), sums.d, scale, weights.data()},
+                        {queries.data(), sums.m(), sums.d, scale},
+                        {sums.kernel, sums.tolerance, sums.floor, sums.leave_one_out, wanted.data()},
+                        log_sums.data());
   return workspace.download(log_sums.data(), sums.m());
 }
 

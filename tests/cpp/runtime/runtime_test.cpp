@@ -132,12 +132,12 @@ TEST_F(FakeGpus, WorkOnOtherStreamsLeavesACaptureValid) {
 
 TEST_F(FakeGpus, TheEventsOfGenericKernelsCanBeCapturedButNotWaitedFor) {
   const Queue queue = cuda_queue(&stream, 0);
-  const Event earlier = detail::retire(queue, {}, {});
+  const Event earlier = detail::join_events(queue, {}, {});
   fake.captured = &stream;
-  const Event captured = detail::retire(queue, {detail::retire(queue, {}, {})}, {});
+  const Event captured = detail::join_events(queue, {detail::join_events(queue, {}, {})}, {});
   EXPECT_THROW(captured.wait(), DeviceError);
   EXPECT_THROW(captured.ready(), DeviceError);
-  EXPECT_THROW(detail::retire(queue, {earlier}, {}), DeviceError);
+  EXPECT_THROW(detail::join_events(queue, {earlier}, {}), DeviceError);
 
   CUstream_st other;
   const std::vector<float> x(3);

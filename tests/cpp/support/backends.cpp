@@ -36,7 +36,7 @@ void OnEveryBackend::SetUp() {
     tuning().limits = {.compute_units = 3, .group_size = 64, .shared_bytes = 16 * 1024};
     tuning().kernel_group_limit = 32;
     tuning().block_bytes = 40000;
-    tuning().batch_samples = 30001;
+    tuning().samples_per_flush = 30001;
   }
 }
 

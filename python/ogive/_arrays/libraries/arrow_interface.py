@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._errors import refusal
+from ogive._errors import argument_error
 
 _Release = CFUNCTYPE(None, c_void_p)
 _Fetch = CFUNCTYPE(c_int, c_void_p, c_void_p)
@@ -148,7 +148,7 @@ def import_chunks(argument: str, source: Any) -> tuple[Field, list[Chunk]]:
     def fetch(callback: Any, result: Any) -> Any:
         if code := callback(byref(stream), byref(result)):
             cause = (stream.get_last_error(byref(stream)) or b"").decode(errors="replace")
-            raise refusal(argument, f"its Arrow stream failed: {cause or os.strerror(code)}")
+            raise argument_error(argument, f"its Arrow stream failed: {cause or os.strerror(code)}")
         return result
 
     field, chunks = _field(fetch(stream.get_schema, _ArrowSchema())), []

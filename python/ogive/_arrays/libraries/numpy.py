@@ -10,7 +10,7 @@ from ogive._arrays.libraries.base import Library
 from ogive._arrays.libraries.dask import refuse_dask
 from ogive._arrays.libraries.exchanged import DeviceArray, from_exchange_protocols
 from ogive._core import ArrayView, DType, Queue
-from ogive._errors import bad_type, refusal
+from ogive._errors import argument_error, bad_type
 
 
 def is_masked_array(array: Any) -> bool:
@@ -30,7 +30,7 @@ def converted_by_numpy(argument: str, array: Any) -> Any:
     try:
         return np.asanyarray(array)
     except ValueError as error:
-        raise refusal(argument, f"expected an array of numbers: {error}") from None
+        raise argument_error(argument, f"expected an array of numbers: {error}") from None
 
 
 class NumPy(Library):

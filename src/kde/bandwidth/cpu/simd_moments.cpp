@@ -16,7 +16,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
-using detail::Split;
+using detail::DoubleDouble;
 using detail::SumProducts;
 
 using Tag = hn::ScalableTag<double>;
@@ -37,7 +37,7 @@ HWY_INLINE void read_column(const SumProducts& stage, std::int64_t first, std::i
   const auto read_all = [&]<class Real>(Real) {
     const auto* values = reinterpret_cast<const Real*>(stage.samples.at(first, j));
     const std::int64_t step = stage.samples.row_stride / std::int64_t{sizeof(Real)};
-    const Split centre = stage.centre[j];
+    const DoubleDouble centre = stage.centre[j];
     const double scale = stage.scales[j];
     for (std::int64_t i = 0; i < count; ++i)
       column[i] = ((values[i * step] - centre.high) - centre.low) * (roots[i] * scale);
@@ -48,7 +48,8 @@ HWY_INLINE void read_column(const SumProducts& stage, std::int64_t first, std::i
 }
 
 /// Adds the products of `column` with the first `count` columns of the tile at `others` to `sums`.
-HWY_INLINE void add_products(const double* column, const double* others, std::int64_t count, Split* sums) {
+HWY_INLINE void add_products(const double* column, const double* others, std::int64_t count,
+                             DoubleDouble* sums) {
   static_assert(product_tile == 4);
   const Tag tag;
   auto sum0 = hn::Zero(tag);
@@ -69,8 +70,8 @@ HWY_INLINE void add_products(const double* column, const double* others, std::in
 
 void sum_products(const SumProducts& stage, std::int64_t chunk, double* scratch) {
   const std::int64_t d = stage.samples.dimensions;
-  Split* sums = stage.sums + chunk * stage.width();
-  std::fill_n(sums, stage.width(), Split{0, 0});
+  DoubleDouble* sums = stage.sums + chunk * stage.width();
+  std::fill_n(sums, stage.width(), DoubleDouble{0, 0});
   double* roots = scratch + d * product_block;
   for (std::int64_t first = stage.chunks.begin(chunk); first < stage.chunks.end(chunk);
        first += product_block) {

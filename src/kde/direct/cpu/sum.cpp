@@ -112,7 +112,7 @@ class DirectSum {
     std::vector<KernelSum> sums(parts_ * m);
     const std::int64_t per_worker = detail::round_up((d_ + 1) * pitch_ + std::min(m, tile_queries) * d_, 16);
     const std::int64_t workers = std::min<std::int64_t>(workers_, tiles_ * parts_);
-    const std::shared_ptr<void> block = allocate_lines(workers * per_worker * sizeof(Real));
+    const std::shared_ptr<void> block = allocate_cache_aligned(workers * per_worker * sizeof(Real));
     auto* const memory = static_cast<Real*>(block.get());
     parallel_for(tiles_ * parts_, workers_, [&](std::int64_t task, int worker) {
       const std::int64_t part = task / tiles_;
@@ -122,7 +122,7 @@ class DirectSum {
     });
     if (!finite_) detail::throw_data_errors(detail::sample_not_finite);
 
-    const detail::Elements out = detail::in_order(job_.density);
+    const detail::Elements out = detail::in_c_order(job_.density);
     const Pieces pieces(m, workers_);
     parallel_for(pieces.count, workers_, [&](std::int64_t piece, int) {
       for (std::int64_t q = pieces.begin(piece); q < pieces.end(piece); ++q) {

@@ -59,7 +59,7 @@ struct FindLargestWeight {
     Weight most = 0;
     for_each_index(group, weights.count, [&](std::int64_t i) {
       const auto weight = weights.read<Weight>(i, 0);
-      if (!(weight >= 0 && detail::is_finite(weight))) Group::raise(errors, detail::bad_weight);
+      if (!(weight >= 0 && detail::is_finite(weight))) Group::or_global(errors, detail::bad_weight);
       most = detail::greater(most, weight);
     });
     most = reduce(group, most, Greater{});
@@ -83,7 +83,7 @@ struct ComputePenalties {
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     const Weight most = largest != nullptr ? reduce_all(group, largest, group.count(), Greater{}) : unit;
-    if (most == 0 && group.item() == 0) Group::raise(errors, detail::no_weight);
+    if (most == 0 && group.item() == 0) Group::or_global(errors, detail::no_weight);
     ScaledSum<Weight> total;
     for_each_index(group, weights.count, [&](std::int64_t i) {
       const auto weight = weights.read<Weight>(i, 0);

@@ -33,7 +33,7 @@ class RowReader {
     const ArrayView rows = array_.rows(first, count);
     if (rows.device() != Device{}) return detail::points_of(rows);
     if (uploaded_ == nullptr) uploaded_ = submission_.scratch<std::byte>(rows.size() * size_of(rows.dtype()));
-    submission_.read({detail::in_order(rows), true}, 0, rows.size(), uploaded_);
+    submission_.read({detail::in_c_order(rows), true}, 0, rows.size(), uploaded_);
     return detail::points_of(ArrayView(uploaded_, rows.dtype(), rows.shape()));
   }
 

@@ -127,7 +127,7 @@ struct KdeSum {
         OGIVE_UNROLL
         for (int j = 0; j < Dimensions; ++j)
           held[j] = pack_at<Queries>(my_queries + j * in.tiling.query_pitch);
-        OGIVE_ROLLED
+        OGIVE_NO_UNROLL
         for (std::uint32_t at = my_first; at < length; at += step_samples) {
           if constexpr (Dimensions > 0) {
             add_fused<Group>(held, sample_rows + at, terms);
@@ -140,7 +140,7 @@ struct KdeSum {
       OGIVE_UNROLL
       for (int q = 0; q < Queries; ++q) totals[q].add(terms.recent[q]);
     }
-    if (!finite) Group::raise(in.errors, detail::sample_not_finite);
+    if (!finite) Group::or_global(in.errors, detail::sample_not_finite);
   }
 
   /// For each of a work-item's queries, finds the offset of its excluded sample in the tile at `first`.
@@ -213,7 +213,7 @@ struct KdeSum {
       }
     }
     terms.accept(sums, [&](int q, auto visit) {
-      OGIVE_ROLLED
+      OGIVE_NO_UNROLL
       for (int s = 0; s < Samples; ++s) visit(square(q, [&](int j) { return rows[j * pitch + s]; }), Real{1});
     });
   }

@@ -66,7 +66,7 @@ OGIVE_DEVICE bool load_rows(const Group& group, const KdeInputs<Real>& in, const
   const auto present = static_cast<std::uint32_t>(detail::lesser<std::int64_t>(count, points.rows - first));
   const Real* from = points.data + first * points.row_stride + (first_column + column) * points.column_stride;
   bool finite = true;
-  OGIVE_ROLLED
+  OGIVE_NO_UNROLL
   for (std::uint32_t i = group.item() >> in.tiling.column_bits; i < count; i += Depth * stride) {
     Real values[Depth];
     OGIVE_UNROLL

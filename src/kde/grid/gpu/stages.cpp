@@ -39,7 +39,7 @@ struct SpreadThroughCache {
       step.spread<Group>(i, [&](std::int64_t index, std::uint64_t amount) {
         const auto total = static_cast<std::uint32_t>(index);
         const std::uint32_t entry = total & (entries - 1);
-        const std::uint32_t owner = Group::claim_shared(owners + entry, vacant, total);
+        const std::uint32_t owner = Group::cas_shared(owners + entry, vacant, total);
         if (owner != vacant && owner != total) return Group::add_global(step.totals + total, amount);
         const auto low = static_cast<std::uint32_t>(amount);
         const std::uint32_t carry = Group::add_shared(lows + entry, low) > ~low ? 1 : 0;
