@@ -265,4 +265,12 @@ std::shared_ptr<void> BinPlan::copy_for(const void* context,
   return copy;
 }
 
+std::shared_ptr<const BinPlan> PlanCache::get(const Axis& axis, DType dtype) {
+  auto& slot = plans_.at(static_cast<std::size_t>(dtype));
+  const Plan* kept = slot.load();
+  if (kept != nullptr) return *kept;
+  auto made = std::make_unique<const Plan>(std::make_shared<const BinPlan>(axis, dtype));
+  return slot.compare_exchange_strong(kept, made.get()) ? *made.release() : *kept;
+}
+
 }  // namespace ogive::detail

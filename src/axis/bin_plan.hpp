@@ -60,13 +60,7 @@ class PlanCache {
     for (const auto& plan : plans_) delete plan.load();
   }
 
-  std::shared_ptr<const BinPlan> get(const Axis& axis, DType dtype) {
-    auto& slot = plans_.at(static_cast<std::size_t>(dtype));
-    const Plan* kept = slot.load();
-    if (kept != nullptr) return *kept;
-    auto made = std::make_unique<const Plan>(std::make_shared<const BinPlan>(axis, dtype));
-    return slot.compare_exchange_strong(kept, made.get()) ? *made.release() : *kept;
-  }
+  std::shared_ptr<const BinPlan> get(const Axis& axis, DType dtype);
 
  private:
   using Plan = std::shared_ptr<const BinPlan>;
