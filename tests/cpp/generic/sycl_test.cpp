@@ -46,7 +46,7 @@ class Gate {
 };
 
 TEST_F(Generic, CallsFollowEventsWithoutBlockingInAndOutOfOrder) {
-  sycl::queue in_c_order(native().get_context(), native().get_device(), sycl::property::queue::in_order{});
+  sycl::queue in_order(native().get_context(), native().get_device(), sycl::property::queue::in_order{});
   for (sycl::queue* on : {&native(), &in_order}) {
     const Queue ours = sycl_queue(*on);
     const OnDevice x(ours, std::vector<float>(4, NAN));
