@@ -61,6 +61,8 @@ if(OGIVE_SYCL_COMPILER)
     set(filter ${sharing})
     if(width EQUAL 8)
       set(filter "Conformance/*/sycl_*")
+      # Forced to this width with AVX-512, Intel's OpenCL 2025.3 stores eight bytes too many to an array of bytes.
+      list(APPEND environment CL_CONFIG_CPU_TARGET_ARCH=core-avx2)
     endif()
     ogive_add_test(conformance.sycl.width${width} ogive_tests ${filter} ${environment})
     set_tests_properties(conformance.sycl.width${width} PROPERTIES COST 1)  # so that they start first
