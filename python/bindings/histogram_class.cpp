@@ -69,7 +69,7 @@ void bind_axis(nb::module_& module) {
           },
           nb::keep_alive<0, 1>())
       .def("__eq__", &Axis::operator==, nb::is_operator(),
-           nb::sig("def __eq__(self, other: object, /) -> bool"));
+           nb::sig("def __eq__(self, arg: object, /) -> bool"));
   module.def(
       "log_axis", [](std::int64_t bins, double lo, double hi) { return Axis::log(bins, lo, hi); }, "bins"_a,
       "lo"_a, "hi"_a, WithoutGil());
