@@ -8,6 +8,7 @@ ogive_library(ogive ogive
   core/interrupt.cpp core/layout.cpp core/modules.cpp core/overlap.cpp core/queue.cpp
   difference/adjacent_difference.cpp difference/cpu/adjacent_difference.cpp difference/cpu/simd_combine.cpp
   difference/cpu/subtract.cpp difference/diff.cpp
+  histogram/accumulator/accumulator.cpp histogram/accumulator/exact_sums.cpp histogram/cpu/cell_passes.cpp
   histogram/bincount.cpp histogram/call.cpp histogram/class/histogram_class.cpp histogram/class/reshape.cpp
   histogram/class/statistics.cpp histogram/cpu/cells.cpp histogram/cpu/count.cpp histogram/cpu/digitize.cpp
   histogram/cpu/simd_cells.cpp histogram/cpu/simd_count_2d.cpp
@@ -38,7 +39,7 @@ endif()
 # Compiled once for each GPU back end.
 set(OGIVE_GPU_SOURCES
   difference/gpu/adjacent_difference.cpp difference/gpu/subtract.cpp
-  histogram/gpu/cell_finder.cpp histogram/gpu/count_cells.cpp histogram/gpu/count_slots.cpp histogram/gpu/digitize.cpp
+  histogram/gpu/cell_finder.cpp histogram/gpu/count_bytes.cpp histogram/gpu/count_cells.cpp histogram/gpu/count_slots.cpp histogram/gpu/digitize.cpp
   histogram/gpu/histogram.cpp histogram/gpu/partition.cpp histogram/gpu/range.cpp histogram/gpu/rounded_output.cpp
   histogram/gpu/sum.cpp
   kde/bandwidth/gpu/stages.cpp kde/direct/gpu/sum.cpp kde/gpu/point_stages.cpp kde/grid/gpu/stages.cpp

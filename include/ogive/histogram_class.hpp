@@ -12,8 +12,10 @@
 namespace ogive {
 
 namespace detail {
+struct CellMap;
 struct Cells;
-}
+struct HistogramAccess;
+}  // namespace detail
 
 /// Which flow bins of each axis to include.
 enum class Flow : std::uint8_t {
@@ -28,7 +30,8 @@ struct FillOptions {
   Events after{};
 };
 
-/// A histogram that is filled in any number of calls. Its cells are on the device of its queue.
+/// A histogram that is filled in any number of calls. Its cells are on the device of its queue. Sums of
+/// weights are kept unrounded, so each total is the true sum, rounded once when it is read.
 ///
 /// Copies are independent, and an operation that fails changes nothing. Threads may share one object, except
 /// to assign to it; a lock serialises their calls. Every method that returns numbers on the host blocks. If a
@@ -62,7 +65,7 @@ class OGIVE_EXPORT Histogram {
   void move_to(const Queue& queue);
 
   /// Adds samples of any shape to a histogram with one axis. A fill returns without waiting for a GPU, unless
-  /// an integer total could overflow.
+  /// it has integer weights, or float weights and more than 16,384 cells, or a count could overflow.
   Event fill(const ArrayView& samples, const FillOptions& options = {});
   /// The same with a column for each axis. They have one shape, and any mix of dtypes.
   Event fill(const std::vector<ArrayView>& columns, const FillOptions& options = {});
@@ -92,7 +95,7 @@ class OGIVE_EXPORT Histogram {
   Number overflow(int axis = 0) const;
   Number nan(int axis = 0) const;
 
-  // These three keep every sample. Each new cell is the exact sum of the cells merged into it, rounded once.
+  // These three keep every sample. Each new cell is the exact sum of the cells merged into it.
 
   /// Keeps the axes that are listed, in that order, and sums over every cell of the others.
   Histogram project(const std::vector<int>& axes) const;
@@ -113,11 +116,14 @@ class OGIVE_EXPORT Histogram {
   std::vector<long double> quantiles(const std::vector<double>& q, int axis = 0, bool outliers = true) const;
 
  private:
+  friend detail::HistogramAccess;
   struct State;
 
   Histogram(detail::Cells cells, std::vector<Axis> axes);
-  /// The cells as they are now, in memory of their own.
-  detail::Cells snapshot() const;
+  /// New cells of shape `shape`, to which `map` sends these.
+  detail::Cells regrouped(const Shape& shape, const detail::CellMap& map) const;
+  /// The total of the cells that `map` sends to a single one.
+  Number total(const detail::CellMap& map) const;
   const Axis& axis_at(int axis) const;
   Histogram keep_edges(int axis, std::int64_t start, std::int64_t stop, std::int64_t step) const;
 

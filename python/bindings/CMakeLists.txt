@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cpp arrays.cpp checks.cpp adjacent_difference.cpp diff.cpp
-  histogram.cpp histogram_class.cpp kde.cpp)
+  accumulator.cpp histogram.cpp histogram_class.cpp kde.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE ogive)
 add_dependencies(_core ogive_backends)

@@ -6,7 +6,7 @@
 
 #include "bindings.hpp"
 #include "core/float_mode.hpp"
-#include "histogram/class/cell_arrays.hpp"
+#include "histogram/call.hpp"
 
 namespace ogive::python {
 namespace {
@@ -23,13 +23,13 @@ void bind_bin_choices(nb::module_& module) {
         const std::optional<SampleRange> range = sample_range(queue, samples, {selection, after});
         return range ? Limits({range->lowest, range->highest}) : std::nullopt;
       },
-      "queue"_a, "samples"_a, "after"_a = nb::tuple(), "selection"_a = Selection{}, WithoutGil());
+      "queue"_a, "samples"_a, "after"_a = nb::tuple(), "selection"_a = Selection{}, UntilInterrupted());
   module.def(
       "bincount_length",
       [](const Queue& queue, const ArrayView& x, const Events& after, const Selection& selection) {
         return bincount_length(queue, x, {selection, after});
       },
-      "queue"_a, "x"_a, "after"_a = nb::tuple(), "selection"_a = Selection{}, WithoutGil());
+      "queue"_a, "x"_a, "after"_a = nb::tuple(), "selection"_a = Selection{}, UntilInterrupted());
 
   nb::enum_<BinRule>(module, "BinRule")
       .value("auto", BinRule::automatic)
@@ -50,7 +50,7 @@ void bind_bin_choices(nb::module_& module) {
         return std::pair(choice.bins, choice.at_search_limit);
       },
       "queue"_a, "samples"_a, "rule"_a, "range"_a = nb::none(), "after"_a = nb::tuple(),
-      "selection"_a = Selection{}, WithoutGil());
+      "selection"_a = Selection{}, UntilInterrupted());
 }
 
 /// Binds operation(queue, inputs..., totals, options), with an argument for each of the HistogramOptions.
@@ -67,7 +67,7 @@ void define_histogram(nb::module_& module, const char* name, Operation operation
       },
       "queue"_a, names..., "totals"_a, "accumulate"_a = false, "after"_a = nb::tuple(),
       "weights"_a = nb::none(), "selection"_a = Selection{}, "batch_dimensions"_a = 0, "flow"_a = false,
-      "squared"_a = false, WithoutGil());
+      "squared"_a = false, UntilInterrupted());
 }
 
 Event histogram_of_pairs(const Queue& queue, const Coordinates& pairs, const ArrayView& totals,
@@ -89,12 +89,8 @@ void bind_totals(nb::module_& module) {
   define_histogram<Coordinates>(module, "histogramdd", &histogram_of_pairs, "coordinates"_a);
   define_histogram<ArrayView, std::int64_t>(
       module, "bincount", [](const auto&... arguments) { return bincount(arguments...); }, "x"_a, "length"_a);
-  module.def(
-      "sum_cells",
-      [](const Queue& queue, const ArrayView& cells, const ArrayView& totals, int batch_dimensions) {
-        return detail::OrderedQueue{queue}.sum_into(cells, totals, batch_dimensions);
-      },
-      "queue"_a, "cells"_a, "totals"_a, "batch_dimensions"_a, WithoutGil());
+  module.def("sum_cells", &detail::sum_each_batch, "queue"_a, "cells"_a, "totals"_a, "batch_dimensions"_a,
+             WithoutGil());
 }
 
 }  // namespace
@@ -118,7 +114,8 @@ void bind_histogram(nb::module_& module) {
       "digitize",
       [](const Queue& queue, const ArrayView& x, const ArrayView& edges, const ArrayView& indices, bool right,
          const Events& after) { return digitize(queue, x, edges, indices, {right, after}); },
-      "queue"_a, "x"_a, "edges"_a, "indices"_a, "right"_a = false, "after"_a = nb::tuple(), WithoutGil());
+      "queue"_a, "x"_a, "edges"_a, "indices"_a, "right"_a = false, "after"_a = nb::tuple(),
+      UntilInterrupted());
 }
 
 }  // namespace ogive::python

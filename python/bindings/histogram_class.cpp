@@ -117,7 +117,7 @@ void bind_histogram_class(nb::module_& module) {
       .def("weighted", &Histogram::weighted, WithoutGil())
       .def("dtype", &Histogram::dtype, WithoutGil())
       .def("fill", &fill, "columns"_a, "axes"_a, "weights"_a.none(), "where"_a.none(), "nulls"_a,
-           WithoutGil())
+           UntilInterrupted())
       .def(
           "add", [](Histogram& self, const Histogram& other) { self += other; }, "other"_a, WithoutGil())
       .def("equals", &Histogram::operator==, "other"_a, WithoutGil())

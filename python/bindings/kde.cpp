@@ -8,7 +8,6 @@
 
 #include "bindings.hpp"
 #include "core/float_mode.hpp"
-#include "core/interrupt.hpp"
 #include "kde/bandwidth/rules.hpp"
 
 namespace ogive::python {
@@ -17,18 +16,6 @@ namespace {
 using namespace nb::literals;
 using detail::Moments;
 using Weights = std::optional<ArrayView>;
-
-/// Runs Python's signal handlers, and throws what they raise.
-void poll_signals() {
-  const GilHeld held;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
-struct PollingSignals : detail::Interruptible {
-  PollingSignals() : Interruptible(poll_signals) {}
-};
-
-using UntilInterrupted = nb::call_guard<GilReleased, PollingSignals>;
 
 /// Python has no long double, so long doubles are passed as bytes, which NumPy reads and writes.
 nb::bytes to_bytes(const std::vector<long double>& values) {

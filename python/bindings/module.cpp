@@ -81,6 +81,7 @@ NB_MODULE(_core, module) {
   ogive::python::bind_checks(module);
   ogive::python::bind_histogram(module);
   ogive::python::bind_histogram_class(module);
+  ogive::python::bind_accumulator(module);
   ogive::python::bind_kde(module);
   ogive::python::bind_adjacent_difference(module);
   ogive::python::bind_diff(module);

@@ -21,6 +21,8 @@ namespace ogive::detail {
 struct HistogramJob;
 struct RangeJob;
 struct DigitizeJob;
+struct AddCellsJob;
+struct RoundJob;
 struct DifferenceJob;
 struct SubtractJob;
 struct KdeJob;
@@ -46,6 +48,8 @@ class Backend {
   /// Blocks, and returns the lowest and highest key, encoded by KeyCode::of(dtype) at the samples' width.
   virtual KeyRange key_range(const RangeJob& job, const Events& after) = 0;
   virtual Event digitize(const DigitizeJob& job, const Events& after) = 0;
+  virtual Event add_cells(const AddCellsJob& job, const Events& after) = 0;
+  virtual Event round_cells(const RoundJob& job, const Events& after) = 0;
   virtual Event kde(const KdeJob& job, const Events& after) = 0;
   virtual Event adjacent_difference(const DifferenceJob& job, const Events& after) = 0;
   virtual Event subtract(const SubtractJob& job, const Events& after) = 0;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/float_mode.hpp"
 #include "core/text.hpp"
 #include "ogive/dispatch.hpp"
 
@@ -21,21 +22,20 @@ void check_total_type(DType found, DType natural) {
       name(found));
 }
 
-void check_weights(const ArrayView& weights, const ArrayView& samples, const ArrayView& totals, bool powers) {
-  if (powers && weights.dtype() >= DType::complex64)
-    refuse<UnsupportedType>("weights", "real numbers to square", name(weights.dtype()));
-  check_total_type(totals.dtype(), powers ? DType::float64 : sum_dtype(weights.dtype()));
-  check_shape({"weights", weights}, samples.shape());
-  if (samples.size() > max_weighted_samples) {
-    refuse("weights", {"at most ", max_weighted_samples, " in one call"}, samples.size());
-  }
+std::int64_t extent_of(const PlannedCoordinate& coordinate, const HistogramOptions& options) {
+  return coordinate.bins + (options.flow ? flow_cells : 0);
 }
 
-/// Checks every argument, and returns the number of cells in one histogram.
-std::int64_t check_call(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
-                        const ArrayView& totals, const HistogramOptions& options, bool powers) {
+std::int64_t cells_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options) {
+  std::int64_t cells = 1;
+  for (const PlannedCoordinate& coordinate : coordinates) cells *= extent_of(coordinate, options);
+  return cells;
+}
+
+/// Checks the coordinates and the batches, adds their arrays to `inputs`, and returns the result's shape.
+Shape check_coordinates(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
+                        check::Arguments& inputs) {
   const ArrayView& samples = coordinates[0].samples;
-  check::Arguments inputs;
   Shape bins;
   for (const PlannedCoordinate& coordinate : coordinates) {
     if (coordinate.samples.shape() != samples.shape()) {
@@ -48,50 +48,42 @@ std::int64_t check_call(const Queue& queue, std::span<const PlannedCoordinate> c
   }
   const int batched = options.batch_dimensions;
   if (batched < 0 || batched > samples.ndim()) refuse("batch_dimensions", {"0 to ", samples.ndim()}, batched);
-  const Shape shape =
-      histogram_shape(Shape(samples.shape().begin(), samples.shape().begin() + batched), bins, options.flow);
+  return histogram_shape(Shape(samples.shape().begin(), samples.shape().begin() + batched), bins,
+                         options.flow);
+}
+
+/// Checks the shapes of the weights and the selection, and adds their arrays to `inputs`.
+void check_weights_and_selection(const ArrayView& samples, const HistogramOptions& options,
+                                 check::Arguments& inputs) {
+  check_shape({"weights", options.weights}, samples.shape());
+  if (options.weights && samples.size() > max_weighted_samples)
+    refuse("weights", {"at most ", max_weighted_samples, " in one call"}, samples.size());
+  inputs.add({"weights", options.weights});
+  check_selection(samples, options.selection, inputs);
+}
+
+void check_call(const Queue& queue, std::span<const PlannedCoordinate> coordinates, const ArrayView& totals,
+                const HistogramOptions& options, bool powers) {
+  check::Arguments inputs;
+  const Shape shape = check_coordinates(coordinates, options, inputs);
   if (options.weights) {
-    check_weights(*options.weights, samples, totals, powers);
+    const DType dtype = options.weights->dtype();
+    if (powers && dtype >= DType::complex64)
+      refuse<UnsupportedType>("weights", "real numbers to square", name(dtype));
+    check_total_type(totals.dtype(), powers ? DType::float64 : sum_dtype(dtype));
   } else if (powers) {
     refuse("squared", "weights to square", "none");
   } else {
     check_total_type(totals.dtype(), DType::int64);
   }
-  inputs.add({"weights", options.weights});
-  check_selection(samples, options.selection, inputs);
+  check_weights_and_selection(coordinates[0].samples, options, inputs);
 
-  const std::int64_t cells = product(std::span(shape).subspan(batched));
   const check::Arguments output{"totals", totals};
   check::size(output, product(shape));
   check::writable(output);
   check::on_device_or_host(queue, inputs);
   check::on_device_or_host(queue, output);
   check::no_overlap(inputs, output);
-  return cells;
-}
-
-/// The real or the imaginary parts of a complex array.
-ArrayView part_of(const ArrayView& array, int part) {
-  const DType real = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
-  return array.retyped(real, std::int64_t{part} * size_of(real));
-}
-
-/// Sums the real parts, then the imaginary ones. It uses a copy of the totals, as the second job may fail.
-Event sum_complex(const Queue& queue, HistogramJob job, const FlatOrder& order, const ArrayView& weights,
-                  const Events& after) {
-  const ArrayView& totals = *job.totals;
-  const ArrayView staged = queue.allocate(totals.dtype(), totals.shape());
-  Event summed = queue.copy(totals, staged, after);
-  for (const int part : {0, 1}) {
-    const ArrayView part_weights = part_of(weights, part);
-    const ArrayView sums = part_of(staged, part);
-    job.weight_source = WeightSource{order.over(part_weights), {}};
-    job.totals = &sums;
-    summed = backend_of(queue).histogram(job, {summed});
-  }
-  Events steps(2, summed);  // allocate first, so that a failure leaves the totals unchanged
-  steps.back() = queue.copy(staged, totals, {summed});
-  return backend_of(queue).join_events(steps, {});
 }
 
 }  // namespace
@@ -144,32 +136,88 @@ std::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order) {
   return masks;
 }
 
-Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
-                    const ArrayView& totals, const HistogramOptions& options, std::optional<Power> power) {
-  if (options.squared) power = Power{.exponent = 2};
-  const std::int64_t cells = check_call(queue, coordinates, totals, options, power.has_value());
-  if (totals.size() == 0) return backend_of(queue).join_events(options.after, {});
+ArrayView part_of(const ArrayView& array, int part) {
+  const DType real = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
+  return array.retyped(real, std::int64_t{part} * size_of(real));
+}
 
-  const FlatOrder order(coordinates[0].samples, options.batch_dimensions,
-                        std::max<std::int64_t>(4, max_interleaved_cells / cells));
+PlannedCoordinate planned(const ArrayView& samples, const Axis& axis) {
+  check_sample_type(samples.dtype(), "samples");
+  return {samples, axis.bins(), plans_of(axis).get(axis, samples.dtype())};
+}
+
+std::vector<PlannedCoordinate> planned(const std::vector<Coordinate>& coordinates, bool flow) {
+  const IeeeMode ieee;
+  if (coordinates.empty()) refuse("samples", "at least one coordinate", "none");
+  Shape bins;
+  for (const Coordinate& coordinate : coordinates) bins.push_back(coordinate.axis.bins());
+  histogram_shape({}, bins, flow);
+  std::vector<PlannedCoordinate> plans;
+  plans.reserve(coordinates.size());
+  for (const auto& [samples, axis] : coordinates) plans.push_back(planned(samples, axis));
+  return plans;
+}
+
+Shape check_inputs(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                   const HistogramOptions& options) {
+  check::Arguments inputs;
+  Shape shape = check_coordinates(coordinates, options, inputs);
+  if (options.weights) sum_dtype(options.weights->dtype());  // refuses what cannot be summed
+  check_weights_and_selection(coordinates[0].samples, options, inputs);
+  check::on_device_or_host(queue, inputs);
+  return shape;
+}
+
+FlatOrder order_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options) {
+  return FlatOrder(coordinates[0].samples, options.batch_dimensions,
+                   std::max<std::int64_t>(4, max_interleaved_cells / cells_of(coordinates, options)));
+}
+
+HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
+                    const FlatOrder& order) {
   HistogramJob job{{},
                    masks_of(options.selection, order),
-                   {},
                    order.batches(),
-                   static_cast<std::uint32_t>(cells),
-                   &totals,
-                   options.accumulate};
+                   static_cast<std::uint32_t>(cells_of(coordinates, options))};
+  job.accumulate = options.accumulate;
   std::uint32_t stride = job.channel_cells;
   for (const PlannedCoordinate& coordinate : coordinates) {
-    const auto extent = static_cast<std::uint32_t>(coordinate.bins + (options.flow ? flow_cells : 0));
+    const auto extent = static_cast<std::uint32_t>(extent_of(coordinate, options));
     stride /= extent;
     job.axes.push_back(
         {order.over(coordinate.samples), coordinate.plan, coordinate.given, extent, stride, options.flow});
   }
-  if (options.weights && options.weights->dtype() >= DType::complex64)
-    return sum_complex(queue, job, order, *options.weights, options.after);
-  if (options.weights) job.weight_source = WeightSource{order.over(*options.weights), power};
+  return job;
+}
+
+Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                    const ArrayView& totals, const HistogramOptions& options, std::optional<Power> power) {
+  if (options.squared) power = Power{.exponent = 2};
+  check_call(queue, coordinates, totals, options, power.has_value());
+  if (totals.size() == 0) return backend_of(queue).join_events(options.after, {});
+
+  const FlatOrder order = order_of(coordinates, options);
+  HistogramJob job = job_of(coordinates, options, order);
+  std::vector<ArrayView> parts;  // of complex weights and totals, to which the job refers
+  if (!options.weights) {
+    job.counts = &totals;
+  } else if (options.weights->dtype() < DType::complex64) {
+    job.sums = {{{order.over(*options.weights), power}, &totals}};
+  } else {
+    parts = {part_of(*options.weights, 0), part_of(*options.weights, 1), part_of(totals, 0),
+             part_of(totals, 1)};
+    job.sums = {{{order.over(parts[0]), {}}, &parts[2]}, {{order.over(parts[1]), {}}, &parts[3]}};
+  }
   return backend_of(queue).histogram(job, options.after);
+}
+
+Event sum_each_batch(const Queue& queue, const ArrayView& values, const ArrayView& totals,
+                     int batch_dimensions) {
+  // The values are the weights of a histogram with one bin. Their own first bytes serve as its samples, which
+  // an axis over all bytes takes whatever they are.
+  const Axis every_byte = Axis::even(1, 0, 256);
+  return histogram(queue, values.retyped(DType::uint8), every_byte, totals,
+                   {.weights = values, .batch_dimensions = batch_dimensions});
 }
 
 }  // namespace ogive::detail

@@ -36,6 +36,30 @@ std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count);
 
 std::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order);
 
+/// The real (0) or the imaginary (1) parts of a complex array.
+OGIVE_INTERNAL_EXPORT ArrayView part_of(const ArrayView& array, int part);
+
+/// The samples with the axis's plan for their dtype.
+PlannedCoordinate planned(const ArrayView& samples, const Axis& axis);
+/// The same for each coordinate. Refuses too many cells before it makes any plan.
+OGIVE_INTERNAL_EXPORT std::vector<PlannedCoordinate> planned(const std::vector<Coordinate>& coordinates,
+                                                             bool flow);
+
+/// Checks the inputs of a call, and returns the shape of its result.
+Shape check_inputs(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                   const HistogramOptions& options);
+
+/// The order in which to read the arrays of a checked call.
+FlatOrder order_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options);
+
+/// The job that finds the cells of a checked call. The caller says what it totals.
+HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
+                    const FlatOrder& order);
+
+/// The exact sum of each batch of `values`, rounded once into `totals`.
+OGIVE_INTERNAL_EXPORT Event sum_each_batch(const Queue& queue, const ArrayView& values,
+                                           const ArrayView& totals, int batch_dimensions);
+
 /// Checks the arguments and runs the job. With a `power`, that power of each weight is summed.
 Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                     const ArrayView& totals, const HistogramOptions& options,

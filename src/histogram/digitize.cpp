@@ -3,9 +3,12 @@
 #include "ogive/digitize.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
 #include "core/backend.hpp"
 #include "core/float_mode.hpp"
+#include "core/storage.hpp"
 #include "core/text.hpp"
 #include "histogram/call.hpp"
 #include "numeric/thresholds.hpp"
@@ -35,8 +38,32 @@ Axis::Edges rising(const ArrayView& edges, bool falling) {
   return std::visit(copy, axis.edges());
 }
 
+/// Whether the edges are numbers whose keys are in order. That is quick, and passes all valid edges but those
+/// with zeros of both signs.
+bool has_ordered_keys(const ArrayView& edges, bool falling) {
+  const detail::Elements elements = detail::in_c_order(edges);
+  return detail::with_bits(elements.width, [&]<class Key>(Key) {
+    const auto code = detail::KeyCode<Key>::of(edges.dtype());
+    const Key reversal = falling ? static_cast<Key>(~Key{0}) : 0;
+    std::array<Key, 512> gathered;
+    Key previous = 0;
+    bool faulty = false;
+    for (std::int64_t first = 0; first < elements.size; first += std::ssize(gathered)) {
+      const std::int64_t count = std::min(std::ssize(gathered), elements.size - first);
+      detail::gather(elements, first, count, gathered.data());
+      for (std::int64_t i = 0; i < count; ++i) {
+        const Key key = code.key(gathered[i]);
+        faulty |= (key < code.first_number) | (static_cast<Key>(key ^ reversal) < previous);
+        previous = key ^ reversal;
+      }
+    }
+    return !faulty;
+  });
+}
+
 /// Runs before `rising` reverses the edges, so that an error gives the caller's direction and index.
 void check_order(const ArrayView& edges, bool falling) {
+  if (edges.dtype() != DType::boolean && has_ordered_keys(edges, falling)) return;
   const detail::Format format = detail::Format::of(edges.dtype());
   const detail::Elements elements = detail::in_c_order(edges);
   detail::Binary previous;
@@ -50,6 +77,30 @@ void check_order(const ArrayView& edges, bool falling) {
     previous = edge;
   }
 }
+
+/// Finds each value among the edges by binary search. All three arrays are on the host.
+void search_edges(const ArrayView& x, const ArrayView& edges, bool falling, bool right,
+                  const ArrayView& indices) {
+  const auto reader = [](const ArrayView& array) {
+    return [format = detail::Format::of(array.dtype()), elements = detail::in_c_order(array)](
+               std::int64_t i) { return format.read(elements.at(i), elements.swapped); };
+  };
+  const auto value_at = reader(x);
+  const auto edge_at = reader(edges);
+  const detail::Elements output = detail::in_c_order(indices);
+  const auto numbers = std::views::iota(std::int64_t{0}, edges.size());
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    const detail::Binary value = value_at(i);
+    const auto comes_before = [&](std::int64_t edge) {
+      return falling != (value.nan || (right ? edge_at(edge) < value : !(value < edge_at(edge))));
+    };
+    const std::int64_t index = std::ranges::partition_point(numbers, comes_before) - numbers.begin();
+    detail::store(output.at(i), static_cast<std::uint64_t>(index), output.swapped);
+  }
+}
+
+/// A binary search costs about as much as planning this many edges.
+constexpr std::int64_t edges_per_search = 16;
 
 }  // namespace
 
@@ -69,6 +120,11 @@ Event digitize(const Queue& queue, const ArrayView& x, const ArrayView& edges, c
   check::no_overlap({"x", x}, output);
   const bool falling = falls(edges);
   check_order(edges, falling);
+  if (queue.device() == Device{} && x.size() < edges.size() / edges_per_search) {
+    for (const Event& event : options.after) event.wait();
+    search_edges(x, edges, falling, options.right, indices);
+    return {};
+  }
 
   const auto plan =
       std::make_shared<detail::BinPlan>(rising(edges, falling), options.right ? 0 : edges.size(), x.dtype());

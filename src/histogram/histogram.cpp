@@ -13,6 +13,7 @@
 
 namespace ogive {
 
+using detail::planned;
 using detail::PlannedCoordinate;
 using detail::refuse;
 
@@ -29,11 +30,6 @@ const DispatchTable<DType>& sum_types() {
       {{complex128}, complex128},
   };
   return table;
-}
-
-PlannedCoordinate planned(const ArrayView& samples, const Axis& axis) {
-  detail::check_sample_type(samples.dtype(), "samples");
-  return {samples, axis.bins(), detail::plans_of(axis).get(axis, samples.dtype())};
 }
 
 }  // namespace
@@ -93,14 +89,7 @@ std::vector<std::int64_t> histogram(const ArrayView& samples, const Axis& axis) 
 Event histogramdd(const Queue& queue, const std::vector<Coordinate>& coordinates, const ArrayView& totals,
                   const HistogramOptions& options) {
   const detail::IeeeMode ieee;
-  if (coordinates.empty()) refuse("samples", "at least one coordinate", "none");
-  Shape bins;
-  for (const Coordinate& coordinate : coordinates) bins.push_back(coordinate.axis.bins());
-  histogram_shape({}, bins, options.flow);  // throws for too many cells before any plan is made
-  std::vector<PlannedCoordinate> plans;
-  plans.reserve(coordinates.size());
-  for (const auto& [samples, axis] : coordinates) plans.push_back(planned(samples, axis));
-  return detail::run_histogram(queue, plans, totals, options);
+  return detail::run_histogram(queue, planned(coordinates, options.flow), totals, options);
 }
 
 Event histogramdd(const Queue& queue, const ArrayView& points, const std::vector<Axis>& axes,

@@ -12,6 +12,7 @@
 #include "axis/bin_plan.hpp"
 #include "core/layout.hpp"
 #include "histogram/cells.hpp"
+#include "histogram/limb_array.hpp"
 #include "numeric/elements.hpp"
 
 namespace ogive::detail {
@@ -65,18 +66,32 @@ struct WeightSource {
   bool in_integers() const { return !power && !is_floating(weights.dtype()); }
 };
 
-/// Counts or sums into histograms. Sample i belongs to number i / part_size * channels + i % channels.
+/// One exact sum that a job feeds in every cell.
+struct Sum {
+  /// The most terms that `limbs` may have had since their last carry. A job adds no more between carries.
+  static constexpr std::int64_t max_uncarried = LimbArray::max_terms_between_carries / 2;
+
+  WeightSource source;
+  const ArrayView* totals;  ///< receives the rounded sums, or holds `limbs`; never complex
+  /// An accumulator's sums, on the scale of Limbs<double>, which the job adds to instead of rounding. They
+  /// have a row for every term. Integer weights need a `power` here, so that they are read as float64.
+  std::optional<LimbArray> limbs{};
+};
+
+/// Finds each sample's cell once, and counts it or adds to every one of `sums`. Sample i belongs to histogram
+/// i / part_size * channels + i % channels.
 struct HistogramJob {
   std::vector<Binning> axes;
   std::vector<Mask> masks;
-  std::optional<WeightSource> weight_source;
   Batches batches;
-  std::uint32_t channel_cells;  ///< the cells of one histogram
-  const ArrayView* totals;      ///< never complex
-  bool accumulate;
+  std::uint32_t channel_cells;        ///< the cells of one histogram
+  const ArrayView* counts = nullptr;  ///< null if there are `sums`
+  std::vector<Sum> sums{};            ///< all with limbs, or else all with weights and totals of one dtype
+  bool accumulate = false;
 
   std::int64_t samples() const { return batches.parts * batches.part_size; }
   std::uint32_t part_cells() const { return batches.channels * channel_cells; }
+  std::uint32_t cells() const { return static_cast<std::uint32_t>(batches.parts) * part_cells(); }
   /// Whether a sample's slot alone gives its cell, so that kernels can count slots and skip cell numbers.
   bool by_slot() const { return axes.size() == 1 && masks.empty() && batches.channels == 1 && !axes[0].flow; }
 };
@@ -84,6 +99,22 @@ struct HistogramJob {
 struct RangeJob {
   FlatArray samples;
   std::vector<Mask> masks;
+  bool of_magnitudes = false;  ///< whether the keys are those of MagnitudeCode instead of KeyCode
+};
+
+/// Adds `source`, if there is one, to `target`. Both are contiguous and on the queue's device.
+struct AddCellsJob {
+  AddCells cells;
+  const ArrayView* source;
+  const ArrayView& target;
+  bool clear;  ///< zeroes `target` first
+};
+
+/// Rounds an accumulator's sums. An integer total that overflows leaves `totals` unchanged, and is an error.
+struct RoundJob {
+  LimbArray sums;
+  const ArrayView& memory;
+  const ArrayView& totals;
 };
 
 struct DigitizeJob {

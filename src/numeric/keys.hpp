@@ -50,6 +50,28 @@ OGIVE_PORTABLE constexpr KeyCode<BitsOf<Real>> float_code() {
   return KeyCode<BitsOf<Real>>::for_float(mantissa_bits<Real>);
 }
 
+/// Converts the bits of one dtype's values to keys that sort as their absolute values do.
+template <class Key>
+struct MagnitudeCode {
+  static constexpr Key sign = KeyCode<Key>::sign;
+
+  Key kept;      ///< every bit but a float's sign
+  Key negated;   ///< the sign bit, for a signed integer
+  Key greatest;  ///< the key of the greatest finite value
+
+  static MagnitudeCode of(DType dtype) {
+    constexpr auto all = static_cast<Key>(~Key{0});
+    if (!is_floating(dtype)) return {all, is_signed_integer(dtype) ? sign : Key{0}, all};
+    return {static_cast<Key>(sign - 1), 0, static_cast<Key>(sign - 1 - (Key{1} << fraction_bits_of(dtype)))};
+  }
+
+  OGIVE_PORTABLE Key key(Key bits) const {
+    return static_cast<Key>((bits & negated) != 0 ? 0 - bits : bits & kept);
+  }
+  /// Whether a key's value is finite and not zero.
+  OGIVE_PORTABLE bool counts(Key key) const { return static_cast<Key>(key - 1) < greatest; }
+};
+
 /// The minimum and maximum of a set of keys. Empty by default; `+` is the union.
 struct KeyRange {
   std::uint64_t lowest = ~std::uint64_t{0};

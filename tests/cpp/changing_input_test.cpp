@@ -95,6 +95,12 @@ class HookedBackend final : public detail::Backend {
   Event digitize(const detail::DigitizeJob& job, const Events& after) override {
     return next().digitize(job, after);
   }
+  Event add_cells(const detail::AddCellsJob& job, const Events& after) override {
+    return next().add_cells(job, after);
+  }
+  Event round_cells(const detail::RoundJob& job, const Events& after) override {
+    return next().round_cells(job, after);
+  }
   Event kde(const detail::KdeJob& job, const Events& after) override { return next().kde(job, after); }
   Event adjacent_difference(const detail::DifferenceJob& job, const Events& after) override {
     return next().adjacent_difference(job, after);

@@ -99,6 +99,39 @@ testing::AssertionResult try_histogram(const Queue& queue, Dice& dice) {
   return dice.one_in(5) ? accumulates(queue, problem, layout, dice) : totals_match(queue, problem, layout);
 }
 
+/// Fills Histograms with random runs of the samples, on the device or the CPU, and adds them in a random
+/// order.
+testing::AssertionResult try_cuts_and_merges(const Queue& queue, Dice& dice) {
+  const Axis axis = any_axis(dice, dice.one_in(10) ? 40000 : 100);
+  const std::int64_t size = dice.size(1, 6000);
+  const Column weights = any_weights(dice, size);
+  Problem problem{{dice.samples(dice.one_of(histogram_dtypes()), size, edges_of(axis))}, {axis}, weights};
+  problem.flow = true;
+  if (is_floating(weights.dtype)) problem.total_type = float64;
+  std::vector<Histogram> parts;
+  for (std::int64_t first = 0, count = 0; first < size; first += count) {
+    count = dice.between(1, size - first);
+    if (parts.empty() || dice.one_in(2))
+      parts.emplace_back(problem.axes, dice.one_of({queue, queue, cpu_queue()}));
+    Histogram& part = parts[dice.between(0, std::ssize(parts) - 1)];
+    const auto run_of = [&](const Column& column) {
+      return Placed(part.queue(), column, dice.placement()).view().rows(first, count);
+    };
+    part.fill(run_of(problem.samples[0]), {.weights = run_of(weights)}).wait();
+  }
+  std::ranges::shuffle(parts, dice.random);
+  Histogram total(problem.axes, queue);
+  for (const Histogram& part : parts) total += part;
+
+  const Placed values(queue, poison(total.dtype(), axis.bins() + flow_cells));
+  total.copy_values(values.view(), Flow::all).wait();
+  if (testing::AssertionResult result = same(values.read(), expected_totals(problem)); !result) return result;
+  problem.squared = true;
+  const Placed variances(queue, poison(float64, axis.bins() + flow_cells));
+  total.copy_variances(variances.view(), Flow::all).wait();
+  return same(variances.read(), expected_totals(problem)) << " (variances)";
+}
+
 testing::AssertionResult try_bincount(const Queue& queue, Dice& dice) {
   const std::int64_t length = dice.size(1, 5000);
   const Axis axis = Axis::even(length, 0, static_cast<double>(length), LastEdge::open);
@@ -194,8 +227,9 @@ detail::Tuning any_tuning(detail::Tuning tuning, Dice& dice) {
 testing::AssertionResult try_seed(const Queue& queue, const detail::Tuning& tuning, std::uint64_t seed) try {
   Dice dice{Random(seed)};
   detail::backend_of(queue).tuning = any_tuning(tuning, dice);
-  return dice.one_of({try_histogram, try_histogram, try_histogram, try_histogram, try_histogram, try_bincount,
-                      try_digitize, try_adjacent_difference, try_diff, try_kde})(queue, dice);
+  return dice.one_of({try_histogram, try_histogram, try_histogram, try_histogram, try_histogram,
+                      try_cuts_and_merges, try_bincount, try_digitize, try_adjacent_difference, try_diff,
+                      try_kde})(queue, dice);
 } catch (const std::exception& error) {
   return testing::AssertionFailure() << "threw " << error.what();
 }

@@ -30,6 +30,10 @@ struct CudaGroup {
     return atomicCAS(at, expected, value);
   }
   static OGIVE_DEVICE void add_global(std::uint64_t* to, std::uint64_t n) {
+#ifdef __CUDA_ARCH__
+    __builtin_assume(
+        __isGlobal(to));  // or else a pointer that was read from memory gets a slower, generic atomic
+#endif
     atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(n));
   }
   static OGIVE_DEVICE void or_global(std::uint32_t* flags, std::uint32_t bits) { atomicOr(flags, bits); }

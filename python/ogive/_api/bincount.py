@@ -33,7 +33,7 @@ def bincount(
         weights: Real or complex, in the shape of `x`.
         minlength: The least number of bins. There are always enough for the greatest value.
         axis: The dimensions to reduce. There is a result for each index of the others, all of one length.
-        where: Take only the values where this bool array is true. It broadcasts to the shape of `x`.
+        where: Take only the values where this bool or uint8 array is not 0. It broadcasts to `x`.
         out: An array to add the totals to, which may have more bins than are needed. An error leaves it
             unchanged.
         device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.

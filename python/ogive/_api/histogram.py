@@ -1,5 +1,6 @@
 """NumPy's histogram functions."""
 
+import math
 from typing import Any
 
 from ogive import _core
@@ -42,7 +43,8 @@ def histogram(
         weights: Real or complex, in the shape of `a`. A bin is the true sum of its weights, rounded once.
         axis: The dimensions to reduce, by default all. There is a histogram for each index of the others,
             and all have the same edges.
-        where: Take only the samples where this bool array is true. It broadcasts to the shape of `a`.
+        where: Take only the samples where this bool or uint8 array is not 0. It broadcasts to the shape of
+            `a`, or is (H, W) for every channel of (H, W, C) images.
         out: An array of the result's shape to add the totals to. An error leaves it unchanged.
         device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.
         threads: The most CPU threads to use. By default, one for each core.
@@ -110,13 +112,14 @@ def histogramdd(
     """The exact histogram of points in d dimensions.
 
     Args:
-        sample: An (n, d) array, or a table, list or tuple of d columns of one shape and any mix of dtypes. A
+        sample: An array whose last dimension has the d coordinates, such as (n, d) points or an (H, W, 3)
+            image. Or a table, list or tuple of d columns of one shape and any mix of dtypes. A
             point is in no bin if any of its coordinates is NaN, masked, null or out of range.
         bins: A number of even bins or an axis for all dimensions, or for each a number, edges or an axis.
         range: For each dimension, `(min, max)` or None for the range of its samples.
         density: Divide each total by the volume of its bin and by the sum of the totals.
         weights: Real or complex, one for each point. A bin is the true sum of its weights, rounded once.
-        where: Take only the points where this bool array is true. It broadcasts to the shape of a column.
+        where: Take only the points where this bool or uint8 array is not 0. It broadcasts to a column.
         out: An array of the result's shape to add the totals to. An error leaves it unchanged.
         device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.
         threads: The most CPU threads to use. By default, one for each core.
@@ -194,7 +197,11 @@ def _columns_of(sample: Any) -> list[Operand]:
         return columns
     points = samples_operand("sample", sample)
     shape = points.view.shape
-    return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
+    return (
+        [points]
+        if len(shape) < 2
+        else [points.column(i) for i in range(column_count((math.prod(shape[:-1]), shape[-1])))]
+    )
 
 
 def _histogram_of(

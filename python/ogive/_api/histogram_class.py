@@ -15,7 +15,7 @@ from ogive._arrays.call import Operand, to_numpy
 from ogive._arrays.dtypes import is_time, number_dtypes
 from ogive._arrays.libraries.units import Unit, units_differ
 from ogive._arrays.libraries.wrappers import any_wrapped
-from ogive._axes.axes import PICKLE_FORMAT, Edges, pickled_state, require_same_times
+from ogive._axes.axes import Edges, pickled_state, require_same_times
 from ogive._errors import bad_type, bad_value
 from ogive._histogram.arguments import FillArguments
 from ogive._histogram.storage import Cells, Storage, flow_of
@@ -25,12 +25,14 @@ from ogive._plot.plot import plot
 from ogive._plot.preview import preview
 
 Flow = bool | Literal["all"]
+_PICKLE_FORMAT = 2
 
 
 class Histogram:
     """A histogram that is filled in any number of calls.
 
-    Each axis also has three flow bins: underflow, overflow and NaN. An operation that fails changes
+    Each axis also has three flow bins: underflow, overflow and NaN. Sums of weights are rounded only when
+    they are read, so they do not depend on how the samples were divided. An operation that fails changes
     nothing, and threads may share one object. An axis with no unit takes that of the first samples that have
     one, and so do the weights.
 
@@ -73,10 +75,11 @@ class Histogram:
         """Add samples, and return this histogram.
 
         Args:
-            *samples: An array for each axis, all of one shape, or a single (n, d) array.
+            *samples: An array for each axis, all of one shape, or one array whose last dimension has the d
+                coordinates, such as (n, d) points or an (H, W, 3) image.
             weights: Real numbers in the shape of the samples, or one number for all.
-            where: Bools that broadcast to that shape. Samples where it is false are left out, and so are
-                those that are masked in any argument.
+            where: Bools or uint8 that broadcast to that shape. Samples where it is false or 0 are left out,
+                and so are those that are masked in any argument.
         """
         units: list[Unit | None] = []
         if any_wrapped(*samples, weights, where):
@@ -117,7 +120,7 @@ class Histogram:
         return self._storage.counts(flow_of(flow))
 
     def sum(self, flow: Flow = False) -> float:
-        """The exact sum of `values(flow)`, rounded once."""
+        """The total of the cells in `values(flow)`: the true sum of their weights, rounded once."""
         with self._storage.reading() as (cells, _):
             return cells.sum(flow_of(flow))
 
@@ -221,7 +224,7 @@ class Histogram:
         return json_file.load(path, name, cls._from_uhi_)
 
     def _to_uhi_(self) -> dict[str, Any]:
-        cells = self._storage.to_host()  # read before the units, so that no fill's cells lack their unit
+        cells = self._storage.to_host(unrounded=True)  # before the units, so that no fill's cells lack theirs
         return writer_info.to_record(self._axes, cells, self._weight_unit)
 
     @classmethod
@@ -235,12 +238,13 @@ class Histogram:
         return importlib.import_module("boost_histogram").Histogram._from_uhi_(self._to_uhi_())
 
     def __getstate__(self) -> tuple[Any, ...]:
-        cells = self._storage.to_host()
-        return PICKLE_FORMAT, self._axes, *cells, *([] if self._weight_unit is None else [self._weight_unit])
+        cells = self._storage.to_host(unrounded=True)
+        return _PICKLE_FORMAT, self._axes, *cells, self._weight_unit
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        axes, values, variances, *weight_unit = pickled_state(state)
-        self._restore(axes, Cells(values, variances), *weight_unit)
+        axes, values, variances, *more = pickled_state(state, _PICKLE_FORMAT)
+        digits = more.pop(0) if state[0] > 1 else None  # format 1 has only the rounded sums
+        self._restore(axes, Cells(values, variances, digits), *more)
 
     def _restore(self, axes: Sequence[Edges], cells: Cells, weight_unit: str | None = None) -> None:
         self._weight_unit = weight_unit

@@ -39,11 +39,11 @@ class Operand:
         self.on_host = self.view.device == "cpu"
 
     def column(self, index: int) -> "Operand":
-        """A copy of a 2-D operand whose `view` and `nulls` cover one column. `array` stays whole."""
+        """A copy whose `view` and `nulls` cover one index of the last dimension. `array` stays whole."""
         column = copy.copy(self)
         column.name = f"{self.name}[:, {index}]"
         column.view, *column.nulls = (
-            view.restrided(view.shape[:1], view.strides[:1], index * view.strides[1])
+            view.restrided(view.shape[:-1], view.strides[:-1], index * view.strides[-1])
             for view in (self.view, *self.nulls)
         )
         return column
@@ -69,11 +69,15 @@ def to_numpy(view: ArrayView) -> NDArray[Any]:
     return array
 
 
+def can_broadcast(given: tuple[int, ...], shape: tuple[int, ...]) -> bool:
+    added = len(shape) - len(given)
+    return added >= 0 and all(own in (1, full) for own, full in zip(given, shape[added:], strict=True))
+
+
 def broadcast(operand: Operand, shape: tuple[int, ...]) -> ArrayView:
     """A view of `operand` broadcast to `shape` by NumPy's rules. Raises if the shapes do not fit."""
     view = operand.view
-    added = len(shape) - len(view.shape)
-    if added < 0 or any(own not in (1, full) for own, full in zip(view.shape, shape[added:], strict=True)):
+    if not can_broadcast(view.shape, shape):
         raise bad_value(operand.name, f"a shape that broadcasts to {shape}", str(view.shape))
     return broadcast_view(view, shape)
 

@@ -33,10 +33,6 @@ def number_dtypes() -> list[DType]:
     return [dtype for dtype in _core.histogram_dtypes() if dtype is not DType.time64]
 
 
-def only_bool() -> list[DType]:
-    return [DType.bool]
-
-
 @functools.lru_cache(maxsize=256)
 def find_dtype(dtype: Any) -> DType | None:
     """The `DType` for a NumPy or PyTorch dtype, or None if there is none."""

@@ -20,7 +20,7 @@ from ogive._arrays.metadata import Metadata
 from ogive._axes.times import as_times, even_time_edges, ticks_up
 from ogive._errors import bad_type, bad_value
 
-PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Edges:
         return self._axis == other._axis and not (timed and self._edges.dtype != other._edges.dtype)
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return PICKLE_FORMAT, self._edges, self._closed, *([] if self._unit is None else [self._unit])
+        return _PICKLE_FORMAT, self._edges, self._closed, *([] if self._unit is None else [self._unit])
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         edges, closed, *unit = pickled_state(state)
@@ -198,10 +198,15 @@ class Log(Edges):
         return _describe_range("Log", self)
 
 
-def pickled_state(state: tuple[Any, ...]) -> tuple[Any, ...]:
+def pickled_state(state: tuple[Any, ...], newest: int = _PICKLE_FORMAT) -> tuple[Any, ...]:
     """Checks the format number in the pickle of an axis or a histogram, and returns what follows it."""
-    if state[0] != PICKLE_FORMAT:
-        raise bad_value("pickle", f"format {PICKLE_FORMAT}", str(state[0]), "a newer Ogive may read it")
+    if state[0] not in range(1, newest + 1):
+        raise bad_value(
+            "pickle",
+            f"format {' or '.join(map(str, range(1, newest + 1)))}",
+            str(state[0]),
+            "a newer Ogive may read it",
+        )
     return state[1:]
 
 

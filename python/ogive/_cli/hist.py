@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,10 @@ def compute(samples: Samples, options: Options) -> Result:
     extremes = None
     if any(limit is None for limits in options.range for limit in limits):
         extremes = samples.read("Finding the range", functools.partial(_extremes, options.log))
-    histogram, totals = samples.read("Counting", functools.partial(_count, samples.names, extremes, options))
+    histogram = samples.read("Counting", functools.partial(_count, samples.names, extremes, options))
+    totals = histogram.values()
+    if not np.isfinite(totals).all():
+        raise ValueError("--weights: expected sums that fit float64, found larger")
 
     result = describe(samples, options, "counts", totals, [axis.edges for axis in histogram.axes])
     result.heading = "count" if samples.weights is None else f"sum of {samples.weights}"
@@ -49,16 +52,13 @@ def _extremes(log: bool, batches: Iterator[SampleBatch]) -> list[NDArray[Any]]:
 
 def _count(
     names: list[str], extremes: list[NDArray[Any]] | None, options: Options, batches: Iterator[SampleBatch]
-) -> tuple[ogive.Histogram, NDArray[Any]]:
+) -> ogive.Histogram:
     first = next(batches)
     axes = _axes(names, extremes or [column[:0] for column in first[0]], options)
     histogram = ogive.Histogram(*axes, device=options.device)
-    sums = ExactSums(axes) if first[1] is not None and first[1].dtype.kind == "f" else None
     for columns, weights in itertools.chain([first], batches):
         histogram.fill(*columns, weights=weights)
-        if sums is not None and weights is not None:
-            sums.add(columns, weights)
-    return histogram, histogram.values() if sums is None else sums.values()
+    return histogram
 
 
 def _axes(names: list[str], extremes: list[NDArray[Any]], options: Options) -> list[ogive.Edges]:
@@ -108,40 +108,3 @@ def _range(name: str, given: list[Any], extremes: NDArray[Any], log: bool) -> An
 def _log_axis(bins: int, lo: float, hi: float) -> ogive.Edges:
     lo, hi = automatic_limits(lo, hi, np.dtype(np.float64))
     return ogive.Log(bins, lo / 2, hi * 2) if lo == hi else ogive.Log(bins, lo, hi)
-
-
-class ExactSums:
-    """Exact sums of float weights across batches. `Histogram` alone would round after each batch.
-
-    Each cell's sum is a floating-point expansion: the rounded sum, the rounded remainder, and so on until the
-    remainder is 0. `add` passes these terms to the exact `bincount` as extra weights.
-    """
-
-    def __init__(self, axes: Sequence[ogive.Edges]) -> None:
-        self._edges = [axis.edges for axis in axes]
-        self._shape = [len(axis) for axis in axes]
-        self._terms = [np.zeros(np.prod(self._shape))]
-
-    def add(self, columns: list[NDArray[Any]], weights: NDArray[Any]) -> None:
-        size = len(self._terms[0])
-        cells, inside = np.zeros(len(weights), np.int64), np.ones(len(weights), bool)
-        for column, edges, bins in zip(columns, self._edges, self._shape, strict=True):
-            after = ogive.digitize(column, edges[:-1])
-            inside &= (after > 0) & (ogive.digitize(column, edges[-1:], right=True) == 0)
-            cells = cells * bins + after - 1
-        cells, weights = cells[inside], weights[inside]
-
-        terms: list[NDArray[Any]] = []
-        while True:
-            carried = self._terms + [-term for term in terms]
-            indices = np.concatenate([cells, np.tile(np.arange(size), len(carried))])
-            remainder = ogive.bincount(indices, np.concatenate([weights, *carried]), size)
-            if not np.isfinite(remainder).all():
-                raise ValueError("--weights: expected sums that fit float64, found larger")
-            if terms and not remainder.any():
-                break
-            terms.append(remainder)
-        self._terms = terms
-
-    def values(self) -> NDArray[Any]:
-        return self._terms[0].reshape(self._shape)

@@ -19,6 +19,7 @@ from ogive._errors import arguments_named, bad_value
 from ogive._histogram.arguments import HistogramArguments, samples_operand
 from ogive._histogram.bins import axes_of, axis_of, column_count, per_dimension
 from ogive._histogram.density import density_of
+from ogive._histogram.exact_sums import PartialSums
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _columns_of(sample: Any) -> dict[str, Any]:
     if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
         column_count((0, len(sample)))
         return {f"sample[{i}]": column for i, column in enumerate(sample)}
-    points = whole_rows("sample", as_lazy("sample", sample))
+    points = whole_rows("sample", as_lazy("sample", sample, any_chunks=True))
     if points.ndim < 2:
         return {"sample": points}
     return {f"sample[:, {i}]": points[:, i] for i in range(column_count(points.shape))}
@@ -124,13 +125,13 @@ def _histogram(options: _Options, columns: list[Any], weights: Any, where: Any, 
         axes = constant(trial_axes)
     totals = merged(_sum, mapped(_totals, [axes, *arrays], chunks, options=options), kept)
 
-    dtype = options.dtype(trial)
+    dtype = total_dtype = options.dtype(trial)
     if options.density and dtype.kind in "iu":
         dtype = np.dtype(np.float64)
     result_chunks = [*totals.chunks, *([len(axis)] for axis in trial_axes)]
     edges = mapped(_edges, [axes], [])
     return (
-        mapped(_result, [totals, axes], result_chunks, dtype, options=options),
+        mapped(_result, [totals, axes], result_chunks, dtype, options=options, total_dtype=total_dtype),
         [item(edges, i, len(axis) + 1, axis.edges.dtype) for i, axis in enumerate(trial_axes)],
     )
 
@@ -138,11 +139,11 @@ def _histogram(options: _Options, columns: list[Any], weights: Any, where: Any, 
 def _arrays_of(options: _Options, columns: list[Any], weights: Any, where: Any) -> list[Any]:
     """The weights, `where` and the columns, all chunked like the first Dask array among them."""
     given = dict(zip(options.names, columns, strict=True)) | ({} if weights is None else {"weights": weights})
-    arrays = {name: as_lazy(name, value) for name, value in given.items()}
+    arrays = {name: as_lazy(name, value, any_chunks=True) for name, value in given.items()}
     lead = next((name for name, value in given.items() if any_dask(value)), options.names[0])
     chunks = arrays[lead].chunks
     if where is not None:
-        where = as_lazy("where", where)
+        where = as_lazy("where", where, any_chunks=True)
         if not any_dask(*given.values()) and where.shape == arrays[lead].shape:
             chunks = where.chunks
         where = _broadcastable(where, chunks, lead)
@@ -196,24 +197,18 @@ def _edges(axes: list[Edges]) -> list[NDArray[Any]]:
 
 
 def _totals(axes: list[Edges], *arrays: Any, options: _Options) -> Any:
+    """One chunk's counts or unrounded sums, on the host. Either can be added in any order."""
     args = options.arguments(*arrays)
     args.check_size([len(axis) for axis in axes])
-    return args.histogram(axes, options.dtype(args))
+    if args.weights is not None:
+        return args.partial_sums(axes)
+    return args.call.primary.library.to_host(args.histogram(axes, np.dtype(np.int64)))
 
 
-def _sum(*parts: NDArray[Any]) -> NDArray[Any]:
-    total = parts[0]
-    wraps = np.zeros(total.shape, np.int8)  # net wraparounds: a partial sum may overflow and come back
-    for part in parts[1:]:
-        with np.errstate(all="ignore"):
-            before, total = total, total + part
-        if total.dtype.kind in "iu":
-            wraps += (part > 0) & (total < before)
-            wraps -= (part < 0) & (total > before)
-    if wraps.any():
-        raise bad_value("weights", f"sums that fit {total.dtype}", "one that does not")
-    return total
+def _sum(first: Any, *others: Any) -> Any:
+    return first.merged(*others) if isinstance(first, PartialSums) else sum(others, first)
 
 
-def _result(totals: NDArray[Any], axes: list[Edges], options: _Options) -> Any:
-    return density_of(totals.copy(), axes, options.threads) if options.density else totals
+def _result(exact: Any, axes: list[Edges], options: _Options, total_dtype: np.dtype[Any]) -> Any:
+    totals = exact.rounded(total_dtype) if isinstance(exact, PartialSums) else exact.astype(total_dtype)
+    return density_of(totals, axes, options.threads) if options.density else totals

@@ -13,8 +13,8 @@ from ogive._dask.graph import Chunks, da
 from ogive._errors import bad_type, bad_value
 
 
-def as_lazy(name: str, value: Any) -> Any:
-    """`value` as a Dask array. An array in memory becomes one chunk."""
+def as_lazy(name: str, value: Any, *, any_chunks: bool = False) -> Any:
+    """`value` as a Dask array. An array in memory becomes one chunk. `any_chunks` allows CuPy's too."""
     if not is_dask_class(value.__class__):
         return da.from_array(_in_numpy(value, name), chunks=-1, asarray=False)
     if hasattr(value.__class__, "to_dask_array"):
@@ -28,7 +28,7 @@ def as_lazy(name: str, value: Any) -> Any:
         value = value.map_partitions(_in_numpy, name, meta=_in_numpy(value._meta, name))
     if not isinstance(value, da.Array):
         raise bad_type(name, "a Dask array", f"a Dask {type(value).__name__}", "make it one")
-    if not isinstance(value._meta, np.ndarray):
+    if not any_chunks and not isinstance(value._meta, np.ndarray):
         raise bad_type(name, "NumPy chunks", str(type(value._meta).__name__), "device= takes them to a GPU")
     return value
 

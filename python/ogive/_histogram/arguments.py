@@ -8,17 +8,38 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ogive import _core
-from ogive._arrays.call import Call, Operand, broadcast, broadcast_view, output, table_columns
-from ogive._arrays.dtypes import only_bool
+from ogive._arrays.call import Call, Operand, broadcast, broadcast_view, can_broadcast, output, table_columns
 from ogive._axes.axes import Edges
 from ogive._core import ArrayView, DType, Event
 from ogive._errors import bad_type, bad_value
+from ogive._histogram.exact_sums import PartialSums
 
 _WIDER = {DType.float32: DType.float64, DType.complex64: DType.complex128}
 
 
 def samples_operand(name: str, array: Any) -> Operand:
     return Operand(name, array, _core.histogram_dtypes, masked=True)
+
+
+def _mask_dtypes() -> list[DType]:
+    return [DType.bool, DType.uint8]
+
+
+def _where_operand(where: Any) -> Operand:
+    """`where` as bools. An 8-bit mask, as OpenCV has them, is read in place: any value but 0 is true."""
+    condition = Operand("where", where, _mask_dtypes, masked=True)
+    if condition.view.dtype is DType.uint8:
+        condition.view = condition.library.view(condition.array, DType.bool)
+    return condition
+
+
+def _mask_for_channels(condition: Operand, shape: tuple[int, ...]) -> None:
+    """Gives the (H, W) mask of (H, W, C) images a last dimension, unless it broadcasts without one."""
+    own = condition.view.shape
+    if len(own) >= 2 and own == shape[-len(own) - 1 : -1] and not can_broadcast(own, shape):
+        condition.view, *condition.nulls = (
+            view.restrided((*own, 1), (*view.strides, 0)) for view in (condition.view, *condition.nulls)
+        )
 
 
 class HistogramArguments:
@@ -52,7 +73,8 @@ class HistogramArguments:
         nulls = [_moved_first(kept, mask) for operand in operands for mask in operand.nulls]
         chosen = None
         if where is not None:
-            condition = Operand("where", where, only_bool, masked=True)
+            condition = _where_operand(where)
+            _mask_for_channels(condition, shape)
             chosen = _moved_first(kept, broadcast(condition, shape))
             nulls += [_moved_first(kept, broadcast_view(mask, shape)) for mask in condition.nulls]
             operands.append(condition)
@@ -79,11 +101,21 @@ class HistogramArguments:
 
     def histogram(self, axes: Sequence[Edges], dtype: np.dtype[Any]) -> Any:
         """The totals, given an axis for each column."""
-        coordinates = [
+        return self._run(_core.histogramdd, [self._coordinates(axes)], [len(axis) for axis in axes], dtype)
+
+    def partial_sums(self, axes: Sequence[Edges]) -> PartialSums:
+        """The same sums of weights, unrounded and on the host."""
+        shape = (*self.batches, *map(len, axes))
+        is_complex = self.weights is not None and self.weights.dtype in (DType.complex64, DType.complex128)
+        accumulator = _core.Accumulator(self.call.queue, shape, is_complex)
+        accumulator.add(self._coordinates(axes), self.weights, self.selection, len(self.batches))
+        return PartialSums.of(shape, accumulator)
+
+    def _coordinates(self, axes: Sequence[Edges]) -> list[tuple[ArrayView, _core.Axis]]:
+        return [
             (view, axis._axis_for(column.array.dtype))
             for view, axis, column in zip(self.views, axes, self.columns, strict=True)
         ]
-        return self._run(_core.histogramdd, [coordinates], [len(axis) for axis in axes], dtype)
 
     def edges(self, axis: Edges) -> Any:
         """A copy of the edges, in the caller's library and on the caller's device."""
@@ -166,7 +198,7 @@ class FillArguments:
 
     def __init__(self, samples: Sequence[Any], dimensions: int, weights: Any, where: Any) -> None:
         factors = None if weights is None else Operand("weights", weights, _core.weight_dtypes, masked=True)
-        condition = None if where is None else Operand("where", where, only_bool, masked=True)
+        condition = None if where is None else _where_operand(where)
         others = [operand for operand in (factors, condition) if operand is not None]
         self.columns = _columns(samples, dimensions, others)
         self.operands = self.columns + others
@@ -194,7 +226,8 @@ def _columns(samples: Sequence[Any], dimensions: int, others: list[Operand]) -> 
     array = samples_operand("samples", samples[0])
     shape = array.view.shape
     # With one axis, an (n, 1) array is taken as a column only if the weights or `where` have shape (n,).
-    if shape[1:] == (dimensions,) and (dimensions > 1 or any(o.view.shape == shape[:1] for o in others)):
+    is_column = shape[1:] == (1,) and any(other.view.shape == shape[:1] for other in others)
+    if is_column if dimensions == 1 else len(shape) > 1 and shape[-1] == dimensions:
         return [array.column(i) for i in range(dimensions)]
     if dimensions > 1:
         _refuse_shape(dimensions, shape)

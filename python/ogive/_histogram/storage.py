@@ -15,6 +15,7 @@ from ogive import _core
 from ogive._arrays.call import Call, Operand, to_numpy
 from ogive._arrays.libraries import as_result
 from ogive._errors import bad_value
+from ogive._histogram.exact_sums import Digits, digits_from_core, digits_to_core
 
 _NAME = "the histogram"
 _NO_DATA = Operand(_NAME, np.empty(1))
@@ -53,6 +54,8 @@ class Cells(NamedTuple):
 
     values: NDArray[Any]
     variances: NDArray[Any] | None
+    #: The same two sums unrounded, if they are known and were asked for.
+    digits: list[Digits] | None = None
 
     @property
     def variances_known(self) -> bool:
@@ -86,6 +89,8 @@ class Storage:
             self._cells = _core.Histogram.from_cells(
                 axes, Operand(_NAME, start.values).view, variances, queue
             )
+            if start.digits is not None:
+                _core.refine(self._cells, digits_to_core(start.digits))
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[tuple[_core.Histogram, Call]]:
@@ -151,7 +156,7 @@ class Storage:
                 return _copied("counts", cells.copy_values, "int64", cells, part, call)
             return call.from_host(to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)), "counts")
 
-    def to_host(self) -> Cells:
+    def to_host(self, *, unrounded: bool = False) -> Cells:
         """The values and variances, read under one lock so that they agree."""
         every = _core.Flow.all
         with self.reading() as (cells, _):
@@ -161,7 +166,7 @@ class Storage:
                 return Cells(values, None)
             variances = np.empty(values.shape)
             cells.copy_variances(Operand(_NAME, variances).view, every).wait()
-        return Cells(values, variances)
+            return Cells(values, variances, digits_from_core(_core.digits_of(cells)) if unrounded else None)
 
     def copy(self) -> "Storage":
         with self.reading() as (cells, call):

@@ -1,8 +1,10 @@
 """Writes and reads whole UHI records, with Ogive's notes under `writer_info` (format in docs/saving.md).
 
-The notes hold what the schema cannot: exact edges, dtypes, units, and corrections to the stored cells.
+The notes hold what the schema cannot: exact edges, dtypes, units, corrections to the stored cells, and
+the unrounded sums.
 """
 
+import base64
 import re
 import reprlib
 import warnings
@@ -15,11 +17,14 @@ from numpy.typing import NDArray
 from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Even, Log
 from ogive._errors import argument_error, bad_value
+from ogive._histogram.exact_sums import Digits
 from ogive._histogram.storage import Cells
 from ogive._io import uhi
 from ogive._io.uhi import Record, field
 
-FORMAT = "1"
+#: The formats that can be read. The last is written.
+_FORMATS = ("1", "2")
+_SUMS = ("values", "variances")
 
 _NOTES = "writer_info.ogive"  # where the notes are in a record, for errors
 _AXES: dict[str, type[Edges]] = {"Even": Even, "Log": Log, "Edges": Edges}
@@ -29,13 +34,19 @@ _EDGE_DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64(\
 def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> Record:
     totals = uhi.write_totals(cells, uhi.storage_type(cells))
     storage = totals["storage"]
-    info = {"format": FORMAT, "bins": _text([len(axis) for axis in axes]), "dtype": cells.values.dtype.name}
+    info = {
+        "format": _FORMATS[-1],
+        "bins": _text([len(axis) for axis in axes]),
+        "dtype": cells.values.dtype.name,
+    }
     info |= _unit_note(weight_unit)
-    for key, exact in zip(cells._fields, cells, strict=True):
+    for key, exact in zip(_SUMS, (cells.values, cells.variances), strict=True):
         if exact is not None and key in storage:
             uncorrected = _uncorrected(np.pad(storage[key], (0, 1)), exact.dtype)
             indices = np.flatnonzero(uncorrected.view(np.uint64) != exact.view(np.uint64))
             info[f"{key}_at"], info[key] = _text(indices), _text(exact.ravel()[indices])
+    for key, (first_limb, rows) in zip(_SUMS, cells.digits or (), strict=False):
+        info[f"{key}_digits"] = f"{first_limb} {base64.b64encode(rows.astype('<i4').tobytes()).decode()}"
     return {
         "uhi_schema": 1,
         "writer_info": {"ogive": info},
@@ -47,8 +58,13 @@ def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> R
 def from_record(record: Any) -> tuple[Sequence[Edges], Cells, str | None]:
     """The axes, cells and weight unit. Notes are ignored if another program's edit made them stale."""
     info = _info_of(record)
-    if info is not None and (version := field(info, _NOTES, "format", str)) != FORMAT:
-        raise bad_value(f"{_NOTES}.format", repr(FORMAT), reprlib.repr(version), "a newer Ogive may read it")
+    if info is not None and (version := field(info, _NOTES, "format", str)) not in _FORMATS:
+        raise bad_value(
+            f"{_NOTES}.format",
+            " or ".join(map(repr, _FORMATS)),
+            reprlib.repr(version),
+            "a newer Ogive may read it",
+        )
     standard = uhi.read(record)
     if info is None:
         return *standard, None
@@ -110,7 +126,17 @@ def _restore(
     agree = new_axes == standard_axes and np.array_equal(new_cells.values, standard.values)
     if kind == "weighted":
         agree = agree and np.array_equal(new_cells.variances, standard.variances)  # type: ignore[arg-type]
+    if agree and kind != "int" and "values_digits" in info:
+        cells = cells._replace(digits=[_digits(info, f"{key}_digits", values.size) for key in _SUMS])
     return (axes, cells) if agree else None
+
+
+def _digits(info: Any, key: str, cells: int) -> Digits:
+    first_limb, encoded = _matching_field(info, _NOTES, key, r"\d{1,3} [A-Za-z0-9+/]+={0,2}").split()
+    try:
+        return int(first_limb), np.frombuffer(base64.b64decode(encoded), "<i4").reshape(-1, cells)
+    except ValueError as error:
+        raise argument_error(f"{_NOTES}.{key}", f"expected rows of {cells} digits: {error}") from None
 
 
 def _exact_axis(info: Any, where: str) -> Edges:

@@ -1,76 +1,102 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <optional>
+// The cells of a Histogram, which include each axis's three flow bins.
 
-#include "histogram/class/cell_arrays.hpp"
+#include <array>
+#include <numeric>
+#include <optional>
+#include <span>
+
+#include "core/text.hpp"
+#include "histogram/accumulator/accumulator.hpp"
+#include "ogive/histogram_class.hpp"
 
 namespace ogive::detail {
 
-/// The arrays of a Histogram. A copy of this struct shares them.
+/// A view of the cells that `flow` selects.
+inline ArrayView with_flow(const ArrayView& cells, Flow flow) {
+  if (flow == Flow::all) return cells;
+  Shape shape = cells.shape();
+  for (std::int64_t& length : shape) length -= flow == Flow::none ? flow_cells : 1;
+  const std::int64_t first_bin = std::reduce(cells.strides().begin(), cells.strides().end());
+  return cells.restrided(shape, cells.strides(), flow == Flow::none ? first_bin : 0);
+}
+
+/// Calls `visit` with a span of the int64, uint64 or float64 cells in a contiguous array on the host.
+template <class Visit>
+auto with_cells(const ArrayView& cells, Visit visit) {
+  const auto as = [&]<class T>(T) { return std::span(reinterpret_cast<T*>(cells.data()), cells.size()); };
+  if (cells.dtype() == DType::int64) return visit(as(std::int64_t{}));
+  return cells.dtype() == DType::uint64 ? visit(as(std::uint64_t{})) : visit(as(double{}));
+}
+
+/// An accumulator of the weights and of their squares. A copy of this struct shares its memory.
 struct Cells {
-  static constexpr std::int64_t unbounded = INT64_MAX;
+  static std::vector<Reduction> reductions() { return {Reduction::sum, Reduction::sum_of_squares}; }
 
-  OrderedQueue steps;  ///< runs every access to the arrays, so a change of queue keeps their order
-  ArrayView values;
-  std::optional<ArrayView> squares{};  ///< sums of squared weights, absent until there are weights
-  /// An upper bound on the sum of all counts, which rules out overflow without reading the device.
-  std::int64_t bound = 0;
+  Accumulator totals;
+  std::optional<DType> weights{};  ///< the dtype of the sums of weights, or nothing for counts
+  /// The rounded values and variances, kept from the last read until the next change. They are never
+  /// rewritten.
+  std::array<std::optional<ArrayView>, 2> rounded{};
 
-  static Cells empty(const Queue& queue, const Shape& shape) {
-    OrderedQueue steps{queue};
-    const ArrayView values = steps.duplicate(steps.zeros(DType::int64, shape));
-    return {steps, values};
-  }
+  DType dtype() const { return weights.value_or(DType::int64); }
 
-  const ArrayView& variances() const { return squares ? *squares : values; }
-  /// The dtype of sums of weights, or nothing for counts.
-  std::optional<DType> weights() const { return squares ? std::optional(values.dtype()) : std::nullopt; }
-  bool may_overflow() const { return bound == unbounded && values.dtype() != DType::float64; }
+  /// The values on the device, valid until the next change.
+  ArrayView values() { return read(0, dtype()); }
+  ArrayView variances() { return weights ? read(1, DType::float64) : values(); }
 
   /// The same totals in new memory for `queue`.
   Cells copy_for(const Queue& queue) {
-    if (bound == 0) return empty(queue, values.shape());
-    OrderedQueue there{queue};
-    const bool near = there.reaches(values);
-    if (near) there.last = steps.last;
-    const auto carry = [&](const ArrayView& array) {
-      return there.duplicate(near ? array : steps.download(array));
-    };
-    const ArrayView new_values = carry(values);
-    const auto new_squares = squares ? std::optional(carry(*squares)) : std::nullopt;
-    if (near) steps.last = there.last;
-    return {there, new_values, new_squares, bound};
+    Cells copy{totals.copy_for(queue), weights};
+    if (totals.is_accessible(queue)) copy.rounded = rounded;
+    return copy;
   }
 
-  /// Cells to which sums of dtype `added` can be added, or without `added`, up to `count` samples. The draft
-  /// shares at most `values` with this object. So if the caller adds to `values` last, in one operation that
-  /// writes nothing when it fails, then a failure at any point leaves this object unchanged.
-  Cells draft(std::optional<DType> added, std::int64_t count) const {
-    Cells next = *this;
-    next.bound = added ? unbounded : bound + std::min(count, unbounded - bound);
-    const std::optional<DType> dtype = common_dtype(weights(), added);
-    if (!dtype) return next;
-    const auto convert = [&](const ArrayView& array, DType to) {
-      // Zero has the same bits in every dtype.
-      return next.steps.convert(bound == 0 ? array.retyped(to) : array, to);
-    };
-    next.squares = convert(variances(), DType::float64);
-    if (*dtype != values.dtype()) next.values = convert(values, *dtype);
-    return next;
+  /// The dtype of the sums after adding some of dtype `added`, or counts.
+  std::optional<DType> weights_with(std::optional<DType> added) const {
+    if (!weights || !added || weights == added) return weights ? weights : added;
+    return weights == DType::float64 || added == DType::float64 ? DType::float64 : DType::int64;
   }
 
-  /// Throws if the last operation overflowed. Blocks if overflow is possible.
-  void check_overflow() const {
-    if (may_overflow()) steps.last.wait();
+  /// Whether an integer total might not fit, once weights of at most `more` in all have been added.
+  bool may_overflow(std::optional<DType> added = {}, double more = 0) const {
+    return weights_with(added) != DType::float64 && totals.weight_bound() + more > 0x1p62;
+  }
+
+  /// Records that `totals` has had sums of dtype `added`, or counts, added to it. Throws if one overflows.
+  void mark_changed(std::optional<DType> added) {
+    const bool mixed = weights && added && weights != added;
+    weights = weights_with(added);
+    rounded = {};
+    if (!may_overflow()) return;
+    try {
+      values();
+    } catch (const InvalidArgument&) {
+      if (!mixed) throw;
+      refuse("weights", "totals that fit int64, since some weights are signed", "one that does not");
+    }
   }
 
  private:
-  static std::optional<DType> common_dtype(std::optional<DType> a, std::optional<DType> b) {
-    if (!a || !b || a == b) return a ? a : b;
-    return a == DType::float64 || b == DType::float64 ? DType::float64 : DType::int64;
+  ArrayView read(std::size_t reduction, DType to) {
+    if (const std::optional<ArrayView> counts = weights ? std::nullopt : totals.plain_counts())
+      return *counts;
+    std::optional<ArrayView>& kept = rounded.at(reduction);
+    if (kept) return *kept;
+    const ArrayView array = totals.steps().queue.allocate(to, totals.shape());
+    totals.round(reduction, array);
+    return kept.emplace(array);
   }
+};
+
+/// What a Histogram's own code and its bindings use to save and restore the unrounded sums.
+struct OGIVE_INTERNAL_EXPORT HistogramAccess {
+  /// The digits of the sums of weights and of their squares. Blocks.
+  static std::vector<Digits> digits(const Histogram& histogram);
+  /// Replaces the sums of a weighted histogram with these digits if they round to its cells, and says
+  /// whether.
+  static bool refine(Histogram& histogram, std::span<const Digits> digits);
 };
 
 }  // namespace ogive::detail

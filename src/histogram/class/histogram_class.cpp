@@ -1,5 +1,5 @@
-// The members of Histogram that make, fill, add and read it. A change is made in a draft of the cells, which
-// replaces them only on success.
+// The members of Histogram that make, fill, add and read it. A change that can fail after it has begun is
+// made in a copy of the cells, which replaces them only on success.
 
 #include "ogive/histogram_class.hpp"
 
@@ -12,11 +12,13 @@
 #include "histogram/call.hpp"
 #include "histogram/class/cells.hpp"
 #include "histogram/class/fork_aware_mutex.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
 
 namespace ogive {
 
+using detail::Accumulator;
 using detail::Cells;
 using detail::check_shape;
 using detail::Exact;
@@ -58,42 +60,31 @@ void check_same_axis(std::size_t number, const Axis& ours, const Axis& theirs) {
   if (ours.last_edge() != theirs.last_edge()) differ({"its last edge ", rule(ours)}, {"it ", rule(theirs)});
 }
 
-/// Float weights of every width are summed in float64, since each fill rounds the totals.
+/// The sums of float weights of every width are read as float64.
 DType total_dtype(DType weights) {
   detail::check_real_weights(weights);
   return is_floating(weights) ? DType::float64 : sum_dtype(weights);
 }
 
-std::int64_t bound_of_counts(const Queue& queue, const ArrayView& counts) {
+double bound_of_counts(const Queue& queue, const ArrayView& counts) {
   const SampleRange range = sample_range(queue, counts).value_or(SampleRange{});
   const auto lowest = std::get<std::int64_t>(range.lowest);
   if (lowest < 0) refuse("values", "counts, since there are no variances", lowest);
-  const auto highest = std::get<std::int64_t>(range.highest);
-  return highest > Cells::unbounded / counts.size() ? Cells::unbounded : highest * counts.size();
+  return static_cast<double>(std::get<std::int64_t>(range.highest)) * static_cast<double>(counts.size());
 }
 
-/// Adds samples to a draft. `added` is the dtype of the sums of their weights, or nothing for counts.
-void add_samples(Cells& draft, const std::vector<Coordinate>& coordinates, const FillOptions& options,
-                 std::optional<DType> added) {
-  detail::OrderedQueue& steps = draft.steps;
-  const auto add_to = [&](const ArrayView& totals, HistogramOptions how) {
-    how.weights = options.weights;
-    how.selection = options.selection;
-    how.flow = true;
-    how.after = steps.and_last(options.after);
-    steps.last = histogramdd(steps.queue, coordinates, totals, how);
-  };
-  if (draft.squares) add_to(*draft.squares, {.squared = added.has_value(), .accumulate = true});
-  // `accumulate` does not check counts for overflow, and adds integer weights only to float64 or to their
-  // own dtype. In the other cases the samples are totalled apart and then added.
-  if (draft.values.dtype() == DType::float64 ||
-      (added ? added == draft.values.dtype() : !draft.may_overflow())) {
-    return add_to(draft.values, {.accumulate = true});
-  }
-  const ArrayView totals_of_fill = steps.queue.allocate(added.value_or(DType::int64), draft.values.shape());
-  add_to(totals_of_fill, {});
-  steps.last.wait();  // throws if those totals overflowed
-  steps.add(totals_of_fill, draft.values);
+/// An upper bound on the sum of the absolute values of a fill's weights, if they are integers. May block.
+double bound_of_fill(Cells& cells, const ArrayView& samples, const FillOptions& options,
+                     std::optional<DType> added) {
+  const auto count = static_cast<double>(samples.size());
+  if (!options.weights) return count;
+  const double by_dtype = std::ldexp(count, 8 * size_of(options.weights->dtype()));
+  if (!cells.may_overflow(added, by_dtype)) return by_dtype;
+  detail::OrderedQueue& steps = cells.totals.steps();
+  const SampleRange range =
+      sample_range(steps.queue, *options.weights, {options.selection, steps.and_last(options.after)})
+          .value_or(SampleRange{});
+  return count * static_cast<double>(std::max(-detail::exact(range.lowest), detail::exact(range.highest)));
 }
 
 std::vector<double> as_doubles(const ArrayView& cells) {
@@ -114,7 +105,8 @@ Histogram::Histogram(Cells cells, std::vector<Axis> axes)
     : axes_(std::move(axes)), state_(std::make_unique<State>(std::move(cells))) {}
 
 Histogram::Histogram(std::vector<Axis> axes, const Queue& queue)
-    : axes_(std::move(axes)), state_(std::make_unique<State>(Cells::empty(queue, shape(Flow::all)))) {}
+    : axes_(std::move(axes)),
+      state_(std::make_unique<State>(Cells{Accumulator(queue, shape(Flow::all), Cells::reductions())})) {}
 
 Histogram Histogram::from_cells(std::vector<Axis> axes, const ArrayView& values,
                                 const std::optional<ArrayView>& variances, const Queue& queue) {
@@ -128,13 +120,24 @@ Histogram Histogram::from_cells(std::vector<Axis> axes, const ArrayView& values,
   if (std::ranges::count(allowed, values.dtype()) == 0)
     detail::refuse_dtype("values", name(values.dtype()), allowed);
 
-  const std::int64_t bound = variances ? Cells::unbounded : bound_of_counts(queue, values);
-  Cells cells = Cells{{queue}, values, variances, bound}.copy_for(queue);
-  cells.steps.last.wait();
+  Cells cells{
+      variances ? Accumulator::of_numbers(queue, std::array{values, *variances}, Cells::reductions())
+                : Accumulator::of_counts(queue, values, bound_of_counts(queue, values), Cells::reductions())};
+  detail::OrderedQueue& steps = cells.totals.steps();
+  if (variances) {
+    cells.weights = values.dtype();
+    cells.rounded = {steps.duplicate(values),
+                     steps.duplicate(*variances)};  // which keeps -0 and each NaN's bits
+  }
+  steps.last.wait();
   return {std::move(cells), std::move(axes)};
 }
 
-Histogram::Histogram(const Histogram& other) : Histogram(other.snapshot(), other.axes_) {}
+Histogram::Histogram(const Histogram& other) : axes_(other.axes_) {
+  const std::scoped_lock lock(other.state_->mutex);
+  Cells& cells = other.state_->cells;
+  state_ = std::make_unique<State>(cells.copy_for(cells.totals.steps().queue));
+}
 
 Histogram::Histogram(const Histogram& other, const Queue& queue) : axes_(other.axes_) {
   const std::scoped_lock lock(other.state_->mutex);
@@ -150,9 +153,11 @@ Histogram& Histogram::operator=(Histogram other) noexcept {
   return *this;
 }
 
-Cells Histogram::snapshot() const {
+Cells Histogram::regrouped(const Shape& shape, const detail::CellMap& map) const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->cells.copy_for(state_->cells.steps.queue);
+  Cells cells{state_->cells.totals.regrouped(shape, map), state_->cells.weights};
+  cells.mark_changed({});
+  return cells;
 }
 
 const Axis& Histogram::axis_at(int axis) const {
@@ -166,24 +171,24 @@ Shape Histogram::shape(Flow flow) const {
 
 bool Histogram::weighted() const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->cells.squares.has_value();
+  return state_->cells.weights.has_value();
 }
 
 DType Histogram::dtype() const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->cells.values.dtype();
+  return state_->cells.dtype();
 }
 
 Queue Histogram::queue() const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->cells.steps.queue;
+  return state_->cells.totals.steps().queue;
 }
 
 void Histogram::move_to(const Queue& queue) {
   const std::scoped_lock lock(state_->mutex);
   Cells& cells = state_->cells;
-  if (detail::OrderedQueue{queue}.reaches(cells.values)) {
-    cells.steps.queue = queue;
+  if (cells.totals.is_accessible(queue)) {
+    cells.totals.steps().queue = queue;
   } else {
     cells = cells.copy_for(queue);
   }
@@ -217,17 +222,22 @@ Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const
   check_shape({"weights", options.weights}, first.shape());
   const auto added = options.weights ? std::optional(total_dtype(options.weights->dtype())) : std::nullopt;
 
+  const std::vector<detail::PlannedCoordinate> plans = detail::planned(coordinates, true);
+  const HistogramOptions how{
+      .weights = options.weights, .selection = options.selection, .flow = true, .after = options.after};
+
   const std::scoped_lock lock(state_->mutex);
-  Cells draft = state_->cells.draft(added, first.size());
-  try {
-    add_samples(draft, coordinates, options, added);
-  } catch (...) {
-    draft.steps.last.wait();  // after an error the caller has no event to wait on before it frees its arrays
-    throw;
-  }
-  draft.check_overflow();
-  state_->cells = std::move(draft);
-  return state_->cells.steps.last;
+  Cells& cells = state_->cells;
+  const auto add_to = [&](Cells& target) {
+    const Event done = target.totals.add(plans, how);
+    target.mark_changed(added);
+    return done;
+  };
+  if (!cells.may_overflow(added, bound_of_fill(cells, first, options, added))) return add_to(cells);
+  Cells draft = cells.copy_for(cells.totals.steps().queue);
+  const Event done = add_to(draft);
+  cells = std::move(draft);
+  return done;
 }
 
 Histogram& Histogram::operator+=(const Histogram& other) {
@@ -239,42 +249,61 @@ Histogram& Histogram::operator+=(const Histogram& other) {
   // Copy `other` first, so that two locks are never held at once and `other` may be this object.
   Histogram addend(other, queue());
   const std::scoped_lock lock(state_->mutex);
-  addend.move_to(state_->cells.steps.queue);  // another thread may have changed the queue meanwhile
-  const Cells& added = addend.state_->cells;
-  Cells draft = state_->cells.draft(added.weights(), added.bound);
-  added.steps.last.wait();
-  if (draft.squares) draft.steps.add(added.variances(), *draft.squares);
-  draft.steps.add(added.values, draft.values);
-  draft.check_overflow();
+  addend.move_to(state_->cells.totals.steps().queue);  // another thread may have changed the queue meanwhile
+  Cells draft = state_->cells;
+  draft.totals.merge(addend.state_->cells.totals);
+  draft.mark_changed(addend.state_->cells.weights);
   state_->cells = std::move(draft);
   return *this;
 }
 
 bool Histogram::operator==(const Histogram& other) const {
   if (axes_ != other.axes_) return false;
-  const Cells ours = Histogram(*this, cpu_queue()).state_->cells;
-  const Cells theirs = Histogram(other, cpu_queue()).state_->cells;
-  return same_numbers(ours.values, theirs.values) && same_numbers(ours.variances(), theirs.variances());
+  Cells ours = Histogram(*this, cpu_queue()).state_->cells;
+  Cells theirs = Histogram(other, cpu_queue()).state_->cells;
+  return same_numbers(ours.values(), theirs.values()) && same_numbers(ours.variances(), theirs.variances());
 }
 
 Event Histogram::copy_values(const ArrayView& to, Flow flow, const Events& after) const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->cells.steps.copy(detail::with_flow(state_->cells.values, flow), to, after);
+  return state_->cells.totals.steps().copy(detail::with_flow(state_->cells.values(), flow), to, after);
 }
 
 Event Histogram::copy_variances(const ArrayView& to, Flow flow, const Events& after) const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->cells.steps.copy(detail::with_flow(state_->cells.variances(), flow), to, after);
+  return state_->cells.totals.steps().copy(detail::with_flow(state_->cells.variances(), flow), to, after);
 }
 
 std::vector<double> Histogram::values(Flow flow) const {
   const std::scoped_lock lock(state_->mutex);
-  return as_doubles(state_->cells.steps.download(detail::with_flow(state_->cells.values, flow)));
+  return as_doubles(state_->cells.totals.steps().download(detail::with_flow(state_->cells.values(), flow)));
 }
 
 std::vector<double> Histogram::variances(Flow flow) const {
   const std::scoped_lock lock(state_->mutex);
-  return as_doubles(state_->cells.steps.download(detail::with_flow(state_->cells.variances(), flow)));
+  return as_doubles(
+      state_->cells.totals.steps().download(detail::with_flow(state_->cells.variances(), flow)));
+}
+
+std::vector<detail::Digits> detail::HistogramAccess::digits(const Histogram& histogram) {
+  const std::scoped_lock lock(histogram.state_->mutex);
+  Accumulator& totals = histogram.state_->cells.totals;
+  return {totals.digits(0), totals.digits(1)};
+}
+
+bool detail::HistogramAccess::refine(Histogram& histogram, std::span<const Digits> digits) {
+  const std::scoped_lock lock(histogram.state_->mutex);
+  Cells& cells = histogram.state_->cells;
+  OrderedQueue& steps = cells.totals.steps();
+  Cells exact{Accumulator::of_digits(steps.queue, cells.totals.shape(), digits, Cells::reductions()),
+              cells.weights};
+  OrderedQueue& exact_steps = exact.totals.steps();
+  if (!same_numbers(steps.download(cells.values()), exact_steps.download(exact.values())) ||
+      !same_numbers(steps.download(cells.variances()), exact_steps.download(exact.variances())))
+    return false;
+  exact.rounded = cells.rounded;
+  cells = std::move(exact);
+  return true;
 }
 
 }  // namespace ogive

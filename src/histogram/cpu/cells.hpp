@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/interrupt.hpp"
 #include "histogram/cpu/operations.hpp"
 
 namespace ogive::cpu {
@@ -35,6 +36,36 @@ class CellFinder {
   const detail::HistogramJob& job_;
   std::vector<std::uint32_t> channel_starts_;  ///< each channel's first cell, repeated to cover a block
 };
+
+/// The Atomics of limb_array.hpp, for limbs that one thread has to itself.
+struct Unshared {
+  static void add_global(std::uint64_t* to, std::uint64_t n) { *to += n; }
+  static void or_global(std::uint32_t* flags, std::uint32_t bits) {
+    auto* bytes = reinterpret_cast<std::byte*>(flags);  // they are part of a 64-bit word
+    detail::store(bytes, detail::load<std::uint32_t>(bytes, false) | bits, false);
+  }
+};
+
+/// Threads look for an interrupt after every so many samples: some tens of milliseconds of work at most.
+inline constexpr std::int64_t samples_between_polls = std::int64_t{1} << 20;
+
+/// Calls `visit(first, last)` for stretches of the samples in [begin, end), and between them stop_if_asked().
+template <class Visit>
+void until_interrupted(std::int64_t begin, std::int64_t end, Visit visit) {
+  while (begin < end) {
+    const std::int64_t poll_at = (begin / samples_between_polls + 1) * samples_between_polls;
+    visit(begin, std::min(end, poll_at));
+    if (poll_at <= end) stop_if_asked();
+    begin = poll_at;
+  }
+}
+
+/// Whether a job that adds to its output should work on a copy, so that an interrupt can leave the output as
+/// it was. That needs enough samples to repay the copy. Without a copy, the job must ignore interrupts.
+inline bool copies_for_interrupt(const detail::HistogramJob& job) {
+  return job.accumulate && detail::interruptible() &&
+         job.samples() >= std::max(samples_between_polls, std::int64_t{8} * job.cells());
+}
 
 /// Whether there are enough parts to give each to one worker. Otherwise all workers share each part.
 inline bool split_by_part(const detail::HistogramJob& job, int workers) {

@@ -76,12 +76,13 @@ void increment(const Entry* entries, std::size_t count, std::size_t first, std::
     ++table[(first + i) % Copies * pitch + detail::load<Entry>(bytes + i * sizeof(Entry), false)];
 }
 
-/// Whether the fused 2-D kernel applies: two contiguous arrays of Value on even axes, with no other option.
+/// Whether the fused 2-D kernel applies: two contiguous arrays of Value on even axes, with no masks or
+/// channels.
 template <class Value>
 bool is_even_2d(const detail::HistogramJob& job) {
   return job.axes.size() == 2 && job.masks.empty() && job.batches.channels == 1 &&
          std::ranges::all_of(job.axes, [](const detail::Binning& axis) {
-           return axis.samples.dtype() == dtype_of<Value> && axis.samples.elements.dense() && !axis.flow &&
+           return axis.samples.dtype() == dtype_of<Value> && axis.samples.elements.dense() &&
                   axis.plan->tables<Value>().locator.method == detail::Method::even;
          });
 }
@@ -176,7 +177,9 @@ class Counter {
     const std::int64_t size = job_.batches.part_size;
     if (tables_.empty()) {
       return for_each_piece(part * size, size, workers, [&](std::int64_t begin, std::int64_t end, int) {
-        count_into_output(begin, end, workers > 1, counts);
+        until_interrupted(begin, end, [&](std::int64_t first, std::int64_t last) {
+          count_into_output(first, last, workers > 1, counts);
+        });
       });
     }
     const std::span tables(&tables_[first_worker * copies_ * pitch_], workers * copies_ * pitch_);
@@ -184,7 +187,9 @@ class Counter {
                    [&](std::int64_t first, std::int64_t count) {
                      for_each_piece(first, count, workers,
                                     [&](std::int64_t begin, std::int64_t end, int worker) {
-                                      count_privately(begin, end, &tables[worker * copies_ * pitch_]);
+                                      until_interrupted(begin, end, [&](std::int64_t from, std::int64_t to) {
+                                        count_privately(from, to, &tables[worker * copies_ * pitch_]);
+                                      });
                                     });
                      raw() ? fold_values(tables, counts) : fold(tables, workers, counts);
                    });
@@ -295,15 +300,18 @@ class Counter {
 
 void count(const detail::HistogramJob& job, const Resources& resources) {
   Counter counter(job, resources);
-  Output<std::int64_t> output(*job.totals, job.accumulate);
+  const bool copied = copies_for_interrupt(job);
+  Output<std::int64_t> output(*job.counts, job.accumulate, copied);
+  std::optional<detail::Interruptible> ignoring;
+  if (job.accumulate && !copied) ignoring.emplace(nullptr);
   std::int64_t* totals = output.data();
-  if (job.totals->dtype() == DType::int64) {
+  if (job.counts->dtype() == DType::int64) {
     counter.write(totals, !job.accumulate);
   } else {
-    std::vector<std::int64_t> separate(job.accumulate ? job.totals->size() : 0);
+    std::vector<std::int64_t> separate(job.accumulate ? job.counts->size() : 0);
     std::int64_t* counts = job.accumulate ? separate.data() : totals;
     counter.write(counts, !job.accumulate);
-    for (std::int64_t i = 0; i < job.totals->size(); ++i) {
+    for (std::int64_t i = 0; i < job.counts->size(); ++i) {
       const double before = job.accumulate ? detail::bit_cast<double>(totals[i]) : 0;
       totals[i] = detail::bit_cast<std::int64_t>(before + static_cast<double>(counts[i]));
     }

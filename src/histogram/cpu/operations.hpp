@@ -8,8 +8,9 @@
 namespace ogive::cpu {
 
 void count(const detail::HistogramJob& job, const Resources& resources);
-void sum(const detail::HistogramJob& job, const detail::WeightSource& weight_source,
-         const Resources& resources);
+void sum(const detail::HistogramJob& job, const Resources& resources);
+void add_cells(const detail::AddCellsJob& job, const Resources& resources);
+void round_cells(const detail::RoundJob& job, const Resources& resources);
 detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resources);
 void digitize(const detail::DigitizeJob& job, const Resources& resources);
 

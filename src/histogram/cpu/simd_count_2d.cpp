@@ -53,6 +53,17 @@ void count_2d(const EvenSamples<Value> x, const EvenSamples<Value> y, std::size_
   const auto is_uncertain = [&](const EvenSamples<Value>& axis, auto least) HWY_ATTR {
     return !hn::AllFalse(ints, hn::Lt(least, hn::Set(ints, axis.locator.uncertain_band)));
   };
+  // Moves a group's NaN samples to their flow bin, if the axis has one. Returns whether there were any.
+  const auto mark_nan = [&](const EvenSamples<Value>& axis, std::uint32_t* slots) HWY_ATTR {
+    if (!axis.rule.marks_nan) return false;
+    const Value* values = axis.values + first;
+    auto found = hn::FirstN(L::values, 0);
+    for (std::size_t k = 0; k < group_samples; k += hn::Lanes(L::values))
+      found = hn::Or(found, hn::IsNaN(hn::LoadU(L::values, values + k)));
+    if (hn::AllFalse(L::values, found)) return false;
+    for (std::size_t k = 0; k < group_samples; ++k) slots[k] = axis.rule.with_nan(values[k], slots[k]);
+    return true;
+  };
   for (; first + group_samples <= count; first += group_samples) {
     auto x_least = hn::Set(ints, INT32_MAX);
     auto y_least = x_least;
@@ -66,13 +77,17 @@ void count_2d(const EvenSamples<Value> x, const EvenSamples<Value> y, std::size_
     const bool check_y = is_uncertain(y, y_least);
     if (check_x) step_down(x.locator, x.values + first, x_slots.data());
     if (check_y) step_down(y.locator, y.values + first, y_slots.data());
-    for (std::size_t k = 0; (check_x || check_y) && k < group_samples; k += hn::Lanes(d))
+    const bool nan_x = mark_nan(x, x_slots.data());
+    const bool nan_y = mark_nan(y, y_slots.data());
+    for (std::size_t k = 0; (check_x || check_y || nan_x || nan_y) && k < group_samples; k += hn::Lanes(d))
       hn::Store(cell_of(hn::Load(d, &x_slots[k]), hn::Load(d, &y_slots[k])), d, &cells[k]);
   }
   for (const std::uint32_t cell : cells) ++table[cell];
   for (std::size_t i = first; i < count; ++i) {
-    const std::uint32_t row = x.rule.add(0, x.locator.slot(x.values[i]), none);
-    ++table[y.rule.add(row, y.locator.slot(y.values[i]), none)];
+    const auto slot = [&](const EvenSamples<Value>& axis) {
+      return axis.rule.with_nan(axis.values[i], axis.locator.slot(axis.values[i]));
+    };
+    ++table[y.rule.add(x.rule.add(0, slot(x), none), slot(y), none)];
   }
 }
 

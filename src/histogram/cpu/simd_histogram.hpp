@@ -29,7 +29,7 @@ void simd_add_indices(const detail::IndexRule& rule, const std::uint32_t* so_far
 void simd_apply_mask(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
                      std::uint32_t* cells);
 
-/// An even axis without flow bins, and its samples.
+/// An even axis, and its samples.
 template <class Value>
 struct EvenSamples {
   detail::Locator<Value> locator;

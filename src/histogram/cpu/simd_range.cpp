@@ -1,5 +1,7 @@
-// The minimum and maximum key of the selected samples, on the CPU. Limited by memory bandwidth.
+// The minimum and maximum key, or magnitude, of the selected samples, on the CPU. Limited by memory
+// bandwidth.
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <utility>
@@ -50,9 +52,42 @@ detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
   return range;
 }
 
-detail::KeyRange block_range(DType dtype, const void* samples, std::size_t count) {
-  return detail::with_bits(size_of(dtype),
-                           [&]<class Key>(Key) { return range_of<Key>(dtype, samples, count); });
+/// Zero wraps round to the top for the minimum, and a key that is not finite is zeroed for the maximum.
+template <class Key>
+detail::KeyRange magnitudes_of(DType dtype, const void* memory, std::size_t count) {
+  const auto code = detail::MagnitudeCode<Key>::of(dtype);
+  const auto* samples = static_cast<const Key*>(memory);
+  const hn::ScalableTag<Key> d;
+  const hn::RebindToSigned<decltype(d)> as_signed;
+  const std::size_t lanes = hn::Lanes(d);
+  auto below_lowest = hn::Set(d, static_cast<Key>(~Key{0}));
+  auto highest = hn::Zero(d);
+  std::size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto bits = hn::And(hn::LoadU(d, samples + i), hn::Set(d, code.kept));
+    const auto keys = code.negated != 0 ? hn::BitCast(d, hn::Abs(hn::BitCast(as_signed, bits))) : bits;
+    below_lowest = hn::Min(below_lowest, hn::Sub(keys, hn::Set(d, 1)));
+    highest = hn::Max(highest, hn::IfThenZeroElse(hn::Gt(keys, hn::Set(d, code.greatest)), keys));
+  }
+  Key ends[2][hn::MaxLanes(d)];
+  hn::StoreU(hn::Add(below_lowest, hn::Set(d, 1)), d, ends[0]);
+  hn::StoreU(highest, d, ends[1]);
+  detail::KeyRange range;
+  const auto include = [&](Key key) {
+    if (code.counts(key)) range = range + detail::KeyRange{key, key};
+  };
+  for (const auto& keys : ends) std::for_each_n(keys, lanes, include);
+  for (; i < count; ++i)
+    include(code.key(detail::load<Key>(reinterpret_cast<const std::byte*>(samples + i), false)));
+  return range;
+}
+
+detail::KeyRange block_range(const detail::RangeJob& job, const void* samples, std::size_t count) {
+  const DType dtype = job.samples.dtype();
+  return detail::with_bits(size_of(dtype), [&]<class Key>(Key) {
+    return job.of_magnitudes ? magnitudes_of<Key>(dtype, samples, count)
+                             : range_of<Key>(dtype, samples, count);
+  });
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE
@@ -95,7 +130,8 @@ detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resourc
         const Bits* block = detail::read_block(elements, first, count, gathered.data());
         if (!job.masks.empty())
           count = select(job, first, count, std::exchange(block, gathered.data()), gathered.data());
-        range = range + HWY_DYNAMIC_DISPATCH(block_range)(job.samples.dtype(), block, count);
+        range = range + HWY_DYNAMIC_DISPATCH(block_range)(job, block, count);
+        if (first % samples_between_polls < std::ssize(gathered)) stop_if_asked();
       });
       ranges[worker] = range;
     });

@@ -165,6 +165,23 @@ class alignas(64) Sums {
 
   void sort_sparse() { std::ranges::sort(sparse_, {}, &SparseTerm::place); }
 
+  /// Adds the places from `begin` to `end` to an accumulator's limbs, where place 0 is cell `first_cell`.
+  /// There must be no sparse terms.
+  void add_to(const detail::LimbArray& limbs, std::int64_t first_cell, std::int64_t begin,
+              std::int64_t end) const {
+    for (std::int64_t place = begin; place < end; ++place) {
+      const auto cell = static_cast<std::uint32_t>(first_cell + place);
+      WideLimb carry = 0;
+      for (int limb = in_use_.begin; limb < in_use_.end || carry != 0; ++limb) {
+        if (limb < in_use_.end) carry += rows_.row(limb)[place];
+        const auto digit = static_cast<std::int32_t>(carry);
+        limbs.add_digit<Unshared>(cell, limb, digit);
+        carry = (carry - digit) >> detail::limb_bits;
+      }
+      limbs.add_specials<Unshared>(cell, specials_at(place));
+    }
+  }
+
   /// Rounds the places from `begin` to `end` into `totals`. Returns false if an integer total overflows.
   template <class Total>
   bool round(int unit, std::int64_t begin, std::int64_t end, bool accumulate, Total* totals) const {

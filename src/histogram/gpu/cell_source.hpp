@@ -1,168 +1,295 @@
 #pragma once
 
-// How the counting and summing kernels get the cells (histogram/cells.hpp) of their samples. A Source has
-//   depth                      the number of loads that a work-item should have in flight
-//   load<N>(i)                 reads the data of samples i to i + N - 1, where N divides i
-//   find(loaded, i, cells)     converts that data to cells
+// The one source of cells (histogram/cells.hpp) for the kernels that count, sum, sort and digitize. It reads
+// run-time descriptors of the job's columns and masks, and goes through them for each tile of samples
+// (array_reader.hpp) while the cells stay in registers. So any mix of dtypes, strides, masks, flow bins and
+// batches takes one pass. Limited by memory bandwidth, or for narrow samples by some 20 instructions each.
 
 #include <cstdint>
 #include <type_traits>
 
 #include "histogram/cells.hpp"
+#include "histogram/gpu/array_reader.hpp"
 #include "histogram/gpu/count_slots.hpp"
-#include "histogram/gpu/streaming.hpp"
-#include "ogive/gpu/work_group.hpp"
 
 namespace ogive::gpu {
 
-inline constexpr std::uint32_t samples_per_load = 4;
-
-/// Divides the `size` samples from `first` on among work-groups: each reader gets `share` in a row.
+/// Divides the `size` samples from `first` on among work-groups. A pass is one or more whole parts, which a
+/// work-group totals before it flushes its shared memory.
 struct GroupShares {
   std::int64_t first;
   std::uint32_t size;
-  std::uint32_t share;
-  std::int64_t part_size;
+  std::uint32_t share;  ///< the consecutive samples of each reader
+  std::int64_t pass_size;
+  /// If not 0, all the samples are in one pass, and this many readers take turns instead. Memory is faster
+  /// when all the loads in flight are near each other.
+  std::uint32_t turns;
 
-  OGIVE_PORTABLE std::uint32_t begin(std::uint32_t reader) const {
-    return detail::lesser(reader * share, size);
+  OGIVE_PORTABLE Share of(std::uint32_t reader) const {
+    if (turns != 0) return {0, size, reader, turns};
+    const auto begin =
+        static_cast<std::uint32_t>(detail::lesser<std::uint64_t>(std::uint64_t{reader} * share, size));
+    return {begin, begin + detail::lesser(share, size - begin)};
   }
 
-  /// Calls `visit(part, begin, end)` for each part of the job that overlaps a reader's share.
+  /// Calls `visit(pass, share)` for each pass that a reader has a share of.
   template <class Visit>
-  OGIVE_DEVICE void for_each_part(std::uint32_t reader, Visit visit) const {
-    const std::uint32_t last = begin(reader + 1);
-    std::uint32_t next = begin(reader);
-    for (std::int64_t part = (first + next) / part_size; next < last; ++part) {
+  OGIVE_DEVICE void for_each_pass(std::uint32_t reader, Visit visit) const {
+    Share rest = of(reader);
+    for (auto pass = static_cast<std::uint32_t>((first + rest.begin) / pass_size); rest.begin < rest.end;
+         ++pass) {
       const auto end =
-          static_cast<std::uint32_t>(detail::lesser<std::int64_t>(last, (part + 1) * part_size - first));
-      visit(part, next, end);
-      next = end;
+          static_cast<std::uint32_t>(detail::lesser<std::int64_t>(rest.end, (pass + 1) * pass_size - first));
+      visit(pass, Share{rest.begin, end, rest.reader, rest.readers});
+      rest.begin = end;
     }
   }
 };
 
-template <int N>
-using Width = std::integral_constant<int, N>;
+/// The first cell of each sample's histogram. Cells are numbered within their pass.
+struct CellOrigin {
+  std::uint32_t pass_cells;  ///< which is also the cell `none`
+  std::uint32_t channels;
+  std::uint32_t channel_cells;
+  Quotient pixel;
+  std::uint32_t part_cells;  ///< 0 if a pass has one part
+  std::uint32_t first_part_cell;
+  Quotient part;
 
-/// Calls `use(width, i, load(width, i))` over [begin, end) across a work-group, with `Depth` loads in flight.
-template <int Depth, class Group, class Load, class Use>
-OGIVE_DEVICE void for_each_load(const Group& group, std::uint32_t begin, std::uint32_t end, Load load,
-                                Use use) {
-  constexpr std::uint32_t n = samples_per_load;
-  const std::uint32_t head = detail::lesser((0 - begin) % n, end - begin);
-  const std::uint32_t body = (end - begin - head) / n * n;
-  const std::uint32_t body_end = begin + head + body;
-  const std::uint32_t stride = n * group.size();
-  OGIVE_NO_UNROLL
-  for (std::uint32_t i = begin + head + n * group.item(); i < body_end; i += Depth * stride) {
-    decltype(load(Width<n>{}, i)) loaded[Depth];
-    OGIVE_UNROLL
-    for (int k = 0; k < Depth; ++k)
-      loaded[k] = load(Width<n>{}, detail::lesser(i + k * stride, body_end - n));
-    OGIVE_UNROLL
-    for (int k = 0; k < Depth; ++k) {
-      if (i + k * stride < body_end) use(Width<n>{}, i + k * stride, loaded[k]);
+  template <int N>
+  OGIVE_DEVICE void find(const Tile& tile, std::uint32_t pass, std::uint32_t (&cells)[N]) const {
+    OGIVE_EACH_SAMPLE
+    for (std::uint32_t& cell : cells) cell = 0;
+    if (channels > 1) {
+      const std::uint32_t first = unhoisted(tile.first);
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < N; ++k) {
+        const std::uint32_t i = first + k * tile.step;
+        cells[k] = (pixel.bias + i - pixel.of(i) * channels) * channel_cells;
+      }
+    }
+    if (part_cells != 0) {
+      const std::uint32_t first = unhoisted(tile.first);
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < N; ++k)
+        cells[k] += first_part_cell - pass * pass_cells + part.of(first + k * tile.step) * part_cells;
     }
   }
-  OGIVE_NO_UNROLL
-  for (std::uint32_t k = group.item(); k < end - begin - body; k += group.size()) {
-    const std::uint32_t i = begin + (k < head ? k : k + body);
-    use(Width<1>{}, i, load(Width<1>{}, i));
+};
+
+/// The cell of a sample that is left out, until CellSource::find ends. Adding indices cannot overflow it.
+inline constexpr std::uint32_t no_cell = 1U << 31U;
+/// The fewest samples that a work-item loads together, and the most if they have 8 bytes.
+inline constexpr int samples_per_step = 8;
+
+/// One coordinate of the samples, and its axis.
+struct Column {
+  ArrayReader samples;
+  detail::IndexRule rule;
+  SharedCopy cached_guide;
+  const std::uint32_t* guide;
+  const std::uint64_t* fitted;  ///< if not null, a Locator that a kernel has made, which replaces `locator`
+  /// A Locator for the samples' type, as words: a kernel that names double cannot run on every device.
+  std::uint64_t locator[sizeof(detail::Locator<double>) / sizeof(std::uint64_t)];
+  std::uint32_t locator_words;
+
+  /// Adds this axis's index to each cell.
+  template <bool Float64, class Group, int N>
+  OGIVE_DEVICE void add_indices(const Group& group, const Tile& tile, std::uint32_t (&cells)[N]) const {
+    constexpr int n = samples_per_step;
+    if (samples.width == 8) {
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < N; k += n) {
+        std::uint64_t bits[n];
+        samples.read<n>(tile, k, bits);
+        if (samples.holds_floats()) {
+          if constexpr (Float64) locate_all<double>(group, bits, cells + k);
+        } else {
+          locate_all<std::uint64_t>(group, bits, cells + k);
+        }
+      }
+      return;
+    }
+    std::uint32_t bits[N];
+    samples.read<N>(tile, 0, bits);
+    if (samples.holds_floats()) {
+      samples.widen_halves(bits);
+      locate_all<float>(group, bits, cells);
+    } else {
+      locate_all<std::uint32_t>(group, bits, cells);
+    }
+  }
+
+  /// Locates 32 bytes of samples at a time. More would need too many registers.
+  template <class Value, class Group, int N>
+  OGIVE_DEVICE void locate_all(const Group& group, const detail::BitsOf<Value> (&bits)[N],
+                               std::uint32_t* cells) const {
+    constexpr int n = 32 / sizeof(Value);
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < N; k += n) locate<Value, n>(group, bits + k, cells + k);
+  }
+
+  /// Locator::slot and IndexRule::add for n samples, with each branch taken once for all of them.
+  template <class Value, int n, class Group>
+  OGIVE_DEVICE void locate(const Group& group, const detail::BitsOf<Value>* bits,
+                           std::uint32_t* cells) const {
+    using detail::Method;
+    const auto& axis = *reinterpret_cast<const detail::Locator<Value>*>(locator);
+    const auto value = [&](int k) { return detail::bit_cast<Value>(bits[k]); };
+    std::uint32_t guesses[n];
+    if (axis.method == Method::guided_by_key || axis.unit_steps) {
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < n; ++k) guesses[k] = axis.key_position(value(k));
+    } else {
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < n; ++k) guesses[k] = axis.scaled_position(value(k));
+    }
+    if (axis.method != Method::even) {
+      const std::uint32_t* table = cached_guide.or_else(group, guide);
+      OGIVE_EACH_SAMPLE
+      for (std::uint32_t& guess : guesses) guess += table[guess >> axis.fraction_bits];
+    }
+    if (!axis.unit_steps) {
+      std::int32_t least = INT32_MAX;
+      OGIVE_EACH_SAMPLE
+      for (const std::uint32_t guess : guesses)
+        least = detail::lesser(least, static_cast<std::int32_t>(guess & axis.uncertain_mask));
+      if (least < axis.uncertain_band) {
+        resolve(axis, bits, guesses, least < 0);
+      } else {
+        OGIVE_EACH_SAMPLE
+        for (std::uint32_t& guess : guesses) guess >>= axis.fraction_bits;
+      }
+    }
+    const detail::IndexRule indices = rule;
+    if (indices.marks_nan) {
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < n; ++k) guesses[k] = indices.with_nan(value(k), guesses[k]);
+    }
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < n; ++k) {
+      const std::uint32_t index = indices.index(guesses[k]);
+      cells[k] = index < indices.extent ? cells[k] + index * indices.stride : no_cell;
+    }
+  }
+
+  /// Replaces guesses with slots, as Locator::resolve does, but with all the loads of thresholds in flight at
+  /// once.
+  template <class Value, int N>
+  static OGIVE_DEVICE void resolve(const detail::Locator<Value>& axis, const detail::BitsOf<Value>* bits,
+                                   std::uint32_t (&guesses)[N], bool any_crowded) {
+    constexpr std::uint32_t crowded = detail::Locator<Value>::crowded;
+    const auto key = [&](int k) { return axis.key(detail::bit_cast<Value>(bits[k])); };
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < N; ++k) {
+      const std::uint32_t slot = (guesses[k] & ~crowded) >> axis.fraction_bits;
+      const auto threshold = axis.is_uncertain(guesses[k]) ? axis.thresholds[slot] : 0;
+      guesses[k] = (guesses[k] & crowded) | (slot - (key(k) < threshold ? 1 : 0));
+    }
+    if (!any_crowded) return;
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < N; ++k) {
+      if ((guesses[k] & crowded) != 0) guesses[k] = axis.search_down(key(k), guesses[k] ^ crowded);
+    }
+  }
+};
+
+struct MaskColumn {
+  ArrayReader flags;
+  bool keeps;
+
+  template <int N>
+  OGIVE_DEVICE void apply(const Tile& tile, std::uint32_t (&cells)[N]) const {
+    std::uint32_t found[N];
+    flags.read<N>(tile, 0, found);
+    const bool wanted = keeps;
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < N; ++k) cells[k] = (found[k] != 0) == wanted ? cells[k] : no_cell;
+  }
+};
+
+/// As many bytes of descriptors as fit among a kernel's arguments on every GPU.
+struct DescriptorWords {
+  static constexpr std::uint32_t capacity = 208;
+
+  std::uint64_t words[capacity];
+};
+
+/// A kernel's argument. The descriptors are the Columns, then the MaskColumns, then any of the kernel's own.
+struct CellSource {
+  CellOrigin origin;
+  std::uint32_t column_count;
+  std::uint32_t mask_count;
+  SharedCopy cached;            ///< where the descriptors go in shared memory
+  const std::uint64_t* stored;  ///< the descriptors in global memory, if they are too many for `passed`
+  DescriptorWords passed;
+
+  /// Fills this source's part of shared memory, and returns the descriptors. Ends with a barrier.
+  template <class Group>
+  OGIVE_DEVICE const Column* prepare(const Group& group) const {
+    auto* words = shared_array<std::uint64_t>(group, cached.offset);
+    for (std::uint32_t i = group.item(); i < cached.count; i += group.size()) {
+      if (stored != nullptr) {
+        words[i] = stored[i];
+      } else {
+        words[i] = passed.words[i];
+      }
+    }
+    group.barrier();
+    auto* columns = reinterpret_cast<Column*>(words);
+    OGIVE_NO_UNROLL
+    for (Column* column = columns; column < columns + column_count; ++column) {
+      column->cached_guide.of(group, column->guide);
+      for (std::uint32_t i = group.item(); column->fitted != nullptr && i < column->locator_words;
+           i += group.size())
+        column->locator[i] = column->fitted[i];
+    }
+    group.barrier();
+    return columns;
+  }
+
+  OGIVE_DEVICE const MaskColumn* masks(const Column* columns) const {
+    return reinterpret_cast<const MaskColumn*>(columns + column_count);
+  }
+
+  template <class Descriptor>
+  OGIVE_DEVICE const Descriptor* extras(const Column* columns) const {
+    return reinterpret_cast<const Descriptor*>(masks(columns) + mask_count);
+  }
+
+  /// Sets the cell to `no_cell` for each sample that is masked or past the tile's end.
+  template <int N>
+  OGIVE_DEVICE void select(const Column* columns, const Tile& tile, std::uint32_t (&cells)[N]) const {
+    OGIVE_NO_UNROLL
+    for (std::uint32_t i = 0; i < mask_count; ++i) masks(columns)[i].apply(tile, cells);
+    if (tile.whole) return;
+    const std::uint32_t first = unhoisted(tile.first);
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < N; ++k) cells[k] = first + k * tile.step < tile.end ? cells[k] : no_cell;
+  }
+
+  /// The cells of a work-item's samples. A sample in no cell gets `none` + `spare`. Without Float64, no
+  /// column may be float64.
+  template <bool Float64, class Group, int N>
+  OGIVE_DEVICE void find(const Group& group, const Column* columns, const Tile& tile, std::uint32_t pass,
+                         std::uint32_t (&cells)[N], std::uint32_t spare = 0) const {
+    origin.find(tile, pass, cells);
+    OGIVE_NO_UNROLL
+    for (std::uint32_t i = 0; i < column_count; ++i) columns[i].add_indices<Float64>(group, tile, cells);
+    select(columns, tile, cells);
+    OGIVE_EACH_SAMPLE
+    for (std::uint32_t& cell : cells) cell = detail::lesser(cell, origin.pass_cells + spare);
+  }
+};
+
+/// Calls `visit(k, four)` for each run of four cells, the number that the counters take at a time.
+template <int N, class Visit>
+OGIVE_DEVICE void for_each_four(const std::uint32_t (&cells)[N], Visit visit) {
+  OGIVE_EACH_SAMPLE
+  for (int k = 0; k < N; k += 4) {
+    const std::uint32_t four[4] = {cells[k], cells[k + 1], cells[k + 2], cells[k + 3]};
+    visit(k, four);
   }
 }
-
-/// Finds the first cell of each sample's histogram, when channels are interleaved.
-struct ChannelStarts {
-  std::uint32_t channels;
-  std::uint32_t first_channel;
-  std::uint32_t channel_cells;
-
-  template <int N>
-  OGIVE_DEVICE void find(std::uint32_t i, std::uint32_t (&cells)[N]) const {
-    OGIVE_UNROLL
-    for (std::uint32_t& cell : cells) cell = 0;
-    if (channels == 1) return;
-    std::uint32_t channel = (first_channel + i) % channels;
-    OGIVE_UNROLL
-    for (std::uint32_t& cell : cells) {
-      cell = channel * channel_cells;
-      channel = channel + 1 == channels ? 0 : channel + 1;
-    }
-  }
-};
-
-/// A Source that reads the cells which CellFinder has written to scratch.
-struct StoredCells {
-  static constexpr int depth = 4;
-
-  const std::uint32_t* stored;
-
-  template <int N>
-  OGIVE_DEVICE Pack<std::uint32_t, N> load(std::uint32_t i) const {
-    return pack_at<N>(stored + i);
-  }
-
-  template <int N>
-  OGIVE_DEVICE void find(const Pack<std::uint32_t, N>& loaded, std::uint32_t /*i*/,
-                         std::uint32_t (&cells)[N]) const {
-    OGIVE_UNROLL
-    for (int k = 0; k < N; ++k) cells[k] = loaded.values[k];
-  }
-};
-
-/// One axis in a kernel: finds the slots of a load's samples, and adds their indices to the cells.
-template <class Sample>
-struct BinnedAxis {
-  detail::Locator<detail::ValueOf<Sample>> locator;
-  detail::IndexRule rule;
-
-  template <int N>
-  OGIVE_DEVICE void add_indices(const Pack<Sample, N>& pack, std::uint32_t none,
-                                std::uint32_t (&cells)[N]) const {
-    std::uint32_t slots[N];
-    if (locator.method == detail::Method::even) {
-      locate(detail::Method::even, locator, pack, slots);
-    } else {
-      locate(locator.method, locator, pack, slots);
-    }
-    OGIVE_UNROLL
-    for (int k = 0; rule.marks_nan && k < N; ++k)
-      slots[k] = rule.with_nan(detail::value_of(pack.values[k]), slots[k]);
-    OGIVE_UNROLL
-    for (int k = 0; k < N; ++k) cells[k] = rule.add(cells[k], slots[k], none);
-  }
-};
-
-/// A Source that computes cells from `D` contiguous, aligned arrays, inside the kernel that uses them.
-template <class Sample, int D>
-struct FusedCells {
-  static constexpr int depth = sizeof(Sample) * D <= 4 ? 4 : sizeof(Sample) * D <= 8 ? 2 : 1;
-
-  template <int N>
-  struct Loaded {
-    Pack<Sample, N> columns[D];
-  };
-
-  const Sample* samples[D];
-  BinnedAxis<Sample> axes[D];
-  ChannelStarts starts;
-  std::uint32_t none;
-
-  template <int N>
-  OGIVE_DEVICE Loaded<N> load(std::uint32_t i) const {
-    Loaded<N> loaded;
-    OGIVE_UNROLL
-    for (int d = 0; d < D; ++d) loaded.columns[d] = load_once<N>(samples[d] + i);
-    return loaded;
-  }
-
-  template <int N>
-  OGIVE_DEVICE void find(const Loaded<N>& loaded, std::uint32_t i, std::uint32_t (&cells)[N]) const {
-    starts.find(i, cells);
-    OGIVE_UNROLL
-    for (int d = 0; d < D; ++d) axes[d].add_indices(loaded.columns[d], none, cells);
-  }
-};
 
 }  // namespace ogive::gpu

@@ -1,6 +1,6 @@
-// The general counting kernel: any number of axes, batches and masks. Each work-group takes consecutive
-// samples, and counts each part among them separately in shared memory. Limited by memory bandwidth for long
-// parts, and by clearing and flushing the counters for short ones.
+// The general counting kernel: any columns, batches and masks. Each work-group takes consecutive samples, and
+// counts each pass among them in shared memory. Limited by memory bandwidth for long parts, and by clearing
+// and flushing the counters for short ones.
 
 #include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/operations.hpp"
@@ -8,118 +8,97 @@
 
 namespace ogive::gpu {
 
-template <class Source, class Counters>
+/// The output for one pass.
+struct PassTotals {
+  std::uint64_t* counts;
+  std::uint32_t cells;
+  bool overwrite;  ///< set if this work-group alone counts the pass, and the output has not been cleared
+
+  OGIVE_DEVICE bool needs_zeros() const { return overwrite; }
+  OGIVE_DEVICE bool wants(std::uint32_t cell) const { return cell < cells; }
+
+  template <class Group>
+  OGIVE_DEVICE void add(std::uint32_t cell, std::uint64_t n) const {
+    if (!wants(cell)) return;
+    if (overwrite) {
+      counts[cell] = n;
+    } else {
+      Group::add_global(counts + cell, n);
+    }
+  }
+};
+
+template <class Counters, bool Float64>
 struct CountCells {
   static constexpr std::uint32_t max_group_size = 1024;
+  static constexpr int samples_per_item = 2 * samples_per_step;
 
-  Source source;
+  CellSource source;
   GroupShares shares;
   Counters counters;
-  std::uint64_t* counts;
-  std::uint32_t part_cells;
+  PassTotals all;
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    shares.for_each_part(
-        group.index() / counters.windows(), [&](std::int64_t part, std::uint32_t begin, std::uint32_t end) {
-          const SlotTotals totals{counts + part * part_cells, detail::SlotMap{part_cells + 1, part_cells, 0}};
-          typename Counters::template Accumulator<Group, SlotTotals> accumulator(group, counters, totals);
-          group.barrier();
-          for_each_load<Source::depth>(
-              group, begin, end,
-              [&](auto width, std::uint32_t i) { return source.template load<decltype(width)::value>(i); },
-              [&](auto width, std::uint32_t i, const auto& loaded) {
-                std::uint32_t cells[decltype(width)::value];
-                source.find(loaded, i, cells);
-                accumulator.add(cells);
-              });
-          accumulator.finish();
-          group.barrier();
-        });
+    const Column* columns = source.prepare(group);
+    const std::uint32_t reader = group.index() / counters.windows();
+    shares.for_each_pass(reader, [&](std::uint32_t pass, const Share& share) {
+      const std::uint32_t before = pass * source.origin.pass_cells;
+      const PassTotals totals{all.counts + before,
+                              detail::lesser(source.origin.pass_cells, all.cells - before), all.overwrite};
+      typename Counters::template Accumulator<Group, PassTotals> accumulator(group, counters, totals);
+      group.barrier();
+      for_each_tile<samples_per_item>(group, share, [&](const Tile& tile) {
+        std::uint32_t cells[samples_per_item];
+        source.find<Float64>(group, columns, tile, pass, cells);
+        for_each_four(cells, [&](int, const auto& four) { accumulator.add(four); });
+      });
+      accumulator.finish();
+      group.barrier();
+    });
   }
 };
 
 namespace {
 
-using detail::Counters;
-using detail::CountStrategy;
-
-class CellCounter {
- public:
-  CellCounter(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear)
-      : submission_(submission), job_(job), counts_(counts), clear_(clear) {}
-
-  /// Uses a fused Source for the common sample types, and cells stored in scratch for the others.
-  void run() const {
-    if (!(run_fused<std::uint8_t, 1>() || run_fused<float, 1>() || run_fused<double, 1>() ||
-          run_fused<float, 2>() || run_fused<double, 2>()))
-      run_stored();
-  }
-
- private:
-  CountStrategy strategy_for(std::int64_t count) const {
-    return detail::choose_counting({.samples = std::max<std::int64_t>(count, 1),
-                                    .sample_bytes = 4,
-                                    .cells = job_.part_cells() + 1,
-                                    .part_size = job_.batches.part_size},
-                                   submission_.tuning());
-  }
-
-  /// Clears the counts if asked to. Allocate all scratch first, so that a failure leaves them unchanged.
-  template <class Visit>
-  void for_each_sample_block(std::int64_t batch, Visit visit) const {
-    if (clear_) submission_.steps().zero(counts_, job_.totals->size() * sizeof *counts_);
-    for (std::int64_t first = 0; first < job_.samples(); first += batch)
-      visit(first, std::min(batch, job_.samples() - first));
-  }
-
-  template <class Source, class Where>
-  void launch(const Source& source, const Numbering& numbering, std::int64_t first, std::int64_t count,
-              Grid grid, const Where& counters) const {
-    submission_.launch(grid, CountCells<Source, Where>{
-                                 source, numbering.shares(first, count, grid.groups / counters.windows()),
-                                 counters, counts_, numbering.cells});
-  }
-
-  template <class Sample, int D>
-  bool run_fused() const {
-    const std::int64_t batch =
-        whole_loads(submission_.tuning(), detail::round_up(job_.samples(), samples_per_load));
-    const CountStrategy strategy = strategy_for(batch);
-    const bool packed = D == 2 && strategy.counters == Counters::packed;
-    if (!can_fuse<Sample, D>(job_) || !(packed || strategy.counters == Counters::privatised)) return false;
-    const CellFuser<Sample, D> fuser(submission_, job_);
-    const Numbering numbering(job_, false);
-    for_each_sample_block(batch, [&](std::int64_t first, std::int64_t count) {
-      if (!packed) launch(fuser.from(first), numbering, first, count, strategy.grid, strategy.privatised);
-      if constexpr (D == 2) {
-        if (packed) launch(fuser.from(first), numbering, first, count, strategy.grid, strategy.packed);
-      }
-    });
-    return true;
-  }
-
-  void run_stored() const {
-    const CellFinder finder(submission_, job_.axes, job_.masks, job_.samples());
-    for_each_sample_block(finder.block(), [&](std::int64_t first, std::int64_t count) {
-      const CountStrategy strategy = strategy_for(count);
-      const Numbering numbering(job_, strategy.counters == Counters::global);
-      const StoredCells cells = finder.find(numbering.origin(first), count, numbering.cells);
-      strategy.with_counters(
-          [&](const auto& counters) { launch(cells, numbering, first, count, strategy.grid, counters); });
-    });
-  }
-
-  Submission& submission_;
-  const detail::HistogramJob& job_;
-  std::uint64_t* counts_;
-  bool clear_;
-};
+/// With this many passes for each work-group, giving each pass to a single work-group still balances the
+/// load.
+constexpr std::int64_t min_passes_to_own = 8;
 
 }  // namespace
 
 void count_cells(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear) {
-  CellCounter(submission, job, counts, clear).run();
+  CellFinder finder(submission, job.axes, job.masks);
+  const detail::Tuning tuning = finder.tuning();
+  Passes passes(job, detail::parts_per_pass(job.batches, sizeof(std::uint32_t) * job.part_cells(), tuning));
+  const detail::CountStrategy strategy = detail::choose_counting(
+      {.samples = finder.block(), .sample_bytes = 4, .cells = passes.cells + 1, .part_size = passes.size},
+      tuning);
+  if (strategy.counters == detail::Counters::global) passes = Passes(job, job.batches.parts);
+
+  const std::uint32_t readers = strategy.grid.groups / strategy.windows();
+  const bool overwrite = clear && strategy.counters == detail::Counters::privatised && passes.size > 0 &&
+                         finder.block() / passes.size >= (passes.parts > 1 ? 1 : min_passes_to_own) * readers;
+  const std::int64_t unit = overwrite ? passes.size : Tile::full_step;
+  const std::int64_t block =
+      overwrite && finder.block() < job.samples() ? finder.block() / unit * unit : finder.block();
+  const PassTotals totals{counts, job.cells(), overwrite};
+  if (clear && !overwrite) submission.steps().zero(counts, job.cells() * sizeof *counts);
+  for (std::int64_t first = 0; first < job.samples(); first += block) {
+    const std::int64_t count = std::min(block, job.samples() - first);
+    finder.seek(first, count);
+    Grid grid = strategy.grid;
+    const CellSource source = finder.source(passes, grid);
+    const GroupShares shares = overwrite || strategy.counters == detail::Counters::global
+                                   ? passes.shares(first, count, readers, unit)
+                                   : passes.turns(first, count, grid, strategy.windows());
+    strategy.with_counters([&]<class Counters>(const Counters& counters) {
+      with_float64_support(submission, [&](auto float64) {
+        submission.launch(grid,
+                          CountCells<Counters, decltype(float64)::value>{source, shares, counters, totals});
+      });
+    });
+  }
 }
 
 }  // namespace ogive::gpu

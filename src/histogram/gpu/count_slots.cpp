@@ -29,7 +29,7 @@ template <class Sample>
 void count_as(Submission& submission, const detail::HistogramJob& job) {
   const detail::Binning& axis = job.axes[0];
   const auto plan = device_plan<Sample>(submission, axis);
-  const Output output(submission, *job.totals, job.accumulate || axis.given);
+  const Output output(submission, *job.counts, job.accumulate || axis.given);
   const SlotTotals totals{static_cast<std::uint64_t*>(output.data()), plan.map};
   // Clear the output only after all scratch is allocated, so that a failure leaves it unchanged.
   const auto clear = [&] {
@@ -40,26 +40,20 @@ void count_as(Submission& submission, const detail::HistogramJob& job) {
   };
   if (job.samples() == 0) clear();
 
-  detail::CountProblem problem{.samples = 0, .sample_bytes = sizeof(Sample), .cells = 256};
-  if constexpr (sizeof(Sample) > 1) {
-    problem.cells = totals.map.slots;
-    problem.threshold_count = plan.threshold_count;
-    problem.threshold_bytes = sizeof(*plan.locator.thresholds);
-    problem.guide_size = plan.guide_size;
-  }
+  detail::CountProblem problem{0,
+                               sizeof(Sample),
+                               totals.map.slots,
+                               plan.threshold_count,
+                               sizeof(*plan.locator.thresholds),
+                               plan.guide_size};
   submission.for_each_sample_block<Sample>(
       submission.operand(axis.samples), job.samples(), [&](SampleStream<Sample> samples, std::int64_t first) {
         if (first == 0) clear();
         problem.samples = samples.size;
         const detail::CountStrategy strategy = detail::choose_counting(problem, submission.tuning());
-        if constexpr (sizeof(Sample) == 1) {
-          submission.launch(strategy.grid,
-                            CountBytes{samples, strategy.privatised, {plan.locator, plan.fitted, totals}});
-        } else {
-          detail::with_method(plan.locator, [&](auto how) {
-            count_samples<Sample, decltype(how)::value>(submission, strategy, samples, plan, totals);
-          });
-        }
+        detail::with_method(plan.locator, [&](auto how) {
+          count_samples<Sample, decltype(how)::value>(submission, strategy, samples, plan, totals);
+        });
       });
   output.commit();
 }
@@ -67,8 +61,9 @@ void count_as(Submission& submission, const detail::HistogramJob& job) {
 }  // namespace
 
 void count_slots(Submission& submission, const detail::HistogramJob& job) {
-  detail::with_storage(job.axes[0].samples.dtype(),
-                       [&]<class Sample>(Sample) { count_as<Sample>(submission, job); });
+  detail::with_storage(job.axes[0].samples.dtype(), [&]<class Sample>(Sample) {
+    if constexpr (sizeof(Sample) > 1) count_as<Sample>(submission, job);
+  });
 }
 
 }  // namespace ogive::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernels that count one array on one axis. A persistent grid streams the samples, finds each one's slot,
+// The kernel that counts one array on one axis. A persistent grid streams the samples, finds each one's slot,
 // and counts it in privatised counters (counters.hpp); only their totals go to global memory. Limited by
 // memory bandwidth, or by shared-memory atomics for narrow samples. For very many bins, see partition.hpp.
 
@@ -19,6 +19,7 @@ struct SlotTotals {
   std::uint64_t* counts;
   detail::SlotMap map;
 
+  OGIVE_DEVICE bool needs_zeros() const { return false; }
   OGIVE_DEVICE bool wants(std::uint32_t slot) const { return map.bin(slot) < map.bins; }
 
   template <class Group>
@@ -38,6 +39,12 @@ struct SharedCopy {
     T* copy = shared_array<T>(group, offset);
     for (std::uint32_t i = group.item(); i < count; i += group.size()) copy[i] = table[i];
     return count != 0 ? copy : table;
+  }
+
+  /// The cache if there is one, and otherwise the table itself.
+  template <class Group, class T>
+  OGIVE_DEVICE const T* or_else(const Group& group, const T* table) const {
+    return count != 0 ? shared_array<T>(group, offset) : table;
   }
 };
 
@@ -107,39 +114,6 @@ struct CountSamples {
       std::uint32_t slots[sizeof pack / sizeof(Sample)];
       locate(How, cached, pack, slots);
       accumulator.add(slots);
-    });
-    accumulator.finish();
-  }
-};
-
-/// Counts bytes by raw value. Each work-group finds the slots of the 256 values once, at the end.
-struct CountBytes {
-  static constexpr std::uint32_t max_group_size = 1024;
-
-  struct Totals {
-    detail::Locator<std::uint32_t> locator;
-    const detail::Locator<std::uint32_t>* fitted;
-    SlotTotals slots;
-
-    template <class Group>
-    OGIVE_DEVICE void add(std::uint32_t byte, std::uint64_t n) const {
-      slots.add<Group>((fitted != nullptr ? *fitted : locator).slot(byte), n);
-    }
-  };
-
-  SampleStream<std::uint8_t> samples;
-  SharedCounters counters;
-  Totals totals;
-
-  template <class Group>
-  OGIVE_DEVICE void operator()(const Group& group) const {
-    SharedCounters::Accumulator<Group, Totals> accumulator(group, counters, totals);
-    group.barrier();
-    samples.for_each(group, group.index(), group.count(), [&](const auto& pack) {
-      std::uint32_t bytes[sizeof pack];
-      OGIVE_UNROLL
-      for (unsigned i = 0; i < sizeof pack; ++i) bytes[i] = pack.values[i];
-      accumulator.add(bytes);
     });
     accumulator.finish();
   }

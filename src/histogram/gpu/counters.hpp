@@ -49,7 +49,7 @@ struct SharedCounters {
         const std::uint32_t* row = shared_array<std::uint32_t>(group) + cell * layout.copies;
         std::uint32_t sum = 0;
         for (std::uint32_t k = 0; k < layout.copies; ++k) sum += row[(k + cell) & (layout.copies - 1)];
-        if (sum != 0) totals.template add<Group>(cell, sum);
+        if (sum != 0 || totals.needs_zeros()) totals.template add<Group>(cell, sum);
       }
     }
 

@@ -6,25 +6,25 @@
 namespace ogive::gpu {
 
 void histogram(Submission& submission, const detail::HistogramJob& job) {
-  if (job.weight_source) return sum(submission, job, *job.weight_source);
+  if (!job.sums.empty()) return sum(submission, job);
+  const detail::Tuning& tuning = submission.tuning();
   const bool partition =
-      detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, submission.tuning())
-          .has_value();
-  const bool wide = job.totals->dtype() == DType::int64;
-  if (!partition && wide && job.by_slot() && job.batches.parts == 1) return count_slots(submission, job);
-  const auto count_into = [&](std::uint64_t* counts, bool clear) {
-    partition ? count_partitioned(submission, job, counts, clear)
-              : count_cells(submission, job, counts, clear);
-  };
+      detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, tuning).has_value();
+  const bool bytes = !partition && suits_raw_bytes(job, tuning);
+  const bool wide = job.counts->dtype() == DType::int64;
+  if (!partition && wide && job.by_slot() && job.batches.parts == 1 && job.axes[0].samples.elements.dense() &&
+      job.axes[0].samples.elements.width > 1)
+    return count_slots(submission, job);
+  const auto count_into = partition ? count_partitioned : bytes ? count_bytes : count_cells;
   if (wide && !job.axes[0].given) {
-    const Output output(submission, *job.totals, job.accumulate);
-    count_into(static_cast<std::uint64_t*>(output.data()), !job.accumulate);
+    const Output output(submission, *job.counts, job.accumulate);
+    count_into(submission, job, static_cast<std::uint64_t*>(output.data()), !job.accumulate);
     return output.commit();
   }
-  const RoundedOutput output(submission, job);
-  const auto cells = static_cast<std::uint32_t>(job.totals->size());
-  const LimbTotals counts{submission.scratch<std::uint64_t>(cells), nullptr, 0, 1, 0, cells};
-  count_into(counts.limbs, true);
+  const RoundedOutput output(submission, *job.counts, job.accumulate, job.axes[0].given.has_value());
+  const auto counts =
+      detail::LimbArray::of_counts(submission.scratch<std::uint64_t>(job.cells()), job.cells());
+  count_into(submission, job, counts.limbs, true);
   output.round(counts, 0);
   output.commit();
 }

@@ -8,16 +8,23 @@
 
 namespace ogive::gpu {
 
-/// Runs a job with count_slots, count_cells, count_partitioned or sum.
+/// Runs a job with one of the next five.
 void histogram(Submission& submission, const detail::HistogramJob& job);
-/// The fastest kernels: one histogram of one unmasked array, into int64 totals.
-void count_slots(Submission& submission, const detail::HistogramJob& job);
 /// Any unweighted job. Adds to `counts`; with `clear`, zeroes them first, once all scratch is allocated.
 void count_cells(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear);
 /// The same, after sorting the samples into buckets of cells.
 void count_partitioned(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts,
                        bool clear);
-void sum(Submission& submission, const detail::HistogramJob& job, const detail::WeightSource& weight_source);
+/// The same, but faster, for a job that suits_raw_bytes.
+void count_bytes(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts, bool clear);
+/// Faster for one histogram of one contiguous, unmasked array of 16 bits or more, into int64 totals.
+void count_slots(Submission& submission, const detail::HistogramJob& job);
+void sum(Submission& submission, const detail::HistogramJob& job);
+
+bool suits_raw_bytes(const detail::HistogramJob& job, const detail::Tuning& tuning);
+
+void add_cells(Submission& submission, const detail::AddCellsJob& job);
+void round_cells(Submission& submission, const detail::RoundJob& job);
 void digitize(Submission& submission, const detail::DigitizeJob& job);
 detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job);
 

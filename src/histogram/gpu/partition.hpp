@@ -56,89 +56,73 @@ struct SortedTiles {
   }
 };
 
-/// A counting sort, with one work-group for each tile. Shared memory holds the sorted tile, `copies` counters
-/// for each bucket, and the tile's filled length.
-template <class Source>
+/// A counting sort, in which a work-group takes one tile at a time. Shared memory holds the sorted tile,
+/// `copies` counters for each bucket, and the tile's filled length.
+template <bool Float64>
 struct SortTiles {
   static constexpr std::uint32_t max_group_size = 512;
   static constexpr int groups_per_unit = 2;
-  static constexpr std::uint32_t loads = SortedTiles::samples_per_item / samples_per_load;
+  static constexpr int n = SortedTiles::samples_per_item;
 
-  Source source;
+  CellSource source;
   std::uint32_t size;
-  std::uint32_t none;
   std::uint32_t copies;  ///< a power of two
   std::uint32_t first_tile;
   SortedTiles sorted;
-  std::uint64_t* counts;  ///< the output, for the samples after the last whole load
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
+    const Column* columns = source.prepare(group);
+    OGIVE_NO_UNROLL
+    for (std::uint32_t index = group.index(); index * sorted.tile_size < size; index += group.count()) {
+      sort(group, columns, index);
+      group.barrier();
+    }
+  }
+
+  template <class Group>
+  OGIVE_DEVICE void sort(const Group& group, const Column* columns, std::uint32_t index) const {
     const Buckets& buckets = sorted.buckets;
     auto* counters = shared_array<std::uint32_t>(group, 2 * sorted.tile_size);
     std::uint32_t* filled = counters + buckets.count() * copies;
     std::uint32_t* mine = counters + (group.item() & (copies - 1));
     fill_shared(group, counters, buckets.count() * copies + 1, 0);
-    std::uint32_t cells[loads][samples_per_load];
-    find_cells(group, cells);
+    std::uint32_t cells[n];
+    const Tile tile = tile_at<n>(group, index * sorted.tile_size, size);
+    source.find<Float64>(group, columns, tile, 0, cells);
     group.barrier();
 
-    std::uint32_t ranks[loads][samples_per_load];
-    for_each_counted(cells, [&](std::uint32_t cell, int k, int j) {
-      ranks[k][j] = Group::add_shared(mine + buckets.of(cell) * copies, 1);
+    std::uint32_t ranks[n];
+    for_each_counted(cells, [&](std::uint32_t cell, int k) {
+      ranks[k] = Group::add_shared(mine + buckets.of(cell) * copies, 1);
     });
     group.barrier();
     for (std::uint32_t bucket = group.item(); bucket < buckets.count(); bucket += group.size())
-      place_run(group, bucket, counters + bucket * copies, filled);
+      place_run<Group>(index, bucket, counters + bucket * copies, filled);
     group.barrier();
-    for_each_counted(cells, [&](std::uint32_t cell, int k, int j) {
-      shared_array<std::uint16_t>(group)[mine[buckets.of(cell) * copies] + ranks[k][j]] =
+    for_each_counted(cells, [&](std::uint32_t cell, int k) {
+      shared_array<std::uint16_t>(group)[mine[buckets.of(cell) * copies] + ranks[k]] =
           static_cast<std::uint16_t>(buckets.place(cell));
     });
     group.barrier();
 
-    Words* tile = sorted.tile(first_tile + group.index());
+    Words* written = sorted.tile(first_tile + index);
     for (std::uint32_t i = group.item(); i * SortedTiles::places_per_load < *filled; i += group.size())
-      store_once(tile + i, shared_array<Words>(group)[i]);
-    if (group.index() == 0) count_tail(group);
-  }
-
-  template <class Group>
-  OGIVE_DEVICE void find_cells(const Group& group, std::uint32_t (&cells)[loads][samples_per_load]) const {
-    const std::uint32_t end = size / samples_per_load * samples_per_load;
-    const auto start = [&](std::uint32_t k) {
-      return group.index() * sorted.tile_size + (k * group.size() + group.item()) * samples_per_load;
-    };
-    OGIVE_UNROLL
-    for (std::uint32_t first = 0; first < loads; first += Source::depth) {
-      decltype(source.template load<samples_per_load>(0)) loaded[Source::depth];
-      OGIVE_UNROLL
-      for (std::uint32_t k = first; k < first + Source::depth; ++k) {
-        if (start(k) < end) loaded[k - first] = source.template load<samples_per_load>(start(k));
-      }
-      OGIVE_UNROLL
-      for (std::uint32_t k = first; k < first + Source::depth; ++k) {
-        OGIVE_UNROLL
-        for (std::uint32_t& cell : cells[k]) cell = none;
-        if (start(k) < end) source.find(loaded[k - first], start(k), cells[k]);
-      }
-    }
+      store_once(written + i, shared_array<Words>(group)[i]);
   }
 
   template <class Visit>
-  OGIVE_DEVICE void for_each_counted(const std::uint32_t (&cells)[loads][samples_per_load],
-                                     Visit visit) const {
+  OGIVE_DEVICE void for_each_counted(const std::uint32_t (&cells)[n], Visit visit) const {
     OGIVE_UNROLL
-    for (std::uint32_t i = 0; i < SortedTiles::samples_per_item; ++i) {
-      const std::uint32_t cell = cells[i / samples_per_load][i % samples_per_load];
-      if (cell != none) visit(cell, i / samples_per_load, i % samples_per_load);
+    for (int k = 0; k < n; ++k) {
+      if (cells[k] != source.origin.pass_cells) visit(cells[k], k);
     }
   }
 
   /// Reserves a bucket's run in the tile, and replaces each of the bucket's counters with the offset of that
   /// copy's samples. Runs are reserved by an atomic, in any order, so no prefix sum over buckets is needed.
   template <class Group>
-  OGIVE_DEVICE void place_run(const Group& group, std::uint32_t bucket, std::uint32_t* row,
+  OGIVE_DEVICE void place_run(std::uint32_t index, std::uint32_t bucket, std::uint32_t* row,
                               std::uint32_t* filled) const {
     std::uint32_t length = 0;
     for (std::uint32_t k = 0; k < copies; ++k) length += row[(k + bucket) & (copies - 1)];
@@ -149,20 +133,9 @@ struct SortTiles {
       end += counter;
       counter = end - counter;
     }
-    sorted.run(bucket, first_tile + group.index()) = {static_cast<std::uint16_t>(begin),
-                                                      static_cast<std::uint16_t>(end)};
+    sorted.run(bucket, first_tile + index) = {static_cast<std::uint16_t>(begin),
+                                              static_cast<std::uint16_t>(end)};
     if (length != 0) Group::add_global(sorted.totals + bucket, length);
-  }
-
-  template <class Group>
-  OGIVE_DEVICE void count_tail(const Group& group) const {
-    OGIVE_NO_UNROLL
-    for (std::uint32_t i = size / samples_per_load * samples_per_load + group.item(); i < size;
-         i += group.size()) {
-      std::uint32_t cell[1];
-      source.find(source.template load<1>(i), i, cell);
-      if (cell[0] != none) Group::add_global(counts + cell[0], 1);
-    }
   }
 };
 
@@ -232,7 +205,7 @@ struct CountBuckets {
       Words loaded[depth];
       OGIVE_UNROLL
       for (std::uint32_t k = 0; k < depth; ++k)
-        loaded[k] = load_once<4>(tile[detail::lesser(i + k * team_size, end - 1)].values);
+        loaded[k] = load_once(tile + detail::lesser(i + k * team_size, end - 1));
       OGIVE_UNROLL
       for (std::uint32_t k = 0; k < depth; ++k) {
         if (i + k * team_size >= end) break;

@@ -1,50 +1,88 @@
-// The minimum and maximum key of the selected samples. Each work-group reduces its share, and the host
-// combines the results. Limited by memory bandwidth.
+// The minimum and maximum key, or magnitude, of the selected samples. Each work-group reduces its share, and
+// the host combines the results. Limited by memory bandwidth.
 
 #include <cstdint>
 #include <numeric>
-#include <optional>
 #include <vector>
 
 #include "core/storage.hpp"
 #include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "numeric/keys.hpp"
-#include "ogive/gpu/work_group.hpp"
 #include "runtime/gpu/sample_stream.hpp"
 
 namespace ogive::gpu {
 
+/// The range that a work-item has seen so far.
+template <class Key>
+struct RunningRange {
+  detail::KeyCode<Key> keys;
+  detail::MagnitudeCode<Key> magnitudes;
+  bool of_magnitudes;
+  Key lowest = static_cast<Key>(~Key{0});
+  Key highest = 0;
+
+  OGIVE_DEVICE void add(Key bits, bool selected) {
+    const Key key = of_magnitudes ? magnitudes.key(bits) : keys.key(bits);
+    if (!selected || (of_magnitudes && !magnitudes.counts(key))) return;
+    lowest = detail::lesser(lowest, key);
+    highest = detail::greater(highest, key);
+  }
+
+  /// `ranges` has one for each work-group. With `resume` it holds the results of earlier launches.
+  template <class Group>
+  OGIVE_DEVICE void store(const Group& group, detail::KeyRange* ranges, bool resume) const {
+    const detail::KeyRange range = reduce(group, detail::KeyRange{lowest, highest}, Plus{});
+    if (group.item() == 0) ranges[group.index()] = resume ? ranges[group.index()] + range : range;
+  }
+};
+
+/// For a contiguous array with no masks, which can be read 16 bytes at a time.
 template <class Key>
 struct FindRange {
   static constexpr std::uint32_t max_group_size = 256;
 
   SampleStream<Key> samples;
-  const std::uint32_t* left_out;  ///< null, or non-zero for each sample to skip
-  detail::KeyCode<Key> code;
-  detail::KeyRange* ranges;  ///< one for each work-group
-  bool resume;               ///< whether `ranges` already holds the results of earlier launches
+  RunningRange<Key> start;
+  detail::KeyRange* ranges;
+  bool resume;
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    auto lowest = static_cast<Key>(~Key{0});
-    Key highest = 0;
-    const auto include = [&](Key bits) {
-      lowest = detail::lesser(lowest, code.key(bits));
-      highest = detail::greater(highest, code.key(bits));
-    };
-    if (left_out != nullptr) {
-      for_each_index(group, samples.size, [&](std::int64_t i) {
-        if (left_out[i] == 0) include(samples.data[i]);
-      });
-    } else {
-      samples.for_each(group, group.index(), group.count(), [&](const auto& pack) {
-        OGIVE_UNROLL
-        for (const Key bits : pack.values) include(bits);
-      });
-    }
-    const detail::KeyRange range = reduce(group, detail::KeyRange{lowest, highest}, Plus{});
-    if (group.item() == 0) ranges[group.index()] = resume ? ranges[group.index()] + range : range;
+    RunningRange<Key> range = start;
+    samples.for_each(group, group.index(), group.count(), [&](const auto& pack) {
+      OGIVE_UNROLL
+      for (const Key bits : pack.values) range.add(bits, true);
+    });
+    range.store(group, ranges, resume);
+  }
+};
+
+template <class Key>
+struct FindSelectedRange {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  CellSource source;
+  ArrayReader samples;
+  GroupShares shares;
+  RunningRange<Key> start;
+  detail::KeyRange* ranges;
+  bool resume;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    constexpr int n = samples_per_step;
+    const Column* columns = source.prepare(group);
+    RunningRange<Key> range = start;
+    for_each_tile<n>(group, shares.of(group.index()), [&](const Tile& tile) {
+      std::conditional_t<sizeof(Key) == 8, std::uint64_t, std::uint32_t> bits[n];
+      samples.read<n>(tile, 0, bits);
+      std::uint32_t cells[n] = {};
+      source.select(columns, tile, cells);
+      OGIVE_UNROLL
+      for (int k = 0; k < n; ++k) range.add(static_cast<Key>(bits[k]), cells[k] == 0);
+    });
+    range.store(group, ranges, resume);
   }
 };
 
@@ -52,18 +90,26 @@ detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job) 
   const std::int64_t size = job.samples.elements.size;
   const Grid grid = submission.grid_to_reduce(size, sizeof(detail::KeyRange));
   auto* ranges = submission.scratch<detail::KeyRange>(grid.groups);
-  std::optional<CellFinder> masks;
-  if (!job.masks.empty()) masks.emplace(submission, std::span<detail::Binning>{}, job.masks, size);
   detail::with_bits(job.samples.elements.width, [&]<class Key>(Key) {
-    submission.for_each_sample_block<Key>(
-        submission.operand(job.samples), masks ? masks->block() : size,
-        [&](SampleStream<Key> batch, std::int64_t first) {
-          const std::uint32_t* left_out =
-              masks ? masks->find(CellOrigin{{}, first, size, 0}, batch.size, 1).stored : nullptr;
-          submission.launch(
-              grid, FindRange<Key>{batch, left_out, detail::KeyCode<Key>::of(job.samples.dtype()), ranges,
-                                   first > 0});
-        });
+    const DType dtype = job.samples.dtype();
+    const RunningRange<Key> start{detail::KeyCode<Key>::of(dtype), detail::MagnitudeCode<Key>::of(dtype),
+                                  job.of_magnitudes};
+    if (job.masks.empty() && job.samples.elements.dense()) {
+      return submission.for_each_sample_block<Key>(
+          submission.operand(job.samples), size, [&](SampleStream<Key> block, std::int64_t first) {
+            submission.launch(grid, FindRange<Key>{block, start, ranges, first > 0});
+          });
+    }
+    CellFinder finder(submission, {}, job.masks, {&job.samples, 1});
+    for (std::int64_t first = 0; first < size; first += finder.block()) {
+      const std::int64_t count = std::min(finder.block(), size - first);
+      finder.seek(first, count);
+      Grid wider = grid;
+      const CellSource source = finder.source({}, wider);
+      submission.launch(
+          wider, FindSelectedRange<Key>{source, finder.other(0), Passes().turns(first, count, grid), start,
+                                        ranges, first > 0});
+    }
   });
   std::vector<detail::KeyRange> found(grid.groups);
   submission.steps().copy(found.data(), ranges, found.size() * sizeof(detail::KeyRange), true);

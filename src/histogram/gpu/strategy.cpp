@@ -9,14 +9,16 @@ namespace {
 constexpr std::uint32_t max_copies = 32;  ///< one for each bank of shared memory
 constexpr std::uint32_t max_hot_entries =
     2048;  ///< of a hash table of hot cells, which each launch must flush
-/// Enough limbs for float64 weights that span a factor of 2^60, and for their carries.
-constexpr int max_window_words = 6;
 /// Each window of packed counters reads all the samples, and a third read costs more than partitioning.
 constexpr std::int64_t max_windows = 2;
 /// With more buckets, a tile has only a few samples in each.
 constexpr std::uint32_t max_buckets = 1024;
 constexpr std::uint32_t max_sorting_counters = 2048;
 constexpr std::int64_t min_samples_per_item = 16;
+/// A pass of short parts has up to this many samples, and this share of the shared memory. That lets several
+/// work-groups share a compute unit, so that one loads while another flushes.
+constexpr std::int64_t max_pass_samples = 8192;
+constexpr std::int64_t passes_per_unit = 8;
 
 /// The work-group size for a job. Short parts get small work-groups, several to a compute unit.
 struct Groups {
@@ -59,6 +61,12 @@ std::int64_t windows_for(std::int64_t cells, const Limits& limits) {
 }
 
 }  // namespace
+
+std::int64_t parts_per_pass(const Batches& batches, std::int64_t part_bytes, const Tuning& tuning) {
+  const std::int64_t fitting = std::min(max_pass_samples / std::max<std::int64_t>(batches.part_size, 1),
+                                        tuning.limits.shared_bytes / passes_per_unit / part_bytes);
+  return std::clamp<std::int64_t>(fitting, 1, batches.parts);
+}
 
 CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning) {
   const std::uint32_t limit = tuning.limits.shared_bytes;
@@ -103,7 +111,7 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   if (share >= problem.threshold_count)
     strategy.thresholds = cache(problem.threshold_count, problem.threshold_bytes, limit, used);
 
-  const std::uint32_t readers = counters == Counters::packed ? windows : 1;
+  const std::uint32_t readers = strategy.windows();
   const std::uint32_t most_parts = std::max(1U, groups.resident(used) / readers);
   strategy.grid = {static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, most_parts)) * readers,
                    groups.size, used};
@@ -151,10 +159,13 @@ std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uin
 }
 
 SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning) {
-  const std::uint32_t limit = tuning.limits.shared_bytes;
+  const std::uint32_t base_bytes = 4 * problem.sums;
+  const std::uint32_t limit = tuning.limits.shared_bytes - base_bytes;
+  const std::int64_t spare_bytes = std::int64_t{4} * gpu::LimbWindow::spare_columns * problem.sums;
   const std::int64_t cells = problem.cells;
-  const std::int64_t most_words = std::min(problem.limbs, max_window_words);
-  const std::int64_t fitting_words = std::min(most_words, limit / (4 * cells));
+  const std::int64_t row_bytes = 4 * cells * problem.sums;
+  const std::int64_t most_words = std::min(problem.limbs, gpu::LimbWindow::max_words);
+  const std::int64_t fitting_words = std::min(most_words, limit / (row_bytes + spare_bytes));
   const bool fits = fitting_words > problem.reach;
   const bool useful = problem.samples >= cells && problem.part_size >= cells / 2;
   const bool hashed = !fits || (tuning.counters ? tuning.counters != Counters::privatised : !useful);
@@ -162,18 +173,20 @@ SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning) {
   const Groups groups(hashed ? INT64_MAX : problem.part_size, tuning);
   const std::int64_t one_round = std::int64_t{std::max(groups.size, 64U)} * min_samples_per_item;
   const std::int64_t wanted = ceil_div(problem.samples, hashed ? one_round : std::max(one_round, cells));
-  gpu::LimbWindow window{static_cast<std::uint32_t>(hashed ? most_words : fitting_words), 0, 1, hashed};
+  gpu::LimbWindow window{problem.sums, static_cast<std::uint32_t>(hashed ? most_words : fitting_words), 0, 1,
+                         hashed};
   if (hashed) {
-    window.columns = std::min(max_hot_entries, std::bit_floor(limit / 8 / (window.words + 1)));
+    window.columns = std::min(max_hot_entries, std::bit_floor(limit / 8 / (window.sums * window.words + 1)));
   } else {
     const std::int64_t share =
         problem.samples / std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units);
-    window.copies = groups.copies(4 * cells * window.words, std::min(2 * tuning.counter_copy_bytes, limit),
-                                  std::min(share, problem.part_size));
-    window.columns = problem.cells * window.copies;
+    window.copies = groups.copies(
+        row_bytes * window.words,
+        std::min<std::int64_t>(2 * tuning.counter_copy_bytes, limit - spare_bytes * window.words),
+        std::min(share, problem.part_size));
+    window.columns = problem.cells * window.copies + gpu::LimbWindow::spare_columns;
   }
-  const std::uint32_t used =
-      4 * std::max(gpu::LimbWindow::votes, window.columns * (window.words + (hashed ? 1 : 0)));
+  const std::uint32_t used = 4 * window.size() + base_bytes;
   return {{static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, groups.resident(used))),
            groups.size, used},
           window};

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/layout.hpp"
 #include "core/tuning.hpp"
 #include "histogram/gpu/count_slots.hpp"
 #include "histogram/gpu/partition.hpp"
@@ -13,6 +14,10 @@
 #include "ogive/detail/export.hpp"
 
 namespace ogive::detail {
+
+/// How many parts a work-group totals between two flushes, if each takes `part_bytes` of shared memory.
+OGIVE_INTERNAL_EXPORT std::int64_t parts_per_pass(const Batches& batches, std::int64_t part_bytes,
+                                                  const Tuning& tuning);
 
 struct CountProblem {
   std::int64_t samples;
@@ -32,6 +37,8 @@ struct CountStrategy {
   gpu::GlobalCounters global{};
   gpu::SharedCopy thresholds{};
   gpu::SharedCopy guide{};
+
+  std::uint32_t windows() const { return counters == Counters::packed ? packed.windows() : 1; }
 
   template <class Visit>
   void with_counters(Visit visit) const {
@@ -54,7 +61,7 @@ struct PartitionStrategy {
   std::uint32_t tiles;  ///< the number that the scratch holds
   std::uint32_t copies;
   std::uint32_t team_size;
-  gpu::Grid sorting;  ///< the grid for one tile
+  gpu::Grid sorting;  ///< for one work-group
   gpu::Grid counting;
 };
 
@@ -67,9 +74,10 @@ OGIVE_INTERNAL_EXPORT std::optional<PartitionStrategy> choose_partition(std::int
 struct SumProblem {
   std::int64_t samples;
   std::int64_t part_size;
-  std::uint32_t cells;  ///< of one part
+  std::uint32_t cells;  ///< of one pass
   int limbs;
   int reach;  ///< the limbs that one weight can cover
+  std::uint32_t sums = 1;
 };
 
 struct SumStrategy {

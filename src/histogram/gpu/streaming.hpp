@@ -5,24 +5,26 @@
 
 #include <cstdint>
 
-#include "ogive/gpu/work_group.hpp"
+#include "runtime/gpu/sample_stream.hpp"
 
 namespace ogive::gpu {
 
-using Words = Pack<std::uint32_t, 4>;
-
-template <int N, class T>
-OGIVE_DEVICE Pack<T, N> load_once(const T* aligned) {
+OGIVE_DEVICE Words load_once(const Words* from) {
 #ifdef __CUDA_ARCH__
-  if constexpr (sizeof(T) * N % sizeof(uint4) == 0) {
-    uint4 words[sizeof(T) * N / sizeof(uint4)];
-    OGIVE_UNROLL
-    for (unsigned i = 0; i < sizeof words / sizeof(uint4); ++i)
-      words[i] = __ldcs(reinterpret_cast<const uint4*>(aligned) + i);
-    return detail::bit_cast<Pack<T, N>>(words);
-  }
+  return detail::bit_cast<Words>(__ldcs(reinterpret_cast<const uint4*>(from)));
+#else
+  return *from;
 #endif
-  return pack_at<N>(aligned);
+}
+
+/// Loads an unsigned integer from global memory.
+template <class Bits>
+OGIVE_DEVICE Bits load_element(const Bits* from) {
+#ifdef __CUDA_ARCH__
+  return __ldcs(from);
+#else
+  return *from;
+#endif
 }
 
 OGIVE_DEVICE void store_once(Words* to, const Words& words) {

@@ -1,193 +1,168 @@
-// Launches exact weighted sums (sum_cells.hpp). The global limbs cover the whole range of the weights' type
-// if that fits under the cap on scratch. Otherwise the host waits for a pass that finds the limbs in use, and
-// then reads the samples once for each slab, a range of cells that fits.
+// Launches exact weighted sums (sum_cells.hpp). They go to an accumulator's limbs, or else to limbs in
+// scratch that are then rounded. Those cover the whole range of the weights' type if that fits under the cap
+// on scratch. Otherwise the host waits for a pass that finds the limbs in use, and then reads the samples
+// once for each slab, a range of cells that fits.
 
-#include <array>
-#include <optional>
+#include <algorithm>
+#include <vector>
 
 #include "histogram/gpu/cell_finder.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "histogram/gpu/rounded_output.hpp"
 #include "histogram/gpu/strategy.hpp"
+#include "histogram/magnitudes.hpp"
 
 namespace ogive::gpu {
-namespace {
 
-using detail::LimbSpan;
+struct CarryLimbs {
+  static constexpr std::uint32_t max_group_size = 256;
 
-/// Reads a job's weights as contiguous, aligned arrays of Weight, converting them in scratch if necessary.
-template <class Weight>
-class WeightReader {
- public:
-  using Bits = detail::BitsOf<Weight>;
+  detail::LimbArray sums;
 
-  WeightReader(Submission& submission, const detail::WeightSource& weight_source)
-      : submission_(submission),
-        weight_source_(weight_source),
-        operand_(submission.operand(weight_source.weights)) {
-    const bool as_stored = !weight_source.power && operand_.elements.width == sizeof(Bits);
-    const std::int64_t size = detail::round_up(operand_.elements.size, samples_per_load);
-    const bool direct = as_stored && is_loadable(weight_source.weights);
-    batch_ =
-        whole_loads(submission.tuning(), std::min(size, direct ? LimbTotals::max_samples_between_carries
-                                                               : submission.block_elements(sizeof(Bits))));
-    if (!direct) block_ = submission.scratch<Bits>(batch_);
-    if (!as_stored) reader_.emplace(submission, weight_source.weights, batch_);
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    for_each_index(group, sums.cells, [&](std::int64_t place) { sums.carry(place); });
   }
-
-  std::int64_t batch() const { return batch_; }
-
-  const Bits* read(std::int64_t first, std::int64_t count) const {
-    if (block_ == nullptr) return reinterpret_cast<const Bits*>(operand_.elements.data) + first;
-    if (!reader_) {
-      submission_.read(operand_, first, count, block_);
-      return block_;
-    }
-    submission_.launch(submission_.grid_over(count),
-                       ConvertWeights<decltype(conversion()), Bits>{reader_->run(first, count), count,
-                                                                    conversion(), block_});
-    return block_;
-  }
-
- private:
-  auto conversion() const {
-    const DType dtype = weight_source_.weights.dtype();
-    if constexpr (std::is_same_v<Weight, double>) {
-      return RaiseToPower{dtype, weight_source_.power.value_or(detail::Power{})};
-    } else {
-      return std::conditional_t<std::is_same_v<Weight, float>, WidenHalf, WidenInteger>{dtype};
-    }
-  }
-
-  Submission& submission_;
-  const detail::WeightSource& weight_source_;
-  Operand operand_;
-  std::int64_t batch_;
-  Bits* block_ = nullptr;
-  std::optional<BlockReader> reader_;
 };
 
+namespace {
+
+using detail::LimbArray;
+using detail::LimbSpan;
+
+std::vector<detail::FlatArray> weights_of(const detail::HistogramJob& job) {
+  std::vector<detail::FlatArray> arrays(job.sums.size());
+  std::ranges::transform(job.sums, arrays.begin(), [](const detail::Sum& sum) { return sum.source.weights; });
+  return arrays;
+}
+
 template <class Weight>
-class WeightAccumulator {
+class WeightSummer {
  public:
   using Limbs = detail::Limbs<Weight>;
 
-  WeightAccumulator(Submission& submission, const detail::HistogramJob& job,
-                    const detail::WeightSource& weight_source)
+  WeightSummer(Submission& submission, const detail::HistogramJob& job)
       : submission_(submission),
         job_(job),
-        weights_(submission, weight_source),
-        is_signed_(weight_source.weights.dtype() != DType::uint64),
-        output_(submission, job) {
-    const std::int64_t cells = job.totals->size();
-    const auto room = static_cast<std::int64_t>(submission.tuning().counter_bytes / sizeof(std::uint64_t));
-    LimbSpan span{0, Limbs::starts};
-    if constexpr (Limbs::floating) {
-      if ((span.size() + Limbs::reach) * cells > room) span = find_span();
-    }
-    sums_.first_limb = span.begin;
-    sums_.limb_count = span.size() + Limbs::reach;
-    slab_ = detail::ceil_div(cells, detail::ceil_div(sums_.limb_count * cells, room));
-    sums_.limbs = submission.scratch<std::uint64_t>((sums_.limb_count + 1) * slab_);
-  }
-
-  /// Uses a fused Source for samples of the weights' own float type, and cells stored in scratch otherwise.
-  void run() {
-    if constexpr (Limbs::floating) {
-      if (can_fuse<Weight, 1>(job_) && !Numbering(job_, strategy_for(weights_.batch()).window.hashed).flat) {
-        const CellFuser<Weight, 1> fuser(submission_, job_);
-        return sum_slabs(weights_.batch(), [&](const Numbering&, std::int64_t first, std::int64_t) {
-          return fuser.from(first);
-        });
+        finder_(submission, job.axes, job.masks, weights_of(job), sizeof(WeightColumn)),
+        slab_(job.cells()) {
+    for (const detail::Sum& sum : job.sums) {
+      columns_.push_back(WeightColumn::of(sum.source.power, sum.limbs.value_or(LimbArray{})));
+      if (sum.limbs) {
+        submission.hold(sum.totals->owner());
+      } else {
+        outputs_.emplace_back(submission, *sum.totals, job.accumulate, job.axes[0].given.has_value());
       }
     }
-    const CellFinder finder(submission_, job_.axes, job_.masks, job_.samples());
-    sum_slabs(std::min(finder.block(), weights_.batch()),
-              [&](const Numbering& numbering, std::int64_t first, std::int64_t count) {
-                return finder.find(numbering.origin(first), count, numbering.cells);
-              });
+    if (!outputs_.empty()) allocate_limbs();
+  }
+
+  void run() {
+    const detail::Tuning tuning = finder_.tuning();
+    int limbs = 0;
+    for (const WeightColumn& column : columns_) limbs = std::max(limbs, column.totals.limb_count);
+    const auto sums = static_cast<std::uint32_t>(columns_.size());
+    const std::int64_t part_bytes =
+        std::int64_t{4} * sums * std::min(limbs, LimbWindow::max_words) * job_.part_cells();
+    Passes passes(job_, detail::parts_per_pass(job_.batches, part_bytes, tuning));
+    const detail::SumStrategy strategy = detail::choose_summing(
+        {finder_.block(), passes.size, passes.cells, limbs, Limbs::reach, sums}, tuning);
+    if (strategy.window.hashed) passes = Passes(job_, job_.batches.parts);
+
+    if (outputs_.empty()) return add_parts(0, job_.batches.parts, passes, strategy);
+    for (std::int64_t first_cell = 0; first_cell < job_.cells(); first_cell += slab_) {
+      const std::int64_t cells = std::min(slab_, job_.cells() - first_cell);
+      for (WeightColumn& column : columns_) {
+        LimbArray& totals = column.totals;
+        totals.first_cell = static_cast<std::uint32_t>(first_cell);
+        totals.row_stride = totals.cells = static_cast<std::uint32_t>(cells);
+        submission_.steps().zero(totals.limbs, (totals.limb_count + 1) * sizeof(std::uint64_t) * cells);
+      }
+      add_parts(first_cell / job_.part_cells(), detail::ceil_div(first_cell + cells, job_.part_cells()),
+                passes, strategy);
+      for (std::size_t i = 0; i < outputs_.size(); ++i) outputs_[i].round(columns_[i].totals, Limbs::unit);
+    }
+    for (const RoundedOutput& output : outputs_) output.commit();
   }
 
  private:
-  /// The span of limbs that the weights use, which is never empty. Waits for the device.
-  LimbSpan find_span() const {
-    std::uint64_t used = 0;
-    auto* words = submission_.scratch<std::uint32_t>(2);
-    submission_.steps().zero(words, sizeof used);
-    for (std::int64_t first = 0; first < job_.samples(); first += weights_.batch()) {
-      const std::int64_t count = std::min(weights_.batch(), job_.samples() - first);
-      submission_.launch(
-          submission_.grid_to_reduce(count, sizeof used),
-          FindLimbs<Weight>{{weights_.read(first, count), static_cast<std::uint32_t>(count)}, words});
+  void allocate_limbs() {
+    const auto room = static_cast<std::int64_t>(submission_.tuning().counter_bytes / sizeof(std::uint64_t));
+    const bool all_fit =
+        std::int64_t{Limbs::starts + Limbs::reach} * job_.cells() * std::ssize(columns_) <= room;
+    std::int64_t cell_limbs = 0;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const LimbSpan span = all_fit ? LimbSpan{0, Limbs::starts} : find_span(job_.sums[i].source);
+      columns_[i].totals = {nullptr, 0, 1, span.begin, span.size() + Limbs::reach, 0, 0, true};
+      cell_limbs += columns_[i].totals.limb_count;
     }
-    submission_.steps().copy(&used, words, sizeof used, true);
-    submission_.steps().wait();
-    return used == 0 ? LimbSpan{0, 1}
-                     : LimbSpan{detail::bit_width(used & (0 - used)) - 1, detail::bit_width(used)};
+    slab_ = detail::ceil_div<std::int64_t>(job_.cells(), detail::ceil_div(cell_limbs * job_.cells(), room));
+    for (WeightColumn& column : columns_)
+      column.totals.limbs = submission_.scratch<std::uint64_t>((column.totals.limb_count + 1) * slab_);
   }
 
-  detail::SumStrategy strategy_for(std::int64_t batch) const {
-    return detail::choose_summing(
-        {batch, job_.batches.part_size, job_.part_cells(), sums_.limb_count, Limbs::reach},
-        submission_.tuning());
-  }
-
-  template <class MakeSource>
-  void sum_slabs(std::int64_t batch, MakeSource make_source) {
-    const detail::SumStrategy strategy = strategy_for(batch);
-    const Numbering numbering(job_, strategy.window.hashed);
-    const std::int64_t most_uncarried =
-        std::min(LimbTotals::max_samples_between_carries, submission_.tuning().samples_per_flush);
-    for (std::int64_t first_cell = 0; first_cell < job_.totals->size(); first_cell += slab_) {
-      start_slab(first_cell);
-      // Only the parts that have cells in the slab are read.
-      const std::int64_t begin = first_cell / job_.part_cells() * job_.batches.part_size;
-      const std::int64_t end =
-          detail::ceil_div(first_cell + sums_.cells, job_.part_cells()) * job_.batches.part_size;
-      std::int64_t uncarried = 0;
-      for (std::int64_t first = begin - begin % samples_per_load; first < end; first += batch) {
-        const std::int64_t count = std::min(batch, end - first);
-        if (uncarried + count > most_uncarried) {
-          submission_.launch(submission_.grid_over(sums_.cells), CarryLimbs{sums_});
-          uncarried = 0;
-        }
-        uncarried += count;
-        const auto source = make_source(numbering, first, count);
-        submission_.launch(strategy.grid, SumCells<std::remove_const_t<decltype(source)>, Weight>{
-                                              source, weights_.read(first, count), is_signed_,
-                                              numbering.shares(first, count, strategy.grid.groups),
-                                              numbering.cells, strategy.window, sums_});
+  /// The limbs at which the terms start, of which there is at least one. May wait for the device.
+  LimbSpan find_span(const detail::WeightSource& source) const {
+    if constexpr (Limbs::floating) {
+      if (job_.samples() == 0) return {0, 1};
+      if (!source.power || source.power->centre == 0) {
+        const detail::KeyRange keys = key_range(submission_, {source.weights, job_.masks, true});
+        const LimbSpan span =
+            detail::Magnitudes::of(source.weights.dtype(), keys).raised(source.power).span<Weight>();
+        return span.empty() ? LimbSpan{0, 1} : span;
       }
-      output_.round(sums_, Limbs::unit);
     }
-    output_.commit();
+    return {0, Limbs::starts};
   }
 
-  void start_slab(std::int64_t first_cell) {
-    sums_.first_cell = static_cast<std::uint32_t>(first_cell);
-    sums_.cells = static_cast<std::uint32_t>(std::min(slab_, job_.totals->size() - first_cell));
-    sums_.specials = reinterpret_cast<std::uint32_t*>(&sums_.at(sums_.limb_count, 0));
-    submission_.steps().zero(sums_.limbs, (sums_.limb_count + 1) * sizeof(std::uint64_t) * sums_.cells);
+  void add_parts(std::int64_t first_part, std::int64_t end_part, const Passes& passes,
+                 const detail::SumStrategy& strategy) {
+    const std::int64_t end = end_part * job_.batches.part_size;
+    const std::int64_t most_uncarried =
+        std::min(detail::Sum::max_uncarried, submission_.tuning().samples_per_flush);
+    std::int64_t uncarried = 0;
+    for (std::int64_t first = first_part * job_.batches.part_size; first < end; first += finder_.block()) {
+      const std::int64_t count = std::min(finder_.block(), end - first);
+      if (uncarried + count > most_uncarried) {
+        for (const WeightColumn& column : columns_)
+          submission_.launch(submission_.grid_over(column.totals.cells), CarryLimbs{column.totals});
+        uncarried = 0;
+      }
+      uncarried += count;
+      finder_.seek(first, count);
+      for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].weights = finder_.other(i);
+      Grid grid = strategy.grid;
+      const CellSource source = finder_.source(passes, grid, std::as_bytes(std::span(columns_)));
+      const GroupShares shares = strategy.window.hashed ? passes.shares(first, count, grid.groups)
+                                                        : passes.turns(first, count, grid);
+      const auto launch = [&](auto float64) {
+        submission_.launch(grid, SumCells<Weight, decltype(float64)::value>{source, shares, strategy.window});
+      };
+      if constexpr (std::is_same_v<Weight, double>) {
+        launch(std::true_type{});
+      } else {
+        with_float64_support(submission_, launch);
+      }
+    }
   }
 
   Submission& submission_;
   const detail::HistogramJob& job_;
-  WeightReader<Weight> weights_;
-  bool is_signed_;
-  RoundedOutput output_;
-  LimbTotals sums_{};
+  CellFinder finder_;
   std::int64_t slab_;
+  std::vector<WeightColumn> columns_;
+  std::vector<RoundedOutput> outputs_;  ///< empty for an accumulator
 };
 
 }  // namespace
 
-void sum(Submission& submission, const detail::HistogramJob& job, const detail::WeightSource& weight_source) {
-  if (weight_source.in_integers())
-    return WeightAccumulator<std::uint64_t>(submission, job, weight_source).run();
-  if (!weight_source.power && weight_source.weights.dtype() != DType::float64)
-    return WeightAccumulator<float>(submission, job, weight_source).run();
+void sum(Submission& submission, const detail::HistogramJob& job) {
+  const detail::Sum& first = job.sums[0];
+  if (!first.limbs && first.source.in_integers()) return WeightSummer<std::uint64_t>(submission, job).run();
+  if (!first.limbs && !first.source.power && first.source.weights.dtype() != DType::float64)
+    return WeightSummer<float>(submission, job).run();
   submission.require_float64("weights");
-  WeightAccumulator<double>(submission, job, weight_source).run();
+  WeightSummer<double>(submission, job).run();
 }
 
 }  // namespace ogive::gpu

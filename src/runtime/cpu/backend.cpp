@@ -44,8 +44,7 @@ class CpuBackend final : public detail::Backend {
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     const Resources resources = start(after);
     const auto accumulate = [&](const detail::HistogramJob& planned) {
-      planned.weight_source ? cpu::sum(planned, *planned.weight_source, resources)
-                            : cpu::count(planned, resources);
+      planned.sums.empty() ? cpu::count(planned, resources) : cpu::sum(planned, resources);
     };
     if (const std::optional<detail::GivenEdges>& given = job.axes[0].given) {
       detail::HistogramJob planned = job;
@@ -64,6 +63,16 @@ class CpuBackend final : public detail::Backend {
 
   Event digitize(const detail::DigitizeJob& job, const Events& after) override {
     cpu::digitize(job, start(after));
+    return {};
+  }
+
+  Event add_cells(const detail::AddCellsJob& job, const Events& after) override {
+    cpu::add_cells(job, start(after));
+    return {};
+  }
+
+  Event round_cells(const detail::RoundJob& job, const Events& after) override {
+    cpu::round_cells(job, start(after));
     return {};
   }
 

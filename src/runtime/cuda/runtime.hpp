@@ -62,6 +62,7 @@ struct Context;
 class Stream {
  public:
   static constexpr bool may_be_cpu = false;
+  static constexpr bool may_lack_float64 = false;
 
   Stream(int index, NativeStream native);
 

@@ -61,6 +61,14 @@ class GpuBackend final : public detail::Backend {
     return submit(after, [&](Submission& submission) { gpu::digitize(submission, job); });
   }
 
+  Event add_cells(const detail::AddCellsJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::add_cells(submission, job); });
+  }
+
+  Event round_cells(const detail::RoundJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::round_cells(submission, job); });
+  }
+
   Event kde(const detail::KdeJob& job, const Events& after) override {
     return submit(after, [&](Submission& submission) { gpu::kde(submission, job); });
   }

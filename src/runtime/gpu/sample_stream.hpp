@@ -6,6 +6,9 @@
 
 namespace ogive::gpu {
 
+/// The widest load.
+using Words = Pack<std::uint32_t, 4>;
+
 /// A contiguous array of at most 2^31 samples, which a grid reads in no particular order with 16-byte loads.
 template <class T>
 struct SampleStream {
@@ -20,7 +23,6 @@ struct SampleStream {
   template <class Group, class Visit>
   OGIVE_DEVICE void for_each(const Group& group, std::uint32_t reader, std::uint32_t readers,
                              Visit visit) const {
-    using Words = Pack<std::uint32_t, 4>;
     constexpr std::uint32_t per_pack = 16 / sizeof(T);
     const auto to_boundary =
         static_cast<std::uint32_t>((0 - reinterpret_cast<std::uintptr_t>(data)) % 16 / sizeof(T));

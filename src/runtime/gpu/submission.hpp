@@ -1,9 +1,10 @@
 #pragma once
 
 // The GPU sources are compiled once for each back end, against that back end's "runtime.hpp", which defines
-//   Stream  A queue: may_be_cpu, device(), limits(), group_limit<Kernel>(), context(), why_inaccessible().
-//           allocate(bytes) and copy_now(to, from, bytes) do not wait for queued work. Work is refused during
-//           graph capture, except on the copy from capturable(), which is for Steps that only order events.
+//   Stream  A queue: may_be_cpu, may_lack_float64, device(), limits(), group_limit<Kernel>(), context() and
+//           why_inaccessible(). allocate(bytes) and copy_now(to, from, bytes) do not wait for queued work.
+//           Work is refused during graph capture, except on the copy from capturable(), which is for Steps
+//           that only order events.
 //   Steps   The ordered commands of one operation: scratch, zero, copy, launch, wait and record. It ends with
 //           finish, or after a failure with abandon, which waits so that the memory can be freed.
 //   Fence   The runtime's event, from record or finish. It completes when the steps before it have finished.

@@ -32,6 +32,7 @@ struct Context;
 class Stream {
  public:
   static constexpr bool may_be_cpu = true;
+  static constexpr bool may_lack_float64 = true;
 
   explicit Stream(const sycl::queue& queue);
 

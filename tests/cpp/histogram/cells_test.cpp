@@ -217,5 +217,39 @@ TEST(CellChecks, BadArgumentsAreNamedBeforeAnythingIsAllocated) {
                       [&] { histogramdd(cpu_queue(), four, {axis, axis}, counts); }));
 }
 
+TEST_P(Cells, ManyColumnsOfMixedTypesAreReadInOnePass) {
+  Random random(11);
+  Problem problem{{}, {}};
+  for (const DType dtype : {float32, int16, float64, uint8, float16, int64, bfloat16, int32, float32}) {
+    problem.samples.push_back(random_uniform(dtype, 3000, 0, 100, random));
+    problem.axes.push_back(Axis::from_edges(std::vector{2.0, 40.0, 99.0}));
+  }
+  problem.where = random_bits(boolean, 3000, random);
+  EXPECT_TRUE(totals_match(queue(), problem));
+  problem.weights = random_uniform(float64, 3000, -1, 1, random);
+  EXPECT_TRUE(totals_match(queue(), problem));
+}
+
+TEST_P(Cells, ManyShortRowsShareAWorkGroup) {
+  Random random(12);
+  for (const std::int64_t length : {1, 30, 301}) {
+    Problem problem{{random_uniform(float32, 777 * length, -1, 9, random)}, {Axis::even(7, 0, 8)}};
+    problem.shape = {777, length};
+    problem.batch_dimensions = 1;
+    EXPECT_TRUE(totals_match(queue(), problem)) << length;
+    problem.weights = random_uniform(float32, 777 * length, -1, 1, random);
+    EXPECT_TRUE(totals_match(queue(), problem)) << length;
+  }
+}
+
+TEST_P(Cells, AFewValuesAreFoundAmongManyEdges) {
+  Column edges{float64};
+  for (int i = 0; i < 400; ++i) edges.add(std::floor(i / 2.0) - 100);
+  const Column x = column_of(float32, {NAN, -INFINITY, INFINITY, -100, -0.0L, 0.5, 99, 99.5, -101});
+  for (int direction = 0; direction < 2; ++direction, std::ranges::reverse(edges.bits)) {
+    for (const bool right : {false, true}) EXPECT_TRUE(indices_match(queue(), x, edges, right));
+  }
+}
+
 }  // namespace
 }  // namespace ogive::test

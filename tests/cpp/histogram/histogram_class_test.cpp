@@ -136,11 +136,15 @@ TEST_P(HistogramClass, TotalsWidenAsWeightsOfOtherKindsArrive) {
   EXPECT_EQ(histogram.sum(), Number(10.5));
 }
 
-TEST_P(HistogramClass, FloatTotalsRoundOncePerFill) {
+TEST_P(HistogramClass, FloatTotalsRoundOnlyWhenTheyAreRead) {
   Histogram histogram = one_bin(queue());
   weigh(histogram, Doubles{1e17, 1, -1e17});
   EXPECT_EQ(histogram.values(), Doubles{1});
   weigh(histogram, Doubles{0x1p-53, 0x1p-53});
+  EXPECT_EQ(histogram.values(), Doubles{1 + 0x1p-52});
+  weigh(histogram, Doubles{1e300});
+  EXPECT_EQ(histogram.values(), Doubles{1e300});
+  weigh(histogram, Doubles{-1e300});
   EXPECT_EQ(histogram.values(), Doubles{1 + 0x1p-52});
 }
 
@@ -199,10 +203,10 @@ TEST_P(HistogramClass, ThreadsFillOneObject) {
     for (int i = 0; i < 20; ++i) histogram.fill(samples.view(), options);
   };
   std::thread counting(fill, FillOptions{});
-  std::thread weight_source(fill, FillOptions{.weights = samples.view()});
+  std::thread weighing(fill, FillOptions{.weights = samples.view()});
   fill({});
   counting.join();
-  weight_source.join();
+  weighing.join();
   EXPECT_EQ(histogram.values(), Doubles{50000});
   EXPECT_EQ(histogram.variances(), Doubles{45000});
 }

@@ -10,10 +10,10 @@ import types
 import numpy as np
 import pytest
 from calls_on_a_device import CALLS, VALUES, flattened
-from ogive._core import ArrayView, Queue
 
 import ogive
 from ogive._arrays import libraries
+from ogive._core import ArrayView, Queue
 
 HOME = 1  # where the arrays lie; the current device is 0
 

@@ -14,6 +14,7 @@ distributed = pytest.importorskip("distributed")
 
 DATA = np.random.default_rng(0).normal(size=(6000, 2))
 WEIGHTS = np.random.default_rng(1).integers(0, 2**40, 6000)
+FLOAT_WEIGHTS = DATA[:, 1] * 10.0 ** (WEIGHTS % 30)
 CHUNK = 300
 
 
@@ -36,6 +37,7 @@ def results(rows):
     exact = [
         ogive.histogram(x, 50),
         ogive.histogram(x, ogive.Even(9, -2, 2), weights=WEIGHTS),
+        ogive.histogram(x, 9, weights=FLOAT_WEIGHTS),
         ogive.histogramdd(rows, 6),
         ogive.diff(x, 3, prepend=0),
     ]

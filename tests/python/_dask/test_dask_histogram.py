@@ -115,19 +115,13 @@ def test_an_integer_total_that_overflows_in_a_merge_is_an_error(weights, dtype):
     weights = np.array(weights, dtype)
     with pytest.raises(Exception, match="weights: ") as eager:
         ogive.histogram(np.zeros(2), 1, weights=weights)
-    with pytest.raises(eager.type, match="weights: expected sums that fit"):
+    with pytest.raises(eager.type, match="weights: expected totals that fit"):
         computed(ogive.histogram(da.zeros(2, chunks=1), 1, weights=weights))
 
 
 def test_integer_totals_are_exact_to_the_end_of_their_range():
     weights = np.array([2**63 - 1, 2**62, -(2**62), -1])
     assert computed(ogive.histogram(da.zeros(4, chunks=1), 1, weights=weights))[0].tolist() == [2**63 - 2]
-
-
-def test_float_totals_round_once_in_each_chunk_and_once_in_each_addition():
-    weights = np.array([1e30, 1.5, -1e30, 2.0**53, 0.25, -0.25])
-    totals, _ = computed(ogive.histogram(da.zeros(6, chunks=3), 1, weights=weights))
-    assert totals.tolist() == [1.5 + 2.0**53]
 
 
 def test_nan_with_an_automatic_range_is_an_error_that_names_the_argument():

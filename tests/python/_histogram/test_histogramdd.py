@@ -93,7 +93,7 @@ def test_too_many_cells_are_refused_before_any_edges_are_made():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"sample": np.ones((2, 2, 2))}, ValueError, r"sample: expected shape \(n, d\)"),
+        ({"sample": np.ones((2, 2, 65))}, ValueError, r"sample: expected shape \(n, d\)"),
         ({"sample": np.ones((2, 0))}, ValueError, r"sample: expected shape \(n, d\)"),
         ({"sample": [(0, 1)] * 100}, ValueError, "sample: expected at most 64 columns"),
         ({"sample": [[1, 2], [1]]}, ValueError, r"sample\[1\]: expected the same shape as sample\[0\]"),

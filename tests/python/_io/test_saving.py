@@ -74,8 +74,8 @@ def test_a_pickle_names_no_private_module():
 
 @pytest.mark.parametrize("thing", [small(), Even(2, 0, 2)], ids=["histogram", "axis"])
 def test_a_pickle_of_a_newer_format_is_refused(thing):
-    with pytest.raises(ValueError, match=r"^pickle: expected format 1, found 2; a newer Ogive"):
-        copy.copy(thing).__setstate__((2, "anything"))
+    with pytest.raises(ValueError, match=r"^pickle: expected format 1( or 2)?, found 3; a newer Ogive"):
+        copy.copy(thing).__setstate__((3, "anything"))
 
 
 def test_counts_that_the_overflow_bin_cannot_hold_are_refused_and_still_pickle(file):
@@ -181,7 +181,10 @@ WIDE |= {"underflow": True, "overflow": True, "circular": False}
     ("changes", "message"),
     [
         ({"uhi_schema": 2}, "uhi_schema: expected 1, found 2"),
-        ({"writer_info/ogive/format": "2", "axes": 0}, "format: expected '1', found '2'; a newer Ogive"),
+        (
+            {"writer_info/ogive/format": "3", "axes": 0},
+            "format: expected '1' or '2', found '3'; a newer Ogive",
+        ),
         ({"axes": []}, "axes: expected at least one"),
         ({"axes/0/bins": "2"}, "axes[0].bins: expected an integer, found '2'"),
         ({"axes/0/bins": 10**15}, "axes[0]: expected 1 to 268435456 bins, found 1000000000000000"),

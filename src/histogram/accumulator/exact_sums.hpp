@@ -1,0 +1,75 @@
+#pragma once
+
+// One unrounded sum for each cell of a histogram, in a device's memory. Only the limbs that the weights so
+// far need are stored: four to seven for ordinary weights, and 67 for weights that span all of float64. A row
+// of flags for infinities and NaN follows. The CPU keeps a cell's limbs together, so that adding a weight
+// touches one or two cache lines. A GPU keeps each limb's cells together, so that only the busy limbs fill
+// its cache.
+
+#include <cstdint>
+
+#include "histogram/accumulator/ordered_queue.hpp"
+#include "histogram/limb_array.hpp"
+
+namespace ogive::detail {
+
+/// What is known of the terms in a set of sums, from which follows the number of limbs that hold them.
+struct TermBounds {
+  LimbSpan starts{};
+  double count = 0;  ///< in any one cell, and in all cells together
+
+  TermBounds operator+(const TermBounds& other) const { return {starts + other.starts, count + other.count}; }
+};
+
+/// Exact sums in a form for saving, which depends only on their values.
+struct Digits {
+  /// The digit in row k counts units of 2^(32 (first_limb + k) - 1074).
+  int first_limb;
+  /// int32, of shape (rows + 1, cells), on the host. The last row has the Special flags.
+  ArrayView rows;
+};
+
+/// A copy of this class shares its memory.
+class ExactSums {
+ public:
+  /// Zeros, with room for terms within `room`. They count as added.
+  ExactSums(OrderedQueue& steps, std::int64_t cells, TermBounds room);
+
+  /// From one int64, uint64 or float64 number for each cell, contiguous on the device.
+  static ExactSums of_numbers(OrderedQueue& steps, const ArrayView& numbers);
+  static ExactSums of_digits(OrderedQueue& steps, const Digits& digits);
+
+  const ArrayView& memory() const { return memory_; }
+  const LimbArray& limbs() const { return limbs_; }
+  const TermBounds& bounds() const { return bounds_; }
+
+  /// Prepares for the caller to add terms within `more` to limbs(). The sums may move, but keep their values.
+  void make_room(OrderedQueue& steps, const TermBounds& more);
+
+  // These leave this object as it is.
+
+  ExactSums plus(OrderedQueue& steps, const ExactSums& other) const;
+  /// New sums for `cells` cells, to which `map` sends these.
+  ExactSums regrouped(OrderedQueue& steps, std::int64_t cells, const CellMap& map = {}) const;
+  /// Writes each sum, rounded once. Blocks for integer totals, and throws if one overflows.
+  Event round(OrderedQueue& steps, const ArrayView& totals) const;
+  /// Blocks.
+  Digits digits(OrderedQueue& steps) const;
+
+ private:
+  void add(OrderedQueue& steps, const ExactSums& other, const CellMap& map = {});
+
+  TermBounds bounds_;
+  ArrayView memory_;
+  LimbArray limbs_;
+  std::int64_t uncarried_ = 0;  ///< the most terms that a limb has had since its last carry
+};
+
+/// A new array of int64 zeros on the device.
+ArrayView zero_counts(OrderedQueue& steps, const Shape& shape);
+
+/// Adds int64 counts to others, where `map` says. Both are contiguous on the device, and no total may
+/// overflow.
+void add_counts(OrderedQueue& steps, const ArrayView& from, const ArrayView& to, const CellMap& map = {});
+
+}  // namespace ogive::detail

@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+import pytest
+
+# Each call would run for minutes at least.
+CALLS = {
+    "counts": "ogive.histogram(x, 4, (0, 1), out=out)",
+    "range": "ogive.histogram(x, 4, out=out)",
+    "sums": "ogive.histogram(x, 4, (0, 1), weights=x, out=sums, threads=1)",
+    "rows": "ogive.histogram(x.reshape(2**16, -1), 4, (0, 1), axis=1)",
+    "fill": "h.fill(x)",
+    "weighted fill": "h.fill(x, weights=x)",
+}
+PROGRAM = """
+import signal, numpy as np, ogive
+x = np.broadcast_to(0.5, 2**40)
+out, sums, h = np.ones(4, int), np.ones(4), ogive.Histogram(ogive.Even(4, 0, 1)).fill([0.1])
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+try:
+    {call}
+except KeyboardInterrupt:
+    print(out.sum(), sums.sum(), h.sum())
+"""
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_an_interrupt_stops_a_histogram_and_changes_no_total(call):
+    command = [sys.executable, "-c", PROGRAM.format(call=CALLS[call])]
+    assert subprocess.run(command, capture_output=True, text=True, timeout=100).stdout == "4 4.0 1\n"
