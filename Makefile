@@ -28,7 +28,7 @@ WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 UNBUNDLED := libcuda libamdhip64 libsycl libimf libintlc libirng libsvml
 
 .PHONY: demo test test-large test-differential test-sanitize test-arm test-sycl check-hip test-packages wheel sdist \
-  lint format bench bench-gpu bench-sweep bench-sycl package programs clean
+  lint format bench bench-gpu bench-classes bench-sycl package programs clean
 .NOTPARALLEL:
 
 demo: package
@@ -112,10 +112,10 @@ bench-gpu: package
 	$(BIN)/python bench/memory.py cuda
 	$(BIN)/python bench/chart.py $(BUILD)/bin/ogive_bench_cuda
 
-# Looks for cliffs between the rows of the tables, on the CPU or with DEVICE=cuda.
-bench-sweep: package
-	$(if $(filter cuda,$(DEVICE)),$(BIN)/pip install -q torch)
-	$(BIN)/python bench/sweep.py $(DEVICE)
+# Times jobs drawn from a seed for each class of work, on the CPU or with DEVICE=cuda. SEED=1 draws other jobs.
+bench-classes: package
+	$(BIN)/pip install -q $(if $(filter cuda,$(DEVICE)),torch,-r bench/requirements.txt)
+	$(BIN)/python bench/classes.py --device $(or $(DEVICE),cpu) --seed $(or $(SEED),0)
 
 bench-sycl: build/sycl.done package
 	cmake --build $(BUILD) --target ogive_bench_sycl

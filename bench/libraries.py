@@ -1,7 +1,6 @@
 """Array creation and timing in NumPy, PyTorch or CuPy, so that a benchmark is written once for all three."""
 
 import importlib
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -24,9 +23,6 @@ class NumPy:
     def __init__(self) -> None:
         self.xp: Any = importlib.import_module(self.module)
         self.queue = core.Queue(self.device)
-
-    def free_bytes(self) -> int:
-        return os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
     def empty(self, n: int, dtype: str) -> Any:
         return self.xp.empty(n, dtype)
@@ -51,9 +47,9 @@ class NumPy:
         array.reshape(-1, len(block))[:] = block
         return array
 
-    def view(self, array: Any, dtype: str = "") -> core.ArrayView:
-        """A view of a 1-D array, which the caller keeps alive. `dtype` reinterprets the elements' bits."""
-        element = core.DType[dtype or str(array.dtype).removeprefix("torch.")]
+    def view(self, array: Any) -> core.ArrayView:
+        """A view of a 1-D array, which the caller keeps alive."""
+        element = core.DType[str(array.dtype).removeprefix("torch.")]
         return core.ArrayView.of_pointer(
             self.address(array), element, [len(array)], [array.itemsize], self.device, True
         )
@@ -77,10 +73,6 @@ class PyTorch(NumPy):
 
     def card(self) -> str:
         return self.xp.cuda.get_device_name(0)
-
-    def free_bytes(self) -> int:
-        self.xp.cuda.empty_cache()
-        return self.xp.cuda.mem_get_info()[0]
 
     def empty(self, n: int, dtype: str) -> Any:
         return self.xp.empty(n, dtype=getattr(self.xp, dtype), device=self.device)
@@ -122,9 +114,6 @@ class CuPy(NumPy):
 
     def card(self) -> str:
         return self.xp.cuda.runtime.getDeviceProperties(0)["name"].decode()
-
-    def free_bytes(self) -> int:
-        return self.xp.cuda.runtime.memGetInfo()[0]
 
     def download(self, array: Any) -> np.ndarray:
         return array.get()
