@@ -40,7 +40,7 @@ inline std::map<std::string, std::function<void()>> entry_points(const Queue& qu
       {"kde", [=] { kde(queue, x, x, out, {.bandwidth = 1}); }},
       {"kde by a rule", [=] { kde(queue, x, x, out); }},
       {"kde_grid", [=] { kde_grid(queue, x, {{4, 0, 3}}, out, {.bandwidth = 1}); }},
-      {"Histogram", [=] { Histogram({axis}, queue); }},
+      {"a new Histogram's values", [=] { Histogram({axis}, queue).values(); }},
       {"Histogram::fill", [=] { cells->fill(x); }},
       {"Histogram::values", [=] { cells->values(); }},
   };
