@@ -70,6 +70,7 @@ void bind_accumulator(nb::module_& module) {
           "digits",
           [](Accumulator& self) {
             std::vector<Digits> all;
+            all.reserve(self.reductions().size());
             for (std::size_t i = 0; i < self.reductions().size(); ++i) all.push_back(self.digits(i));
             return all;
           },

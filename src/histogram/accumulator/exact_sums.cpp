@@ -24,8 +24,8 @@ TermBounds not_empty(TermBounds bounds) {
 
 int limb_count(const TermBounds& bounds) {
   int count = bounds.starts.size() + Limbs<double>::reach;
-  for (double terms = bounds.count; terms > terms_in_one_limb && count <= max_limbs; terms *= 0x1p-32)
-    ++count;
+  double terms = bounds.count;
+  for (; terms > terms_in_one_limb && count <= max_limbs; ++count) terms *= 0x1p-32;
   if (bounds.starts.begin + count > max_limbs)
     refuse("weights", "sums that float64 could hold", "some that have been doubled past its range");
   return count;

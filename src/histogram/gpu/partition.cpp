@@ -11,15 +11,16 @@ namespace {
 template <bool Float64>
 void sort_and_count(Submission& submission, const detail::HistogramJob& job, std::uint64_t* counts,
                     bool clear) {
-  CellFinder finder(submission, job.axes, job.masks);
-  const Passes passes(job, job.batches.parts);
   // The work-group sizes must be ones that both kernels can be launched with.
   detail::Tuning tuning = submission.tuning();
   tuning.sort_group_size = std::min(tuning.sort_group_size, submission.group_limit<SortTiles<Float64>>());
   tuning.count_group_size = std::min(tuning.count_group_size, submission.group_limit<CountBuckets>());
-  const detail::PartitionStrategy strategy =
-      detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, tuning).value();
+  const auto chosen = detail::choose_partition(job.samples(), job.part_cells(), job.batches.parts, tuning);
+  if (!chosen) return count_cells(submission, job, counts, clear);
+  const detail::PartitionStrategy& strategy = *chosen;
 
+  CellFinder finder(submission, job.axes, job.masks);
+  const Passes passes(job, job.batches.parts);
   Steps& steps = submission.steps();
   const std::int64_t buckets = strategy.buckets.count();
   const std::int64_t tile_size = strategy.tile_size;
