@@ -94,7 +94,8 @@ def test_the_command_passes_its_tests_with_the_oldest_duckdb_declared(tmp_path):
         ROOT / "tests/python/_cli" / name
         for name in ("test_cli.py", "test_cli_files.py", "test_cli_layouts.py")
     ]
-    report = user.run("env/bin/python", "-m", "pytest", "-q", "--noconftest", "-pno:cacheprovider", *tests)
+    options = ["-q", "--noconftest", "-pno:cacheprovider", "-opythonpath=tests/python"]
+    report = user.run("env/bin/python", "-m", "pytest", *options, *tests)
     assert "duckdb" not in report  # as it would be if the tests were skipped for want of it
 
 
