@@ -18,12 +18,9 @@ std::vector<Reduction> reductions_for(bool complex) {
   return complex ? std::vector{Reduction::sum, Reduction::imaginary_sum} : std::vector{Reduction::sum};
 }
 
-Event add(Accumulator& self, const std::vector<std::pair<ArrayView, Axis>>& pairs,
-          const std::optional<ArrayView>& weights, const Selection& selection, int batch_dimensions) {
-  std::vector<Coordinate> coordinates;
-  coordinates.reserve(pairs.size());
-  for (const auto& [samples, axis] : pairs) coordinates.push_back({samples, axis});
-  return self.add(detail::planned(coordinates, false), {weights, selection, batch_dimensions});
+Event add(Accumulator& self, const SamplesAndAxes& pairs, const std::optional<ArrayView>& weights,
+          const Selection& selection, int batch_dimensions) {
+  return self.add(detail::planned(coordinates_of(pairs), false), {weights, selection, batch_dimensions});
 }
 
 Event round_into(Accumulator& self, const ArrayView& totals) {

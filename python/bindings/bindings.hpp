@@ -33,6 +33,16 @@ inline nb::typed<nb::tuple, std::int64_t, nb::ellipsis> as_tuple(const Shape& sh
   return nb::tuple(nb::cast(shape));
 }
 
+/// A histogram's coordinates as Python passes them.
+using SamplesAndAxes = std::vector<std::pair<ArrayView, Axis>>;
+
+inline std::vector<Coordinate> coordinates_of(const SamplesAndAxes& pairs) {
+  std::vector<Coordinate> coordinates;
+  coordinates.reserve(pairs.size());
+  for (const auto& [samples, axis] : pairs) coordinates.push_back({samples, axis});
+  return coordinates;
+}
+
 void bind_accumulator(nb::module_& module);
 void bind_adjacent_difference(nb::module_& module);
 void bind_arrays(nb::module_& module);

@@ -13,7 +13,6 @@ namespace {
 
 using namespace nb::literals;
 using Limits = std::optional<std::pair<Number, Number>>;
-using Coordinates = std::vector<std::pair<ArrayView, Axis>>;
 
 /// The functions that read the samples in order to choose the bins.
 void bind_bin_choices(nb::module_& module) {
@@ -70,11 +69,9 @@ void define_histogram(nb::module_& module, const char* name, Operation operation
       "squared"_a = false, UntilInterrupted());
 }
 
-Event histogram_of_pairs(const Queue& queue, const Coordinates& pairs, const ArrayView& totals,
+Event histogram_of_pairs(const Queue& queue, const SamplesAndAxes& pairs, const ArrayView& totals,
                          const HistogramOptions& options) {
-  std::vector<Coordinate> coordinates;
-  for (const auto& [samples, axis] : pairs) coordinates.push_back({samples, axis});
-  return histogramdd(queue, coordinates, totals, options);
+  return histogramdd(queue, coordinates_of(pairs), totals, options);
 }
 
 void bind_totals(nb::module_& module) {
@@ -86,7 +83,7 @@ void bind_totals(nb::module_& module) {
   define_histogram<ArrayView, Axis>(
       module, "histogram", [](const auto&... arguments) { return histogram(arguments...); }, "samples"_a,
       "axis"_a);
-  define_histogram<Coordinates>(module, "histogramdd", &histogram_of_pairs, "coordinates"_a);
+  define_histogram<SamplesAndAxes>(module, "histogramdd", &histogram_of_pairs, "coordinates"_a);
   define_histogram<ArrayView, std::int64_t>(
       module, "bincount", [](const auto&... arguments) { return bincount(arguments...); }, "x"_a, "length"_a);
   module.def("sum_cells", &detail::sum_each_batch, "queue"_a, "cells"_a, "totals"_a, "batch_dimensions"_a,

@@ -49,6 +49,11 @@ struct Unshared {
 /// Threads look for an interrupt after every so many samples: some tens of milliseconds of work at most.
 inline constexpr std::int64_t samples_between_polls = std::int64_t{1} << 20;
 
+/// For a loop over blocks of `block_size` samples: calls stop_if_asked() once in every samples_between_polls.
+inline void poll_after_block(std::int64_t first, std::int64_t block_size) {
+  if (first % samples_between_polls < block_size) stop_if_asked();
+}
+
 /// Calls `visit(first, last)` for stretches of the samples in [begin, end), and between them stop_if_asked().
 template <class Visit>
 void until_interrupted(std::int64_t begin, std::int64_t end, Visit visit) {

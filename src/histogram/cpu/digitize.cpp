@@ -17,7 +17,7 @@ void digitize(const detail::DigitizeJob& job, const Resources& resources) {
               output.dense() ? reinterpret_cast<std::int64_t*>(output.data) + first : staged.data();
           for (std::int64_t i = 0; i < count; ++i) indices[i] = rule.index(slots[i], falling);
           if (!output.dense()) detail::scatter(indices, output, first, count);
-          if (first % samples_between_polls < block_samples) stop_if_asked();
+          poll_after_block(first, block_samples);
         });
       });
 }

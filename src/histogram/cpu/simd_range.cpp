@@ -131,7 +131,7 @@ detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resourc
         if (!job.masks.empty())
           count = select(job, first, count, std::exchange(block, gathered.data()), gathered.data());
         range = range + HWY_DYNAMIC_DISPATCH(block_range)(job, block, count);
-        if (first % samples_between_polls < std::ssize(gathered)) stop_if_asked();
+        poll_after_block(first, std::ssize(gathered));
       });
       ranges[worker] = range;
     });

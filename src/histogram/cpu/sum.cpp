@@ -137,7 +137,7 @@ class WeightSummer {
       for_each_block(begin, end, block_samples, [&](std::int64_t first, std::int64_t count) {
         Block<double> block;
         count_block(read_floats(source, first, count, block.data()), count, found[worker]);
-        if (first % samples_between_polls < block_samples) stop_if_asked();
+        poll_after_block(first, block_samples);
       });
     });
     for (const LimbCounts& other : std::span(found).subspan(1))
