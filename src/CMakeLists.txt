@@ -11,16 +11,16 @@ ogive_library(ogive ogive
   histogram/accumulator/accumulator.cpp histogram/accumulator/exact_sums.cpp histogram/cpu/cell_passes.cpp
   histogram/bincount.cpp histogram/call.cpp histogram/class/histogram_class.cpp histogram/class/reshape.cpp
   histogram/class/statistics.cpp histogram/cpu/cells.cpp histogram/cpu/count.cpp histogram/cpu/digitize.cpp
-  histogram/cpu/simd_cells.cpp histogram/cpu/simd_count_2d.cpp
+  histogram/cpu/simd_cells.cpp histogram/cpu/simd_count_2d.cpp histogram/cpu/simd_read.cpp
   histogram/cpu/simd_range.cpp histogram/cpu/simd_sum.cpp histogram/cpu/sum.cpp histogram/digitize.cpp
-  histogram/gpu/strategy.cpp histogram/histogram.cpp histogram/range.cpp
+  histogram/gpu/strategy.cpp histogram/histogram.cpp histogram/prepared_histogram.cpp histogram/range.cpp
   kde/arguments.cpp kde/bandwidth/bandwidth.cpp kde/bandwidth/cpu/simd_moments.cpp kde/bandwidth/cpu/stages.cpp
   kde/bandwidth/rules.cpp kde/bandwidth/sheather_jones.cpp kde/bandwidth/spread.cpp kde/cpu/simd_point_stages.cpp
   kde/direct/cpu/simd_sum.cpp kde/direct/cpu/simd_transpose.cpp kde/direct/cpu/sum.cpp kde/direct/direct.cpp
   kde/direct/gpu/strategy.cpp kde/grid/candidates.cpp kde/grid/cpu/simd_grid.cpp kde/grid/cpu/stages.cpp
   kde/grid/grid_sum.cpp kde/grid/plan.cpp kde/grid/spline_kernel.cpp kde/kde.cpp kde/mass.cpp kde/staged_kde.cpp
   kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/tree_sum.cpp kde/whitener.cpp kde/workspace.cpp
-  runtime/cpu/backend.cpp runtime/cpu/simd_targets.cpp runtime/cpu/thread_pool.cpp)
+  runtime/cpu/backend.cpp runtime/cpu/simd_targets.cpp runtime/thread_pool.cpp)
 target_compile_features(ogive PUBLIC cxx_std_20)
 target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ogive PUBLIC Threads::Threads PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
@@ -39,12 +39,13 @@ endif()
 # Compiled once for each GPU back end.
 set(OGIVE_GPU_SOURCES
   difference/gpu/adjacent_difference.cpp difference/gpu/subtract.cpp
-  histogram/gpu/cell_finder.cpp histogram/gpu/count_bytes.cpp histogram/gpu/count_cells.cpp histogram/gpu/count_slots.cpp histogram/gpu/digitize.cpp
-  histogram/gpu/histogram.cpp histogram/gpu/partition.cpp histogram/gpu/range.cpp histogram/gpu/rounded_output.cpp
+  histogram/gpu/cell_finder.cpp histogram/gpu/count_buckets.cpp histogram/gpu/count_bytes.cpp
+  histogram/gpu/count_cells.cpp histogram/gpu/count_slots.cpp histogram/gpu/digitize.cpp
+  histogram/gpu/histogram.cpp histogram/gpu/range.cpp histogram/gpu/rounded_output.cpp histogram/gpu/sorter.cpp
   histogram/gpu/sum.cpp
   kde/bandwidth/gpu/stages.cpp kde/direct/gpu/sum.cpp kde/gpu/point_stages.cpp kde/grid/gpu/stages.cpp
   kde/tree/gpu/stages.cpp
-  runtime/gpu/backend.cpp runtime/gpu/submission.cpp)
+  runtime/gpu/backend.cpp runtime/gpu/submission.cpp runtime/gpu/transfers.cpp)
 list(TRANSFORM OGIVE_GPU_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
 # What a program that loads back ends at run time depends on.

@@ -18,6 +18,7 @@
 #include "ogive/histogram_class.hpp"
 #include "ogive/kde.hpp"
 #include "ogive/kde_statistics.hpp"
+#include "ogive/prepared_histogram.hpp"
 #include "ogive/queue.hpp"
 #include "ogive/range.hpp"
 #include "ogive/selection.hpp"

@@ -1,10 +1,8 @@
 // Binds the accumulator, and the digits in which unrounded sums are saved. Unlike a Histogram, an accumulator
 // has no lock, so one thread must use it at a time.
 
-#include <nanobind/stl/pair.h>
-
-#include "bindings.hpp"
 #include "histogram/class/cells.hpp"
+#include "samples.hpp"
 
 namespace ogive::python {
 namespace {
@@ -18,9 +16,8 @@ std::vector<Reduction> reductions_for(bool complex) {
   return complex ? std::vector{Reduction::sum, Reduction::imaginary_sum} : std::vector{Reduction::sum};
 }
 
-Event add(Accumulator& self, const SamplesAndAxes& pairs, const std::optional<ArrayView>& weights,
-          const Selection& selection, int batch_dimensions) {
-  return self.add(detail::planned(coordinates_of(pairs), false), {weights, selection, batch_dimensions});
+Event add(Accumulator& self, const HistogramArguments& arguments, const std::vector<Axis>& axes) {
+  return self.add(detail::planned(arguments.samples.on(axes), false), arguments.samples.options);
 }
 
 Event round_into(Accumulator& self, const ArrayView& totals) {
@@ -59,8 +56,7 @@ void bind_accumulator(nb::module_& module) {
             return Accumulator::of_digits(queue, shape, digits, reductions_for(digits.size() == 2));
           },
           "queue"_a, "shape"_a, "digits"_a, WithoutGil())
-      .def("add", &add, "coordinates"_a, "weights"_a.none(), "selection"_a, "batch_dimensions"_a,
-           UntilInterrupted())
+      .def("add", &add, "arguments"_a, "axes"_a, UntilInterrupted())
       .def("merge", &Accumulator::merge, "other"_a, WithoutGil())
       .def("round", &round_into, "totals"_a, WithoutGil())
       .def(

@@ -1,12 +1,15 @@
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string_view>
 
-#include "bindings.hpp"
 #include "core/backend.hpp"
 #include "core/text.hpp"
+#include "operand.hpp"
 
 namespace ogive::python {
 namespace {
@@ -24,45 +27,90 @@ std::shared_ptr<const void> owner_of(T* held, Release release) {
           }};
 }
 
-/// A view through Python's buffer protocol. The caller gives the dtype, because datetimes have no format
-/// code.
-ArrayView view_of_buffer(nb::handle array, DType dtype, bool swapped) {
+std::shared_ptr<const void> owner_of(nb::handle object) {
+  return owner_of(object.inc_ref().ptr(), [](PyObject* ended) { Py_DECREF(ended); });
+}
+
+/// An array's memory by Python's buffer protocol, or null with a Python error set.
+std::shared_ptr<const Py_buffer> buffer_of(nb::handle array, int flags) {
   auto buffer = std::make_unique<Py_buffer>();
-  if (PyObject_GetBuffer(array.ptr(), buffer.get(), PyBUF_STRIDES) != 0) throw nb::python_error();
+  if (PyObject_GetBuffer(array.ptr(), buffer.get(), flags) != 0) return nullptr;
+  return std::static_pointer_cast<const Py_buffer>(owner_of(
+      buffer.release(), [](Py_buffer* ended) { PyBuffer_Release(std::unique_ptr<Py_buffer>(ended).get()); }));
+}
+
+ArrayView view_of(std::shared_ptr<const Py_buffer> buffer, DType dtype, bool swapped) {
   const Py_buffer& info = *buffer;
-  auto owner = owner_of(buffer.release(),
-                        [](Py_buffer* ended) { PyBuffer_Release(std::unique_ptr<Py_buffer>(ended).get()); });
-  if (info.itemsize != size_of(dtype))
-    throw UnsupportedType(Refusal{"dtype", "expected the width of the array's elements"});
   return {info.buf,
           dtype,
           Shape(info.shape, info.shape + info.ndim),
           {.strides = Shape(info.strides, info.strides + info.ndim),
            .writable = info.readonly == 0,
            .swapped = swapped,
-           .owner = std::move(owner)}};
+           .owner = std::move(buffer)}};
+}
+
+/// The caller gives the dtype, because datetimes have no format code.
+ArrayView view_of_buffer(nb::handle array, DType dtype, bool swapped) {
+  std::shared_ptr<const Py_buffer> buffer = buffer_of(array, PyBUF_STRIDES);
+  if (!buffer) throw nb::python_error();
+  if (buffer->itemsize != size_of(dtype))
+    throw UnsupportedType(Refusal{"dtype", "expected the width of the array's elements"});
+  return view_of(std::move(buffer), dtype, swapped);
 }
 
 ArrayView view_of_pointer(std::uintptr_t address, DType dtype, Shape shape, Shape strides,
                           std::string_view device, bool writable, nb::handle owner) {
   ViewOptions options{.strides = std::move(strides), .device = parse_device(device), .writable = writable};
-  if (!owner.is_none())
-    options.owner = owner_of(owner.inc_ref().ptr(), [](PyObject* ended) { Py_DECREF(ended); });
+  if (!owner.is_none()) options.owner = owner_of(owner);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return {reinterpret_cast<const void*>(address), dtype, std::move(shape), std::move(options)};
 }
 
-/// Matches by name: DLPack's type code followed by the number of bits spells NumPy's name, such as "float32".
-DType dtype_of_dlpack(std::string_view argument, nb::dlpack::dtype given) {
-  constexpr std::array kinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
-  std::string wanted =
-      given.code < kinds.size() ? kinds.at(given.code) : detail::concat("kind ", +given.code, " of ");
-  if (wanted != "bool" || given.bits != 8) wanted += std::to_string(given.bits);
-  if (given.lanes != 1) wanted += detail::concat(" x ", given.lanes);
-  for (int i = 0; i < detail::dtype_count; ++i) {
-    if (name(static_cast<DType>(i)) == wanted) return static_cast<DType>(i);
+std::optional<DType> find_dtype(nb::dlpack::dtype given) {
+  using Code = nb::dlpack::dtype_code;
+  using enum DType;
+  const auto one_of = [&](std::initializer_list<DType> candidates) -> std::optional<DType> {
+    const DType* found =
+        std::ranges::find(candidates, given.bits, [](DType dtype) { return 8 * size_of(dtype); });
+    return found != candidates.end() && given.lanes == 1 ? std::optional(*found) : std::nullopt;
+  };
+  switch (static_cast<Code>(given.code)) {
+    case Code::Int: return one_of({int8, int16, int32, int64});
+    case Code::UInt: return one_of({uint8, uint16, uint32, uint64});
+    case Code::Float: return one_of({float16, float32, float64});
+    case Code::Bfloat: return one_of({bfloat16});
+    case Code::Complex: return one_of({complex64, complex128});
+    case Code::Bool: return one_of({boolean});
+    default: return std::nullopt;
   }
-  detail::refuse<UnsupportedType>(argument, "bools or numbers", {"the DLPack type ", wanted});
+}
+
+/// The dtype that a buffer's format code stands for, if it is a number in native byte order.
+std::optional<DType> find_dtype(const Py_buffer& buffer) {
+  using Code = nb::dlpack::dtype_code;
+  const std::string_view format = buffer.format != nullptr ? buffer.format : "";
+  const auto is_among = [&](std::string_view letters) {
+    return format.size() == 1 && letters.find(format) != std::string_view::npos;
+  };
+  const auto as = [&](Code code) {
+    return find_dtype({static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * buffer.itemsize), 1});
+  };
+  if (is_among("efd")) return as(Code::Float);
+  if (is_among("bhilq")) return as(Code::Int);
+  if (is_among("BHILQ")) return as(Code::UInt);
+  if (format == "Zf" || format == "Zd") return as(Code::Complex);
+  return format == "?" ? as(Code::Bool) : std::nullopt;
+}
+
+DType dtype_of_dlpack(std::string_view argument, nb::dlpack::dtype given) {
+  if (const std::optional<DType> found = find_dtype(given)) return *found;
+  constexpr std::array kinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+  std::string found =
+      given.code < kinds.size() ? kinds.at(given.code) : detail::concat("kind ", +given.code, " of ");
+  if (found != "bool" || given.bits != 8) found += std::to_string(given.bits);
+  if (given.lanes != 1) found += detail::concat(" x ", given.lanes);
+  detail::refuse<UnsupportedType>(argument, "bools or numbers", {"the DLPack type ", found});
 }
 
 /// Takes over a DLPack capsule of memory on a GPU of kind `kind`.
@@ -86,6 +134,52 @@ std::string cuda_device_of(std::string_view argument, std::uintptr_t address) {
 }
 
 }  // namespace
+
+std::optional<ArrayView> try_view_of_buffer(nb::handle array) {
+  std::shared_ptr<const Py_buffer> buffer = buffer_of(array, PyBUF_STRIDES | PyBUF_FORMAT);
+  if (!buffer) PyErr_Clear();
+  const std::optional<DType> dtype = buffer ? find_dtype(*buffer) : std::nullopt;
+  return dtype ? std::optional(view_of(std::move(buffer), *dtype, false)) : std::nullopt;
+}
+
+/// The start of DLPackExchangeAPI, as DLPack 1.3 lays it out.
+struct ExchangeFunctions {
+  std::uint32_t major_version;
+  std::uint32_t minor_version;
+  const void* earlier_version;
+  std::array<const void*, 3> managed_tensor_functions;
+  /// Returns 0, or else sets a Python error. It neither waits for the array's stream nor keeps the array.
+  int (*describe)(void* array, nb::dlpack::dltensor* description);
+};
+
+const ExchangeFunctions* exchange_functions_of(nb::handle kind) {
+  constexpr const char* label = "dlpack_exchange_api";
+  const nb::object capsule = nb::getattr(kind, "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), label) == 0) return nullptr;
+  const auto* functions = static_cast<const ExchangeFunctions*>(PyCapsule_GetPointer(capsule.ptr(), label));
+  return functions->major_version == 1 && functions->describe != nullptr ? functions : nullptr;
+}
+
+std::optional<ArrayView> try_view_by_exchange(const ExchangeFunctions& functions, nb::handle array) {
+  nb::dlpack::dltensor tensor;
+  if (functions.describe(array.ptr(), &tensor) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  const std::optional<DType> dtype = find_dtype(tensor.dtype);
+  const bool on_host = tensor.device.device_type == nb::device::cpu::value;
+  if (!dtype || tensor.data == nullptr || tensor.strides == nullptr ||
+      !(on_host || tensor.device.device_type == nb::device::cuda::value))
+    return std::nullopt;
+  // A device array needs no owner: its stream orders any reuse of its memory.
+  ViewOptions options{.strides = Shape(tensor.strides, tensor.strides + tensor.ndim),
+                      .device = on_host ? Device{} : Device{DeviceKind::cuda, tensor.device.device_id},
+                      .writable = true,
+                      .owner = on_host ? owner_of(array) : nullptr};
+  for (std::int64_t& stride : options.strides) stride *= size_of(*dtype);
+  return ArrayView(static_cast<std::byte*>(tensor.data) + tensor.byte_offset, *dtype,
+                   Shape(tensor.shape, tensor.shape + tensor.ndim), std::move(options));
+}
 
 void bind_arrays(nb::module_& module) {
   nb::enum_<DType> dtypes(module, "DType");

@@ -28,28 +28,27 @@ struct PollingSignals : detail::Interruptible {
 /// Releases the GIL, and lets Ctrl-C stop the call.
 using UntilInterrupted = nb::call_guard<GilReleased, PollingSignals>;
 
+/// A string for a static variable, which saves making one for each look-up. It is never released.
+inline nb::handle interned(const char* text) {
+  return PyUnicode_InternFromString(text);
+}
+
 /// A shape or strides as NumPy gives them: tuple[int, ...].
 inline nb::typed<nb::tuple, std::int64_t, nb::ellipsis> as_tuple(const Shape& shape) {
   return nb::tuple(nb::cast(shape));
 }
 
-/// A histogram's coordinates as Python passes them.
-using SamplesAndAxes = std::vector<std::pair<ArrayView, Axis>>;
-
-inline std::vector<Coordinate> coordinates_of(const SamplesAndAxes& pairs) {
-  std::vector<Coordinate> coordinates;
-  coordinates.reserve(pairs.size());
-  for (const auto& [samples, axis] : pairs) coordinates.push_back({samples, axis});
-  return coordinates;
-}
-
 void bind_accumulator(nb::module_& module);
 void bind_adjacent_difference(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_cache_key(nb::module_& module);
+void bind_call(nb::module_& module);
 void bind_checks(nb::module_& module);
 void bind_diff(nb::module_& module);
 void bind_histogram(nb::module_& module);
+void bind_histogram_arguments(nb::module_& module);
 void bind_histogram_class(nb::module_& module);
 void bind_kde(nb::module_& module);
+void bind_operand(nb::module_& module);
 
 }  // namespace ogive::python

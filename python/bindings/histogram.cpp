@@ -7,6 +7,7 @@
 #include "bindings.hpp"
 #include "core/float_mode.hpp"
 #include "histogram/call.hpp"
+#include "histogram/digitize.hpp"
 
 namespace ogive::python {
 namespace {
@@ -23,12 +24,6 @@ void bind_bin_choices(nb::module_& module) {
         return range ? Limits({range->lowest, range->highest}) : std::nullopt;
       },
       "queue"_a, "samples"_a, "after"_a = nb::tuple(), "selection"_a = Selection{}, UntilInterrupted());
-  module.def(
-      "bincount_length",
-      [](const Queue& queue, const ArrayView& x, const Events& after, const Selection& selection) {
-        return bincount_length(queue, x, {selection, after});
-      },
-      "queue"_a, "x"_a, "after"_a = nb::tuple(), "selection"_a = Selection{}, UntilInterrupted());
 
   nb::enum_<BinRule>(module, "BinRule")
       .value("auto", BinRule::automatic)
@@ -69,9 +64,14 @@ void define_histogram(nb::module_& module, const char* name, Operation operation
       "squared"_a = false, UntilInterrupted());
 }
 
+using SamplesAndAxes = std::vector<std::pair<ArrayView, Axis>>;
+
 Event histogram_of_pairs(const Queue& queue, const SamplesAndAxes& pairs, const ArrayView& totals,
                          const HistogramOptions& options) {
-  return histogramdd(queue, coordinates_of(pairs), totals, options);
+  std::vector<Coordinate> coordinates;
+  coordinates.reserve(pairs.size());
+  for (const auto& [samples, axis] : pairs) coordinates.push_back({samples, axis});
+  return histogramdd(queue, coordinates, totals, options);
 }
 
 void bind_totals(nb::module_& module) {
@@ -84,8 +84,6 @@ void bind_totals(nb::module_& module) {
       module, "histogram", [](const auto&... arguments) { return histogram(arguments...); }, "samples"_a,
       "axis"_a);
   define_histogram<SamplesAndAxes>(module, "histogramdd", &histogram_of_pairs, "coordinates"_a);
-  define_histogram<ArrayView, std::int64_t>(
-      module, "bincount", [](const auto&... arguments) { return bincount(arguments...); }, "x"_a, "length"_a);
   module.def("sum_cells", &detail::sum_each_batch, "queue"_a, "cells"_a, "totals"_a, "batch_dimensions"_a,
              WithoutGil());
 }
@@ -113,6 +111,10 @@ void bind_histogram(nb::module_& module) {
          const Events& after) { return digitize(queue, x, edges, indices, {right, after}); },
       "queue"_a, "x"_a, "edges"_a, "indices"_a, "right"_a = false, "after"_a = nb::tuple(),
       UntilInterrupted());
+  nb::class_<detail::PlannedEdges>(module, "PlannedEdges", "The edges of a digitize, planned for one dtype.")
+      .def(nb::init<const ArrayView&, DType, bool>(), "edges"_a, "dtype"_a, "right"_a, WithoutGil())
+      .def("digitize", &detail::PlannedEdges::digitize, "queue"_a, "x"_a, "indices"_a,
+           "after"_a = nb::tuple(), UntilInterrupted());
 }
 
 }  // namespace ogive::python

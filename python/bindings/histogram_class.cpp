@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "axis/even_edges.hpp"
-#include "bindings.hpp"
+#include "samples.hpp"
 
 namespace ogive::python {
 namespace {
@@ -22,13 +22,12 @@ ArrayView owning_view(std::vector<T> elements) {
   return {owner->data(), dtype_of<T>, {std::ssize(*owner)}, {.owner = owner}};
 }
 
-Event fill(Histogram& self, const std::vector<ArrayView>& columns, const std::vector<Axis>& axes,
-           const std::optional<ArrayView>& weights, const std::optional<ArrayView>& where,
-           const std::vector<ArrayView>& nulls) {
-  std::vector<Coordinate> coordinates;
-  coordinates.reserve(columns.size());
-  for (std::size_t i = 0; i < columns.size(); ++i) coordinates.push_back({columns[i], axes.at(i)});
-  return self.fill_in_units(coordinates, {.weights = weights, .selection = {where, nulls}});
+/// `axes` are in the samples' units, and by default are the histogram's own.
+Event fill(Histogram& self, const HistogramArguments& arguments,
+           const std::optional<std::vector<Axis>>& axes) {
+  const Samples& samples = arguments.samples;
+  return self.fill_in_units(samples.on(axes ? *axes : self.axes()),
+                            {.weights = samples.options.weights, .selection = samples.options.selection});
 }
 
 /// The quantiles as float64. With `ticks` they are rounded to int64, and are NaT where not finite.
@@ -116,8 +115,7 @@ void bind_histogram_class(nb::module_& module) {
       .def("shape", &Histogram::shape, "flow"_a)
       .def("weighted", &Histogram::weighted, WithoutGil())
       .def("dtype", &Histogram::dtype, WithoutGil())
-      .def("fill", &fill, "columns"_a, "axes"_a, "weights"_a.none(), "where"_a.none(), "nulls"_a,
-           UntilInterrupted())
+      .def("fill", &fill, "arguments"_a, "axes"_a.none(), UntilInterrupted())
       .def(
           "add", [](Histogram& self, const Histogram& other) { self += other; }, "other"_a, WithoutGil())
       .def("equals", &Histogram::operator==, "other"_a, WithoutGil())

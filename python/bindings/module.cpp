@@ -80,6 +80,10 @@ NB_MODULE(_core, module) {
   ogive::python::bind_queues(module);
   ogive::python::bind_checks(module);
   ogive::python::bind_histogram(module);
+  ogive::python::bind_operand(module);
+  ogive::python::bind_cache_key(module);
+  ogive::python::bind_call(module);
+  ogive::python::bind_histogram_arguments(module);
   ogive::python::bind_histogram_class(module);
   ogive::python::bind_accumulator(module);
   ogive::python::bind_kde(module);

@@ -16,6 +16,9 @@ namespace {
 
 /// A guide table may have 2^13 entries (32 KiB) or about four for each slot, whichever is more.
 constexpr int small_guide_bits = 13;
+/// A guess may be this many slots too high, on an axis with at least so many slots.
+constexpr int max_rough_error = 8;
+constexpr std::size_t min_rough_slots = std::size_t{1} << 20U;
 
 /// Fits the cheapest Locator that is exact for the thresholds: unit steps, a straight line or a guide table.
 template <class Value>
@@ -37,7 +40,7 @@ class Planner {
     if (floating && !even) even = fit_even(0);
     if (even) {
       tables_.locator = *even;
-    } else {
+    } else if (!fit_roughly()) {
       tables_.locator = fit_guide();
       fill_guide();
     }
@@ -69,9 +72,33 @@ class Planner {
     return true;
   }
 
-  /// Fits a straight line through the first and last thresholds. Fails if its guesses could be more than one
-  /// slot too high. Floats are clamped `margin` slots beyond the ends.
-  std::optional<Locator<Value>> fit_even(double margin) const {
+  /// For millions of even bins, each a few floats wide, where rounding puts a guess several slots too high. A
+  /// guide table would be far larger than the cache. Instead one entry marks every guess as crowded, and a
+  /// short search among neighbouring thresholds follows.
+  bool fit_roughly() {
+    if (!floating || last_ < min_rough_slots) return false;
+    const std::optional<Locator<Value>> rough = fit_even(0, max_rough_error);
+    if (!rough) return false;
+    // Lower the clamp, so that the highest guess is in the last slot.
+    const std::int64_t last_start = static_cast<std::int64_t>(last_) << rough->fraction_bits;
+    const std::int64_t least_high = last_start - rough->offset;
+    auto high = static_cast<Real>(least_high);
+    if (static_cast<std::int64_t>(high) < least_high) high = std::nextafter(high, infinity<Real>);
+    if ((static_cast<std::int64_t>(high) + rough->offset) >> rough->fraction_bits !=
+        static_cast<std::int64_t>(last_))
+      return false;
+    tables_.guide = {Locator<Value>::crowded};
+    tables_.locator = *rough;
+    tables_.locator.high = high;
+    tables_.locator.method = Method::guided_by_value;
+    tables_.locator.guide = tables_.guide.data();
+    tables_.locator.guide_shift = 31;
+    return true;
+  }
+
+  /// Fits a straight line through the first and last thresholds. Fails if its guesses could be more than
+  /// `max_error` slots too high. Floats are clamped `margin` slots beyond the ends.
+  std::optional<Locator<Value>> fit_even(double margin, int max_error = 1) const {
     if (last_ < 2 || thresholds_[1] == thresholds_[last_]) return std::nullopt;
     Locator<Value> locator = tables_.locator;
     locator.set_fraction_bits(30 - bit_width(thresholds_.size()));
@@ -101,7 +128,7 @@ class Planner {
     const std::int64_t band = excess + offset + 1;
     const std::int64_t lowest = locator.scaled_position(value_at(0)) + offset;
     const std::int64_t highest = locator.scaled_position(value_at(~Key{0})) + offset;
-    if (band > one || lowest < 0 || highest >= static_cast<std::int64_t>(thresholds_.size()) * one)
+    if (band > max_error * one || lowest < 0 || highest >= (std::ssize(thresholds_) + max_error - 1) * one)
       return std::nullopt;
     locator.offset = static_cast<std::int32_t>(offset);
     locator.uncertain_band = static_cast<std::int32_t>(std::max<std::int64_t>(band, 0));

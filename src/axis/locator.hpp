@@ -64,6 +64,7 @@ struct Locator {
 
   std::int32_t offset = 0;
   int fraction_bits = 0;
+  int guide_shift = 0;               ///< turns a position into the index of its guide entry
   std::uint32_t uncertain_mask = 0;  ///< the fraction's bits and `crowded`
   std::int32_t uncertain_band = 0;   ///< a guess with a fraction below this is uncertain
 
@@ -97,7 +98,7 @@ struct Locator {
 
   OGIVE_PORTABLE std::uint32_t guess(Method how, Value value) const {
     const auto pos = static_cast<std::uint32_t>(position(how, value));
-    return how == Method::even ? pos : pos + guide[pos >> fraction_bits];
+    return how == Method::even ? pos : pos + guide[pos >> guide_shift];
   }
 
   OGIVE_PORTABLE bool is_uncertain(std::uint32_t guess) const {
@@ -150,7 +151,7 @@ struct Locator {
   }
 
   OGIVE_PORTABLE void set_fraction_bits(int bits) {
-    fraction_bits = bits;
+    fraction_bits = guide_shift = bits;
     uncertain_mask = crowded | ((1U << bits) - 1);
   }
 

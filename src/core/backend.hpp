@@ -5,6 +5,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "core/data_error.hpp"
@@ -31,6 +33,14 @@ struct MomentStage;
 struct GridStage;
 struct TreeStage;
 
+/// What the runs of a prepared job keep in the caller's scratch.
+struct ScratchLayout {
+  static constexpr std::size_t alignment = 64;
+
+  std::size_t bytes = 0;
+  std::optional<std::size_t> error_word{};  ///< the offset of the DataError bits, if a kernel can set any
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -45,6 +55,10 @@ class Backend {
   virtual Event join_events(const Events& steps, const Owners& owners) = 0;
 
   virtual Event histogram(const HistogramJob& job, const Events& after) = 0;
+  /// Does whatever a run of the job would allocate or wait for. It touches none of the job's arrays.
+  virtual ScratchLayout prepare(const HistogramJob& job) = 0;
+  /// Only enqueues. The job is one that was prepared, but for the addresses of its arrays.
+  virtual void run_prepared(const HistogramJob& job, std::span<std::byte> scratch) = 0;
   /// Blocks, and returns the lowest and highest key, encoded by KeyCode::of(dtype) at the samples' width.
   virtual KeyRange key_range(const RangeJob& job, const Events& after) = 0;
   virtual Event digitize(const DigitizeJob& job, const Events& after) = 0;

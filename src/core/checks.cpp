@@ -53,7 +53,7 @@ void require_disjoint(const Argument& output, const Argument& other) {
 void writable(const Arguments& arrays) {
   for (const auto& [label, array] : arrays) {
     if (!array->writable()) refuse(label, "a writable array", "a read-only one");
-    if (array->size() > 1 && may_overlap_itself(detail::in_memory_order(*array))) {
+    if (!array->c_contiguous() && array->size() > 1 && may_overlap_itself(detail::in_memory_order(*array))) {
       refuse(label, "a writable array",
              {"one whose elements overlap, with strides ", describe(array->strides())});
     }

@@ -104,7 +104,7 @@ FlatOrder::FlatOrder(const ArrayView& lead, int batch_dimensions, std::int64_t m
 }
 
 FlatArray FlatOrder::over(const ArrayView& array) const {
-  if (steps_.empty()) return {in_c_order(array), &array};
+  if (steps_.empty()) return flat(array);
   std::vector<Dimension> dimensions;
   std::byte* data = array.data();
   for (const auto [dimension, reversed] : steps_) {

@@ -28,10 +28,15 @@ inline std::int64_t product(std::span<const std::int64_t> lengths) {
 /// An array, and its elements in the order of a FlatOrder.
 struct FlatArray {
   Elements elements;
-  const ArrayView* array;
+  const ArrayView* array = nullptr;
 
   DType dtype() const { return array->dtype(); }
 };
+
+/// An array in C order.
+inline FlatArray flat(const ArrayView& array) {
+  return {in_c_order(array), &array};
+}
 
 /// How batches lie in a flat sequence: `parts` runs of `part_size` elements, each run holding `channels`
 /// interleaved batches.

@@ -32,6 +32,15 @@ Run run_of(const detail::Elements& elements) {
   return {start, width, 1, width};
 }
 
+/// The address of a view's lowest byte, and that just past its highest.
+std::pair<Wide, Wide> extent_of(const ArrayView& view) {
+  Wide low = reinterpret_cast<std::uintptr_t>(view.data());
+  Wide high = low + size_of(view.dtype());
+  for (int i = 0; i < view.ndim(); ++i)
+    (view.strides()[i] < 0 ? low : high) += (view.shape()[i] - 1) * view.strides()[i];
+  return {low, high};
+}
+
 Wide floor_div(Wide a, Wide b) {
   return a / b - (a % b < 0 ? 1 : 0);
 }
@@ -69,6 +78,7 @@ bool runs_overlap(const Run& a, const Run& b) {
 
 bool may_overlap(const ArrayView& a, const ArrayView& b) {
   if (a.size() == 0 || b.size() == 0) return false;
+  if (extent_of(a).second <= extent_of(b).first || extent_of(b).second <= extent_of(a).first) return false;
   return runs_overlap(run_of(detail::in_memory_order(a)), run_of(detail::in_memory_order(b)));
 }
 

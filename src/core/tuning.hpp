@@ -52,10 +52,15 @@ struct Tuning {
   std::uint32_t count_group_size = 1024;
   /// Shared memory for replicated counters. More copies mean fewer atomic conflicts, but more to merge.
   std::uint32_t counter_copy_bytes = 66 * 1024;
-  /// Scratch for sorting samples into buckets. More would not stay in the memory pool between calls.
-  std::uint32_t partition_bytes = 96U << 20U;
+  /// Scratch for sorting samples into buckets. Every counter is flushed each time that it fills.
+  std::uint32_t partition_bytes = 192U << 20U;
   /// The work-group size for that sort. Two groups fit a compute unit, so one loads while the other sorts.
   std::uint32_t sort_group_size = 512;
+  /// From this many samples on, a fill finds the limbs in use from its sums, and not by a pass over the
+  /// weights.
+  std::int64_t large_fill_samples = std::int64_t{1} << 22;
+  /// The most samples in a pass of short rows. Smaller passes let more work-groups share a compute unit.
+  std::int64_t pass_samples = 8192;
   /// The work per compute unit in one KDE launch, as float32 sample-query pairs times (dimensions + 4). It
   /// takes about 0.15 s, which bounds the delay of an interrupt.
   std::int64_t launch_terms = std::int64_t{1} << 34;

@@ -1,11 +1,11 @@
 // The entry point of diff. The input is up to three segments (prepend, a, append), which are never
-// concatenated. A first difference subtracts two shifted views of each segment, and one slice across each
-// seam between segments. Higher orders work tile by tile, alternating between two blocks of scratch.
+// concatenated. A first or second difference subtracts shifted views of each segment, and slices across each
+// seam between segments. Higher orders work tile by tile, two orders at a time, alternating between two
+// blocks of scratch.
 
 #include "ogive/diff.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <numeric>
 #include <utility>
@@ -27,6 +27,7 @@ using detail::refuse;
 /// Arrays that follow one another along the axis.
 using Segments = std::vector<ArrayView>;
 
+constexpr std::int64_t max_order = detail::SubtractJob::max_order;
 /// A CPU's tile is this many times smaller than Tuning::block_bytes, so that it stays in the cache.
 constexpr std::int64_t cpu_block_divisor = 8;
 /// Tiles overlap by n along the axis, so an axis of at most overlap_ratio * n elements is split last.
@@ -107,15 +108,15 @@ class Differences {
       : queue_(queue), axis_(axis), n_(options.n), op_(op), last_(options.after) {}
 
   Event run(const Segments& segments, const ArrayView& out) {
-    if (n_ == 1) {
-      first_differences(segments, 0, out);
+    if (n_ <= max_order) {
+      subtract(segments, n_, 0, out);
     } else {
       const auto bytes = static_cast<std::int64_t>(detail::block_bytes(queue_));
       const std::int64_t block =
           bytes / size_of(out.dtype()) / (queue_.device() == Device{} ? cpu_block_divisor : 1);
       // A tile has room for at least n results, or most of its work would repeat that of its neighbours.
       tile_size_ = std::min(std::max(block, n_ + std::min(n_, length(out))), scratch_size(out));
-      for (std::int64_t i = 0; i < std::min<std::int64_t>(n_ - 1, 2); ++i) {
+      for (std::int64_t i = 0; i < std::min<std::int64_t>((n_ - 1) / max_order, 2); ++i) {
         blocks_.push_back(queue_.allocate(out.dtype(), {tile_size_}));
       }
       in_tiles(segments, 0, out);
@@ -129,25 +130,33 @@ class Differences {
     return out.size() / length(out) * (length(out) + n_ - 1);
   }
 
-  /// Fills `out` with the first differences of the segments, starting at index `first` along the axis.
-  void first_differences(const Segments& segments, std::int64_t first, const ArrayView& out) {
-    std::vector<std::array<ArrayView, 3>> steps;  // built first, so bad_alloc cannot follow a write
-    std::int64_t start = -first;                  // where the segment would begin in `out`
-    for (auto segment = segments.begin(); segment != segments.end(); start += length(*segment), ++segment) {
-      const std::int64_t seam = start + length(*segment) - 1;
-      const std::int64_t begin = std::max<std::int64_t>(start, 0);
-      if (const std::int64_t count = std::min(seam, length(out)) - begin; count > 0) {
-        steps.push_back({slice(*segment, axis_, begin - start + 1, count),
-                         slice(*segment, axis_, begin - start, count), slice(out, axis_, begin, count)});
+  /// Fills `out` with the differences of one `order`, starting at index `first` along the axis. Each step
+  /// covers results whose terms each stay within a segment.
+  void subtract(const Segments& segments, std::int64_t order, std::int64_t first, const ArrayView& out) {
+    std::vector<std::pair<Segments, ArrayView>> steps;  // built first, so bad_alloc cannot follow a write
+    for (std::int64_t done = 0, count = 0; done < length(out); done += count) {
+      count = length(out) - done;
+      for (std::int64_t shift = 0; shift <= order; ++shift) {
+        const auto [segment, index] = locate(segments, first + done + shift);
+        count = std::min(count, length(*segment) - index);
       }
-      if (seam >= 0 && seam < length(out)) {
-        steps.push_back({slice(segment[1], axis_, 0, 1), slice(*segment, axis_, length(*segment) - 1, 1),
-                         slice(out, axis_, seam, 1)});
+      Segments terms;
+      for (std::int64_t shift = 0; shift <= order; ++shift) {
+        const auto [segment, index] = locate(segments, first + done + shift);
+        terms.push_back(slice(*segment, axis_, index, count));
       }
+      steps.emplace_back(std::move(terms), slice(out, axis_, done, count));
     }
     last_.reserve(1);
-    for (const auto& [later, earlier, results] : steps)
-      last_ = {detail::backend_of(queue_).subtract({later, earlier, results, op_}, last_)};
+    for (const auto& [terms, results] : steps)
+      last_ = {detail::backend_of(queue_).subtract({terms, results, op_}, last_)};
+  }
+
+  /// The segment that holds an index along the axis, and the index within it.
+  std::pair<const ArrayView*, std::int64_t> locate(const Segments& segments, std::int64_t index) const {
+    const ArrayView* segment = segments.data();
+    for (; index >= length(*segment); ++segment) index -= length(*segment);
+    return {segment, index};
   }
 
   /// The outermost dimension that can be halved without repeating much work, or else the axis.
@@ -173,13 +182,15 @@ class Differences {
 
   void one_tile(Segments segments, std::int64_t first, const ArrayView& out) {
     Shape shape = out.shape();
-    for (std::int64_t order = 1; order < n_; ++order) {
-      shape[axis_] = length(out) + n_ - order;
-      const ArrayView block = blocks_[(order - 1) % 2].restrided(shape, {});
-      first_differences(segments, std::exchange(first, 0), block);
+    std::int64_t left = n_;
+    for (std::size_t turn = 0; left > max_order; ++turn) {
+      left -= max_order;
+      shape[axis_] = length(out) + left;
+      const ArrayView block = blocks_[turn % 2].restrided(shape, {});
+      subtract(segments, max_order, std::exchange(first, 0), block);
       segments = {block};
     }
-    first_differences(segments, 0, out);
+    subtract(segments, left, 0, out);
   }
 
   const Queue& queue_;

@@ -2,6 +2,8 @@
 
 // The jobs that adjacent_difference and diff pass to a back end.
 
+#include <span>
+
 #include "ogive/adjacent_difference.hpp"
 
 namespace ogive::detail {
@@ -14,10 +16,12 @@ struct DifferenceJob {
   bool in_place;
 };
 
-/// out = op(later, earlier), element by element. The three have one shape and one real dtype.
+/// A first or second difference, element by element. With terms a and b, out = op(b, a). With a third term c,
+/// out = op(op(c, b), op(b, a)). All have one shape and one real dtype.
 struct SubtractJob {
-  const ArrayView& later;
-  const ArrayView& earlier;
+  static constexpr int max_order = 2;
+
+  std::span<const ArrayView> terms;
   const ArrayView& out;
   BinaryOp op;  ///< subtract; for bool, bitwise_xor or maximum
 };

@@ -40,18 +40,19 @@ std::int64_t bincount_length(const Queue& queue, const ArrayView& x, const Range
   return static_cast<std::int64_t>(highest) + 1;
 }
 
+detail::PlannedCoordinate detail::planned_integers(const ArrayView& x, std::int64_t length) {
+  check_type(x);
+  if (length < 0 || length > Axis::max_bins) refuse("length", {"0 to ", Axis::max_bins, " bins"}, length);
+  return {x, length, std::make_shared<BinPlan>(length, x.dtype())};
+}
+
 Event bincount(const Queue& queue, const ArrayView& x, std::int64_t length, const ArrayView& totals,
                const HistogramOptions& options) {
   const detail::IeeeMode ieee;
-  check_type(x);
-  if (length < 0 || length > Axis::max_bins)
-    detail::refuse("length", {"0 to ", Axis::max_bins, " bins"}, length);
-  if (length == 0) {
-    check::size({"totals", totals}, 0);
-    return detail::join_events(queue, options.after, {});
-  }
-  const detail::PlannedCoordinate values{x, length, std::make_shared<detail::BinPlan>(length, x.dtype())};
-  return detail::run_histogram(queue, {&values, 1}, totals, options);
+  const detail::PlannedCoordinate values = detail::planned_integers(x, length);
+  if (length > 0) return detail::run_histogram(queue, {&values, 1}, totals, options);
+  check::size({"totals", totals}, 0);
+  return detail::join_events(queue, options.after, {});
 }
 
 std::vector<std::int64_t> bincount(const ArrayView& x) {

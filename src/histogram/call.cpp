@@ -129,8 +129,8 @@ std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count) {
   return columns;
 }
 
-std::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order) {
-  std::vector<Mask> masks;
+std::pmr::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order) {
+  std::pmr::vector<Mask> masks;
   if (selection.where) masks.push_back({order.over(*selection.where), true});
   for (const ArrayView& flags : selection.nulls) masks.push_back({order.over(flags), false});
   return masks;
@@ -180,6 +180,7 @@ HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const Histog
                    order.batches(),
                    static_cast<std::uint32_t>(cells_of(coordinates, options))};
   job.accumulate = options.accumulate;
+  job.axes.reserve(coordinates.size());
   std::uint32_t stride = job.channel_cells;
   for (const PlannedCoordinate& coordinate : coordinates) {
     const auto extent = static_cast<std::uint32_t>(extent_of(coordinate, options));
@@ -190,25 +191,33 @@ HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const Histog
   return job;
 }
 
-Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
-                    const ArrayView& totals, const HistogramOptions& options, std::optional<Power> power) {
+std::optional<HistogramJob> checked_job(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                                        const ArrayView& totals, const HistogramOptions& options,
+                                        std::vector<ArrayView>& parts, std::optional<Power> power) {
   if (options.squared) power = Power{.exponent = 2};
   check_call(queue, coordinates, totals, options, power.has_value());
-  if (totals.size() == 0) return backend_of(queue).join_events(options.after, {});
+  if (totals.size() == 0) return std::nullopt;
 
   const FlatOrder order = order_of(coordinates, options);
   HistogramJob job = job_of(coordinates, options, order);
-  std::vector<ArrayView> parts;  // of complex weights and totals, to which the job refers
   if (!options.weights) {
-    job.counts = &totals;
+    job.counts = flat(totals);
   } else if (options.weights->dtype() < DType::complex64) {
-    job.sums = {{{order.over(*options.weights), power}, &totals}};
+    job.sums = {{{order.over(*options.weights), power}, flat(totals)}};
   } else {
     parts = {part_of(*options.weights, 0), part_of(*options.weights, 1), part_of(totals, 0),
              part_of(totals, 1)};
-    job.sums = {{{order.over(parts[0]), {}}, &parts[2]}, {{order.over(parts[1]), {}}, &parts[3]}};
+    job.sums = {{{order.over(parts[0]), {}}, flat(parts[2])}, {{order.over(parts[1]), {}}, flat(parts[3])}};
   }
-  return backend_of(queue).histogram(job, options.after);
+  return job;
+}
+
+Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                    const ArrayView& totals, const HistogramOptions& options, std::optional<Power> power) {
+  std::vector<ArrayView> parts;
+  const std::optional<HistogramJob> job = checked_job(queue, coordinates, totals, options, parts, power);
+  Backend& backend = backend_of(queue);
+  return job ? backend.histogram(*job, options.after) : backend.join_events(options.after, {});
 }
 
 Event sum_each_batch(const Queue& queue, const ArrayView& values, const ArrayView& totals,

@@ -34,7 +34,7 @@ void check_selection(const ArrayView& samples, const Selection& selection, check
 /// Splits `points` along its last dimension, which must have length `count`, into one view for each axis.
 std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count);
 
-std::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order);
+std::pmr::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order);
 
 /// The real (0) or the imaginary (1) parts of a complex array.
 OGIVE_INTERNAL_EXPORT ArrayView part_of(const ArrayView& array, int part);
@@ -60,7 +60,16 @@ HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const Histog
 OGIVE_INTERNAL_EXPORT Event sum_each_batch(const Queue& queue, const ArrayView& values,
                                            const ArrayView& totals, int batch_dimensions);
 
-/// Checks the arguments and runs the job. With a `power`, that power of each weight is summed.
+/// Checks a call's arguments and makes its job, which refers to them, and to `parts` of any complex arrays.
+/// Returns nothing if there are no totals. With a `power`, that power of each weight is summed.
+std::optional<HistogramJob> checked_job(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
+                                        const ArrayView& totals, const HistogramOptions& options,
+                                        std::vector<ArrayView>& parts, std::optional<Power> power = {});
+
+/// The samples of a bincount with their plan. Checks the dtype and `length`.
+PlannedCoordinate planned_integers(const ArrayView& x, std::int64_t length);
+
+/// Checks the arguments and runs the job.
 Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                     const ArrayView& totals, const HistogramOptions& options,
                     std::optional<Power> power = {});

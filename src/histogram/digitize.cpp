@@ -1,6 +1,6 @@
 // The entry point of digitize: a histogram's search for bins, with flow bins, and without the counting.
 
-#include "ogive/digitize.hpp"
+#include "histogram/digitize.hpp"
 
 #include <algorithm>
 #include <array>
@@ -102,35 +102,55 @@ void search_edges(const ArrayView& x, const ArrayView& edges, bool falling, bool
 /// A binary search costs about as much as planning this many edges.
 constexpr std::int64_t edges_per_search = 16;
 
-}  // namespace
-
-Event digitize(const Queue& queue, const ArrayView& x, const ArrayView& edges, const ArrayView& indices,
-               const DigitizeOptions& options) {
+/// Returns whether the edges fall.
+bool check_edges(const ArrayView& edges) {
   const detail::IeeeMode ieee;
-  detail::check_sample_type(x.dtype(), "x");
   detail::check_sample_type(edges.dtype(), "edges");
   check::on_device(cpu_queue(), {"edges", edges});
   check::ndim({"edges", edges}, 1);
   detail::check_bins(std::max<std::int64_t>(edges.size() - 1, 1));
+  const bool falling = falls(edges);
+  check_order(edges, falling);
+  return falling;
+}
+
+void check_arrays(const Queue& queue, const ArrayView& x, const ArrayView& indices) {
+  detail::check_sample_type(x.dtype(), "x");
   const check::Arguments output{"indices", indices};
   check::dtype(output, DType::int64);
   check::size(output, x.size());
   check::writable(output);
   check::on_device_or_host(queue, {{"x", x}, {"indices", indices}});
   check::no_overlap({"x", x}, output);
-  const bool falling = falls(edges);
-  check_order(edges, falling);
-  if (queue.device() == Device{} && x.size() < edges.size() / edges_per_search) {
-    for (const Event& event : options.after) event.wait();
-    search_edges(x, edges, falling, options.right, indices);
-    return {};
-  }
+}
 
-  const auto plan =
-      std::make_shared<detail::BinPlan>(rising(edges, falling), options.right ? 0 : edges.size(), x.dtype());
-  const auto extent = static_cast<std::uint32_t>(edges.size() + 1);
-  return detail::backend_of(queue).digitize(
-      {{{detail::in_c_order(x), &x}, plan, {}, extent, 1, true}, falling, indices}, options.after);
+}  // namespace
+
+detail::PlannedEdges::PlannedEdges(const ArrayView& edges, DType dtype, bool right)
+    : dtype_(dtype), falling_(check_edges(edges)), extent_(static_cast<std::uint32_t>(edges.size() + 1)) {
+  const IeeeMode ieee;
+  check_sample_type(dtype, "x");
+  plan_ = std::make_shared<BinPlan>(rising(edges, falling_), right ? 0 : edges.size(), dtype);
+}
+
+Event detail::PlannedEdges::digitize(const Queue& queue, const ArrayView& x, const ArrayView& indices,
+                                     const Events& after) const {
+  const IeeeMode ieee;
+  check::dtype({"x", x}, dtype_);
+  check_arrays(queue, x, indices);
+  return backend_of(queue).digitize({{flat(x), plan_, {}, extent_, 1, true}, falling_, indices}, after);
+}
+
+Event digitize(const Queue& queue, const ArrayView& x, const ArrayView& edges, const ArrayView& indices,
+               const DigitizeOptions& options) {
+  const detail::IeeeMode ieee;
+  check_arrays(queue, x, indices);
+  if (queue.device() != Device{} || x.size() >= edges.size() / edges_per_search)
+    return detail::PlannedEdges(edges, x.dtype(), options.right).digitize(queue, x, indices, options.after);
+  const bool falling = check_edges(edges);
+  for (const Event& event : options.after) event.wait();
+  search_edges(x, edges, falling, options.right, indices);
+  return {};
 }
 
 }  // namespace ogive

@@ -6,7 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "axis/bin_plan.hpp"
@@ -66,27 +68,39 @@ struct WeightSource {
   bool in_integers() const { return !power && !is_floating(weights.dtype()); }
 };
 
-/// One exact sum that a job feeds in every cell.
-struct Sum {
-  /// The most terms that `limbs` may have had since their last carry. A job adds no more between carries.
+/// An accumulator's exact sums, on the scale of Limbs<double>. They store only the limbs in use, so a job
+/// first makes room in all of its sums, and only then adds to any. Running out of memory thus changes no
+/// total.
+class KeptSums {
+ public:
+  /// The most additions that a limb may have had since its last carry. A job makes no more between carries.
   static constexpr std::int64_t max_uncarried = LimbArray::max_terms_between_carries / 2;
 
+  virtual ~KeptSums() = default;
+
+  /// Prepares for `terms`, which arrive in at most `additions` to any limb. Blocks if the limbs must move.
+  virtual void make_room(const TermBounds& terms, std::int64_t additions) = 0;
+  virtual const LimbArray& limbs() const = 0;
+  virtual const ArrayView& memory() const = 0;
+};
+
+/// One exact sum that a job feeds in every cell. It is either rounded into `totals` or added to `kept`.
+struct Sum {
   WeightSource source;
-  const ArrayView* totals;  ///< receives the rounded sums, or holds `limbs`; never complex
-  /// An accumulator's sums, on the scale of Limbs<double>, which the job adds to instead of rounding. They
-  /// have a row for every term. Integer weights need a `power` here, so that they are read as float64.
-  std::optional<LimbArray> limbs{};
+  FlatArray totals{};        ///< never complex
+  KeptSums* kept = nullptr;  ///< integer weights then need a `power`, so that they are read as float64
+  std::optional<LimbSpan> starts{};  ///< the limbs at which the terms for `kept` start, if they are known
 };
 
 /// Finds each sample's cell once, and counts it or adds to every one of `sums`. Sample i belongs to histogram
-/// i / part_size * channels + i % channels.
+/// i / part_size * channels + i % channels. The outputs are in C order.
 struct HistogramJob {
-  std::vector<Binning> axes;
-  std::vector<Mask> masks;
+  std::pmr::vector<Binning> axes;
+  std::pmr::vector<Mask> masks;
   Batches batches;
-  std::uint32_t channel_cells;        ///< the cells of one histogram
-  const ArrayView* counts = nullptr;  ///< null if there are `sums`
-  std::vector<Sum> sums{};            ///< all with limbs, or else all with weights and totals of one dtype
+  std::uint32_t channel_cells;   ///< the cells of one histogram
+  FlatArray counts{};            ///< unused if there are `sums`
+  std::pmr::vector<Sum> sums{};  ///< all kept, or else all with weights and totals of one dtype
   bool accumulate = false;
 
   std::int64_t samples() const { return batches.parts * batches.part_size; }
@@ -98,7 +112,7 @@ struct HistogramJob {
 
 struct RangeJob {
   FlatArray samples;
-  std::vector<Mask> masks;
+  std::span<const Mask> masks;
   bool of_magnitudes = false;  ///< whether the keys are those of MagnitudeCode instead of KeyCode
 };
 

@@ -11,6 +11,21 @@
 
 namespace ogive::detail {
 
+/// What is known of the terms in a set of sums, from which follows the number of limbs that hold them.
+struct TermBounds {
+  LimbSpan starts{};
+  double count = 0;  ///< in any one cell, and in all cells together
+
+  /// Terms that could add up to any signed digits of 33 bits, in those `limbs` of each of `cells` cells.
+  static TermBounds of_digits(LimbSpan limbs, std::int64_t cells) {
+    if (limbs.empty()) return {};
+    // A term reaches 21 bits into the second limb above its start.
+    return {{limbs.begin, limbs.begin + greater(limbs.size() - 2, 1)}, 0x1p12 * static_cast<double>(cells)};
+  }
+
+  TermBounds operator+(const TermBounds& other) const { return {starts + other.starts, count + other.count}; }
+};
+
 /// The 64-bit limbs of a range of cells. A place is cell - first_cell, and a row is limb - first_limb. Each
 /// term adds less than 2^32 to a limb, so carries can wait for many terms.
 struct LimbArray {

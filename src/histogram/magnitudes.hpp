@@ -48,4 +48,34 @@ struct Magnitudes {
   }
 };
 
+/// Finds the limbs at which the terms of a job's sums start. Neighbouring sums of one array share a pass over
+/// it.
+class TermSpans {
+ public:
+  /// `key_range` runs a RangeJob. The centre of the sum's power must be 0.
+  template <class Real, class FindRange>
+  LimbSpan of(const HistogramJob& job, const Sum& sum, FindRange key_range) {
+    if (sum.starts) return *sum.starts;
+    const FlatArray& weights = sum.source.weights;
+    if (weights.array != measured_ && job.samples() > 0) {
+      sizes_ = Magnitudes::of(weights.dtype(), key_range(RangeJob{weights, job.masks, true}));
+      measured_ = weights.array;
+    }
+    return sizes_.raised(sum.source.power).template span<Real>();
+  }
+
+ private:
+  const ArrayView* measured_ = nullptr;
+  Magnitudes sizes_;
+};
+
+/// Makes room in a job's kept sums for all its terms, which arrive in at most `additions` to any limb.
+template <class FindRange>
+void make_room_for_terms(const HistogramJob& job, std::int64_t additions, FindRange key_range) {
+  TermSpans spans;
+  for (const Sum& sum : job.sums)
+    sum.kept->make_room({spans.of<double>(job, sum, key_range), static_cast<double>(job.samples())},
+                        additions);
+}
+
 }  // namespace ogive::detail

@@ -64,6 +64,15 @@ OGIVE_PORTABLE float widen(Float16 x) {
 /// Rounds to nearest, ties to even.
 template <class Half>
 OGIVE_PORTABLE Half narrow(float x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  std::uint16_t rounded;
+  if constexpr (std::is_same_v<Half, BFloat16>) {
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(rounded) : "f"(x));
+  } else {
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(rounded) : "f"(x));
+  }
+  return {rounded};
+#else
   const auto bits = bit_cast<std::uint32_t>(x);
   const std::uint32_t magnitude = bits & 0x7FFFFFFFU;
   std::uint32_t result = 0;
@@ -77,6 +86,7 @@ OGIVE_PORTABLE Half narrow(float x) {
     result = magnitude > 0x7F800000U ? 0x7E00U : result;
   }
   return {static_cast<std::uint16_t>(result | ((bits >> 16U) & 0x8000U))};
+#endif
 }
 
 }  // namespace ogive::detail

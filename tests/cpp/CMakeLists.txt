@@ -26,7 +26,7 @@ ogive_test_program(ogive_tests ogive
   difference/diff_test.cpp difference/difference_test.cpp
   generic/host_test.cpp
   histogram/accumulator_test.cpp histogram/bincount_test.cpp histogram/cells_test.cpp histogram/histogram_class_test.cpp
-  histogram/histogram_test.cpp histogram/range_test.cpp histogram/weights_test.cpp
+  histogram/histogram_test.cpp histogram/prepared_test.cpp histogram/range_test.cpp histogram/weights_test.cpp
   kde/bandwidth_test.cpp kde/estimate_test.cpp kde/grids_test.cpp kde/kde_test.cpp kde/kernels_test.cpp
   kde/nearby_test.cpp
   public_names/core.cpp
@@ -53,7 +53,7 @@ if(OGIVE_SYCL_COMPILER)
     AutomaticRange.FollowsNumPy Cells.EachRow Cells.TwoDimensions Counting.AnyLayout Counting.BucketsTake
     Counting.ManyBins Counting.NeighbouringHot Counting.SizesRound Difference.SizesRound Grids.UnevenWeights
     Kde.MeetsTheBoundInAnyDimension Kde.SizesRound Kde.WeightsOfAnySpread Nearby.SizesRound
-    Weights.AnySpread Weights.CellsBeyond Weights.OneHotBin)
+    Weights.AnySpread Weights.BucketsTake Weights.CellsBeyond Weights.OneHotBin)
   list(TRANSFORM sharing REPLACE .+ Conformance/\\0*/sycl_*)
   list(JOIN sharing : sharing)
   foreach(width 8 16 32)

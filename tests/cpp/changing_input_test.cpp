@@ -89,6 +89,10 @@ class HookedBackend final : public detail::Backend {
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     return next().histogram(job, after);
   }
+  detail::ScratchLayout prepare(const detail::HistogramJob& job) override { return real_.prepare(job); }
+  void run_prepared(const detail::HistogramJob& job, std::span<std::byte> scratch) override {
+    next().run_prepared(job, scratch);
+  }
   detail::KeyRange key_range(const detail::RangeJob& job, const Events& after) override {
     return next().key_range(job, after);
   }

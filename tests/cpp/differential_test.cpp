@@ -96,13 +96,16 @@ testing::AssertionResult try_histogram(const Queue& queue, Dice& dice) {
   if (dice.one_in(2)) {
     for (int d = 0; d < rank; ++d) layout.order.insert(layout.order.begin() + dice.between(0, d), d);
   }
+  // With every limb of float64 weights for many cells, the scratch would take too long to fill and check.
+  layout.prepared = dice.one_in(4) && most_bins <= 300 && axes < 3 &&
+                    !(layout.samples.on_host || layout.others.on_host || layout.totals.on_host);
   return dice.one_in(5) ? accumulates(queue, problem, layout, dice) : totals_match(queue, problem, layout);
 }
 
 /// Fills Histograms with random runs of the samples, on the device or the CPU, and adds them in a random
 /// order.
 testing::AssertionResult try_cuts_and_merges(const Queue& queue, Dice& dice) {
-  const Axis axis = any_axis(dice, dice.one_in(10) ? 40000 : 100);
+  const Axis axis = any_axis(dice, dice.one_in(10) ? 40000 : dice.one_of({8, 100}));
   const std::int64_t size = dice.size(1, 6000);
   const Column weights = any_weights(dice, size);
   Problem problem{{dice.samples(dice.one_of(histogram_dtypes()), size, edges_of(axis))}, {axis}, weights};
@@ -220,6 +223,8 @@ detail::Tuning any_tuning(detail::Tuning tuning, Dice& dice) {
   if (dice.one_in(4)) tuning.partition_bytes = 3000;
   if (dice.one_in(8)) tuning.samples_per_flush = 501;
   if (dice.one_in(8)) tuning.counter_bytes = 40000;
+  if (dice.one_in(2)) tuning.large_fill_samples = 1;
+  if (dice.one_in(4)) tuning.block_bytes = 4000;
   tuning.grid_bytes = 1U << 20U;  // larger grids would take most of the run
   return tuning;
 }

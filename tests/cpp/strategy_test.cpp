@@ -26,10 +26,19 @@ TEST(Strategy, FollowsFromBinsSamplesAndLimits) {
 }
 
 TEST(Strategy, PartitionsManySamplesOverMoreBinsThanTwoWindowsHold) {
-  EXPECT_FALSE(choose_partition(1 << 28, 200000, 1, h100));
-  EXPECT_FALSE(choose_partition(1 << 16, 1 << 20, 1, h100));
-  EXPECT_FALSE(choose_partition(1 << 30, 1 << 28, 1, h100));
-  EXPECT_EQ(choose_partition(1 << 28, 1 << 20, 1, h100).value_or(PartitionStrategy{}).buckets.count(), 32);
+  EXPECT_FALSE(choose_partition({1 << 28, 200000}, h100));
+  EXPECT_FALSE(choose_partition({1 << 16, 1 << 20}, h100));
+  EXPECT_FALSE(choose_partition({1 << 30, 1 << 28}, h100));
+  EXPECT_EQ(choose_partition({1 << 28, 1 << 20}, h100).value_or(PartitionStrategy{}).buckets.count(), 32);
+}
+
+TEST(Strategy, PartitionsWeightsOnceTheirLimbsOutgrowSharedMemory) {
+  const auto sums = [](std::uint32_t cells) {
+    return choose_partition({1 << 28, cells, 1, 1, 3, 1, 8}, h100);
+  };
+  EXPECT_FALSE(sums(14000));
+  EXPECT_EQ(sums(15000).value_or(PartitionStrategy{}).buckets.count(), 2);
+  EXPECT_EQ(sums(1000000).value_or(PartitionStrategy{}).buckets.count(), 128);
 }
 
 TEST(Strategy, SumsKeepEveryCellLocalOnlyIfEnoughWordsFit) {
@@ -54,8 +63,12 @@ TEST(Strategy, NeverAsksForMoreThanTheDeviceHas) {
     for (std::uint32_t size = 1; size < 1 << 28; size += size / 8 + 1) {
       ASSERT_TRUE(fits(choose_counting({1 << 30, 8, size, size, 8, 3 * size}, tuning).grid))
           << size << " cells";
-      const auto partition = choose_partition(1 << 30, size, 1, tuning);
-      ASSERT_TRUE(!partition || (fits(partition->sorting) && fits(partition->counting))) << size << " cells";
+      for (const PartitionProblem& problem :
+           {PartitionProblem{1 << 30, size}, {1 << 30, size, 1, 2, 3, 2, 8}}) {
+        const auto partition = choose_partition(problem, tuning);
+        ASSERT_TRUE(!partition || (fits(partition->sorting) && fits(partition->totalling)))
+            << size << " cells";
+      }
       for (const std::int64_t queries : {1, 7, 32, 100, 1 << 30}) {
         for (const std::uint32_t real_bytes : {4, 8}) {
           for (const bool general : {false, true}) {
@@ -80,6 +93,7 @@ TEST(Plan, ChoosesArithmeticThatSuitsTheEdges) {
   };
   EXPECT_EQ(method(Axis::even(1 << 20, -3, 3)), Method::even);
   EXPECT_EQ(method(Axis::even(1 << 22, -3, 4)), Method::even);
+  EXPECT_EQ(BinPlan(Axis::even(11000000, -3, 4), DType::float32).tables<float>().guide.size(), 1);
   EXPECT_EQ(method(Axis::from_edges(logarithmic)), Method::guided_by_key);
   EXPECT_EQ(method(Axis::from_edges(uneven)), Method::guided_by_value);
   EXPECT_EQ(BinPlan(Axis::even(1000, 0, 1000), DType::int32).tables<std::uint32_t>().locator.method,

@@ -36,6 +36,9 @@ struct CudaGroup {
 #endif
     atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(n));
   }
+  static OGIVE_DEVICE std::uint32_t fetch_add_global(std::uint32_t* to, std::uint32_t n) {
+    return atomicAdd(to, n);
+  }
   static OGIVE_DEVICE void or_global(std::uint32_t* flags, std::uint32_t bits) { atomicOr(flags, bits); }
 
   static OGIVE_DEVICE float fma(float a, float b, float c) { return ::fmaf(a, b, c); }

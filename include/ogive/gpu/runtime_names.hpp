@@ -16,6 +16,7 @@
 #define OGIVE_RT_UNITS_ATTRIBUTE hipDeviceAttributeMultiprocessorCount
 #define OGIVE_RT_SHARED_BYTES_ATTRIBUTE hipDeviceAttributeMaxSharedMemoryPerBlock
 #define OGIVE_RT_POOLS_ATTRIBUTE hipDeviceAttributeMemoryPoolsSupported
+#define OGIVE_RT_HOST_ALLOC hipHostMalloc
 #define OGIVE_RT_CONSTANT_PARAMETER
 #define OGIVE_RT_ANY_OCCUPANCY 1
 
@@ -32,6 +33,7 @@
 #define OGIVE_RT_UNITS_ATTRIBUTE cudaDevAttrMultiProcessorCount
 #define OGIVE_RT_SHARED_BYTES_ATTRIBUTE cudaDevAttrMaxSharedMemoryPerBlockOptin
 #define OGIVE_RT_POOLS_ATTRIBUTE cudaDevAttrMemoryPoolsSupported
+#define OGIVE_RT_HOST_ALLOC cudaHostAlloc
 #define OGIVE_RT_ANY_OCCUPANCY 0
 
 // __grid_constant__ needs compute capability 7.0, and CUDA 12 compiles for 5.2 unless told otherwise.

@@ -42,6 +42,9 @@ class SyclGroup {
     if (high != 0) GlobalWord(halves[1]).fetch_add(high);
   }
 
+  static std::uint32_t fetch_add_global(std::uint32_t* to, std::uint32_t n) {
+    return GlobalWord(*to).fetch_add(n);
+  }
   static void or_global(std::uint32_t* flags, std::uint32_t bits) { GlobalWord(*flags).fetch_or(bits); }
 
   template <class Real>

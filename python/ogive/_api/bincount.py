@@ -6,11 +6,12 @@ import numpy as np
 from ogive import _core
 from ogive._api.metadata_rules import for_histogram
 from ogive._arrays.arguments import scalar
-from ogive._arrays.call import Operand
+from ogive._arrays.call import Operand, output
 from ogive._arrays.libraries import as_result
-from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
 from ogive._errors import argument_names, bad_type, bad_value
-from ogive._histogram.arguments import HistogramArguments
+
+_SEQUENCES = (list, tuple, range)
 
 
 @argument_names(samples="x", totals="out")
@@ -44,23 +45,23 @@ def bincount(
         integer ones.
     """
     fewest = _least_length(minlength)
-    if any_wrapped(x, weights, where, out):
+    if not all_plain(x, weights, where, out) and any_wrapped(x, weights, where, out):
         x, _, _, weights, where = for_histogram("x", x, None, None, weights, where, out)
-    if isinstance(x, list | tuple | range) and not x:
+    if isinstance(x, _SEQUENCES) and not x:
         x = np.empty(0, np.int64)  # NumPy would make it float64
-    values = Operand("x", x, _core.bincount_dtypes, masked=True)
-    if axis is None:
+    values = Operand("x", x, _core.bincount_dtypes, True)
+    if axis is None and len(values.shape) != 1:
         _core.check_ndim([("x", values.view)], 1)
-    args = HistogramArguments([values], weights, axis, where, out, device, threads)
-    length = max(fewest, _core.bincount_length(args.call.queue, args.views[0], (), args.selection))
-    if args.out is not None and args.out.view.shape:
-        length = max(length, args.out.view.shape[-1])
-    return as_result("result", args.bincount(length, args.result_dtype(wide_counts=False, wide_sums=True)))
+    target = None if out is None else output("out", out)
+    totals = _core.HistogramArguments([values], weights, axis, where, target, device, threads).bincount(
+        fewest
+    )
+    return as_result("result", totals if out is None else out)
 
 
 def _least_length(minlength: Any) -> int:
     try:
-        length = operator.index(scalar("minlength", minlength))
+        length = operator.index(minlength if type(minlength) is int else scalar("minlength", minlength))
     except TypeError as error:
         raise bad_type("minlength", "an integer", f"{minlength!r}: {error}") from None
     if not 0 <= length <= _core.Axis.max_bins:

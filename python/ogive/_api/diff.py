@@ -3,7 +3,7 @@ from typing import Any
 from ogive._api.metadata_rules import for_diff
 from ogive._arrays.arguments import integer
 from ogive._arrays.libraries.dask import any_dask
-from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
 from ogive._difference.diff import diff_in_memory
 from ogive._errors import bad_value
 
@@ -41,7 +41,7 @@ def diff(
         return a
     if any_wrapped(a, prepend, append):
         a, prepend, append = for_diff(a, integer("axis", axis), prepend, append)
-    if any_dask(a, prepend, append):
+    if not all_plain(a, prepend, append) and any_dask(a, prepend, append):
         from ogive._dask.diff import lazy_diff
 
         return lazy_diff(a, n, axis, prepend, append, device, threads)

@@ -9,9 +9,13 @@ from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._axes.cache import AxisCache
 from ogive._axes.times import as_times, ticks_up
 from ogive._errors import argument_names, bad_type, bad_value
 from ogive._histogram.bins import host_edges
+
+_INDEX = np.dtype(np.int64)
+_cache = AxisCache[_core.PlannedEdges]()
 
 
 @argument_names(samples="x", edges="bins")
@@ -33,19 +37,33 @@ def digitize(
     if any_wrapped(x, bins):
         x, bins, *_ = for_histogram("x", x, bins, None, None, None, None)
     values = Operand("x", x, _core.histogram_dtypes)
-    dtype = values.array.dtype
-    if is_time(dtype):
-        edges = _in_ticks(host_edges(as_times("bins", bins, dtype)), dtype, bool(right))
-    else:
-        edges = host_edges(bins)
-        if is_time(edges.dtype):
-            raise bad_type("bins", f"numbers like the samples' {dtype}", str(edges.dtype))
     call = Call([values], device, threads)
-    indices, view = call.empty(values.view.shape, np.dtype(np.int64))
-    call.finish(_core.digitize(call.queue, values.view, Operand("bins", edges).view, view, bool(right)))
+    key = _core.cache_key(type(None), bins, values.view.dtype.value, int(bool(right)))
+    planned = _cache.get(key)
+    if planned is None:
+        edges = _edges_for(values.array.dtype, bins, bool(right))
+        view = Operand("bins", edges).view
+        # For fewer values than edges, the C++ library may do without a plan. The key lacks a time's unit.
+        if values.view.size >= edges.size and not is_time(values.array.dtype):
+            planned = _core.PlannedEdges(view, values.view.dtype, bool(right))
+            _cache.keep(key, planned, {id(planned): edges.size})
+    indices, results = call.empty(values.shape, _INDEX)
+    if planned is None:
+        call.finish(_core.digitize(call.queue, values.view, view, results, bool(right)))
+    else:
+        call.finish(planned.digitize(call.queue, values.view, results))
     if isinstance(indices, np.ndarray) and indices.ndim == 0:
         return indices[()]
     return as_result("result", indices)
+
+
+def _edges_for(dtype: Any, bins: Any, right: bool) -> NDArray[Any]:
+    if is_time(dtype):
+        return _in_ticks(host_edges(as_times("bins", bins, dtype)), dtype, right)
+    edges = host_edges(bins)
+    if is_time(edges.dtype):
+        raise bad_type("bins", f"numbers like the samples' {dtype}", str(edges.dtype))
+    return edges
 
 
 def _in_ticks(times: NDArray[Any], dtype: np.dtype[Any], right: bool) -> NDArray[np.int64]:

@@ -1,20 +1,21 @@
 """NumPy's histogram functions."""
 
-import math
 from typing import Any
+
+import numpy as np
 
 from ogive import _core
 from ogive._api.metadata_rules import for_histogram, for_histogramdd
 from ogive._arrays.arguments import is_sequence
-from ogive._arrays.call import Operand, table_columns
+from ogive._arrays.call import Operand, output, table_columns
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.dask import any_dask
-from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
+from ogive._core import HistogramArguments
 from ogive._errors import argument_names, bad_value
-from ogive._histogram.arguments import HistogramArguments, samples_operand
-from ogive._histogram.bins import MAX_DIMENSIONS, axes_of, axis_of, column_count, is_listed, per_dimension
+from ogive._histogram.arguments import copied_edges, samples_operand
+from ogive._histogram.bins import MAX_DIMENSIONS, axes_for, column_count, is_listed
 from ogive._histogram.density import density_of
-from ogive._histogram.fast_path import try_histogram
 
 
 @argument_names(samples="a", edges="bins", totals="out")
@@ -53,21 +54,18 @@ def histogram(
         The totals and the edges, as arrays of the library and on the device of `a`. Counts are int64. Sums
         have the dtype of the weights, widened to int64, uint64 or float32 if it is narrower.
     """
-    no_options = density is weights is axis is where is out is device is threads is None
-    if no_options and (result := try_histogram(a, bins, range)):
-        return result
-    if any_wrapped(a, bins, range, weights, where, out):
-        a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, out)  # noqa: A001
-    if any_dask(a, weights, where):
-        from ogive._dask.histogram import lazy_histogram
+    if not all_plain(a, bins, range, weights, where, out):
+        if any_wrapped(a, bins, range, weights, where, out):
+            a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, out)  # noqa: A001
+        if any_dask(a, weights, where):
+            from ogive._dask.histogram import lazy_histogram
 
-        return lazy_histogram(a, bins, range, density, weights, axis, where, out, device, threads)
-    _check_density(density, out)
-    args = HistogramArguments([samples_operand("a", a)], weights, axis, where, out, device, threads)
-    axes = [_core.in_ieee_mode(axis_of, bins, range, args)]
-    edges = args.edges(axes[0])  # first, since an error must leave `out` unchanged
-    totals = args.histogram(axes, args.result_dtype(wide_counts=bool(density), wide_sums=bool(density)))
-    return as_result("result", density_of(totals, axes, threads) if density else totals), edges
+            return lazy_histogram(a, bins, range, density, weights, axis, where, out, device, threads)
+    columns = [samples_operand("a", a)]
+    totals, edges = _in_memory(
+        columns, bins, range, density, weights, axis, where, out, device, threads, False
+    )
+    return totals, edges[0]
 
 
 @argument_names(samples="a", edges="bins")
@@ -93,7 +91,7 @@ def histogram_bin_edges(
 
         return lazy_histogram(a, bins, range, None, weights, None, where, None, device, threads)[1]
     args = HistogramArguments([samples_operand("a", a)], weights, None, where, None, device, threads)
-    return args.edges(_core.in_ieee_mode(axis_of, bins, range, args))
+    return copied_edges(args, axes_for(bins, range, args, False).edges[0])
 
 
 @argument_names(totals="out")
@@ -128,15 +126,16 @@ def histogramdd(
         The totals and a list of each dimension's edges. The totals are float64, but complex128 for complex
         weights and int64 or uint64 for bool and integer ones.
     """
-    if any_wrapped(sample, bins, range, weights, where, out):
-        sample, bins, range, weights, where = for_histogramdd(sample, bins, range, weights, where, out)  # noqa: A001
-    if any_dask(sample, weights, where):
-        from ogive._dask.histogram import lazy_histogramdd
+    if not all_plain(sample, bins, range, weights, where, out):
+        if any_wrapped(sample, bins, range, weights, where, out):
+            sample, bins, range, weights, where = for_histogramdd(sample, bins, range, weights, where, out)  # noqa: A001
+        if any_dask(sample, weights, where):
+            from ogive._dask.histogram import lazy_histogramdd
 
-        return lazy_histogramdd(sample, bins, range, density, weights, where, out, device, threads)
-    _check_density(density, out)
-    args = HistogramArguments(_columns_of(sample), weights, None, where, out, device, threads)
-    return _histogram_of(args, bins, range, density, threads)
+            return lazy_histogramdd(sample, bins, range, density, weights, where, out, device, threads)
+    return _in_memory(
+        _columns_of(sample), bins, range, density, weights, None, where, out, device, threads, True
+    )
 
 
 @argument_names(totals="out")
@@ -170,16 +169,11 @@ def histogram2d(
         columns = {"x": x, "y": y}
         totals, edges = lazy_histogramdd(columns, bins, range, density, weights, where, out, device, threads)
     else:
-        _check_density(density, out)
         operands = [samples_operand("x", x), samples_operand("y", y)]
-        args = HistogramArguments(operands, weights, None, where, out, device, threads)
-        totals, edges = _histogram_of(args, bins, range, density, threads)
+        totals, edges = _in_memory(
+            operands, bins, range, density, weights, None, where, out, device, threads, True
+        )
     return totals, edges[0], edges[1]
-
-
-def _check_density(density: bool | None, out: Any) -> None:
-    if density and out is not None:
-        raise bad_value("out", "None with density=True", "an array", "densities do not add up")
 
 
 def _columns_of(sample: Any) -> list[Operand]:
@@ -193,22 +187,37 @@ def _columns_of(sample: Any) -> list[Operand]:
             )
         return [samples_operand(f"sample[{i}]", column) for i, column in enumerate(sample)]
     if columns := table_columns("sample", sample, _core.histogram_dtypes):
-        column_count((*columns[0].view.shape, len(columns)))
+        column_count((*columns[0].shape, len(columns)))
         return columns
     points = samples_operand("sample", sample)
-    shape = points.view.shape
-    return (
-        [points]
-        if len(shape) < 2
-        else [points.column(i) for i in range(column_count((math.prod(shape[:-1]), shape[-1])))]
-    )
+    shape = points.shape
+    return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
 
 
-def _histogram_of(
-    args: HistogramArguments, bins: Any, ranges: Any, density: bool | None, threads: int | None
+def _in_memory(
+    columns: list[Operand],
+    bins: Any,
+    range: Any,
+    density: bool | None,
+    weights: Any,
+    axis: Any,
+    where: Any,
+    out: Any,
+    device: Any,
+    threads: int | None,
+    joint: bool,
 ) -> tuple[Any, list[Any]]:
-    each_bins, each_range = per_dimension(bins, ranges, len(args.columns))
-    axes = _core.in_ieee_mode(axes_of, each_bins, each_range, args)
-    edges = [args.edges(axis) for axis in axes]  # first, since an error must leave `out` unchanged
-    totals = args.histogram(axes, args.result_dtype(wide_counts=True, wide_sums=True))
-    return as_result("result", density_of(totals, axes, threads) if density else totals), edges
+    """`joint` selects the edges and dtypes of `histogramdd`."""
+    if density and out is not None:
+        raise bad_value("out", "None with density=True", "an array", "densities do not add up")
+    target = None if out is None else output("out", out)
+    args = HistogramArguments(columns, weights, axis, where, target, device, threads)
+    axes, core_axes = axes_for(bins, range, args, joint)
+    # The edges are copied while a GPU is already at work, unless an error there must leave `out` unchanged.
+    totals = args.histogram(core_axes, joint or bool(density)) if out is None else out
+    edges = [copied_edges(args, each) for each in axes]
+    if out is not None:
+        args.histogram(core_axes, joint)
+    if density:
+        totals = density_of(totals, axes, threads)
+    return totals if type(totals) is np.ndarray else as_result("result", totals), edges

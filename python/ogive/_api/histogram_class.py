@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import functools
 import importlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
@@ -11,13 +12,13 @@ import numpy as np
 from ogive import _core
 from ogive._api.metadata_rules import for_fill
 from ogive._arrays.arguments import integer, positive_int32
-from ogive._arrays.call import Operand, to_numpy
+from ogive._arrays.call import Operand, from_host, to_numpy
 from ogive._arrays.dtypes import is_time, number_dtypes
 from ogive._arrays.libraries.units import Unit, units_differ
-from ogive._arrays.libraries.wrappers import any_wrapped
+from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
 from ogive._axes.axes import Edges, pickled_state, require_same_times
 from ogive._errors import bad_type, bad_value
-from ogive._histogram.arguments import FillArguments
+from ogive._histogram.arguments import TIMES, call_axes, fill_columns
 from ogive._histogram.storage import Cells, Storage, flow_of
 from ogive._histogram.units import StoredUnits, axes_for_fill, describe_units, require_same_units
 from ogive._io import json_file, writer_info
@@ -78,25 +79,30 @@ class Histogram:
             *samples: An array for each axis, all of one shape, or one array whose last dimension has the d
                 coordinates, such as (n, d) points or an (H, W, 3) image.
             weights: Real numbers in the shape of the samples, or one number for all.
-            where: Bools or uint8 that broadcast to that shape. Samples where it is false or 0 are left out,
-                and so are those that are masked in any argument.
+            where: Bools or uint8 that broadcast to that shape, or are (H, W) for (H, W, C) images. Samples
+                where it is false or 0 are left out, and so are those that are masked in any argument.
         """
         units: list[Unit | None] = []
-        if any_wrapped(*samples, weights, where):
+        if not all_plain(samples, weights, where) and any_wrapped(*samples, weights, where):
             samples, weights, where, units = for_fill(samples, self.ndim, weights, where)
-        args = FillArguments(samples, self.ndim, weights, where)
-        columns = [column.view for column in args.columns]
-        with self._storage.writing(args.operands) as (cells, call):  # the lock also guards the units
+        columns = fill_columns(samples, len(self._axes), weights, where)
+
+        def fill_cells(cells: _core.Histogram, args: _core.HistogramArguments) -> _core.Event:
+            if not (units or self._timed or TIMES in args.dtypes):
+                return cells.fill(args, None)
+            # The storage's lock also guards the units.
             in_units = axes_for_fill(self._axes, self._weight_unit, units) if units else self._axes
-            axes = [
-                _core.in_ieee_mode(axis._axis_for, column.array.dtype)
-                for axis, column in zip(in_units, args.columns, strict=True)
-            ]
-            done = cells.fill(columns, axes, args.weights, args.where, args.nulls)
+            done = cells.fill(args, _core.in_ieee_mode(call_axes, args, in_units).core)
             if units:
                 self._adopt_units([unit.stored() if unit else None for unit in units])
-        call.finish(done)
+            return done
+
+        self._storage.fill(columns, weights, where, fill_cells)
         return self
+
+    @functools.cached_property
+    def _timed(self) -> bool:
+        return any(axis._timed for axis in self._axes)
 
     def values(self, flow: Flow = False) -> Any:
         """A copy of the counts, or of the sums of weights, in the library and on the device of the data.
@@ -176,7 +182,7 @@ class Histogram:
     def density(self) -> Any:
         """Each bin's share of the total of the bins, over its volume. An empty or infinite bin has 0."""
         with self._storage.reading() as (cells, call):
-            return call.from_host(to_numpy(cells.density()).reshape(self.shape), "density")
+            return from_host(call, to_numpy(cells.density()).reshape(self.shape), "density")
 
     def cdf(self, *, axis: int = 0, flow: bool = True) -> Any:
         """The share of the samples that are before each edge of one axis.
@@ -184,7 +190,7 @@ class Histogram:
         NaN samples are left out, and with `flow=False` so are underflow and overflow.
         """
         with self._storage.reading() as (cells, call):
-            return call.from_host(to_numpy(cells.cdf(self._number(axis), bool(flow))), "cdf")
+            return from_host(call, to_numpy(cells.cdf(self._number(axis), bool(flow))), "cdf")
 
     def quantile(self, q: Any, *, axis: int = 0, flow: bool = True) -> Any:
         """Where `cdf`, linear within each bin, first reaches `q`, which is a number or an array.
@@ -200,7 +206,7 @@ class Histogram:
             found = to_numpy(cells.quantiles(shares.ravel().tolist(), number, bool(flow), is_time(dtype)))
             if is_time(dtype):
                 return found.view(dtype).reshape(shares.shape)[()]
-            return call.from_host(found.reshape(shares.shape), "quantile") if shares.ndim else found.item()
+            return from_host(call, found.reshape(shares.shape), "quantile") if shares.ndim else found.item()
 
     def plot(self, ax: Any = None, *, errors: bool = True, **style: Any) -> Any:
         """Draw one axis as steps, or two as a mesh with a colour bar, and return the matplotlib Axes.

@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive import _core
 from ogive._api.metadata_rules import for_kde
-from ogive._arrays.call import Call, Operand
+from ogive._arrays.call import Call, Operand, from_host
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import any_wrapped
@@ -106,7 +106,7 @@ def kde_grid(
     estimate = Estimate(data, bandwidth, weights, kernel, bounds, log, tolerance)
     call = Call(estimate.operands, device, threads)
     coordinates = grid_coordinates(shape, range, estimate, call)
-    axes = [call.from_host(each, "coordinates") for each in coordinates]
+    axes = [from_host(call, each, "coordinates") for each in coordinates]
     return as_result("result", density_on_grid(coordinates, estimate, call)), axes
 
 

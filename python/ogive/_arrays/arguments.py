@@ -63,7 +63,7 @@ def integer(name: str, value: Any) -> int:
 
 
 def positive_int32(name: str, value: Any) -> int:
-    number = integer(name, value)
+    number = value if type(value) is int else integer(name, value)
     if not 1 <= number < 2**31:
         raise bad_value(name, "a positive integer below 2**31", str(number))
     return number

@@ -56,6 +56,7 @@ class Edges:
         self._closed = bool(closed)
         self._axis = _core.Axis.from_edges(Operand("edges", self._edges).view, self._closed)
         self._edges.flags.writeable = False
+        self._timed = is_time(self._edges.dtype)
 
     def _strip_unit(self, **arguments: Any) -> list[Any]:
         """The arguments as plain numbers in the first unit among them, which becomes the axis's unit."""
@@ -129,7 +130,7 @@ class Edges:
     def _axis_for(self, dtype: Any) -> _core.Axis:
         """The C++ axis for samples of `dtype`. For times, its edges are in the samples' ticks."""
         if not is_time(dtype):
-            if is_time(self._edges.dtype):
+            if self._timed:
                 raise bad_type("edges", f"numbers like the samples' {dtype}", str(self._edges.dtype))
             return self._axis
         if self._edges.dtype == dtype:

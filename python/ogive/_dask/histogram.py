@@ -13,10 +13,11 @@ from ogive._arrays.arguments import is_sequence
 from ogive._arrays.dtypes import as_samples
 from ogive._arrays.libraries.dask import any_dask, refuse_dask
 from ogive._axes.axes import Edges
+from ogive._core import HistogramArguments
 from ogive._dask.graph import constant, item, mapped, merged
-from ogive._dask.inputs import aligned, as_lazy, stand_in, whole_rows
+from ogive._dask.inputs import aligned, as_lazy, stand_in, whole_points
 from ogive._errors import arguments_named, bad_value
-from ogive._histogram.arguments import HistogramArguments, samples_operand
+from ogive._histogram.arguments import call_axes, samples_operand
 from ogive._histogram.bins import axes_of, axis_of, column_count, per_dimension
 from ogive._histogram.density import density_of
 from ogive._histogram.exact_sums import PartialSums
@@ -47,8 +48,8 @@ class _Options:
         return dataclasses.replace(self, axis=axis, device=None)
 
     def dtype(self, args: HistogramArguments) -> np.dtype[Any]:
-        wide = self.density or self.joint
-        return args.result_dtype(wide_counts=wide, wide_sums=wide)
+        dtype: np.dtype[Any] = args.result_dtype(self.density or self.joint)
+        return dtype
 
 
 def lazy_histogram(
@@ -101,10 +102,10 @@ def _columns_of(sample: Any) -> dict[str, Any]:
     if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
         column_count((0, len(sample)))
         return {f"sample[{i}]": column for i, column in enumerate(sample)}
-    points = whole_rows("sample", as_lazy("sample", sample, any_chunks=True))
+    points = whole_points("sample", as_lazy("sample", sample, any_chunks=True))
     if points.ndim < 2:
         return {"sample": points}
-    return {f"sample[:, {i}]": points[:, i] for i in range(column_count(points.shape))}
+    return {f"sample[:, {i}]": points[..., i] for i in range(column_count(points.shape))}
 
 
 def _histogram(options: _Options, columns: list[Any], weights: Any, where: Any, out: Any) -> tuple[Any, Any]:
@@ -151,10 +152,23 @@ def _arrays_of(options: _Options, columns: list[Any], weights: Any, where: Any) 
     return [arrays.pop("weights", None), where, *arrays.values()]
 
 
+def _can_broadcast(given: tuple[Any, ...], shape: tuple[Any, ...]) -> bool:
+    """A length that Dask does not know fits any other."""
+    pairs = zip(reversed(given), reversed(shape), strict=False)
+    return len(given) <= len(shape) and not any(n != 1 and abs(n - m) > 0 for n, m in pairs)
+
+
+def _lacks_channels(mask: tuple[Any, ...], shape: tuple[Any, ...]) -> bool:
+    """Whether a mask is (H, W) for (H, W, C) images, and does not broadcast as it is."""
+    return len(mask) >= 2 and mask == shape[-len(mask) - 1 : -1] and not _can_broadcast(mask, shape)
+
+
 def _broadcastable(where: Any, chunks: Any, lead: str) -> Any:
     shape = tuple(map(sum, chunks))
+    if _lacks_channels(where.shape, shape):
+        where = where[..., None]
     added = len(shape) - where.ndim
-    if added < 0 or any(n != 1 and abs(n - m) > 0 for n, m in zip(where.shape, shape[added:], strict=True)):
+    if not _can_broadcast(where.shape, shape):
         raise bad_value("where", f"a shape that broadcasts to {shape}", str(where.shape))
     where = where[(None,) * added] if added else where
     wanted = [(1,) if length == 1 else each for length, each in zip(where.shape, chunks, strict=True)]
@@ -199,10 +213,10 @@ def _edges(axes: list[Edges]) -> list[NDArray[Any]]:
 def _totals(axes: list[Edges], *arrays: Any, options: _Options) -> Any:
     """One chunk's counts or unrounded sums, on the host. Either can be added in any order."""
     args = options.arguments(*arrays)
-    args.check_size([len(axis) for axis in axes])
-    if args.weights is not None:
-        return args.partial_sums(axes)
-    return args.call.primary.library.to_host(args.histogram(axes, np.dtype(np.int64)))
+    core_axes = call_axes(args, axes).core
+    if args.weighted:
+        return PartialSums.of_samples(args, core_axes)
+    return args.call.primary.library.to_host(args.histogram(core_axes, False))
 
 
 def _sum(first: Any, *others: Any) -> Any:

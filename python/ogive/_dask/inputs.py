@@ -74,9 +74,16 @@ def whole_rows(name: str, array: Any) -> Any:
     """Points of shape (n,) or (n, d), rechunked so that no row is split."""
     if array.ndim > 2 or math.isnan(sum(array.shape[1:])):
         raise bad_value(name, "shape (n,) or (n, d) with a known d", str(array.shape))
-    if array.ndim == 2:
-        return _rechunked(array, {1: array.shape[1:]})
-    return array if array.ndim else array[None]
+    return whole_points(name, array)
+
+
+def whole_points(name: str, array: Any) -> Any:
+    """Points whose last dimension holds the coordinates, unless it is the only one. That is made one chunk."""
+    if array.ndim < 2:
+        return array if array.ndim else array[None]
+    if math.isnan(array.shape[-1]):
+        raise bad_value(name, "shape (n,) or (n, d) with a known d", str(array.shape))
+    return _rechunked(array, {array.ndim - 1: array.shape[-1:]})
 
 
 def _rechunked(array: Any, changes: dict[int, Any]) -> Any:

@@ -3,10 +3,13 @@
 Call whatever compares limits through `_core.in_ieee_mode`, since the caller may be flushing denormals.
 """
 
-import functools
+import itertools
 import math
 import numbers
+import sys
+import traceback
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,19 +20,39 @@ from ogive._arrays.arguments import choice, is_sequence, on_host, positive_int32
 from ogive._arrays.call import Operand, to_numpy
 from ogive._arrays.dtypes import is_time, numpy_dtype, require_dtype
 from ogive._axes.axes import Edges
+from ogive._axes.cache import AxisCache
 from ogive._axes.times import as_times, even_time_edges, ticks_up
+from ogive._core import HistogramArguments
 from ogive._errors import argument_error, arguments_named, bad_type, bad_value
-from ogive._histogram.arguments import HistogramArguments
+from ogive._histogram.arguments import TIMES, CallAxes, call_axes
 
 #: The most dimensions that a NumPy array, and so the result, can have.
 MAX_DIMENSIONS = 64
-#: The last 32 axes up to this size are cached with their bin plans, so that calls in a loop plan once.
-MAX_CACHED_BINS = 1 << 17
-#: So are the last two even axes up to this size, which take some 40 MB each.
-_MAX_LARGE_BINS = 1 << 21
 #: bool loses every promotion, so as the samples' dtype it leaves the dtype of the edges to the limits.
 _WEAKEST = np.dtype(bool)
-_MAY_BE_MINUS_ZERO = (float, np.generic)
+_cache = AxisCache[CallAxes]()
+
+
+def axes_for(bins: Any, range: Any, args: HistogramArguments, joint: bool) -> CallAxes:
+    """The axes of `histogram`, or with `joint` of `histogramdd`. They come from the cache if possible."""
+    dtypes = args.dtypes
+    key = _core.cache_key(Edges, bins, range, dtypes, int(joint))
+    if axes := _cache.get(key):
+        return axes
+    each_bins, each_range = per_dimension(bins, range, len(dtypes)) if joint else ([bins], [range])
+    if any(
+        limits is None and not is_sequence(each) for each, limits in zip(each_bins, each_range, strict=True)
+    ):
+        key = None  # an axis depends on the samples
+    axes = call_axes(
+        args,
+        _core.in_ieee_mode(axes_of, each_bins, each_range, args)
+        if joint
+        else [_core.in_ieee_mode(axis_of, bins, range, args)],
+    )
+    if TIMES not in dtypes:  # the key lacks their unit
+        _cache.keep(key, axes, {id(axis): len(axis) for axis in axes.edges})
+    return axes
 
 
 def bin_count(bins: Any) -> int:
@@ -53,13 +76,13 @@ def axis_of(bins: Any, range: Any, args: HistogramArguments, column: int = 0, st
     """
     dtype, view = args.columns[column].array.dtype, args.views[column]
     count = _count_by_rule(bins, range, args) if isinstance(bins, str) else bin_count(bins)
-    args.check_size([count])
+    args.result_shape([count])  # refuses a result that is too large, before its edges are made
     if isinstance(bins, Edges):
         return bins
     if is_sequence(bins):
         return _given_axis(as_times("bins", bins, dtype) if is_time(dtype) else bins)
 
-    found = _core.sample_range(args.call.queue, view, (), args.selection) if range is None else None
+    found = _core.sample_range(args.queue, view, (), args.selection) if range is None else None
     if is_time(dtype):
         first, last = (found or (0, 0)) if range is None else _tick_limits(range, dtype)
         return Edges(even_time_edges(count, int(first), int(last), dtype))
@@ -73,7 +96,7 @@ def axis_of(bins: Any, range: Any, args: HistogramArguments, column: int = 0, st
 
 def _count_by_rule(name: str, range: Any, args: HistogramArguments) -> int:
     rule = choice("bins", name, _core.BinRule)
-    if args.weights is not None:
+    if args.weighted:
         raise bad_type("bins", "a number of bins or edges for weighted samples", repr(name))
     dtype, view = args.columns[0].array.dtype, args.views[0]
     span: tuple[float, float] | None
@@ -83,14 +106,26 @@ def _count_by_rule(name: str, range: Any, args: HistogramArguments) -> int:
         span = _tick_limits(range, dtype)
     else:
         span = tuple(even_axis(1, *given_limits(range), numpy_dtype(view.dtype)).edges.tolist())
-    count, at_search_limit = _core.choose_bins(args.call.queue, view, rule, span, (), args.selection)
+    count, at_search_limit = _core.choose_bins(args.queue, view, rule, span, (), args.selection)
     if at_search_limit:
         warnings.warn(
             "bins: Stone's rule chose the most bins that it tries, so their number may be suboptimal",
             RuntimeWarning,
-            stacklevel=5,  # past axis_of, the public function and its wrapper
+            stacklevel=_frames_inside_ogive() + 1,
         )
     return count
+
+
+def _frames_inside_ogive() -> int:
+    """How many of the calls that led to the caller, itself included, are Ogive's own."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return len(
+        list(
+            itertools.takewhile(
+                lambda frame: frame.f_globals.get("__name__", "").startswith("ogive."), frames
+            )
+        )
+    )
 
 
 def _tick_limits(range: Any, dtype: np.dtype[Any]) -> tuple[int, int]:
@@ -143,14 +178,19 @@ def _checked_limits(lo: Any, hi: Any) -> tuple[Any, Any]:
 
 def even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
     """Even bins for samples of `dtype`, from the cache if possible."""
-    if bins > _MAX_LARGE_BINS or not (lo.__hash__ and hi.__hash__):
-        return _new_even_axis(bins, lo, hi, dtype)
-    cached = _cached_even_axis if bins <= MAX_CACHED_BINS else _cached_large_axis
-    return cached(bins, lo, hi, dtype, isinstance(hi, _MAY_BE_MINUS_ZERO) and not hi and str(hi))
+    key = _core.cache_key(Edges, bins, lo, hi, dtype.char.encode())
+    return _cached(key, lambda: _new_even_axis(bins, lo, hi, dtype))
 
 
-def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any], zero: str | bool = False) -> Edges:
-    """`zero` is only for the cache key: a `hi` of -0.0 equals 0.0, but gives a different last edge."""
+def _cached(key: bytes | None, make: Callable[[], Edges]) -> Edges:
+    if known := _cache.get(key):
+        return known.edges[0]
+    axis = make()
+    _cache.keep(key, CallAxes([axis], [axis._axis]), {id(axis): len(axis)})
+    return axis
+
+
+def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any]) -> Edges:
     lo, hi = _checked_limits(lo, hi)
     # Equal limits are widened by 0.5, which in NumPy makes integer limits float64.
     first, last = (lo + 0.0, hi + 0.0) if float(lo) == float(hi) else (lo, hi)
@@ -162,10 +202,6 @@ def _new_even_axis(bins: int, lo: Any, hi: Any, dtype: np.dtype[Any], zero: str 
         "edges that float64 tells apart",
         f"{bins} bins over [{lo}, {hi}]. Too many bins for data range",
     )
-
-
-_cached_even_axis = functools.lru_cache(maxsize=32, typed=True)(_new_even_axis)
-_cached_large_axis = functools.lru_cache(maxsize=2, typed=True)(_new_even_axis)
 
 
 def _float_type(*operands: Any) -> _core.DType:
@@ -183,18 +219,14 @@ def host_edges(bins: Any) -> NDArray[Any]:
 
 def _given_axis(edges: Any) -> Edges:
     values = host_edges(edges)
-    return Edges(values) if values.size > MAX_CACHED_BINS else _cached_axis(values.tobytes(), values.dtype)
-
-
-@functools.lru_cache(maxsize=32)
-def _cached_axis(edges: bytes, dtype: np.dtype[Any]) -> Edges:
-    return Edges(np.frombuffer(edges, dtype))
+    return _cached(_core.cache_key(Edges, values), lambda: Edges(values))
 
 
 def column_count(shape: tuple[int, ...]) -> int:
-    if len(shape) > 2 or not 1 <= shape[1] <= MAX_DIMENSIONS:
+    """The number of coordinates of points whose last dimension holds them."""
+    if not 1 <= shape[-1] <= MAX_DIMENSIONS:
         raise bad_value("sample", f"shape (n, d) with d from 1 to {MAX_DIMENSIONS}", str(shape))
-    return shape[1]
+    return shape[-1]
 
 
 def is_listed(bins: Any) -> bool:
@@ -229,7 +261,7 @@ def axes_of(each_bins: list[Any], each_range: list[Any], args: HistogramArgument
             if isinstance(bins, numbers.Real) and bins < 1:
                 raise bad_value("bins", "a positive integer", str(bins))
             counts.append(bin_count(bins))
-    args.check_size(counts)
+    args.result_shape(counts)
     for i, (bins, limits) in enumerate(zip(each_bins, each_range, strict=True)):
         with arguments_named(names[i]):
             axes.append(axis_of(bins, limits, args, i, stacked))

@@ -31,6 +31,14 @@ class PartialSums(NamedTuple):
     def of(cls, shape: tuple[int, ...], accumulator: _core.Accumulator) -> "PartialSums":
         return cls(shape, digits_from_core(accumulator.digits()))
 
+    @classmethod
+    def of_samples(cls, args: _core.HistogramArguments, axes: list[_core.Axis]) -> "PartialSums":
+        """The sums of a call's weights, on the host."""
+        shape = args.result_shape([axis.bins for axis in axes])
+        accumulator = _core.Accumulator(args.queue, shape, args.result_dtype(False).kind == "c")
+        accumulator.add(args, axes)
+        return cls.of(shape, accumulator)
+
     def merged(self, *others: "PartialSums") -> "PartialSums":
         total = self._accumulator()
         for other in others:

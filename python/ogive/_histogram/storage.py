@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arrays.call import Call, Operand, to_numpy
+from ogive._arrays.call import Call, Operand, from_host, to_numpy
 from ogive._arrays.libraries import as_result
 from ogive._errors import bad_value
 from ogive._histogram.exact_sums import Digits, digits_from_core, digits_to_core
@@ -71,7 +71,7 @@ class Storage:
     The queue of an earlier call is never used again, since its stream may have been destroyed.
     """
 
-    __slots__ = ("_cells", "_device", "_like", "_lock", "_threads", "variances_known")
+    __slots__ = ("_cells", "_device", "_like", "_lock", "_queue", "_threads", "variances_known")
 
     def __init__(
         self, axes: list[_core.Axis], device: Any, threads: int | None, start: Cells | None = None
@@ -82,6 +82,7 @@ class Storage:
         self._lock = threading.Lock()
         self.variances_known = start is None or start.variances_known
         queue = Call([_NO_DATA], device, threads).queue
+        self._queue: _core.Queue | None = queue  # the one that the cells are on, if that is known
         if start is None:
             self._cells = _core.Histogram(axes, queue)
         else:
@@ -99,23 +100,44 @@ class Storage:
             self._like.library.refuse_capture(_NAME, self._like.array)
             call = Call([self._like], self._device, self._threads)
             self._cells.move_to(call.queue)
+            self._queue = call.queue
             yield self._cells, call
 
-    @contextlib.contextmanager
-    def writing(self, data: list[Operand]) -> Iterator[tuple[_core.Histogram, Call]]:
-        """Locks the cells, and yields them on the device for `data`. An error in the block undoes a move."""
-        lead = next((operand for operand in data if not operand.on_host), data[0])
+    def fill(
+        self,
+        columns: list[Operand],
+        weights: Any,
+        where: Any,
+        fill_cells: Callable[[_core.Histogram, _core.HistogramArguments], _core.Event],
+    ) -> None:
+        """Locks the cells, and calls `fill_cells` with them on the device for these arrays."""
         with _this_thread.fork_lock, self._lock:
-            like = self._like
-            if not like.on_host and lead.view.device != like.view.device:
-                data = [like, *data]  # so that Call uploads host arrays, and refuses another GPU's
-            call = Call(data, self._device, self._threads)
-            if lead is not _NO_DATA and (like is _NO_DATA or (like.on_host and not lead.on_host)):
-                like = Operand(_NAME, lead.library.placeholder(lead.array))
-            cells = self._cells if self._cells.device() == call.queue.device else self._cells.copy(call.queue)
-            cells.move_to(call.queue)
-            yield cells, call
-            self._cells, self._like = cells, like
+            args = _core.HistogramArguments(
+                columns, weights, None, where, None, self._device, self._threads, self._like
+            )
+            call = args.call
+            if (
+                call.queue is self._queue
+                and self._like is not _NO_DATA
+                and (call.primary.on_host or not self._like.on_host)
+            ):
+                done = fill_cells(self._cells, args)
+            else:
+                with self._moved(call, call.primary) as cells:
+                    done = fill_cells(cells, args)
+        call.finish(done)
+
+    @contextlib.contextmanager
+    def _moved(self, call: Call, lead: Operand) -> Iterator[_core.Histogram]:
+        """Yields the locked cells on the queue of a call with the data `lead`. An error in the block undoes that."""
+        like = self._like
+        if lead is not _NO_DATA and (like is _NO_DATA or (like.on_host and not lead.on_host)):
+            like = Operand(_NAME, lead.library.placeholder(lead.array))
+        self._queue = None
+        cells = self._cells if self._cells.device() == call.queue.device else self._cells.copy(call.queue)
+        cells.move_to(call.queue)
+        yield cells
+        self._cells, self._like, self._queue = cells, like, call.queue
 
     def add(self, other: "Storage", around: contextlib.AbstractContextManager[None]) -> None:
         """Adds `other`. The cells move to its device as for a fill, except that no device is refused.
@@ -125,9 +147,14 @@ class Storage:
         addend = other.copy()
         free = self._like.on_host and self._device is None
         follows = free or addend._like.on_host or addend.device == self.device
-        with self.writing([addend._like if follows else self._like]) as (cells, _), around:
-            cells.add(addend._cells)
-            self.variances_known &= addend.variances_known
+        lead = addend._like if follows else self._like
+        with _this_thread.fork_lock, self._lock:
+            like = self._like
+            stays = not like.on_host and lead.device != like.device
+            call = Call([like, lead] if stays else [lead], self._device, self._threads)
+            with self._moved(call, lead) as cells, around:
+                cells.add(addend._cells)
+                self.variances_known &= addend.variances_known
 
     def equals(self, other: "Storage") -> bool:
         return self.copy()._cells.equals(other.copy()._cells)
@@ -154,7 +181,9 @@ class Storage:
                 return None
             if not cells.weighted():
                 return _copied("counts", cells.copy_values, "int64", cells, part, call)
-            return call.from_host(to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)), "counts")
+            return from_host(
+                call, to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)), "counts"
+            )
 
     def to_host(self, *, unrounded: bool = False) -> Cells:
         """The values and variances, read under one lock so that they agree."""
@@ -175,7 +204,7 @@ class Storage:
     def with_cells(self, cells: _core.Histogram) -> "Storage":
         """A storage with this one's device and options, for cells that were derived from its cells."""
         other = copy.copy(self)
-        other._cells, other._lock = cells, threading.Lock()
+        other._cells, other._lock, other._queue = cells, threading.Lock(), None
         return other
 
 

@@ -119,7 +119,7 @@ struct Lanes {
     if constexpr (How != Method::guided_by_key) pos = hn::Add(pos, hn::Set(guesses, locator.offset));
     if constexpr (How == Method::even) return pos;
     const auto* guide = reinterpret_cast<const std::int32_t*>(locator.guide);
-    return hn::Add(pos, hn::GatherIndex(guesses, guide, hn::ShiftRightSame(pos, locator.fraction_bits)));
+    return hn::Add(pos, hn::GatherIndex(guesses, guide, hn::ShiftRightSame(pos, locator.guide_shift)));
   }
 
   /// A guess is uncertain if this is below the locator's `uncertain_band`.

@@ -92,29 +92,40 @@ class Operand {
 }  // namespace
 
 void subtract(const detail::SubtractJob& job, const Resources& resources) {
-  const Operand later(job.later);
-  const Operand earlier(job.earlier);
+  const bool second = job.terms.size() > 2;
+  const Operand earlier(job.terms[0]);
+  const Operand later(job.terms[1]);
+  const Operand last(job.terms.back());
   const Operand out(job.out);
   const std::int64_t width = size_of(job.out.dtype());
   // The arrays have one shape, so the shortest run's length divides the others'.
-  const std::int64_t run = std::min({later.run(), earlier.run(), out.run()});
+  const std::int64_t run = std::min({earlier.run(), later.run(), last.run(), out.run()});
   const bool long_runs = run * width >= long_run_bytes;
-  const bool direct = long_runs && later.plain() && earlier.plain() && out.plain();
+  const bool direct = !second && long_runs && later.plain() && earlier.plain() && out.plain();
   const std::int64_t unit = long_runs ? 1 : run;
   const std::int64_t most = direct ? run : block_bytes / width / unit * unit;
 
   const int workers = resources.workers_for(job.out.size() * width);
   const Pieces pieces(job.out.size() / unit, workers);
   parallel_for(pieces.count, workers, [&](std::int64_t piece, int) {
-    alignas(64) std::array<std::array<std::byte, block_bytes>, 3> blocks;
+    alignas(64) std::array<std::array<std::byte, block_bytes>, 4> blocks;
+    const auto combine = [&](const std::byte* a, const std::byte* b, std::byte* to, std::int64_t count) {
+      simd_combine(job.out.dtype(), job.op, a, b, to, count);
+      return to;
+    };
     const std::int64_t end = pieces.end(piece) * unit;
     for (std::int64_t first = pieces.begin(piece) * unit; first < end;) {
       const std::int64_t count = std::min({most, end - first, long_runs ? run - first % run : most});
       std::byte* results = out.in_place(first, count);
-      simd_combine(job.out.dtype(), job.op, later.read(first, count, blocks[0].data()),
-                   earlier.read(first, count, blocks[1].data()),
-                   results != nullptr ? results : blocks[2].data(), count);
-      if (results == nullptr) out.write(first, count, blocks[2].data());
+      const std::byte* subtrahends = earlier.read(first, count, blocks[0].data());
+      const std::byte* minuends = later.read(first, count, blocks[1].data());
+      if (second) {
+        subtrahends = combine(minuends, subtrahends, blocks[2].data(), count);
+        minuends = combine(last.read(first, count, blocks[0].data()), minuends, blocks[3].data(), count);
+      }
+      std::byte* spare = blocks[second ? 0 : 2].data();
+      combine(minuends, subtrahends, results != nullptr ? results : spare, count);
+      if (results == nullptr) out.write(first, count, spare);
       first += count;
     }
   });

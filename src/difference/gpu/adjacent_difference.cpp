@@ -16,10 +16,12 @@ void run(Submission& submission, const detail::DifferenceJob& job, const void* x
     using Launches = DifferenceLaunches<T, 16 / sizeof(T)>;
     using Kernel = typename Launches::template Kernel<const T*, T*, decltype(op)>;
     const Launches launches(size, job.side == Side::left, submission.group_limit<Kernel>());
-    launches.run(op, x == out ? submission.steps().scratch(launches.seam_bytes()) : nullptr,
-                 [&](Grid grid, auto make) {
-                   submission.launch(grid, make(static_cast<const T*>(x), static_cast<T*>(out)));
-                 });
+    launches.run(
+        op,
+        x == out ? submission.scratch<std::byte>(static_cast<std::int64_t>(launches.seam_bytes())) : nullptr,
+        [&](Grid grid, auto make) {
+          submission.launch(grid, make(static_cast<const T*>(x), static_cast<T*>(out)));
+        });
   });
 }
 

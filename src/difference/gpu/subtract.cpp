@@ -1,7 +1,10 @@
 #include "difference/gpu/subtract.hpp"
 
+#include <algorithm>
+#include <span>
+#include <vector>
+
 #include "core/storage.hpp"
-#include "difference/combine.hpp"
 #include "difference/gpu/operations.hpp"
 
 namespace ogive::gpu {
@@ -21,42 +24,53 @@ Rows<T> rows_of(const detail::Elements& elements) {
   return {data, elements.extents[0], elements.strides[1] / elements.width};
 }
 
-template <class T, class Op>
-void launch(Submission& submission, Rows<T> later, Rows<T> earlier, Rows<T> out, std::int64_t size) {
-  using Kernel = Subtract<T, Op>;
+/// Each term is one row of `size` elements, or has rows as long as those of every other such term.
+template <class T, BinaryOp Operation>
+void launch(Submission& submission, std::span<const Rows<T>> terms, Rows<T> out, std::int64_t size) {
+  using Kernel = Subtract<T, Operation>;
   const std::int64_t row_packs = detail::ceil_div(out.length - 1, Kernel::width) + 1;
-  const std::int64_t packs = size / out.length * row_packs;
-  submission.launch(submission.grid_over(packs), Kernel{later, earlier, out, Op{}, row_packs, packs});
+  const std::int64_t length = std::ranges::min(terms, {}, &Rows<T>::length).length;
+  Kernel kernel{
+      {}, {}, length, terms.size() > 2, size - Kernel::margin, out, row_packs, size / out.length * row_packs};
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    kernel.terms[i] = terms[i].data;
+    kernel.pitches[i] = terms[i].length == size ? length : terms[i].pitch;
+    if (kernel.pitches[i] < length || length < 2) kernel.words_end = 0;
+  }
+  submission.launch(submission.grid_over(kernel.packs), kernel);
 }
 
 template <class T, BinaryOp Operation>
 void run(Submission& submission, const detail::SubtractJob& job) {
-  using Op = detail::Combine<T, Operation>;
-  const Operand later = submission.in_c_order(job.later);
-  const Operand earlier = submission.in_c_order(job.earlier);
   const Operand out = submission.in_c_order(job.out);
   const std::int64_t size = out.elements.size;
-  if (is_rows(later) && is_rows(earlier) && is_rows(out)) {
-    return launch<T, Op>(submission, rows_of<T>(later.elements), rows_of<T>(earlier.elements),
-                         rows_of<T>(out.elements), size);
-  }
+  std::vector<Operand> operands;
+  std::vector<Rows<T>> terms;
+  for (const ArrayView& term : job.terms)
+    terms.push_back(rows_of<T>(operands.emplace_back(submission.in_c_order(term)).elements));
+  const std::int64_t shortest = std::ranges::min(terms, {}, &Rows<T>::length).length;
+  if (is_rows(out) && std::ranges::all_of(operands, is_rows) &&
+      std::ranges::all_of(
+          terms, [&](const Rows<T>& rows) { return rows.length == shortest || rows.length == size; }))
+    return launch<T, Operation>(submission, terms, rows_of<T>(out.elements), size);
 
-  const std::int64_t length = std::min(size, submission.block_elements(3 * sizeof(T)));
+  const std::int64_t length = std::min(size, submission.block_elements((terms.size() + 1) * sizeof(T)));
   const auto block_for = [&](const Operand& operand) {
     return operand.direct() ? nullptr : submission.scratch<T>(length);
   };
-  T* const later_block = block_for(later);
-  T* const earlier_block = block_for(earlier);
+  std::vector<T*> blocks(operands.size());
+  std::ranges::transform(operands, blocks.begin(), block_for);
   T* const out_block = block_for(out);
   for (std::int64_t first = 0; first < size; first += length) {
     const std::int64_t count = std::min(length, size - first);
     const auto row = [&](const Operand& operand, T* block) {
       return Rows<T>{block != nullptr ? block : reinterpret_cast<T*>(operand.elements.at(first)), count, 0};
     };
-    if (later_block != nullptr) submission.read(later, first, count, later_block);
-    if (earlier_block != nullptr) submission.read(earlier, first, count, earlier_block);
-    launch<T, Op>(submission, row(later, later_block), row(earlier, earlier_block), row(out, out_block),
-                  count);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      if (blocks[i] != nullptr) submission.read(operands[i], first, count, blocks[i]);
+      terms[i] = row(operands[i], blocks[i]);
+    }
+    launch<T, Operation>(submission, terms, row(out, out_block), count);
     if (out_block != nullptr) submission.write(out_block, out, first, count);
   }
 }

@@ -1,13 +1,17 @@
 #pragma once
 
-// The kernel for out = op(later, earlier), on pitched arrays: rows with gaps between them, at any alignment.
-// Each work-item computes one aligned 16-byte store of `out`, reading whichever input rows it needs, so short
-// rows are written as fast as long ones. No byte outside the rows is touched. Limited by memory bandwidth:
-// the second read of each element hits the cache.
+// The kernel for a first or second difference (SubtractJob), on pitched arrays: rows with gaps between them,
+// at any alignment. Each work-item computes one aligned 16-byte store of `out`. It loads 16 bytes of each
+// term for every input row that this store draws on, and blends the results, so short rows are nearly as fast
+// as long ones. Those loads may cover the gaps between rows, but nothing before a term's first element or
+// after its last. Limited by memory bandwidth: the later reads of each element hit the cache.
 
 #include <cstdint>
+#include <type_traits>
 
-#include "ogive/gpu/work_group.hpp"
+#include "difference/combine.hpp"
+#include "difference/job.hpp"
+#include "runtime/gpu/sample_stream.hpp"
 
 namespace ogive::gpu {
 
@@ -19,72 +23,44 @@ struct Rows {
   std::int64_t pitch;
 };
 
-/// Reads the elements of Rows in order, starting at `index`.
+/// Extracts 16 bytes at any address from the aligned 8-byte words around them. Narrower loads would be
+/// L1-bound.
 template <class T>
-class RowReader {
- public:
-  static constexpr int width = 16 / sizeof(T);
-
-  OGIVE_DEVICE RowReader(const Rows<T>& rows, std::int64_t index) : rows_(rows) {
-    const std::int64_t row = index < rows.length ? 0 : index / rows.length;
-    column_ = index - row * rows.length;
-    offset_ = row * rows.pitch + column_;
+OGIVE_DEVICE Words load_unaligned(const T* from) {
+  using Pair = Pack<std::uint32_t, 2>;
+  const auto skew = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(from) % sizeof(Pair));
+  const auto* pairs = reinterpret_cast<const Pair*>(reinterpret_cast<const std::uint8_t*>(from) - skew);
+  const Pair loaded[3] = {pairs[0], pairs[1], sizeof(T) < sizeof(Pair) ? pairs[2] : Pair{}};
+  const auto word = [&](int i) {
+    return sizeof(T) < sizeof(Pair) && skew >= 4 ? loaded[(i + 1) / 2].values[(i + 1) % 2]
+                                                 : loaded[i / 2].values[i % 2];
+  };
+  Words words;
+  OGIVE_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    words.values[i] =
+        sizeof(T) >= 4
+            ? word(i)
+            : static_cast<std::uint32_t>((word(i) | std::uint64_t{word(i + 1)} << 32U) >> (8 * (skew % 4)));
   }
+  return words;
+}
 
-  OGIVE_DEVICE T next() {
-    const T value = rows_.data[offset_++];
-    if (++column_ == rows_.length) {
-      column_ = 0;
-      offset_ += rows_.pitch - rows_.length;
-    }
-    return value;
-  }
-
-  /// The next `width` elements. The reader must not be used afterwards.
-  OGIVE_DEVICE Pack<T, width> last_pack() {
-    const T* from = rows_.data + offset_;
-    const std::int64_t beyond = rows_.length - column_ - width;
-    if (beyond >= 0 && reinterpret_cast<std::uintptr_t>(from) % 16 == 0) {
-      return unpack<T>(*reinterpret_cast<const Pack<std::uint32_t, 4>*>(from));
-    }
-    if constexpr (sizeof(T) < 4) {
-      if (column_ >= 4 && beyond >= 4) return unpack<T>(shifted_words(from));
-    }
-    Pack<T, width> pack;
-    OGIVE_UNROLL
-    for (T& value : pack.values) value = next();
-    return pack;
-  }
-
- private:
-  /// Extracts 16 unaligned bytes from the five aligned words around them. Narrow loads would be L1-bound.
-  OGIVE_DEVICE static Pack<std::uint32_t, 4> shifted_words(const T* from) {
-    const auto skew = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(from) % 4);
-    const auto* words =
-        reinterpret_cast<const std::uint32_t*>(reinterpret_cast<const std::uint8_t*>(from) - skew);
-    Pack<std::uint32_t, 4> shifted;
-    OGIVE_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      shifted.values[i] =
-          static_cast<std::uint32_t>((words[i] | std::uint64_t{words[i + 1]} << 32U) >> (8 * skew));
-    }
-    return shifted;
-  }
-
-  Rows<T> rows_;
-  std::int64_t column_;
-  std::int64_t offset_;
-};
-
-template <class T, class Op>
+template <class T, BinaryOp Operation>
 struct Subtract {
   static constexpr std::uint32_t max_group_size = 256;
-  static constexpr int width = RowReader<T>::width;
+  static constexpr int width = sizeof(Words) / sizeof(T);
+  static constexpr int max_terms = detail::SubtractJob::max_order + 1;
+  /// How many elements a term must have before and after a store's own, for whole words to be loaded.
+  static constexpr int margin = 2 * width;
 
-  Rows<T> later;
-  Rows<T> earlier;
+  const T* terms[max_terms];
+  std::int64_t pitches[max_terms];
+  std::int64_t length;  ///< of every term's rows
+  bool second;          ///< whether there is a third term
+  /// The elements that are computed from whole words. None are, if the rows are very short or do not ascend.
+  std::int64_t words_end;
   Rows<T> out;
-  Op op;
   std::int64_t row_packs;  ///< the most aligned 16-byte packs that one row of `out` can touch
   std::int64_t packs;
 
@@ -94,24 +70,79 @@ struct Subtract {
   }
 
   OGIVE_DEVICE void do_pack(std::int64_t index) const {
-    const std::int64_t row = index < row_packs ? 0 : index / row_packs;
-    T* to = out.data + row * out.pitch;
-    const auto lead = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) % 16 / sizeof(T));
-    const std::int64_t start = (index - row * row_packs) * width - lead;
+    const std::int64_t out_row = index < row_packs ? 0 : index / row_packs;
+    T* to = out.data + out_row * out.pitch;
+    const auto lead =
+        static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) % sizeof(Words) / sizeof(T));
+    const std::int64_t start = (index - out_row * row_packs) * width - lead;
     const std::int64_t begin = detail::greater<std::int64_t>(start, 0);
     const std::int64_t end = detail::lesser<std::int64_t>(start + width, out.length);
-    RowReader<T> minuends(later, row * out.length + begin);
-    RowReader<T> subtrahends(earlier, row * out.length + begin);
-    if (end - begin < width) {
+    const std::int64_t first = out_row * out.length + begin;
+    std::int64_t row = first < length ? 0 : first / length;
+    std::int64_t column = first - row * length;
+    const auto at = [&](int term) { return terms[term] + row * pitches[term] + column; };
+
+    if (end - begin < width || first < margin || first + width > words_end) {
       OGIVE_NO_UNROLL
-      for (std::int64_t i = begin; i < end; ++i) to[i] = op(minuends.next(), subtrahends.next());
+      for (std::int64_t i = begin; i < end; ++i) {
+        to[i] = difference([&](int term) { return *at(term); });
+        if (++column < length) continue;
+        column = 0;
+        ++row;
+      }
       return;
     }
-    Pack<T, width> results = minuends.last_pack();
-    const Pack<T, width> others = subtrahends.last_pack();
-    OGIVE_UNROLL
-    for (int i = 0; i < width; ++i) results.values[i] = op(results.values[i], others.values[i]);
-    *reinterpret_cast<Pack<std::uint32_t, 4>*>(to + begin) = repack(results);
+    const auto from_row = [&] { return difference([&](int term) { return load_unaligned(at(term)); }); };
+    Words results = from_row();
+    OGIVE_NO_UNROLL
+    while (column + width > length) {
+      // The next row, read from as far before its start as there are results already.
+      column -= length;
+      ++row;
+      const Words next = from_row();
+      OGIVE_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int kept_bytes = detail::clamp(static_cast<int>(-column * sizeof(T)) - 4 * i, 0, 4);
+        const auto replaced = static_cast<std::uint32_t>(~std::uint64_t{0} << (8 * kept_bytes));
+        results.values[i] = (results.values[i] & ~replaced) | (next.values[i] & replaced);
+      }
+    }
+    *reinterpret_cast<Words*>(to + begin) = results;
+  }
+
+  /// `read(term)` gives an element, or Words of them.
+  template <class Read>
+  OGIVE_DEVICE auto difference(Read read) const {
+    const auto a = read(0);
+    const auto b = read(1);
+    if (!second) return combine(b, a);
+    const auto c = read(2);
+    return combine(combine(c, b), combine(b, a));
+  }
+
+  static OGIVE_DEVICE T combine(T later, T earlier) {
+    return detail::Combine<T, Operation>{}(later, earlier);
+  }
+
+  static OGIVE_DEVICE Words combine(Words later, const Words& earlier) {
+    if constexpr (Operation == BinaryOp::subtract && std::is_integral_v<T> && sizeof(T) < 4) {
+      // Subtracts a word at a time. Setting each element's top bit first stops it from borrowing from the
+      // next.
+      constexpr std::uint32_t tops = sizeof(T) == 1 ? 0x80808080U : 0x80008000U;
+      OGIVE_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const std::uint32_t x = later.values[i];
+        const std::uint32_t y = earlier.values[i];
+        later.values[i] = ((x | tops) - (y & ~tops)) ^ ((x ^ ~y) & tops);
+      }
+      return later;
+    } else {
+      Pack<T, width> results = unpack<T>(later);
+      const Pack<T, width> others = unpack<T>(earlier);
+      OGIVE_UNROLL
+      for (int i = 0; i < width; ++i) results.values[i] = combine(results.values[i], others.values[i]);
+      return repack(results);
+    }
   }
 };
 

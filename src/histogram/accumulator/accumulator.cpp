@@ -15,9 +15,6 @@ namespace {
 /// Counts that could pass this move to the sums, which cannot overflow. It allows for the bound's own
 /// rounding.
 constexpr double max_count = 0x1p62;
-/// On a GPU, sums for up to this many cells keep every limb, in 9 MB or less. That saves waiting for the pass
-/// that finds the sizes of the weights.
-constexpr std::int64_t max_cells_with_every_limb = 16384;
 /// Integers up to this are exact in float64.
 constexpr double max_exact_integer = 0x1p53;
 
@@ -27,6 +24,30 @@ ArrayView half_of(const ArrayView& integers, bool high) {
   return integers.retyped(high && integers.dtype() == DType::int64 ? DType::int32 : DType::uint32,
                           comes_second ? 4 : 0);
 }
+
+/// One reduction's sums during a job. If there are none yet, they are made with the limbs that the job asks
+/// for.
+class GrowingSums final : public KeptSums {
+ public:
+  GrowingSums(OrderedQueue& steps, std::int64_t cells, ExactSums* sums)
+      : steps_(steps), cells_(cells), sums_(sums) {}
+
+  void make_room(const TermBounds& terms, std::int64_t additions) override {
+    const bool is_new = sums_ == nullptr;
+    if (is_new) sums_ = &made_.emplace(steps_, cells_, TermBounds{terms.starts, 0});
+    if (sums_->make_room(steps_, terms, additions) || is_new) steps_.last.wait();
+  }
+
+  const LimbArray& limbs() const override { return sums_->limbs(); }
+  const ArrayView& memory() const override { return sums_->memory(); }
+  ExactSums take() && { return std::move(*sums_); }
+
+ private:
+  OrderedQueue& steps_;
+  std::int64_t cells_;
+  ExactSums* sums_;
+  std::optional<ExactSums> made_;
+};
 
 }  // namespace
 
@@ -87,7 +108,7 @@ Event Accumulator::add(std::span<const PlannedCoordinate> coordinates, const His
   if (!counts_) counts_ = zero_counts(steps_, shape_);
   count_bound_ += samples;
   weight_bound_ += samples;
-  job.counts = &*counts_;
+  job.counts = flat(*counts_);
   return steps_.last = backend_of(steps_.queue).histogram(job, steps_.and_last(options.after));
 }
 
@@ -97,50 +118,46 @@ Event Accumulator::add_weighted(HistogramJob job, const FlatOrder& order, const 
   const bool complex = weights.dtype() >= DType::complex64;
   if (complex != (std::ranges::count(reductions_, Reduction::imaginary_sum) != 0))
     refuse<UnsupportedType>("weights", complex ? "real numbers" : "complex numbers", name(weights.dtype()));
-  const auto samples = static_cast<double>(job.samples());
-  const auto magnitudes_of = [&](const ArrayView& array) -> Magnitudes {
-    if (job.samples() == 0) return {};
-    if (!steps_.on_cpu() && is_floating(array.dtype()) && job.cells() <= max_cells_with_every_limb)
-      return {std::numeric_limits<double>::denorm_min(), largest<double>};
-    return Magnitudes::of(array.dtype(),
-                          backend.key_range({order.over(array), job.masks, true}, steps_.and_last(after)));
-  };
+  // Integers are measured first, since their size decides how they are read and whether a total may overflow.
+  std::optional<Magnitudes> integers;
+  if (!complex && !is_floating(weights.dtype())) {
+    integers = job.samples() == 0
+                   ? Magnitudes{}
+                   : Magnitudes::of(weights.dtype(), backend.key_range({order.over(weights), job.masks, true},
+                                                                       steps_.and_last(after)));
+  }
+  const bool in_halves = integers && integers->greatest >= max_exact_integer;
 
-  // The job refers to these views, so they must not move.
+  // The job refers to these, so they must not move.
   std::vector<ArrayView> views;
-  views.reserve(2 * reductions_.size());
-  std::vector<ExactSums> fresh;
-  const bool is_first = sums_.empty();
-  std::vector<ExactSums>& sums = is_first ? fresh : sums_;
-  sums.reserve(reductions_.size());
-  Magnitudes sizes;
+  views.reserve(complex || in_halves ? 2 : 0);
+  std::vector<GrowingSums> growing;
+  growing.reserve(reductions_.size());
+  sums_.reserve(reductions_.size());
+  job.sums.reserve(reductions_.size() + 1);
   for (std::size_t i = 0; i < reductions_.size(); ++i) {
-    const Reduction reduction = reductions_[i];
-    const ArrayView& values =
-        complex ? views.emplace_back(part_of(weights, reduction == Reduction::imaginary_sum ? 1 : 0))
-                : weights;
-    if (i == 0 || complex) sizes = magnitudes_of(values);
-    if (i == 0) weight_bound_ += samples * sizes.greatest;
-
+    GrowingSums& kept = growing.emplace_back(steps_, job.cells(), sums_.empty() ? nullptr : &sums_[i]);
+    const bool squared = reductions_[i] == Reduction::sum_of_squares;
     std::optional<Power> power;
-    if (!is_floating(values.dtype())) power.emplace();
-    if (reduction == Reduction::sum_of_squares) power = Power{.exponent = 2};
-    const bool in_halves = reduction == Reduction::sum && power && sizes.greatest >= max_exact_integer;
-    const TermBounds terms{sizes.raised(power).span<double>(), in_halves ? 2 * samples : samples};
-    if (is_first) sums.emplace_back(steps_, job.cells(), TermBounds{terms.starts, 0});
-    sums[i].make_room(steps_, terms);
+    if (squared || integers) power = Power{.exponent = squared ? 2 : 1};
+    std::optional<LimbSpan> starts;
+    if (integers) starts = integers->raised(power).span<double>();
     const auto add_sum = [&](const ArrayView& array, const std::optional<Power>& how) {
-      job.sums.push_back({{order.over(array), how}, &sums[i].memory(), sums[i].limbs()});
+      job.sums.push_back({{order.over(array), how}, {}, &kept, starts});
     };
-    if (in_halves) {
-      add_sum(views.emplace_back(half_of(values, false)), power);
-      add_sum(views.emplace_back(half_of(values, true)), Power{.scale = 0x1p32});
+    if (complex) {
+      add_sum(views.emplace_back(part_of(weights, reductions_[i] == Reduction::imaginary_sum ? 1 : 0)),
+              power);
+    } else if (in_halves && !squared) {
+      add_sum(views.emplace_back(half_of(weights, false)), power);
+      add_sum(views.emplace_back(half_of(weights, true)), Power{.scale = 0x1p32});
     } else {
-      add_sum(values, power);
+      add_sum(weights, power);
     }
   }
+  weight_bound_ += integers ? static_cast<double>(job.samples()) * integers->greatest : infinity<double>;
   steps_.last = backend.histogram(job, steps_.and_last(after));
-  if (is_first) sums_ = std::move(fresh);
+  for (std::size_t i = sums_.size(); i < growing.size(); ++i) sums_.push_back(std::move(growing[i]).take());
   return steps_.last;
 }
 

@@ -43,11 +43,16 @@ class OGIVE_INTERNAL_EXPORT Accumulator {
   /// Whether a queue can work on the memory where it is.
   bool is_accessible(const Queue& queue) const;
 
+  /// The memory that one reduction's sums take.
+  std::int64_t bytes(std::size_t reduction) const {
+    return sums_.empty() ? 0 : sums_.at(reduction).memory().size() * size_of(DType::int64);
+  }
+
   /// An upper bound on the sum of the weights' absolute values. It is infinite if that is not known.
   double weight_bound() const { return weight_bound_; }
 
   /// Finds each sample's cell once, and adds to every reduction. `options` must give this accumulator's
-  /// shape. On a GPU, it waits for a pass over the weights if they are integers or the cells are many.
+  /// shape. On a GPU, a call with weights waits until it knows which limbs they need.
   Event add(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options);
   /// `other` has the same shape and reductions, and memory that this accumulator's queue can access.
   void merge(Accumulator other);

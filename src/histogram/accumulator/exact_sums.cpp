@@ -68,8 +68,7 @@ ExactSums::ExactSums(OrderedQueue& steps, std::int64_t cells, TermBounds room)
 ExactSums ExactSums::of_numbers(OrderedQueue& steps, const ArrayView& numbers) {
   LimbSpan starts{AddCells::integer_limb, AddCells::integer_limb + 1};
   if (is_floating(numbers.dtype())) {
-    const KeyRange keys =
-        backend_of(steps.queue).key_range({{in_c_order(numbers), &numbers}, {}, true}, {steps.last});
+    const KeyRange keys = backend_of(steps.queue).key_range({flat(numbers), {}, true}, {steps.last});
     starts = Magnitudes::of(numbers.dtype(), keys).span<double>();
   }
   ExactSums sums(steps, numbers.size(), {starts, static_cast<double>(numbers.size())});
@@ -89,11 +88,9 @@ ExactSums ExactSums::of_digits(OrderedQueue& steps, const Digits& digits) {
   if (count < 0 || digits.first_limb < 0 || digits.first_limb + count > max_limbs - 4)
     refuse("digits", {"limbs from 0 to ", max_limbs - 4}, {count, " from ", digits.first_limb});
 
-  // The top two rows hold no more than the carries of 2^11 terms for each cell.
-  const LimbSpan starts{digits.first_limb,
-                        digits.first_limb + static_cast<int>(std::max<std::int64_t>(count - 2, 1))};
-  ExactSums sums(steps, cells,
-                 count == 0 ? TermBounds{} : TermBounds{starts, 0x1p11 * static_cast<double>(cells)});
+  ExactSums sums(
+      steps, cells,
+      TermBounds::of_digits({digits.first_limb, digits.first_limb + static_cast<int>(count)}, cells));
   const ArrayView host =
       steps.on_cpu() ? sums.memory_ : cpu_queue().allocate(DType::int64, sums.memory_.shape());
   LimbArray limbs = sums.limbs_;
@@ -111,16 +108,18 @@ ExactSums ExactSums::of_digits(OrderedQueue& steps, const Digits& digits) {
   return sums;
 }
 
-void ExactSums::make_room(OrderedQueue& steps, const TermBounds& more) {
+bool ExactSums::make_room(OrderedQueue& steps, const TermBounds& more, std::int64_t additions) {
   const TermBounds wider = bounds_ + more;
-  if (wider.starts.begin != limbs_.first_limb || limb_count(wider) != limbs_.limb_count ||
-      uncarried_ > Sum::max_uncarried) {
+  const bool moves = wider.starts.begin != limbs_.first_limb || limb_count(wider) != limbs_.limb_count ||
+                     uncarried_ > KeptSums::max_uncarried;
+  if (moves) {
     ExactSums moved(steps, limbs_.cells, wider);
     moved.add(steps, *this);
     *this = std::move(moved);
   }
   bounds_ = wider;
-  uncarried_ += static_cast<std::int64_t>(more.count);
+  uncarried_ += additions;
+  return moves;
 }
 
 ExactSums ExactSums::plus(OrderedQueue& steps, const ExactSums& other) const {

@@ -13,14 +13,6 @@
 
 namespace ogive::detail {
 
-/// What is known of the terms in a set of sums, from which follows the number of limbs that hold them.
-struct TermBounds {
-  LimbSpan starts{};
-  double count = 0;  ///< in any one cell, and in all cells together
-
-  TermBounds operator+(const TermBounds& other) const { return {starts + other.starts, count + other.count}; }
-};
-
 /// Exact sums in a form for saving, which depends only on their values.
 struct Digits {
   /// The digit in row k counts units of 2^(32 (first_limb + k) - 1074).
@@ -43,8 +35,9 @@ class ExactSums {
   const LimbArray& limbs() const { return limbs_; }
   const TermBounds& bounds() const { return bounds_; }
 
-  /// Prepares for the caller to add terms within `more` to limbs(). The sums may move, but keep their values.
-  void make_room(OrderedQueue& steps, const TermBounds& more);
+  /// Prepares for the caller to add terms within `more` to limbs(), in at most `additions` to any limb. The
+  /// sums keep their values. Returns whether they moved.
+  bool make_room(OrderedQueue& steps, const TermBounds& more, std::int64_t additions);
 
   // These leave this object as it is.
 

@@ -37,7 +37,7 @@ void add_cells(const detail::AddCellsJob& job, const Resources& resources) {
 
 void round_cells(const detail::RoundJob& job, const Resources& resources) {
   detail::with_total(job.totals.dtype(), [&]<class Total>(Total) {
-    Output<Total> output(job.totals, false, std::is_integral_v<Total>);
+    Output<Total> output(detail::in_c_order(job.totals), std::is_integral_v<Total>, resources.memory);
     Total* totals = output.data();
     std::atomic<bool> fits = true;
     for_each_piece(0, job.sums.cells, workers_for(job.sums, resources),

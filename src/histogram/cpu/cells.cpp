@@ -12,12 +12,12 @@ void find_slots(const detail::Binning& binning, const detail::Elements& samples,
     using Value = detail::ValueOf<Sample>;
     Block<Sample> gathered;
     Block<Value> widened;
-    const Sample* block = detail::read_block(samples, first, count, gathered.data());
+    const Sample* block = read_samples(samples, first, count, gathered.data());
     const Value* values = widened.data();
     if constexpr (std::is_same_v<Sample, Value>) {
       values = block;
     } else {
-      for (std::int64_t i = 0; i < count; ++i) widened[i] = detail::value_of(block[i]);
+      simd_widen_samples(binning.samples.dtype(), block, count, widened.data());
     }
     std::get<LocateKernel<Value>>(best_locate_kernels())(binning.plan->tables<Sample>().locator, values,
                                                          count, slots);
@@ -26,24 +26,37 @@ void find_slots(const detail::Binning& binning, const detail::Elements& samples,
   });
 }
 
-void apply_masks(const std::vector<detail::Mask>& masks, std::int64_t first, std::int64_t count,
-                 std::uint32_t none, std::uint32_t* cells) {
-  for (const auto& [flags, keeps] : masks) {
-    Block<std::uint8_t> gathered;
-    simd_apply_mask(detail::read_block(flags.elements, first, count, gathered.data()), keeps, count, none,
-                    cells);
+std::int64_t select(std::span<const detail::Mask> masks, std::int64_t first, std::int64_t count,
+                    std::uint8_t* kept) {
+  std::int64_t total = masks.empty() ? count : 0;
+  for (const detail::Mask& mask : masks) {
+    std::array<std::uint8_t, 4 * block_samples> gathered;
+    total = 0;
+    for_each_block(0, count, gathered.size(), [&](std::int64_t done, std::int64_t length) {
+      const std::uint8_t* flags = read_samples(mask.flags.elements, first + done, length, gathered.data());
+      total += static_cast<std::int64_t>(
+          simd_select(flags, mask.keeps, &mask != masks.data(), length, kept + done));
+    });
   }
+  return total;
 }
 
-CellFinder::CellFinder(const detail::HistogramJob& job) : job_(job) {
+CellFinder::CellFinder(const detail::HistogramJob& job, std::pmr::memory_resource* memory)
+    : job_(job), channel_starts_(memory) {
   const std::uint32_t channels = job.batches.channels;
-  channel_starts_.resize(channels - 1 + block_samples);
-  for (std::uint32_t i = 1; channels > 1 && i < channel_starts_.size(); ++i)
-    channel_starts_[i] = i % channels * job.channel_cells;
+  if (channels > 1) channel_starts_.resize(channels - 1 + block_samples);
+  for (std::uint32_t i = 0, channel = 0; i < channel_starts_.size();
+       ++i, channel = channel + 1 < channels ? channel + 1 : 0)
+    channel_starts_[i] = channel * job.channel_cells;
 }
 
-void CellFinder::find(std::int64_t first, std::int64_t count, std::uint32_t* cells) const {
-  const std::uint32_t* so_far = &channel_starts_[first % job_.batches.channels];
+bool CellFinder::find(std::int64_t first, std::int64_t count, std::uint32_t* cells) const {
+  static constexpr Block<std::uint32_t> zeros{};
+  Block<std::uint8_t> kept;
+  const std::int64_t kept_count = select(job_.masks, first, count, kept.data());
+  if (kept_count == 0) return false;
+  const std::uint32_t* so_far =
+      channel_starts_.empty() ? zeros.data() : &channel_starts_[first % job_.batches.channels];
   for (const detail::Binning& binning : job_.axes) {
     Block<std::uint32_t> slots;
     find_slots(binning, binning.samples.elements, first, count, slots.data());
@@ -51,7 +64,8 @@ void CellFinder::find(std::int64_t first, std::int64_t count, std::uint32_t* cel
                      cells);
     so_far = cells;
   }
-  apply_masks(job_.masks, first, count, job_.part_cells(), cells);
+  if (kept_count < count) simd_drop(kept.data(), count, job_.part_cells(), cells);
+  return true;
 }
 
 }  // namespace ogive::cpu

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdint>
+#include <memory_resource>
+#include <span>
 #include <vector>
 
 #include "core/interrupt.hpp"
@@ -21,20 +23,23 @@ struct alignas(64) Block : std::array<T, block_samples> {};
 void find_slots(const detail::Binning& binning, const detail::Elements& samples, std::int64_t first,
                 std::int64_t count, std::uint32_t* slots);
 
-/// Sets the cell to `none` for each sample of a block that a mask drops.
-void apply_masks(const std::vector<detail::Mask>& masks, std::int64_t first, std::int64_t count,
-                 std::uint32_t none, std::uint32_t* cells);
+/// Sets kept[i] to 1 for each of `count` samples that the masks keep, and to 0 for the others. Returns how
+/// many are kept. With no masks that is all, and `kept` is not written.
+std::int64_t select(std::span<const detail::Mask> masks, std::int64_t first, std::int64_t count,
+                    std::uint8_t* kept);
 
 class CellFinder {
  public:
-  explicit CellFinder(const detail::HistogramJob& job);
+  CellFinder(const detail::HistogramJob& job, std::pmr::memory_resource* memory);
 
-  /// Writes the cells of a block, numbered within their part. `none` is the number of cells in a part.
-  void find(std::int64_t first, std::int64_t count, std::uint32_t* cells) const;
+  /// Writes the cells of a block, numbered within their part. `none` is the number of cells in a part. If the
+  /// masks keep no sample, it writes nothing and returns false.
+  bool find(std::int64_t first, std::int64_t count, std::uint32_t* cells) const;
 
  private:
   const detail::HistogramJob& job_;
-  std::vector<std::uint32_t> channel_starts_;  ///< each channel's first cell, repeated to cover a block
+  /// Each channel's first cell, repeated to cover a block. Empty for one channel.
+  std::pmr::vector<std::uint32_t> channel_starts_;
 };
 
 /// The Atomics of limb_array.hpp, for limbs that one thread has to itself.

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/huge_pages.hpp"
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/output.hpp"
@@ -76,6 +75,37 @@ void increment(const Entry* entries, std::size_t count, std::size_t first, std::
     ++table[(first + i) % Copies * pitch + detail::load<Entry>(bytes + i * sizeof(Entry), false)];
 }
 
+/// `increment` for the entries where `kept` is 1. Masks often keep or drop long runs, so whole groups are
+/// skipped, or counted with no look at the mask.
+template <std::size_t Copies, class Entry>
+void increment_kept(const Entry* entries, const std::uint8_t* kept, std::size_t count, std::size_t first,
+                    std::uint32_t* table, std::size_t pitch) {
+  constexpr std::size_t group = 48;  // a multiple of the copies, and of a word
+  const auto kept_in_group = [&](std::size_t i) {
+    std::uint64_t sums = 0;
+    for (std::size_t k = 0; k < group; k += 8)
+      sums += detail::load<std::uint64_t>(reinterpret_cast<const std::byte*>(kept + i + k), false);
+    return sums * 0x0101010101010101U >> 56U;
+  };
+  std::array<std::uint32_t*, Copies> copies;
+  for (std::size_t k = 0; k < Copies; ++k) copies[k] = table + (first + k) % Copies * pitch;
+  std::size_t i = 0;
+  std::size_t run_start = 0;
+  for (; i + group <= count; i += group) {
+    const std::size_t wanted = kept_in_group(i);
+    if (wanted == group) continue;
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(entries + i) + prefetch_bytes);
+    if (run_start < i) increment<Copies>(entries + run_start, i - run_start, first, table, pitch);
+    run_start = i + group;
+    for (std::size_t k = i; wanted != 0 && k < i + group; k += 12) {
+#pragma GCC unroll 12
+      for (std::size_t j = 0; j < 12; ++j) copies[j % Copies][entries[k + j]] += kept[k + j];
+    }
+  }
+  increment<Copies>(entries + run_start, i - run_start, first, table, pitch);
+  for (; i < count; ++i) copies[i % Copies][entries[i]] += kept[i];
+}
+
 /// Whether the fused 2-D kernel applies: two contiguous arrays of Value on even axes, with no masks or
 /// channels.
 template <class Value>
@@ -112,11 +142,13 @@ class Counter {
       : job_(job),
         axis_(job.axes[0]),
         tuning_(resources.tuning),
-        workers_(resources.workers_for(job.samples() * axis_.samples.elements.width * std::ssize(job.axes))) {
+        workers_(resources.workers_for(job.samples() * axis_.samples.elements.width * std::ssize(job.axes))),
+        raw_cells_(resources.memory),
+        tables_(resources.memory) {
     const std::int64_t size = job.batches.part_size;
     const std::uint32_t channels = job.batches.channels;
     const int width = axis_.samples.elements.width;
-    if (width <= 2 && job.axes.size() == 1 && job.masks.empty() && channels <= max_copies &&
+    if (width <= 2 && job.axes.size() == 1 && channels <= max_copies &&
         (size / channels >= min_samples_per_value << (8 * width) || tuning_.counters == Counters::packed)) {
       width == 1 ? locate_every_value<std::uint8_t>() : locate_every_value<std::uint16_t>();
       entries_ = raw_cells_.size();
@@ -124,7 +156,7 @@ class Counter {
       entries_ = axis_.plan->map().slots;
       shift_ = axis_.plan->map().first_bin;
     } else {
-      finder_.emplace(job);
+      finder_.emplace(job, resources.memory);
       count_2d_ = choose_count_2d(job);
       entries_ = job.part_cells() + 1;
     }
@@ -141,7 +173,7 @@ class Counter {
     const bool enough = (by_part_ ? 1 : 4) * max_tables >= static_cast<std::size_t>(workers_);
     if (raw() || (tuning_.counters ? tuning_.counters != Counters::global : enough)) {
       workers_ = static_cast<int>(std::clamp<std::size_t>(max_tables, 1, workers_));
-      tables_ = detail::zeros_on_huge_pages<std::uint32_t>(workers_ * copies_ * pitch_);
+      tables_ = filled_scratch<std::uint32_t>(workers_ * copies_ * pitch_, resources.memory);
     }
   }
 
@@ -162,12 +194,17 @@ class Counter {
 
   template <class Bits>
   void locate_every_value() {
-    std::vector<Bits> values(std::size_t{std::numeric_limits<Bits>::max()} + 1);
-    std::iota(values.begin(), values.end(), 0);
-    const detail::Elements elements = detail::in_c_order(values);
-    raw_cells_.resize(values.size());
-    for_each_block(0, elements.size, block_samples, [&](std::int64_t first, std::int64_t count) {
-      find_slots(axis_, elements, first, count, &raw_cells_[first]);
+    constexpr std::int64_t size = std::int64_t{std::numeric_limits<Bits>::max()} + 1;
+    raw_cells_.resize(size);
+    for_each_block(0, size, block_samples, [&](std::int64_t first, std::int64_t count) {
+      Block<Bits> values;
+      std::iota(values.begin(), values.begin() + count, static_cast<Bits>(first));
+      const detail::Elements elements{.data = reinterpret_cast<std::byte*>(values.data()),
+                                      .size = count,
+                                      .width = sizeof(Bits),
+                                      .extents = {count},
+                                      .strides = {sizeof(Bits)}};
+      find_slots(axis_, elements, 0, count, &raw_cells_[first]);
     });
     const detail::IndexRule rule = axis_.rule(axis_.plan->map());
     for (std::uint32_t& cell : raw_cells_) cell = rule.add(0, cell, job_.channel_cells);
@@ -200,27 +237,50 @@ class Counter {
   void for_each_located(std::int64_t begin, std::int64_t end, Visit visit) const {
     for_each_block(begin, end, block_samples, [&](std::int64_t first, std::int64_t count) {
       Block<std::uint32_t> entries;
-      finder_ ? finder_->find(first, count, entries.data())
-              : find_slots(axis_, axis_.samples.elements, first, count, entries.data());
+      if (!finder_) {
+        find_slots(axis_, axis_.samples.elements, first, count, entries.data());
+      } else if (!finder_->find(first, count, entries.data())) {
+        return;
+      }
       visit(entries.data(), first, count);
     });
   }
 
-  void count_privately(std::int64_t begin, std::int64_t end, std::uint32_t* table) const {
-    const auto count_entries = [&](const auto* entries, std::int64_t first, std::int64_t count) {
-      const bool one_copy = !raw() && entries_ > max_cached_entries && !starts_with_ties(entries, count);
-      switch (one_copy ? 1 : copies_) {
-        case 1: return increment<1>(entries, count, first, table, pitch_);
-        case 3: return increment<3>(entries, count, first, table, pitch_);
-        default: return increment<max_copies>(entries, count, first, table, pitch_);
-      }
-    };
-    const auto count_values = [&]<class Bits>(Bits) {
-      std::array<Bits, 12 * block_samples> gathered;
-      for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
-        count_entries(detail::read_block(axis_.samples.elements, first, count, gathered.data()), first,
-                      count);
+  /// Calls `visit` with a number of copies as a compile-time constant.
+  template <class Visit>
+  static void with_copies(std::size_t copies, Visit visit) {
+    switch (copies) {
+      case 1: return visit(std::integral_constant<std::size_t, 1>{});
+      case 3: return visit(std::integral_constant<std::size_t, 3>{});
+      default: return visit(std::integral_constant<std::size_t, max_copies>{});
+    }
+  }
+
+  template <class Bits>
+  void count_values(std::int64_t begin, std::int64_t end, std::uint32_t* table) const {
+    std::array<Bits, 12 * block_samples> gathered;
+    std::array<std::uint8_t, gathered.size()> kept;
+    for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
+      const std::int64_t kept_count = select(job_.masks, first, count, kept.data());
+      if (kept_count == 0) return;
+      const Bits* values = read_samples(axis_.samples.elements, first, count, gathered.data());
+      with_copies(copies_, [&](auto copies) {
+        kept_count == count ? increment<copies()>(values, count, first, table, pitch_)
+                            : increment_kept<copies()>(values, kept.data(), count, first, table, pitch_);
       });
+    });
+  }
+
+  void count_privately(std::int64_t begin, std::int64_t end, std::uint32_t* table) const {
+    if (raw()) {
+      return axis_.samples.elements.width == 1 ? count_values<std::uint8_t>(begin, end, table)
+                                               : count_values<std::uint16_t>(begin, end, table);
+    }
+    const auto count_entries = [&](const std::uint32_t* entries, std::int64_t first, std::int64_t count) {
+      const bool one_copy =
+          copies_ == 1 || (entries_ > max_cached_entries && !starts_with_ties(entries, count));
+      one_copy ? increment<1>(entries, count, first, table, pitch_)
+               : increment<max_copies>(entries, count, first, table, pitch_);
     };
     // The fused 2-D kernel has one copy of the counters, so it gets only segments that start without ties.
     const auto count_segment = [&](std::int64_t first, std::int64_t count) {
@@ -233,8 +293,7 @@ class Counter {
       count_2d_(job_, first + probed, count - probed, table);
     };
     if (count_2d_ != nullptr) return for_each_block(begin, end, segment_samples, count_segment);
-    if (!raw()) return for_each_located(begin, end, count_entries);
-    axis_.samples.elements.width == 1 ? count_values(std::uint8_t{}) : count_values(std::uint16_t{});
+    for_each_located(begin, end, count_entries);
   }
 
   /// Moves the private counts into `counts`. Entries that are not cells are never read, and may overflow.
@@ -286,14 +345,14 @@ class Counter {
   const detail::Tuning& tuning_;
   int workers_;
   bool by_part_;
-  std::vector<std::uint32_t> raw_cells_;
+  std::pmr::vector<std::uint32_t> raw_cells_;
   std::optional<CellFinder> finder_;
   Count2d count_2d_ = nullptr;
   std::int32_t shift_ = 0;  ///< cell = entry + shift_, unless entries are raw values
   std::size_t entries_;
   std::size_t copies_;
   std::size_t pitch_;
-  std::vector<std::uint32_t> tables_;
+  std::pmr::vector<std::uint32_t> tables_;
 };
 
 }  // namespace
@@ -301,17 +360,20 @@ class Counter {
 void count(const detail::HistogramJob& job, const Resources& resources) {
   Counter counter(job, resources);
   const bool copied = copies_for_interrupt(job);
-  Output<std::int64_t> output(*job.counts, job.accumulate, copied);
+  const std::int64_t size = job.counts.elements.size;
+  const bool as_floats = job.counts.dtype() != DType::int64;
+  Output<std::int64_t> output(job.counts.elements, copied, resources.memory);
+  auto separate = filled_scratch<std::int64_t>(as_floats && job.accumulate ? size : 0, resources.memory);
+  if (resources.purpose == Purpose::measure) return;
+
+  if (job.accumulate) output.load();
   std::optional<detail::Interruptible> ignoring;
   if (job.accumulate && !copied) ignoring.emplace(nullptr);
   std::int64_t* totals = output.data();
-  if (job.counts->dtype() == DType::int64) {
-    counter.write(totals, !job.accumulate);
-  } else {
-    std::vector<std::int64_t> separate(job.accumulate ? job.counts->size() : 0);
-    std::int64_t* counts = job.accumulate ? separate.data() : totals;
-    counter.write(counts, !job.accumulate);
-    for (std::int64_t i = 0; i < job.counts->size(); ++i) {
+  std::int64_t* counts = separate.empty() ? totals : separate.data();
+  counter.write(counts, !job.accumulate);
+  if (as_floats) {
+    for (std::int64_t i = 0; i < size; ++i) {
       const double before = job.accumulate ? detail::bit_cast<double>(totals[i]) : 0;
       totals[i] = detail::bit_cast<std::int64_t>(before + static_cast<double>(counts[i]));
     }

@@ -9,6 +9,9 @@ namespace ogive::cpu {
 
 void count(const detail::HistogramJob& job, const Resources& resources);
 void sum(const detail::HistogramJob& job, const Resources& resources);
+inline void histogram(const detail::HistogramJob& job, const Resources& resources) {
+  job.sums.empty() ? count(job, resources) : sum(job, resources);
+}
 void add_cells(const detail::AddCellsJob& job, const Resources& resources);
 void round_cells(const detail::RoundJob& job, const Resources& resources);
 detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resources);

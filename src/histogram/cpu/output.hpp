@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
-#include "core/huge_pages.hpp"
 #include "core/layout.hpp"
+#include "runtime/cpu/scratch.hpp"
 
 namespace ogive::cpu {
 
@@ -12,11 +11,13 @@ namespace ogive::cpu {
 template <class T>
 class Output {
  public:
-  /// With `keep`, a copy starts with the output's values.
-  Output(const ArrayView& array, bool keep, bool separate = false) : elements_(detail::in_c_order(array)) {
-    if (elements_.dense() && !separate) return;
-    copy_ = detail::zeros_on_huge_pages<T>(elements_.size);
-    if (keep) detail::gather(elements_, 0, elements_.size, copy_.data());
+  Output(const detail::Elements& elements, bool separate, std::pmr::memory_resource* memory)
+      : elements_(elements),
+        copy_(filled_scratch<T>(elements.dense() && !separate ? 0 : elements.size, memory)) {}
+
+  /// Gives a copy the output's values, so that they can be added to.
+  void load() {
+    if (!copy_.empty()) detail::gather(elements_, 0, elements_.size, copy_.data());
   }
 
   T* data() { return copy_.empty() ? reinterpret_cast<T*>(elements_.data) : copy_.data(); }
@@ -25,7 +26,7 @@ class Output {
 
  private:
   detail::Elements elements_;
-  std::vector<T> copy_;
+  std::pmr::vector<T> copy_;
 };
 
 }  // namespace ogive::cpu

@@ -1,64 +1,76 @@
 #pragma once
 
-// A fast path for exact sums of float weights into few cells. Most weights are within a factor of about 2^40
-// of the largest, so each is exactly a pair of integers on a common scale, and one 16-byte SIMD addition adds
-// both. The pairs are flushed to the superaccumulators (sums.hpp) before they can overflow.
+// The fast path for exact sums of float weights. Nearly all weights are within a factor of about 2^40 of the
+// largest, so each is exactly a pair of integers on a common scale, and one 16-byte SIMD addition adds both.
+// A pair is spilled to the superaccumulators (sums.hpp) before it can overflow, and those take the other
+// weights.
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
-#include <vector>
 
 #include "histogram/cpu/simd_histogram.hpp"
+#include "runtime/cpu/scratch.hpp"
 
 namespace ogive::cpu {
 
+/// Each method takes a Sums, with add_units(cell, limb, units) for spills and add_weight(cell, weight).
 class PairSums {
  public:
-  /// Whether there are enough weights for each cell to repay flushing the pairs.
+  /// Whether there are enough weights for each cell to repay spilling the pairs at the end.
   static bool is_faster(std::int64_t cells, std::int64_t weights) {
-    return weights >= min_weights && std::min(weights, Pair::max_terms) >= min_weights_per_cell * (cells + 1);
+    return weights >= min_weights && weights >= min_weights_per_cell * (cells + 1);
   }
 
-  explicit PairSums(std::uint32_t cells)
-      : copies_(cells <= max_copied_cells ? PairTable::max_copies : 1),
-        pitch_(cells + 1),
-        pairs_(std::size_t{copies_} * pitch_) {}
+  /// Whether pairs can be spilled to these rows alone.
+  static bool suits(detail::LimbSpan rows) {
+    return !rows.empty() && detail::limb_bits * rows.begin <= PairTable::max_position;
+  }
 
-  /// Adds a whole block, or returns false and adds nothing. `spill(cell, limb, units)` receives flushed sums.
-  template <class Spill>
-  bool add(const double* weights, const std::uint32_t* cells, std::int64_t count, Spill spill) {
+  PairSums(std::uint32_t cells, detail::LimbSpan rows, std::pmr::memory_resource* memory)
+      : rows_(rows),
+        pitch_(cells + 1),
+        pairs_(filled_scratch(std::size_t{pitch_} * (cells <= max_copied_cells ? PairTable::max_copies : 1),
+                              memory, Pair::zero())),
+        position_(position_for(1)) {}
+
+  /// Adds a whole block, or returns false and adds nothing.
+  template <class Sums>
+  bool add(const double* weights, const std::uint32_t* cells, std::int64_t count, Sums& sums) {
     offered_ += count;
     if (skip_ > 0) {
       --skip_;
       return false;
     }
-    if (terms_ + count > Pair::max_terms) flush(spill);
-    if (try_adding(weights, cells, count) ||
-        (rescale(simd_max_magnitude(weights, count), spill) && try_adding(weights, cells, count))) {
-      next_skip_ /= 2;
-      return true;
+    PairTerms terms;
+    simd_split(weights, count, position_, terms);
+    if (std::cmp_greater(terms.misfit_count, count / 64) && rescale(simd_max_magnitude(weights, count), sums))
+      simd_split(weights, count, position_, terms);
+    if (std::cmp_greater(terms.misfit_count, count / 4)) {
+      skip_ = std::exchange(next_skip_, std::min(2 * next_skip_ + 1, max_skip));
+      return false;
     }
-    skip_ = std::exchange(next_skip_, std::min(2 * next_skip_ + 1, max_skip));
-    return false;
+    next_skip_ /= 2;
+    is_empty_ = false;
+    if (simd_add_pairs(terms, cells, count, {pairs_.data(), pairs_.size() > pitch_ ? pitch_ : 0})) {
+      for (const std::uint32_t cell : std::span(cells, count)) {
+        for (std::size_t at = cell; at < pairs_.size(); at += pitch_) {
+          if (pairs_[at].is_full()) spill(cell, pairs_[at], sums);
+        }
+      }
+    }
+    for (const std::uint16_t i : std::span(terms.misfits.data(), terms.misfit_count))
+      sums.add_weight(cells[i], weights[i]);
+    return true;
   }
 
-  template <class Spill>
-  void flush(Spill spill) {
-    const auto move = [&](std::uint32_t place, int position, std::int64_t units) {
-      if (units != 0)
-        spill(place, position / detail::limb_bits, WideLimb{units} << position % detail::limb_bits);
-    };
+  template <class Sums>
+  void flush(Sums& sums) {
     offered_ = 0;
-    if (std::exchange(terms_, 0) == 0) return;
-    for (std::uint32_t place = 0; place < pitch_; ++place) {
-      Pair sum{};
-      for (std::size_t at = place; at < pairs_.size(); at += pitch_) {
-        const Pair pair = std::exchange(pairs_[at], {});
-        sum = {sum.low + pair.low, sum.high + pair.high};
-      }
-      move(place, position_, sum.low);
-      move(place, position_ + Pair::bits, sum.high);
+    if (std::exchange(is_empty_, true)) return;
+    for (std::size_t copy = 0; copy < pairs_.size(); copy += pitch_) {
+      for (std::uint32_t cell = 0; cell < pitch_; ++cell) spill(cell, pairs_[copy + cell], sums);
     }
   }
 
@@ -73,35 +85,46 @@ class PairSums {
   /// Spare bits for later weights that are larger than those that set the scale.
   static constexpr int headroom = 4;
 
-  static int position_for(double greatest) {
+  /// The scale for weights up to `greatest`. A pair then holds no more than a term of the top row can.
+  int position_for(double greatest) const {
+    constexpr int term_bits = detail::mantissa_bits<double> + detail::limb_bits + 1;
     const auto field =
         static_cast<int>(detail::bit_cast<std::uint64_t>(greatest) >> detail::mantissa_bits<double>);
-    return std::clamp(field + detail::mantissa_bits<double> + headroom - 2 * Pair::bits, 0,
-                      PairTable::max_position);
+    const int highest = detail::limb_bits * (rows_.end - 1) + term_bits - 2 * Pair::bits;
+    return std::min(
+        PairTable::max_position,
+        std::max(std::min(field + detail::mantissa_bits<double> + headroom - 2 * Pair::bits, highest),
+                 detail::limb_bits * rows_.begin));
   }
 
   /// Fits the scale to `greatest`, unless the last flush was too recent to repay. Returns whether it changed.
-  template <class Spill>
-  bool rescale(double greatest, Spill spill) {
+  template <class Sums>
+  bool rescale(double greatest, Sums& sums) {
     const int position = position_for(greatest);
-    if (position == position_ || (terms_ != 0 && offered_ < min_weights_per_cell * pitch_)) return false;
-    flush(spill);
+    if (position == position_ || (!is_empty_ && offered_ < min_weights_per_cell * pitch_)) return false;
+    flush(sums);
     position_ = position;
     return true;
   }
 
-  bool try_adding(const double* weights, const std::uint32_t* cells, std::int64_t count) {
-    const bool fitted =
-        simd_add_pairs(weights, cells, count, {pairs_.data(), copies_ > 1 ? pitch_ : 0, position_});
-    if (fitted) terms_ += count;
-    return fitted;
+  template <class Sums>
+  void spill(std::uint32_t cell, Pair& pair, Sums& sums) const {
+    const auto move = [&](int position, std::uint64_t biased) {
+      const auto units = static_cast<std::int64_t>(biased - Pair::bias);
+      const int limb = std::min(position / detail::limb_bits, rows_.end - 1);
+      if (units != 0 && cell + 1 < pitch_)
+        sums.add_units(cell, limb, WideLimb{units} << (position - detail::limb_bits * limb));
+    };
+    move(position_, pair.low);
+    move(position_ + Pair::bits, pair.high);
+    pair = Pair::zero();
   }
 
-  std::uint32_t copies_;
+  detail::LimbSpan rows_;
   std::uint32_t pitch_;
-  std::vector<Pair> pairs_;
-  int position_ = position_for(1);
-  std::int64_t terms_ = 0;    ///< weights added since the last flush
+  std::pmr::vector<Pair> pairs_;
+  int position_;
+  bool is_empty_ = true;
   std::int64_t offered_ = 0;  ///< weights added or refused since the last flush
   int skip_ = 0;
   int next_skip_ = 0;

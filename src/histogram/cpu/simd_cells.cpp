@@ -54,18 +54,38 @@ void add_indices(detail::IndexRule rule, const std::uint32_t* so_far, const std:
   for (; i < count; ++i) cells[i] = rule.add(so_far[i], slots[i], none);
 }
 
-void apply_mask(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
-                std::uint32_t* cells) {
+std::size_t select(const std::uint8_t* flags, bool keeps, bool narrows, std::size_t count,
+                   std::uint8_t* kept) {
+  constexpr std::size_t prefetch_bytes = 2048;
+  const hn::ScalableTag<std::uint8_t> d;
+  const auto one = hn::Set(d, 1);
+  const auto flip = hn::Set(d, keeps ? 0 : 1);
+  std::size_t sum = 0;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    __builtin_prefetch(flags + i + prefetch_bytes);
+    const auto keep =
+        hn::And(hn::Xor(hn::Min(hn::LoadU(d, flags + i), one), flip), narrows ? hn::LoadU(d, kept + i) : one);
+    hn::StoreU(keep, d, kept + i);
+    sum += hn::CountTrue(d, hn::Eq(keep, one));
+  }
+  for (; i < count; ++i) {
+    kept[i] = (flags[i] != 0) == keeps && (!narrows || kept[i] != 0) ? 1 : 0;
+    sum += kept[i];
+  }
+  return sum;
+}
+
+void drop(const std::uint8_t* kept, std::size_t count, std::uint32_t none, std::uint32_t* cells) {
   const hn::ScalableTag<std::uint32_t> d;
   const hn::Rebind<std::uint8_t, decltype(d)> bytes;
   const std::size_t lanes = hn::Lanes(d);
-  const auto wanted = hn::Set(d, keeps ? 1 : 0);
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    const auto flag = hn::Min(hn::PromoteTo(d, hn::LoadU(bytes, flags + i)), hn::Set(d, 1));
-    hn::StoreU(hn::IfThenElse(hn::Eq(flag, wanted), hn::LoadU(d, cells + i), hn::Set(d, none)), d, cells + i);
+    const auto dropped = hn::Eq(hn::PromoteTo(d, hn::LoadU(bytes, kept + i)), hn::Zero(d));
+    hn::StoreU(hn::IfThenElse(dropped, hn::Set(d, none), hn::LoadU(d, cells + i)), d, cells + i);
   }
-  for (; i < count; ++i) cells[i] = (flags[i] != 0) == keeps ? cells[i] : none;
+  for (; i < count; ++i) cells[i] = kept[i] != 0 ? cells[i] : none;
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE
@@ -76,7 +96,8 @@ namespace ogive::cpu {
 
 HWY_EXPORT(mark_nan);
 HWY_EXPORT(add_indices);
-HWY_EXPORT(apply_mask);
+HWY_EXPORT(select);
+HWY_EXPORT(drop);
 
 void simd_mark_nan(const detail::IndexRule& rule, DType dtype, const void* values, std::size_t count,
                    std::uint32_t* slots) {
@@ -88,9 +109,13 @@ void simd_add_indices(const detail::IndexRule& rule, const std::uint32_t* so_far
   HWY_DYNAMIC_DISPATCH(add_indices)(rule, so_far, slots, count, none, cells);
 }
 
-void simd_apply_mask(const std::uint8_t* flags, bool keeps, std::size_t count, std::uint32_t none,
-                     std::uint32_t* cells) {
-  HWY_DYNAMIC_DISPATCH(apply_mask)(flags, keeps, count, none, cells);
+std::size_t simd_select(const std::uint8_t* flags, bool keeps, bool narrows, std::size_t count,
+                        std::uint8_t* kept) {
+  return HWY_DYNAMIC_DISPATCH(select)(flags, keeps, narrows, count, kept);
+}
+
+void simd_drop(const std::uint8_t* kept, std::size_t count, std::uint32_t none, std::uint32_t* cells) {
+  HWY_DYNAMIC_DISPATCH(drop)(kept, count, none, cells);
 }
 
 }  // namespace ogive::cpu

@@ -21,6 +21,9 @@ HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// The prefetch distance. The hardware's own prefetcher starts anew at each page.
+constexpr std::size_t prefetch_bytes = 4096;
+
 template <class Key>
 detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
   const auto code = detail::KeyCode<Key>::of(dtype);
@@ -32,6 +35,7 @@ detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
   auto highest = hn::Zero(d);
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
+    __builtin_prefetch(reinterpret_cast<const char*>(samples + i) + prefetch_bytes);
     const auto bits = hn::LoadU(d, samples + i);
     const auto negative = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, bits)));
     const auto flips = hn::OrAnd(hn::Set(d, code.flip), negative, hn::Set(d, code.negative_flip));
@@ -64,6 +68,7 @@ detail::KeyRange magnitudes_of(DType dtype, const void* memory, std::size_t coun
   auto highest = hn::Zero(d);
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
+    __builtin_prefetch(reinterpret_cast<const char*>(samples + i) + prefetch_bytes);
     const auto bits = hn::And(hn::LoadU(d, samples + i), hn::Set(d, code.kept));
     const auto keys = code.negated != 0 ? hn::BitCast(d, hn::Abs(hn::BitCast(as_signed, bits))) : bits;
     below_lowest = hn::Min(below_lowest, hn::Sub(keys, hn::Set(d, 1)));
@@ -100,17 +105,17 @@ HWY_EXPORT(block_range);
 
 namespace {
 
-/// Copies the samples that the masks keep to `kept`, which may be `samples`, and returns their number.
+/// Copies the samples that the masks keep to `to`, which may be `samples`, and returns their number.
 template <class Bits>
-std::int64_t select(const detail::RangeJob& job, std::int64_t first, std::int64_t count, const Bits* samples,
-                    Bits* kept) {
+std::int64_t copy_selected(const detail::RangeJob& job, std::int64_t first, std::int64_t count,
+                           const Bits* samples, Bits* to) {
   std::int64_t size = 0;
   for_each_block(0, count, block_samples, [&](std::int64_t done, std::int64_t length) {
-    Block<std::uint32_t> left_out{};
-    apply_masks(job.masks, first + done, length, 1, left_out.data());
+    Block<std::uint8_t> kept;
+    if (select(job.masks, first + done, length, kept.data()) == 0) return;
     for (std::int64_t i = 0; i < length; ++i) {
-      kept[size] = detail::load<Bits>(reinterpret_cast<const std::byte*>(samples + done + i), false);
-      size += 1 - left_out[i];
+      to[size] = detail::load<Bits>(reinterpret_cast<const std::byte*>(samples + done + i), false);
+      size += kept[i];
     }
   });
   return size;
@@ -127,9 +132,9 @@ detail::KeyRange key_range(const detail::RangeJob& job, const Resources& resourc
       std::array<Bits, l1_cache_bytes / 2 / sizeof(Bits)> gathered;
       detail::KeyRange range = ranges[worker];
       for_each_block(begin, end, gathered.size(), [&](std::int64_t first, std::int64_t count) {
-        const Bits* block = detail::read_block(elements, first, count, gathered.data());
+        const Bits* block = read_samples(elements, first, count, gathered.data());
         if (!job.masks.empty())
-          count = select(job, first, count, std::exchange(block, gathered.data()), gathered.data());
+          count = copy_selected(job, first, count, std::exchange(block, gathered.data()), gathered.data());
         range = range + HWY_DYNAMIC_DISPATCH(block_range)(job, block, count);
         poll_after_block(first, std::ssize(gathered));
       });

@@ -1,8 +1,11 @@
 // The SIMD kernels of exact sums. add_weights converts each float64 weight to a 128-bit integer and the
 // address of its limb, then adds them in a scalar loop, whose loads and stores limit it to about three cycles
-// a weight. add_pairs is the fast path of pair_sums.hpp, limited by memory and the additions to about two.
+// a weight. split and add_pairs are the fast path of pair_sums.hpp, limited by memory and the additions to
+// about two. add_digits serves small fills.
 
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "histogram/cpu/simd_histogram.hpp"
 
@@ -32,6 +35,12 @@ void widen(const float* from, std::size_t count, double* to) {
   for (; i < count; ++i) to[i] = from[i];
 }
 
+/// The compiler vectorises this loop for each target and exponent.
+void raise(const double* from, std::size_t count, detail::Power power, double centre, double* to) {
+#pragma GCC ivdep
+  for (std::size_t i = 0; i < count; ++i) to[i] = power.of_centred(from[i] - centre);
+}
+
 std::optional<LimbSpan> limb_span(const double* weights, std::size_t count) {
   const hn::ScalableTag<double> d;
   const auto largest = hn::Set(d, detail::largest<double>);
@@ -57,15 +66,32 @@ std::optional<LimbSpan> limb_span(const double* weights, std::size_t count) {
   return span;
 }
 
+/// A vector of float64 weights, each of which is +-magnitude units of 2^position times the smallest float64.
+template <class D>
+struct Unpacked {
+  HWY_INLINE Unpacked(D d, const double* weights) {
+    constexpr std::uint64_t hidden = std::uint64_t{1} << 52U;
+    const auto bits = hn::BitCast(d, hn::LoadU(hn::RebindToFloat<D>(), weights));
+    const auto field = hn::ShiftRight<53>(hn::ShiftLeft<1>(bits));
+    const auto denormal = hn::Eq(field, hn::Zero(d));
+    sign = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(hn::RebindToSigned<D>(), bits)));
+    position = hn::IfThenZeroElse(denormal, hn::Sub(field, hn::Set(d, 1)));
+    magnitude = hn::OrAnd(hn::IfThenZeroElse(denormal, hn::Set(d, hidden)), bits, hn::Set(d, hidden - 1));
+  }
+
+  HWY_INLINE hn::Vec<D> with_sign(hn::Vec<D> size) const { return hn::Sub(hn::Xor(size, sign), sign); }
+
+  hn::Vec<D> sign;  ///< all ones if negative
+  hn::Vec<D> position;
+  hn::Vec<D> magnitude;
+};
+
 void add_weights(const double* weights, const std::uint32_t* cells, std::size_t count, LimbSpan span,
                  LimbRows rows) {
   constexpr std::size_t run = 64;
-  constexpr std::uint64_t hidden = std::uint64_t{1} << 52U;
   const hn::CappedTag<std::uint64_t, run> d;
   const hn::RebindToSigned<decltype(d)> as_signed;
-  const hn::RebindToFloat<decltype(d)> doubles;
   const hn::Rebind<std::uint32_t, decltype(d)> words;
-  const auto one = hn::Set(d, 1);
   std::size_t done = 0;
   for (; done + run <= count; done += run) {
     HWY_ALIGN std::array<std::uint64_t, run> lows;
@@ -73,14 +99,9 @@ void add_weights(const double* weights, const std::uint32_t* cells, std::size_t 
     HWY_ALIGN std::array<std::uint32_t, run> places;
     for (std::size_t i = 0; i < run; i += hn::Lanes(d)) {
       __builtin_prefetch(reinterpret_cast<const char*>(weights + done + i) + prefetch_bytes);
-      const auto bits = hn::BitCast(d, hn::LoadU(doubles, weights + done + i));
-      const auto sign = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, bits)));
-      const auto field = hn::ShiftRight<53>(hn::ShiftLeft<1>(bits));
-      const auto denormal = hn::Eq(field, hn::Zero(d));
-      const auto position = hn::IfThenZeroElse(denormal, hn::Sub(field, one));
-      const auto magnitude =
-          hn::OrAnd(hn::IfThenZeroElse(denormal, hn::Set(d, hidden)), bits, hn::Set(d, hidden - 1));
-      const auto mantissa = hn::Sub(hn::Xor(magnitude, sign), sign);
+      const Unpacked weight(d, weights + done + i);
+      const auto position = weight.position;
+      const auto mantissa = weight.with_sign(weight.magnitude);
       const auto shift = hn::And(position, hn::Set(d, detail::limb_bits - 1));
       // Emulates an arithmetic shift, which AVX2 lacks. `sign` cannot fill it: the mantissa of -0 is zero.
       const auto fill = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, mantissa)));
@@ -110,6 +131,67 @@ void add_weights(const double* weights, const std::uint32_t* cells, std::size_t 
   }
 }
 
+/// Adds the N words at `from` to those at `to`, and returns the bitwise or of each lane's sums.
+template <std::size_t N, class D>
+HWY_INLINE hn::Vec<D> add_words(D d, const std::uint64_t* from, std::uint64_t* to) {
+  auto any = hn::Zero(d);
+  for (std::size_t k = 0; k < N; k += hn::Lanes(d)) {
+    const auto sum = hn::Add(hn::Load(d, from + k), hn::LoadU(d, to + k));
+    hn::StoreU(sum, d, to + k);
+    any = hn::Or(any, sum);
+  }
+  return any;
+}
+
+/// Each weight becomes three digits and a zero, which one vector addition adds to four adjacent limbs.
+bool add_digits(const double* weights, const std::uint32_t* cells, std::size_t count, detail::LimbArray limbs,
+                std::uint32_t origin, std::uint32_t none) {
+  constexpr std::size_t run = 32;
+  constexpr std::size_t words = detail::Limbs<double>::reach + 1;
+  const hn::CappedTag<std::uint64_t, run> d;
+  const auto low_bits = hn::Set(d, 0xFFFFFFFF);
+  const auto rows = hn::Set(d, limbs.limb_count - words + 1);
+  auto not_finite = hn::FirstN(d, 0);
+  for (std::size_t done = 0; done < count; done += run) {
+    const std::size_t length = std::min(run, count - done);
+    HWY_ALIGN std::array<double, run> padded;
+    const double* block = weights + done;
+    if (length < run) {
+      padded.fill(0);
+      block = std::copy_n(block, length, padded.begin()) - length;
+    }
+    std::array<std::uint64_t*, run> places;
+    for (std::size_t i = 0; i < length; ++i) {
+      places[i] = &limbs.at(0, origin + std::min(cells[done + i], none - 1));
+      __builtin_prefetch(places[i], 1);
+      __builtin_prefetch(places[i] + limbs.limb_count - 1, 1);
+    }
+    HWY_ALIGN std::array<std::uint64_t, words * run> digits;
+    HWY_ALIGN std::array<std::uint64_t, run> first_rows;
+    for (std::size_t i = 0; i < length; i += hn::Lanes(d)) {
+      const Unpacked weight(d, block + i);
+      const auto special = hn::Eq(weight.position, hn::Set(d, 2 * detail::exponent_bias<double>));
+      not_finite = hn::Or(not_finite, special);
+      const auto row = hn::Sub(hn::ShiftRight<5>(weight.position), hn::Set(d, limbs.first_limb));
+      const auto fits = hn::AndNot(special, hn::Lt(row, rows));
+      const auto size = hn::IfThenElseZero(fits, weight.magnitude);
+      const auto shift = hn::And(weight.position, hn::Set(d, detail::limb_bits - 1));
+      const auto upper = hn::Shr(size, hn::Sub(hn::Set(d, detail::limb_bits), shift));
+      hn::StoreInterleaved4(weight.with_sign(hn::And(hn::Shl(size, shift), low_bits)),
+                            weight.with_sign(hn::And(upper, low_bits)),
+                            weight.with_sign(hn::ShiftRight<detail::limb_bits>(upper)), hn::Zero(d), d,
+                            &digits[words * i]);
+      hn::Store(hn::IfThenElseZero(fits, row), d, &first_rows[i]);
+    }
+    for (std::size_t i = 0; i < length; ++i) {
+      if (cells[done + i] != none)
+        add_words<words>(hn::CappedTag<std::uint64_t, words>(), &digits[words * i],
+                         places[i] + first_rows[i]);
+    }
+  }
+  return hn::AllFalse(d, not_finite);
+}
+
 double max_magnitude(const double* weights, std::size_t count) {
   const hn::ScalableTag<double> d;
   auto sizes = hn::Zero(d);
@@ -121,30 +203,50 @@ double max_magnitude(const double* weights, std::size_t count) {
   return greatest;
 }
 
-/// Converts `count` weights, a multiple of the lanes, to pairs, and returns whether all are exact and in
-/// range. Adding 1.5 * 2^52 units rounds a number to whole units and leaves their count in the low bits; the
-/// remainder is exact, and is split again. A vector's even lanes are stored first, to save shuffles.
-template <class D>
-HWY_INLINE bool split(D d, const double* HWY_RESTRICT weights, std::size_t count, int position,
-                      Pair* HWY_RESTRICT pairs) {
+/// A cache line of weights. The order of the terms differs from that of the weights only within a step.
+constexpr std::size_t step = 8;
+
+/// Converts the weights from `begin` to `end`, a multiple of the lanes apart, to pairs, and returns whether
+/// all are exact and in range. With Sifts, it also zeroes and lists those that are not. Adding 1.5 * 2^52
+/// units rounds a number to whole units and leaves their count in the low bits; the remainder is exact, and
+/// is split again. A vector's even lanes are stored first, to save shuffles.
+template <bool Sifts, class D>
+HWY_INLINE bool split_vectors(D d, const double* HWY_RESTRICT weights, std::size_t begin, std::size_t end,
+                              int position, PairTerms& terms) {
   const hn::RebindToUnsigned<D> bits;
   const auto shifter_at = [&](int at) HWY_ATTR {
     return hn::BitCast(d, hn::Set(bits, static_cast<std::uint64_t>(2 * at + 3) << 51U));
+  };
+  const auto is_fault = [&](auto size, auto rest) HWY_ATTR {
+    return hn::Ne(hn::Or(hn::ShiftRight<Pair::bits + 1>(size), hn::ShiftLeft<1>(hn::BitCast(bits, rest))),
+                  hn::Zero(bits));
   };
   const auto low_shifter = shifter_at(position);
   const auto high_shifter = shifter_at(position + Pair::bits);
   auto sizes = hn::Zero(bits);
   auto rests = hn::Zero(d);
-  for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
+  for (std::size_t i = begin; i < end; i += hn::Lanes(d)) {
+    __builtin_prefetch(reinterpret_cast<const char*>(weights + i) + prefetch_bytes);
     const auto weight = hn::LoadU(d, weights + i);
     const auto upper = hn::Add(weight, high_shifter);
     const auto rest = hn::Sub(weight, hn::Sub(upper, high_shifter));
     const auto lower = hn::Add(rest, low_shifter);
-    const auto high = hn::Sub(hn::BitCast(bits, upper), hn::BitCast(bits, high_shifter));
-    const auto low = hn::Sub(hn::BitCast(bits, lower), hn::BitCast(bits, low_shifter));
-    rests = hn::Or(rests, hn::Sub(rest, hn::Sub(lower, low_shifter)));
-    sizes = hn::Or(sizes, hn::Add(high, hn::Set(bits, std::uint64_t{1} << Pair::bits)));
-    auto* to = reinterpret_cast<std::uint64_t*>(pairs + i);
+    auto high = hn::Sub(hn::BitCast(bits, upper), hn::BitCast(bits, high_shifter));
+    auto low = hn::Sub(hn::BitCast(bits, lower), hn::BitCast(bits, low_shifter));
+    const auto lost = hn::Sub(rest, hn::Sub(lower, low_shifter));
+    const auto size = hn::Add(high, hn::Set(bits, std::uint64_t{1} << Pair::bits));
+    rests = hn::Or(rests, lost);
+    sizes = hn::Or(sizes, size);
+    if constexpr (Sifts) {
+      const auto faults = is_fault(size, lost);
+      high = hn::IfThenZeroElse(faults, high);
+      low = hn::IfThenZeroElse(faults, low);
+      std::array<std::uint8_t, 8> lanes{};
+      hn::StoreMaskBits(bits, faults, lanes.data());
+      for (unsigned left = lanes[0]; left != 0; left &= left - 1)
+        terms.misfits[terms.misfit_count++] = static_cast<std::uint16_t>(i + std::countr_zero(left));
+    }
+    auto* to = reinterpret_cast<std::uint64_t*>(&terms.pairs[i]);
     if constexpr (hn::MaxLanes(D()) == 1) {
       hn::Store(low, bits, to);
       hn::Store(high, bits, to + 1);
@@ -153,42 +255,53 @@ HWY_INLINE bool split(D d, const double* HWY_RESTRICT weights, std::size_t count
       hn::Store(InterleaveUpper(bits, low, high), bits, to + hn::Lanes(d));
     }
   }
-  const auto faults =
-      hn::Or(hn::ShiftRight<Pair::bits + 1>(sizes), hn::ShiftLeft<1>(hn::BitCast(bits, rests)));
-  return hn::AllTrue(bits, hn::Eq(faults, hn::Zero(bits)));
+  return hn::AllFalse(bits, is_fault(sizes, rests));
 }
 
-HWY_INLINE void add_pair(const Pair& term, Pair& sum) {
-  const hn::CappedTag<std::int64_t, 2> d;
-  const auto* from = reinterpret_cast<const std::int64_t*>(&term);
-  auto* to = reinterpret_cast<std::int64_t*>(&sum);
-  for (std::size_t k = 0; k < 2; k += hn::Lanes(d))
-    hn::Store(hn::Add(hn::Load(d, from + k), hn::Load(d, to + k)), d, to + k);
-}
-
-bool add_pairs(const double* weights, const std::uint32_t* cells, std::size_t count, PairTable table) {
-  constexpr std::size_t step = 8;  // a cache line of weights
-  HWY_ALIGN std::array<Pair, PairTable::max_count> terms;
+void split(const double* weights, std::size_t count, int position, PairTerms& terms) {
   const hn::CappedTag<double, step> d;
-  const std::size_t lanes = hn::Lanes(d);
   const std::size_t whole = count / step * step;
-  if (!split(d, weights, whole, table.position, terms.data()) ||
-      !split(hn::CappedTag<double, 1>(), weights + whole, count - whole, table.position,
-             terms.data() + whole))
-    return false;
-  std::array<Pair*, PairTable::max_copies> copies;
-  for (std::size_t k = 0; k < copies.size(); ++k) copies[k] = table.pairs + k * table.pitch;
+  terms.misfit_count = 0;
+  if (!split_vectors<false>(d, weights, 0, whole, position, terms))
+    split_vectors<true>(d, weights, 0, whole, position, terms);
+  split_vectors<true>(hn::CappedTag<double, 1>(), weights, whole, count, position, terms);
+}
+
+HWY_INLINE bool is_one_cell(const std::uint32_t* cells) {
+  const hn::CappedTag<std::uint32_t, step> d;
+  auto same = hn::Eq(hn::LoadU(d, cells), hn::Set(d, cells[0]));
+  for (std::size_t k = hn::Lanes(d); k < step; k += hn::Lanes(d))
+    same = hn::And(same, hn::Eq(hn::LoadU(d, cells + k), hn::Set(d, cells[0])));
+  return hn::AllTrue(d, same);
+}
+
+bool add_pairs(const PairTerms& terms, const std::uint32_t* cells, std::size_t count, PairTable table) {
+  const hn::CappedTag<std::uint64_t, 2> d;
+  const std::size_t lanes = hn::Lanes(hn::CappedTag<double, step>());
+  const std::size_t whole = count / step * step;
+  auto sums = hn::Zero(d);
+  const auto add = [&](const Pair& term, Pair& sum) HWY_ATTR {
+    sums = hn::Or(sums, add_words<2>(d, reinterpret_cast<const std::uint64_t*>(&term),
+                                     reinterpret_cast<std::uint64_t*>(&sum)));
+  };
+  const std::array<Pair*, PairTable::max_copies> copies{table.pairs, table.pairs + table.pitch};
   for (std::size_t i = 0; i < whole; i += step) {
-    __builtin_prefetch(reinterpret_cast<const char*>(weights + i) + prefetch_bytes);
+    if (is_one_cell(cells + i)) {  // as in sorted samples, where each addition would wait for the one before
+      Pair total{};
+      for (std::size_t k = 0; k < step; ++k)
+        total = {total.low + terms.pairs[i + k].low, total.high + terms.pairs[i + k].high};
+      add(total, table.pairs[cells[i]]);
+      continue;
+    }
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < step; ++k) {
       const std::size_t lane = k % lanes;
-      add_pair(terms[i + k - lane + lane / 2 + lane % 2 * lanes / 2],
-               copies[k % copies.size()][cells[i + k]]);
+      add(terms.pairs[i + k - lane + lane / 2 + lane % 2 * lanes / 2],
+          copies[k % copies.size()][cells[i + k]]);
     }
   }
-  for (std::size_t i = whole; i < count; ++i) add_pair(terms[i], table.pairs[cells[i]]);
-  return true;
+  for (std::size_t i = whole; i < count; ++i) add(terms.pairs[i], table.pairs[cells[i]]);
+  return !hn::AllTrue(d, hn::Eq(hn::ShiftRight<63>(sums), hn::Zero(d)));
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE
@@ -201,6 +314,9 @@ HWY_EXPORT(widen);
 HWY_EXPORT(limb_span);
 HWY_EXPORT(add_weights);
 HWY_EXPORT(max_magnitude);
+HWY_EXPORT(raise);
+HWY_EXPORT(add_digits);
+HWY_EXPORT(split);
 HWY_EXPORT(add_pairs);
 
 void simd_widen(const float* from, std::size_t count, double* to) {
@@ -220,9 +336,23 @@ double simd_max_magnitude(const double* weights, std::size_t count) {
   return HWY_DYNAMIC_DISPATCH(max_magnitude)(weights, count);
 }
 
-bool simd_add_pairs(const double* weights, const std::uint32_t* cells, std::size_t count,
+void simd_raise(const double* from, std::size_t count, const detail::Power& power, double centre,
+                double* to) {
+  HWY_DYNAMIC_DISPATCH(raise)(from, count, power, centre, to);
+}
+
+bool simd_add_digits(const double* weights, const std::uint32_t* cells, std::size_t count,
+                     const detail::LimbArray& limbs, std::uint32_t origin, std::uint32_t none) {
+  return HWY_DYNAMIC_DISPATCH(add_digits)(weights, cells, count, limbs, origin, none);
+}
+
+void simd_split(const double* weights, std::size_t count, int position, PairTerms& terms) {
+  HWY_DYNAMIC_DISPATCH(split)(weights, count, position, terms);
+}
+
+bool simd_add_pairs(const PairTerms& terms, const std::uint32_t* cells, std::size_t count,
                     const PairTable& table) {
-  return HWY_DYNAMIC_DISPATCH(add_pairs)(weights, cells, count, table);
+  return HWY_DYNAMIC_DISPATCH(add_pairs)(terms, cells, count, table);
 }
 
 }  // namespace ogive::cpu

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -18,17 +17,17 @@
 #include <utility>
 #include <vector>
 
-#include "core/huge_pages.hpp"
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/pair_sums.hpp"
 #include "histogram/cpu/rounding.hpp"
 #include "histogram/cpu/simd_histogram.hpp"
+#include "runtime/cpu/scratch.hpp"
 
 namespace ogive::cpu {
 
 using FloatLimbs = detail::Limbs<double>;
-static_assert(block_samples <= PairTable::max_count);
+static_assert(block_samples <= PairTerms::max_count);
 
 /// A weight whose limb is outside the window of rows.
 struct SparseTerm {
@@ -74,9 +73,9 @@ inline const double* read_floats(const detail::WeightSource& weight_source, std:
   detail::with_storage(dtype, [&]<class Weight>(Weight) {
     Block<Weight> gathered;
     if constexpr (std::is_same_v<Weight, double>) {
-      values = detail::read_block(weight_source.weights.elements, first, count, block);
+      values = read_samples(weight_source.weights.elements, first, count, block);
     } else if (const Weight* raw =
-                   detail::read_block(weight_source.weights.elements, first, count, gathered.data());
+                   read_samples(weight_source.weights.elements, first, count, gathered.data());
                std::is_same_v<Weight, float>) {
       simd_widen(reinterpret_cast<const float*>(raw), count, block);
     } else {
@@ -88,23 +87,24 @@ inline const double* read_floats(const detail::WeightSource& weight_source, std:
   if (!weight_source.power) return values;
   const detail::Power power = *weight_source.power;
   const double centre = is_floating(dtype) ? power.centre : 0;  // integers were centred by load_as
-  for (std::int64_t i = 0; i < count; ++i) block[i] = power.of_centred(values[i] - centre);
+  simd_raise(values, count, power, centre, block);
   return block;
 }
 
 /// The sums of one worker, for one slab of cells.
 class alignas(64) Sums {
  public:
-  /// `paired` enables PairSums, and needs a window with every row and a slab with every cell.
-  Sums(const LimbWindow& window, std::uint32_t cells, bool paired)
-      : memory_(std::make_unique_for_overwrite<WideLimb[]>(window.rows.size() * (std::size_t{cells} + 1))),
+  /// `paired` enables PairSums, and needs a slab with every cell.
+  Sums(const LimbWindow& window, std::uint32_t cells, bool paired, std::pmr::memory_resource* memory)
+      : memory_(untouched_scratch<WideLimb>(window.rows.size() * (std::size_t{cells} + 1), memory)),
         rows_{memory_.get(), window.rows.begin, 0, cells},
         allocated_(window.rows),
-        max_sparse_(window.sparse) {
-    detail::prefer_huge_pages(memory_.get(), allocated_.size() * rows_.pitch() * sizeof(WideLimb));
+        max_sparse_(window.sparse),
+        specials_(memory),
+        sparse_(memory) {
     specials_.reserve(rows_.pitch());
     sparse_.reserve(window.sparse);
-    if (paired) pairs_.emplace(cells);
+    if (paired && PairSums::suits(allocated_)) pairs_.emplace(cells, allocated_, memory);
   }
 
   void start(std::uint32_t first_cell) {
@@ -119,23 +119,47 @@ class alignas(64) Sums {
     if (weight_source.in_integers()) return add_integers(weight_source.weights, first, count, cells);
     Block<double> block;
     const double* weights = read_floats(weight_source, first, count, block.data());
-    if (pairs_ && pairs_->add(weights, cells, count, std::bind_front(&Sums::add_one, this))) return;
+    if (pairs_ && pairs_->add(weights, cells, count, *this)) return;
     const std::optional<detail::LimbSpan> span = simd_limb_span(weights, count);
     if (span && (allocated_ + *span).size() == allocated_.size()) {
       use_rows(*span);
       if (!span->empty()) simd_add_weights(weights, cells, count, *span, rows_);
       return;
     }
-    for (std::int64_t i = 0; i < count; ++i) {
-      const detail::Term term = term_of(weights[i]);
-      if (term.special != 0) add_special(cells[i], term.special);
-      if (!term.is_zero()) add_one(cells[i], term.limb, units_of(term));
+    for (std::int64_t i = 0; i < count; ++i) add_weight(cells[i], weights[i]);
+  }
+
+  void add_weight(std::uint32_t cell, const double& weight) {
+    const detail::Term term = term_of(weight);
+    if (term.special != 0) add_special(cell, term.special);
+    if (!term.is_zero()) add_units(cell, term.limb, units_of(term));
+  }
+
+  void add_units(std::uint32_t cell, int limb, WideLimb units) {
+    const std::uint32_t place = rows_.place(cell);
+    if (place == rows_.cells) return;
+    if (limb >= allocated_.begin && limb < allocated_.end) {
+      if (limb < in_use_.begin || limb >= in_use_.end) use_rows({limb, limb + 1});
+      rows_.row(limb)[place] += units;
+    } else if (std::ssize(sparse_) < max_sparse_) {
+      sparse_.push_back({units, place, limb});
     }
+  }
+
+  /// The rows in which some cell is not zero. Others may be in use, for weights that were in no cell.
+  detail::LimbSpan nonzero_rows() const {
+    detail::LimbSpan span;
+    for (int limb = in_use_.begin; limb < in_use_.end; ++limb) {
+      if (std::any_of(rows_.row(limb), rows_.row(limb) + rows_.cells,
+                      [](WideLimb units) { return units != 0; }))
+        span = span + detail::LimbSpan{limb, limb + 1};
+    }
+    return span;
   }
 
   /// Call this after the last block.
   void finish() {
-    if (pairs_) pairs_->flush(std::bind_front(&Sums::add_one, this));
+    if (pairs_) pairs_->flush(*this);
   }
 
   /// Brings the rows of `span` into use, and clears those that were not in use.
@@ -207,16 +231,6 @@ class alignas(64) Sums {
   }
 
  private:
-  void add_one(std::uint32_t cell, int limb, WideLimb units) {
-    const std::uint32_t place = rows_.place(cell);
-    if (limb >= allocated_.begin && limb < allocated_.end) {
-      if (limb < in_use_.begin || limb >= in_use_.end) use_rows({limb, limb + 1});
-      rows_.row(limb)[place] += units;
-    } else if (place < rows_.cells && std::ssize(sparse_) < max_sparse_) {
-      sparse_.push_back({units, place, limb});
-    }
-  }
-
   void add_special(std::uint32_t cell, unsigned special) {
     if (specials_.empty()) specials_.resize(rows_.pitch());
     specials_[rows_.place(cell)] |= special;
@@ -245,13 +259,13 @@ class alignas(64) Sums {
     const DType dtype = weights.dtype();
     detail::with_bits(weights.elements.width, [&]<class Bits>(Bits) {
       Block<Bits> gathered;
-      const Bits* block = detail::read_block(weights.elements, first, count, gathered.data());
+      const Bits* block = read_samples(weights.elements, first, count, gathered.data());
       for (std::int64_t i = 0; i < count; ++i) {
         const std::uint64_t bits = detail::widen_integer(block[i], dtype);
         const WideLimb units =
             dtype == DType::uint64 ? WideLimb{bits} : WideLimb{static_cast<std::int64_t>(bits)};
         if (listed) {
-          add_one(cells[i], 0, units);
+          add_units(cells[i], 0, units);
         } else {
           rows.limbs[rows.place(cells[i])] += units;
         }
@@ -259,13 +273,13 @@ class alignas(64) Sums {
     });
   }
 
-  std::unique_ptr<WideLimb[]> memory_;
+  std::unique_ptr<WideLimb[], ScratchDeleter> memory_;
   LimbRows rows_;
   detail::LimbSpan allocated_;
   std::int64_t max_sparse_;  ///< as counted by the first pass; only rewritten weights can give more
   detail::LimbSpan in_use_;
-  std::vector<std::uint8_t> specials_;  ///< Special flags by place; empty while all weights are finite
-  std::vector<SparseTerm> sparse_;
+  std::pmr::vector<std::uint8_t> specials_;  ///< Special flags by place; empty while all weights are finite
+  std::pmr::vector<SparseTerm> sparse_;
   std::optional<PairSums> pairs_;
 };
 

@@ -66,24 +66,26 @@ struct Tile {
   std::uint32_t first;
   std::uint32_t step;
   std::uint32_t end;  ///< of the work-group's samples
-  bool whole;         ///< whether the step is full, and all of the tile is before `end`
+  bool whole;         ///< whether the step is full, and all of the tile is in the launch and so can be read
 };
 
 /// The samples [begin, end), which `readers` work-groups read together by taking turns. This one is `reader`.
 struct Share {
   std::uint32_t begin;
   std::uint32_t end;
+  std::uint32_t launch_end;
   std::uint32_t reader = 0;
   std::uint32_t readers = 1;
 };
 
 /// A work-item's N samples in a turn of its work-group, which starts at `begin`.
 template <int N, class Group>
-OGIVE_DEVICE Tile tile_at(const Group& group, std::uint32_t begin, std::uint32_t end) {
+OGIVE_DEVICE Tile tile_at(const Group& group, std::uint32_t begin, std::uint32_t end,
+                          std::uint32_t launch_end) {
   const std::uint32_t step = detail::lesser(Tile::full_step, group.size());
   const std::uint32_t lane = group.item() & (step - 1);
   const std::uint32_t start = begin + (group.item() - lane) * N;
-  return {start + lane, step, end, step == Tile::full_step && start + N * step <= end};
+  return {start + lane, step, end, step == Tile::full_step && start + N * step <= launch_end};
 }
 
 /// Calls `visit(tile)` for a work-group's tiles of a share, with N samples for each work-item.
@@ -93,7 +95,7 @@ OGIVE_DEVICE void for_each_tile(const Group& group, const Share& share, Visit vi
   OGIVE_NO_UNROLL
   for (std::uint32_t begin = share.begin + share.reader * turn; begin < share.end;
        begin += share.readers * turn) {
-    const Tile tile = tile_at<N>(group, begin, share.end);
+    const Tile tile = tile_at<N>(group, begin, share.end, share.launch_end);
     if (tile.first < share.end) visit(tile);
   }
 }
@@ -116,8 +118,15 @@ struct alignas(16) ArrayReader {
   bool contiguous;
   Jump jumps[max_jumps];
 
-  /// Loads a work-item's samples `from` to `from` + N - 1, extended with zeros. One past the tile's end
-  /// repeats the last sample. Bits is uint64_t for elements of 8 bytes, and uint32_t for the others.
+  OGIVE_DEVICE const std::byte* address(std::uint32_t index) const {
+    const std::byte* at = data + std::uint64_t{stride} * index;
+    OGIVE_NO_UNROLL
+    for (int j = 0; j < jump_count; ++j) at += jumps[j].bytes * jumps[j].count.of(index);
+    return at;
+  }
+
+  /// Loads a work-item's samples `from` to `from` + N - 1, extended with zeros. One past the tile's end gets
+  /// some other sample. Bits is uint64_t for elements of 8 bytes, and uint32_t for the others.
   template <int N, class Bits>
   OGIVE_DEVICE void read(const Tile& tile, int from, Bits* bits) const {
     if (tile.whole && contiguous) {
@@ -127,6 +136,27 @@ struct alignas(16) ArrayReader {
         for (int k = 0; k < N; ++k) bits[k] = load_element(first + (from + k) * Tile::full_step);
       });
     }
+    const std::uint32_t lowest = unhoisted(tile.first) + from * Tile::full_step;
+    const std::byte* at = data + std::uint64_t{stride} * lowest;
+    bool in_one_row = tile.whole;
+    OGIVE_NO_UNROLL
+    for (int j = 0; j < jump_count; ++j) {
+      const Jump jump = jumps[j];
+      const std::uint32_t count = jump.count.of(lowest);
+      at += jump.bytes * count;
+      in_one_row = in_one_row && count == jump.count.of(lowest + (N - 1) * Tile::full_step);
+    }
+    if (!in_one_row) return read_across_rows<N>(tile, from, bits);
+    const std::uint64_t step = std::uint64_t{stride} * Tile::full_step;
+    with_stored_type<Bits>([&](auto stored) {
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < N; ++k, at += step)
+        bits[k] = load_strided(reinterpret_cast<const decltype(stored)*>(at));
+    });
+  }
+
+  template <int N, class Bits>
+  OGIVE_DEVICE void read_across_rows(const Tile& tile, int from, Bits* bits) const {
     constexpr int n = N < 4 ? N : 4;  // addresses at a time, to save registers
     OGIVE_EACH_SAMPLE
     for (int done = 0; done < N; done += n) {
@@ -147,7 +177,7 @@ struct alignas(16) ArrayReader {
       with_stored_type<Bits>([&](auto stored) {
         OGIVE_EACH_SAMPLE
         for (int k = 0; k < n; ++k)
-          bits[done + k] = load_element(reinterpret_cast<const decltype(stored)*>(addresses[k]));
+          bits[done + k] = load_strided(reinterpret_cast<const decltype(stored)*>(addresses[k]));
       });
     }
   }

@@ -32,13 +32,14 @@ bool needs_jump_for_stride(const detail::Elements& elements) {
   return elements.strides[0] < 0 || elements.strides[0] > UINT32_MAX;
 }
 
+}  // namespace
+
 bool is_read_in_place(const Operand& operand) {
   const detail::Elements& elements = operand.elements;
   return !operand.on_host && elements.aligned && !elements.swapped &&
          elements.rank - 1 + (needs_jump_for_stride(elements) ? 1 : 0) <= ArrayReader::max_jumps;
 }
 
-/// The reader of the elements from `first` on.
 ArrayReader reader_of(const detail::Elements& elements, DType dtype, std::int64_t first) {
   ArrayReader reader{
       .data = elements.at(first),
@@ -59,32 +60,36 @@ ArrayReader reader_of(const detail::Elements& elements, DType dtype, std::int64_
   return reader;
 }
 
-}  // namespace
-
 CellOrigin Passes::origin(std::int64_t first) const {
   const std::uint32_t part_cells = parts > 1 ? batches.channels * channel_cells : 0;
   return {cells,
-          batches.channels,
           channel_cells,
-          Quotient::by(batches.channels, first),
+          TileDivider::by(batches.channels, first),
           part_cells,
           parts > 1 ? static_cast<std::uint32_t>(first / batches.part_size) * part_cells : 0,
-          Quotient::by(batches.part_size, first)};
+          TileDivider::by(batches.part_size, first)};
 }
 
 CellFinder::CellFinder(Submission& submission, std::span<const detail::Binning> axes,
                        std::span<const detail::Mask> masks, std::span<const detail::FlatArray> others,
                        std::size_t other_bytes)
     : submission_(submission),
-      block_(std::min(max_launch_samples, submission.tuning().samples_per_flush)),
+      block_(std::min(max_launch_samples, submission.samples_per_launch())),
+      inputs_(submission.host_memory()),
+      columns_(submission.host_memory()),
+      guide_sizes_(submission.host_memory()),
+      masks_(masks),
       descriptor_words_(static_cast<std::uint32_t>(
-          (axes.size() * sizeof(Column) + masks.size() * sizeof(MaskColumn) + others.size() * other_bytes) /
-          sizeof(std::uint64_t))) {
+          (axes.size() * sizeof(Column) + masks.size() * sizeof(MaskColumn) + other_bytes) /
+          sizeof(std::uint64_t))),
+      words_(descriptor_words_, submission.host_memory()) {
   if (const std::uint32_t room = submission.tuning().limits.shared_bytes / 2; descriptor_bytes() > room) {
     detail::refuse("samples",
                    {"at most about ", room / sizeof(Column), " coordinates and masks on this device"},
                    axes.size() + masks.size());
   }
+  inputs_.reserve(axes.size() + masks.size() + others.size());
+  columns_.reserve(axes.size());
   for (const detail::Binning& binning : axes) {
     add_input(binning.samples);
     detail::with_storage(binning.samples.dtype(), [&]<class Sample>(Sample) {
@@ -100,10 +105,7 @@ CellFinder::CellFinder(Submission& submission, std::span<const detail::Binning> 
       guide_sizes_.push_back(plan.guide_size);
     });
   }
-  for (const detail::Mask& mask : masks) {
-    add_input(mask.flags);
-    keeps_.push_back(mask.keeps);
-  }
+  for (const detail::Mask& mask : masks) add_input(mask.flags);
   for (const detail::FlatArray& array : others) add_input(array);
 
   for (const Input& input : inputs_) {
@@ -142,6 +144,7 @@ Grid CellFinder::grid_over(std::int64_t count, std::uint32_t samples_per_item) c
 }
 
 void CellFinder::seek(std::int64_t first, std::int64_t count) {
+  submission_.start_block(count);
   first_ = first;
   count_ = count;
   for (Input& input : inputs_) {
@@ -158,11 +161,11 @@ void CellFinder::seek(std::int64_t first, std::int64_t count) {
 }
 
 CellSource CellFinder::source(const Passes& passes, Grid& grid,
-                              std::span<const std::byte> other_descriptors) const {
+                              std::span<const std::byte> other_descriptors) {
   const detail::Tuning& tuning = submission_.tuning();
   CellSource source{.origin = passes.origin(first_),
                     .column_count = static_cast<std::uint32_t>(columns_.size()),
-                    .mask_count = static_cast<std::uint32_t>(keeps_.size()),
+                    .mask_count = static_cast<std::uint32_t>(masks_.size()),
                     .cached = {},
                     .stored = stored_,
                     .passed = {}};
@@ -173,8 +176,7 @@ CellSource CellFinder::source(const Passes& passes, Grid& grid,
   };
   source.cached = reserve(descriptor_words_, sizeof(std::uint64_t));
 
-  std::vector<std::uint64_t> words(descriptor_words_);
-  auto* next = reinterpret_cast<std::byte*>(words.data());
+  auto* next = reinterpret_cast<std::byte*>(words_.data());
   const auto append = [&](std::span<const std::byte> bytes) { next = std::ranges::copy(bytes, next).out; };
   // Smaller work-groups share a compute unit's memory.
   const std::uint32_t largest =
@@ -189,15 +191,15 @@ CellSource CellFinder::source(const Passes& passes, Grid& grid,
       column.cached_guide = reserve(guide_sizes_[i], sizeof(std::uint32_t));
     append(std::as_bytes(std::span(&column, 1)));
   }
-  for (std::size_t i = 0; i < keeps_.size(); ++i) {
-    const MaskColumn mask{inputs_[columns_.size() + i].reader, keeps_[i]};
+  for (std::size_t i = 0; i < masks_.size(); ++i) {
+    const MaskColumn mask{inputs_[columns_.size() + i].reader, masks_[i].keeps};
     append(std::as_bytes(std::span(&mask, 1)));
   }
   append(other_descriptors);
 
   for (std::uint32_t done = 0; done < descriptor_words_; done += DescriptorWords::capacity) {
     const std::uint32_t count = std::min(descriptor_words_ - done, std::uint32_t{DescriptorWords::capacity});
-    std::copy_n(&words[done], count, source.passed.words);
+    std::copy_n(&words_[done], count, source.passed.words);
     if (stored_ != nullptr)
       submission_.launch(submission_.grid_over(count),
                          StoreDescriptors{source.passed, count, stored_ + done});

@@ -3,6 +3,7 @@
 // The host's side of cell_source.hpp: makes the descriptors of a job's arrays for each launch.
 
 #include <cstdint>
+#include <memory_resource>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -49,10 +50,15 @@ struct Passes {
   std::int64_t size = INT64_MAX;  ///< in samples
 };
 
+/// Whether an ArrayReader can describe the array where it is.
+bool is_read_in_place(const Operand& operand);
+/// The reader of the elements from `first` on.
+ArrayReader reader_of(const detail::Elements& elements, DType dtype, std::int64_t first);
+
 /// Makes a CellSource for each block of a job's samples. The constructor allocates all the scratch.
 class CellFinder {
  public:
-  /// `others` are more arrays that the kernel reads, each through a descriptor of `other_bytes`.
+  /// `others` are more arrays that the kernel reads, through descriptors of `other_bytes` in all.
   CellFinder(Submission& submission, std::span<const detail::Binning> axes,
              std::span<const detail::Mask> masks, std::span<const detail::FlatArray> others = {},
              std::size_t other_bytes = 0);
@@ -66,17 +72,17 @@ class CellFinder {
   /// A grid for a kernel that reads `count` samples and keeps no counters.
   Grid grid_over(std::int64_t count, std::uint32_t samples_per_item) const;
 
-  /// Selects the samples of the next launch, and copies those that kernels cannot read in place.
+  /// Selects the samples of the next launch, and copies those that kernels cannot read in place. Throws on an
+  /// interrupt.
   void seek(std::int64_t first, std::int64_t count);
 
   /// The reader of one of `others`, for the selected samples.
   const ArrayReader& other(std::size_t number) const {
-    return inputs_[columns_.size() + keeps_.size() + number].reader;
+    return inputs_[columns_.size() + masks_.size() + number].reader;
   }
 
   /// The source for the selected samples. Adds the shared memory that it uses to `grid`.
-  CellSource source(const Passes& passes, Grid& grid,
-                    std::span<const std::byte> other_descriptors = {}) const;
+  CellSource source(const Passes& passes, Grid& grid, std::span<const std::byte> other_descriptors = {});
 
  private:
   struct Input {
@@ -92,11 +98,12 @@ class CellFinder {
 
   Submission& submission_;
   std::int64_t block_;
-  std::vector<Input> inputs_;  ///< the columns, the masks and the others
-  std::vector<Column> columns_;
-  std::vector<std::uint32_t> guide_sizes_;
-  std::vector<bool> keeps_;
+  std::pmr::vector<Input> inputs_;  ///< the columns, the masks and the others
+  std::pmr::vector<Column> columns_;
+  std::pmr::vector<std::uint32_t> guide_sizes_;
+  std::span<const detail::Mask> masks_;
   std::uint32_t descriptor_words_;
+  std::pmr::vector<std::uint64_t> words_;
   std::uint64_t* stored_ = nullptr;
   std::int64_t first_ = 0;
   std::int64_t count_ = 0;

@@ -26,10 +26,10 @@ struct GroupShares {
   std::uint32_t turns;
 
   OGIVE_PORTABLE Share of(std::uint32_t reader) const {
-    if (turns != 0) return {0, size, reader, turns};
+    if (turns != 0) return {0, size, size, reader, turns};
     const auto begin =
         static_cast<std::uint32_t>(detail::lesser<std::uint64_t>(std::uint64_t{reader} * share, size));
-    return {begin, begin + detail::lesser(share, size - begin)};
+    return {begin, begin + detail::lesser(share, size - begin), size};
   }
 
   /// Calls `visit(pass, share)` for each pass that a reader has a share of.
@@ -40,8 +40,40 @@ struct GroupShares {
          ++pass) {
       const auto end =
           static_cast<std::uint32_t>(detail::lesser<std::int64_t>(rest.end, (pass + 1) * pass_size - first));
-      visit(pass, Share{rest.begin, end, rest.reader, rest.readers});
+      visit(pass, Share{rest.begin, end, size, rest.reader, rest.readers});
       rest.begin = end;
+    }
+  }
+};
+
+/// Divides the indices of a work-item's samples by one number. Only the first needs a Quotient: the others
+/// are so near it that a single multiplication is exact.
+struct TileDivider {
+  static constexpr std::uint32_t max_near_divisor = 1U << 14U;
+
+  Quotient whole;
+  std::uint32_t divisor;
+  std::uint32_t near_divisor;  ///< a larger divisor is passed at most once in a tile, as this one is
+  std::uint32_t near_multiplier;
+
+  static TileDivider by(std::int64_t divisor, std::int64_t first) {
+    const auto full = static_cast<std::uint32_t>(detail::clamp<std::int64_t>(divisor, 1, max_launch_samples));
+    const std::uint32_t near = detail::lesser(full, max_near_divisor);
+    return {Quotient::by(divisor, first), full, near, detail::ceil_div(1U << 31U, near)};
+  }
+
+  /// Calls `visit(k, quotient, remainder)` for each of N samples, with the quotient as Quotient gives it.
+  template <int N, class Visit>
+  OGIVE_DEVICE void for_each(const Tile& tile, Visit visit) const {
+    const std::uint32_t first = unhoisted(tile.first);
+    const std::uint32_t quotient = whole.of(first);
+    const std::uint32_t remainder = whole.bias + first - quotient * divisor;
+    const std::uint32_t start = 2 * (remainder - detail::lesser(remainder, divisor - near_divisor));
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < N; ++k) {
+      const auto passed =
+          static_cast<std::uint32_t>(std::uint64_t{start + 2 * k * tile.step} * near_multiplier >> 32U);
+      visit(k, quotient + passed, remainder + k * tile.step - passed * divisor);
     }
   }
 };
@@ -49,31 +81,24 @@ struct GroupShares {
 /// The first cell of each sample's histogram. Cells are numbered within their pass.
 struct CellOrigin {
   std::uint32_t pass_cells;  ///< which is also the cell `none`
-  std::uint32_t channels;
   std::uint32_t channel_cells;
-  Quotient pixel;
+  TileDivider pixel;
   std::uint32_t part_cells;  ///< 0 if a pass has one part
   std::uint32_t first_part_cell;
-  Quotient part;
+  TileDivider part;
 
   template <int N>
   OGIVE_DEVICE void find(const Tile& tile, std::uint32_t pass, std::uint32_t (&cells)[N]) const {
     OGIVE_EACH_SAMPLE
     for (std::uint32_t& cell : cells) cell = 0;
-    if (channels > 1) {
-      const std::uint32_t first = unhoisted(tile.first);
-      OGIVE_EACH_SAMPLE
-      for (int k = 0; k < N; ++k) {
-        const std::uint32_t i = first + k * tile.step;
-        cells[k] = (pixel.bias + i - pixel.of(i) * channels) * channel_cells;
-      }
-    }
     if (part_cells != 0) {
-      const std::uint32_t first = unhoisted(tile.first);
-      OGIVE_EACH_SAMPLE
-      for (int k = 0; k < N; ++k)
-        cells[k] += first_part_cell - pass * pass_cells + part.of(first + k * tile.step) * part_cells;
+      const std::uint32_t before = first_part_cell - pass * pass_cells;
+      part.for_each<N>(
+          tile, [&](int k, std::uint32_t number, std::uint32_t) { cells[k] = before + number * part_cells; });
     }
+    if (pixel.divisor > 1)
+      pixel.for_each<N>(
+          tile, [&](int k, std::uint32_t, std::uint32_t channel) { cells[k] += channel * channel_cells; });
   }
 };
 
@@ -147,7 +172,7 @@ struct Column {
     if (axis.method != Method::even) {
       const std::uint32_t* table = cached_guide.or_else(group, guide);
       OGIVE_EACH_SAMPLE
-      for (std::uint32_t& guess : guesses) guess += table[guess >> axis.fraction_bits];
+      for (std::uint32_t& guess : guesses) guess += table[guess >> axis.guide_shift];
     }
     if (!axis.unit_steps) {
       std::int32_t least = INT32_MAX;
@@ -257,12 +282,20 @@ struct CellSource {
     return reinterpret_cast<const Descriptor*>(masks(columns) + mask_count);
   }
 
+  /// Prefetches the cache line of one sample in each column and mask.
+  OGIVE_DEVICE void prefetch_sample(const Column* columns, std::uint32_t index) const {
+    OGIVE_NO_UNROLL
+    for (std::uint32_t i = 0; i < column_count; ++i) prefetch(columns[i].samples.address(index));
+    OGIVE_NO_UNROLL
+    for (std::uint32_t i = 0; i < mask_count; ++i) prefetch(masks(columns)[i].flags.address(index));
+  }
+
   /// Sets the cell to `no_cell` for each sample that is masked or past the tile's end.
   template <int N>
   OGIVE_DEVICE void select(const Column* columns, const Tile& tile, std::uint32_t (&cells)[N]) const {
     OGIVE_NO_UNROLL
     for (std::uint32_t i = 0; i < mask_count; ++i) masks(columns)[i].apply(tile, cells);
-    if (tile.whole) return;
+    if (tile.first + (N - 1) * tile.step < tile.end) return;
     const std::uint32_t first = unhoisted(tile.first);
     OGIVE_EACH_SAMPLE
     for (int k = 0; k < N; ++k) cells[k] = first + k * tile.step < tile.end ? cells[k] : no_cell;

@@ -83,7 +83,7 @@ void count_cells(Submission& submission, const detail::HistogramJob& job, std::u
   const std::int64_t block =
       overwrite && finder.block() < job.samples() ? finder.block() / unit * unit : finder.block();
   const PassTotals totals{counts, job.cells(), overwrite};
-  if (clear && !overwrite) submission.steps().zero(counts, job.cells() * sizeof *counts);
+  if (clear && !overwrite) submission.zero(counts, job.cells() * sizeof *counts);
   for (std::int64_t first = 0; first < job.samples(); first += block) {
     const std::int64_t count = std::min(block, job.samples() - first);
     finder.seek(first, count);

@@ -29,12 +29,12 @@ template <class Sample>
 void count_as(Submission& submission, const detail::HistogramJob& job) {
   const detail::Binning& axis = job.axes[0];
   const auto plan = device_plan<Sample>(submission, axis);
-  const Output output(submission, *job.counts, job.accumulate || axis.given);
+  const Output output(submission, job.counts, job.accumulate || axis.given);
   const SlotTotals totals{static_cast<std::uint64_t*>(output.data()), plan.map};
   // Clear the output only after all scratch is allocated, so that a failure leaves it unchanged.
   const auto clear = [&] {
     if (job.accumulate) return;
-    if (!axis.given) return submission.steps().zero(totals.counts, sizeof(std::uint64_t) * plan.map.bins);
+    if (!axis.given) return submission.zero(totals.counts, sizeof(std::uint64_t) * plan.map.bins);
     submission.launch(submission.grid_over(plan.map.bins),
                       ClearUnlessFailed{totals.counts, plan.map.bins, submission.errors()});
   };

@@ -117,14 +117,15 @@ DevicePlan<Value> upload_plan(Submission& submission, const detail::BinPlan& pla
   if (tables.thresholds.empty()) return {tables.locator, nullptr, plan.map(), 0, 0};
   const std::size_t threshold_bytes = tables.thresholds.size() * sizeof(Value);
   const std::size_t guide_bytes = tables.guide.size() * sizeof(std::uint32_t);
-  const std::shared_ptr<void> copy = plan.copy_for(stream.context(), [&] {
+  const auto upload = [&] {
     std::shared_ptr<void> memory = stream.allocate(threshold_bytes + guide_bytes);
     stream.copy_now(memory.get(), tables.thresholds.data(), threshold_bytes);
     if (guide_bytes > 0)
       stream.copy_now(static_cast<std::byte*>(memory.get()) + threshold_bytes, tables.guide.data(),
                       guide_bytes);
     return memory;
-  });
+  };
+  const std::shared_ptr<void> copy = plan.copy_for(stream.context(), std::cref(upload));
   submission.hold(copy);
   detail::Locator<Value> locator = tables.locator;
   locator.thresholds = static_cast<const detail::BitsOf<Value>*>(copy.get());
@@ -148,7 +149,7 @@ DevicePlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& giv
   auto* guide = submission.scratch<std::uint32_t>(std::int64_t{1} << guide_bits);
   auto* fitted = submission.scratch<detail::Locator<Value>>(1);
   auto* last_slot = submission.scratch<std::uint32_t>(1);
-  submission.steps().zero(last_slot, sizeof *last_slot);
+  submission.zero(last_slot, sizeof *last_slot);
   submission.launch(submission.grid_over(count),
                     FindThresholds<Key>{edges.elements, detail::Format::of(given.edges.dtype()),
                                         detail::located_format(dtype), given.last == LastEdge::closed,

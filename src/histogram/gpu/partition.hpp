@@ -1,9 +1,10 @@
 #pragma once
 
-// Counts more cells than fit in shared memory, by radix partitioning. SortTiles sorts each tile of samples
-// into buckets of cells, and writes each sample's place: its cell's 16-bit index within the bucket.
-// CountBuckets then counts one bucket at a time in shared memory, so no sample needs a global atomic. Limited
-// by memory bandwidth (4 extra bytes a sample), and by reading thresholds for samples near an edge.
+// Totals more cells than fit in shared memory, by radix partitioning. SortTiles sorts each tile of samples
+// into buckets of cells. It writes each sample's place, which is its cell's 16-bit index within the bucket,
+// and its weights. A second kernel then totals one bucket at a time in shared memory, so no sample needs a
+// global atomic. Limited by the instructions and barriers of the sort, and by reading thresholds for samples
+// near an edge.
 
 #include <cstdint>
 
@@ -13,7 +14,7 @@
 namespace ogive::gpu {
 
 /// Assigns blocks of cells to buckets round-robin. That balances the buckets on smooth and sorted data, and a
-/// bucket's counts are still added to the output in whole cache lines.
+/// bucket's totals are still added to the output in whole cache lines.
 struct Buckets {
   static constexpr std::uint32_t block = 32;
 
@@ -30,194 +31,264 @@ struct Buckets {
   }
 };
 
-/// The scratch between the two kernels.
+/// The scratch between the two kernels. A position is an index into the sorted tiles, taken as one array.
 struct SortedTiles {
   static constexpr std::uint32_t samples_per_item = 16;
-  static constexpr std::uint32_t places_per_load = 8;
+  /// The samples whose places fill one load.
+  static constexpr std::uint32_t pack = 8;
 
-  /// The range of a sorted tile that belongs to one bucket.
-  struct alignas(4) Run {
-    std::uint16_t begin;
-    std::uint16_t end;
+  /// The positions in one tile that belong to one bucket. It is never empty.
+  struct alignas(8) Run {
+    std::uint32_t begin;
+    std::uint32_t length;
+
+    OGIVE_DEVICE std::uint32_t first_pack() const { return begin / pack; }
+    OGIVE_DEVICE std::uint32_t end_pack() const { return (begin + length + pack - 1) / pack; }
+    OGIVE_DEVICE bool has(std::uint32_t position) const { return position - begin < length; }
+  };
+
+  struct alignas(8) BucketSize {
+    std::uint32_t runs;
+    std::uint32_t samples;
   };
 
   Buckets buckets;
   std::uint32_t tile_size;
   std::uint32_t capacity;  ///< in tiles
-  Words* loads;
-  Run* runs;
-  std::uint64_t* totals;  ///< the samples in each bucket; starts at zero
-
-  OGIVE_DEVICE Words* tile(std::uint32_t index) const {
-    return loads + index * (tile_size / places_per_load);
-  }
-  OGIVE_DEVICE Run& run(std::uint32_t bucket, std::uint32_t index) const {
-    return runs[bucket * capacity + index];
-  }
+  Words* places;
+  Run* runs;          ///< `capacity` for each bucket, in no particular order
+  BucketSize* sizes;  ///< starts at zero
 };
 
-/// A counting sort, in which a work-group takes one tile at a time. Shared memory holds the sorted tile,
-/// `copies` counters for each bucket, and the tile's filled length.
+/// An array that is sorted along with the samples. Elements of under 4 bytes are extended with zeros.
+struct Payload {
+  ArrayReader from;
+  Words* sorted;
+
+  OGIVE_PORTABLE static std::uint32_t sorted_width(int width) { return width == 8 ? 8 : 4; }
+};
+
+/// A counting sort, in which a work-group takes one tile at a time. It has at least a work-item for each
+/// bucket. Shared memory holds the tile's places, `copies` counters for each bucket and for the samples in no
+/// cell, the tile's filled length, and the sorted tile of one payload.
 template <bool Float64>
 struct SortTiles {
   static constexpr std::uint32_t max_group_size = 512;
   static constexpr int groups_per_unit = 2;
   static constexpr int n = SortedTiles::samples_per_item;
+  static constexpr std::uint32_t min_copies = 4;  ///< which fill one load
 
   CellSource source;
   std::uint32_t size;
   std::uint32_t copies;  ///< a power of two
+  std::uint32_t payloads;
   std::uint32_t first_tile;
   SortedTiles sorted;
+
+  OGIVE_PORTABLE static std::uint32_t payload_offset(std::uint32_t tile_size, std::uint32_t buckets,
+                                                     std::uint32_t copies) {
+    return 2 * tile_size + 4 * (buckets + 1) * copies + sizeof(Words);
+  }
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     const Column* columns = source.prepare(group);
+    clear_counters(group);
     OGIVE_NO_UNROLL
-    for (std::uint32_t index = group.index(); index * sorted.tile_size < size; index += group.count()) {
+    for (std::uint32_t index = group.index(); index * sorted.tile_size < size; index += group.count())
       sort(group, columns, index);
-      group.barrier();
+  }
+
+  template <class Group>
+  OGIVE_DEVICE std::uint32_t* counters(const Group& group) const {
+    return shared_array<std::uint32_t>(group, 2 * sorted.tile_size);
+  }
+
+  /// The counters of the samples in no cell start past the tile's end, so that those samples are not stored.
+  template <class Group>
+  OGIVE_DEVICE void clear_counters(const Group& group) const {
+    const std::uint32_t used = sorted.buckets.count() * copies;
+    for (std::uint32_t i = min_copies * group.item(); i < used + copies; i += min_copies * group.size()) {
+      const std::uint32_t start = i < used ? 0 : sorted.tile_size;
+      *reinterpret_cast<Words*>(counters(group) + i) = {{start, start, start, start}};
     }
   }
 
+  /// No barrier follows the last stores, so that they overlap the next tile's loads.
   template <class Group>
   OGIVE_DEVICE void sort(const Group& group, const Column* columns, std::uint32_t index) const {
     const Buckets& buckets = sorted.buckets;
-    auto* counters = shared_array<std::uint32_t>(group, 2 * sorted.tile_size);
-    std::uint32_t* filled = counters + buckets.count() * copies;
-    std::uint32_t* mine = counters + (group.item() & (copies - 1));
-    fill_shared(group, counters, buckets.count() * copies + 1, 0);
+    // Barriers keep the warps in step, so no other warp would hide the latency of the later loads.
+    const std::uint32_t spread = unhoisted(index) * sorted.tile_size + n * group.item();
+    const std::uint32_t next = spread + group.count() * sorted.tile_size;
+    OGIVE_NO_UNROLL
+    for (std::uint32_t i = 0; spread < size && i < payloads; ++i)
+      prefetch(source.extras<Payload>(columns)[i].from.address(spread));
+    if (next < size) source.prefetch_sample(columns, next);
     std::uint32_t cells[n];
-    const Tile tile = tile_at<n>(group, index * sorted.tile_size, size);
-    source.find<Float64>(group, columns, tile, 0, cells);
+    source.find<Float64>(group, columns, tile_of(group, index), 0, cells);
     group.barrier();
 
-    std::uint32_t ranks[n];
-    for_each_counted(cells, [&](std::uint32_t cell, int k) {
-      ranks[k] = Group::add_shared(mine + buckets.of(cell) * copies, 1);
-    });
-    group.barrier();
-    for (std::uint32_t bucket = group.item(); bucket < buckets.count(); bucket += group.size())
-      place_run<Group>(index, bucket, counters + bucket * copies, filled);
-    group.barrier();
-    for_each_counted(cells, [&](std::uint32_t cell, int k) {
-      shared_array<std::uint16_t>(group)[mine[buckets.of(cell) * copies] + ranks[k]] =
-          static_cast<std::uint16_t>(buckets.place(cell));
-    });
-    group.barrier();
-
-    Words* written = sorted.tile(first_tile + index);
-    for (std::uint32_t i = group.item(); i * SortedTiles::places_per_load < *filled; i += group.size())
-      store_once(written + i, shared_array<Words>(group)[i]);
-  }
-
-  template <class Visit>
-  OGIVE_DEVICE void for_each_counted(const std::uint32_t (&cells)[n], Visit visit) const {
-    OGIVE_UNROLL
+    const std::uint32_t item = unhoisted(group.item());
+    std::uint32_t* filled = counters(group) + (buckets.count() + 1) * copies;
+    std::uint32_t* mine = counters(group) + (item & (copies - 1));
+    if (item == 0) *filled = 0;
+    std::uint32_t positions[n];
+    OGIVE_EACH_SAMPLE
     for (int k = 0; k < n; ++k) {
-      if (cells[k] != source.origin.pass_cells) visit(cells[k], k);
+      const std::uint32_t bucket =
+          cells[k] != source.origin.pass_cells ? buckets.of(cells[k]) : buckets.count();
+      cells[k] = bucket << 16U | (buckets.place(cells[k]) & 0xFFFFU);
+      positions[k] = Group::add_shared(mine + bucket * copies, 1);
     }
+    group.barrier();
+
+    const std::uint32_t run = item < buckets.count() ? reserve_run(group, filled) : 0;
+    group.barrier();
+
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < n; ++k) positions[k] += mine[(cells[k] >> 16U) * copies];
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < n; ++k) {
+      if (positions[k] < sorted.tile_size)
+        shared_array<std::uint16_t>(group)[positions[k]] = static_cast<std::uint16_t>(cells[k]);
+    }
+    const std::uint32_t start = (first_tile + index) * sorted.tile_size;
+    const std::uint32_t packs = (*filled + SortedTiles::pack - 1) / SortedTiles::pack;
+    OGIVE_NO_UNROLL
+    for (std::uint32_t i = 0; i < payloads; ++i) {
+      if (i > 0) group.barrier();
+      const Payload& payload = source.extras<Payload>(columns)[i];
+      payload.from.width == 8
+          ? move<std::uint64_t>(group, payload, tile_of(group, index), positions, start, packs)
+          : move<std::uint32_t>(group, payload, tile_of(group, index), positions, start, packs);
+    }
+    if (payloads == 0) group.barrier();
+
+    const std::uint32_t length = run >> 16U;
+    const std::uint32_t run_number = length != 0 ? Group::fetch_add_global(&sorted.sizes[item].runs, 1) : 0;
+    write_out(group, shared_array<Words>(group), sorted.places + start / SortedTiles::pack, packs);
+    clear_counters(group);
+    if (length == 0) return;
+    Group::fetch_add_global(&sorted.sizes[item].samples, length);
+    sorted.runs[item * sorted.capacity + run_number] = {start + (run & 0xFFFFU), length};
   }
 
-  /// Reserves a bucket's run in the tile, and replaces each of the bucket's counters with the offset of that
-  /// copy's samples. Runs are reserved by an atomic, in any order, so no prefix sum over buckets is needed.
   template <class Group>
-  OGIVE_DEVICE void place_run(std::uint32_t index, std::uint32_t bucket, std::uint32_t* row,
-                              std::uint32_t* filled) const {
+  OGIVE_DEVICE Tile tile_of(const Group& group, std::uint32_t index) const {
+    return tile_at<n>(group, unhoisted(index) * sorted.tile_size, size, size);
+  }
+
+  /// Reserves the run of this work-item's bucket, and replaces each of the bucket's counters with the
+  /// position of that copy's samples. Runs are reserved by an atomic, in any order, so no prefix sum over
+  /// buckets is needed. Returns the length in the upper 16 bits, and the first position within the tile in
+  /// the lower.
+  template <class Group>
+  OGIVE_DEVICE std::uint32_t reserve_run(const Group& group, std::uint32_t* filled) const {
+    auto* row = reinterpret_cast<Words*>(counters(group) + group.item() * copies);
+    const std::uint32_t loads = copies / min_copies;
     std::uint32_t length = 0;
-    for (std::uint32_t k = 0; k < copies; ++k) length += row[(k + bucket) & (copies - 1)];
+    for (std::uint32_t i = 0; i < loads; ++i) {
+      const Words counts = row[(i + group.item()) & (loads - 1)];  // each work-item starts in another bank
+      length += counts.values[0] + counts.values[1] + counts.values[2] + counts.values[3];
+    }
     const std::uint32_t begin = Group::add_shared(filled, length);
     std::uint32_t end = begin;
-    for (std::uint32_t k = 0; k < copies; ++k) {
-      std::uint32_t& counter = row[(k + bucket) & (copies - 1)];
-      end += counter;
-      counter = end - counter;
-    }
-    sorted.run(bucket, first_tile + index) = {static_cast<std::uint16_t>(begin),
-                                              static_cast<std::uint16_t>(end)};
-    if (length != 0) Group::add_global(sorted.totals + bucket, length);
-  }
-};
-
-/// Counts the sorted tiles, with a counter for each place in shared memory. The work of all the buckets is
-/// cut into equal shares, one for each work-group, so a hot bucket is split among several.
-struct CountBuckets {
-  static constexpr std::uint32_t max_group_size = 1024;
-  static constexpr std::uint32_t depth = 4;
-
-  SortedTiles sorted;
-  std::uint32_t tiles;
-  std::uint32_t team_size;  ///< the work-items that read one run together: a power of two
-  std::uint64_t* counts;
-
-  template <class Group>
-  OGIVE_DEVICE void operator()(const Group& group) const {
-    // Clearing and flushing a counter costs about as much as counting a sample.
-    const auto work = [&](std::uint32_t bucket) {
-      const auto total = static_cast<std::uint32_t>(sorted.totals[bucket]);
-      return total == 0 ? 0 : total + sorted.buckets.places;
-    };
-    std::uint32_t all = 0;
-    for (std::uint32_t bucket = 0; bucket < sorted.buckets.count(); ++bucket) all += work(bucket);
-    const std::uint32_t low = share(all, group.index(), group.count());
-    const std::uint32_t high = share(all, group.index() + 1, group.count());
-    for (std::uint32_t bucket = 0, start = 0; start < high; start += work(bucket++)) {
-      const std::uint32_t from = detail::greater(low, start);
-      const std::uint32_t to = detail::lesser(high, start + work(bucket));
-      if (from < to)
-        count(group, bucket, share(tiles, from - start, work(bucket)),
-              share(tiles, to - start, work(bucket)));
-    }
-  }
-
-  static OGIVE_DEVICE std::uint32_t share(std::uint32_t whole, std::uint32_t part, std::uint32_t parts) {
-    return static_cast<std::uint32_t>(std::uint64_t{whole} * part / parts);
-  }
-
-  template <class Group>
-  OGIVE_DEVICE void count(const Group& group, std::uint32_t bucket, std::uint32_t first_tile,
-                          std::uint32_t end_tile) const {
-    auto* counters = shared_array<std::uint32_t>(group);
-    fill_shared(group, counters, sorted.buckets.places, 0);
-    group.barrier();
-    // Teams take consecutive tiles, not strided ones, because sorted data revisits a bucket periodically.
-    const std::uint32_t team = group.item() / team_size;
-    const std::uint32_t teams = group.size() / team_size;
-    const std::uint32_t end = first_tile + share(end_tile - first_tile, team + 1, teams);
-    for (std::uint32_t tile = first_tile + share(end_tile - first_tile, team, teams); tile < end; ++tile)
-      count_run<Group>(sorted.tile(tile), sorted.run(bucket, tile), group.item() % team_size, counters);
-    group.barrier();
-    for (std::uint32_t place = group.item(); place < sorted.buckets.places; place += group.size()) {
-      if (counters[place] != 0)
-        Group::add_global(counts + sorted.buckets.cell(bucket, place), counters[place]);
-    }
-    group.barrier();
-  }
-
-  template <class Group>
-  OGIVE_DEVICE void count_run(const Words* tile, SortedTiles::Run run, std::uint32_t member,
-                              std::uint32_t* counters) const {
-    constexpr std::uint32_t n = SortedTiles::places_per_load;
-    const std::uint32_t length = run.end - run.begin;
-    const std::uint32_t end = length == 0 ? 0 : detail::ceil_div<std::uint32_t>(run.end, n);
-    OGIVE_NO_UNROLL
-    for (std::uint32_t i = run.begin / n + member; i < end; i += depth * team_size) {
-      Words loaded[depth];
+    for (std::uint32_t i = 0; i < loads; ++i) {
+      Words counts = row[(i + group.item()) & (loads - 1)];
       OGIVE_UNROLL
-      for (std::uint32_t k = 0; k < depth; ++k)
-        loaded[k] = load_once(tile + detail::lesser(i + k * team_size, end - 1));
-      OGIVE_UNROLL
-      for (std::uint32_t k = 0; k < depth; ++k) {
-        if (i + k * team_size >= end) break;
-        const auto places = unpack<std::uint16_t>(loaded[k]);
-        OGIVE_UNROLL
-        for (std::uint32_t j = 0; j < n; ++j) {
-          if ((i + k * team_size) * n + j - run.begin < length)
-            Group::add_shared(counters + places.values[j], 1);
-        }
+      for (std::uint32_t& count : counts.values) {
+        end += count;
+        count = end - count;
+      }
+      row[(i + group.item()) & (loads - 1)] = counts;
+    }
+    return length << 16U | begin;
+  }
+
+  /// Sorts one payload's tile through shared memory.
+  template <class Bits, class Group>
+  OGIVE_DEVICE void move(const Group& group, const Payload& payload, const Tile& tile,
+                         const std::uint32_t (&positions)[n], std::uint32_t start,
+                         std::uint32_t packs) const {
+    constexpr int step = 64 / sizeof(Bits);  // as many as there are registers for
+    constexpr std::uint32_t loads_per_pack = SortedTiles::pack * sizeof(Bits) / sizeof(Words);
+    auto* staged =
+        shared_array<Bits>(group, payload_offset(sorted.tile_size, sorted.buckets.count(), copies));
+    OGIVE_EACH_SAMPLE
+    for (int done = 0; done < n; done += step) {
+      Bits bits[step];
+      payload.from.read<step>(tile, done, bits);
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < step; ++k) {
+        if (positions[done + k] < sorted.tile_size) staged[positions[done + k]] = bits[k];
       }
     }
+    group.barrier();
+    write_out(group, reinterpret_cast<const Words*>(staged),
+              payload.sorted + start / SortedTiles::pack * loads_per_pack, packs * loads_per_pack);
+  }
+
+  template <class Group>
+  static OGIVE_DEVICE void write_out(const Group& group, const Words* from, Words* to, std::uint32_t count) {
+    for (std::uint32_t i = group.item(); i < count; i += group.size()) store_once(to + i, from[i]);
   }
 };
+
+/// Some of the runs of one bucket, which one work-group totals.
+struct BucketShare {
+  std::uint32_t bucket;
+  const SortedTiles::Run* runs;
+  std::uint32_t count;
+  std::uint32_t mean_packs;
+
+  /// Calls `visit(run, member, team_size)`. A team of work-items takes each run, with about `packs_per_item`
+  /// each.
+  template <class Group, class Visit>
+  OGIVE_DEVICE void for_each_run(const Group& group, std::uint32_t packs_per_item, Visit visit) const {
+    const int team_bits = detail::bit_width(detail::clamp(mean_packs / packs_per_item, 1U, group.size())) - 1;
+    std::uint32_t i = group.item() >> team_bits;
+    SortedTiles::Run next = runs[detail::lesser(i, count - 1)];
+    OGIVE_NO_UNROLL
+    while (i < count) {
+      const SortedTiles::Run run = next;
+      i += group.size() >> team_bits;
+      next = runs[detail::lesser(i, count - 1)];
+      visit(run, group.item() & ((1U << team_bits) - 1), 1U << team_bits);
+    }
+  }
+};
+
+/// Calls `visit(share)` for this work-group's shares. The work of all the buckets is cut into equal lengths,
+/// so a hot bucket is split among several work-groups. Clearing and flushing a place costs as much as
+/// `place_cost` samples.
+template <class Group, class Visit>
+OGIVE_DEVICE void for_each_share(const Group& group, const SortedTiles& sorted, std::uint32_t place_cost,
+                                 Visit visit) {
+  const auto fraction = [](std::uint32_t whole, std::uint32_t part, std::uint32_t parts) {
+    return static_cast<std::uint32_t>(std::uint64_t{whole} * part / parts);
+  };
+  const auto work = [&](std::uint32_t bucket) {
+    const std::uint32_t samples = sorted.sizes[bucket].samples;
+    return samples == 0 ? 0 : samples + place_cost * sorted.buckets.places;
+  };
+  std::uint32_t all = 0;
+  for (std::uint32_t bucket = 0; bucket < sorted.buckets.count(); ++bucket) all += work(bucket);
+  const std::uint32_t low = fraction(all, group.index(), group.count());
+  const std::uint32_t high = fraction(all, group.index() + 1, group.count());
+  OGIVE_NO_UNROLL
+  for (std::uint32_t bucket = 0, start = 0; start < high; start += work(bucket++)) {
+    const std::uint32_t from = detail::greater(low, start);
+    const std::uint32_t to = detail::lesser(high, start + work(bucket));
+    if (from >= to) continue;
+    const SortedTiles::BucketSize size = sorted.sizes[bucket];
+    const std::uint32_t begin = fraction(size.runs, from - start, work(bucket));
+    const std::uint32_t end = fraction(size.runs, to - start, work(bucket));
+    if (begin < end) {
+      visit(BucketShare{bucket, sorted.runs + bucket * sorted.capacity + begin, end - begin,
+                        size.samples / size.runs / SortedTiles::pack + 1});
+    }
+  }
+}
 
 }  // namespace ogive::gpu

@@ -112,8 +112,7 @@ detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job) 
     }
   });
   std::vector<detail::KeyRange> found(grid.groups);
-  submission.steps().copy(found.data(), ranges, found.size() * sizeof(detail::KeyRange), true);
-  submission.steps().wait();
+  submission.download(found.data(), ranges, found.size() * sizeof(detail::KeyRange));
   return std::reduce(found.begin(), found.end());
 }
 

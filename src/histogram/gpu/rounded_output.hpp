@@ -9,7 +9,7 @@ namespace ogive::gpu {
 /// totals go to scratch, and commit() copies them to the output only if there was none.
 class RoundedOutput {
  public:
-  RoundedOutput(Submission& submission, const ArrayView& totals, bool accumulate, bool checks_edges);
+  RoundedOutput(Submission& submission, const detail::FlatArray& totals, bool accumulate, bool checks_edges);
 
   /// `unit` is the exponent of limb 0's unit.
   void round(const detail::LimbArray& sums, int unit) const;

@@ -11,13 +11,10 @@ constexpr std::uint32_t max_hot_entries =
     2048;  ///< of a hash table of hot cells, which each launch must flush
 /// Each window of packed counters reads all the samples, and a third read costs more than partitioning.
 constexpr std::int64_t max_windows = 2;
-/// With more buckets, a tile has only a few samples in each.
-constexpr std::uint32_t max_buckets = 1024;
 constexpr std::uint32_t max_sorting_counters = 2048;
 constexpr std::int64_t min_samples_per_item = 16;
-/// A pass of short parts has up to this many samples, and this share of the shared memory. That lets several
-/// work-groups share a compute unit, so that one loads while another flushes.
-constexpr std::int64_t max_pass_samples = 8192;
+/// A pass of short parts has up to this share of the shared memory. That lets several work-groups share a
+/// compute unit, so that one loads while another flushes.
 constexpr std::int64_t passes_per_unit = 8;
 
 /// The work-group size for a job. Short parts get small work-groups, several to a compute unit.
@@ -63,7 +60,7 @@ std::int64_t windows_for(std::int64_t cells, const Limits& limits) {
 }  // namespace
 
 std::int64_t parts_per_pass(const Batches& batches, std::int64_t part_bytes, const Tuning& tuning) {
-  const std::int64_t fitting = std::min(max_pass_samples / std::max<std::int64_t>(batches.part_size, 1),
+  const std::int64_t fitting = std::min(tuning.pass_samples / std::max<std::int64_t>(batches.part_size, 1),
                                         tuning.limits.shared_bytes / passes_per_unit / part_bytes);
   return std::clamp<std::int64_t>(fitting, 1, batches.parts);
 }
@@ -118,43 +115,54 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
   return strategy;
 }
 
-std::optional<PartitionStrategy> choose_partition(std::int64_t samples, std::uint32_t part_cells,
-                                                  std::int64_t parts, const Tuning& tuning) {
+std::optional<PartitionStrategy> choose_partition(const PartitionProblem& problem, const Tuning& tuning) {
+  using Sort = gpu::SortTiles<true>;
   const std::uint32_t limit = tuning.limits.shared_bytes;
-  const std::int64_t cells = part_cells * parts;
+  const std::int64_t cells = problem.part_cells * problem.parts;
+  const bool counts = problem.sums == 0;
+  const std::uint32_t spare_places = counts ? 0 : gpu::LimbWindow::spare_columns;
+  const std::uint32_t least_words = problem.reach + 1;
   const std::uint32_t most_places =
-      std::min(limit / 4, 1U << 16U) / gpu::Buckets::block * gpu::Buckets::block;
+      std::min(limit / 4 / least_words - spare_places, 1U << 16U) / gpu::Buckets::block * gpu::Buckets::block;
+  const bool fits_unsorted = counts ? windows_for(problem.part_cells + 1, tuning.limits) <= max_windows
+                                    : std::int64_t{problem.part_cells} * problem.sums <= most_places;
   // With fewer samples, clearing and flushing the counters costs more than global atomics.
-  const bool useful = windows_for(part_cells + 1, tuning.limits) > max_windows && !tuning.limits.is_cpu &&
-                      samples >= std::max<std::int64_t>(cells, std::int64_t{32} * most_places);
-  if (!(tuning.counters ? tuning.counters == Counters::partitioned : useful) || samples == 0 || cells == 0)
+  const bool useful = !fits_unsorted && !tuning.limits.is_cpu &&
+                      problem.samples >= std::max<std::int64_t>(cells, std::int64_t{8} * limit);
+  if (!(tuning.counters ? tuning.counters == Counters::partitioned : useful) || problem.samples == 0 ||
+      cells == 0)
     return std::nullopt;
+
+  // A tile takes at most half the shared memory, which leaves room for descriptors or a second work-group.
+  const std::uint32_t item_bytes = gpu::SortedTiles::samples_per_item * (2 + problem.payload_width + 1);
+  const std::uint32_t sorters =
+      group_size(tuning, std::min(tuning.sort_group_size, (limit / 2 - 256) / item_bytes));
   const std::uint32_t buckets = std::bit_ceil(static_cast<std::uint32_t>(ceil_div(cells, most_places)));
-  const std::uint32_t most_counters = std::min(max_sorting_counters, std::bit_floor(limit / 16));
-  if (buckets > std::min(max_buckets, most_counters)) return std::nullopt;
+  if (buckets > sorters) return std::nullopt;
 
   PartitionStrategy strategy{};
   strategy.buckets = {static_cast<std::uint32_t>(std::countr_zero(buckets)),
                       static_cast<std::uint32_t>(round_up(ceil_div(cells, buckets), gpu::Buckets::block))};
-  const std::uint32_t sorters =
-      group_size(tuning, std::min(tuning.sort_group_size, limit / 4 / gpu::SortedTiles::samples_per_item));
   strategy.tile_size = sorters * gpu::SortedTiles::samples_per_item;
-  strategy.copies = std::min(max_copies, most_counters / buckets);
-  strategy.sorting = {1, sorters, 2 * strategy.tile_size + 4 * (buckets * strategy.copies + 1)};
+  strategy.copies = std::clamp(std::min(max_sorting_counters, strategy.tile_size / 4) / buckets,
+                               Sort::min_copies, max_copies);
+  const std::uint32_t sort_bytes = Sort::payload_offset(strategy.tile_size, buckets, strategy.copies) +
+                                   strategy.tile_size * problem.payload_width;
+  strategy.sorting = {tuning.limits.compute_units * Sort::groups_per_unit * Sort::max_group_size / sorters,
+                      sorters, sort_bytes};
 
   // Split the tiles evenly between rounds of the two kernels, since each round flushes every counter.
-  const std::int64_t all_tiles = ceil_div(samples, strategy.tile_size);
-  const std::int64_t most_tiles =
-      std::max(1U, tuning.partition_bytes / (2 * strategy.tile_size + 4 * buckets));
-  strategy.tiles = static_cast<std::uint32_t>(ceil_div(all_tiles, ceil_div(all_tiles, most_tiles)));
-  const std::uint32_t counters = group_size(tuning, tuning.count_group_size);
-  // Size the teams so that a run takes about two iterations of `depth` loads.
-  const std::uint32_t loads = strategy.tile_size / buckets / gpu::SortedTiles::places_per_load;
-  strategy.team_size = std::clamp(loads / (2 * gpu::CountBuckets::depth), 1U, std::min(32U, counters));
+  const std::int64_t all_tiles = ceil_div(problem.samples, strategy.tile_size);
+  const std::uint32_t tile_bytes = strategy.tile_size * (2 + problem.payloads * problem.payload_width) +
+                                   buckets * std::uint32_t{sizeof(gpu::SortedTiles::Run)};
+  strategy.tiles = static_cast<std::uint32_t>(
+      ceil_div(all_tiles, ceil_div(all_tiles, std::max(1U, tuning.partition_bytes / tile_bytes))));
+  const std::uint32_t columns = strategy.buckets.places + spare_places;
+  strategy.words = counts ? 1 : std::min(limit / 4 / columns, least_words + 1);
   const std::int64_t wanted = std::int64_t{strategy.tiles} * strategy.tile_size / strategy.buckets.places;
-  strategy.counting = {
-      static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units)), counters,
-      4 * strategy.buckets.places};
+  strategy.totalling = {
+      static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units)),
+      group_size(tuning, tuning.count_group_size), 4 * strategy.words * columns};
   return strategy;
 }
 

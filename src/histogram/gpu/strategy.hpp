@@ -9,8 +9,8 @@
 #include "core/layout.hpp"
 #include "core/tuning.hpp"
 #include "histogram/gpu/count_slots.hpp"
+#include "histogram/gpu/limb_window.hpp"
 #include "histogram/gpu/partition.hpp"
-#include "histogram/gpu/sum_cells.hpp"
 #include "ogive/detail/export.hpp"
 
 namespace ogive::detail {
@@ -55,20 +55,28 @@ struct CountStrategy {
 /// are used only if they fit.
 OGIVE_INTERNAL_EXPORT CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning);
 
+struct PartitionProblem {
+  std::int64_t samples;
+  std::uint32_t part_cells;
+  std::int64_t parts = 1;
+  std::uint32_t sums = 0;           ///< 0 for counts
+  int reach = 0;                    ///< the limbs that one weight can cover
+  std::uint32_t payloads = 0;       ///< the arrays of weights
+  std::uint32_t payload_width = 0;  ///< the bytes of one sorted weight
+};
+
 struct PartitionStrategy {
   gpu::Buckets buckets;
   std::uint32_t tile_size;
   std::uint32_t tiles;  ///< the number that the scratch holds
   std::uint32_t copies;
-  std::uint32_t team_size;
-  gpu::Grid sorting;  ///< for one work-group
-  gpu::Grid counting;
+  gpu::Grid sorting;
+  gpu::Grid totalling;
+  std::uint32_t words;  ///< of shared memory for each place
 };
 
-/// The strategy for partitioning `parts` parts, or nothing if counting the samples directly is faster.
-OGIVE_INTERNAL_EXPORT std::optional<PartitionStrategy> choose_partition(std::int64_t samples,
-                                                                        std::uint32_t part_cells,
-                                                                        std::int64_t parts,
+/// Nothing if totalling the samples directly is faster.
+OGIVE_INTERNAL_EXPORT std::optional<PartitionStrategy> choose_partition(const PartitionProblem& problem,
                                                                         const Tuning& tuning);
 
 struct SumProblem {

@@ -27,6 +27,23 @@ OGIVE_DEVICE Bits load_element(const Bits* from) {
 #endif
 }
 
+/// The same for an element whose neighbours may belong to another column, and so should stay in the cache.
+template <class Bits>
+OGIVE_DEVICE Bits load_strided(const Bits* from) {
+#ifdef __CUDA_ARCH__
+  return __ldca(from);
+#else
+  return *from;
+#endif
+}
+
+/// Starts to bring a cache line into the L2 cache.
+OGIVE_DEVICE void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address)));
+#endif
+}
+
 OGIVE_DEVICE void store_once(Words* to, const Words& words) {
 #ifdef __CUDA_ARCH__
   __stcs(reinterpret_cast<uint4*>(to),

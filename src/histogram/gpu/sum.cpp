@@ -1,15 +1,18 @@
-// Launches exact weighted sums (sum_cells.hpp). They go to an accumulator's limbs, or else to limbs in
-// scratch that are then rounded. Those cover the whole range of the weights' type if that fits under the cap
-// on scratch. Otherwise the host waits for a pass that finds the limbs in use, and then reads the samples
-// once for each slab, a range of cells that fits.
+// Launches exact weighted sums (sum_kernels.hpp). They go to limbs in scratch, which are then rounded or
+// added to an accumulator. Those cover the whole range of the weights' type if that fits under the cap on
+// scratch. Otherwise the host waits for a pass that finds the limbs in use, unless the job is prepared. It
+// then reads the samples once for each slab, a range of cells that fits. A small fill adds straight to the
+// accumulator's limbs instead.
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
-#include "histogram/gpu/cell_finder.hpp"
+#include "core/interrupt.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "histogram/gpu/rounded_output.hpp"
-#include "histogram/gpu/strategy.hpp"
+#include "histogram/gpu/sorter.hpp"
+#include "histogram/gpu/sum_kernels.hpp"
 #include "histogram/magnitudes.hpp"
 
 namespace ogive::gpu {
@@ -30,35 +33,90 @@ namespace {
 using detail::LimbArray;
 using detail::LimbSpan;
 
-std::vector<detail::FlatArray> weights_of(const detail::HistogramJob& job) {
-  std::vector<detail::FlatArray> arrays(job.sums.size());
-  std::ranges::transform(job.sums, arrays.begin(), [](const detail::Sum& sum) { return sum.source.weights; });
-  return arrays;
-}
+/// A fill goes through scratch only with this many samples for each cell, which repay clearing and reading
+/// it.
+constexpr std::int64_t min_samples_per_scratch_cell = 128;
 
+/// Adds a job's weights to limbs that the caller provides. The constructor allocates all the other scratch.
 template <class Weight>
 class WeightSummer {
  public:
-  using Limbs = detail::Limbs<Weight>;
-
   WeightSummer(Submission& submission, const detail::HistogramJob& job)
       : submission_(submission),
         job_(job),
-        finder_(submission, job.axes, job.masks, weights_of(job), sizeof(WeightColumn)),
-        slab_(job.cells()) {
+        arrays_(submission.host_memory()),
+        columns_(submission.host_memory()) {
+    arrays_.reserve(job.sums.size());
+    columns_.reserve(job.sums.size());
     for (const detail::Sum& sum : job.sums) {
-      columns_.push_back(WeightColumn::of(sum.source.power, sum.limbs.value_or(LimbArray{})));
-      if (sum.limbs) {
-        submission.hold(sum.totals->owner());
-      } else {
-        outputs_.emplace_back(submission, *sum.totals, job.accumulate, job.axes[0].given.has_value());
-      }
+      if (array_number(sum) == arrays_.size()) arrays_.push_back(sum.source.weights);
+      columns_.push_back(WeightColumn::of(sum.source));
     }
-    if (!outputs_.empty()) allocate_limbs();
+    const int width =
+        std::ranges::max(arrays_, {}, [](const auto& array) { return array.elements.width; }).elements.width;
+    partition_ = Sorter::choose(submission,
+                                {job.samples(), job.part_cells(), job.batches.parts,
+                                 static_cast<std::uint32_t>(job.sums.size()), detail::Limbs<Weight>::reach,
+                                 static_cast<std::uint32_t>(arrays_.size()), Payload::sorted_width(width)});
+    if (partition_) {
+      sorter_.emplace(submission, job, *partition_, arrays_);
+    } else {
+      finder_.emplace(submission, job.axes, job.masks, arrays_, job.sums.size() * sizeof(WeightColumn));
+    }
   }
 
-  void run() {
-    const detail::Tuning tuning = finder_.tuning();
+  bool is_partitioned() const { return partition_.has_value(); }
+
+  /// Adds the samples of every part that has cells in `limbs`, which has one array for each sum.
+  void add(std::span<const LimbArray> limbs) {
+    for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].totals = limbs[i];
+    const std::int64_t part_size = job_.batches.part_size;
+    const std::int64_t first = limbs[0].first_cell / job_.part_cells() * part_size;
+    const std::int64_t end =
+        detail::ceil_div(limbs[0].first_cell + limbs[0].cells, job_.part_cells()) * part_size;
+    uncarried_ = 0;
+    if (sorter_ && partition_) add_sorted(*sorter_, *partition_, first, end);
+    if (finder_) add_in_place(*finder_, first, end);
+  }
+
+ private:
+  /// The weights and their squares come from one array.
+  std::size_t array_number(const detail::Sum& sum) const {
+    return std::ranges::find(arrays_, sum.source.weights.array, &detail::FlatArray::array) - arrays_.begin();
+  }
+
+  /// Call before `count` more samples are added.
+  void carry_if_needed(std::int64_t count) {
+    if (uncarried_ + count >
+        std::min(detail::KeptSums::max_uncarried, submission_.tuning().samples_per_flush)) {
+      for (const WeightColumn& column : columns_)
+        submission_.launch(submission_.grid_over(column.totals.cells), CarryLimbs{column.totals});
+      uncarried_ = 0;
+    }
+    uncarried_ += count;
+  }
+
+  void add_sorted(Sorter& sorter, const detail::PartitionStrategy& strategy, std::int64_t first,
+                  std::int64_t end) {
+    while (first < end) {
+      const std::int64_t count = sorter.sort(first, end);
+      carry_if_needed(count);
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        const detail::FlatArray& weights = job_.sums[i].source.weights;
+        WeightColumn& column = columns_[i];
+        column.weights.dtype = weights.dtype();
+        column.weights.width = static_cast<std::uint8_t>(weights.elements.width);
+        const std::uint32_t words = std::min<std::uint32_t>(strategy.words, column.totals.limb_count);
+        submission_.launch(
+            strategy.totalling,
+            SumBuckets<Weight>{sorter.sorted(), sorter.payload(array_number(job_.sums[i])), column, words});
+      }
+      first += count;
+    }
+  }
+
+  void add_in_place(CellFinder& finder, std::int64_t first, std::int64_t end) {
+    const detail::Tuning tuning = finder.tuning();
     int limbs = 0;
     for (const WeightColumn& column : columns_) limbs = std::max(limbs, column.totals.limb_count);
     const auto sums = static_cast<std::uint32_t>(columns_.size());
@@ -66,73 +124,17 @@ class WeightSummer {
         std::int64_t{4} * sums * std::min(limbs, LimbWindow::max_words) * job_.part_cells();
     Passes passes(job_, detail::parts_per_pass(job_.batches, part_bytes, tuning));
     const detail::SumStrategy strategy = detail::choose_summing(
-        {finder_.block(), passes.size, passes.cells, limbs, Limbs::reach, sums}, tuning);
+        {finder.block(), passes.size, passes.cells, limbs, detail::Limbs<Weight>::reach, sums}, tuning);
     if (strategy.window.hashed) passes = Passes(job_, job_.batches.parts);
 
-    if (outputs_.empty()) return add_parts(0, job_.batches.parts, passes, strategy);
-    for (std::int64_t first_cell = 0; first_cell < job_.cells(); first_cell += slab_) {
-      const std::int64_t cells = std::min(slab_, job_.cells() - first_cell);
-      for (WeightColumn& column : columns_) {
-        LimbArray& totals = column.totals;
-        totals.first_cell = static_cast<std::uint32_t>(first_cell);
-        totals.row_stride = totals.cells = static_cast<std::uint32_t>(cells);
-        submission_.steps().zero(totals.limbs, (totals.limb_count + 1) * sizeof(std::uint64_t) * cells);
-      }
-      add_parts(first_cell / job_.part_cells(), detail::ceil_div(first_cell + cells, job_.part_cells()),
-                passes, strategy);
-      for (std::size_t i = 0; i < outputs_.size(); ++i) outputs_[i].round(columns_[i].totals, Limbs::unit);
-    }
-    for (const RoundedOutput& output : outputs_) output.commit();
-  }
-
- private:
-  void allocate_limbs() {
-    const auto room = static_cast<std::int64_t>(submission_.tuning().counter_bytes / sizeof(std::uint64_t));
-    const bool all_fit =
-        std::int64_t{Limbs::starts + Limbs::reach} * job_.cells() * std::ssize(columns_) <= room;
-    std::int64_t cell_limbs = 0;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const LimbSpan span = all_fit ? LimbSpan{0, Limbs::starts} : find_span(job_.sums[i].source);
-      columns_[i].totals = {nullptr, 0, 1, span.begin, span.size() + Limbs::reach, 0, 0, true};
-      cell_limbs += columns_[i].totals.limb_count;
-    }
-    slab_ = detail::ceil_div<std::int64_t>(job_.cells(), detail::ceil_div(cell_limbs * job_.cells(), room));
-    for (WeightColumn& column : columns_)
-      column.totals.limbs = submission_.scratch<std::uint64_t>((column.totals.limb_count + 1) * slab_);
-  }
-
-  /// The limbs at which the terms start, of which there is at least one. May wait for the device.
-  LimbSpan find_span(const detail::WeightSource& source) const {
-    if constexpr (Limbs::floating) {
-      if (job_.samples() == 0) return {0, 1};
-      if (!source.power || source.power->centre == 0) {
-        const detail::KeyRange keys = key_range(submission_, {source.weights, job_.masks, true});
-        const LimbSpan span =
-            detail::Magnitudes::of(source.weights.dtype(), keys).raised(source.power).span<Weight>();
-        return span.empty() ? LimbSpan{0, 1} : span;
-      }
-    }
-    return {0, Limbs::starts};
-  }
-
-  void add_parts(std::int64_t first_part, std::int64_t end_part, const Passes& passes,
-                 const detail::SumStrategy& strategy) {
-    const std::int64_t end = end_part * job_.batches.part_size;
-    const std::int64_t most_uncarried =
-        std::min(detail::Sum::max_uncarried, submission_.tuning().samples_per_flush);
-    std::int64_t uncarried = 0;
-    for (std::int64_t first = first_part * job_.batches.part_size; first < end; first += finder_.block()) {
-      const std::int64_t count = std::min(finder_.block(), end - first);
-      if (uncarried + count > most_uncarried) {
-        for (const WeightColumn& column : columns_)
-          submission_.launch(submission_.grid_over(column.totals.cells), CarryLimbs{column.totals});
-        uncarried = 0;
-      }
-      uncarried += count;
-      finder_.seek(first, count);
-      for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].weights = finder_.other(i);
+    for (; first < end; first += finder.block()) {
+      const std::int64_t count = std::min(finder.block(), end - first);
+      carry_if_needed(count);
+      finder.seek(first, count);
+      for (std::size_t i = 0; i < columns_.size(); ++i)
+        columns_[i].weights = finder.other(array_number(job_.sums[i]));
       Grid grid = strategy.grid;
-      const CellSource source = finder_.source(passes, grid, std::as_bytes(std::span(columns_)));
+      const CellSource source = finder.source(passes, grid, std::as_bytes(std::span(columns_)));
       const GroupShares shares = strategy.window.hashed ? passes.shares(first, count, grid.groups)
                                                         : passes.turns(first, count, grid);
       const auto launch = [&](auto float64) {
@@ -148,21 +150,134 @@ class WeightSummer {
 
   Submission& submission_;
   const detail::HistogramJob& job_;
-  CellFinder finder_;
-  std::int64_t slab_;
-  std::vector<WeightColumn> columns_;
-  std::vector<RoundedOutput> outputs_;  ///< empty for an accumulator
+  std::pmr::vector<detail::FlatArray> arrays_;
+  std::pmr::vector<WeightColumn> columns_;
+  std::optional<detail::PartitionStrategy> partition_;
+  std::optional<Sorter> sorter_;  ///< either this, or else `finder_`
+  std::optional<CellFinder> finder_;
+  std::int64_t uncarried_ = 0;
 };
+
+/// The limbs in scratch for each of a job's sums, for one slab at a time.
+template <class Weight>
+class ScratchLimbs {
+ public:
+  using Limbs = detail::Limbs<Weight>;
+
+  /// Chooses the limbs and the slab, for about `bytes` of scratch. May wait for the device.
+  ScratchLimbs(Submission& submission, const detail::HistogramJob& job, std::size_t bytes)
+      : submission_(submission), job_(job), limbs_(submission.host_memory()) {
+    const auto room = static_cast<std::int64_t>(bytes / sizeof(std::uint64_t));
+    const bool all_fit =
+        std::int64_t{Limbs::starts + Limbs::reach} * job.cells() * std::ssize(job.sums) <= room;
+    limbs_.reserve(job.sums.size());
+    std::int64_t cell_limbs = 0;
+    for (const detail::Sum& sum : job.sums) {
+      const LimbSpan span = all_fit || submission.is_prepared() ? LimbSpan{0, Limbs::starts} : find_span(sum);
+      cell_limbs +=
+          limbs_.emplace_back(LimbArray{nullptr, 0, 1, span.begin, span.size() + Limbs::reach, 0, 0, true})
+              .limb_count;
+    }
+    slab_ = detail::ceil_div<std::int64_t>(job.cells(), detail::ceil_div(cell_limbs * job.cells(), room));
+    words_ = (cell_limbs + std::ssize(limbs_)) * slab_;
+  }
+
+  std::int64_t slab() const { return slab_; }
+
+  /// Zeros for the slab that starts at `first_cell`. The first call allocates them.
+  std::span<const LimbArray> start(std::int64_t first_cell) {
+    if (memory_ == nullptr) memory_ = submission_.scratch<std::uint64_t>(words_);
+    const std::int64_t cells = std::min(slab_, job_.cells() - first_cell);
+    std::int64_t used = 0;
+    for (LimbArray& array : limbs_) {
+      array.limbs = memory_ + used;
+      array.first_cell = static_cast<std::uint32_t>(first_cell);
+      array.row_stride = array.cells = static_cast<std::uint32_t>(cells);
+      used += (array.limb_count + 1) * cells;
+    }
+    submission_.zero(memory_, used * sizeof(std::uint64_t));
+    return limbs_;
+  }
+
+ private:
+  /// The limbs at which the terms start, of which there is at least one.
+  LimbSpan find_span(const detail::Sum& sum) {
+    const detail::WeightSource& source = sum.source;
+    if constexpr (Limbs::floating) {
+      if (!source.power || source.power->centre == 0) {
+        const LimbSpan span = spans_.template of<Weight>(
+            job_, sum, [&](const auto& job) { return key_range(submission_, job); });
+        return span.empty() ? LimbSpan{0, 1} : span;
+      }
+    }
+    return {0, Limbs::starts};
+  }
+
+  Submission& submission_;
+  const detail::HistogramJob& job_;
+  detail::TermSpans spans_;
+  std::pmr::vector<LimbArray> limbs_;
+  std::int64_t slab_;
+  std::int64_t words_;
+  std::uint64_t* memory_ = nullptr;
+};
+
+/// Sorted samples take scratch too, so they leave the limbs half.
+std::size_t limb_bytes(const Submission& submission, bool partitioned) {
+  return submission.tuning().counter_bytes / (partitioned ? 2 : 1);
+}
+
+template <class Weight>
+void sum_and_round(Submission& submission, const detail::HistogramJob& job) {
+  WeightSummer<Weight> summer(submission, job);
+  std::pmr::vector<RoundedOutput> outputs(submission.host_memory());
+  outputs.reserve(job.sums.size());
+  for (const detail::Sum& sum : job.sums)
+    outputs.emplace_back(submission, sum.totals, job.accumulate, job.axes[0].given.has_value());
+  ScratchLimbs<Weight> scratch(submission, job, limb_bytes(submission, summer.is_partitioned()));
+  std::optional<detail::Interruptible> ignoring;
+  if (job.accumulate && scratch.slab() < job.cells()) ignoring.emplace(nullptr);
+  for (std::int64_t first_cell = 0; first_cell < job.cells(); first_cell += scratch.slab()) {
+    const std::span<const LimbArray> limbs = scratch.start(first_cell);
+    summer.add(limbs);
+    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].round(limbs[i], detail::Limbs<Weight>::unit);
+  }
+  for (const RoundedOutput& output : outputs) output.commit();
+}
+
+void sum_into_accumulator(Submission& submission, const detail::HistogramJob& job) {
+  WeightSummer<double> summer(submission, job);
+  // Going through scratch can save the pass over the weights, and lets an interrupt leave the accumulator as
+  // it was.
+  if (job.samples() >=
+      std::max(submission.tuning().large_fill_samples, min_samples_per_scratch_cell * job.cells())) {
+    ScratchLimbs<double> scratch(submission, job, limb_bytes(submission, summer.is_partitioned()));
+    if (scratch.slab() == job.cells()) {
+      const std::span<const LimbArray> limbs = scratch.start(0);
+      summer.add(limbs);
+      return add_to_kept(submission, job.sums, limbs);
+    }
+  }
+  detail::make_room_for_terms(job, job.samples(),
+                              [&](const auto& range) { return key_range(submission, range); });
+  std::vector<LimbArray> limbs;
+  for (const detail::Sum& sum : job.sums) {
+    submission.hold(sum.kept->memory().owner());
+    limbs.push_back(sum.kept->limbs());
+  }
+  const detail::Interruptible ignoring(nullptr);
+  summer.add(limbs);
+}
 
 }  // namespace
 
 void sum(Submission& submission, const detail::HistogramJob& job) {
   const detail::Sum& first = job.sums[0];
-  if (!first.limbs && first.source.in_integers()) return WeightSummer<std::uint64_t>(submission, job).run();
-  if (!first.limbs && !first.source.power && first.source.weights.dtype() != DType::float64)
-    return WeightSummer<float>(submission, job).run();
+  if (first.source.in_integers()) return sum_and_round<std::uint64_t>(submission, job);
+  if (first.kept == nullptr && !first.source.power && first.source.weights.dtype() != DType::float64)
+    return sum_and_round<float>(submission, job);
   submission.require_float64("weights");
-  WeightSummer<double>(submission, job).run();
+  first.kept != nullptr ? sum_into_accumulator(submission, job) : sum_and_round<double>(submission, job);
 }
 
 }  // namespace ogive::gpu

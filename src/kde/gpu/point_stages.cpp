@@ -8,7 +8,7 @@ void run(Submission& submission, const detail::PointStage& stage) {
   std::visit(
       [&]<class Step>(const Step& step) {
         if constexpr (std::is_same_v<Step, detail::Clear>) {
-          submission.steps().zero(step.memory, step.bytes);
+          submission.zero(step.memory, step.bytes);
         } else {
           run_tasks(submission, step);
         }

@@ -9,6 +9,7 @@
 #include "kde/cpu/operations.hpp"
 #include "ogive/queue.hpp"
 #include "runtime/cpu/resources.hpp"
+#include "runtime/cpu/scratch.hpp"
 
 namespace ogive {
 namespace cpu {
@@ -43,18 +44,26 @@ class CpuBackend final : public detail::Backend {
 
   Event histogram(const detail::HistogramJob& job, const Events& after) override {
     const Resources resources = start(after);
-    const auto accumulate = [&](const detail::HistogramJob& planned) {
-      planned.sums.empty() ? cpu::count(planned, resources) : cpu::sum(planned, resources);
-    };
     if (const std::optional<detail::GivenEdges>& given = job.axes[0].given) {
       detail::HistogramJob planned = job;
       planned.axes[0].plan = std::make_shared<detail::BinPlan>(Axis::from_edges(given->edges, given->last),
                                                                job.axes[0].samples.dtype());
-      accumulate(planned);
+      cpu::histogram(planned, resources);
     } else {
-      accumulate(job);
+      cpu::histogram(job, resources);
     }
     return {};
+  }
+
+  detail::ScratchLayout prepare(const detail::HistogramJob& job) override {
+    MeasuredMemory memory;
+    cpu::histogram(job, {threads_, tuning, &memory, Purpose::measure});
+    return {memory.bytes()};
+  }
+
+  void run_prepared(const detail::HistogramJob& job, std::span<std::byte> scratch) override {
+    std::pmr::monotonic_buffer_resource memory(scratch.data(), scratch.size());
+    cpu::histogram(job, {threads_, tuning, &memory, Purpose::run_prepared});
   }
 
   detail::KeyRange key_range(const detail::RangeJob& job, const Events& after) override {

@@ -3,19 +3,29 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <new>
 
 #include "core/tuning.hpp"
 #include "ogive/detail/portable.hpp"
 #include "runtime/cpu/simd.hpp"
-#include "runtime/cpu/thread_pool.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace ogive::cpu {
 
-/// The threads and tuning that a CPU queue gives an operation.
+/// Why an operation is called. In the last two cases its memory must not depend on the samples' values.
+enum class Purpose : std::uint8_t {
+  run,
+  measure,  ///< it allocates, and returns without touching its arrays
+  run_prepared,
+};
+
+/// The threads, tuning and memory that a CPU queue gives an operation.
 struct Resources {
   int threads;  ///< 0 for every core
   const detail::Tuning& tuning;
+  std::pmr::memory_resource* memory = std::pmr::new_delete_resource();
+  Purpose purpose = Purpose::run;
 
   /// The number of threads to use for `work`, which is in the units of Tuning::thread_grain.
   int workers_for(std::int64_t work) const {

@@ -10,6 +10,7 @@
 
 #include "core/text.hpp"
 #include "runtime/gpu/backend.hpp"
+#include "runtime/gpu/page_locked.hpp"
 #include OGIVE_RT_HEADER
 
 #ifndef __HIPCC__
@@ -26,13 +27,14 @@ struct Context {
   detail::Limits limits;
   NativeStream side_stream = nullptr;  ///< for allocations and copies that must not wait for the caller
   MemoryPool pool = nullptr;           ///< null if the device has no memory pools, as on some virtual GPUs
+  std::unique_ptr<PageLockedBuffers> page_locked = std::make_unique<PageLockedBuffers>();
 };
 
 namespace {
 
 constexpr DeviceKind kind = DeviceKind::OGIVE_RT_KIND;
-/// Freed scratch up to this size stays in the pool for the next call.
-constexpr std::uint64_t pool_keeps_bytes = std::uint64_t{128} << 20U;
+/// Freed scratch up to this size, which covers any one histogram's, stays in the pool for the next call.
+constexpr std::uint64_t pool_keeps_bytes = std::uint64_t{384} << 20U;
 
 /// Also clears the thread's last error, which another library using the runtime would mistake for its own.
 bool failed(OGIVE_RT(Error_t) error) {
@@ -287,6 +289,22 @@ Stream Stream::capturable() const {
   Stream stream = *this;
   stream.capturable_ = true;
   return stream;
+}
+
+bool Stream::is_page_locked(const void* address) const {
+  const DeviceScope scope(context_->index);
+  OGIVE_RT_POINTER_ATTRIBUTES attributes{};
+  return !failed(OGIVE_RT(PointerGetAttributes)(&attributes, address)) && OGIVE_RT_IS_MAPPED(attributes);
+}
+
+std::shared_ptr<void> Stream::lend_page_locked() const {
+  return context_->page_locked->lend(nullptr, [this](std::size_t bytes) {
+    const DeviceScope scope(context_->index);
+    const RelaxedCaptureScope relaxed;
+    void* memory = nullptr;
+    check(OGIVE_RT_HOST_ALLOC(&memory, bytes, 0), "locking host memory for an upload");
+    return std::shared_ptr<void>(std::shared_ptr<void>(), memory);  // lives as long as the context
+  });
 }
 
 bool Stream::check_capture() const {

@@ -75,7 +75,10 @@ class Stream {
   }
   const void* context() const { return context_; }
   const char* why_inaccessible(const ArrayView& array) const;
+  static bool in_order() { return true; }
   Stream capturable() const;
+  bool is_page_locked(const void* address) const;
+  std::shared_ptr<void> lend_page_locked() const;
   std::shared_ptr<void> allocate(std::size_t bytes) const;
   void copy_now(void* to, const void* from, std::size_t bytes) const;
 

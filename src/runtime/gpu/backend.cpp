@@ -51,6 +51,20 @@ class GpuBackend final : public detail::Backend {
     return submit(after, [&](Submission& submission) { gpu::histogram(submission, job); });
   }
 
+  detail::ScratchLayout prepare(const detail::HistogramJob& job) override {
+    GivenScratch scratch{.measuring = true};
+    Submission submission(stream_, tuning, scratch);
+    gpu::histogram(submission, job);
+    return scratch.used;
+  }
+
+  void run_prepared(const detail::HistogramJob& job, std::span<std::byte> memory) override {
+    GivenScratch scratch{memory};
+    Stream stream = stream_.capturable();
+    Submission submission(stream, tuning, scratch);
+    gpu::histogram(submission, job);
+  }
+
   detail::KeyRange key_range(const detail::RangeJob& job, const Events& after) override {
     detail::KeyRange range;
     submit(after, [&](Submission& submission) { range = gpu::key_range(submission, job); }).wait();

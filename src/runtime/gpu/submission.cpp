@@ -7,38 +7,10 @@
 #include <utility>
 
 #include "core/interrupt.hpp"
-#include "core/storage.hpp"
 #include "core/text.hpp"
 #include "runtime/gpu/backend.hpp"
 
 namespace ogive::gpu {
-
-/// The kernel that copies between a contiguous array and a device array of any layout.
-template <class Bits>
-struct MoveElements {
-  static constexpr std::uint32_t max_group_size = 256;
-
-  detail::Elements elements;
-  std::int64_t first;
-  std::int64_t count;
-  Bits* plain;
-  bool to_plain;
-
-  template <class Group>
-  OGIVE_DEVICE void operator()(const Group& group) const {
-    const bool direct = elements.aligned && !elements.swapped;
-    for_each_index(group, count, [&](std::int64_t i) {
-      std::byte* element = elements.at(first + i);
-      if (to_plain) {
-        plain[i] = direct ? *reinterpret_cast<Bits*>(element) : detail::load<Bits>(element, elements.swapped);
-      } else if (direct) {
-        *reinterpret_cast<Bits*>(element) = plain[i];
-      } else {
-        detail::store(element, plain[i], elements.swapped);
-      }
-    });
-  }
-};
 
 namespace {
 
@@ -149,16 +121,22 @@ Submission::Submission(Stream& stream, const detail::Tuning& tuning, const Event
   pending().sweep();
 }
 
+Submission::Submission(Stream& stream, const detail::Tuning& tuning, GivenScratch& scratch)
+    : stream_(stream), tuning_(tuning), steps_(stream, {}), finished_(true), given_(&scratch) {
+  if (!stream.in_order())
+    detail::refuse("queue", "one that is in order, for a prepared call", "one that is not");
+}
+
 Submission::~Submission() {
   if (!finished_) steps_.abandon();
 }
 
 void Submission::hold(std::shared_ptr<const void> owner) {
-  if (owner) held_.push_back(std::move(owner));
+  if (owner && given_ == nullptr) held_.push_back(std::move(owner));
 }
 
 Operand Submission::in_c_order(const ArrayView& array) {
-  return operand({detail::in_c_order(array), &array});
+  return operand(detail::flat(array));
 }
 
 Operand Submission::operand(const detail::FlatArray& array) {
@@ -189,39 +167,40 @@ void Submission::require_float64(const char* label) const {
 
 std::uint32_t* Submission::errors() {
   if (!errors_) {
-    errors_ = stream_.allocate(sizeof(std::uint32_t));
-    steps_.zero(errors_.get(), sizeof(std::uint32_t));
+    if (given_ == nullptr) {
+      errors_ = stream_.allocate(sizeof(std::uint32_t));
+    } else {
+      given_->used.error_word = given_->used.bytes;
+      errors_ = {std::shared_ptr<void>(), scratch<std::uint32_t>(1)};
+    }
+    zero(errors_.get(), sizeof(std::uint32_t));
   }
   return static_cast<std::uint32_t*>(errors_.get());
 }
 
-void Submission::move(const Operand& operand, std::int64_t first, std::int64_t count, void* plain,
-                      bool to_plain) {
-  const detail::Elements& elements = operand.elements;
-  if (count == 0) return;
-  if (elements.dense()) {
-    void* there = elements.at(first);
-    steps_.copy(to_plain ? plain : there, to_plain ? there : plain, count * elements.width, operand.on_host);
-  } else if (!operand.on_host) {
-    detail::with_bits(elements.width, [&]<class Bits>(Bits) {
-      launch(grid_over(count),
-             MoveElements<Bits>{elements, first, count, static_cast<Bits*>(plain), to_plain});
-    });
-  } else {
-    // A kernel cannot read host memory, so the host gathers or scatters through a bounce buffer. This blocks.
-    const std::int64_t block = std::min(count, block_elements(elements.width));
-    const auto bounce = std::make_unique_for_overwrite<std::byte[]>(block * elements.width);
-    steps_.wait();
-    for (std::int64_t done = 0; done < count; done += block) {
-      const std::int64_t length = std::min(block, count - done);
-      std::byte* there = static_cast<std::byte*>(plain) + done * elements.width;
-      if (to_plain) detail::gather(elements, first + done, length, bounce.get());
-      steps_.copy(to_plain ? there : bounce.get(), to_plain ? bounce.get() : there, length * elements.width,
-                  true);
-      steps_.wait();
-      if (!to_plain) detail::scatter(bounce.get(), elements, first + done, length);
-    }
+void* Submission::scratch_bytes(std::size_t bytes) {
+  if (given_ == nullptr) return steps_.scratch(bytes);
+  const std::size_t offset = given_->used.bytes;
+  given_->used.bytes += detail::round_up(bytes, detail::ScratchLayout::alignment);
+  // While measuring, any address serves that is not null: nothing reads it.
+  if (given_->measuring) return room_.data();
+  if (given_->used.bytes > given_->memory.size())
+    detail::refuse("queue", "one with the limits that the call was prepared for",
+                   "one that needs more scratch");
+  return given_->memory.data() + offset;
+}
+
+std::int64_t Submission::samples_per_launch() const {
+  return std::min(tuning_.samples_per_flush, detail::interruptible() ? samples_between_polls() : INT64_MAX);
+}
+
+void Submission::start_block(std::int64_t count) {
+  if (unpolled_samples_ + count > samples_between_polls()) {
+    unpolled_samples_ = 0;
+    allow_interrupt();
   }
+  unpolled_samples_ += count;
+  detail::check_interrupt();
 }
 
 void Submission::allow_interrupt() {

@@ -1,18 +1,22 @@
 #pragma once
 
 // The GPU sources are compiled once for each back end, against that back end's "runtime.hpp", which defines
-//   Stream  A queue: may_be_cpu, may_lack_float64, device(), limits(), group_limit<Kernel>(), context() and
-//           why_inaccessible(). allocate(bytes) and copy_now(to, from, bytes) do not wait for queued work.
-//           Work is refused during graph capture, except on the copy from capturable(), which is for Steps
-//           that only order events.
+//   Stream  A queue: may_be_cpu, may_lack_float64, device(), limits(), group_limit<Kernel>(), context(),
+//   in_order(),
+//           why_inaccessible(), is_page_locked(address) and lend_page_locked(). allocate(bytes) and
+//           copy_now(to, from, bytes) do not wait for queued work. Work is refused during graph capture,
+//           except on the copy from capturable(), which is for Steps that allocate nothing.
 //   Steps   The ordered commands of one operation: scratch, zero, copy, launch, wait and record. It ends with
 //           finish, or after a failure with abandon, which waits so that the memory can be freed.
 //   Fence   The runtime's event, from record or finish. It completes when the steps before it have finished.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
+#include <optional>
 #include <vector>
 
 #include "core/backend.hpp"
@@ -31,17 +35,29 @@ struct Operand {
   bool direct() const { return !on_host && elements.dense(); }
 };
 
+/// The caller's scratch for a prepared job.
+struct GivenScratch {
+  std::span<std::byte> memory{};
+  bool measuring = false;  ///< nothing is enqueued, and `used` shows what a run would need
+  detail::ScratchLayout used{};
+};
+
 /// One operation being submitted to a GPU queue. Keeps its memory alive until the work has finished.
 class Submission {
  public:
   Submission(Stream& stream, const detail::Tuning& tuning, const Events& after);
+  /// For a prepared job, which allocates, holds and waits for nothing. It has no event, so finish() is not
+  /// called.
+  Submission(Stream& stream, const detail::Tuning& tuning, GivenScratch& scratch);
   Submission(const Submission&) = delete;
   Submission& operator=(const Submission&) = delete;
   ~Submission();
 
   Stream& stream() const { return stream_; }
-  Steps& steps() { return steps_; }
   const detail::Tuning& tuning() const { return tuning_; }
+  bool is_prepared() const { return given_ != nullptr; }
+  /// For the host's own lists, which usually fit in this object. Nothing is freed before that is.
+  std::pmr::memory_resource* host_memory() { return &host_memory_; }
 
   /// Keeps `owner` alive until the work has finished. in_c_order and operand do so for their array's owner.
   void hold(std::shared_ptr<const void> owner);
@@ -53,7 +69,19 @@ class Submission {
 
   template <class T>
   T* scratch(std::int64_t count) {
-    return static_cast<T*>(steps_.scratch(static_cast<std::size_t>(count) * sizeof(T)));
+    return static_cast<T*>(scratch_bytes(static_cast<std::size_t>(count) * sizeof(T)));
+  }
+
+  void zero(void* memory, std::size_t bytes) {
+    if (enqueues()) steps_.zero(memory, bytes);
+  }
+  void copy(void* to, const void* from, std::size_t bytes, bool with_host = false) {
+    if (enqueues()) steps_.copy(to, from, bytes, with_host);
+  }
+  /// Copies to the host after the steps so far, and waits for that.
+  void download(void* to, const void* from, std::size_t bytes) {
+    steps_.copy(to, from, bytes, true);
+    steps_.wait();
   }
 
   /// The error word: device memory in which kernels set DataError bits, for Event::wait to throw.
@@ -74,7 +102,7 @@ class Submission {
   template <class Kernel>
   void launch(Grid grid, const Kernel& kernel) {
     grid.group_size = std::min(grid.group_size, group_limit<Kernel>());
-    steps_.launch(grid, kernel);
+    if (enqueues()) steps_.launch(grid, kernel);
   }
 
   /// A grid with one work-item for each of `count` indices, up to max_groups.
@@ -109,11 +137,12 @@ class Submission {
   template <class T, class Visit>
   void for_each_sample_block(const Operand& samples, std::int64_t most, Visit visit) {
     const std::int64_t size = samples.elements.size;
-    const std::int64_t length = std::min(
-        {size, most, tuning_.samples_per_flush, samples.direct() ? size : block_elements(sizeof(T))});
+    const std::int64_t length =
+        std::min({size, most, samples_per_launch(), samples.direct() ? size : block_elements(sizeof(T))});
     T* block = samples.direct() || size == 0 ? nullptr : scratch<T>(length);
     for (std::int64_t first = 0; first < size; first += length) {
       const std::int64_t count = std::min(length, size - first);
+      start_block(count);
       if (block != nullptr) read(samples, first, count, block);
       const T* data = block != nullptr ? block : reinterpret_cast<const T*>(samples.elements.data) + first;
       visit(SampleStream<T>{data, static_cast<std::uint32_t>(count)}, first);
@@ -124,10 +153,21 @@ class Submission {
   /// for the launches so far and throws on an interrupt. Otherwise returns at once.
   void allow_interrupt();
 
+  /// How many samples may be enqueued between calls of allow_interrupt: at most half a second of work.
+  std::int64_t samples_between_polls() const { return std::int64_t{1} << (tuning_.limits.is_cpu ? 23 : 31); }
+  /// The most samples that one kernel may read.
+  std::int64_t samples_per_launch() const;
+  /// Call before each launch over `count` samples. Throws on an interrupt, and now and then waits to allow
+  /// one.
+  void start_block(std::int64_t count);
+
   Event finish();
 
  private:
   void move(const Operand& operand, std::int64_t first, std::int64_t count, void* plain, bool to_plain);
+  void stream_in(const detail::Elements& from, std::int64_t first, std::int64_t count, std::byte* to);
+  void* scratch_bytes(std::size_t bytes);
+  bool enqueues() const { return given_ == nullptr || !given_->measuring; }
 
   Stream& stream_;
   const detail::Tuning& tuning_;
@@ -137,17 +177,27 @@ class Submission {
   Events earlier_;
   Event end_;  ///< takes over the three members above, which must outlive the steps if finish() fails
   bool finished_ = false;
+  GivenScratch* given_ = nullptr;
+  std::int64_t unpolled_samples_ = 0;
+
+  std::byte* page_locked_ = nullptr;
+  std::size_t uploads_ = 0;
+  std::array<std::optional<Fence>, 2>
+      uploaded_;  ///< the end of the last upload from each half of that buffer
+
+  std::array<std::byte, 16384> room_;
+  std::pmr::monotonic_buffer_resource host_memory_{room_.data(), room_.size()};
 };
 
 /// An output as a contiguous device array: itself if possible, or scratch that commit() copies back.
 class Output {
  public:
   /// With `keep`, the scratch starts as a copy of the output.
-  Output(Submission& submission, const ArrayView& array, bool keep)
-      : submission_(submission), operand_(submission.in_c_order(array)), data_(operand_.elements.data) {
+  Output(Submission& submission, const detail::FlatArray& array, bool keep)
+      : submission_(submission), operand_(submission.operand(array)), data_(operand_.elements.data) {
     if (operand_.direct()) return;
-    data_ = submission.scratch<std::byte>(array.size() * operand_.elements.width);
-    if (keep) submission.read(operand_, 0, array.size(), data_);
+    data_ = submission.scratch<std::byte>(array.elements.size * array.elements.width);
+    if (keep) submission.read(operand_, 0, array.elements.size, data_);
   }
 
   void* data() const { return data_; }

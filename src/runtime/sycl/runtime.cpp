@@ -6,6 +6,7 @@
 
 #include "ogive/sycl.hpp"
 #include "runtime/gpu/backend.hpp"
+#include "runtime/gpu/page_locked.hpp"
 
 namespace ogive::gpu {
 
@@ -14,6 +15,7 @@ struct Context {
   int index;
   detail::Limits limits;
   sycl::queue side_queue;  ///< for copies that must not wait for the caller's work
+  std::unique_ptr<PageLockedBuffers> page_locked = std::make_unique<PageLockedBuffers>();
 };
 
 namespace {
@@ -116,6 +118,20 @@ const char* Stream::why_inaccessible(const ArrayView& array) const {
   if (array.size() == 0) return nullptr;
   const bool known = sycl::get_pointer_type(array.data(), queue_.get_context()) != sycl::usm::alloc::unknown;
   return known ? nullptr : "memory from another SYCL context, or that is not USM";
+}
+
+bool Stream::is_page_locked(const void* address) const {
+  return sycl::get_pointer_type(address, queue_.get_context()) != sycl::usm::alloc::unknown;
+}
+
+std::shared_ptr<void> Stream::lend_page_locked() const {
+  return context_->page_locked->lend(context_, [this](std::size_t bytes) {
+    void* memory =
+        checked("locking host memory for an upload", [&] { return sycl::malloc_host(bytes, queue_); });
+    if (memory == nullptr) throw std::bad_alloc();
+    return std::shared_ptr<void>(
+        memory, [context = queue_.get_context()](void* freed) { sycl::free(freed, context); });
+  });
 }
 
 std::shared_ptr<void> Stream::allocate(std::size_t bytes) const {

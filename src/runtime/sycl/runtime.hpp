@@ -45,6 +45,9 @@ class Stream {
   const void* context() const { return context_.get(); }
   const char* why_inaccessible(const ArrayView& array) const;
   Stream capturable() const { return *this; }  ///< this back end has no graph capture
+  bool in_order() const { return queue_.is_in_order(); }
+  bool is_page_locked(const void* address) const;
+  std::shared_ptr<void> lend_page_locked() const;
   std::shared_ptr<void> allocate(std::size_t bytes) const;
   void copy_now(void* to, const void* from, std::size_t bytes) const;
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <thread>
 
-#include "runtime/cpu/thread_pool.hpp"
+#include "runtime/thread_pool.hpp"
 #include "support/backends.hpp"
 
 namespace ogive::test {

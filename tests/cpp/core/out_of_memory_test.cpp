@@ -107,6 +107,26 @@ TEST_P(OutOfMemory, CountsAreAllOrNothing) {
   }
 }
 
+TEST_P(OutOfMemory, APreparedRunAllocatesNothing) {
+  for (const HistogramOptions& options :
+       {HistogramOptions{}, {.weights = y}, {.weights = threes, .accumulate = true}}) {
+    Doubles expected(100, 7);
+    Doubles totals = expected;
+    const std::vector<Coordinate> coordinates{{x, axis()}, {y, axis()}};
+    histogramdd(queue, coordinates, expected, options);
+    const PreparedHistogram prepared(queue, coordinates, totals, options);
+    const ArrayView scratch =
+        queue.allocate(DType::uint8, {static_cast<std::int64_t>(prepared.scratch_bytes())});
+    std::vector<const void*> inputs{x.data(), y.data()};
+    if (options.weights) inputs.push_back(options.weights->data());
+    {
+      const AllocationLimit none(0);
+      prepared.run(queue, inputs, totals.data(), {scratch.data(), prepared.scratch_bytes()});
+    }
+    EXPECT_EQ(totals, expected);
+  }
+}
+
 TEST_P(OutOfMemory, SumsAreAllOrNothingAlsoInSlabs) {
   Doubles wide = y;  // with a few weights far from the rest, and one that is not finite
   for (int i = 0; i < 20; ++i) wide[i * 97] = std::ldexp(1.0, 100 * i - 1000);

@@ -27,7 +27,7 @@ TEST_P(Diff, AScalarIsPrependedOrAppendedAtEveryPosition) {
 
 TEST_P(Diff, EveryRealTypeIsRoundedAfterEachSubtraction) {
   for (const DType dtype : adjacent_difference_dtypes()) {
-    for (const int n : {1, 3})
+    for (const int n : {1, 2, 3})
       ASSERT_TRUE(matches(queue(), {.dtype = dtype, .shape = {3, 300}, .axis = 1, .n = n}));
   }
 }
@@ -39,6 +39,7 @@ TEST_P(Diff, RowsOfAnyLengthWorkAlongEitherAxis) {
         const Shape shape{3 + 2000 / columns, columns};
         ASSERT_TRUE(
             matches(queue(), {.dtype = dtype, .shape = shape, .axis = axis, .prepended = columns % 2}));
+        ASSERT_TRUE(matches(queue(), {.dtype = dtype, .shape = shape, .axis = axis, .n = 2}));
       }
     }
   }

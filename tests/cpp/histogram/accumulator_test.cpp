@@ -34,7 +34,8 @@ Column rounded(Accumulator& sums, std::size_t reduction) {
 
 TEST_P(Accumulating, SumsStayExactAsWeightsOfNewSizesArrive) {
   Random random(1);
-  // With the larger axis a GPU keeps only the limbs in use, and the CPU adds the smaller fill directly.
+  // The first fill goes through scratch, and the second straight to the limbs.
+  tuning().large_fill_samples = 1000;
   for (const auto& [bins, size] : {std::pair{7, 3000}, {300, 100}, {17000, 80000}}) {
     Problem all{{Column{float32}}, {Axis::even(bins, 0, 1)}, Column{float64}};
     Accumulator sums = with_squares(queue(), all.axes[0]);
@@ -67,6 +68,37 @@ TEST_P(Accumulating, OrdinaryWeightsNeedFewDigitsWhichRestoreTheSums) {
   EXPECT_LE(digits[1].rows.shape()[0], 6);
   Accumulator restored = Accumulator::of_digits(queue(), {50}, digits, sums.reductions());
   EXPECT_TRUE(same(rounded(restored, 0), expected_totals(problem)));
+}
+
+TEST_P(Accumulating, OrdinaryWeightsTakeAtMost64BytesACellForEachSum) {
+  Random random(3);
+  tuning().large_fill_samples = 1000;
+  for (const auto& [bins, size] : {std::pair{50, 40000}, {50, 30}, {9000, 20000}}) {
+    for (const DType dtype : {float64, float32, int32}) {
+      Accumulator sums = with_squares(queue(), Axis::even(bins, 0, 1));
+      for (int fill = 0; fill < 3; ++fill) {
+        add(sums, {{random_uniform(float32, size, 0, 1, random)},
+                   {Axis::even(bins, 0, 1)},
+                   random_uniform(dtype, size, -300, 300, random)});
+      }
+      for (const std::size_t reduction : {0, 1})
+        EXPECT_LE(sums.bytes(reduction), 64 * bins) << name(dtype) << " " << size;
+    }
+  }
+}
+
+TEST_P(Accumulating, SortedSamplesFeedBothSums) {
+  Random random(4);
+  tuning().counters = detail::Counters::partitioned;
+  Problem problem{{random_uniform(float32, 20000, 0, 1, random)},
+                  {Axis::even(9000, 0, 1)},
+                  random_uniform(float32, 20000, -3, 3, random)};
+  problem.total_type = float64;
+  Accumulator sums = with_squares(queue(), problem.axes[0]);
+  add(sums, problem);
+  EXPECT_TRUE(same(rounded(sums, 0), expected_totals(problem)));
+  problem.squared = true;
+  EXPECT_TRUE(same(rounded(sums, 1), expected_totals(problem)));
 }
 
 TEST_P(Accumulating, MergingWithItselfAddsLimbsForTheCarries) {

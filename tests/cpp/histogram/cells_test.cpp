@@ -134,6 +134,50 @@ TEST_P(Cells, InterleavedChannelsEachHaveTheirOwnHistogram) {
   }
 }
 
+TEST_P(Cells, EachChannelOfABatchOfPlanarImagesIsReadPlaneByPlane) {
+  Random random(16);
+  for (const DType dtype : {uint8, int16, float64}) {
+    for (const std::int64_t side : {17, 43}) {
+      ASSERT_TRUE(
+          totals_match(queue(), batched(dtype, {3, 15, side, side}, 1, 40, random), {.order = {1, 0, 2, 3}}))
+          << side;
+    }
+  }
+}
+
+TEST_P(Cells, AMaskInRunsServesEveryChannelOfACroppedImage) {
+  Random random(17);
+  constexpr std::int64_t height = 40;
+  constexpr std::int64_t width = 130;
+  constexpr std::int64_t pitch = 141;
+  for (const std::int64_t channels : {1, 3, 4}) {
+    const Column pixels = random_bits(uint8, height * pitch * channels, random);
+    Column mask{boolean};
+    for (int i = 0; i < height * width; ++i)
+      mask.bits.push_back(i / 300 % 3 == 2 ? random() % 2 : i / 300 % 3 * 255);
+    Problem cropped{.samples = {{uint8}},
+                    .axes = {Axis::even(100, 0, 256)},
+                    .shape = {channels, height, width},
+                    .batch_dimensions = 1};
+    Column kept{boolean};
+    for (int i = 0; i < channels * height * width; ++i) {
+      cropped.samples[0].bits.push_back(
+          pixels.bits[(i / width % height * pitch + i % width) * channels + i / (height * width)]);
+      kept.bits.push_back(mask.bits[i % (height * width)]);
+    }
+    const ArrayView image =
+        Placed(queue(), pixels).view().restrided(cropped.shape, {1, pitch * channels, channels});
+    const ArrayView where = Placed(queue(), mask).view().restrided(cropped.shape, {0, width, 1});
+    const Placed counts(queue(), poison(int64, channels * 100));
+    histogram(queue(), image, cropped.axes[0], counts.view(), {.batch_dimensions = 1}).wait();
+    ASSERT_TRUE(same(counts.read(), expected_totals(cropped))) << channels;
+    cropped.where = kept;
+    histogram(queue(), image, cropped.axes[0], counts.view(), {.selection = {where}, .batch_dimensions = 1})
+        .wait();
+    ASSERT_TRUE(same(counts.read(), expected_totals(cropped))) << channels << " with a mask";
+  }
+}
+
 TEST_P(Cells, ACroppedImageWithoutItsAlphaIsReadInPlace) {
   Random random(6);
   const Column pixels = random_bits(uint8, std::int64_t{60} * 50 * 4, random);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "axis/bin_plan.hpp"
 #include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/denormals.hpp"
@@ -227,6 +228,17 @@ TEST_P(Counting, OutliersOfMillionsOfEvenBinsAreLeftOut) {
   const Column samples = joined(joined(ends, random_bits(DType::float32, 2000, random)),
                                 random_uniform(DType::float32, 9000, -3, 4, random));
   ASSERT_TRUE(counts_match(queue(), samples, Axis::even(1 << 22, -3, 4)));
+}
+
+TEST_P(Counting, EvenBinsThatAreOneOrTwoFloatsWideAreFoundByAShortSearch) {
+  Random random(15);
+  const Axis axis = Axis::even(1'200'000, 15, 17);
+  ASSERT_EQ(detail::BinPlan(axis, DType::float32).tables<float>().guide.size(), 1);
+  const Column ends = on_and_beside(Axis::even(8, 15, 17), DType::float32);
+  const Column samples = joined(joined(ends, random_bits(DType::float32, 2000, random)),
+                                random_uniform(DType::float32, 20000, 14.99, 17.01, random));
+  ASSERT_TRUE(counts_match(queue(), samples, axis));
+  ASSERT_TRUE(counts_match(queue(), samples, axis, {.step = 2}));
 }
 
 TEST_P(Counting, BucketsTakeSortedAndConstantSamplesOfAnyLength) {

@@ -113,6 +113,36 @@ TEST_P(Weights, AnySpreadOfExponentsIsExactUnderEveryStrategy) {
   }
 }
 
+TEST_P(Weights, BucketsTakeWeightsOfAnyWidthAndSpread) {
+  Random random(12);
+  tuning().counters = Counters::partitioned;
+  tuning().partition_bytes = 150000;
+  for (const Column& weights :
+       {spread(float64, 30011, -30, 30, random), spread(float64, 9000, -1090, 1000, random),
+        spread(float32, 30011, -9, 9, random), random_bits(float16, 9000, random),
+        random_bits(int8, 9000, random), random_uniform(int64, 9000, -0x1p50, 0x1p50, random)}) {
+    Problem problem = weighted(weights, 20000, random);
+    ASSERT_TRUE(totals_match(queue(), problem));
+    std::ranges::sort(problem.samples[0].bits);
+    problem.where = random_bits(boolean, weights.size(), random);
+    problem.squared = true;
+    ASSERT_TRUE(totals_match(queue(), problem, {.others = {.step = 2}}));
+  }
+}
+
+TEST_P(Weights, AFewThatAreFarFromTheRestJoinAHotBinAmongMany) {
+  Random random(13);
+  Column weights = column_of(float64, std::vector(150000, -0x1.fffffffffffffp3L));
+  for (const std::uint64_t bits : spread(float64, 600, -300, 300, random).bits)
+    weights.bits[random() % 150000] = bits;
+  Problem problem = weighted(weights, 5000, random);
+  std::fill_n(problem.samples[0].bits.begin(), 140000, problem.samples[0].bits.back());
+  for (const std::size_t bytes : {tuning().counter_bytes, std::size_t{5000} * 16 * 3 * 30}) {
+    tuning().counter_bytes = bytes;
+    ASSERT_TRUE(totals_match(queue(), problem)) << bytes;
+  }
+}
+
 TEST_P(Weights, OneHotBinCarriesThroughEveryLimb) {
   tuning().samples_per_flush = 9000;
   for (const auto& [dtype, weight] : {std::pair{float32, 0x1.fffffep33L},

@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -118,6 +119,20 @@ inline void histograms(const ogive::Queue& queue, View x, const ogive::Axis& axi
   are<Counts>(ogive::histogram(x, axis), ogive::bincount(x));
   are<ogive::Shape>(ogive::histogram_shape({}, {1}), ogive::histogram_shape({2}, {1}, true));
   are<std::int64_t>(ogive::max_cells, ogive::max_weighted_samples, ogive::flow_cells);
+}
+
+inline void prepared(const ogive::Queue& queue, View x, const ogive::Axis& axis,
+                     std::span<std::byte> scratch) {
+  using ogive::PreparedHistogram;
+  const PreparedHistogram call(queue, {{x, axis}}, x);
+  are<PreparedHistogram>(PreparedHistogram(queue, {{x, axis}}, x, {.weights = x}),
+                         PreparedHistogram::bincount(queue, x, 1, x),
+                         PreparedHistogram::bincount(queue, x, 1, x, {.weights = x}));
+  are<std::size_t>(call.scratch_bytes());
+  call.run(queue, {x.data()}, x.data());
+  call.run(queue, std::vector<const void*>{x.data()}, x.data(), scratch);
+  call.wait(queue);
+  call.wait(queue, scratch);
 }
 
 inline void histogram_class(const ogive::Queue& queue, View x, ogive::Histogram& h, ogive::Flow flow) {

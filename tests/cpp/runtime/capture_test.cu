@@ -80,6 +80,37 @@ TEST_F(Capture, SurvivesTheRefusalOfGenericCallsThatAllocate) {
   });
 }
 
+TEST_F(Capture, APreparedHistogramReplaysOnNewSamples) {
+  constexpr int n = 3'000'000;  // enough to be sorted into buckets
+  for (const int bins : {2, 100'000}) {
+    const ArrayView x = queue().allocate(DType::int32, {n});
+    const OnDevice weights(queue(), std::vector<double>(n, 0.5));
+    const OnDevice totals(queue(), std::vector<double>(bins));
+    const PreparedHistogram prepared(queue(), {{x, Axis::even(bins, 0, bins)}},
+                                     ArrayView(totals.begin(), {bins}, x.device()),
+                                     {.weights = ArrayView(weights.begin(), {n}, x.device())});
+    const ArrayView scratch =
+        queue().allocate(DType::uint8, {static_cast<std::int64_t>(prepared.scratch_bytes())});
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t program = nullptr;
+    ASSERT_EQ(cudaStreamBeginCapture(native(), cudaStreamCaptureModeGlobal), cudaSuccess);
+    prepared.run(queue(), {x.data(), weights.begin()}, totals.begin(),
+                 {scratch.data(), prepared.scratch_bytes()});
+    ASSERT_EQ(cudaStreamEndCapture(native(), &graph), cudaSuccess);
+    ASSERT_EQ(cudaGraphInstantiateWithFlags(&program, graph, 0), cudaSuccess);
+    for (const int bin : {0, 1}) {
+      queue().copy(std::vector<int>(n, bin), x).wait();
+      ASSERT_EQ(cudaGraphLaunch(program, native()), cudaSuccess);
+      prepared.wait(queue(), {scratch.data(), prepared.scratch_bytes()});
+      std::vector<double> expected(bins);
+      expected[bin] = n / 2;
+      EXPECT_EQ(totals.read(), expected);
+    }
+    EXPECT_EQ(cudaGraphExecDestroy(program), cudaSuccess);
+    EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
+  }
+}
+
 TEST_F(Capture, SurvivesEveryOperationOnAnotherStream) {
   expect_graph_survives(native(), [] {});
   expect_graph_survives(native(), [] {

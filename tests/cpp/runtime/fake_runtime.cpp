@@ -25,7 +25,8 @@ FakeRuntime& fake_runtime() {
 }
 
 void* FakeRuntime::allocate(cudaMemoryType type, int device, std::size_t bytes, bool pooled) {
-  void* memory = std::calloc(bytes, 1);
+  constexpr std::size_t alignment = 256;  // as CUDA's
+  void* memory = std::memset(std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment), 0, bytes);
   allocations[static_cast<const std::byte*>(memory)] = {type, device, bytes, pooled};
   return memory;
 }
@@ -57,7 +58,8 @@ bool waits_for_capture(cudaStream_t stream) {
 /// A call that the reference terms potentially unsafe: during any capture, it needs the relaxed mode.
 cudaError_t unsafe_call() {
   use_context();
-  const FakeRuntime& fake = fake_runtime();
+  FakeRuntime& fake = fake_runtime();
+  ++fake.slow_calls;
   const bool allowed = fake.captured == nullptr || fake.thread_mode == cudaStreamCaptureModeRelaxed;
   return allowed ? cudaSuccess : invalidate_capture();
 }
@@ -161,6 +163,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  ++fake_runtime().slow_calls;
   const int current = use_context();
   const FakeAllocation* allocation = allocation_at(pointer);
   *attributes = {};
@@ -198,6 +201,11 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   return allocate(memory, bytes, false);
+}
+
+cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned) {
+  *memory = fake_runtime().allocate(cudaMemoryTypeHost, use_context(), bytes);
+  return unsafe_call();
 }
 
 cudaError_t cudaFree(void* memory) {
@@ -249,6 +257,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
   use_context();
+  ++fake_runtime().slow_calls;
   *event = new CUevent_st;
   return cudaSuccess;
 }

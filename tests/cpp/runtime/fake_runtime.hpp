@@ -39,6 +39,7 @@ struct FakeRuntime {
 
   bool busy = false;                     ///< whether work has been enqueued and not waited for
   std::map<cudaStream_t, int> enqueued;  ///< how many kernels, copies, waits and the like
+  int slow_calls = 0;                    ///< those that allocate, free, wait or query
   int early_frees = 0;                   ///< calls of cudaFree while work might still use the memory
 
   cudaStream_t captured = nullptr;  ///< the stream that is being captured, in the global mode

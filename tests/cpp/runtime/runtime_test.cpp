@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "core/backend.hpp"
 #include "ogive/cuda.hpp"
 #include "ogive/detail/services.hpp"
@@ -143,6 +146,43 @@ TEST_F(FakeGpus, TheEventsOfGenericKernelsCanBeCapturedButNotWaitedFor) {
   const std::vector<float> x(3);
   std::vector<float> out(3);
   EXPECT_THROW(cuda_queue(&other, 0).copy(x, out, {captured}), DeviceError);
+}
+
+TEST_F(FakeGpus, APreparedRunOnlyEnqueuesEvenDuringCapture) {
+  CUstream_st stream{false};
+  const Queue queue = cuda_queue(&stream, 1);
+  const ArrayView x = queue.allocate(DType::float32, {1 << 20});
+  const ArrayView weights = queue.allocate(DType::int32, x.shape());
+  for (const std::int64_t bins : {10, 100000}) {
+    const ArrayView totals = queue.allocate(DType::int64, {bins});
+    const int enqueued = fake.enqueued[&stream];
+    const PreparedHistogram prepared(queue, {{x, Axis::log(bins, 1, 9)}}, totals, {.weights = weights});
+    EXPECT_EQ(fake.enqueued[&stream], enqueued);
+    const ArrayView scratch =
+        queue.allocate(DType::uint8, {static_cast<std::int64_t>(prepared.scratch_bytes())});
+    fake.captured = &stream;
+    fake.slow_calls = 0;
+    prepared.run(queue, {x.data(), weights.data()}, totals.data(),
+                 {scratch.data(), prepared.scratch_bytes()});
+    EXPECT_EQ(fake.slow_calls, 0);
+    EXPECT_GT(fake.enqueued[&stream], enqueued);
+    fake.captured = nullptr;
+  }
+}
+
+TEST_F(FakeGpus, LargeUploadsShareOnePageLockedBuffer) {
+  const Queue queue = cuda_queue();
+  std::vector<int> values(9'000'000);
+  std::iota(values.begin(), values.end(), 0);
+  const ArrayView there = queue.allocate(DType::int32, {std::ssize(values)});
+  const auto locked = [&] {
+    return std::ranges::count(fake.allocations, cudaMemoryTypeHost,
+                              [](const auto& entry) { return entry.second.type; });
+  };
+  const auto before = locked();
+  for (int i = 0; i < 3; ++i) queue.copy(values, there).wait();
+  EXPECT_EQ(locked(), before + 1);
+  EXPECT_TRUE(std::equal(values.begin(), values.end(), reinterpret_cast<const int*>(there.data())));
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ std::atomic<std::int64_t> live = 0;
 
 void* take(std::size_t bytes, std::size_t alignment = alignof(std::max_align_t)) noexcept {
   void* memory = nullptr;
+  alignment = std::max(alignment, sizeof(void*));  // the least that posix_memalign takes
   if (--left < 0 || posix_memalign(&memory, alignment, std::max<std::size_t>(bytes, 1)) != 0) return nullptr;
   ++live;
   return memory;

@@ -37,6 +37,7 @@ void OnEveryBackend::SetUp() {
     tuning().kernel_group_limit = 32;
     tuning().block_bytes = 40000;
     tuning().samples_per_flush = 30001;
+    tuning().large_fill_samples = 1000;
   }
 }
 

@@ -77,6 +77,33 @@ ArrayView arrange(const Queue& queue, const Column& column, const Shape& shape, 
   return flat.restrided(shape, steps);
 }
 
+/// The arguments of a problem's call, in a queue's memory.
+struct PlacedProblem {
+  PlacedProblem(const Queue& queue, const Problem& problem, const Layout& layout, const Column& start,
+                bool accumulate)
+      : totals(queue, start, layout.totals),
+        options{.batch_dimensions = problem.batch_dimensions,
+                .flow = problem.flow,
+                .squared = problem.squared,
+                .accumulate = accumulate} {
+    const auto view = [&](const Column& column, Placement placement) {
+      ArrayView placed = arrange(queue, column, shape_of(problem), layout.order, placement);
+      inputs.push_back(placed.data());
+      return placed;
+    };
+    for (std::size_t d = 0; d < problem.axes.size(); ++d)
+      coordinates.push_back({view(problem.samples[d], layout.samples), problem.axes[d]});
+    if (problem.weights) options.weights = view(*problem.weights, layout.others);
+    if (problem.where) options.selection.where = view(*problem.where, layout.others);
+    if (problem.nulls) options.selection.nulls = {view(*problem.nulls, layout.samples)};
+  }
+
+  Placed totals;
+  HistogramOptions options;
+  std::vector<Coordinate> coordinates;
+  std::vector<const void*> inputs;
+};
+
 }  // namespace
 
 Column exact_sum(const std::vector<long double>& values, DType dtype) {
@@ -121,25 +148,30 @@ Column expected_totals(const Problem& problem) {
   return totals;
 }
 
+Placed scratch_for(const Queue& queue, const PreparedHistogram& prepared) {
+  return {queue, poison(DType::uint64, static_cast<std::int64_t>((prepared.scratch_bytes() + 7) / 8))};
+}
+
+std::span<std::byte> bytes_of(const Placed& scratch) {
+  return {scratch.view().data(), static_cast<std::size_t>(8 * scratch.view().size())};
+}
+
 Column run(const Queue& queue, const Problem& problem, const Layout& layout, const Column& start,
            bool accumulate) {
-  const auto view = [&](const Column& column, Placement placement) {
-    return arrange(queue, column, shape_of(problem), layout.order, placement);
-  };
-  std::vector<Coordinate> coordinates;
-  coordinates.reserve(problem.axes.size());
-  for (std::size_t d = 0; d < problem.axes.size(); ++d)
-    coordinates.push_back({view(problem.samples[d], layout.samples), problem.axes[d]});
-  HistogramOptions options{.batch_dimensions = problem.batch_dimensions,
-                           .flow = problem.flow,
-                           .squared = problem.squared,
-                           .accumulate = accumulate};
-  if (problem.weights) options.weights = view(*problem.weights, layout.others);
-  if (problem.where) options.selection.where = view(*problem.where, layout.others);
-  if (problem.nulls) options.selection.nulls = {view(*problem.nulls, layout.samples)};
-  const Placed totals(queue, start, layout.totals);
-  histogramdd(queue, coordinates, totals.view(), options).wait();
-  return totals.read();
+  const PlacedProblem placed(queue, problem, layout, start, accumulate);
+  if (!layout.prepared) {
+    histogramdd(queue, placed.coordinates, placed.totals.view(), placed.options).wait();
+    return placed.totals.read();
+  }
+  const PreparedHistogram prepared = [&] {
+    const PlacedProblem example(queue, problem, layout, start, accumulate);
+    return PreparedHistogram(queue, example.coordinates, example.totals.view(), example.options);
+  }();
+  const Placed scratch = scratch_for(queue, prepared);
+  prepared.run(queue, placed.inputs, placed.totals.view().data(), bytes_of(scratch));
+  prepared.wait(queue, bytes_of(scratch));
+  scratch.read();
+  return placed.totals.read();
 }
 
 testing::AssertionResult totals_match(const Queue& queue, const Problem& problem, const Layout& layout) {

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "support/arrays.hpp"
@@ -30,12 +31,18 @@ struct Layout {
   Placement others{};
   Placement totals{};
   std::vector<int> order{};  ///< the dimensions, outermost first; C order if empty
+  bool prepared =
+      false;  ///< whether a PreparedHistogram runs it, which other arrays have served as examples for
 };
 
 /// The sum of `values`, rounded once by the C library.
 Column exact_sum(const std::vector<long double>& values, DType dtype);
 
 Column expected_totals(const Problem& problem);
+
+/// Exactly as much scratch as a run needs, between guard bytes, and not zero.
+Placed scratch_for(const Queue& queue, const PreparedHistogram& prepared);
+std::span<std::byte> bytes_of(const Placed& scratch);
 
 /// Runs the problem into `start`, which it adds to if `accumulate`.
 Column run(const Queue& queue, const Problem& problem, const Layout& layout, const Column& start,

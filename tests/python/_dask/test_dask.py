@@ -5,6 +5,7 @@ import pytest
 from dask_support import computed, da, dask, untouchable
 
 import ogive
+from ogive._arrays.libraries.base import queue_on
 
 CALLS = {
     "histogram": lambda x, **more: ogive.histogram(x, weights=x, where=x > 0, density=True, **more)[0],
@@ -32,14 +33,14 @@ def test_the_device_is_opened_by_the_tasks_alone(call):
 
 
 @each_call
-def test_the_device_and_threads_reach_the_chunks(call, device, monkeypatch):
-    x, opened = da.arange(9.0, chunks=4), set()
+def test_the_device_and_threads_reach_the_chunks(call, device):
+    x = da.arange(9.0, chunks=4)
     expected, result = computed(call(x)), call(x, device=device, threads=3)
-    monkeypatch.setattr(
-        ogive._arrays.call, "Queue", lambda *given: opened.add(given) or ogive.core.Queue(*given)
-    )
+    queue_on.cache_clear()
     np.testing.assert_allclose(computed(result), expected, 1e-3)
-    assert (device, 0, 3) in opened
+    opened = queue_on.cache_info().currsize
+    queue_on(device, 0, 3)
+    assert queue_on.cache_info().currsize == opened
 
 
 def test_calls_that_differ_in_one_option_do_not_share_tasks():

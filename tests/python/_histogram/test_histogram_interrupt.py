@@ -29,3 +29,24 @@ except KeyboardInterrupt:
 def test_an_interrupt_stops_a_histogram_and_changes_no_total(call):
     command = [sys.executable, "-c", PROGRAM.format(call=CALLS[call])]
     assert subprocess.run(command, capture_output=True, text=True, timeout=100).stdout == "4 4.0 1\n"
+
+
+GPU_PROGRAM = """
+import signal, torch, ogive
+x = torch.tensor(0.5, device="cuda").expand(2**42)
+out, sums = torch.ones(4, dtype=torch.int64, device="cuda"), torch.ones(4, device="cuda")
+h = ogive.Histogram(ogive.Even(4, 0, 1)).fill(x[:1])
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+try:
+    {call}
+except KeyboardInterrupt:
+    print(out.sum().item(), sums.sum().item(), h.sum())
+"""
+
+
+@pytest.mark.usefixtures("torch_on_gpu")
+@pytest.mark.parametrize("call", CALLS)
+def test_an_interrupt_stops_a_histogram_on_a_gpu(call):
+    command = [sys.executable, "-c", GPU_PROGRAM.format(call=CALLS[call])]
+    assert subprocess.run(command, capture_output=True, text=True, timeout=100).stdout == "4 4.0 1\n"

@@ -35,6 +35,19 @@ def test_the_channels_are_the_coordinates_of_a_colour_cube(place):
     assert place.get(h.fill(place.put(IMAGE), where=place.put(MASK)).values()).tolist() == expected.tolist()
 
 
+def test_a_fill_takes_one_mask_for_every_channel():
+    h = ogive.Histogram(ogive.Even(4, 0, 256)).fill(IMAGE, where=MASK)
+    assert h.values().tolist() == np.bincount(KEPT.ravel() // 64).tolist()
+
+
+def test_an_image_in_chunks_takes_the_same_masks():
+    image = pytest.importorskip("dask.array").from_array(IMAGE, (30, 50, 2))
+    cube, _ = ogive.histogramdd(image, 4, [(0, 256)] * 3, where=MASK)
+    assert cube.compute().tolist() == np.histogramdd(KEPT, 4, [(0, 256)] * 3)[0].tolist()
+    channels, _ = ogive.histogram(image, 4, (0, 256), axis=(0, 1), where=MASK)
+    assert channels.compute().tolist() == [np.bincount(channel // 64).tolist() for channel in KEPT.T]
+
+
 def test_a_mask_of_another_size_is_refused():
     with pytest.raises(ValueError, match=r"^where: expected a shape that broadcasts to \(70, 90, 3\)"):
         ogive.histogram(IMAGE, where=MASK.T)

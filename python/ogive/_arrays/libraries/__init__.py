@@ -13,6 +13,8 @@ import operator
 import sys
 from typing import Any
 
+import numpy as np
+
 from ogive._arrays.libraries.arrow import Arrow, has_arrow_interface
 from ogive._arrays.libraries.base import Library
 from ogive._arrays.libraries.containers import Lists, Wrapped
@@ -24,6 +26,7 @@ from ogive._arrays.libraries.pandas import Pandas
 from ogive._arrays.libraries.torch import Torch
 from ogive._arrays.libraries.usm import Usm
 from ogive._arrays.libraries.wrappers import LISTS, unwrapper_of
+from ogive._core import view_directly
 
 __all__ = ["DeviceArray", "Library", "as_result", "is_masked_array", "library_of", "namespace_of"]
 
@@ -40,6 +43,9 @@ _CLASSES: dict[type[Library], tuple[str, list[str]]] = {
 @functools.cache
 def _instance(library: type[Library]) -> Library:
     return library()
+
+
+view_directly(np.ndarray, _instance(NumPy), by_buffer=True)
 
 
 @functools.lru_cache(maxsize=256)

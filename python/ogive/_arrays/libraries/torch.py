@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._arrays.libraries.base import Library, capture_error, queue_on
-from ogive._core import ArrayView, DType, Queue
+from ogive._core import ArrayView, DType, Queue, view_directly
 from ogive._errors import bad_type, bad_value
 
 
@@ -27,6 +27,17 @@ class Torch(Library):
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
         self._gpu = "hip" if self._torch.version.hip else "cuda"
+        view_directly(self._torch.Tensor, self, by_buffer=False, accepts=self._accepts)
+
+    def _accepts(self, array: Any, address: int) -> bool:
+        """Whether `accept` would pass a tensor whose memory PyTorch has just described."""
+        return not (
+            array.requires_grad
+            or array.is_neg()
+            or array.is_conj()
+            or address <= array.storage_offset() * array.itemsize
+            or (array.is_cuda and self._torch.cuda.is_current_stream_capturing())
+        )
 
     def accept(self, argument: str, array: Any) -> Any:
         if array.requires_grad and self._torch.is_grad_enabled():

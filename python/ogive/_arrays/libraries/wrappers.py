@@ -15,6 +15,7 @@ import numpy as np
 from ogive._arrays.libraries.dask import is_dask_class
 from ogive._arrays.libraries.pandas import Pandas
 from ogive._arrays.libraries.units import AstropyUnit, PintUnit, Unit, UnytUnit
+from ogive._core import all_of_classes
 from ogive._errors import bad_value
 
 #: NumPy's limit on dimensions. It stops the search of a list that contains itself.
@@ -120,6 +121,11 @@ _WRAPPERS: dict[tuple[str, str], Callable[[str, Any], Contents]] = {
 }
 _PACKAGES = tuple({package for package, _ in _WRAPPERS} - {"numpy"})
 _PLAIN_CLASSES: frozenset[Any] = frozenset({np.ndarray, type(None), int, float, str, np.int64, np.float64})
+#: Those, and others that have proved to be neither wrappers nor Dask's.
+_known_plain = set(_PLAIN_CLASSES)
+_MAX_KNOWN = 256
+#: `all_plain(*values)` is a quick check that `any_wrapped` and `any_dask` are both false. It may miss.
+all_plain = functools.partial(all_of_classes, _known_plain)
 
 
 @functools.lru_cache(maxsize=256)
@@ -134,7 +140,9 @@ def contents_of(name: str, array: Any) -> Contents:
 
 
 def any_wrapped(*values: Any) -> bool:
-    """Whether any value or list item may have a unit or dimension names. Every call runs this fast check."""
+    """Whether any value or list item may have a unit or dimension names."""
+    if all_plain(*values):
+        return False
     for value in values:
         if value is None or (kind := value.__class__) in _PLAIN_CLASSES:
             continue
@@ -154,7 +162,10 @@ def any_wrapped(*values: Any) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _may_be_wrapped(kind: type) -> bool:
-    return unwrapper_of(kind) is not None or is_dask_class(kind)
+    may_be = unwrapper_of(kind) is not None or is_dask_class(kind)
+    if not may_be and len(_known_plain) < _MAX_KNOWN:
+        _known_plain.add(kind)
+    return may_be
 
 
 def item_classes(items: Any) -> set[Any]:

@@ -154,7 +154,7 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const detail::KdeStrategy strategy =
       fitted_strategy<Real>(submission, {batch, m, d, sizeof(Real), general});
   auto* sums = submission.scratch<ScaledSum<Real>>(strategy.tiling.parts * m);
-  const Output output(submission, job.density, true);
+  const Output output(submission, detail::flat(job.density), true);
   for (std::int64_t first = 0; first < n; first += batch) {
     if (first > 0) submission.allow_interrupt();
     const KdeInputs<Real> inputs{samples.as_real(first, std::min(batch, n - first), centre),

@@ -7,92 +7,12 @@
 // result. Limited by memory bandwidth and by two or three shared-memory atomics for each weight.
 
 #include <cstdint>
-#include <optional>
 
-#include "histogram/gpu/cell_source.hpp"
 #include "histogram/gpu/counters.hpp"
-#include "histogram/job.hpp"
-#include "histogram/limb_array.hpp"
+#include "histogram/gpu/partition.hpp"
+#include "histogram/gpu/weight_column.hpp"
 
 namespace ogive::gpu {
-
-/// The descriptor of one of a job's sums: its weights, and the global limbs that they go to.
-struct WeightColumn {
-  ArrayReader weights;
-  detail::LimbArray totals;
-  /// A Power, as words: a kernel that names double cannot run on every device.
-  std::uint64_t power[sizeof(detail::Power) / sizeof(std::uint64_t)];
-  bool has_power;
-
-  static WeightColumn of(const std::optional<detail::Power>& power, const detail::LimbArray& totals) {
-    WeightColumn column{{}, totals, {}, power.has_value()};
-    const detail::Power stored = power.value_or(detail::Power{});
-    __builtin_memcpy(column.power, &stored, sizeof stored);
-    return column;
-  }
-
-  /// Loads a work-item's weights, or their powers, as the bits of Weight: float, double or uint64_t.
-  template <class Weight, int N>
-  OGIVE_DEVICE void read(const Tile& tile, detail::BitsOf<Weight> (&bits)[N]) const {
-    if constexpr (std::is_same_v<Weight, float>) {
-      weights.read<N>(tile, 0, bits);
-      weights.widen_halves(bits);
-    } else {
-      if (weights.width == 8) {
-        weights.read<N>(tile, 0, bits);
-      } else {
-        read_narrow<Weight>(tile, bits);
-      }
-      if constexpr (std::is_same_v<Weight, double>) {
-        if (has_power) raise(bits);
-      }
-    }
-  }
-
-  /// Extends integers to 64 bits, and floats to float64.
-  template <class Weight, int N>
-  OGIVE_DEVICE void read_narrow(const Tile& tile, std::uint64_t (&bits)[N]) const {
-    std::uint32_t words[N];
-    weights.read<N>(tile, 0, words);
-    if constexpr (std::is_same_v<Weight, double>) {
-      if (weights.holds_floats()) {
-        weights.widen_halves(words);
-        OGIVE_EACH_SAMPLE
-        for (int k = 0; k < N; ++k)
-          bits[k] = detail::bit_cast<std::uint64_t>(double{detail::bit_cast<float>(words[k])});
-        return;
-      }
-    }
-    const std::uint32_t most = weights.dtype == DType::boolean ? 1 : ~0U;
-    const std::uint32_t sign = weights.dtype <= DType::int64 ? 1U << (8U * weights.width - 1) : 0;
-    OGIVE_EACH_SAMPLE
-    for (int k = 0; k < N; ++k) bits[k] = std::uint64_t{detail::lesser(words[k], most) ^ sign} - sign;
-  }
-
-  /// Replaces float64 values, or integers of 64 bits, with their powers. The steps are those of load_as.
-  template <int N>
-  OGIVE_DEVICE void raise(std::uint64_t (&bits)[N]) const {
-    const auto function = detail::bit_cast<detail::Power>(power);
-    double centred[N];
-    const auto centre_all = [&](auto convert) {
-      OGIVE_EACH_SAMPLE
-      for (int k = 0; k < N; ++k) centred[k] = convert(bits[k]);
-    };
-    if (weights.holds_floats()) {
-      centre_all([&](std::uint64_t x) { return detail::bit_cast<double>(x) - function.centre; });
-    } else if (weights.width < 8) {
-      centre_all([&](std::int64_t x) { return static_cast<double>(x) - function.centre; });
-    } else if (weights.dtype == DType::uint64) {
-      centre_all([&](std::uint64_t x) { return detail::centred(x, function.centre); });
-    } else {
-      centre_all([&](std::int64_t x) { return detail::centred(x, function.centre); });
-    }
-    OGIVE_EACH_SAMPLE
-    for (int k = 0; k < N; ++k) bits[k] = detail::bit_cast<std::uint64_t>(function.of_centred(centred[k]));
-  }
-
-  OGIVE_DEVICE bool is_signed() const { return weights.dtype != DType::uint64; }
-};
 
 /// A work-group's limbs in shared memory: for each sum, `words` rows of `columns`. Each column is one copy of
 /// a cell, with the copies adjacent. If `hashed`, a column belongs to the first cell to claim it, as in
@@ -112,6 +32,10 @@ struct LimbWindow {
   bool hashed;
 
   OGIVE_PORTABLE std::uint32_t limb_words() const { return sums * words * columns; }
+  template <class Group>
+  OGIVE_DEVICE std::uint32_t* owners(const Group& group) const {
+    return shared_array<std::uint32_t>(group) + limb_words();
+  }
   OGIVE_PORTABLE std::uint32_t size() const {
     return detail::greater<std::uint32_t>(votes, limb_words() + (hashed ? columns : 0));
   }
@@ -184,9 +108,9 @@ struct WindowTerm {
   }
 };
 
-template <class Weight, bool Float64>
-struct SumCells {
-  static constexpr std::uint32_t max_group_size = 1024;
+/// Adds to one sum's window, for the cells of one pass or one bucket.
+template <class Weight>
+struct WindowAdder {
   static constexpr std::uint32_t subsample = 256;
   static constexpr std::uint32_t unclaimed = ~0U;
   /// A word of the window is a signed digit plus this bias, so that a carry is that of unsigned addition.
@@ -194,70 +118,28 @@ struct SumCells {
   /// With fewer copies of each cell, a work-item adds up equal neighbours first, as sorted samples would
   /// collide.
   static constexpr std::uint32_t min_unmerged_copies = 8;
-  static constexpr int n = samples_per_step;
   using Limbs = detail::Limbs<Weight>;
   using Bits = detail::BitsOf<Weight>;
   using Term = WindowTerm<Weight>;
 
-  /// Where one sum of one pass goes.
-  struct Target {
-    const WeightColumn& column;
-    std::uint32_t* words;  ///< the window
-    int base;              ///< the window's first limb
-    std::uint32_t origin;  ///< the place of the pass's first cell among the global limbs
-  };
+  const LimbWindow& window;
+  const WeightColumn& weights;
+  std::uint32_t* limbs;       ///< this sum's rows of the window
+  int base;                   ///< the window's first limb
+  std::uint32_t cell_count;   ///< a cell at or above this stands for no cell
+  std::uint32_t origin;       ///< the place of cell 0 among the global limbs
+  std::uint32_t bucket_bits;  ///< if the cells are the places of a bucket, Buckets::bits. Otherwise 0.
 
-  CellSource source;
-  GroupShares shares;
-  LimbWindow window;
-
-  template <class Group>
-  OGIVE_DEVICE void operator()(const Group& group) const {
-    const Column* columns = source.prepare(group);
-    const auto* sums = source.extras<WeightColumn>(columns);
-    std::uint32_t* words = shared_array<std::uint32_t>(group);
-    std::uint32_t* bases = words + window.size();
-    const std::uint32_t spare = group.item() % LimbWindow::spare_columns / window.copies;
-    OGIVE_NO_UNROLL
-    for (std::uint32_t i = 0; i < window.sums; ++i) {
-      const int base = place_window(group, sums[i]);
-      if (group.item() == 0) bases[i] = base;
-      group.barrier();
-    }
-    shares.for_each_pass(group.index(), [&](std::uint32_t pass, const Share& share) {
-      const std::uint32_t origin = pass * source.origin.pass_cells - sums[0].totals.first_cell;
-      const auto target_of = [&](std::uint32_t i) {
-        return Target{sums[i], words + i * window.words * window.columns, static_cast<int>(bases[i]), origin};
-      };
-      fill_shared(group, words, window.limb_words(), zero);
-      if (window.hashed) fill_shared(group, owners(group), window.columns, unclaimed);
-      group.barrier();
-      for_each_tile<n>(group, share, [&](const Tile& tile) {
-        std::uint32_t cells[n];
-        source.find<Float64>(group, columns, tile, pass, cells, spare);
-        OGIVE_NO_UNROLL
-        for (std::uint32_t i = 0; i < window.sums; ++i) {
-          Bits bits[n];
-          sums[i].template read<Weight>(tile, bits);
-          const Target target = target_of(i);
-          for_each_four(cells, [&](int k, const auto& four) { add(group, target, four, bits + k); });
-        }
-      });
-      group.barrier();
-      OGIVE_NO_UNROLL
-      for (std::uint32_t i = 0; i < window.sums; ++i) flush(group, target_of(i));
-      group.barrier();
-    });
-  }
-
-  template <class Group>
-  OGIVE_DEVICE std::uint32_t* owners(const Group& group) const {
-    return shared_array<std::uint32_t>(group) + window.limb_words();
+  OGIVE_DEVICE std::uint32_t place_of(std::uint32_t cell) const {
+    return origin + Buckets{bucket_bits, 0}.cell(0, cell);
   }
 
   /// Returns the first limb of the window that covers most of a subsample; among ties, the middle window.
-  template <class Group>
-  OGIVE_DEVICE int place_window(const Group& group, const WeightColumn& column) const {
+  /// `read(i, bits)` loads one of `size` weights. It uses the start of shared memory, and a barrier must
+  /// follow.
+  template <class Group, class Read>
+  static OGIVE_DEVICE int place_window(const Group& group, const LimbWindow& window,
+                                       const WeightColumn& column, std::uint32_t size, Read read) {
     const detail::LimbArray& totals = column.totals;
     const int choices =
         detail::lesser(totals.limb_count - static_cast<int>(window.words) + 1, +LimbWindow::votes);
@@ -265,12 +147,10 @@ struct SumCells {
     std::uint32_t* votes = shared_array<std::uint32_t>(group);
     fill_shared(group, votes, LimbWindow::votes, 0);
     group.barrier();
-    const std::uint32_t begin = shares.of(group.index()).begin;
-    const std::uint32_t size = shares.of(group.index()).end - begin;
     const std::uint32_t step = size / subsample | 1U;
     for (std::uint32_t k = group.item(); k * step < size; k += group.size()) {
       Bits bits[1];
-      column.read<Weight>(Tile{begin + k * step, 1, begin + size, false}, bits);
+      read(k * step, bits);
       const detail::Term term = Limbs::split(bits[0], column.is_signed());
       for (int lower = 0; !term.is_zero() && lower + Limbs::reach <= static_cast<int>(window.words);
            ++lower) {
@@ -290,17 +170,16 @@ struct SumCells {
 
   /// Adds a few weights. One that goes to the global limbs adds zero to the window.
   template <class Group, int N>
-  OGIVE_DEVICE void add(const Group& group, const Target& target, const std::uint32_t (&cells)[N],
-                        const Bits* bits) const {
-    const bool is_signed = Limbs::floating || target.column.is_signed();
+  OGIVE_DEVICE void add(const Group& group, const std::uint32_t (&cells)[N], const Bits* bits) const {
+    const bool is_signed = Limbs::floating || weights.is_signed();
     const auto starts = static_cast<std::uint32_t>(  // the rows at which a whole term fits
-        detail::clamp(Term::limbs - target.base, 0, static_cast<int>(window.words) - Limbs::reach + 1));
+        detail::clamp(Term::limbs - base, 0, static_cast<int>(window.words) - Limbs::reach + 1));
     std::uint32_t rows[N];
     std::uint32_t columns[N];
     std::uint32_t missed = 0;
     OGIVE_EACH_SAMPLE
     for (int k = 0; k < N; ++k) {
-      rows[k] = Term::limb(bits[k], is_signed) - target.base;
+      rows[k] = Term::limb(bits[k], is_signed) - base;
       columns[k] = unhoisted(cells[k]) * window.copies + (group.item() & (window.copies - 1));
       if (rows[k] >= starts) missed |= Term::nonzero_bits(bits[k]);
     }
@@ -308,16 +187,18 @@ struct SumCells {
       OGIVE_EACH_SAMPLE
       for (int k = 0; k < N; ++k) {
         const std::uint32_t cell = unhoisted(cells[k]);
-        const bool counts = cell < source.origin.pass_cells;
+        const bool counts = cell < cell_count;
         if (window.hashed) {
           columns[k] = hash_cell(cell) & (window.columns - 1);
           const std::uint32_t owner =
-              counts && rows[k] < starts ? Group::cas_shared(owners(group) + columns[k], unclaimed, cell) : 0;
+              counts && rows[k] < starts
+                  ? Group::cas_shared(window.owners(group) + columns[k], unclaimed, cell)
+                  : 0;
           if (!counts || (owner != cell && owner != unclaimed)) rows[k] = starts;
           if (rows[k] >= starts) columns[k] = group.item() & (window.columns - 1);
         }
         if (counts && rows[k] >= starts)
-          target.column.totals.template add<Group>(target.origin + cell, Limbs::split(bits[k], is_signed));
+          weights.totals.template add<Group>(place_of(cell), Limbs::split(bits[k], is_signed));
       }
     }
 
@@ -332,20 +213,19 @@ struct SumCells {
       Term sum[1] = {terms[0]};
       OGIVE_EACH_SAMPLE
       for (int k = 1; k < N; ++k) sum[0] = sum[0] + terms[k];
-      return add_to_window(group, target, words, sum);
+      return add_to_window(group, words, sum);
     }
-    add_to_window(group, target, words, terms);
+    add_to_window(group, words, terms);
   }
 
   /// Adds each term to the words of one column, from the lowest up. The atomics of different terms
   /// overlap.
   template <class Group, int N>
-  OGIVE_DEVICE void add_to_window(const Group& group, const Target& target, const std::uint32_t* words,
+  OGIVE_DEVICE void add_to_window(const Group& group, const std::uint32_t* words,
                                   const Term (&terms)[N]) const {
     using Upper = typename Term::Upper;
     const auto carry_of_adding = [&](std::uint32_t word, std::uint32_t digit) {
-      return static_cast<Upper>((std::uint64_t{Group::add_shared(target.words + word, digit)} + digit) >>
-                                32U);
+      return static_cast<Upper>((std::uint64_t{Group::add_shared(limbs + word, digit)} + digit) >> 32U);
     };
     // Adds the low 32 bits of `value`, and returns what is left for the next word.
     const auto add_digit = [&](std::uint32_t word, Upper value) {
@@ -377,30 +257,28 @@ struct SumCells {
         rest = add_digit(word, rest);
         word += window.columns;
       }
-      if (rest != 0) add_to_global(group, target, word, rest);
+      if (rest != 0) add_to_global(group, word, rest);
     }
   }
 
   /// Adds `value` units of a word's limb to its cell in global memory. The word may be above the window.
   template <class Group>
-  OGIVE_DEVICE void add_to_global(const Group& group, const Target& target, std::uint32_t word,
-                                  std::int64_t value) const {
+  OGIVE_DEVICE void add_to_global(const Group& group, std::uint32_t word, std::int64_t value) const {
     const std::uint32_t column = word % window.columns;
-    const std::uint32_t cell = window.hashed ? owners(group)[column] : column / window.copies;
-    if (cell >= source.origin.pass_cells) return;
-    target.column.totals.template add<Group>(target.origin + cell,
-                                             target.base + static_cast<int>(word / window.columns), value);
+    const std::uint32_t cell = window.hashed ? window.owners(group)[column] : column / window.copies;
+    if (cell >= cell_count) return;
+    weights.totals.template add<Group>(place_of(cell), base + static_cast<int>(word / window.columns), value);
   }
 
   template <class Group>
-  OGIVE_DEVICE void flush(const Group& group, const Target& target) const {
+  OGIVE_DEVICE void flush(const Group& group) const {
     for (std::uint32_t i = group.item(); i * window.copies < window.words * window.columns;
          i += group.size()) {
-      const std::uint32_t* copies = target.words + i * window.copies;
+      const std::uint32_t* copies = limbs + i * window.copies;
       std::int64_t value = 0;
       for (std::uint32_t k = 0; k < window.copies; ++k)
         value += static_cast<std::int32_t>(copies[(k + i) & (window.copies - 1)] ^ zero);
-      if (value != 0) add_to_global(group, target, i * window.copies, value);
+      if (value != 0) add_to_global(group, i * window.copies, value);
     }
   }
 };

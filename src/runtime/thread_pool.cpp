@@ -1,4 +1,4 @@
-#include "runtime/cpu/thread_pool.hpp"
+#include "runtime/thread_pool.hpp"
 
 #include <pthread.h>
 #include <sched.h>

@@ -8,7 +8,7 @@
 namespace ogive::cpu {
 
 /// The number of cores that this process may run on.
-int core_count();
+OGIVE_INTERNAL_EXPORT int core_count();
 
 OGIVE_INTERNAL_EXPORT void run_tasks(std::int64_t tasks, int workers,
                                      const std::function<void(std::int64_t, int)>& run);

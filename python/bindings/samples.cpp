@@ -1,0 +1,121 @@
+// Applies NumPy's conventions for shapes, broadcasting and `axis=` to the operands of a call.
+
+#include "samples.hpp"
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "core/text.hpp"
+
+namespace ogive::python {
+namespace {
+
+using detail::describe;
+using detail::refuse;
+
+bool can_broadcast(const Shape& given, const Shape& shape) {
+  return given.size() <= shape.size() &&
+         std::equal(given.rbegin(), given.rend(), shape.rbegin(),
+                    [](std::int64_t own, std::int64_t full) { return own == 1 || own == full; });
+}
+
+/// Broadcasts by NumPy's rules, after giving the view `appended` more dimensions at its end.
+ArrayView broadcast(const ArrayView& view, const Shape& shape, std::size_t appended = 0) {
+  if (view.shape() == shape) return view;
+  Shape strides(shape.size());
+  const std::size_t first = shape.size() - appended - view.shape().size();
+  for (std::size_t i = 0; i < view.shape().size(); ++i)
+    strides[first + i] = view.shape()[i] == 1 ? 0 : view.strides()[i];
+  return view.restrided(shape, std::move(strides));
+}
+
+/// Whether a mask is (H, W) for (H, W, C) images, and does not broadcast as it is.
+bool lacks_channels(const Shape& mask, const Shape& shape) {
+  return mask.size() >= 2 && mask.size() < shape.size() &&
+         std::equal(mask.rbegin(), mask.rend(), shape.rbegin() + 1) && !can_broadcast(mask, shape);
+}
+
+/// The dimensions that `axis=` keeps, followed by those that it reduces. Sets `kept` to the number of the
+/// former.
+std::vector<int> kept_first(nb::handle axis, int ndim, int& kept) {
+  const bool is_list = nb::isinstance<nb::tuple>(axis) || nb::isinstance<nb::list>(axis);
+  std::vector<Py_ssize_t> named;
+  for (const nb::handle each : is_list ? nb::borrow(axis) : nb::make_tuple(axis)) {
+    named.push_back(PyNumber_AsSsize_t(each.ptr(), nullptr));
+    if (PyErr_Occurred() == nullptr) continue;
+    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
+    PyErr_Clear();
+    refuse<UnsupportedType>("axis", "an integer or a tuple of integers", nb::repr(axis).c_str());
+  }
+  if (std::ranges::any_of(named, [&](Py_ssize_t each) { return each < -ndim || each >= ndim; })) {
+    const std::string message =
+        detail::concat("axis: expected dimensions of a ", ndim, "-D array, found ", nb::repr(axis).c_str());
+    PyErr_SetString(nb::module_::import_("numpy.exceptions").attr("AxisError").ptr(), message.c_str());
+    throw nb::python_error();
+  }
+  std::vector<int> order(ndim);
+  for (int i = 0; i < ndim; ++i) order[i] = i;
+  const auto is_kept = [&](int i) {
+    return std::ranges::none_of(named, [&](Py_ssize_t each) { return (each + ndim) % ndim == i; });
+  };
+  kept = static_cast<int>(std::ranges::stable_partition(order, is_kept).begin() - order.begin());
+  if (kept + std::ssize(named) > ndim) refuse("axis", "each dimension at most once", nb::repr(axis).c_str());
+  return order;
+}
+
+void permute(ArrayView& view, std::span<const int> order) {
+  Shape shape(order.size());
+  Shape strides(order.size());
+  std::ranges::transform(order, shape.begin(), [&](int i) { return view.shape()[i]; });
+  std::ranges::transform(order, strides.begin(), [&](int i) { return view.strides()[i]; });
+  view = view.restrided(std::move(shape), std::move(strides));
+}
+
+}  // namespace
+
+Samples samples_of(std::span<const Operand* const> columns, const Operand* weights, const Operand* where,
+                   nb::handle axis, bool is_fill) {
+  const Operand& lead = *columns.front();
+  const Shape& shape = lead.view.shape();
+  Samples samples;
+  Selection& selection = samples.options.selection;
+  const auto with_nulls = [&](const Operand& operand, std::size_t appended = 0) {
+    for (const ArrayView& mask : operand.nulls) selection.nulls.push_back(broadcast(mask, shape, appended));
+    return broadcast(operand.view, shape, appended);
+  };
+  const auto require_shape = [&](const Operand& operand, const char* of) {
+    if (operand.view.shape() == shape) return;
+    refuse(operand.name.c_str(),
+           {is_fill ? "the shape of " : "the same shape as ", of, ", ", describe(shape)},
+           describe(operand.view.shape()));
+  };
+  samples.columns.reserve(columns.size());
+  for (const Operand* column : columns) {
+    require_shape(*column, lead.name.c_str());
+    samples.columns.push_back(with_nulls(*column));
+  }
+  if (weights != nullptr) {
+    if (!is_fill || weights->view.ndim() > 0)
+      require_shape(*weights, is_fill ? "the samples" : lead.name.c_str());
+    samples.options.weights = with_nulls(*weights);
+  }
+  if (where != nullptr) {
+    const bool for_channels = lacks_channels(where->view.shape(), shape);
+    if (!for_channels && !can_broadcast(where->view.shape(), shape))
+      refuse(where->name.c_str(), {"a shape that broadcasts to ", describe(shape)},
+             describe(where->view.shape()));
+    // An 8-bit mask, as OpenCV has them, is read in place: any value but 0 is true.
+    selection.where = with_nulls(*where, for_channels ? 1 : 0).retyped(DType::boolean);
+  }
+  if (axis.is_none()) return samples;
+
+  const std::vector<int> order = kept_first(axis, lead.view.ndim(), samples.options.batch_dimensions);
+  for (ArrayView& column : samples.columns) permute(column, order);
+  for (ArrayView& mask : selection.nulls) permute(mask, order);
+  if (samples.options.weights) permute(*samples.options.weights, order);
+  if (selection.where) permute(*selection.where, order);
+  return samples;
+}
+
+}  // namespace ogive::python

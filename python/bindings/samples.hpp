@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "call.hpp"
+
+namespace ogive::python {
+
+/// The arrays of one call of a histogram function or one fill, as views of one shape. The batch dimensions,
+/// which `axis=` does not reduce, come first.
+struct Samples {
+  std::vector<ArrayView> columns;
+  HistogramOptions options;  ///< the weights, the selection and the batch dimensions
+
+  std::vector<Coordinate> on(const std::vector<Axis>& axes) const {
+    std::vector<Coordinate> coordinates;
+    coordinates.reserve(columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i) coordinates.push_back({columns[i], axes.at(i)});
+    return coordinates;
+  }
+};
+
+/// There is at least one column. The weights of a fill may be a scalar.
+Samples samples_of(std::span<const Operand* const> columns, const Operand* weights, const Operand* where,
+                   nb::handle axis, bool is_fill);
+
+/// The array arguments of a histogram function, of bincount or of a fill.
+struct HistogramArguments {
+  nb::list columns;  ///< Operands
+  std::optional<Operand> out;
+  Samples samples;
+  Call call;
+};
+
+}  // namespace ogive::python
