@@ -86,6 +86,7 @@ void bind_cache_key(nb::module_& module) {
         KeyWriter writer(by_identity);
         return writer.write(values) ? std::optional(writer.key()) : std::nullopt;
       },
+      nb::sig("def cache_key(by_identity: type, /, *values: object) -> bytes | None"),
       "Bytes that are equal only for values of the same classes and bits, or None if a value is too large or "
       "of "
       "another class. It takes None, bytes, Python's and NumPy's numbers, NumPy arrays of numbers, and lists "

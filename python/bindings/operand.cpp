@@ -159,6 +159,7 @@ void bind_operand(nb::module_& module) {
   module.def(
       "all_of_classes",
       [](const nb::set& classes, const nb::args& values) { return all_of_classes(classes, values, 4); },
+      nb::sig("def all_of_classes(classes: set[typing.Any], /, *values: object) -> bool"),
       "Whether every value, and every item of a list or tuple among them, has one of the classes.");
 }
 

@@ -12,7 +12,7 @@ import numpy as np
 from ogive import _core
 from ogive._api.metadata_rules import for_fill
 from ogive._arrays.arguments import integer, positive_int32
-from ogive._arrays.call import Operand, from_host, to_numpy
+from ogive._arrays.call import Operand, from_host, to_host, to_numpy
 from ogive._arrays.dtypes import is_time, number_dtypes
 from ogive._arrays.libraries.units import Unit, units_differ
 from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
@@ -200,7 +200,7 @@ class Histogram:
         """
         number = self._number(axis)
         given = Operand("q", q, number_dtypes)
-        shares = given.library.to_host(given.array).astype(np.float64)
+        shares = to_host(given).astype(np.float64)
         dtype = self._axes[number].edges.dtype
         with self._storage.reading() as (cells, call):
             found = to_numpy(cells.quantiles(shares.ravel().tolist(), number, bool(flow), is_time(dtype)))

@@ -23,6 +23,7 @@ __all__ = [
     "output",
     "plain_operand",
     "table_columns",
+    "to_host",
     "to_numpy",
     "view_to_fill",
 ]
@@ -63,6 +64,12 @@ def to_numpy(view: ArrayView) -> NDArray[Any]:
     array = np.empty(view.size, view.dtype.name)
     CPU_QUEUE.copy(view, ArrayView.of_buffer(array, view.dtype))
     return array
+
+
+def to_host(operand: Operand) -> NDArray[Any]:
+    """The operand's array as a NumPy array, which is a copy only if it has to be."""
+    library: Library = operand.library
+    return library.to_host(operand.array)
 
 
 def plain_operand(name: str, array: Any, supported: Supported = every_dtype) -> Operand:

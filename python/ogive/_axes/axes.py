@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._arrays.arguments import positive_int32, real_number, scalar
-from ogive._arrays.call import Operand, to_numpy
+from ogive._arrays.call import Operand, to_host, to_numpy
 from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import Library
 from ogive._arrays.libraries.units import Conversion, unchanged, units_differ
@@ -51,7 +51,7 @@ class Edges:
         if isinstance(first, np.datetime64 | np.timedelta64):
             edges = as_times("edges", edges, first.dtype)
         given = Operand("edges", edges, _core.histogram_dtypes)
-        values = given.library.to_host(given.array)
+        values = to_host(given)
         self._edges = values.astype(values.dtype.newbyteorder("="))
         self._closed = bool(closed)
         self._axis = _core.Axis.from_edges(Operand("edges", self._edges).view, self._closed)

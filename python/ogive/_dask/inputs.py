@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive._arrays.call import Operand
+from ogive._arrays.call import Operand, to_host
 from ogive._arrays.libraries import is_masked_array, library_of
 from ogive._arrays.libraries.dask import is_dask_class
 from ogive._dask.graph import Chunks, da
@@ -38,7 +38,7 @@ def _in_numpy(value: Any, name: str) -> Any:
     given = Operand(name, values)
     if not given.on_host:
         raise bad_value(name, "a host array beside a Dask array", f"one on {given.view.device}")
-    array = given.library.to_host(given.array)
+    array = to_host(given)
     return array if mask is None and not is_masked_array(value) else np.ma.array(array, mask=mask)
 
 
@@ -78,7 +78,7 @@ def whole_rows(name: str, array: Any) -> Any:
 
 
 def whole_points(name: str, array: Any) -> Any:
-    """Points whose last dimension holds the coordinates, unless it is the only one. That is made one chunk."""
+    """Points whose last dimension holds the coordinates, unless it is the only one. It becomes one chunk."""
     if array.ndim < 2:
         return array if array.ndim else array[None]
     if math.isnan(array.shape[-1]):

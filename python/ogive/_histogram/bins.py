@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._arrays.arguments import choice, is_sequence, on_host, positive_int32, real_number, scalar
-from ogive._arrays.call import Operand, to_numpy
+from ogive._arrays.call import Operand, to_host, to_numpy
 from ogive._arrays.dtypes import is_time, numpy_dtype, require_dtype
 from ogive._axes.axes import Edges
 from ogive._axes.cache import AxisCache
@@ -214,7 +214,7 @@ def host_edges(bins: Any) -> NDArray[Any]:
     given = Operand("bins", bins, _core.histogram_dtypes)
     if len(given.view.shape) != 1:
         raise bad_value("bins", "edges, which must be 1d", f"shape {given.view.shape}")
-    return given.library.to_host(given.array)
+    return to_host(given)
 
 
 def _given_axis(edges: Any) -> Edges:

@@ -129,7 +129,7 @@ class Storage:
 
     @contextlib.contextmanager
     def _moved(self, call: Call, lead: Operand) -> Iterator[_core.Histogram]:
-        """Yields the locked cells on the queue of a call with the data `lead`. An error in the block undoes that."""
+        """Yields the locked cells on the queue of a call with the data `lead`. An error undoes the move."""
         like = self._like
         if lead is not _NO_DATA and (like is _NO_DATA or (like.on_host and not lead.on_host)):
             like = Operand(_NAME, lead.library.placeholder(lead.array))

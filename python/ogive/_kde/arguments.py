@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive._arrays.arguments import is_sequence, on_host, real_number, scalar
-from ogive._arrays.call import Operand
+from ogive._arrays.call import Operand, to_host
 from ogive._arrays.dtypes import difference_dtype, is_time, number_dtypes
 from ogive._axes.times import as_times, ticks_up
 from ogive._core import Bandwidth, BandwidthRule, Interval
@@ -30,7 +30,7 @@ Limits = tuple[float | None, float | None]
 def host_numbers(name: str, values: Any) -> NDArray[np.float64]:
     """A float64 NumPy copy of an array of any library."""
     given = Operand(name, values, number_dtypes)
-    return given.library.to_host(given.array).astype(np.float64)
+    return to_host(given).astype(np.float64)
 
 
 def parse_tolerance(tolerance: Any) -> float:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._arrays.arguments import choice, is_sequence
-from ogive._arrays.call import Call, Operand
+from ogive._arrays.call import Call, Operand, to_host
 from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import as_result, library_of
 from ogive._core import ArrayView, Bandwidth, KdeOptions, Kernel
@@ -111,7 +111,7 @@ def _unmasked(name: str, array: Any) -> tuple[Any, Any]:
 
 def _on_host(name: str, array: Any) -> NDArray[Any]:
     operand = Operand(name, array, _core.kde_dtypes)
-    return operand.library.to_host(operand.array)
+    return to_host(operand)
 
 
 def refuse_other_points() -> NoReturn:

@@ -21,8 +21,8 @@ namespace {
 using detail::Counters;
 
 constexpr std::size_t max_copies = 4;
-/// The prefetch distance for raw samples, which come straight from memory. Measured on Zen 3.
-constexpr std::size_t prefetch_bytes = 1024;
+/// The prefetch distance. Measured on Zen 4.
+constexpr std::size_t prefetch_bytes = 4096;
 /// Extra copies are kept only if they all fit in the L2 cache. Larger tables have one copy.
 constexpr std::size_t max_copied_entries = l2_cache_bytes / (max_copies * sizeof(std::uint32_t));
 /// If the copies do not all fit in the L1 cache, a block without ties uses only the first.
@@ -32,6 +32,17 @@ constexpr std::int64_t min_samples_per_value = 4;
 /// The fused 2-D kernel is chosen anew for each segment, by looking for ties in the segment's first samples.
 constexpr std::int64_t probe_samples = 64;
 constexpr std::int64_t segment_samples = 16384;
+
+/// The memory of samples that will be read soon.
+struct Upcoming {
+  const std::byte* address;
+  std::int64_t stride;
+
+  template <class Entry>
+  static Upcoming after(const Entry* entries) {
+    return {reinterpret_cast<const std::byte*>(entries) + prefetch_bytes, sizeof(Entry)};
+  }
+};
 
 /// Whether a block starts with ties, which would stall on a single copy of the counters.
 template <class Entry>
@@ -44,35 +55,47 @@ bool starts_with_ties(const Entry* entries, std::size_t count) {
 }
 
 /// Increments the counter of each entry. Entry i uses copy (first + i) % Copies; copies are `pitch` apart.
+/// Meanwhile it prefetches the samples from `ahead` on, since memory would otherwise be idle.
 template <std::size_t Copies, class Entry>
 void increment(const Entry* entries, std::size_t count, std::size_t first, std::uint32_t* table,
-               std::size_t pitch) {
+               std::size_t pitch, Upcoming ahead) {
   constexpr std::size_t step = std::lcm(8, Copies);
   constexpr std::size_t per_word = 8 / sizeof(Entry);
   std::array<std::uint32_t*, Copies> copies;
   for (std::size_t k = 0; k < Copies; ++k) copies[k] = table + (first + k) % Copies * pitch;
   const auto* bytes = reinterpret_cast<const std::byte*>(entries);
   std::size_t i = 0;
-  for (; i + step <= count; i += step) {
-    if constexpr (sizeof(Entry) < 4) __builtin_prefetch(bytes + i * sizeof(Entry) + prefetch_bytes);
-#pragma GCC unroll 3
-    for (std::size_t done = 0; done < step; done += 8) {
-      // Load whole words and unpack them in registers, to leave the load ports free for the counters.
-      std::array<std::uint32_t, 8> group;
-      for (std::size_t k = 0; k < 8; k += per_word) {
-        const auto word = detail::load<std::uint64_t>(bytes + (i + done + k) * sizeof(Entry), false);
-        for (std::size_t j = 0; j < per_word; ++j)
-          group[k + j] = static_cast<Entry>(word >> (8 * sizeof(Entry) * j));
-      }
-      if (Copies == 1 && std::ranges::all_of(group, [&](std::uint32_t entry) { return entry == group[0]; })) {
-        table[group[0]] += 8;
-        continue;
-      }
-      for (std::size_t k = 0; k < 8; ++k) ++copies[(done + k) % Copies][group[k]];
+  for (; i + step <= count; i += step, ahead.address += step * ahead.stride) {
+    __builtin_prefetch(ahead.address);
+    // Load whole words and unpack them in registers, to leave the load ports free for the counters.
+#pragma GCC unroll 12
+    for (std::size_t k = 0; k < step; k += per_word) {
+      const auto word = detail::load<std::uint64_t>(bytes + (i + k) * sizeof(Entry), false);
+      for (std::size_t j = 0; j < per_word; ++j)
+        ++copies[(k + j) % Copies][static_cast<Entry>(word >> (8 * sizeof(Entry) * j))];
     }
   }
-  for (; i < count; ++i)
-    ++table[(first + i) % Copies * pitch + detail::load<Entry>(bytes + i * sizeof(Entry), false)];
+  for (; i < count; ++i) ++copies[i % Copies][entries[i]];
+}
+
+/// `increment` for a single copy and entries with ties. A group of equal entries is one addition.
+template <class Entry>
+void increment_ties(const Entry* entries, std::size_t count, std::uint32_t* table, Upcoming ahead) {
+  constexpr std::size_t step = 8;
+  std::size_t i = 0;
+  for (; i + step <= count; i += step, ahead.address += step * ahead.stride) {
+    __builtin_prefetch(ahead.address);
+    std::array<Entry, step> group;
+    std::copy_n(entries + i, step, group.begin());
+    unsigned differences = 0;
+    for (const Entry entry : group) differences |= entry ^ group[0];
+    if (differences == 0) {
+      table[group[0]] += step;
+    } else {
+      for (const Entry entry : group) ++table[entry];
+    }
+  }
+  for (; i < count; ++i) ++table[entries[i]];
 }
 
 /// `increment` for the entries where `kept` is 1. Masks often keep or drop long runs, so whole groups are
@@ -91,18 +114,22 @@ void increment_kept(const Entry* entries, const std::uint8_t* kept, std::size_t 
   for (std::size_t k = 0; k < Copies; ++k) copies[k] = table + (first + k) % Copies * pitch;
   std::size_t i = 0;
   std::size_t run_start = 0;
+  const auto increment_run = [&](std::size_t end) {
+    increment<Copies>(entries + run_start, end - run_start, first, table, pitch,
+                      Upcoming::after(entries + run_start));
+  };
   for (; i + group <= count; i += group) {
     const std::size_t wanted = kept_in_group(i);
     if (wanted == group) continue;
-    __builtin_prefetch(reinterpret_cast<const std::byte*>(entries + i) + prefetch_bytes);
-    if (run_start < i) increment<Copies>(entries + run_start, i - run_start, first, table, pitch);
+    __builtin_prefetch(Upcoming::after(entries + i).address);
+    if (run_start < i) increment_run(i);
     run_start = i + group;
     for (std::size_t k = i; wanted != 0 && k < i + group; k += 12) {
 #pragma GCC unroll 12
       for (std::size_t j = 0; j < 12; ++j) copies[j % Copies][entries[k + j]] += kept[k + j];
     }
   }
-  increment<Copies>(entries + run_start, i - run_start, first, table, pitch);
+  increment_run(i);
   for (; i < count; ++i) copies[i % Copies][entries[i]] += kept[i];
 }
 
@@ -264,9 +291,12 @@ class Counter {
       const std::int64_t kept_count = select(job_.masks, first, count, kept.data());
       if (kept_count == 0) return;
       const Bits* values = read_samples(axis_.samples.elements, first, count, gathered.data());
+      if (kept_count == count && copies_ == 1 && starts_with_ties(values, count))
+        return increment_ties(values, count, table, Upcoming::after(values));
       with_copies(copies_, [&](auto copies) {
-        kept_count == count ? increment<copies()>(values, count, first, table, pitch_)
-                            : increment_kept<copies()>(values, kept.data(), count, first, table, pitch_);
+        kept_count == count
+            ? increment<copies()>(values, count, first, table, pitch_, Upcoming::after(values))
+            : increment_kept<copies()>(values, kept.data(), count, first, table, pitch_);
       });
     });
   }
@@ -277,10 +307,12 @@ class Counter {
                                                : count_values<std::uint16_t>(begin, end, table);
     }
     const auto count_entries = [&](const std::uint32_t* entries, std::int64_t first, std::int64_t count) {
-      const bool one_copy =
-          copies_ == 1 || (entries_ > max_cached_entries && !starts_with_ties(entries, count));
-      one_copy ? increment<1>(entries, count, first, table, pitch_)
-               : increment<max_copies>(entries, count, first, table, pitch_);
+      const detail::Elements& samples = axis_.samples.elements;
+      const Upcoming ahead{samples.at(first + count - 1) + prefetch_bytes, samples.strides[0]};
+      if ((copies_ == 1 || entries_ > max_cached_entries) && !starts_with_ties(entries, count))
+        return increment<1>(entries, count, first, table, pitch_, ahead);
+      copies_ == 1 ? increment_ties(entries, count, table, ahead)
+                   : increment<max_copies>(entries, count, first, table, pitch_, ahead);
     };
     // The fused 2-D kernel has one copy of the counters, so it gets only segments that start without ties.
     const auto count_segment = [&](std::int64_t first, std::int64_t count) {

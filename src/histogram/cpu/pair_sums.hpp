@@ -53,7 +53,9 @@ class PairSums {
     }
     next_skip_ /= 2;
     is_empty_ = false;
-    if (simd_add_pairs(terms, cells, count, {pairs_.data(), pairs_.size() > pitch_ ? pitch_ : 0})) {
+    if (simd_add_pairs(
+            terms, cells, count,
+            {pairs_.data(), pairs_.size() > pitch_ ? pitch_ : 0, pitch_ > l2_cache_bytes / sizeof(Pair)})) {
       for (const std::uint32_t cell : std::span(cells, count)) {
         for (std::size_t at = cell; at < pairs_.size(); at += pitch_) {
           if (pairs_[at].is_full()) spill(cell, pairs_[at], sums);

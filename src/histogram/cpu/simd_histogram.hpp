@@ -139,6 +139,7 @@ struct PairTable {
 
   Pair* pairs;
   std::uint32_t pitch;
+  bool prefetches;  ///< for a table that outgrows the L2 cache
 };
 
 /// Converts weights to units of 2^position times the smallest positive float64.

@@ -276,6 +276,7 @@ HWY_INLINE bool is_one_cell(const std::uint32_t* cells) {
 }
 
 bool add_pairs(const PairTerms& terms, const std::uint32_t* cells, std::size_t count, PairTable table) {
+  constexpr std::size_t prefetch_cells = 64;
   const hn::CappedTag<std::uint64_t, 2> d;
   const std::size_t lanes = hn::Lanes(hn::CappedTag<double, step>());
   const std::size_t whole = count / step * step;
@@ -286,6 +287,9 @@ bool add_pairs(const PairTerms& terms, const std::uint32_t* cells, std::size_t c
   };
   const std::array<Pair*, PairTable::max_copies> copies{table.pairs, table.pairs + table.pitch};
   for (std::size_t i = 0; i < whole; i += step) {
+    for (std::size_t k = i + prefetch_cells;
+         table.prefetches && k < std::min(count, i + prefetch_cells + step); ++k)
+      __builtin_prefetch(table.pairs + cells[k], 1);
     if (is_one_cell(cells + i)) {  // as in sorted samples, where each addition would wait for the one before
       Pair total{};
       for (std::size_t k = 0; k < step; ++k)

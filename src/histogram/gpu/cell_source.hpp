@@ -282,14 +282,6 @@ struct CellSource {
     return reinterpret_cast<const Descriptor*>(masks(columns) + mask_count);
   }
 
-  /// Prefetches the cache line of one sample in each column and mask.
-  OGIVE_DEVICE void prefetch_sample(const Column* columns, std::uint32_t index) const {
-    OGIVE_NO_UNROLL
-    for (std::uint32_t i = 0; i < column_count; ++i) prefetch(columns[i].samples.address(index));
-    OGIVE_NO_UNROLL
-    for (std::uint32_t i = 0; i < mask_count; ++i) prefetch(masks(columns)[i].flags.address(index));
-  }
-
   /// Sets the cell to `no_cell` for each sample that is masked or past the tile's end.
   template <int N>
   OGIVE_DEVICE void select(const Column* columns, const Tile& tile, std::uint32_t (&cells)[N]) const {

@@ -118,13 +118,11 @@ struct SortTiles {
   template <class Group>
   OGIVE_DEVICE void sort(const Group& group, const Column* columns, std::uint32_t index) const {
     const Buckets& buckets = sorted.buckets;
-    // Barriers keep the warps in step, so no other warp would hide the latency of the later loads.
+    // Barriers keep the warps in step, so no other warp would hide the latency of the payloads' loads.
     const std::uint32_t spread = unhoisted(index) * sorted.tile_size + n * group.item();
-    const std::uint32_t next = spread + group.count() * sorted.tile_size;
     OGIVE_NO_UNROLL
     for (std::uint32_t i = 0; spread < size && i < payloads; ++i)
       prefetch(source.extras<Payload>(columns)[i].from.address(spread));
-    if (next < size) source.prefetch_sample(columns, next);
     std::uint32_t cells[n];
     source.find<Float64>(group, columns, tile_of(group, index), 0, cells);
     group.barrier();

@@ -149,23 +149,23 @@ TEST_F(FakeGpus, TheEventsOfGenericKernelsCanBeCapturedButNotWaitedFor) {
 }
 
 TEST_F(FakeGpus, APreparedRunOnlyEnqueuesEvenDuringCapture) {
-  CUstream_st stream{false};
-  const Queue queue = cuda_queue(&stream, 1);
+  CUstream_st captured{false};
+  const Queue queue = cuda_queue(&captured, 1);
   const ArrayView x = queue.allocate(DType::float32, {1 << 20});
   const ArrayView weights = queue.allocate(DType::int32, x.shape());
   for (const std::int64_t bins : {10, 100000}) {
     const ArrayView totals = queue.allocate(DType::int64, {bins});
-    const int enqueued = fake.enqueued[&stream];
+    const int enqueued = fake.enqueued[&captured];
     const PreparedHistogram prepared(queue, {{x, Axis::log(bins, 1, 9)}}, totals, {.weights = weights});
-    EXPECT_EQ(fake.enqueued[&stream], enqueued);
+    EXPECT_EQ(fake.enqueued[&captured], enqueued);
     const ArrayView scratch =
         queue.allocate(DType::uint8, {static_cast<std::int64_t>(prepared.scratch_bytes())});
-    fake.captured = &stream;
+    fake.captured = &captured;
     fake.slow_calls = 0;
     prepared.run(queue, {x.data(), weights.data()}, totals.data(),
                  {scratch.data(), prepared.scratch_bytes()});
     EXPECT_EQ(fake.slow_calls, 0);
-    EXPECT_GT(fake.enqueued[&stream], enqueued);
+    EXPECT_GT(fake.enqueued[&captured], enqueued);
     fake.captured = nullptr;
   }
 }

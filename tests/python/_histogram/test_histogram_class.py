@@ -300,7 +300,7 @@ def test_bad_input_is_named_and_changes_nothing(call, error, message):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_fills_follow_each_other_across_streams_without_waiting(torch_on_gpu, weighted):
+def test_fills_follow_each_other_across_streams_and_wait_only_for_weights(torch_on_gpu, weighted):
     torch = torch_on_gpu
     h = Histogram(Even(2, 0, 2))
     slow, quick = torch.cuda.Stream(), torch.cuda.Stream()
@@ -316,7 +316,7 @@ def test_fills_follow_each_other_across_streams_without_waiting(torch_on_gpu, we
             values = h.fill(ones, weights=weights).values()
             running = not slow.query()
             assert values.tolist() == [0, 2 * turn * x.numel()]
-    assert running
+    assert running or weighted
     assert h.device == "cuda:0"
 
 
