@@ -39,6 +39,10 @@ Call::Call(std::span<const Operand* const> operands, nb::handle device, nb::hand
   const nb::object workers = threads.is_none() ? nb::int_(0) : helpers().positive_int32(label, threads);
   if (on_device(&primary_)) {
     follow_devices(operands, device, workers);
+  } else if (device.is_none() && threads.is_none()) {
+    static const nb::handle every_core = helpers().queue_on(cpu, 0, 0).release();
+    queue_ = nb::borrow(every_core);
+    must_wait_ = false;
   } else {
     queue_ = helpers().queue_on(device.is_none() ? nb::borrow(cpu) : nb::str(device), 0, workers);
     must_wait_ = !device.is_none();
@@ -75,7 +79,11 @@ void Call::follow_devices(std::span<const Operand* const> operands, nb::handle d
 
 std::pair<nb::object, ArrayView> Call::empty(nb::handle shape, nb::handle dtype) const {
   static const nb::handle method = interned("empty");
-  nb::object array = primary_.library.attr(method)(primary_.array, shape, dtype);
+  static const nb::handle numpy = nb::module_::import_("numpy").release();
+  static const nb::handle numpy_array = nb::object(numpy.attr("ndarray")).release();
+  nb::object array = primary_.array.type().is(numpy_array)
+                         ? numpy_array(shape, dtype)
+                         : primary_.library.attr(method)(primary_.array, shape, dtype);
   ArrayView view = view_to_fill(array);
   return {std::move(array), std::move(view)};
 }

@@ -212,12 +212,15 @@ def _in_memory(
         raise bad_value("out", "None with density=True", "an array", "densities do not add up")
     target = None if out is None else output("out", out)
     args = HistogramArguments(columns, weights, axis, where, target, device, threads)
-    axes, core_axes = axes_for(bins, range, args, joint)
+    axes = axes_for(bins, range, args, joint)
     # The edges are copied while a GPU is already at work, unless an error there must leave `out` unchanged.
-    totals = args.histogram(core_axes, joint or bool(density)) if out is None else out
-    edges = [copied_edges(args, each) for each in axes]
+    totals = args.histogram(axes.core, joint or bool(density)) if out is None else out
+    in_numpy = out is None and type(totals) is np.ndarray
+    edges = []
+    for each in axes.edges:
+        edges.append(each._edges.copy() if in_numpy else copied_edges(args, each))
     if out is not None:
-        args.histogram(core_axes, joint)
+        args.histogram(axes.core, joint)
     if density:
-        totals = density_of(totals, axes, threads)
-    return totals if type(totals) is np.ndarray else as_result("result", totals), edges
+        totals = density_of(totals, axes.edges, threads)
+    return totals if in_numpy else as_result("result", totals), edges

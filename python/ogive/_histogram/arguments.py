@@ -37,8 +37,6 @@ def copied_edges(args: HistogramArguments, axis: Edges) -> Any:
     """A copy of the edges, in the caller's library and on the caller's device."""
     call = args.call
     primary = call.primary
-    if type(primary.array) is np.ndarray:
-        return axis._edges.copy()
     if primary.on_host or not primary.library.stream_ordered or axis._timed:
         return from_host(call, axis.edges, "edges")
     return axis._edges_on_device(primary.library, primary.array, call.queue)

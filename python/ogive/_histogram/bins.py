@@ -35,10 +35,12 @@ _cache = AxisCache[CallAxes]()
 
 def axes_for(bins: Any, range: Any, args: HistogramArguments, joint: bool) -> CallAxes:
     """The axes of `histogram`, or with `joint` of `histogramdd`. They come from the cache if possible."""
+    key = _core.cache_key(Edges, bins, range, args.dtypes, 1 if joint else 0)
+    return _cache.get(key) or _new_axes(key, bins, range, args, joint)
+
+
+def _new_axes(key: bytes | None, bins: Any, range: Any, args: HistogramArguments, joint: bool) -> CallAxes:
     dtypes = args.dtypes
-    key = _core.cache_key(Edges, bins, range, dtypes, int(joint))
-    if axes := _cache.get(key):
-        return axes
     each_bins, each_range = per_dimension(bins, range, len(dtypes)) if joint else ([bins], [range])
     if any(
         limits is None and not is_sequence(each) for each, limits in zip(each_bins, each_range, strict=True)

@@ -193,10 +193,11 @@ Context make_context(int index) {
 
 const Context* context_of(int index) {
   static std::mutex mutex;
-  static auto* const contexts = new std::map<int, Context>;  // outlives every static that holds memory
+  static auto* const contexts =
+      new std::map<int, const Context*>;  // they outlive every static that holds memory
   const std::scoped_lock lock(mutex);
-  if (!contexts->contains(index)) contexts->emplace(index, make_context(index));
-  return &contexts->at(index);
+  if (!contexts->contains(index)) contexts->emplace(index, new Context(make_context(index)));
+  return contexts->at(index);
 }
 
 /// Allocates memory for later work on `stream`. Without a pool, any stream may use it.
