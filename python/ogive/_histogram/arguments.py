@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
-import numpy as np
-
 from ogive import _core
 from ogive._arrays.call import Operand, from_host, table_columns
 from ogive._axes.axes import Edges
