@@ -336,14 +336,19 @@ def selected(problem: Problem, array: Any) -> Any:
     return array if array is None or problem.where is None else array[problem.where]
 
 
+def boost_axes(problem: Problem) -> list[Any]:
+    kinds = boost_histogram.axis
+    return [
+        kinds.Variable(axis.irregular.edges) if axis.irregular else kinds.Regular(axis.bins, *axis.range)
+        for axis in problem.axes
+    ]
+
+
 def boost_rival(problem: Problem, fills: int = 0) -> Rival:
     """A new histogram for each call, or else `fills` fills of one that exists already."""
     if not (bh := boost_histogram):
         return Rival("boost-histogram", None)
-    axes = [
-        bh.axis.Variable(axis.irregular.edges) if axis.irregular else bh.axis.Regular(axis.bins, *axis.range)
-        for axis in problem.axes
-    ]
+    axes = boost_axes(problem)
     storage = bh.storage.Double() if problem.weights is None else bh.storage.Weight()
     kept, parts = bh.Histogram(*axes, storage=storage), split(problem, fills or 1)
 

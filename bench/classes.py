@@ -14,11 +14,15 @@ import statistics
 import time
 from collections.abc import Callable
 
+import class_jobs
+import class_statistics
 import numpy as np
 from class_inputs import DTYPES, Draw, NumPyArrays, TorchArrays
-from class_jobs import CPU_CLASSES, GPU_CLASSES, Call, Job, Rival, WorkClass
+from class_jobs import Call, Job, Rival, WorkClass
 from timing import attempt, finish, heading, row
 
+CPU_CLASSES = class_jobs.CPU_CLASSES | class_statistics.CPU_CLASSES
+GPU_CLASSES = class_jobs.GPU_CLASSES | class_statistics.GPU_CLASSES
 DEFAULT_BYTES = {"cpu": 40_000_000, "cuda": 1 << 30}
 REPEATS = 21
 #: A measurement stops repeating once it has taken this long.

@@ -3,12 +3,13 @@ find_package(Threads REQUIRED)
 # The strategies in gpu/ folders are here, not in the back ends, so that they can be tested with no GPU.
 ogive_library(ogive ogive
   axis/axis.cpp axis/bin_plan.cpp axis/cpu/simd_locate.cpp axis/even_edges.cpp axis/rules/bin_rules.cpp
-  axis/rules/order_statistics.cpp
+  axis/rules/order_statistics.cpp axis/rules/rule_samples.cpp
   core/array_view.cpp core/checks.cpp core/data_error.cpp core/device.cpp core/dtype.cpp
   core/interrupt.cpp core/layout.cpp core/modules.cpp core/overlap.cpp core/queue.cpp
   difference/adjacent_difference.cpp difference/cpu/adjacent_difference.cpp difference/cpu/simd_combine.cpp
   difference/cpu/subtract.cpp difference/diff.cpp
-  histogram/accumulator/accumulator.cpp histogram/accumulator/exact_sums.cpp histogram/cpu/cell_passes.cpp
+  histogram/accumulator/accumulator.cpp histogram/accumulator/exact_sums.cpp
+  histogram/accumulator/regrouping.cpp histogram/cpu/cell_passes.cpp
   histogram/bincount.cpp histogram/call.cpp histogram/class/histogram_class.cpp histogram/class/reshape.cpp
   histogram/class/statistics.cpp histogram/cpu/cells.cpp histogram/cpu/count.cpp histogram/cpu/digitize.cpp
   histogram/cpu/simd_cells.cpp histogram/cpu/simd_count_2d.cpp histogram/cpu/simd_read.cpp
@@ -20,7 +21,11 @@ ogive_library(ogive ogive
   kde/direct/gpu/strategy.cpp kde/grid/candidates.cpp kde/grid/cpu/simd_grid.cpp kde/grid/cpu/stages.cpp
   kde/grid/grid_sum.cpp kde/grid/plan.cpp kde/grid/spline_kernel.cpp kde/kde.cpp kde/mass.cpp kde/staged_kde.cpp
   kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/tree_sum.cpp kde/whitener.cpp kde/workspace.cpp
-  runtime/cpu/backend.cpp runtime/cpu/simd_targets.cpp runtime/thread_pool.cpp)
+  quantile/cpu/key_pass.cpp quantile/cpu/select.cpp quantile/cpu/simd_keys.cpp quantile/quantile.cpp
+  quantile/search.cpp quantile/search_pass.cpp
+  runtime/cpu/backend.cpp runtime/cpu/simd_targets.cpp runtime/thread_pool.cpp
+  statistics/cpu/statistics.cpp statistics/profile.cpp statistics/summarize.cpp statistics/terms.cpp
+  statistics/value_accumulator.cpp)
 target_compile_features(ogive PUBLIC cxx_std_20)
 target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ogive PUBLIC Threads::Threads PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
@@ -45,7 +50,9 @@ set(OGIVE_GPU_SOURCES
   histogram/gpu/sum.cpp
   kde/bandwidth/gpu/stages.cpp kde/direct/gpu/sum.cpp kde/gpu/point_stages.cpp kde/grid/gpu/stages.cpp
   kde/tree/gpu/stages.cpp
-  runtime/gpu/backend.cpp runtime/gpu/submission.cpp runtime/gpu/transfers.cpp)
+  quantile/gpu/key_pass.cpp quantile/gpu/select.cpp
+  runtime/gpu/backend.cpp runtime/gpu/submission.cpp runtime/gpu/transfers.cpp
+  statistics/gpu/statistics.cpp)
 list(TRANSFORM OGIVE_GPU_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
 # What a program that loads back ends at run time depends on.

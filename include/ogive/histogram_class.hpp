@@ -125,7 +125,6 @@ class OGIVE_EXPORT Histogram {
   /// The total of the cells that `map` sends to a single one.
   Number total(const detail::CellMap& map) const;
   const Axis& axis_at(int axis) const;
-  Histogram keep_edges(int axis, std::int64_t start, std::int64_t stop, std::int64_t step) const;
 
   std::vector<Axis> axes_;
   std::unique_ptr<State> state_;

@@ -38,6 +38,27 @@ inline nb::typed<nb::tuple, std::int64_t, nb::ellipsis> as_tuple(const Shape& sh
   return nb::tuple(nb::cast(shape));
 }
 
+/// Binds the members that Histogram and Profile share.
+template <class Binned>
+void bind_binned(nb::class_<Binned>& binding) {
+  using namespace nb::literals;
+  binding.def(nb::init<std::vector<Axis>, const Queue&>(), "axes"_a, "queue"_a, WithoutGil())
+      .def(
+          "copy", [](const Binned& self, const Queue& queue) { return Binned(self, queue); }, "queue"_a,
+          WithoutGil())
+      .def(
+          "device", [](const Binned& self) { return to_string(self.queue().device()); }, WithoutGil())
+      .def("move_to", &Binned::move_to, "queue"_a, WithoutGil())
+      .def("axes", [](const Binned& self) { return self.axes(); })
+      .def("shape", &Binned::shape, "flow"_a)
+      .def("weighted", &Binned::weighted, WithoutGil())
+      .def(
+          "add", [](Binned& self, const Binned& other) { self += other; }, "other"_a, WithoutGil())
+      .def("project", &Binned::project, "axes"_a, WithoutGil())
+      .def("slice", &Binned::slice, "axis"_a, "start"_a, "stop"_a, WithoutGil())
+      .def("rebin", &Binned::rebin, "axis"_a, "factor"_a, WithoutGil());
+}
+
 void bind_accumulator(nb::module_& module);
 void bind_adjacent_difference(nb::module_& module);
 void bind_arrays(nb::module_& module);
@@ -50,5 +71,7 @@ void bind_histogram_arguments(nb::module_& module);
 void bind_histogram_class(nb::module_& module);
 void bind_kde(nb::module_& module);
 void bind_operand(nb::module_& module);
+void bind_quantile(nb::module_& module);
+void bind_statistics(nb::module_& module);
 
 }  // namespace ogive::python

@@ -30,24 +30,26 @@ void include_cells(std::vector<const Operand*>& operands, const Operand& cells) 
 
 HistogramArguments arguments_of(const nb::list& columns, nb::handle weights, nb::handle axis,
                                 nb::handle where, const Operand* out, nb::handle device, nb::handle threads,
-                                const Operand* cells) {
+                                const Operand* cells, const Operand* values) {
   static const nb::handle weights_name = interned("weights");
   static const nb::handle where_name = interned("where");
   std::vector<const Operand*> operands;
-  operands.reserve(columns.size() + 3);
+  operands.reserve(columns.size() + 4);
   for (const nb::handle column : columns) operands.push_back(nb::cast<const Operand*>(column));
   if (operands.empty()) throw nb::index_error();
   const auto add = [&](std::optional<Operand>& operand, nb::handle name, nb::handle array,
                        nb::handle dtypes) {
-    return array.is_none() ? nullptr
-                           : operands.emplace_back(&operand.emplace(
-                                 operand_of(nb::borrow<nb::str>(name), array, dtypes, true)));
+    if (array.is_none()) return static_cast<const Operand*>(nullptr);
+    if (nb::isinstance<Operand>(array)) return operands.emplace_back(nb::cast<const Operand*>(array));
+    return operands.emplace_back(
+        &operand.emplace(operand_of(nb::borrow<nb::str>(name), array, dtypes, true)));
   };
   std::array<std::optional<Operand>, 2> others;
   const Operand* factors = add(others[0], weights_name, weights, weight_dtypes_function);
   const Operand* condition = add(others[1], where_name, where, mask_dtypes_function);
-  Samples samples =
-      samples_of(std::span(operands).first(columns.size()), factors, condition, axis, cells != nullptr);
+  Samples samples = samples_of(std::span(operands).first(columns.size()), values, factors, condition, axis,
+                               cells != nullptr);
+  if (values != nullptr) operands.push_back(values);
   if (out != nullptr) operands.push_back(out);
   if (cells != nullptr) include_cells(operands, *cells);
   return {columns, out != nullptr ? std::optional(*out) : std::nullopt, std::move(samples),
@@ -146,12 +148,13 @@ void bind_histogram_arguments(nb::module_& module) {
           "__init__",
           [](HistogramArguments* self, const nb::typed<nb::list, Operand>& columns, nb::handle weights,
              nb::handle axis, nb::handle where, const Operand* out, nb::handle device, nb::handle threads,
-             const Operand* cells) {
-            new (self)
-                HistogramArguments(arguments_of(columns, weights, axis, where, out, device, threads, cells));
+             const Operand* cells, const Operand* values) {
+            new (self) HistogramArguments(
+                arguments_of(columns, weights, axis, where, out, device, threads, cells, values));
           },
           "columns"_a, "weights"_a.none(), "axis"_a.none(), "where"_a.none(), "out"_a.none(),
-          "device"_a.none(), "threads"_a.none(), "cells"_a.none() = nb::none())
+          "device"_a.none(), "threads"_a.none(), "cells"_a.none() = nb::none(),
+          "values"_a.none() = nb::none())
       .def_prop_ro(
           "columns",
           [](const HistogramArguments& self) { return nb::typed<nb::list, Operand>(self.columns); },
@@ -164,6 +167,11 @@ void bind_histogram_arguments(nb::module_& module) {
           "The samples where `where` is true and no argument is masked.")
       .def_prop_ro("weighted",
                    [](const HistogramArguments& self) { return self.samples.options.weights.has_value(); })
+      .def_prop_ro("weight_dtype",
+                   [](const HistogramArguments& self) {
+                     const std::optional<ArrayView>& weights = self.samples.options.weights;
+                     return weights ? std::optional(weights->dtype()) : std::nullopt;
+                   })
       .def_prop_ro("dtypes", &dtype_codes, "The value of each column's DType.")
       .def_ro("call", &HistogramArguments::call)
       .def_prop_ro(

@@ -101,23 +101,13 @@ void bind_histogram_class(nb::module_& module) {
       .value("none", Flow::none)
       .value("outliers", Flow::outliers)
       .value("all", Flow::all);
-  nb::class_<Histogram>(module, "Histogram")
-      .def(nb::init<std::vector<Axis>, const Queue&>(), "axes"_a, "queue"_a, WithoutGil())
+  nb::class_<Histogram> histogram(module, "Histogram");
+  bind_binned(histogram);
+  histogram
       .def_static("from_cells", &Histogram::from_cells, "axes"_a, "values"_a, "variances"_a.none(), "queue"_a,
                   WithoutGil())
-      .def(
-          "copy", [](const Histogram& self, const Queue& queue) { return Histogram(self, queue); }, "queue"_a,
-          WithoutGil())
-      .def(
-          "device", [](const Histogram& self) { return to_string(self.queue().device()); }, WithoutGil())
-      .def("move_to", &Histogram::move_to, "queue"_a, WithoutGil())
-      .def("axes", &Histogram::axes)
-      .def("shape", &Histogram::shape, "flow"_a)
-      .def("weighted", &Histogram::weighted, WithoutGil())
       .def("dtype", &Histogram::dtype, WithoutGil())
       .def("fill", &fill, "arguments"_a, "axes"_a.none(), UntilInterrupted())
-      .def(
-          "add", [](Histogram& self, const Histogram& other) { self += other; }, "other"_a, WithoutGil())
       .def("equals", &Histogram::operator==, "other"_a, WithoutGil())
       .def("copy_values", &Histogram::copy_values, "to"_a, "flow"_a, "after"_a = nb::tuple(), WithoutGil())
       .def("copy_variances", &Histogram::copy_variances, "to"_a, "flow"_a, "after"_a = nb::tuple(),
@@ -130,9 +120,6 @@ void bind_histogram_class(nb::module_& module) {
       .def("underflow", &Histogram::underflow, "axis"_a, WithoutGil())
       .def("overflow", &Histogram::overflow, "axis"_a, WithoutGil())
       .def("nan", &Histogram::nan, "axis"_a, WithoutGil())
-      .def("project", &Histogram::project, "axes"_a, WithoutGil())
-      .def("slice", &Histogram::slice, "axis"_a, "start"_a, "stop"_a, WithoutGil())
-      .def("rebin", &Histogram::rebin, "axis"_a, "factor"_a, WithoutGil())
       .def(
           "density", [](const Histogram& self) { return owning_view(self.density()); }, WithoutGil())
       .def(

@@ -120,7 +120,7 @@ void bind_options(nb::module_& module) {
       .def_ro("high", &GridAxis::high);
 }
 
-void bind_statistics(nb::module_& module) {
+void bind_kde_statistics(nb::module_& module) {
   module.def("choose_bandwidth", &choose_bandwidth, "queue"_a, "samples"_a, "options"_a, UntilInterrupted());
   module.def(
       "sample_spread",
@@ -139,7 +139,7 @@ void bind_kde(nb::module_& module) {
   bind_bandwidth(module);
   bind_moments(module);
   bind_options(module);
-  bind_statistics(module);
+  bind_kde_statistics(module);
   module.def("kde_dtypes", &kde_dtypes);
   module.def("kde_result_dtype", &kde_result_dtype, "samples"_a, "queries"_a);
   module.def("kde",

@@ -86,6 +86,8 @@ NB_MODULE(_core, module) {
   ogive::python::bind_histogram_arguments(module);
   ogive::python::bind_histogram_class(module);
   ogive::python::bind_accumulator(module);
+  ogive::python::bind_quantile(module);
+  ogive::python::bind_statistics(module);
   ogive::python::bind_kde(module);
   ogive::python::bind_adjacent_difference(module);
   ogive::python::bind_diff(module);

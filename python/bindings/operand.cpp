@@ -74,6 +74,21 @@ Operand column_of(const Operand& table, std::int64_t index) {
           std::move(nulls)};
 }
 
+Operand spread(const Operand& operand, const std::vector<std::size_t>& dimensions, const Shape& shape) {
+  const auto repeated = [&](const ArrayView& view) {
+    Shape strides(shape.size());
+    for (std::size_t i = 0; i < dimensions.size(); ++i) {
+      if (shape.at(dimensions[i]) != view.shape().at(i)) throw nb::index_error();
+      strides[dimensions[i]] = view.strides()[i];
+    }
+    return view.restrided(shape, strides);
+  };
+  Operand result = operand;
+  result.view = repeated(operand.view);
+  std::ranges::transform(result.nulls, result.nulls.begin(), repeated);
+  return result;
+}
+
 void view_directly(nb::handle kind, nb::handle library, bool by_buffer, nb::handle accepts) {
   const ExchangeFunctions* exchange = by_buffer ? nullptr : exchange_functions_of(kind);
   if (by_buffer || exchange != nullptr)
@@ -136,6 +151,8 @@ void bind_operand(nb::module_& module) {
       .def_prop_ro("on_host", [](const Operand& self) { return self.view.device() == Device{}; })
       .def_prop_ro("device", [](const Operand& self) { return to_string(self.view.device()); })
       .def_prop_ro("shape", [](const Operand& self) { return as_tuple(self.view.shape()); })
+      .def("spread", &spread, "dimensions"_a, "shape"_a,
+           "A copy whose views lie along those dimensions of `shape`, and repeat along the others.")
       .def("column", &column_of, "index"_a,
            "A copy whose `view` and `nulls` cover one index of the last dimension. `array` stays whole.");
   module.def(

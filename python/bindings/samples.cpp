@@ -74,8 +74,8 @@ void permute(ArrayView& view, std::span<const int> order) {
 
 }  // namespace
 
-Samples samples_of(std::span<const Operand* const> columns, const Operand* weights, const Operand* where,
-                   nb::handle axis, bool is_fill) {
+Samples samples_of(std::span<const Operand* const> columns, const Operand* values, const Operand* weights,
+                   const Operand* where, nb::handle axis, bool is_fill) {
   const Operand& lead = *columns.front();
   const Shape& shape = lead.view.shape();
   Samples samples;
@@ -95,6 +95,10 @@ Samples samples_of(std::span<const Operand* const> columns, const Operand* weigh
     require_shape(*column, lead.name.c_str());
     samples.columns.push_back(with_nulls(*column));
   }
+  if (values != nullptr) {
+    require_shape(*values, is_fill ? "the samples" : lead.name.c_str());
+    samples.values = with_nulls(*values);
+  }
   if (weights != nullptr) {
     if (!is_fill || weights->view.ndim() > 0)
       require_shape(*weights, is_fill ? "the samples" : lead.name.c_str());
@@ -113,6 +117,7 @@ Samples samples_of(std::span<const Operand* const> columns, const Operand* weigh
   const std::vector<int> order = kept_first(axis, lead.view.ndim(), samples.options.batch_dimensions);
   for (ArrayView& column : samples.columns) permute(column, order);
   for (ArrayView& mask : selection.nulls) permute(mask, order);
+  if (samples.values) permute(*samples.values, order);
   if (samples.options.weights) permute(*samples.options.weights, order);
   if (selection.where) permute(*selection.where, order);
   return samples;

@@ -12,7 +12,8 @@ namespace ogive::python {
 /// which `axis=` does not reduce, come first.
 struct Samples {
   std::vector<ArrayView> columns;
-  HistogramOptions options;  ///< the weights, the selection and the batch dimensions
+  std::optional<ArrayView> values;  ///< for statistics of each cell
+  HistogramOptions options;         ///< the weights, the selection and the batch dimensions
 
   std::vector<Coordinate> on(const std::vector<Axis>& axes) const {
     std::vector<Coordinate> coordinates;
@@ -23,8 +24,8 @@ struct Samples {
 };
 
 /// There is at least one column. The weights of a fill may be a scalar.
-Samples samples_of(std::span<const Operand* const> columns, const Operand* weights, const Operand* where,
-                   nb::handle axis, bool is_fill);
+Samples samples_of(std::span<const Operand* const> columns, const Operand* values, const Operand* weights,
+                   const Operand* where, nb::handle axis, bool is_fill);
 
 /// The array arguments of a histogram function, of bincount or of a fill.
 struct HistogramArguments {

@@ -1,14 +1,18 @@
-"""Exact histograms, kernel density estimates and adjacent differences on CPU SIMD and GPUs."""
+"""Exact histograms, statistics of each bin, quantiles, kernel density estimates and adjacent differences."""
 
 from ogive import checks, core
 from ogive._api.adjacent_difference import adjacent_difference
 from ogive._api.bincount import bincount
+from ogive._api.binned_statistic import binned_statistic, binned_statistic_2d, binned_statistic_dd
 from ogive._api.diff import diff
 from ogive._api.digitize import digitize
 from ogive._api.gaussian_kde import gaussian_kde
 from ogive._api.histogram import histogram, histogram2d, histogram_bin_edges, histogramdd
 from ogive._api.histogram_class import Histogram
 from ogive._api.kde import kde, kde_bandwidth, kde_grid
+from ogive._api.profile import Profile
+from ogive._api.quantile import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
+from ogive._api.summarize import summarize
 from ogive._arrays.dtypes import supported_dtypes
 from ogive._axes.axes import Edges, Even, Log
 from ogive._core import DeviceError, devices
@@ -21,8 +25,12 @@ __all__ = [
     "Even",
     "Histogram",
     "Log",
+    "Profile",
     "adjacent_difference",
     "bincount",
+    "binned_statistic",
+    "binned_statistic_2d",
+    "binned_statistic_dd",
     "checks",
     "core",
     "devices",
@@ -36,10 +44,17 @@ __all__ = [
     "kde",
     "kde_bandwidth",
     "kde_grid",
+    "median",
+    "nanmedian",
+    "nanpercentile",
+    "nanquantile",
+    "percentile",
+    "quantile",
+    "summarize",
     "supported_dtypes",
 ]
 
 
 # A pickle records its class's module. Make that `ogive`, so that private modules can be renamed.
-for _class in (DeviceError, Edges, Even, Histogram, Log, gaussian_kde):
+for _class in (DeviceError, Edges, Even, Histogram, Log, Profile, gaussian_kde):
     _class.__module__ = __name__

@@ -61,6 +61,12 @@ struct Tuning {
   std::int64_t large_fill_samples = std::int64_t{1} << 22;
   /// The most samples in a pass of short rows. Smaller passes let more work-groups share a compute unit.
   std::int64_t pass_samples = 8192;
+  /// The most keys among which one thread or work-group selects ranks by itself.
+  std::int64_t segment_keys = std::int64_t{1} << 17;
+  /// The counters for a pass that narrows down quantiles, unless there are very many. They fit shared memory.
+  std::int64_t narrowing_counters = 16384;
+  /// The keys that a quantile may collect even if they take over a sixteenth of its input's memory.
+  std::int64_t collected_keys = std::int64_t{1} << 20;
   /// The work per compute unit in one KDE launch, as float32 sample-query pairs times (dimensions + 4). It
   /// takes about 0.15 s, which bounds the delay of an interrupt.
   std::int64_t launch_terms = std::int64_t{1} << 34;

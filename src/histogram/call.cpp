@@ -168,8 +168,9 @@ Shape check_inputs(const Queue& queue, std::span<const PlannedCoordinate> coordi
   return shape;
 }
 
-FlatOrder order_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options) {
-  return FlatOrder(coordinates[0].samples, options.batch_dimensions,
+FlatOrder order_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
+                   const ArrayView* values) {
+  return FlatOrder(coordinates.empty() ? *values : coordinates[0].samples, options.batch_dimensions,
                    std::max<std::int64_t>(4, max_interleaved_cells / cells_of(coordinates, options)));
 }
 
@@ -193,8 +194,8 @@ HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const Histog
 
 std::optional<HistogramJob> checked_job(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                                         const ArrayView& totals, const HistogramOptions& options,
-                                        std::vector<ArrayView>& parts, std::optional<Power> power) {
-  if (options.squared) power = Power{.exponent = 2};
+                                        std::vector<ArrayView>& parts) {
+  const auto power = options.squared ? std::optional(Power{.exponent = 2}) : std::nullopt;
   check_call(queue, coordinates, totals, options, power.has_value());
   if (totals.size() == 0) return std::nullopt;
 
@@ -213,9 +214,9 @@ std::optional<HistogramJob> checked_job(const Queue& queue, std::span<const Plan
 }
 
 Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
-                    const ArrayView& totals, const HistogramOptions& options, std::optional<Power> power) {
+                    const ArrayView& totals, const HistogramOptions& options) {
   std::vector<ArrayView> parts;
-  const std::optional<HistogramJob> job = checked_job(queue, coordinates, totals, options, parts, power);
+  const std::optional<HistogramJob> job = checked_job(queue, coordinates, totals, options, parts);
   Backend& backend = backend_of(queue);
   return job ? backend.histogram(*job, options.after) : backend.join_events(options.after, {});
 }

@@ -49,8 +49,9 @@ OGIVE_INTERNAL_EXPORT std::vector<PlannedCoordinate> planned(const std::vector<C
 Shape check_inputs(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                    const HistogramOptions& options);
 
-/// The order in which to read the arrays of a checked call.
-FlatOrder order_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options);
+/// The order in which to read the arrays of a checked call. With no coordinates, that of `values`.
+FlatOrder order_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
+                   const ArrayView* values = nullptr);
 
 /// The job that finds the cells of a checked call. The caller says what it totals.
 HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
@@ -61,21 +62,16 @@ OGIVE_INTERNAL_EXPORT Event sum_each_batch(const Queue& queue, const ArrayView& 
                                            const ArrayView& totals, int batch_dimensions);
 
 /// Checks a call's arguments and makes its job, which refers to them, and to `parts` of any complex arrays.
-/// Returns nothing if there are no totals. With a `power`, that power of each weight is summed.
+/// Returns nothing if there are no totals.
 std::optional<HistogramJob> checked_job(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                                         const ArrayView& totals, const HistogramOptions& options,
-                                        std::vector<ArrayView>& parts, std::optional<Power> power = {});
+                                        std::vector<ArrayView>& parts);
 
 /// The samples of a bincount with their plan. Checks the dtype and `length`.
 PlannedCoordinate planned_integers(const ArrayView& x, std::int64_t length);
 
 /// Checks the arguments and runs the job.
 Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
-                    const ArrayView& totals, const HistogramOptions& options,
-                    std::optional<Power> power = {});
-
-/// The exact sum, rounded once, of `power` of the selected samples in the one bin of `within`. Waits for it.
-double power_sum(const Queue& queue, const ArrayView& samples, const Axis& within, const Selection& selection,
-                 const Power& power);
+                    const ArrayView& totals, const HistogramOptions& options);
 
 }  // namespace ogive::detail

@@ -101,14 +101,4 @@ Event histogramdd(const Queue& queue, const ArrayView& points, const std::vector
   return histogramdd(queue, coordinates, totals, options);
 }
 
-double detail::power_sum(const Queue& queue, const ArrayView& samples, const Axis& within,
-                         const Selection& selection, const Power& power) {
-  const IeeeMode ieee;
-  std::array<double, 1> sum{};
-  run_histogram(queue, std::array{planned(samples, within)}, sum,
-                {.weights = samples, .selection = selection}, power)
-      .wait();
-  return sum[0];
-}
-
 }  // namespace ogive

@@ -15,6 +15,7 @@
 #include "core/layout.hpp"
 #include "histogram/cells.hpp"
 #include "histogram/limb_array.hpp"
+#include "histogram/product.hpp"
 #include "numeric/elements.hpp"
 
 namespace ogive::detail {
@@ -64,8 +65,11 @@ struct Power {
 struct WeightSource {
   FlatArray weights;  ///< never complex
   std::optional<Power> power;
+  Product product{};                  ///< if it has factors, this term is summed in place of the weights
+  const FlatArray* values = nullptr;  ///< for the product
 
-  bool in_integers() const { return !power && !is_floating(weights.dtype()); }
+  bool is_product() const { return product.count > 0; }
+  bool in_integers() const { return !power && !is_product() && !is_floating(weights.dtype()); }
 };
 
 /// An accumulator's exact sums, on the scale of Limbs<double>. They store only the limbs in use, so a job
@@ -80,7 +84,7 @@ class KeptSums {
 
   /// Prepares for `terms`, which arrive in at most `additions` to any limb. Blocks if the limbs must move.
   virtual void make_room(const TermBounds& terms, std::int64_t additions) = 0;
-  virtual const LimbArray& limbs() const = 0;
+  virtual LimbArray limbs() const = 0;
   virtual const ArrayView& memory() const = 0;
 };
 
@@ -92,16 +96,17 @@ struct Sum {
   std::optional<LimbSpan> starts{};  ///< the limbs at which the terms for `kept` start, if they are known
 };
 
-/// Finds each sample's cell once, and counts it or adds to every one of `sums`. Sample i belongs to histogram
-/// i / part_size * channels + i % channels. The outputs are in C order.
+/// Finds each sample's cell once, and counts it, or adds to every one of `sums`, or both. Sample i belongs to
+/// histogram i / part_size * channels + i % channels. The outputs are in C order.
 struct HistogramJob {
   std::pmr::vector<Binning> axes;
   std::pmr::vector<Mask> masks;
   Batches batches;
   std::uint32_t channel_cells;   ///< the cells of one histogram
-  FlatArray counts{};            ///< unused if there are `sums`
+  FlatArray counts{};            ///< beside sums of products: none, or contiguous int64 on the device
   std::pmr::vector<Sum> sums{};  ///< all kept, or else all with weights and totals of one dtype
   bool accumulate = false;
+  bool is_disposable = false;  ///< whether an interrupt may leave kept sums with only some of the samples
 
   std::int64_t samples() const { return batches.parts * batches.part_size; }
   std::uint32_t part_cells() const { return batches.channels * channel_cells; }

@@ -52,7 +52,7 @@ struct Magnitudes {
 /// it.
 class TermSpans {
  public:
-  /// `key_range` runs a RangeJob. The centre of the sum's power must be 0.
+  /// `key_range` runs a RangeJob. Unless its `starts` are known, the centre of the sum's power must be 0.
   template <class Real, class FindRange>
   LimbSpan of(const HistogramJob& job, const Sum& sum, FindRange key_range) {
     if (sum.starts) return *sum.starts;

@@ -62,6 +62,28 @@ OGIVE_PORTABLE void store(std::byte* to, Bits bits, bool swapped) {
   __builtin_memcpy(to, &bits, sizeof bits);
 }
 
+/// Sets element `index` of an aligned array to the low `width` bytes of `bits`.
+OGIVE_PORTABLE void store_bits(std::byte* array, std::int64_t index, int width, std::uint64_t bits) {
+  switch (width) {
+    case 1: reinterpret_cast<std::uint8_t*>(array)[index] = static_cast<std::uint8_t>(bits); break;
+    case 2: reinterpret_cast<std::uint16_t*>(array)[index] = static_cast<std::uint16_t>(bits); break;
+    case 4: reinterpret_cast<std::uint32_t*>(array)[index] = static_cast<std::uint32_t>(bits); break;
+    default: reinterpret_cast<std::uint64_t*>(array)[index] = bits;
+  }
+}
+
+/// The bits of a dtype's NaN or NaT, or 0 if it has none.
+OGIVE_PORTABLE std::uint64_t missing_bits(DType dtype) {
+  switch (dtype) {
+    case DType::float16: return 0x7E00;
+    case DType::bfloat16: return 0x7FC0;
+    case DType::float32: return 0x7FC00000;
+    case DType::float64: return std::uint64_t{0x7FF8} << 48U;
+    case DType::time64: return std::uint64_t{1} << 63U;
+    default: return 0;
+  }
+}
+
 /// Extends a bool or an integer to 64 bits, with its sign if `dtype` is signed.
 template <class Bits>
 OGIVE_PORTABLE std::uint64_t widen_integer(Bits bits, DType dtype) {

@@ -132,11 +132,22 @@ OGIVE_PORTABLE Real nearest(const Binary& sum, unsigned specials) {
     const int dropped = 63 - mantissa_bits<Real> + greater(-biased, 0);
     const std::uint64_t units = sum.mantissa >> dropped;
     const bool up = (sum.mantissa << (64 - dropped) | (units & 1U)) > half;
-    const auto exponent = static_cast<std::uint64_t>(greater(biased, 0));
+    const auto exponent = static_cast<std::uint64_t>(clamp(biased, 0, 2 * exponent_bias<Real>));
     magnitude = lesser((exponent << mantissa_bits<Real>)+units + (up ? 1 : 0), std::uint64_t{infinite});
   }
   const bool negative = specials != 0 ? specials == minus_infinity : sum.negative;
   return bit_cast<Real>(static_cast<Bits>(magnitude | (negative ? half >> (64 - 8 * sizeof(Real)) : 0)));
+}
+
+/// `nearest` for a number of any size.
+OGIVE_PORTABLE double rounded(Binary number, unsigned specials = 0) {
+  constexpr int least = Limbs<double>::unit;
+  constexpr std::uint64_t one = std::uint64_t{1} << 63U;
+  if (number.exponent < least) {
+    number.mantissa = number.exponent == least - 1 && number.mantissa > one ? one : 0;
+    number.exponent = least;
+  }
+  return nearest<double>(number, specials);
 }
 
 /// Rounds a sum and stores it in `total`, or adds it. Returns false if an integer total overflows.

@@ -40,6 +40,15 @@ OGIVE_PORTABLE bool is_finite(Real x) {
   return x >= -largest<Real> && x <= largest<Real>;
 }
 
+/// What code that is shared with kernels takes on the host, in place of a Group's functions.
+struct HostMath {
+  static inline __attribute__((always_inline)) double fma(double a, double b, double c) {
+    return __builtin_fma(a, b, c);
+  }
+  static double sqrt(double x) { return __builtin_sqrt(x); }
+  static double floor(double x) { return __builtin_floor(x); }
+};
+
 // Conversions of the 16-bit floats. They have no branches, so that loops over them vectorise, and no
 // arithmetic on denormals, which a device may flush.
 

@@ -50,6 +50,26 @@ OGIVE_PORTABLE constexpr KeyCode<BitsOf<Real>> float_code() {
   return KeyCode<BitsOf<Real>>::for_float(mantissa_bits<Real>);
 }
 
+/// KeyCode for a dtype of any width up to Key's, so that one kernel serves them all. The keys are the same.
+template <class Key>
+struct WideKeyCode {
+  KeyCode<Key> at_top;  ///< for bits that have been shifted to the top of a Key
+  std::uint32_t shift;
+  Key first_number;
+
+  static WideKeyCode of(DType dtype) {
+    const auto shift = static_cast<std::uint32_t>(8 * (sizeof(Key) - size_of(dtype)));
+    const Key nans = (Key{1} << fraction_bits_of(dtype)) - 1;
+    KeyCode<Key> code = KeyCode<Key>::of(dtype);
+    code.rotation = nans << shift;
+    return {code, shift, code.first_number};
+  }
+
+  OGIVE_PORTABLE Key last_key() const { return ~Key{0} >> shift; }
+  OGIVE_PORTABLE Key key(Key bits) const { return at_top.key(bits << shift) >> shift; }
+  OGIVE_PORTABLE Key bits(Key key) const { return at_top.bits(key << shift) >> shift; }
+};
+
 /// Converts the bits of one dtype's values to keys that sort as their absolute values do.
 template <class Key>
 struct MagnitudeCode {

@@ -30,6 +30,7 @@ ogive_test_program(ogive_tests ogive
   kde/bandwidth_test.cpp kde/estimate_test.cpp kde/grids_test.cpp kde/kde_test.cpp kde/kernels_test.cpp
   kde/nearby_test.cpp
   public_names/core.cpp
+  statistics/quantile_test.cpp statistics/summarize_test.cpp
   support/arrays.cpp support/backends.cpp support/densities.cpp support/dice.cpp support/differences.cpp
   support/oracle.cpp support/totals.cpp)
 add_dependencies(ogive_tests ogive_backends)
@@ -53,6 +54,7 @@ if(OGIVE_SYCL_COMPILER)
     AutomaticRange.FollowsNumPy Cells.EachRow Cells.TwoDimensions Counting.AnyLayout Counting.BucketsTake
     Counting.ManyBins Counting.NeighbouringHot Counting.SizesRound Difference.SizesRound Grids.UnevenWeights
     Kde.MeetsTheBoundInAnyDimension Kde.SizesRound Kde.WeightsOfAnySpread Nearby.SizesRound
+    Quantiles.EachRow Summarizing.MediansAre
     Weights.AnySpread Weights.BucketsTake Weights.CellsBeyond Weights.OneHotBin)
   list(TRANSFORM sharing REPLACE .+ Conformance/\\0*/sycl_*)
   list(JOIN sharing : sharing)

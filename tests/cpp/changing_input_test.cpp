@@ -105,6 +105,21 @@ class HookedBackend final : public detail::Backend {
   Event round_cells(const detail::RoundJob& job, const Events& after) override {
     return next().round_cells(job, after);
   }
+  Event find_extremes(const detail::ExtremesJob& job, const Events& after) override {
+    return next().find_extremes(job, after);
+  }
+  Event evaluate(const detail::StatisticJob& job, const Events& after) override {
+    return next().evaluate(job, after);
+  }
+  Event pass_over_keys(const detail::KeyPassJob& job, const Events& after) override {
+    return next().pass_over_keys(job, after);
+  }
+  Event select_keys(const detail::SelectJob& job, const Events& after) override {
+    return next().select_keys(job, after);
+  }
+  Event row_quantiles(const detail::RowQuantilesJob& job, const Events& after) override {
+    return next().row_quantiles(job, after);
+  }
   Event kde(const detail::KdeJob& job, const Events& after) override { return next().kde(job, after); }
   Event adjacent_difference(const detail::DifferenceJob& job, const Events& after) override {
     return next().adjacent_difference(job, after);
@@ -169,6 +184,25 @@ TEST_P(ChangingInput, WeightsStayInsideTheRowsThatWereChosenForThem) {
       const Placed sums(queue(), poison(dtype, bins));
       expect_no_harm(queue(), {&weights}, sums, dtype == float64 ? 30 : 6, [&](const Queue& on) {
         histogram(on, x.view(), axis, sums.view(), {.weights = weights.view()}).wait();
+      });
+    }
+  }
+}
+
+TEST_P(ChangingInput, StatisticsAndQuantilesStayInsideTheirScratch) {
+  Random random(9);
+  tuning().segment_keys = 100;
+  tuning().narrowing_counters = 256;
+  for (const DType dtype : {float64, float32}) {
+    const Input x = numbers(queue(), float32, 3001, random);
+    const Input values = numbers(queue(), dtype, 3001, random);
+    const Placed results(queue(), poison(float64, 3));
+    expect_no_harm(queue(), {&values}, results, 10, [&](const Queue& on) {
+      quantile(on, values.view(), {0.1, 0.5, 0.9}, results.view()).wait();
+    });
+    for (const Statistic statistic : {Statistic::variance, Statistic::median}) {
+      expect_no_harm(queue(), {&x, &values}, results, 10, [&](const Queue& on) {
+        summarize(on, {{x.view(), Axis::even(3, 0, 1)}}, values.view(), {{statistic, results.view()}}).wait();
       });
     }
   }

@@ -33,9 +33,7 @@ TEST(Strategy, PartitionsManySamplesOverMoreBinsThanTwoWindowsHold) {
 }
 
 TEST(Strategy, PartitionsWeightsOnceTheirLimbsOutgrowSharedMemory) {
-  const auto sums = [](std::uint32_t cells) {
-    return choose_partition({1 << 28, cells, 1, 1, 3, 1, 8}, h100);
-  };
+  const auto sums = [](std::uint32_t cells) { return choose_partition({1 << 28, cells, 1, 3, 1, 8}, h100); };
   EXPECT_FALSE(sums(14000));
   EXPECT_EQ(sums(15000).value_or(PartitionStrategy{}).buckets.count(), 2);
   EXPECT_EQ(sums(1000000).value_or(PartitionStrategy{}).buckets.count(), 128);
@@ -63,8 +61,7 @@ TEST(Strategy, NeverAsksForMoreThanTheDeviceHas) {
     for (std::uint32_t size = 1; size < 1 << 28; size += size / 8 + 1) {
       ASSERT_TRUE(fits(choose_counting({1 << 30, 8, size, size, 8, 3 * size}, tuning).grid))
           << size << " cells";
-      for (const PartitionProblem& problem :
-           {PartitionProblem{1 << 30, size}, {1 << 30, size, 1, 2, 3, 2, 8}}) {
+      for (const PartitionProblem& problem : {PartitionProblem{1 << 30, size}, {1 << 30, size, 1, 3, 2, 8}}) {
         const auto partition = choose_partition(problem, tuning);
         ASSERT_TRUE(!partition || (fits(partition->sorting) && fits(partition->totalling)))
             << size << " cells";

@@ -13,7 +13,8 @@ INSTALLED = ROOT / "include"
 LAYERS = [
     ["python/bindings/"],
     ["src/runtime/cpu/backend.cpp", "src/runtime/gpu/backend.cpp"],
-    ["src/kde/", "src/difference/", "src/axis/rules/", "src/histogram/class/"],
+    ["src/kde/", "src/difference/", "src/axis/rules/", "src/histogram/class/", "src/statistics/"],
+    ["src/quantile/"],
     ["src/histogram/"],
     ["src/axis/"],
     ["src/runtime/"],
@@ -22,7 +23,7 @@ LAYERS = [
     ["include/"],
 ]
 ENTRY_POINTS = re.compile(
-    r"include/ogive/(adjacent_difference|bin_rules|bincount|diff|digitize|histogram\w*|kde\w*|ogive)\.hpp"
+    r"include/ogive/(adjacent_difference|bin_rules|bincount|diff|digitize|histogram\w*|kde\w*|ogive|profile)\.hpp"
 )
 
 

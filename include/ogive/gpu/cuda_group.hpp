@@ -41,6 +41,15 @@ struct CudaGroup {
   }
   static OGIVE_DEVICE void or_global(std::uint32_t* flags, std::uint32_t bits) { atomicOr(flags, bits); }
 
+  static OGIVE_DEVICE void max_global(std::uint32_t* at, std::uint32_t value) { atomicMax(at, value); }
+  static OGIVE_DEVICE void max_global(std::uint64_t* at, std::uint64_t value) {
+    atomicMax(reinterpret_cast<unsigned long long*>(at), static_cast<unsigned long long>(value));
+  }
+  template <class Word>
+  static OGIVE_DEVICE void max_shared(Word* at, Word value) {
+    max_global(at, value);
+  }
+
   static OGIVE_DEVICE float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
   static OGIVE_DEVICE double fma(double a, double b, double c) { return ::fma(a, b, c); }
   static OGIVE_DEVICE float exp(float x) { return ::expf(x); }

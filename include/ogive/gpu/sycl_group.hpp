@@ -47,6 +47,15 @@ class SyclGroup {
   }
   static void or_global(std::uint32_t* flags, std::uint32_t bits) { GlobalWord(*flags).fetch_or(bits); }
 
+  template <class Word>
+  static void max_shared(Word* at, Word value) {
+    SharedAtomic<Word>(*at).fetch_max(value);
+  }
+  template <class Word>
+  static void max_global(Word* at, Word value) {
+    GlobalAtomic<Word>(*at).fetch_max(value);
+  }
+
   template <class Real>
   static Real fma(Real a, Real b, Real c) {
     return sycl::fma(a, b, c);
@@ -71,11 +80,14 @@ class SyclGroup {
   static float fast_exp2(float x) { return sycl::exp2(x); }
 
  private:
-  using SharedWord =
-      sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::work_group,
-                       sycl::access::address_space::local_space>;
-  using GlobalWord = sycl::atomic_ref<std::uint32_t, sycl::memory_order::relaxed, sycl::memory_scope::device,
-                                      sycl::access::address_space::global_space>;
+  template <class Word>
+  using SharedAtomic = sycl::atomic_ref<Word, sycl::memory_order::relaxed, sycl::memory_scope::work_group,
+                                        sycl::access::address_space::local_space>;
+  template <class Word>
+  using GlobalAtomic = sycl::atomic_ref<Word, sycl::memory_order::relaxed, sycl::memory_scope::device,
+                                        sycl::access::address_space::global_space>;
+  using SharedWord = SharedAtomic<std::uint32_t>;
+  using GlobalWord = GlobalAtomic<std::uint32_t>;
 
   sycl::nd_item<1> item_;
   std::byte* shared_;

@@ -17,6 +17,7 @@
 //   add_global(p, n)             adds to a 64-bit total, which may be read only after the kernel has finished
 //   fetch_add_global(p, n)       32-bit atomic add in global memory; returns the old value
 //   or_global(p, bits)           32-bit atomic "or" in global memory
+//   max_shared, max_global(p, v) atomic maximum of 32 or 64 bits. On SYCL, 64 needs the aspect atomic64.
 //   fma, exp, log, sqrt, floor   on float and double; erfc on double; fast_exp2 on float, to a few ulp
 // The interface has no warp (sub-group) operations, so no kernel depends on the warp size.
 

@@ -4,17 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ogive import _core
 from ogive._api.metadata_rules import for_histogram, for_histogramdd
-from ogive._arrays.arguments import is_sequence
-from ogive._arrays.call import Operand, output, table_columns
+from ogive._arrays.call import Operand, output
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
 from ogive._core import HistogramArguments
 from ogive._errors import argument_names, bad_value
 from ogive._histogram.arguments import copied_edges, samples_operand
-from ogive._histogram.bins import MAX_DIMENSIONS, axes_for, column_count, is_listed
+from ogive._histogram.bins import axes_for, columns_of, is_listed
 from ogive._histogram.density import density_of
 
 
@@ -134,7 +132,7 @@ def histogramdd(
 
             return lazy_histogramdd(sample, bins, range, density, weights, where, out, device, threads)
     return _in_memory(
-        _columns_of(sample), bins, range, density, weights, None, where, out, device, threads, True
+        columns_of(sample), bins, range, density, weights, None, where, out, device, threads, True
     )
 
 
@@ -174,24 +172,6 @@ def histogram2d(
             operands, bins, range, density, weights, None, where, out, device, threads, True
         )
     return totals, edges[0], edges[1]
-
-
-def _columns_of(sample: Any) -> list[Operand]:
-    if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
-        if len(sample) > MAX_DIMENSIONS:
-            raise bad_value(
-                "sample",
-                f"at most {MAX_DIMENSIONS} columns",
-                str(len(sample)),
-                "pass a list of points as an array",
-            )
-        return [samples_operand(f"sample[{i}]", column) for i, column in enumerate(sample)]
-    if columns := table_columns("sample", sample, _core.histogram_dtypes):
-        column_count((*columns[0].shape, len(columns)))
-        return columns
-    points = samples_operand("sample", sample)
-    shape = points.shape
-    return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
 
 
 def _in_memory(

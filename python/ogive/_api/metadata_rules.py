@@ -18,7 +18,7 @@ from ogive._arrays.libraries.wrappers import contents_of
 from ogive._arrays.metadata import Coordinate, Layout, Metadata, by_column, by_entry, by_row, one_unit
 from ogive._axes.axes import Edges
 from ogive._errors import bad_type, bad_value
-from ogive._histogram.bins import is_listed
+from ogive._histogram.bins import is_listed, one_for_each
 
 
 def for_histogram(name: str, a: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
@@ -32,6 +32,40 @@ def for_histogram(name: str, a: Any, bins: Any, limits: Any, weights: Any, where
 def for_histogramdd(sample: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
     """`sample` may also be a dict of columns by name, and is then returned as a list."""
     metadata = Metadata()
+    return *_points_and_bins(metadata, sample, bins, limits), *_weights_and_where(
+        metadata, weights, where, out
+    )
+
+
+def for_summarize(
+    sample: Any, values: Mapping[str, Any], bins: Any, limits: Any, weights: Any, where: Any
+) -> Any:
+    """Each array of `values` keeps its own unit, which its statistics are then in."""
+    metadata = Metadata()
+    is_one_column = (
+        len(sample) == 1
+        if isinstance(sample, list | tuple) and sample and is_sequence(sample[0])
+        else len(getattr(sample, "shape", [0])) == 1
+    )
+    if is_one_column:
+        bins, limits = one_for_each(bins, limits, 1)
+        sample = sample if isinstance(sample, list | tuple) and is_sequence(sample[0]) else {"sample": sample}
+    sample, bins, limits = _points_and_bins(metadata, sample, bins, limits)
+    plain = {name: metadata.per_sample(name, each)[0] for name, each in values.items()}
+    return sample, plain, bins, limits, *_weights_and_where(metadata, weights, where, None)
+
+
+def for_quantile(a: Any, weights: Any, where: Any, out: Any) -> Any:
+    """`out` is checked, and not returned."""
+    metadata = Metadata()
+    a = metadata.samples("a", a)
+    unit, target = metadata.unit("a"), _unit_of_out(out)
+    if unit and target and find_conversion(target, unit) is not unchanged:
+        raise bad_value("out", f"the unit of a, {unit}", str(target))
+    return a, *_weights_and_where(metadata, weights, where, None)
+
+
+def _points_and_bins(metadata: Metadata, sample: Any, bins: Any, limits: Any) -> tuple[Any, Any, Any]:
     if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
         sample = {f"sample[{i}]": column for i, column in enumerate(sample)}
     if isinstance(sample, dict):
@@ -47,11 +81,11 @@ def for_histogramdd(sample: Any, bins: Any, limits: Any, weights: Any, where: An
         bins = _bins(metadata, "bins", bins, None)
     if is_sequence(limits):
         limits = _each_coordinate(_in_unit_of, metadata, "range", limits)
-    return sample, bins, limits, *_weights_and_where(metadata, weights, where, out)
+    return sample, bins, limits
 
 
-def for_fill(samples: Sequence[Any], dimensions: int, weights: Any, where: Any) -> Any:
-    """Also returns the unit of each coordinate, followed by the unit of the weights."""
+def for_fill(samples: Sequence[Any], dimensions: int, totalled: Mapping[str, Any], where: Any) -> Any:
+    """`totalled` has the weights and any values. Also returns the coordinates' units and then theirs."""
     metadata = Metadata()
     if len(samples) != 1:
         samples = _columns(metadata, {f"samples[{i}]": column for i, column in enumerate(samples)})
@@ -59,9 +93,11 @@ def for_fill(samples: Sequence[Any], dimensions: int, weights: Any, where: Any) 
         samples = [metadata.samples("samples", samples[0], by_column if dimensions > 1 else one_unit)]
         if dimensions > 1:
             _pair_with_rows(metadata)
-    weights, weight_unit = metadata.per_sample("weights", weights)
+    arrays, own_units = zip(
+        *(metadata.per_sample(name, each) for name, each in totalled.items()), strict=True
+    )
     units = [metadata.unit("samples", i) for i in range(dimensions)]
-    return samples, weights, metadata.per_sample("where", where)[0], [*units, weight_unit]
+    return samples, arrays, metadata.per_sample("where", where)[0], [*units, *own_units]
 
 
 def for_kde(data: Any, points: Any, weights: Any, bandwidth: Any, bounds: Any, limits: Any) -> Any:

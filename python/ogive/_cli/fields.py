@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive._cli.database import Database, literal
-from ogive._cli.table import DtypeChanged, Options, excerpt
+from ogive._cli.table import DtypeChanged, NotNumbers, Options, excerpt
 
 _SPACES = " \t\n\xa0\u202f"
 
@@ -102,10 +102,8 @@ class TextColumn:
         if batch.failure:
             row, text = rows_before + batch.failure[0] + 1, batch.failure[1]
             expected = "times" if batch.tried[0] in _TIMES else "numbers"
-            raise ValueError(
-                f"column {self._name!r}: expected {expected}, found {excerpt(text)} "
-                f"in row {row}; {self._advice(text, expected, row)}"
-            )
+            advice = self._advice(text, expected, row)
+            raise NotNumbers(self._name, f"expected {expected}, found {excerpt(text)} in row {row}; {advice}")
         self._dtypes = batch.remaining
         if known and batch.remaining != known:
             raise DtypeChanged

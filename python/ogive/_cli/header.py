@@ -27,7 +27,7 @@ class Header(NamedTuple):
 
 
 def find_header(text: Text, syntax: FieldSyntax, options: Options) -> Header:
-    wanted = set(map(normalized, wanted_names(options)))
+    wanted = set(map(normalized, wanted_names(options) or []))
     separators = [options.separator] if options.separator else [*"\t;|, ", ONE_COLUMN]
     lines = text.first_lines(options.skip or 0)
     headers = [

@@ -2,13 +2,14 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import ogive
+from ogive._cli import bin_statistics
 from ogive._cli.report import Result, describe
 from ogive._cli.samples import SampleBatch, Samples, check_limits
 from ogive._cli.table import Options
@@ -19,14 +20,20 @@ def compute(samples: Samples, options: Options) -> Result:
     extremes = None
     if any(limit is None for limits in options.range for limit in limits):
         extremes = samples.read("Finding the range", functools.partial(_extremes, options.log))
-    histogram = samples.read("Counting", functools.partial(_count, samples.names, extremes, options))
+
+    def axes_for(first: SampleBatch) -> list[ogive.Edges]:
+        return _axes(samples.names, extremes or [column[:0] for column in first.columns], options)
+
+    if samples.value is not None:
+        return bin_statistics.compute(samples, options, axes_for)
+    histogram = samples.read("Counting", functools.partial(_count, axes_for, options.device))
     totals = histogram.values()
     if not np.isfinite(totals).all():
         raise ValueError("--weights: expected sums that fit float64, found larger")
 
     result = describe(samples, options, "counts", totals, [axis.edges for axis in histogram.axes])
     result.heading = "count" if samples.weights is None else f"sum of {samples.weights}"
-    result.histogram = histogram
+    result.draw = histogram.plot
     for side, total in ("underflow", histogram.underflow), ("overflow", histogram.overflow):
         result.details[side] = result.by_axis([total(axis) for axis in range(histogram.ndim)])
     for axis, label in enumerate(result.labels):
@@ -40,7 +47,7 @@ def compute(samples: Samples, options: Options) -> Result:
 def _extremes(log: bool, batches: Iterator[SampleBatch]) -> list[NDArray[Any]]:
     """The minimum and maximum on each axis, of the positive samples if `log`. Empty if there are none."""
     found: list[NDArray[Any]] = []
-    for columns, _ in batches:
+    for columns, *_ in batches:
         found = found or [column[:0].copy() for column in columns]
         for axis, column in enumerate(columns):
             usable = column[column > 0] if log and column.dtype.kind != "M" else column
@@ -51,13 +58,12 @@ def _extremes(log: bool, batches: Iterator[SampleBatch]) -> list[NDArray[Any]]:
 
 
 def _count(
-    names: list[str], extremes: list[NDArray[Any]] | None, options: Options, batches: Iterator[SampleBatch]
+    axes_for: Callable[[SampleBatch], list[ogive.Edges]], device: str | None, batches: Iterator[SampleBatch]
 ) -> ogive.Histogram:
     first = next(batches)
-    axes = _axes(names, extremes or [column[:0] for column in first[0]], options)
-    histogram = ogive.Histogram(*axes, device=options.device)
-    for columns, weights in itertools.chain([first], batches):
-        histogram.fill(*columns, weights=weights)
+    histogram = ogive.Histogram(*axes_for(first), device=device)
+    for batch in itertools.chain([first], batches):
+        histogram.fill(*batch.columns, weights=batch.weights)
     return histogram
 
 

@@ -47,7 +47,7 @@ class JsonLines:
     def __init__(self, database: Database, text: Text, options: Options) -> None:
         self._database, self._text = database, text
         self.notes: list[str] = []
-        self.names = self._keys({normalized(name) for name in wanted_names(options)})
+        self.names = self._keys(wanted_names(options))
         self._columns = [TextColumn(name, options) for name in self.names]
 
     def is_text(self, column: int) -> bool:
@@ -67,7 +67,7 @@ class JsonLines:
             rows += len(batch[0])
             yield batch, fraction
 
-    def _keys(self, wanted: set[str]) -> list[str]:
+    def _keys(self, wanted: list[str] | None) -> list[str]:
         """The column names. Reads until all `wanted` keys have been seen, since a row may omit keys."""
 
         def parse(database: Database, block: str) -> list[str]:
@@ -79,7 +79,7 @@ class JsonLines:
         keys: dict[str, None] = {}
         for found, _ in self._database.each_block(self._text.blocks(), parse):
             keys.update(dict.fromkeys(found))
-            if keys and wanted <= set(map(normalized, keys)):
+            if keys and wanted is not None and set(map(normalized, wanted)) <= set(map(normalized, keys)):
                 return list(keys)
         if not keys:
             raise ValueError(f"{self._text.name}: expected objects with keys, found none")

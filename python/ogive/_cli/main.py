@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 import ogive
-from ogive._cli import hist, kde, picture
+from ogive._cli import describe, hist, kde, picture
 from ogive._cli.arguments import parse
 from ogive._cli.files import open_table
 from ogive._cli.progress import Progress
@@ -40,6 +40,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(options: Options) -> None:
     if options.command == "devices":
         print(*ogive.devices(), sep="\n")
+        return
+    if options.command == "describe":
+        with contextlib.closing(Progress()) as progress, open_table(options, progress) as table:
+            rows, notes = describe.compute(table, options, progress)
+        describe.write(rows, notes, options.format)
         return
     if options.plot is not None:
         picture.check(options.plot)

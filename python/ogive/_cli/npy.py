@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._cli.table import Batch
+from ogive._cli.table import Batch, NotNumbers
 
 BATCH_BYTES = 1 << 22
 
@@ -45,5 +45,5 @@ class Npy:
         column: NDArray[Any] = rows[self.names[i]] if rows.dtype.names else rows.reshape(len(rows), -1)[:, i]
         if column.ndim != 1 or column.dtype.kind not in "biufmM":
             found = rows.dtype[i] if rows.dtype.names else rows.dtype
-            raise ValueError(f"column {self.names[i]!r}: expected numbers or times, found {found}")
+            raise NotNumbers(self.names[i], f"expected numbers or times, found {found}")
         return column

@@ -42,8 +42,8 @@ def save(result: Result, path: str) -> None:
 
 
 def _draw(result: Result, figure: Any, ax: Any) -> None:
-    if result.histogram is not None:
-        result.histogram.plot(ax=ax)
+    if result.draw is not None:
+        result.draw(ax=ax)
     elif len(result.axes) == 1:
         ax.plot(result.axes[0], result.values)
         ax.set_ylim(bottom=0)

@@ -38,8 +38,19 @@ class DtypeChanged(Exception):
     """A column's dtype changed after batches were parsed. The caller restarts the pass with the new dtype."""
 
 
-def wanted_names(options: Options) -> list[str]:
-    return [*options.column, *([] if options.weights is None else [options.weights])]
+class NotNumbers(ValueError):
+    """The column `name` holds something other than numbers or times."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(f"column {name!r}: {reason}")
+        self.name, self.reason = name, reason
+
+
+def wanted_names(options: Options) -> list[str] | None:
+    """The columns that the command names, or None if it reads all."""
+    if options.command == "describe":
+        return list(options.column) or None
+    return [name for name in (*options.column, options.weights, options.value) if name is not None]
 
 
 def refuse_unused(options: Options, names: list[str], reason: str) -> None:

@@ -1,6 +1,7 @@
 """Draws a result as text: a bar chart for one axis, and a heat map for two."""
 
 import itertools
+import math
 import shutil
 import sys
 from typing import Any
@@ -15,11 +16,24 @@ _MIN_BAR_WIDTH = 10
 _MAX_CELL_WIDTH = 4
 
 
-def draw(values: NDArray[Any], axes: list[NDArray[Any]], labels: list[str], heading: str) -> list[str]:
-    """The lines of the chart. An axis holds edges if it is one longer than the values, or else points."""
+def draw(
+    values: NDArray[Any],
+    axes: list[NDArray[Any]],
+    labels: list[str],
+    heading: str,
+    statistics: dict[str, Any],
+) -> list[str]:
+    """The lines of the chart. An axis holds edges if it is one longer than the values, or else points.
+
+    With one axis, any `statistics` are listed beside the bars. The first of them is the values.
+    """
     row_labels = [_row_labels(axis, length) for axis, length in zip(axes, values.shape, strict=True)]
     if values.ndim == 1:
-        return _bars(values, row_labels[0], labels[0], printable(heading))
+        columns = statistics or {heading: values}
+        headings = [printable(heading), *list(columns)[1:]]
+        numbers = [map(_number, column.tolist()) for column in columns.values()]
+        rows = zip(row_labels[0], *numbers, strict=True)
+        return _bars(values, aligned([[labels[0], *headings], *map(list, rows)]))
     first, *_, last = _format_axis(axes[0][[0, -1]])
     return _heat_map(values, row_labels[1], labels[1], f"{labels[0]}: {first} to {last}", printable(heading))
 
@@ -31,22 +45,37 @@ def show(lines: list[str]) -> None:
     print(text)
 
 
+def show_notes(notes: list[str]) -> None:
+    """Prints notes on standard error, after all that is on standard output."""
+    sys.stdout.flush()
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    """The lines of a table, with the first column to the left and the others to the right."""
+    left, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([first.ljust(left), *map(str.rjust, rest, widths)]) for first, *rest in rows]
+
+
 def printable(name: str) -> str:
     """Escapes the control characters in a name, which a terminal would otherwise interpret."""
     return name if name.isprintable() else repr(name)[1:-1]
 
 
-def _bars(values: NDArray[Any], row_labels: list[str], label: str, heading: str) -> list[str]:
-    numbers = [f"{value:.5g}" if isinstance(value, float) else str(value) for value in values.tolist()]
-    left, middle = max(map(len, [label, *row_labels])), max(map(len, [heading, *numbers]))
-    room = max(shutil.get_terminal_size().columns - left - middle - 4, _MIN_BAR_WIDTH)
-    lines = [f"{label:<{left}}  {heading:>{middle}}"]
-    for row_label, number, length in zip(
-        row_labels, numbers, _levels(values, room * 8).tolist(), strict=True
-    ):
-        bar = _EIGHTHS[8] * (length // 8) + _EIGHTHS[length % 8]
-        lines.append(f"{row_label:<{left}}  {number:>{middle}}  {bar}".rstrip())
-    return lines
+def _number(value: float | None) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.5g}"
+    return "" if value is None else str(value)
+
+
+def _bars(values: NDArray[Any], table: list[str]) -> list[str]:
+    """Adds a bar to each line of `table` below its heading."""
+    room = max(shutil.get_terminal_size().columns - len(table[0]) - 2, _MIN_BAR_WIDTH)
+    bars = [
+        _EIGHTHS[8] * (length // 8) + _EIGHTHS[length % 8] for length in _levels(values, room * 8).tolist()
+    ]
+    return [table[0], *(f"{line}  {bar}".rstrip() for line, bar in zip(table[1:], bars, strict=True))]
 
 
 def _heat_map(
@@ -64,7 +93,7 @@ def _heat_map(
 
 
 def _magnitudes(values: NDArray[Any]) -> NDArray[np.float64]:
-    return np.abs(values.astype(np.float64))
+    return np.abs(np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0))
 
 
 def _levels(values: NDArray[Any], top: int) -> NDArray[Any]:

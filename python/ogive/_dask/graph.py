@@ -11,6 +11,7 @@ from ogive._extras import require
 
 dask = require("dask", "dask", "A Dask array")
 da = require("dask.array", "dask", "A Dask array")
+manipulation = require("dask.graph_manipulation", "dask", "A Dask array")
 
 #: The most blocks that one task merges.
 FAN_IN = 8
@@ -36,7 +37,7 @@ def block_at(array: Any, index: Index) -> Block | None:
 
 def layer(
     function: Callable[..., Any],
-    arguments: Callable[[Index], Sequence[Block | bool | None]],
+    arguments: Callable[[Index], Sequence[Block | int | None]],
     chunks: Chunks,
     dtype: Any = object,
     *,
@@ -85,6 +86,13 @@ def merged(function: Callable[..., Any], parts: Any, kept: Sequence[int] = ()) -
         return layer(function, group, chunks)
     fewer = layer(function, group, [*chunks, [1] * -(-len(places) // FAN_IN)])
     return merged(function, fewer, range(len(kept)))
+
+
+def after(arrays: Sequence[Any], earlier: Any) -> Sequence[Any]:
+    """The arrays, with chunks made anew once `earlier` is ready, so that Dask need not keep the old ones."""
+    if earlier is None:
+        return arrays
+    return manipulation.bind(list(arrays), earlier, seed=dask.base.tokenize(earlier))  # type: ignore[no-any-return]
 
 
 def constant(value: Any) -> Any:

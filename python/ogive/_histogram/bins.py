@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._arrays.arguments import choice, is_sequence, on_host, positive_int32, real_number, scalar
-from ogive._arrays.call import Operand, to_host, to_numpy
+from ogive._arrays.call import Operand, table_columns, to_host, to_numpy
 from ogive._arrays.dtypes import is_time, numpy_dtype, require_dtype
 from ogive._axes.axes import Edges
 from ogive._axes.cache import AxisCache
 from ogive._axes.times import as_times, even_time_edges, ticks_up
 from ogive._core import HistogramArguments
 from ogive._errors import argument_error, arguments_named, bad_type, bad_value
-from ogive._histogram.arguments import TIMES, CallAxes, call_axes
+from ogive._histogram.arguments import TIMES, CallAxes, call_axes, samples_operand
 
 #: The most dimensions that a NumPy array, and so the result, can have.
 MAX_DIMENSIONS = 64
@@ -96,19 +96,28 @@ def axis_of(bins: Any, range: Any, args: HistogramArguments, column: int = 0, st
     return even_axis(count, lo, hi, own if stacked is None else _WEAKEST)
 
 
-def _count_by_rule(name: str, range: Any, args: HistogramArguments) -> int:
+def rule_and_span(
+    name: str, range: Any, args: HistogramArguments
+) -> tuple[_core.BinRule, tuple[float, float] | None]:
+    """A bin rule, and the limits of the samples that it looks at."""
     rule = choice("bins", name, _core.BinRule)
     if args.weighted:
         raise bad_type("bins", "a number of bins or edges for weighted samples", repr(name))
-    dtype, view = args.columns[0].array.dtype, args.views[0]
-    span: tuple[float, float] | None
     if range is None:
-        span = None
-    elif is_time(dtype):
-        span = _tick_limits(range, dtype)
-    else:
-        span = tuple(even_axis(1, *given_limits(range), numpy_dtype(view.dtype)).edges.tolist())
-    count, at_search_limit = _core.choose_bins(args.queue, view, rule, span, (), args.selection)
+        return rule, None
+    dtype = args.columns[0].array.dtype
+    if is_time(dtype):
+        return rule, _tick_limits(range, dtype)
+    lo, hi = even_axis(1, *given_limits(range), numpy_dtype(args.views[0].dtype)).edges.tolist()
+    return rule, (lo, hi)
+
+
+def _count_by_rule(name: str, range: Any, args: HistogramArguments) -> int:
+    rule, span = rule_and_span(name, range, args)
+    return chosen_count(*_core.choose_bins(args.queue, args.views[0], rule, span, (), args.selection))
+
+
+def chosen_count(count: int, at_search_limit: bool) -> int:
     if at_search_limit:
         warnings.warn(
             "bins: Stone's rule chose the most bins that it tries, so their number may be suboptimal",
@@ -231,6 +240,25 @@ def column_count(shape: tuple[int, ...]) -> int:
     return shape[-1]
 
 
+def columns_of(sample: Any) -> list[Operand]:
+    """The coordinates in the `sample` of `histogramdd`."""
+    if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
+        if len(sample) > MAX_DIMENSIONS:
+            raise bad_value(
+                "sample",
+                f"at most {MAX_DIMENSIONS} columns",
+                str(len(sample)),
+                "pass a list of points as an array",
+            )
+        return [samples_operand(f"sample[{i}]", column) for i, column in enumerate(sample)]
+    if columns := table_columns("sample", sample, _core.histogram_dtypes):
+        column_count((*columns[0].shape, len(columns)))
+        return columns
+    points = samples_operand("sample", sample)
+    shape = points.shape
+    return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
+
+
 def is_listed(bins: Any) -> bool:
     """Whether `bins` is a sequence other than an axis, which has a length too."""
     return is_sequence(bins) and not isinstance(bins, Edges)
@@ -240,6 +268,13 @@ def per_dimension(bins: Any, ranges: Any, dimensions: int) -> tuple[list[Any], l
     each_bins = _one_each("bins", bins, dimensions) if is_listed(bins) else [bins] * dimensions
     each_range = [None] * dimensions if ranges is None else _one_each("range", ranges, dimensions)
     return each_bins, each_range
+
+
+def one_for_each(bins: Any, limits: Any, dimensions: int) -> tuple[Any, Any]:
+    """Puts the edges and the range of a lone coordinate in lists, as `histogramdd` takes them."""
+    if dimensions == 1 and is_listed(bins) and len(bins) > 1:
+        bins = [bins]
+    return bins, [limits] if dimensions == 1 and is_sequence(limits) and len(limits) == 2 else limits
 
 
 def _one_each(name: str, values: Any, dimensions: int) -> list[Any]:

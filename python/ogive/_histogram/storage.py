@@ -1,21 +1,19 @@
-"""Keeps the cells of a `Histogram` on the device of its data, in order with the caller's stream."""
+"""Keeps the cells of a `Histogram` or `Profile` on its data's device, in order with the caller's stream."""
 
 import contextlib
 import copy
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arrays.call import Call, Operand, from_host, to_numpy
+from ogive._arrays.call import Call, Operand
 from ogive._arrays.libraries import as_result
 from ogive._errors import bad_value
-from ogive._histogram.exact_sums import Digits, digits_from_core, digits_to_core
 
 _NAME = "the histogram"
 _NO_DATA = Operand(_NAME, np.empty(1))
@@ -49,52 +47,37 @@ _this_thread = _ThisThread()
 os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
 
 
-class Cells(NamedTuple):
-    """Totals on the host. Each axis has underflow, the bins, overflow, NaN. Counts have no variances."""
-
-    values: NDArray[Any]
-    variances: NDArray[Any] | None
-    #: The same two sums unrounded, if they are known and were asked for.
-    digits: list[Digits] | None = None
-
-    @property
-    def variances_known(self) -> bool:
-        """False for sums that were loaded without variances. Their variances are then NaN in every cell."""
-        return bool(
-            self.variances is None or not np.isnan(self.variances).all() or np.isnan(self.values).all()
-        )
+_Cells = TypeVar("_Cells", _core.Histogram, _core.Profile)
 
 
-class Storage:
-    """A C++ Histogram that one thread uses at a time, on that thread's current queue.
+class Storage(Generic[_Cells]):
+    """A C++ Histogram or Profile that one thread uses at a time, on that thread's current queue.
 
     The queue of an earlier call is never used again, since its stream may have been destroyed.
     """
 
-    __slots__ = ("_cells", "_device", "_like", "_lock", "_queue", "_threads", "variances_known")
+    __slots__ = ("_cells", "_device", "_like", "_lock", "_queue", "_threads", "is_whole")
 
     def __init__(
-        self, axes: list[_core.Axis], device: Any, threads: int | None, start: Cells | None = None
+        self,
+        make: Callable[[_core.Queue], _Cells],
+        device: Any,
+        threads: int | None,
+        *,
+        is_whole: bool = True,
     ) -> None:
         self._device = device
         self._threads = threads
         self._like = _NO_DATA  # a small array of the library and on the device of the data
         self._lock = threading.Lock()
-        self.variances_known = start is None or start.variances_known
+        #: False if the cells came from a file that lacks a histogram's variances or a profile's counts.
+        self.is_whole = is_whole
         queue = Call([_NO_DATA], device, threads).queue
         self._queue: _core.Queue | None = queue  # the one that the cells are on, if that is known
-        if start is None:
-            self._cells = _core.Histogram(axes, queue)
-        else:
-            variances = None if start.variances is None else Operand(_NAME, start.variances).view
-            self._cells = _core.Histogram.from_cells(
-                axes, Operand(_NAME, start.values).view, variances, queue
-            )
-            if start.digits is not None:
-                _core.refine(self._cells, digits_to_core(start.digits))
+        self._cells: _Cells = make(queue)
 
     @contextlib.contextmanager
-    def reading(self) -> Iterator[tuple[_core.Histogram, Call]]:
+    def reading(self) -> Iterator[tuple[_Cells, Call]]:
         """Locks the cells. Yields them, and a call that makes results in the data's library and device."""
         with _this_thread.fork_lock, self._lock:
             self._like.library.refuse_capture(_NAME, self._like.array)
@@ -108,12 +91,13 @@ class Storage:
         columns: list[Operand],
         weights: Any,
         where: Any,
-        fill_cells: Callable[[_core.Histogram, _core.HistogramArguments], _core.Event],
+        fill_cells: Callable[[_Cells, _core.HistogramArguments], _core.Event],
+        values: Operand | None = None,
     ) -> None:
         """Locks the cells, and calls `fill_cells` with them on the device for these arrays."""
         with _this_thread.fork_lock, self._lock:
             args = _core.HistogramArguments(
-                columns, weights, None, where, None, self._device, self._threads, self._like
+                columns, weights, None, where, None, self._device, self._threads, self._like, values
             )
             call = args.call
             if (
@@ -128,7 +112,7 @@ class Storage:
         call.finish(done)
 
     @contextlib.contextmanager
-    def _moved(self, call: Call, lead: Operand) -> Iterator[_core.Histogram]:
+    def _moved(self, call: Call, lead: Operand) -> Iterator[_Cells]:
         """Yields the locked cells on the queue of a call with the data `lead`. An error undoes the move."""
         like = self._like
         if lead is not _NO_DATA and (like is _NO_DATA or (like.on_host and not lead.on_host)):
@@ -139,7 +123,7 @@ class Storage:
         yield cells
         self._cells, self._like, self._queue = cells, like, call.queue
 
-    def add(self, other: "Storage", around: contextlib.AbstractContextManager[None]) -> None:
+    def add(self, other: "Storage[_Cells]", around: contextlib.AbstractContextManager[None]) -> None:
         """Adds `other`. The cells move to its device as for a fill, except that no device is refused.
 
         The addition runs inside the context `around`, while the cells are locked.
@@ -154,54 +138,18 @@ class Storage:
             call = Call([like, lead] if stays else [lead], self._device, self._threads)
             with self._moved(call, lead) as cells, around:
                 cells.add(addend._cells)
-                self.variances_known &= addend.variances_known
-
-    def equals(self, other: "Storage") -> bool:
-        return self.copy()._cells.equals(other.copy()._cells)
+                self.is_whole &= addend.is_whole
 
     @property
     def device(self) -> str:
         with _this_thread.fork_lock:
             return self._cells.device()
 
-    def values(self, part: _core.Flow) -> Any:
-        with self.reading() as (cells, call):
-            return _copied("values", cells.copy_values, cells.dtype().name, cells, part, call)
-
-    def variances(self, part: _core.Flow) -> Any:
-        with self.reading() as (cells, call):
-            if not self.variances_known:
-                return None
-            dtype = "float64" if cells.weighted() else "int64"
-            return _copied("variances", cells.copy_variances, dtype, cells, part, call)
-
-    def counts(self, part: _core.Flow) -> Any:
-        with self.reading() as (cells, call):
-            if not self.variances_known:
-                return None
-            if not cells.weighted():
-                return _copied("counts", cells.copy_values, "int64", cells, part, call)
-            return from_host(
-                call, to_numpy(cells.effective_counts(part)).reshape(cells.shape(part)), "counts"
-            )
-
-    def to_host(self, *, unrounded: bool = False) -> Cells:
-        """The values and variances, read under one lock so that they agree."""
-        every = _core.Flow.all
-        with self.reading() as (cells, _):
-            values = np.empty(cells.shape(every), cells.dtype().name)
-            cells.copy_values(Operand(_NAME, values).view, every).wait()
-            if not cells.weighted():
-                return Cells(values, None)
-            variances = np.empty(values.shape)
-            cells.copy_variances(Operand(_NAME, variances).view, every).wait()
-            return Cells(values, variances, digits_from_core(_core.digits_of(cells)) if unrounded else None)
-
-    def copy(self) -> "Storage":
+    def copy(self) -> "Storage[_Cells]":
         with self.reading() as (cells, call):
             return self.with_cells(cells.copy(call.queue))
 
-    def with_cells(self, cells: _core.Histogram) -> "Storage":
+    def with_cells(self, cells: _Cells) -> "Storage[_Cells]":
         """A storage with this one's device and options, for cells that were derived from its cells."""
         other = copy.copy(self)
         other._cells, other._lock, other._queue = cells, threading.Lock(), None
@@ -216,14 +164,10 @@ def flow_of(flow: Any) -> _core.Flow:
     raise bad_value("flow", "False, True or 'all'", repr(flow))
 
 
-def _copied(
-    name: str,
-    copy_to: Callable[..., _core.Event],
-    dtype: str,
-    cells: _core.Histogram,
-    part: _core.Flow,
-    call: Call,
+def copied(
+    name: str, call: Call, shape: Sequence[int], dtype: str, copy_to: Callable[[_core.ArrayView], _core.Event]
 ) -> Any:
-    array, view = call.empty(tuple(cells.shape(part)), np.dtype(dtype))
-    call.finish(copy_to(view, part))
+    """A new result of the call, which `copy_to` fills."""
+    array, view = call.empty(tuple(shape), np.dtype(dtype))
+    call.finish(copy_to(view))
     return as_result(name, array)

@@ -1,4 +1,4 @@
-"""The physical units of a `Histogram`, which has one for each axis and one for its weights."""
+"""The physical units of a `Histogram` or `Profile`: one for each axis, and one for weights or values."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,19 +6,19 @@ from ogive._arrays.libraries.units import Unit, find_conversion, unchanged, unit
 from ogive._axes.axes import Edges
 from ogive._errors import bad_value
 
-#: The unit of each axis, then the unit of the weights, as `Unit.stored` gives them. None is no unit.
+#: The unit of each axis, then that of the totals, as `Unit.stored` gives them. None is no unit.
 StoredUnits = Sequence[str | None]
 
 
 def axes_for_fill(
-    axes: Sequence[Edges], weight_unit: str | None, units: Sequence[Unit | None]
+    axes: Sequence[Edges], own_unit: str | None, units: Sequence[Unit | None], totalled: str
 ) -> list[Edges]:
-    """The axes in the `units` of a fill. Weights are never converted, since that would round each of them."""
+    """The axes in the `units` of a fill. What is `totalled` is never converted, since that would round it."""
     *sample_units, given = units
-    if weight_unit and given:
-        earlier = Unit.from_stored(weight_unit)
+    if own_unit and given:
+        earlier = Unit.from_stored(own_unit)
         if find_conversion(given, earlier) is not unchanged:
-            raise bad_value("weights", f"the unit of earlier weights, {earlier}", str(given))
+            raise bad_value(totalled, f"the unit of earlier {totalled}, {earlier}", str(given))
     converted = list(axes)
     for i, (axis, unit) in enumerate(zip(axes, sample_units, strict=True)):
         if axis._unit and unit:
@@ -30,20 +30,20 @@ def axes_for_fill(
     return converted
 
 
-def require_same_units(ours: StoredUnits, theirs: StoredUnits) -> None:
+def require_same_units(ours: StoredUnits, theirs: StoredUnits, totalled: str) -> None:
     """Different numbers of axes are left for the C++ library to refuse."""
     if len(ours) != len(theirs):
         return
-    for label, own, other in zip(_labels(ours), ours, theirs, strict=True):
+    for label, own, other in zip(_labels(ours, totalled), ours, theirs, strict=True):
         if own and other and units_differ(own, other):
             raise bad_value("other", f"{label} in {Unit.from_stored(own)}", str(Unit.from_stored(other)))
 
 
-def describe_units(units: StoredUnits) -> str:
-    labelled = zip(_labels(units), units, strict=True)
+def describe_units(units: StoredUnits, totalled: str) -> str:
+    labelled = zip(_labels(units, totalled), units, strict=True)
     return "".join(f"; {label} in {Unit.from_stored(unit)}" for label, unit in labelled if unit)
 
 
-def _labels(units: StoredUnits) -> Iterator[str]:
+def _labels(units: StoredUnits, totalled: str) -> Iterator[str]:
     yield from (f"axis {i}" for i in range(len(units) - 1))
-    yield "weights"
+    yield totalled

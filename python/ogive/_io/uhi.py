@@ -14,7 +14,7 @@ from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Even
 from ogive._core import Axis
 from ogive._errors import argument_error, bad_value
-from ogive._histogram.storage import Cells
+from ogive._histogram.cells import Cells
 
 Record = dict[str, Any]
 
@@ -100,7 +100,26 @@ def field(record: Any, where: str, key: str, kind: Any) -> Any:
 
 
 def read(record: Any) -> tuple[list[Edges], Cells]:
-    """The axes and cells of a record. Sizes are validated before arrays of those sizes are allocated."""
+    """The axes and cells of a histogram's record."""
+    axes, kind, arrays = read_arrays(record, _STORAGE_ARRAYS)
+    values = arrays[0]
+    if kind == "weighted":
+        return axes, Cells(values, arrays[1])
+    # "int" and "double" hold counts, unless the metadata or a value that is not a count implies weights.
+    metadata = record.get("metadata")
+    marked_weighted = isinstance(metadata, Mapping) and metadata.get(_VARIANCES_KNOWN) is False
+    if marked_weighted or not (np.isfinite(values) & (values >= 0) & (values == np.floor(values))).all():
+        return axes, Cells(values, np.full(values.shape, np.nan))
+    return axes, Cells(values, None if kind == "int" else values.copy())
+
+
+def read_arrays(
+    record: Any, kinds: Mapping[str, Sequence[str]]
+) -> tuple[list[Edges], str, list[NDArray[Any]]]:
+    """A record's axes, its type of storage, and the arrays that `kinds` lists for that, with every flow bin.
+
+    Sizes are validated before arrays of those sizes are allocated.
+    """
     version = field(record, "", "uhi_schema", int)
     if version != 1:
         raise bad_value("uhi_schema", "1", str(version), "a newer Ogive may read it")
@@ -111,10 +130,8 @@ def read(record: Any) -> tuple[list[Edges], Cells]:
     if any(size > _MAX_CELLS for size in accumulate((extent.bins + 3 for extent in extents), operator.mul)):
         bins = reprlib.repr([extent.bins for extent in extents])
         raise bad_value("axes", "at most 2**30 cells with flow", f"axes of {bins} bins")
-    metadata = record.get("metadata")
-    marked_weighted = isinstance(metadata, Mapping) and metadata.get(_VARIANCES_KNOWN) is False
-    cells = _read_storage(field(record, "", "storage", Mapping), extents, marked_weighted)
-    return [_read_axis(axis, where) for where, axis in given.items()], cells
+    kind, arrays = _read_storage(field(record, "", "storage", Mapping), extents, kinds)
+    return [read_axis(axis, where) for where, axis in given.items()], kind, arrays
 
 
 class _Extent(NamedTuple):
@@ -141,7 +158,7 @@ def _read_extent(axis: Any, where: str) -> _Extent:
     return _Extent(bins, field(axis, where, "underflow", bool), field(axis, where, "overflow", bool))
 
 
-def _read_axis(axis: Record, where: str) -> Edges:
+def read_axis(axis: Record, where: str) -> Edges:
     regular = axis["type"] == "regular"
     limits = [field(axis, where, key, int | float) for key in ("lower", "upper") if regular]
     try:
@@ -152,35 +169,34 @@ def _read_axis(axis: Record, where: str) -> Edges:
         raise argument_error(where, str(error)) from None
 
 
-def _read_storage(storage: Record, extents: Sequence[_Extent], marked_weighted: bool) -> Cells:
+def _read_storage(
+    storage: Record, extents: Sequence[_Extent], kinds: Mapping[str, Sequence[str]]
+) -> tuple[str, list[NDArray[Any]]]:
     kind = field(storage, "storage", "type", str)
-    if kind not in _STORAGE_ARRAYS:
-        raise bad_value("storage", "int, double or weighted storage", reprlib.repr(kind))
+    if kind not in kinds:
+        *others, last = kinds
+        advice = (
+            "load it as a Profile" if "mean" in kind else "load it as a Histogram" * (kind in _STORAGE_ARRAYS)
+        )
+        raise bad_value("storage", f"{', '.join(others)} or {last} storage", reprlib.repr(kind), advice)
     shape = tuple(extent.bins + extent.underflow + extent.overflow for extent in extents)
     if len(storage) == 1:  # the schema's form for an empty histogram
-        storage = {"index": [[]] * len(shape), "values": [], "variances": []}
+        storage = {"index": [[]] * len(shape), **{key: [] for key in kinds[kind]}}
     index = _read_index(storage, shape) if "index" in storage else None
     expected = shape if index is None else index.shape[1:]
 
     arrays = []
-    for key in _STORAGE_ARRAYS[kind]:
+    for key in kinds[kind]:
         given = _numbers(storage, "storage", key)
         if given.shape != expected:
             raise bad_value(f"storage.{key}", f"shape {expected}", str(given.shape))
-        if key == "variances" and (given < 0).any():
+        if key == "variances" and kind == "weighted" and (given < 0).any():
             raise bad_value("storage.variances", "no negative number", str(given[given < 0][0]))
         given = _integers(given, "storage.values") if kind == "int" else given.astype(np.float64)
         cells = np.zeros([extent.bins + 3 for extent in extents], given.dtype)
         cells[tuple(extent.stored for extent in extents)][... if index is None else tuple(index)] = given
         arrays.append(cells)
-
-    values = arrays[0]
-    if kind == "weighted":
-        return Cells(values, arrays[1])
-    # "int" and "double" hold counts, unless the metadata or a value that is not a count implies weights.
-    if marked_weighted or not (np.isfinite(values) & (values >= 0) & (values == np.floor(values))).all():
-        return Cells(values, np.full(values.shape, np.nan))
-    return Cells(values, None if kind == "int" else values.copy())
+    return kind, arrays
 
 
 def _read_index(storage: Record, shape: tuple[int, ...]) -> NDArray[np.int64]:

@@ -8,8 +8,8 @@ import base64
 import re
 import reprlib
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,16 +17,17 @@ from numpy.typing import NDArray
 from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Even, Log
 from ogive._errors import argument_error, bad_value
+from ogive._histogram.cells import Cells
 from ogive._histogram.exact_sums import Digits
-from ogive._histogram.storage import Cells
 from ogive._io import uhi
 from ogive._io.uhi import Record, field
 
 #: The formats that can be read. The last is written.
 _FORMATS = ("1", "2")
+_Totals = TypeVar("_Totals")
 _SUMS = ("values", "variances")
 
-_NOTES = "writer_info.ogive"  # where the notes are in a record, for errors
+NOTES = "writer_info.ogive"  # where the notes are in a record, for errors
 _AXES: dict[str, type[Edges]] = {"Even": Even, "Log": Log, "Edges": Edges}
 _EDGE_DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64(\[\d{0,9}[A-Za-z]{1,2}\])?"
 
@@ -34,19 +35,20 @@ _EDGE_DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64(\
 def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> Record:
     totals = uhi.write_totals(cells, uhi.storage_type(cells))
     storage = totals["storage"]
-    info = {
-        "format": _FORMATS[-1],
-        "bins": _text([len(axis) for axis in axes]),
-        "dtype": cells.values.dtype.name,
-    }
-    info |= _unit_note(weight_unit)
+    info = {"dtype": cells.values.dtype.name}
     for key, exact in zip(_SUMS, (cells.values, cells.variances), strict=True):
         if exact is not None and key in storage:
             uncorrected = _uncorrected(np.pad(storage[key], (0, 1)), exact.dtype)
             indices = np.flatnonzero(uncorrected.view(np.uint64) != exact.view(np.uint64))
             info[f"{key}_at"], info[key] = _text(indices), _text(exact.ravel()[indices])
-    for key, (first_limb, rows) in zip(_SUMS, cells.digits or (), strict=False):
-        info[f"{key}_digits"] = f"{first_limb} {base64.b64encode(rows.astype('<i4').tobytes()).decode()}"
+    for key, digits in zip(_SUMS, cells.digits or (), strict=False):
+        info[f"{key}_digits"] = digits_text(digits)
+    return with_notes(axes, totals, info, weight_unit)
+
+
+def with_notes(axes: Sequence[Edges], totals: Record, notes: dict[str, str], unit: str | None) -> Record:
+    """The whole record, for the members that hold its `totals`."""
+    info = {"format": _FORMATS[-1], "bins": _text([len(axis) for axis in axes]), **notes, **_unit_note(unit)}
     return {
         "uhi_schema": 1,
         "writer_info": {"ogive": info},
@@ -56,27 +58,40 @@ def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> R
 
 
 def from_record(record: Any) -> tuple[Sequence[Edges], Cells, str | None]:
-    """The axes, cells and weight unit. Notes are ignored if another program's edit made them stale."""
+    """A histogram's axes, cells and weight unit."""
+    return read_with_notes(record, uhi.read, _restore)
+
+
+def read_with_notes(
+    record: Any,
+    read: Callable[[Any], tuple[list[Edges], _Totals]],
+    restore: Callable[[Record, Any, list[Edges], _Totals], _Totals | None],
+) -> tuple[Sequence[Edges], _Totals, str | None]:
+    """The axes, totals and unit. Notes are ignored if another program's edit made them stale.
+
+    `read` gives the standard members. `restore(record, notes, exact axes, standard totals)` gives the exact
+    totals, or None if saving them would not reproduce the record.
+    """
     info = _info_of(record)
-    if info is not None and (version := field(info, _NOTES, "format", str)) not in _FORMATS:
+    if info is not None and (version := field(info, NOTES, "format", str)) not in _FORMATS:
         raise bad_value(
-            f"{_NOTES}.format",
+            f"{NOTES}.format",
             " or ".join(map(repr, _FORMATS)),
             reprlib.repr(version),
             "a newer Ogive may read it",
         )
-    standard = uhi.read(record)
+    standard_axes, standard = read(record)
     if info is None:
-        return *standard, None
-    exact = _restore(record, info, *standard)
-    if exact is None:
+        return standard_axes, standard, None
+    axes = _exact_axes(record, info, standard_axes)
+    if axes is None or (exact := restore(record, info, axes, standard)) is None:
         warnings.warn(
             "writer_info no longer agrees with the axes and storage, and is ignored: "
             "the last edges are open and NaN is in overflow",
-            stacklevel=2,
+            stacklevel=3,
         )
-        return *standard, None
-    return *exact, _noted_unit(info, _NOTES)
+        return standard_axes, standard, None
+    return axes, exact, _noted_unit(info, NOTES)
 
 
 def _unit_note(unit: str | None) -> dict[str, str]:
@@ -84,7 +99,7 @@ def _unit_note(unit: str | None) -> dict[str, str]:
 
 
 def _noted_unit(info: Any, where: str) -> str | None:
-    return _matching_field(info, where, "unit", "(?s)[a-z]*:.*") if "unit" in info else None
+    return matching_field(info, where, "unit", "(?s)[a-z]*:.*") if "unit" in info else None
 
 
 def _info_of(record: Any) -> Any:
@@ -103,46 +118,52 @@ def _axis_info(axis: Edges) -> dict[str, str]:
     }
 
 
-def _restore(
-    record: Record, info: Any, standard_axes: Sequence[Edges], standard: Cells
-) -> tuple[Sequence[Edges], Cells] | None:
-    """The exact axes and cells from the notes, or None if saving them would not reproduce the record."""
+def _exact_axes(record: Record, info: Any, standard: Sequence[Edges]) -> list[Edges] | None:
+    """The axes from the notes, or None if saving them would not reproduce the record's."""
     notes = [_info_of(axis) for axis in record["axes"]]
-    kind = "weighted" if "variances" in info else "int" if standard.variances_known else "double"
-    same_bins = field(info, _NOTES, "bins", str) == _text([len(axis) for axis in standard_axes])
-    if None in notes or not same_bins or record["storage"]["type"] != kind:
+    if None in notes or field(info, NOTES, "bins", str) != _text([len(axis) for axis in standard]):
         return None
+    axes = [_exact_axis(note, f"axes[{number}].{NOTES}") for number, note in enumerate(notes)]
+    return axes if [uhi.read_axis(uhi.write_axis(axis), "axes") for axis in axes] == standard else None
 
-    axes = [_exact_axis(note, f"axes[{number}].{_NOTES}") for number, note in enumerate(notes)]
-    dtype = _matching_field(info, _NOTES, "dtype", "int64" if kind == "int" else "int64|uint64|float64")
+
+def _restore(record: Record, info: Any, axes: list[Edges], standard: Cells) -> Cells | None:
+    kind = "weighted" if "variances" in info else "int" if standard.variances_known else "double"
+    if record["storage"]["type"] != kind:
+        return None
+    dtype = matching_field(info, NOTES, "dtype", "int64" if kind == "int" else "int64|uint64|float64")
     values = _corrected(standard.values, info, "values", dtype)
     cells = Cells(values, None if kind == "int" else standard.variances)
     if kind == "weighted":
         cells = cells._replace(variances=_corrected(standard.variances, info, "variances", "float64"))
-    if [len(axis) for axis in axes] != [len(axis) for axis in standard_axes]:
-        return None
-    rewritten = {"uhi_schema": 1, "axes": [*map(uhi.write_axis, axes)], **uhi.write_totals(cells, kind)}
-    new_axes, new_cells = uhi.read(rewritten)
-    agree = new_axes == standard_axes and np.array_equal(new_cells.values, standard.values)
+    _, new_cells = uhi.read(
+        {"uhi_schema": 1, "axes": [*map(uhi.write_axis, axes)], **uhi.write_totals(cells, kind)}
+    )
+    agree = np.array_equal(new_cells.values, standard.values)
     if kind == "weighted":
         agree = agree and np.array_equal(new_cells.variances, standard.variances)  # type: ignore[arg-type]
     if agree and kind != "int" and "values_digits" in info:
-        cells = cells._replace(digits=[_digits(info, f"{key}_digits", values.size) for key in _SUMS])
-    return (axes, cells) if agree else None
+        cells = cells._replace(digits=[read_digits(info, f"{key}_digits", values.size) for key in _SUMS])
+    return cells if agree else None
 
 
-def _digits(info: Any, key: str, cells: int) -> Digits:
-    first_limb, encoded = _matching_field(info, _NOTES, key, r"\d{1,3} [A-Za-z0-9+/]+={0,2}").split()
+def digits_text(digits: Digits) -> str:
+    first_limb, rows = digits
+    return f"{first_limb} {base64.b64encode(rows.astype('<i4').tobytes()).decode()}"
+
+
+def read_digits(info: Any, key: str, cells: int) -> Digits:
+    first_limb, encoded = matching_field(info, NOTES, key, r"\d{1,3} [A-Za-z0-9+/]+={0,2}").split()
     try:
         return int(first_limb), np.frombuffer(base64.b64decode(encoded), "<i4").reshape(-1, cells)
     except ValueError as error:
-        raise argument_error(f"{_NOTES}.{key}", f"expected rows of {cells} digits: {error}") from None
+        raise argument_error(f"{NOTES}.{key}", f"expected rows of {cells} digits: {error}") from None
 
 
 def _exact_axis(info: Any, where: str) -> Edges:
-    kind = _AXES[_matching_field(info, where, "class", "|".join(_AXES))]
-    closed = _matching_field(info, where, "last_edge", "closed|open") == "closed"
-    name, text = _matching_field(info, where, "dtype", _EDGE_DTYPES), field(info, where, "edges", str)
+    kind = _AXES[matching_field(info, where, "class", "|".join(_AXES))]
+    closed = matching_field(info, where, "last_edge", "closed|open") == "closed"
+    name, text = matching_field(info, where, "dtype", _EDGE_DTYPES), field(info, where, "edges", str)
     axis = kind.__new__(kind)
     try:
         dtype = np.dtype(name)
@@ -154,7 +175,7 @@ def _exact_axis(info: Any, where: str) -> Edges:
     return axis
 
 
-def _matching_field(info: Any, where: str, key: str, pattern: str) -> str:
+def matching_field(info: Any, where: str, key: str, pattern: str) -> str:
     text: str = field(info, where, key, str)
     if not re.fullmatch(pattern, text):
         raise bad_value(f"{where}.{key}", "one that Ogive writes", reprlib.repr(text))
@@ -170,7 +191,7 @@ def _uncorrected(standard: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def _corrected(standard: Any, info: Any, key: str, dtype: str) -> NDArray[Any]:
-    indices, totals = field(info, _NOTES, f"{key}_at", str), field(info, _NOTES, key, str)
+    indices, totals = field(info, NOTES, f"{key}_at", str), field(info, NOTES, key, str)
     cells = _uncorrected(standard, np.dtype(dtype))
     try:
         at, exact = _parse(indices, np.dtype(np.uint32)), _parse(totals, cells.dtype)
@@ -179,7 +200,7 @@ def _corrected(standard: Any, info: Any, key: str, dtype: str) -> NDArray[Any]:
         cells.put(at, exact)
     except (ArithmeticError, IndexError, ValueError) as error:
         raise argument_error(
-            f"{_NOTES}.{key}", f"expected a total for each place: {str(error)[:200]}"
+            f"{NOTES}.{key}", f"expected a total for each place: {str(error)[:200]}"
         ) from None
     return cells
 

@@ -1,4 +1,4 @@
-"""Draws a histogram of one or two axes with matplotlib."""
+"""Draws a histogram or a profile of one or two axes with matplotlib."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from ogive._arrays.dtypes import is_time
 from ogive._axes.axes import Edges, Log
 from ogive._errors import bad_type, bad_value
 from ogive._extras import require
-from ogive._histogram.storage import Cells
+from ogive._histogram.cells import Cells
 
 # matplotlib's dates are float64 days in the years 1 to 9999, too coarse for a span under a second.
 _FIRST_DATE, _LAST_DATE = np.datetime64("0002", "Y"), np.datetime64("9998", "Y")
@@ -51,6 +51,35 @@ class _PlotAxis:
 
 
 def plot(axes: Sequence[Edges], cells: Cells, ax: Any, errors: bool, style: dict[str, Any]) -> Any:
+    ax, plot_axes, shown = _prepared(axes, ax)
+    values = _finite_or_nan(cells.values[shown])
+    if len(plot_axes) == 2:
+        return _mesh(ax, plot_axes, values, style)
+    steps = ax.stairs(values, plot_axes[0].edges, **style)
+    if errors and cells.variances_known:
+        deviations = np.sqrt(values if cells.variances is None else _finite_or_nan(cells.variances[shown]))
+        colour = "black" if steps.get_fill() else steps.get_edgecolor()
+        ax.errorbar(plot_axes[0].centres, values, deviations, fmt="none", color=colour, elinewidth=0.8)
+    return ax
+
+
+def plot_points(
+    axes: Sequence[Edges], values: NDArray[Any], errors: NDArray[Any] | None, ax: Any, style: dict[str, Any]
+) -> Any:
+    """Draws a point with an error bar in each bin, or a mesh. Both arrays start with the underflow bin."""
+    ax, plot_axes, shown = _prepared(axes, ax)
+    if len(plot_axes) == 2:
+        return _mesh(ax, plot_axes, _finite_or_nan(values[shown]), style)
+    bars = None if errors is None else _finite_or_nan(errors[shown])
+    defaults = {"fmt": "o", "markersize": 3, "elinewidth": 0.8}
+    ax.errorbar(plot_axes[0].centres, _finite_or_nan(values[shown]), bars, **defaults | style)
+    return ax
+
+
+def _prepared(axes: Sequence[Edges], ax: Any) -> tuple[Any, list[_PlotAxis], tuple[slice, ...]]:
+    """The matplotlib Axes with their scales set, the axes in plot coordinates, and the cells to draw."""
+    if len(axes) > 2:
+        raise bad_value("plot", "1 or 2 axes", str(len(axes)), "choose some with project(0, 1)")
     plot_axes = [_plot_axis(number, axis) for number, axis in enumerate(axes)]
     if ax is None:
         ax = _matplotlib("pyplot").gca()
@@ -58,19 +87,13 @@ def plot(axes: Sequence[Edges], cells: Cells, ax: Any, errors: bool, style: dict
         raise bad_type("ax", "matplotlib Axes", type(ax).__name__)
     for plot_axis, name in zip(plot_axes, "xy", strict=False):
         plot_axis.configure(ax, name)
+    return ax, plot_axes, tuple(plot_axis.cells for plot_axis in plot_axes)
 
-    shown = tuple(plot_axis.cells for plot_axis in plot_axes)
-    values = _finite_or_nan(cells.values[shown])
-    if len(plot_axes) == 2:
-        # As vectors, a fine mesh would make a PDF or SVG of many megabytes.
-        mesh = ax.pcolormesh(*(each.edges for each in plot_axes), values.T, **{"rasterized": True, **style})
-        ax.figure.colorbar(mesh, ax=ax)
-        return ax
-    steps = ax.stairs(values, plot_axes[0].edges, **style)
-    if errors and cells.variances_known:
-        deviations = np.sqrt(values if cells.variances is None else _finite_or_nan(cells.variances[shown]))
-        colour = "black" if steps.get_fill() else steps.get_edgecolor()
-        ax.errorbar(plot_axes[0].centres, values, deviations, fmt="none", color=colour, elinewidth=0.8)
+
+def _mesh(ax: Any, plot_axes: Sequence[_PlotAxis], values: NDArray[Any], style: dict[str, Any]) -> Any:
+    # As vectors, a fine mesh would make a PDF or SVG of many megabytes.
+    mesh = ax.pcolormesh(*(each.edges for each in plot_axes), values.T, **{"rasterized": True, **style})
+    ax.figure.colorbar(mesh, ax=ax)
     return ax
 
 

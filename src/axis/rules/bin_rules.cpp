@@ -14,9 +14,6 @@
 #include "axis/unbounded.hpp"
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
-#include "histogram/call.hpp"
-#include "histogram/range.hpp"
-#include "ogive/histogram.hpp"
 
 namespace ogive {
 namespace {
@@ -55,13 +52,14 @@ Limits given_limits(const SampleRange& range) {
 }
 
 /// The statistics of the samples in range that the rules use.
-struct Summary {
+struct SampleSummary {
   const OrderStatistics& samples;
   DType dtype;
   Limits range;
   std::int64_t count;
   Limits extremes;
-  std::vector<Exact> beside_quartiles{};  ///< the samples at quartile_ranks, for the rules that use them
+  std::vector<Exact>
+      beside_quartiles{};  ///< below and above the first and the third, for the rules that use them
 
   double n() const { return static_cast<double>(count); }
 
@@ -73,13 +71,7 @@ struct Summary {
   Exact span() const { return range == extremes ? spread() : difference(range.hi, range.lo); }
 };
 
-/// The ranks below and above the first quartile, then those of the third.
-std::vector<std::int64_t> quartile_ranks(std::int64_t count) {
-  const std::int64_t last = count - 1;
-  return {last / 4, detail::ceil_div(last, 4), last - detail::ceil_div(last, 4), last - last / 4};
-}
-
-Exact interquartile_range(const Summary& summary) {
+Exact interquartile_range(const SampleSummary& summary) {
   const std::vector<Exact>& beside = summary.beside_quartiles;
   // Interpolate integers relative to the first, since float64 cannot hold a large integer plus a fraction.
   const Exact origin = is_floating(summary.dtype) ? 0 : beside[0];
@@ -98,7 +90,7 @@ Exact interquartile_range(const Summary& summary) {
 /// 1 / spread, so that no power of them overflows, underflows or cancels.
 class Moments {
  public:
-  explicit Moments(const Summary& summary)
+  explicit Moments(const SampleSummary& summary)
       : summary_(summary),
         scale_(std::ldexp(1.0, -std::clamp(std::ilogb(summary.spread()), -max_shift, max_shift))),
         centre_(static_cast<double>((summary.extremes.lo + summary.extremes.hi) / 2)),
@@ -127,14 +119,14 @@ class Moments {
     return Exact{summary_.samples.power_sum(exponent, centre_, scale_)} / summary_.count;
   }
 
-  const Summary& summary_;
+  const SampleSummary& summary_;
   double scale_;
   double centre_;
   Exact offset_;  ///< from the centre to the mean, scaled
   Exact variance_ = 0;
 };
 
-Exact doane_width(const Summary& summary) {
+Exact doane_width(const SampleSummary& summary) {
   if (summary.count <= 2) return 0;
   const Moments moments(summary);
   if (moments.deviation() == 0) return 0;
@@ -144,12 +136,12 @@ Exact doane_width(const Summary& summary) {
                   1 + std::log2(n) + std::log2(1 + std::abs(moments.skewness()) / standard_error));
 }
 
-std::int64_t stone_limit(const Summary& summary) {
-  return std::max<std::int64_t>(100, static_cast<std::int64_t>(std::sqrt(summary.n())));
+std::int64_t stone_limit(double samples) {
+  return std::max<std::int64_t>(100, static_cast<std::int64_t>(std::sqrt(samples)));
 }
 
 /// The edges that a histogram of `bins` bins would have, or none if they would not be distinct.
-std::vector<Exact> trial_edges(const Summary& summary, std::int64_t bins) {
+std::vector<Exact> trial_edges(const SampleSummary& summary, std::int64_t bins) {
   if (summary.dtype == DType::time64) {
     const Exact lo = std::max<Exact>(std::ceil(summary.range.lo), INT64_MIN);
     const Exact hi = std::min<Exact>(std::floor(summary.range.hi), INT64_MAX);
@@ -168,7 +160,7 @@ std::vector<Exact> trial_edges(const Summary& summary, std::int64_t bins) {
 
 /// The cross-validation estimate of the squared error of `bins` bins. `below` counts the samples below each
 /// of their edges.
-Exact stone_risk(const Summary& summary, std::int64_t bins, const std::int64_t* below) {
+Exact stone_risk(const SampleSummary& summary, std::int64_t bins, const std::int64_t* below) {
   double squares = 0;
   for (std::int64_t i = 0; i < bins; ++i) {
     const std::int64_t count = (i + 1 < bins ? below[i + 1] : summary.count) - (i > 0 ? below[i] : 0);
@@ -179,8 +171,8 @@ Exact stone_risk(const Summary& summary, std::int64_t bins, const std::int64_t* 
 }
 
 /// The fewest bins with the least risk. The search ends early where edges are no longer distinct.
-std::int64_t stone_bins(const Summary& summary) {
-  std::int64_t limit = stone_limit(summary);
+std::int64_t stone_bins(const SampleSummary& summary) {
+  std::int64_t limit = stone_limit(summary.n());
   std::int64_t best = 1;
   Exact least_risk = detail::infinity<Exact>;
   for (std::int64_t bins = 1; bins <= limit;) {
@@ -206,7 +198,7 @@ std::int64_t stone_bins(const Summary& summary) {
 }
 
 /// The bin width of any rule but Stone's. It is zero if the rule's measure of spread is.
-Exact width_by(BinRule rule, const Summary& summary) {
+Exact width_by(BinRule rule, const SampleSummary& summary) {
   const double n = summary.n();
   switch (rule) {
     case BinRule::fd: return product(2 * interquartile_range(summary), std::pow(n, -1.0 / 3));
@@ -222,36 +214,20 @@ Exact width_by(BinRule rule, const Summary& summary) {
   }
 }
 
-Exact bins_of_width(Exact width, const Summary& summary) {
+Exact bins_of_width(Exact width, const SampleSummary& summary) {
   if (width == 0) return 1;
   return std::ceil(quotient(summary.span(), is_floating(summary.dtype) ? width : std::max<Exact>(width, 1)));
 }
 
-/// Whether these bounds on the samples beside the quartiles are tight enough: the least and the greatest
-/// interquartile range that they allow give the same bins. That usually takes two passes, and exact values
-/// five.
-bool bounds_suffice(BinRule rule, Summary summary, const std::vector<Exact>& lower,
-                    const std::vector<Exact>& upper) {
-  summary.beside_quartiles = {upper[0], upper[1], lower[2], lower[3]};
-  if (interquartile_range(summary) <= 0) return false;
-  const Exact most = bins_of_width(width_by(rule, summary), summary);
-  summary.beside_quartiles = {lower[0], lower[1], upper[2], upper[3]};
-  return most == bins_of_width(width_by(rule, summary), summary);
-}
-
 /// Finds the samples beside the quartiles if the rule uses them, and the extremes if the range was given.
-void find_order_statistics(BinRule rule, bool range_is_given, Summary& summary) {
-  std::vector<std::int64_t> ranks;
-  if (rule == BinRule::fd || rule == BinRule::automatic) ranks = quartile_ranks(summary.count);
-  if (range_is_given) ranks.insert(ranks.end(), {0, summary.count - 1});
-  std::vector<Exact> values = summary.samples.values_at(ranks, [&](const auto& lower, const auto& upper) {
-    return !range_is_given && bounds_suffice(rule, summary, lower, upper);
-  });
-  if (range_is_given) {
-    summary.extremes = {values[values.size() - 2], values.back()};
-    values.resize(values.size() - 2);
-  }
-  summary.beside_quartiles = std::move(values);
+void find_order_statistics(BinRule rule, bool range_is_given, SampleSummary& summary) {
+  std::vector<double> q;
+  if (rule == BinRule::fd || rule == BinRule::automatic) q = {0.25, 0.75};
+  if (range_is_given) q.insert(q.end(), {0, 1});
+  if (q.empty()) return;
+  summary.beside_quartiles = summary.samples.beside(q);
+  if (range_is_given)
+    summary.extremes = {summary.beside_quartiles.end()[-4], summary.beside_quartiles.back()};
 }
 
 std::int64_t checked(Exact bins, BinRule rule) {
@@ -266,28 +242,28 @@ std::int64_t checked(Exact bins, BinRule rule) {
 
 }  // namespace
 
-BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule,
-                      const BinRuleOptions& options) {
-  const detail::IeeeMode ieee;
-  const DType dtype = samples.dtype();
-  detail::check_sample_type(dtype, "samples");
-  for (const Event& event : options.after) event.wait();
-  const Selection& selection = options.selection;
-  const auto bounds = options.range ? options.range : detail::finite_range(queue, samples, {selection});
-  if (!bounds) return {1};
-  const Limits range = options.range ? given_limits(*bounds) : limits_of(*bounds);
+std::int64_t detail::stone_passes(std::int64_t samples) {
+  const std::int64_t limit = stone_limit(static_cast<double>(samples));
+  return ceil_div(limit * (limit + 3) / 2, static_cast<std::int64_t>(stone_batch_edges));
+}
 
-  const OrderStatistics in_range(queue, samples, selection, range.lo, range.hi);
-  const bool takes_all = !options.range && !selection.where && selection.nulls.empty();
-  Summary summary{in_range, dtype, range, takes_all ? samples.size() : in_range.count(), range};
+BinChoice detail::choose_bins(const RuleSamples& samples, BinRule rule,
+                              const std::optional<SampleRange>& given) {
+  const IeeeMode ieee;
+  const auto bounds = given ? given : samples.range();
+  if (!bounds) return {1};
+  const Limits range = given ? given_limits(*bounds) : limits_of(*bounds);
+
+  const OrderStatistics in_range(samples, range.lo, range.hi, !given);
+  SampleSummary summary{in_range, samples.dtype(), range, in_range.count(), range};
   if (summary.count < 2) return {1};
-  find_order_statistics(rule, options.range.has_value(), summary);
+  find_order_statistics(rule, given.has_value(), summary);
   if (summary.extremes.lo == summary.extremes.hi) return {1};
 
   if (rule != BinRule::stone) return {checked(bins_of_width(width_by(rule, summary), summary), rule)};
   const std::int64_t best = stone_bins(summary);
   return {checked(bins_of_width(quotient(summary.spread(), best), summary), rule),
-          best == stone_limit(summary)};
+          best == stone_limit(summary.n())};
 }
 
 }  // namespace ogive

@@ -38,7 +38,7 @@ class GrowingSums final : public KeptSums {
     if (sums_->make_room(steps_, terms, additions) || is_new) steps_.last.wait();
   }
 
-  const LimbArray& limbs() const override { return sums_->limbs(); }
+  LimbArray limbs() const override { return sums_->limbs(); }
   const ArrayView& memory() const override { return sums_->memory(); }
   ExactSums take() && { return std::move(*sums_); }
 
@@ -92,7 +92,8 @@ bool Accumulator::is_accessible(const Queue& queue) const {
   return sums_.empty() ? queue.device() == steps_.queue.device() : there.can_access(sums_[0].memory());
 }
 
-Event Accumulator::add(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options) {
+Event Accumulator::add(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
+                       const std::optional<Power>& power) {
   const IeeeMode ieee;
   const Shape shape = check_inputs(steps_.queue, coordinates, options);
   if (shape != shape_) refuse("samples", {"a histogram of shape ", describe(shape_)}, describe(shape));
@@ -101,6 +102,8 @@ Event Accumulator::add(std::span<const PlannedCoordinate> coordinates, const His
   const FlatOrder order = order_of(coordinates, options);
   HistogramJob job = job_of(coordinates, options, order);
   job.accumulate = true;
+  if (options.weights && power)
+    return add_powers(std::move(job), {order.over(*options.weights), power}, options.after);
   if (options.weights) return add_weighted(std::move(job), order, *options.weights, options.after);
 
   const auto samples = static_cast<double>(job.samples());
@@ -159,6 +162,14 @@ Event Accumulator::add_weighted(HistogramJob job, const FlatOrder& order, const 
   steps_.last = backend.histogram(job, steps_.and_last(after));
   for (std::size_t i = sums_.size(); i < growing.size(); ++i) sums_.push_back(std::move(growing[i]).take());
   return steps_.last;
+}
+
+Event Accumulator::add_powers(HistogramJob job, const WeightSource& source, const Events& after) {
+  fold_counts();
+  GrowingSums kept(steps_, job.cells(), sums_.data());
+  job.sums.push_back({source, {}, &kept, LimbSpan{0, Limbs<double>::starts}});
+  weight_bound_ = infinity<double>;
+  return steps_.last = backend_of(steps_.queue).histogram(job, steps_.and_last(after));
 }
 
 void Accumulator::fold_counts() {

@@ -52,8 +52,10 @@ class OGIVE_INTERNAL_EXPORT Accumulator {
   double weight_bound() const { return weight_bound_; }
 
   /// Finds each sample's cell once, and adds to every reduction. `options` must give this accumulator's
-  /// shape. On a GPU, a call with weights waits until it knows which limbs they need.
-  Event add(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options);
+  /// shape. On a GPU, a call with weights waits until it knows which limbs they need. With a `power`, the one
+  /// reduction `sum` gets that power of each weight.
+  Event add(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
+            const std::optional<Power>& power = {});
   /// `other` has the same shape and reductions, and memory that this accumulator's queue can access.
   void merge(Accumulator other);
   /// Writes the totals of one reduction. Blocks if they are integer sums, and throws if one overflows.
@@ -71,6 +73,7 @@ class OGIVE_INTERNAL_EXPORT Accumulator {
 
  private:
   Event add_weighted(HistogramJob job, const FlatOrder& order, const ArrayView& weights, const Events& after);
+  Event add_powers(HistogramJob job, const WeightSource& source, const Events& after);
   /// Moves the counts into the sums.
   void fold_counts();
 

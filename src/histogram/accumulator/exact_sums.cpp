@@ -11,8 +11,8 @@
 namespace ogive::detail {
 namespace {
 
-/// Beyond this limb, the exponent of a sum would overflow while it is rounded.
-constexpr int max_limbs = 128;
+/// Enough for sums of products of three float64 numbers.
+constexpr int max_limbs = 256;
 /// A term has up to 85 bits, so the limb above those that it covers holds the carries of this many.
 constexpr double terms_in_one_limb = 0x1p40;
 
@@ -133,6 +133,13 @@ ExactSums ExactSums::regrouped(OrderedQueue& steps, std::int64_t cells, const Ce
   ExactSums total(steps, cells, bounds_);
   total.add(steps, *this, map);
   return total;
+}
+
+ExactSums ExactSums::shifted(int limbs) const {
+  ExactSums result = *this;
+  result.bounds_.starts = {bounds_.starts.begin + limbs, bounds_.starts.end + limbs};
+  result.limbs_.first_limb += limbs;
+  return result;
 }
 
 void ExactSums::add(OrderedQueue& steps, const ExactSums& other, const CellMap& map) {

@@ -44,6 +44,8 @@ class ExactSums {
   ExactSums plus(OrderedQueue& steps, const ExactSums& other) const;
   /// New sums for `cells` cells, to which `map` sends these.
   ExactSums regrouped(OrderedQueue& steps, std::int64_t cells, const CellMap& map = {}) const;
+  /// The same memory, taken as sums that are 2^(32 limbs) times as large.
+  ExactSums shifted(int limbs) const;
   /// Writes each sum, rounded once. Blocks for integer totals, and throws if one overflows.
   Event round(OrderedQueue& steps, const ArrayView& totals) const;
   /// Blocks.

@@ -3,24 +3,15 @@
 // The cells of a Histogram, which include each axis's three flow bins.
 
 #include <array>
-#include <numeric>
 #include <optional>
 #include <span>
 
 #include "core/text.hpp"
 #include "histogram/accumulator/accumulator.hpp"
+#include "histogram/accumulator/regrouping.hpp"
 #include "ogive/histogram_class.hpp"
 
 namespace ogive::detail {
-
-/// A view of the cells that `flow` selects.
-inline ArrayView with_flow(const ArrayView& cells, Flow flow) {
-  if (flow == Flow::all) return cells;
-  Shape shape = cells.shape();
-  for (std::int64_t& length : shape) length -= flow == Flow::none ? flow_cells : 1;
-  const std::int64_t first_bin = std::reduce(cells.strides().begin(), cells.strides().end());
-  return cells.restrided(shape, cells.strides(), flow == Flow::none ? first_bin : 0);
-}
 
 /// Calls `visit` with a span of the int64, uint64 or float64 cells in a contiguous array on the host.
 template <class Visit>

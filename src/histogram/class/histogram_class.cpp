@@ -9,9 +9,10 @@
 #include <utility>
 
 #include "core/float_mode.hpp"
+#include "core/fork_aware_mutex.hpp"
+#include "histogram/accumulator/regrouping.hpp"
 #include "histogram/call.hpp"
 #include "histogram/class/cells.hpp"
-#include "histogram/class/fork_aware_mutex.hpp"
 #include "numeric/exact.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
@@ -23,6 +24,7 @@ using detail::Cells;
 using detail::check_shape;
 using detail::Exact;
 using detail::refuse;
+using detail::shape_of;
 
 struct Histogram::State {
   explicit State(Cells first) : cells(std::move(first)) {}
@@ -32,33 +34,6 @@ struct Histogram::State {
 };
 
 namespace {
-
-Shape shape_of(const std::vector<Axis>& axes, Flow flow) {
-  if (axes.empty()) refuse("axes", "at least one", "none");
-  Shape bins(axes.size());
-  std::ranges::transform(axes, bins.begin(), &Axis::bins);
-  Shape shape = histogram_shape({}, bins, flow != Flow::none);
-  for (std::int64_t& length : shape) length -= flow == Flow::outliers ? 1 : 0;
-  return shape;
-}
-
-void check_column_count(std::size_t columns, std::size_t axes) {
-  if (columns != axes) refuse("samples", {"a column for each of ", axes, " axes"}, columns);
-}
-
-void check_same_axis(std::size_t number, const Axis& ours, const Axis& theirs) {
-  const auto differ = [&](const detail::Text& expected, const detail::Text& found) {
-    refuse("other", {"axis ", number, " to have ", expected}, found);
-  };
-  if (ours.bins() != theirs.bins()) differ({ours.bins(), " bins"}, theirs.bins());
-  const auto compare = [&](const auto& a, const auto& b) {
-    const auto [x, y] = std::ranges::mismatch(a, b, [](Exact p, Exact q) { return p == q; });
-    if (x != a.end()) differ({"edge ", x - a.begin(), " at ", *x}, {"it at ", *y});
-  };
-  std::visit(compare, ours.edges(), theirs.edges());
-  const auto rule = [](const Axis& axis) { return axis.last_edge() == LastEdge::open ? "open" : "closed"; };
-  if (ours.last_edge() != theirs.last_edge()) differ({"its last edge ", rule(ours)}, {"it ", rule(theirs)});
-}
 
 /// The sums of float weights of every width are read as float64.
 DType total_dtype(DType weights) {
@@ -161,8 +136,7 @@ Cells Histogram::regrouped(const Shape& shape, const detail::CellMap& map) const
 }
 
 const Axis& Histogram::axis_at(int axis) const {
-  if (axis < 0 || axis >= std::ssize(axes_)) refuse("axis", {"0 to ", axes_.size() - 1}, axis);
-  return axes_[axis];
+  return detail::axis_at(axes_, axis);
 }
 
 Shape Histogram::shape(Flow flow) const {
@@ -199,11 +173,7 @@ Event Histogram::fill(const ArrayView& samples, const FillOptions& options) {
 }
 
 Event Histogram::fill(const std::vector<ArrayView>& columns, const FillOptions& options) {
-  check_column_count(columns.size(), axes_.size());
-  std::vector<Coordinate> coordinates;
-  coordinates.reserve(columns.size());
-  for (std::size_t i = 0; i < columns.size(); ++i) coordinates.push_back({columns[i], axes_[i]});
-  return fill_in_units(coordinates, options);
+  return fill_in_units(detail::on_axes(columns, axes_), options);
 }
 
 Event Histogram::fill_points(const ArrayView& points, const FillOptions& options) {
@@ -211,14 +181,8 @@ Event Histogram::fill_points(const ArrayView& points, const FillOptions& options
 }
 
 Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const FillOptions& options) {
-  check_column_count(coordinates.size(), axes_.size());
+  detail::check_coordinates_fit(coordinates, axes_);
   const ArrayView& first = coordinates.front().samples;
-  for (std::size_t i = 0; i < axes_.size(); ++i) {
-    const auto& [samples, axis] = coordinates[i];
-    check_shape({"samples", samples}, first.shape(), "the first column");
-    if (axis.bins() == axes_[i].bins()) continue;
-    refuse("coordinates", {"axis ", i, " to have ", axes_[i].bins(), " bins"}, axis.bins());
-  }
   check_shape({"weights", options.weights}, first.shape());
   const auto added = options.weights ? std::optional(total_dtype(options.weights->dtype())) : std::nullopt;
 
@@ -241,11 +205,7 @@ Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const
 }
 
 Histogram& Histogram::operator+=(const Histogram& other) {
-  if (other.axes_.size() != axes_.size()) {
-    refuse("other", {axes_.size(), axes_.size() == 1 ? " axis" : " axes"}, other.axes_.size());
-  }
-  for (std::size_t i = 0; i < axes_.size(); ++i) check_same_axis(i, axes_[i], other.axes_[i]);
-
+  detail::check_same_axes(axes_, other.axes_);
   // Copy `other` first, so that two locks are never held at once and `other` may be this object.
   Histogram addend(other, queue());
   const std::scoped_lock lock(state_->mutex);

@@ -64,6 +64,7 @@ bool CellFinder::find(std::int64_t first, std::int64_t count, std::uint32_t* cel
                      cells);
     so_far = cells;
   }
+  if (job_.axes.empty()) std::copy_n(so_far, count, cells);
   if (kept_count < count) simd_drop(kept.data(), count, job_.part_cells(), cells);
   return true;
 }

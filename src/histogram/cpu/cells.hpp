@@ -45,6 +45,7 @@ class CellFinder {
 /// The Atomics of limb_array.hpp, for limbs that one thread has to itself.
 struct Unshared {
   static void add_global(std::uint64_t* to, std::uint64_t n) { *to += n; }
+  static std::uint32_t fetch_add_global(std::uint32_t* to, std::uint32_t n) { return (*to += n) - n; }
   static void or_global(std::uint32_t* flags, std::uint32_t bits) {
     auto* bytes = reinterpret_cast<std::byte*>(flags);  // they are part of a 64-bit word
     detail::store(bytes, detail::load<std::uint32_t>(bytes, false) | bits, false);

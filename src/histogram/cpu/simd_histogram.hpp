@@ -74,6 +74,9 @@ void simd_widen(const float* from, std::size_t count, double* to);
 /// to[i] = power.of_centred(from[i] - centre). The two arrays may be the same.
 void simd_raise(const double* from, std::size_t count, const detail::Power& power, double centre, double* to);
 
+/// to[i] = a[i] * b[i], or the remainder of that. `to` may be `a`.
+void simd_multiply(const double* a, const double* b, std::size_t count, bool remainder, double* to);
+
 /// The span of limbs at which the weights' terms start, or nothing if a weight is not finite.
 std::optional<detail::LimbSpan> simd_limb_span(const double* weights, std::size_t count);
 

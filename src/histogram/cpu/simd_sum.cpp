@@ -41,6 +41,17 @@ void raise(const double* from, std::size_t count, detail::Power power, double ce
   for (std::size_t i = 0; i < count; ++i) to[i] = power.of_centred(from[i] - centre);
 }
 
+/// The compiler vectorises these loops for each target that has a fused multiply-add.
+void multiply(const double* a, const double* b, std::size_t count, bool remainder, double* to) {
+  if (remainder) {
+#pragma GCC ivdep
+    for (std::size_t i = 0; i < count; ++i) to[i] = detail::remainder_of<detail::HostMath>(a[i], b[i]);
+  } else {
+#pragma GCC ivdep
+    for (std::size_t i = 0; i < count; ++i) to[i] = a[i] * b[i];
+  }
+}
+
 std::optional<LimbSpan> limb_span(const double* weights, std::size_t count) {
   const hn::ScalableTag<double> d;
   const auto largest = hn::Set(d, detail::largest<double>);
@@ -319,6 +330,7 @@ HWY_EXPORT(limb_span);
 HWY_EXPORT(add_weights);
 HWY_EXPORT(max_magnitude);
 HWY_EXPORT(raise);
+HWY_EXPORT(multiply);
 HWY_EXPORT(add_digits);
 HWY_EXPORT(split);
 HWY_EXPORT(add_pairs);
@@ -343,6 +355,10 @@ double simd_max_magnitude(const double* weights, std::size_t count) {
 void simd_raise(const double* from, std::size_t count, const detail::Power& power, double centre,
                 double* to) {
   HWY_DYNAMIC_DISPATCH(raise)(from, count, power, centre, to);
+}
+
+void simd_multiply(const double* a, const double* b, std::size_t count, bool remainder, double* to) {
+  HWY_DYNAMIC_DISPATCH(multiply)(a, b, count, remainder, to);
 }
 
 bool simd_add_digits(const double* weights, const std::uint32_t* cells, std::size_t count,

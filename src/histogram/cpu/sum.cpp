@@ -52,7 +52,8 @@ class WeightSummer {
         finder_(job, resources.memory),
         workers_(resources.workers_for(16 * job.samples())),
         slab_(job.part_cells()),
-        sums_(resources.memory) {
+        sums_(resources.memory),
+        counts_(resources.memory) {
     const std::int64_t cells = job.part_cells();
     const int readers = workers_;
     by_part_ = split_by_part(job, workers_);
@@ -68,11 +69,12 @@ class WeightSummer {
     for (const detail::Sum& sum : job.sums) {
       LimbWindow& window =
           windows.emplace_back(LimbWindow{.rows = {0, sum.source.in_integers() ? 1 : FloatLimbs::starts}});
+      if (sum.source.is_product() && sum.starts) window.rows = *sum.starts;
       const std::int64_t limbs = window.rows.size() * cells * workers_;
       const bool needs_window =
           limbs * limb_bytes > bytes ||
           (cells >= min_first_pass_cells && limbs > cells_per_sparse_term * job.batches.part_size);
-      if (needs_window && resources.purpose == Purpose::run) {
+      if (needs_window && !sum.source.is_product() && resources.purpose == Purpose::run) {
         const std::int64_t max_sparse = sum.kept != nullptr ? 0 : bytes / 2 / term_bytes;
         window = choose_window(count_limbs(sum.source, readers), job.cells(), max_sparse);
       }
@@ -80,6 +82,7 @@ class WeightSummer {
       const std::int64_t slabs = detail::ceil_div(window.rows.size() * cells * workers_, room);
       slab_ = std::min(slab_, detail::ceil_div(cells, std::max<std::int64_t>(slabs, 1)));
     }
+    if (job.counts.array != nullptr) counts_.resize(workers_ * count_pitch());
     sums_.reserve(windows.size() * workers_);
     for (std::size_t sum = 0; sum < windows.size(); ++sum) {
       const bool in_pairs = paired && slab_ == cells && !job.sums[sum].source.in_integers();
@@ -116,6 +119,7 @@ class WeightSummer {
         const detail::Interruptible ignoring(nullptr);
         for_each_piece(0, cells, workers, finish_places);
       });
+      for (int i = 0; !counts_.empty() && i < workers; ++i) flush_counts(part, first_worker + i);
     };
     if (by_part_) {
       for_each_part(job_, workers_, [&](std::int64_t part, int worker) { run_part(part, worker, 1); });
@@ -125,6 +129,16 @@ class WeightSummer {
   }
 
  private:
+  /// Room for `none` too, and no cache line that two workers share.
+  std::size_t count_pitch() const { return job_.part_cells() + 16; }
+
+  void flush_counts(std::int64_t part, int worker) {
+    std::int64_t* counts =
+        reinterpret_cast<std::int64_t*>(job_.counts.elements.data) + part * job_.part_cells();
+    for (std::uint32_t cell = 0; cell < job_.part_cells(); ++cell)
+      counts[cell] += std::exchange(counts_[worker * count_pitch() + cell], 0);
+  }
+
   std::span<Sums> team_of(std::size_t sum, int first_worker, int workers) {
     return std::span(sums_).subspan(sum * workers_ + first_worker, workers);
   }
@@ -154,6 +168,10 @@ class WeightSummer {
         for_each_block(from, to, block_samples, [&](std::int64_t first, std::int64_t count) {
           Block<std::uint32_t> cells;
           if (!finder_.find(first, count, cells.data())) return;
+          if (!counts_.empty() && first_cell == 0) {
+            std::int64_t* own = &counts_[(first_worker + worker) * count_pitch()];
+            for (std::int64_t i = 0; i < count; ++i) ++own[cells[i]];
+          }
           for (std::size_t i = 0; i < job_.sums.size(); ++i)
             team_of(i, first_worker, workers)[worker].add(job_.sums[i].source, first, count, cells.data());
         });
@@ -172,7 +190,8 @@ class WeightSummer {
   int workers_;
   bool by_part_;
   std::int64_t slab_;
-  std::pmr::vector<Sums> sums_;  ///< for each of the job's sums, one for each worker
+  std::pmr::vector<Sums> sums_;            ///< for each of the job's sums, one for each worker
+  std::pmr::vector<std::int64_t> counts_;  ///< each worker's, if the job counts too
 };
 
 /// Adds each weight straight to the accumulator, which has room for them.
@@ -186,10 +205,15 @@ void sum_directly(const detail::HistogramJob& job, const Resources& resources) {
     Block<std::uint32_t> cells;
     if (!finder.find(first, count, cells.data())) return;
     const auto origin = static_cast<std::uint32_t>(first / job.batches.part_size * none);
-    const bool carries = (uncarried += count) > most_uncarried;
-    if (carries) uncarried = count;
+    for (std::int64_t i = 0; job.counts.array != nullptr && i < count; ++i) {
+      if (cells[i] != none) ++reinterpret_cast<std::int64_t*>(job.counts.elements.data)[origin + cells[i]];
+    }
+    const std::int64_t terms = count * std::ssize(job.sums);  // which may all go to the same limbs
+    const bool carries = (uncarried += terms) > most_uncarried;
+    if (carries) uncarried = terms;
+    if (job.is_disposable) poll_after_block(first, count);
     for (const detail::Sum& sum : job.sums) {
-      const detail::LimbArray& limbs = sum.kept->limbs();
+      const detail::LimbArray limbs = sum.kept->limbs();
       for (std::int64_t cell = 0; carries && cell < limbs.cells; ++cell) limbs.carry(cell);
       Block<double> block;
       const double* weights = read_floats(sum.source, first, count, block.data());
@@ -219,7 +243,7 @@ void sum_into_accumulator(const detail::HistogramJob& job, const Resources& reso
   std::optional<detail::Interruptible> ignoring;
   if (!summer.finishes_at_once()) {
     measure_weights(1);
-    ignoring.emplace(nullptr);
+    if (!job.is_disposable) ignoring.emplace(nullptr);
   }
   summer.run(
       [&] {

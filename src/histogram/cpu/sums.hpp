@@ -20,6 +20,7 @@
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/pair_sums.hpp"
+#include "histogram/cpu/read_terms.hpp"
 #include "histogram/cpu/rounding.hpp"
 #include "histogram/cpu/simd_histogram.hpp"
 #include "runtime/cpu/scratch.hpp"
@@ -63,32 +64,6 @@ inline LimbWindow choose_window(const LimbCounts& counts, std::int64_t cells, st
     }
   }
   return best;
-}
-
-/// Reads a block of weights, or their powers, as float64. Returns `block`, or the weights in place.
-inline const double* read_floats(const detail::WeightSource& weight_source, std::int64_t first,
-                                 std::int64_t count, double* block) {
-  const DType dtype = weight_source.weights.dtype();
-  const double* values = block;
-  detail::with_storage(dtype, [&]<class Weight>(Weight) {
-    Block<Weight> gathered;
-    if constexpr (std::is_same_v<Weight, double>) {
-      values = read_samples(weight_source.weights.elements, first, count, block);
-    } else if (const Weight* raw =
-                   read_samples(weight_source.weights.elements, first, count, gathered.data());
-               std::is_same_v<Weight, float>) {
-      simd_widen(reinterpret_cast<const float*>(raw), count, block);
-    } else {
-      const double centre = weight_source.power && !is_floating(dtype) ? weight_source.power->centre : 0;
-      for (std::int64_t i = 0; i < count; ++i)
-        block[i] = detail::load_as<double>(reinterpret_cast<const std::byte*>(raw + i), dtype, false, centre);
-    }
-  });
-  if (!weight_source.power) return values;
-  const detail::Power power = *weight_source.power;
-  const double centre = is_floating(dtype) ? power.centre : 0;  // integers were centred by load_as
-  simd_raise(values, count, power, centre, block);
-  return block;
 }
 
 /// The sums of one worker, for one slab of cells.

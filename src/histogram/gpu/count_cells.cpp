@@ -8,26 +8,6 @@
 
 namespace ogive::gpu {
 
-/// The output for one pass.
-struct PassTotals {
-  std::uint64_t* counts;
-  std::uint32_t cells;
-  bool overwrite;  ///< set if this work-group alone counts the pass, and the output has not been cleared
-
-  OGIVE_DEVICE bool needs_zeros() const { return overwrite; }
-  OGIVE_DEVICE bool wants(std::uint32_t cell) const { return cell < cells; }
-
-  template <class Group>
-  OGIVE_DEVICE void add(std::uint32_t cell, std::uint64_t n) const {
-    if (!wants(cell)) return;
-    if (overwrite) {
-      counts[cell] = n;
-    } else {
-      Group::add_global(counts + cell, n);
-    }
-  }
-};
-
 template <class Counters, bool Float64>
 struct CountCells {
   static constexpr std::uint32_t max_group_size = 1024;

@@ -19,6 +19,26 @@ OGIVE_DEVICE void fill_shared(const Group& group, std::uint32_t* words, std::uin
   for (std::uint32_t i = group.item(); i < count; i += group.size()) words[i] = value;
 }
 
+/// The output for one pass.
+struct PassTotals {
+  std::uint64_t* counts;
+  std::uint32_t cells;
+  bool overwrite;  ///< set if this work-group alone counts the pass, and the output has not been cleared
+
+  OGIVE_DEVICE bool needs_zeros() const { return overwrite; }
+  OGIVE_DEVICE bool wants(std::uint32_t cell) const { return cell < cells; }
+
+  template <class Group>
+  OGIVE_DEVICE void add(std::uint32_t cell, std::uint64_t n) const {
+    if (!wants(cell)) return;
+    if (overwrite) {
+      counts[cell] = n;
+    } else {
+      Group::add_global(counts + cell, n);
+    }
+  }
+};
+
 /// Privatised 32-bit counters in shared memory, with the copies of a cell adjacent. With 32 copies each lane
 /// of a warp has its own bank, so no data can cause a bank conflict.
 struct SharedCounters {

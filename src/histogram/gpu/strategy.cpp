@@ -119,13 +119,13 @@ std::optional<PartitionStrategy> choose_partition(const PartitionProblem& proble
   using Sort = gpu::SortTiles<true>;
   const std::uint32_t limit = tuning.limits.shared_bytes;
   const std::int64_t cells = problem.part_cells * problem.parts;
-  const bool counts = problem.sums == 0;
+  const bool counts = problem.reach == 0;
   const std::uint32_t spare_places = counts ? 0 : gpu::LimbWindow::spare_columns;
   const std::uint32_t least_words = problem.reach + 1;
   const std::uint32_t most_places =
       std::min(limit / 4 / least_words - spare_places, 1U << 16U) / gpu::Buckets::block * gpu::Buckets::block;
   const bool fits_unsorted = counts ? windows_for(problem.part_cells + 1, tuning.limits) <= max_windows
-                                    : std::int64_t{problem.part_cells} * problem.sums <= most_places;
+                                    : problem.part_cells <= most_places;
   // With fewer samples, clearing and flushing the counters costs more than global atomics.
   const bool useful = !fits_unsorted && !tuning.limits.is_cpu &&
                       problem.samples >= std::max<std::int64_t>(cells, std::int64_t{8} * limit);
@@ -164,6 +164,13 @@ std::optional<PartitionStrategy> choose_partition(const PartitionProblem& proble
       static_cast<std::uint32_t>(std::clamp<std::int64_t>(wanted, 1, tuning.limits.compute_units)),
       group_size(tuning, tuning.count_group_size), 4 * strategy.words * columns};
   return strategy;
+}
+
+std::uint32_t sums_per_launch(std::size_t sums, std::int64_t cells, int reach, const Tuning& tuning) {
+  const auto all = static_cast<std::int64_t>(sums);
+  const std::int64_t fitting =
+      tuning.limits.shared_bytes / (4 * (reach + 1) * (cells + gpu::LimbWindow::spare_columns) + 4);
+  return static_cast<std::uint32_t>(fitting == 0 ? all : ceil_div(all, ceil_div(all, fitting)));
 }
 
 SumStrategy choose_summing(const SumProblem& problem, const Tuning& tuning) {

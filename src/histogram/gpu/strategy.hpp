@@ -59,8 +59,7 @@ struct PartitionProblem {
   std::int64_t samples;
   std::uint32_t part_cells;
   std::int64_t parts = 1;
-  std::uint32_t sums = 0;           ///< 0 for counts
-  int reach = 0;                    ///< the limbs that one weight can cover
+  int reach = 0;                    ///< the limbs that one weight can cover; 0 for counts
   std::uint32_t payloads = 0;       ///< the arrays of weights
   std::uint32_t payload_width = 0;  ///< the bytes of one sorted weight
 };
@@ -78,6 +77,10 @@ struct PartitionStrategy {
 /// Nothing if totalling the samples directly is faster.
 OGIVE_INTERNAL_EXPORT std::optional<PartitionStrategy> choose_partition(const PartitionProblem& problem,
                                                                         const Tuning& tuning);
+
+/// How many of `sums` one launch takes, so that their windows fit shared memory together if they can.
+OGIVE_INTERNAL_EXPORT std::uint32_t sums_per_launch(std::size_t sums, std::int64_t cells, int reach,
+                                                    const Tuning& tuning);
 
 struct SumProblem {
   std::int64_t samples;

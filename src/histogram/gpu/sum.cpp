@@ -37,8 +37,11 @@ using detail::LimbSpan;
 /// it.
 constexpr std::int64_t min_samples_per_scratch_cell = 128;
 
+/// More sums in one launch would crowd their windows with their descriptors.
+constexpr std::size_t max_sums_per_launch = 8;
+
 /// Adds a job's weights to limbs that the caller provides. The constructor allocates all the other scratch.
-template <class Weight>
+template <class Weight, class Sums = WeightColumn>
 class WeightSummer {
  public:
   WeightSummer(Submission& submission, const detail::HistogramJob& job)
@@ -46,23 +49,44 @@ class WeightSummer {
         job_(job),
         arrays_(submission.host_memory()),
         columns_(submission.host_memory()) {
-    arrays_.reserve(job.sums.size());
     columns_.reserve(job.sums.size());
     for (const detail::Sum& sum : job.sums) {
-      if (array_number(sum) == arrays_.size()) arrays_.push_back(sum.source.weights);
-      columns_.push_back(WeightColumn::of(sum.source));
+      for (const int i : {0, 1}) {
+        if (array_number(sum, i) == arrays_.size()) arrays_.push_back(array_of(sum, i));
+      }
+      columns_.push_back(Sums::of(sum.source));
     }
     const int width =
         std::ranges::max(arrays_, {}, [](const auto& array) { return array.elements.width; }).elements.width;
-    partition_ = Sorter::choose(submission,
-                                {job.samples(), job.part_cells(), job.batches.parts,
-                                 static_cast<std::uint32_t>(job.sums.size()), detail::Limbs<Weight>::reach,
-                                 static_cast<std::uint32_t>(arrays_.size()), Payload::sorted_width(width)});
+    partition_ = Sorter::choose(
+        submission, {job.samples(), job.part_cells(), job.batches.parts, detail::Limbs<Weight>::reach,
+                     static_cast<std::uint32_t>(arrays_.size()), Payload::sorted_width(width)});
     if (partition_) {
       sorter_.emplace(submission, job, *partition_, arrays_);
-    } else {
-      finder_.emplace(submission, job.axes, job.masks, arrays_, job.sums.size() * sizeof(WeightColumn));
+      return;
     }
+    const std::size_t most = std::min(
+        {job.sums.size(), max_sums_per_launch, submission.tuning().limits.shared_bytes / 4 / sizeof(Sums)});
+    finder_.emplace(submission, job.axes, job.masks, arrays_, most * sizeof(Sums));
+    tuning_ = finder_->tuning();
+    per_launch_ = detail::sums_per_launch(most, job.part_cells(), detail::Limbs<Weight>::reach, tuning_);
+  }
+
+  /// Has the kernel add to `counts` too, if there is room for that beside the sums. Returns whether there is.
+  bool count_into(std::uint64_t* counts) {
+    const auto fits = [&](const detail::Tuning& tuning) {
+      return !plan(tuning, LimbWindow::max_words).second.window.hashed;
+    };
+    if (!finder_ || !fits(tuning_)) return false;
+    // Less shared memory never gives a pass more cells.
+    const std::uint32_t bytes =
+        4 * (plan(tuning_, LimbWindow::max_words).first.cells + LimbWindow::spare_columns);
+    detail::Tuning rest = tuning_;
+    rest.limits.shared_bytes -= std::min(bytes, rest.limits.shared_bytes / 2);
+    if (bytes > tuning_.limits.shared_bytes / 2 || !fits(rest)) return false;
+    tuning_ = rest;
+    counts_ = counts;
+    return true;
   }
 
   bool is_partitioned() const { return partition_.has_value(); }
@@ -80,15 +104,25 @@ class WeightSummer {
   }
 
  private:
-  /// The weights and their squares come from one array.
-  std::size_t array_number(const detail::Sum& sum) const {
-    return std::ranges::find(arrays_, sum.source.weights.array, &detail::FlatArray::array) - arrays_.begin();
+  /// A sum's weights (0) or its values (1). A sum with no values has its weights in their place.
+  static const detail::FlatArray& array_of(const detail::Sum& sum, int which) {
+    return which == 1 && sum.source.values != nullptr ? *sum.source.values : sum.source.weights;
+  }
+
+  std::size_t array_number(const detail::Sum& sum, int which) const {
+    return std::ranges::find(arrays_, array_of(sum, which).array, &detail::FlatArray::array) -
+           arrays_.begin();
+  }
+
+  /// The most samples between two carries. Several terms of a product may go to the same limbs.
+  std::int64_t max_uncarried() const {
+    const std::int64_t sharing = job_.sums[0].source.is_product() ? std::ssize(columns_) : 1;
+    return std::min(detail::KeptSums::max_uncarried / sharing, submission_.tuning().samples_per_flush);
   }
 
   /// Call before `count` more samples are added.
   void carry_if_needed(std::int64_t count) {
-    if (uncarried_ + count >
-        std::min(detail::KeptSums::max_uncarried, submission_.tuning().samples_per_flush)) {
+    if (uncarried_ + count > max_uncarried()) {
       for (const WeightColumn& column : columns_)
         submission_.launch(submission_.grid_over(column.totals.cells), CarryLimbs{column.totals});
       uncarried_ = 0;
@@ -102,48 +136,64 @@ class WeightSummer {
       const std::int64_t count = sorter.sort(first, end);
       carry_if_needed(count);
       for (std::size_t i = 0; i < columns_.size(); ++i) {
-        const detail::FlatArray& weights = job_.sums[i].source.weights;
-        WeightColumn& column = columns_[i];
-        column.weights.dtype = weights.dtype();
-        column.weights.width = static_cast<std::uint8_t>(weights.elements.width);
+        const detail::Sum& sum = job_.sums[i];
+        Sums& column = columns_[i];
+        for (const int which : {0, 1}) {
+          column.array(which).dtype = array_of(sum, which).dtype();
+          column.array(which).width = static_cast<std::uint8_t>(array_of(sum, which).elements.width);
+        }
         const std::uint32_t words = std::min<std::uint32_t>(strategy.words, column.totals.limb_count);
-        submission_.launch(
-            strategy.totalling,
-            SumBuckets<Weight>{sorter.sorted(), sorter.payload(array_number(job_.sums[i])), column, words});
+        submission_.launch(strategy.totalling,
+                           SumBuckets<Weight, Sums>{sorter.sorted(), sorter.payload(array_number(sum, 0)),
+                                                    sorter.payload(array_number(sum, 1)), column, words});
       }
       first += count;
     }
   }
 
+  /// The passes and the window for sums of up to `limbs` limbs.
+  std::pair<Passes, detail::SumStrategy> plan(const detail::Tuning& tuning, int limbs) const {
+    const std::int64_t part_bytes =
+        std::int64_t{4} * per_launch_ * std::min(limbs, LimbWindow::max_words) * job_.part_cells();
+    const Passes passes(job_, detail::parts_per_pass(job_.batches, part_bytes, tuning));
+    const detail::SumStrategy strategy = detail::choose_summing(
+        {finder_->block(), passes.size, passes.cells, limbs, detail::Limbs<Weight>::reach, per_launch_},
+        tuning);
+    return {strategy.window.hashed ? Passes(job_, job_.batches.parts) : passes, strategy};
+  }
+
   void add_in_place(CellFinder& finder, std::int64_t first, std::int64_t end) {
-    const detail::Tuning tuning = finder.tuning();
     int limbs = 0;
     for (const WeightColumn& column : columns_) limbs = std::max(limbs, column.totals.limb_count);
-    const auto sums = static_cast<std::uint32_t>(columns_.size());
-    const std::int64_t part_bytes =
-        std::int64_t{4} * sums * std::min(limbs, LimbWindow::max_words) * job_.part_cells();
-    Passes passes(job_, detail::parts_per_pass(job_.batches, part_bytes, tuning));
-    const detail::SumStrategy strategy = detail::choose_summing(
-        {finder.block(), passes.size, passes.cells, limbs, detail::Limbs<Weight>::reach, sums}, tuning);
-    if (strategy.window.hashed) passes = Passes(job_, job_.batches.parts);
-
-    for (; first < end; first += finder.block()) {
-      const std::int64_t count = std::min(finder.block(), end - first);
+    const auto [passes, strategy] = plan(tuning_, counts_ != nullptr ? LimbWindow::max_words : limbs);
+    const std::int64_t block = std::min(finder.block(), max_uncarried());
+    for (; first < end; first += block) {
+      const std::int64_t count = std::min(block, end - first);
       carry_if_needed(count);
       finder.seek(first, count);
-      for (std::size_t i = 0; i < columns_.size(); ++i)
-        columns_[i].weights = finder.other(array_number(job_.sums[i]));
-      Grid grid = strategy.grid;
-      const CellSource source = finder.source(passes, grid, std::as_bytes(std::span(columns_)));
-      const GroupShares shares = strategy.window.hashed ? passes.shares(first, count, grid.groups)
-                                                        : passes.turns(first, count, grid);
-      const auto launch = [&](auto float64) {
-        submission_.launch(grid, SumCells<Weight, decltype(float64)::value>{source, shares, strategy.window});
-      };
-      if constexpr (std::is_same_v<Weight, double>) {
-        launch(std::true_type{});
-      } else {
-        with_float64_support(submission_, launch);
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        for (const int which : {0, 1})
+          columns_[i].array(which) = finder.other(array_number(job_.sums[i], which));
+      }
+      for (std::size_t done = 0; done < columns_.size(); done += per_launch_) {
+        LimbWindow window = strategy.window;
+        window.sums = std::min<std::uint32_t>(per_launch_, columns_.size() - done);
+        Grid grid = strategy.grid;
+        std::uint64_t* counts = done == 0 ? counts_ : nullptr;
+        if (counts != nullptr) grid.shared_bytes += 4 * (passes.cells + LimbWindow::spare_columns);
+        const CellSource source =
+            finder.source(passes, grid, std::as_bytes(std::span(columns_).subspan(done, window.sums)));
+        const GroupShares shares =
+            window.hashed ? passes.shares(first, count, grid.groups) : passes.turns(first, count, grid);
+        const auto launch = [&](auto float64) {
+          submission_.launch(
+              grid, SumCells<Weight, Sums, decltype(float64)::value>{source, shares, window, counts});
+        };
+        if constexpr (std::is_same_v<Weight, double>) {
+          launch(std::true_type{});
+        } else {
+          with_float64_support(submission_, launch);
+        }
       }
     }
   }
@@ -151,10 +201,13 @@ class WeightSummer {
   Submission& submission_;
   const detail::HistogramJob& job_;
   std::pmr::vector<detail::FlatArray> arrays_;
-  std::pmr::vector<WeightColumn> columns_;
+  std::pmr::vector<Sums> columns_;
   std::optional<detail::PartitionStrategy> partition_;
   std::optional<Sorter> sorter_;  ///< either this, or else `finder_`
   std::optional<CellFinder> finder_;
+  detail::Tuning tuning_;  ///< with the shared memory that is left for the window
+  std::uint32_t per_launch_ = 1;
+  std::uint64_t* counts_ = nullptr;
   std::int64_t uncarried_ = 0;
 };
 
@@ -202,13 +255,10 @@ class ScratchLimbs {
  private:
   /// The limbs at which the terms start, of which there is at least one.
   LimbSpan find_span(const detail::Sum& sum) {
-    const detail::WeightSource& source = sum.source;
     if constexpr (Limbs::floating) {
-      if (!source.power || source.power->centre == 0) {
-        const LimbSpan span = spans_.template of<Weight>(
-            job_, sum, [&](const auto& job) { return key_range(submission_, job); });
-        return span.empty() ? LimbSpan{0, 1} : span;
-      }
+      const LimbSpan span =
+          spans_.template of<Weight>(job_, sum, [&](const auto& job) { return key_range(submission_, job); });
+      return span.empty() ? LimbSpan{0, 1} : span;
     }
     return {0, Limbs::starts};
   }
@@ -245,6 +295,18 @@ void sum_and_round(Submission& submission, const detail::HistogramJob& job) {
   for (const RoundedOutput& output : outputs) output.commit();
 }
 
+/// The limbs of the job's kept sums, with room for all its terms.
+std::vector<LimbArray> kept_limbs(Submission& submission, const detail::HistogramJob& job) {
+  detail::make_room_for_terms(job, job.samples(),
+                              [&](const auto& range) { return key_range(submission, range); });
+  std::vector<LimbArray> limbs;
+  for (const detail::Sum& sum : job.sums) {
+    submission.hold(sum.kept->memory().owner());
+    limbs.push_back(sum.kept->limbs());
+  }
+  return limbs;
+}
+
 void sum_into_accumulator(Submission& submission, const detail::HistogramJob& job) {
   WeightSummer<double> summer(submission, job);
   // Going through scratch can save the pass over the weights, and lets an interrupt leave the accumulator as
@@ -258,14 +320,22 @@ void sum_into_accumulator(Submission& submission, const detail::HistogramJob& jo
       return add_to_kept(submission, job.sums, limbs);
     }
   }
-  detail::make_room_for_terms(job, job.samples(),
-                              [&](const auto& range) { return key_range(submission, range); });
-  std::vector<LimbArray> limbs;
-  for (const detail::Sum& sum : job.sums) {
-    submission.hold(sum.kept->memory().owner());
-    limbs.push_back(sum.kept->limbs());
-  }
+  const std::vector<LimbArray> limbs = kept_limbs(submission, job);
   const detail::Interruptible ignoring(nullptr);
+  summer.add(limbs);
+}
+
+void sum_products(Submission& submission, const detail::HistogramJob& job) {
+  WeightSummer<double, ProductColumn> summer(submission, job);
+  const std::vector<LimbArray> limbs = kept_limbs(submission, job);
+  std::optional<detail::Interruptible> ignoring;
+  if (!job.is_disposable) ignoring.emplace(nullptr);
+  if (job.counts.array != nullptr &&
+      !summer.count_into(reinterpret_cast<std::uint64_t*>(submission.operand(job.counts).elements.data))) {
+    detail::HistogramJob counting = job;
+    counting.sums.clear();
+    histogram(submission, counting);
+  }
   summer.add(limbs);
 }
 
@@ -276,7 +346,8 @@ void sum(Submission& submission, const detail::HistogramJob& job) {
   if (first.source.in_integers()) return sum_and_round<std::uint64_t>(submission, job);
   if (first.kept == nullptr && !first.source.power && first.source.weights.dtype() != DType::float64)
     return sum_and_round<float>(submission, job);
-  submission.require_float64("weights");
+  submission.require_float64(first.source.is_product() ? "values" : "weights");
+  if (first.source.is_product()) return sum_products(submission, job);
   first.kept != nullptr ? sum_into_accumulator(submission, job) : sum_and_round<double>(submission, job);
 }
 

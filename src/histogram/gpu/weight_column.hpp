@@ -31,26 +31,23 @@ struct WeightColumn {
     return column;
   }
 
+  OGIVE_PORTABLE ArrayReader& array(int /*number*/) { return weights; }
+
   /// Loads a work-item's weights, or their powers, as the bits of Weight: float, double or uint64_t.
-  template <class Weight, int N>
+  template <class Weight, class Group, int N>
   OGIVE_DEVICE void read(const Tile& tile, detail::BitsOf<Weight> (&bits)[N]) const {
-    convert<Weight>([&](auto& loaded) { weights.read<N>(tile, 0, loaded); }, bits);
+    convert<Weight, Group>([&](int, auto& loaded) { weights.read<N>(tile, 0, loaded); }, bits);
   }
 
-  /// The same from elsewhere. `load` fills an array of uint64_t or uint32_t, as ArrayReader::read would.
-  template <class Weight, int N, class Load>
+  /// The same from elsewhere. `load(number, loaded)` fills uint64_t or uint32_t from one of this column's
+  /// arrays, as ArrayReader::read would.
+  template <class Weight, class Group, int N, class Load>
   OGIVE_DEVICE void convert(Load load, detail::BitsOf<Weight> (&bits)[N]) const {
     if constexpr (std::is_same_v<Weight, float>) {
-      load(bits);
+      load(0, bits);
       weights.widen_halves(bits);
     } else {
-      if (weights.width == 8) {
-        load(bits);
-      } else {
-        std::uint32_t words[N];
-        load(words);
-        extend<Weight>(words, bits);
-      }
+      load_wide<Weight>(weights, [&](auto& loaded) { load(0, loaded); }, bits);
       if constexpr (std::is_same_v<Weight, double>) {
         if (only_squares) {
           OGIVE_EACH_SAMPLE
@@ -64,20 +61,23 @@ struct WeightColumn {
     }
   }
 
-  /// Extends integers to 64 bits, and floats to float64.
-  template <class Weight, int N>
-  OGIVE_DEVICE void extend(std::uint32_t (&words)[N], std::uint64_t (&bits)[N]) const {
+  /// Loads integers extended to 64 bits, or floats as float64.
+  template <class Weight, int N, class Load>
+  static OGIVE_DEVICE void load_wide(const ArrayReader& from, Load load, std::uint64_t (&bits)[N]) {
+    if (from.width == 8) return load(bits);
+    std::uint32_t words[N];
+    load(words);
     if constexpr (std::is_same_v<Weight, double>) {
-      if (weights.holds_floats()) {
-        weights.widen_halves(words);
+      if (from.holds_floats()) {
+        from.widen_halves(words);
         OGIVE_EACH_SAMPLE
         for (int k = 0; k < N; ++k)
           bits[k] = detail::bit_cast<std::uint64_t>(double{detail::bit_cast<float>(words[k])});
         return;
       }
     }
-    const std::uint32_t most = weights.dtype == DType::boolean ? 1 : ~0U;
-    const std::uint32_t sign = weights.dtype <= DType::int64 ? 1U << (8U * weights.width - 1) : 0;
+    const std::uint32_t most = from.dtype == DType::boolean ? 1 : ~0U;
+    const std::uint32_t sign = from.dtype <= DType::int64 ? 1U << (8U * from.width - 1) : 0;
     OGIVE_EACH_SAMPLE
     for (int k = 0; k < N; ++k) bits[k] = std::uint64_t{detail::lesser(words[k], most) ^ sign} - sign;
   }

@@ -8,8 +8,10 @@
 #include "histogram/cpu/operations.hpp"
 #include "kde/cpu/operations.hpp"
 #include "ogive/queue.hpp"
+#include "quantile/cpu/operations.hpp"
 #include "runtime/cpu/resources.hpp"
 #include "runtime/cpu/scratch.hpp"
+#include "statistics/cpu/operations.hpp"
 
 namespace ogive {
 namespace cpu {
@@ -82,6 +84,31 @@ class CpuBackend final : public detail::Backend {
 
   Event round_cells(const detail::RoundJob& job, const Events& after) override {
     cpu::round_cells(job, start(after));
+    return {};
+  }
+
+  Event find_extremes(const detail::ExtremesJob& job, const Events& after) override {
+    cpu::find_extremes(job, start(after));
+    return {};
+  }
+
+  Event evaluate(const detail::StatisticJob& job, const Events& after) override {
+    cpu::evaluate(job, start(after));
+    return {};
+  }
+
+  Event pass_over_keys(const detail::KeyPassJob& job, const Events& after) override {
+    cpu::pass_over_keys(job, start(after));
+    return {};
+  }
+
+  Event select_keys(const detail::SelectJob& job, const Events& after) override {
+    cpu::select_keys(job, start(after));
+    return {};
+  }
+
+  Event row_quantiles(const detail::RowQuantilesJob& job, const Events& after) override {
+    cpu::row_quantiles(job, start(after));
     return {};
   }
 

@@ -5,7 +5,9 @@
 #include "difference/gpu/operations.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "kde/gpu/operations.hpp"
+#include "quantile/gpu/operations.hpp"
 #include "runtime/gpu/backend.hpp"
+#include "statistics/gpu/operations.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -81,6 +83,26 @@ class GpuBackend final : public detail::Backend {
 
   Event round_cells(const detail::RoundJob& job, const Events& after) override {
     return submit(after, [&](Submission& submission) { gpu::round_cells(submission, job); });
+  }
+
+  Event find_extremes(const detail::ExtremesJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::find_extremes(submission, job); });
+  }
+
+  Event evaluate(const detail::StatisticJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::evaluate(submission, job); });
+  }
+
+  Event pass_over_keys(const detail::KeyPassJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::pass_over_keys(submission, job); });
+  }
+
+  Event select_keys(const detail::SelectJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::select_keys(submission, job); });
+  }
+
+  Event row_quantiles(const detail::RowQuantilesJob& job, const Events& after) override {
+    return submit(after, [&](Submission& submission) { gpu::row_quantiles(submission, job); });
   }
 
   Event kde(const detail::KdeJob& job, const Events& after) override {

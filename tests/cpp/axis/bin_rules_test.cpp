@@ -2,7 +2,6 @@
 #include <array>
 #include <cmath>
 
-#include "axis/rules/order_statistics.hpp"
 #include "support/arrays.hpp"
 #include "support/backends.hpp"
 #include "support/denormals.hpp"
@@ -34,31 +33,6 @@ Column squares(DType dtype, long double scale = 1, long double offset = 0) {
 
 /// What NumPy 2.5 chooses for those in float64.
 constexpr Choices for_squares{7, 6, 10, 5, 31, 8, 7, 8};
-
-TEST_P(BinRules, OrderStatisticsAreThoseOfSorting) {
-  Random random(1);
-  for (const DType dtype : histogram_dtypes()) {
-    Column column = random_bits(dtype, 500, random);
-    for (const double special : {0.0, -0.0, 1.0, 1.0}) column.add_with_neighbours(special);
-    const Placed samples(queue(), column);
-    for (const auto& [lo, hi] : {std::pair{-1e300L, 1e300L}, {0.0L, 100.5L}}) {
-      Values sorted;
-      for (std::int64_t i = 0; i < column.size(); ++i) {
-        if (column.value(i) >= lo && column.value(i) <= hi) sorted.push_back(column.value(i));
-      }
-      std::ranges::sort(sorted);
-      const Selection all;
-      const detail::OrderStatistics population(queue(), samples.view(), all, lo, hi);
-      const std::int64_t n = std::ssize(sorted);
-      const std::int64_t negative = std::ranges::lower_bound(sorted, 0) - sorted.begin();
-      ASSERT_EQ(population.count(), n) << name(dtype);
-      EXPECT_EQ(population.values_at({n - 1, 0, n / 3, negative}),
-                (Values{sorted.back(), sorted.front(), sorted[n / 3], 0}))
-          << name(dtype);
-      EXPECT_EQ(population.ranks_of({2 * hi, 0, lo - 1}), (Shape{n, negative, 0})) << name(dtype);
-    }
-  }
-}
 
 TEST_P(BinRules, EachRuleChoosesAsNumPyDoes) {
   for (const DType dtype : {DType::int16, DType::uint32, DType::float32, DType::float64}) {

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <random>
@@ -164,6 +166,26 @@ TEST_P(OutOfMemory, AHistogramTakesAllOfAFillOrASumOrNone) {
       expect_all_or_nothing(before, [&](Histogram& h) { h += other; });
   }
   expect_all_or_nothing(kinds[3], [](Histogram& h) { h = h.rebin(0, 2); });
+}
+
+TEST_P(OutOfMemory, AProfileTakesAllOfAFillOrASumOrNone) {
+  struct Compared {
+    Profile profile;
+    bool operator==(const Compared& other) const {
+      return std::ranges::all_of(std::array{Statistic::count, Statistic::sum, Statistic::variance},
+                                 [&](auto s) { return profile.statistic(s) == other.profile.statistic(s); });
+    }
+  };
+  Compared before{Profile({axis()}, queue)};
+  before.profile.fill({x}, y);
+  expect_all_or_nothing(before, [&](Compared& p) { p.profile.fill({y}, x); });
+  expect_all_or_nothing(before, [&](Compared& p) { p.profile.fill({y}, threes, {.weights = x}); });
+  expect_all_or_nothing(before, [&](Compared& p) { p.profile += before.profile; });
+}
+
+TEST_P(OutOfMemory, QuantilesAreAllOrNothing) {
+  tuning().segment_keys = 50;
+  expect_all_or_nothing(Doubles(2, 7), [&](Doubles& out) { quantile(queue, x, {0.1, 0.5}, out); });
 }
 
 TEST_P(OutOfMemory, DensitiesAreAllOrNothingByEveryMethod) {

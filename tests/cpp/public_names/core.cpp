@@ -160,6 +160,42 @@ inline void histogram_class(const ogive::Queue& queue, View x, ogive::Histogram&
                      h.nan(), h.nan(0));
 }
 
+inline void quantiles(const ogive::Queue& queue, View x) {
+  using enum ogive::QuantileMethod;
+  are<ogive::QuantileMethod>(inverted_cdf, closest_observation, lower, higher, nearest, averaged_inverted_cdf,
+                             interpolated_inverted_cdf, hazen, weibull, linear, median_unbiased,
+                             normal_unbiased, midpoint, median);
+  const ogive::QuantileOptions options{
+      .method = linear, .weights = x, .selection = {}, .batch_dimensions = 0, .skip_nan = true, .after = {}};
+  are<ogive::Event>(ogive::quantile(queue, x, {0.5}, x), ogive::quantile(queue, x, {0.5}, x, options));
+  are<Doubles>(ogive::quantile(x, {0.5}), ogive::quantile(x, {0.5}, options));
+}
+
+inline void statistics(const ogive::Queue& queue, View x, ogive::Profile& p, ogive::Flow flow) {
+  using enum ogive::Statistic;
+  are<ogive::Statistic>(count, sum, mean, variance, deviation, minimum, maximum, median);
+  const std::vector<ogive::Coordinate> coordinates{{x, p.axes()[0]}};
+  const std::vector<ogive::Summary> summaries{{.statistic = mean, .results = x}, {0.9, x}};
+  const ogive::SummaryOptions options{
+      .weights = x, .selection = {}, .batch_dimensions = 0, .ddof = 1, .skip_nan = true, .after = {}};
+  are<ogive::Event>(ogive::summarize(queue, coordinates, x, summaries),
+                    ogive::summarize(queue, coordinates, x, summaries, options));
+  are<ogive::DType>(ogive::statistic_dtype(sum, x.dtype()),
+                    ogive::statistic_dtype(sum, x.dtype(), x.dtype()));
+
+  const ogive::ProfileFillOptions fill{.weights = x, .selection = {}, .skip_nan = true, .after = {}};
+  are<ogive::Profile>(ogive::Profile(p.axes()), ogive::Profile(p.axes(), queue), ogive::Profile(p, p.queue()),
+                      p.project({0}), p.slice(0, 0, 1), p.rebin(0, 2), p + p);
+  p += p;
+  p.move_to(queue);
+  are<ogive::Event>(p.fill({x}, x), p.fill({x}, x, fill), p.fill_in_units(coordinates, x),
+                    p.fill_in_units(coordinates, x, fill), p.copy_statistic(mean, x),
+                    p.copy_statistic(mean, x, 1, flow), p.copy_weights(x), p.copy_weights(x, true, flow));
+  are<Doubles>(p.statistic(mean), p.statistic(variance, 1, flow));
+  are<ogive::Shape>(p.shape(), p.shape(flow));
+  are<bool>(p.weighted());
+}
+
 inline void bandwidths(const ogive::Queue& queue, View x, const ogive::Bandwidth& bandwidth,
                        const ogive::KdeOptions& options) {
   are<ogive::Bandwidth>(ogive::Bandwidth(), 0.5, ogive::BandwidthRule::scott, ogive::BandwidthRule::silverman,

@@ -8,8 +8,9 @@
 
 namespace ogive::detail {
 
-/// The lock of a Histogram. A forked child has none of its parent's other threads, so a lock that one of them
-/// held is never released in the child, where the cells may hold half of a fill. There lock() throws.
+/// The lock of a Histogram or a Profile. A forked child has none of its parent's other threads, so a lock
+/// that one of them held is never released in the child, where the cells may hold half of a fill. There
+/// lock() throws.
 class ForkAwareMutex {
  public:
   void lock() {

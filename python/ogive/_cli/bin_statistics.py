@@ -1,0 +1,55 @@
+"""`ogive hist --value`: statistics of a column in each bin. Quantiles take a few more passes."""
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+import ogive
+from ogive._cli.report import Result, describe, statistic_name
+from ogive._cli.samples import SampleBatch, Samples
+from ogive._cli.table import Options
+from ogive._errors import argument_names
+from ogive._plot.plot import plot_points
+from ogive._statistics.pieces import SummaryInPasses
+from ogive._statistics.summary import Wanted
+
+
+@argument_names(values="--value", weights="--weights", q="--statistic", ddof="--ddof")
+def compute(
+    samples: Samples, options: Options, axes_for: Callable[[SampleBatch], list[ogive.Edges]]
+) -> Result:
+    wanted = Wanted.of([*options.statistic, "count"], options.ddof or 0)
+
+    def first_pass(batches: Iterator[SampleBatch]) -> SummaryInPasses:
+        first = next(batches)
+        summary = SummaryInPasses(axes_for(first), wanted, options.device)
+        add_all(summary, itertools.chain([first], batches))
+        return summary
+
+    def add_all(summary: SummaryInPasses, batches: Iterator[SampleBatch]) -> None:
+        for batch in batches:
+            summary.add(batch.columns, batch.values, batch.weights)
+        summary.end_pass()
+
+    summary = samples.read("Summarizing", first_pass)
+    while not summary.is_done:
+        samples.read("Narrowing down quantiles", lambda batches: add_all(summary, batches))
+    found = summary.results()
+    # The extremes of an empty bin of integers have no NaN to mark them.
+    shown = {
+        statistic_name(key): np.ma.masked_array(found[key], key in ("min", "max") and found["count"] == 0)
+        for key in options.statistic
+    }
+    name, *_ = shown
+    drawn = shown[name].astype(np.float64).filled(np.nan)
+
+    result = describe(samples, options, "statistics", drawn, [axis.edges for axis in summary.axes])
+    result.heading, result.statistics = f"{name} of {samples.value}", shown
+    errors = np.pad(found["std"], 1) if name == "mean" and "std" in shown else None
+    result.draw = lambda ax: plot_points(summary.axes, np.pad(drawn, 1), errors, ax, {})
+    outside = samples.rows - samples.skipped - options.diff - int(found["count"].sum())
+    result.details |= {"value": samples.value, "outside": outside}
+    if outside:
+        result.notes.append(f"Rows outside the range: {outside}")
+    return result

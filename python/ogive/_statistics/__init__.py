@@ -1,0 +1,1 @@
+"""Statistics of each bin, and quantiles: their arguments and results, for arrays in memory."""
