@@ -42,7 +42,7 @@ OGIVE_PORTABLE bool is_finite(Real x) {
 
 /// What code that is shared with kernels takes on the host, in place of a Group's functions.
 struct HostMath {
-  static inline __attribute__((always_inline)) double fma(double a, double b, double c) {
+  static __attribute__((always_inline)) double fma(double a, double b, double c) {
     return __builtin_fma(a, b, c);
   }
   static double sqrt(double x) { return __builtin_sqrt(x); }

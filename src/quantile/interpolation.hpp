@@ -78,7 +78,7 @@ struct QuantileWriter {
   std::byte* results;
 
   static QuantileWriter of(QuantileMethod method, DType from, DType to, void* results) {
-    return {WideKeyCode<std::uint64_t>::of(from), method, from, to, static_cast<int>(size_of(to)),
+    return {WideKeyCode<std::uint64_t>::of(from), method, from, to, size_of(to),
             static_cast<std::byte*>(results)};
   }
 

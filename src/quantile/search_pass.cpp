@@ -234,17 +234,21 @@ SearchSettings settings_for(const Queue& queue, DType dtype, std::int64_t sample
                             bool may_copy_all) {
   const Tuning& tuning = backend_of(queue).tuning;
   const std::int64_t each = std::max<std::int64_t>(cells, 1);
-  const std::int64_t counters =
-      cells <= max_cells_in_shared_memory ? 3 * tuning.narrowing_counters : most_first_counters;
+  const std::int64_t shared_words = tuning.limits.shared_bytes / 4;
+  const std::int64_t narrowing = queue.device() == Device{}
+                                     ? tuning.narrowing_counters
+                                     : std::min(tuning.narrowing_counters, shared_words * 2 / 7);
+  const std::int64_t counters = cells <= max_cells_in_shared_memory ? 3 * narrowing : most_first_counters;
+  // Values of 16 bits can often have a slot each, which makes the first pass the last.
+  const std::int64_t most_slots = size_of(dtype) == 2 ? counters : narrowing;
   const std::int64_t sixteenth = samples / 16 * size_of(dtype) / std::max<int>(size_of(dtype), 4);
   return {.dtype = dtype,
           .cells = cells,
           .method = QuantileMethod::linear,
           .skip_nan = false,
           .weighted = false,
-          .first_slots =
-              std::min({samples / each / samples_per_slot, counters / each, tuning.narrowing_counters}),
-          .counters = tuning.narrowing_counters,
+          .first_slots = std::min({samples / each / samples_per_slot, counters / each, most_slots}),
+          .counters = narrowing,
           .least_bits = 4,
           .segment_keys = tuning.segment_keys,
           .collected_keys = std::min<std::int64_t>(

@@ -240,8 +240,8 @@ ValueAccumulator ValueAccumulator::plus(ValueAccumulator other) const {
     const ArrayView ours = steps.download(*extremes_);
     const ArrayView theirs = steps.download(*other.extremes_);
     const std::span keys(reinterpret_cast<std::uint64_t*>(ours.data()), ours.size());
-    std::transform(keys.begin(), keys.end(), reinterpret_cast<const std::uint64_t*>(theirs.data()),
-                   keys.begin(), greater<std::uint64_t>);
+    const std::span others(reinterpret_cast<const std::uint64_t*>(theirs.data()), theirs.size());
+    std::ranges::transform(keys, others, keys.begin(), greater<std::uint64_t>);
     total.extremes_ = steps.duplicate(ours);
   }
   return total;
@@ -310,7 +310,7 @@ Event ValueAccumulator::evaluate(Statistic statistic, double ddof, SumOf summed,
                            reinterpret_cast<const std::uint64_t*>(extremes_.value_or(counts_).data()),
                            WideKeyCode<std::uint64_t>::of(dtype_),
                            dtype_,
-                           static_cast<int>(size_of(results.dtype()))};
+                           size_of(results.dtype())};
   return steps_.last = backend_of(steps_.queue).evaluate({cell, flat(results), memory}, {steps_.last});
 }
 

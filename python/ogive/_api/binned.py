@@ -143,8 +143,10 @@ class Binned(Generic[_Cells]):
         return self.copy() if isinstance(other, int) and other == 0 else NotImplemented
 
     def _call_text(self) -> str:
-        place = [] if self.device == "cpu" else [f"device={self.device!r}"]
-        return f"{self._public_class().__name__}({', '.join([*map(repr, self._axes), *place])})"
+        arguments = [repr(axis) for axis in self._axes]
+        if self.device != "cpu":
+            arguments.append(f"device={self.device!r}")
+        return f"{self._public_class().__name__}({', '.join(arguments)})"
 
     @classmethod
     def _public_class(cls) -> Any:

@@ -147,7 +147,7 @@ def _quantile(
     device: Any,
     threads: int | None,
 ) -> Any:
-    keepdims = bool(keepdims) and keepdims is not np._NoValue  # type: ignore[attr-defined]
+    keepdims = bool(keepdims) and keepdims is not getattr(np, "_NoValue")  # noqa: B009
     if not all_plain(a, weights, where, out):
         if any_wrapped(a, weights, where, out):
             a, weights, where = for_quantile(a, weights, where, out)

@@ -42,7 +42,7 @@ def compute(
         for key in options.statistic
     }
     name, *_ = shown
-    drawn = shown[name].astype(np.float64).filled(np.nan)
+    drawn = np.ma.filled(shown[name].astype(np.float64), np.nan)
 
     result = describe(samples, options, "statistics", drawn, [axis.edges for axis in summary.axes])
     result.heading, result.statistics = f"{name} of {samples.value}", shown

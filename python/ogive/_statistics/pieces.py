@@ -58,9 +58,8 @@ class PartialTally(NamedTuple):
         counting = _core.SearchPass(args.queue, search)
         counting.add(args.queue, args, axes)
         found = counting.finish()
-        weights = found.weights and PartialSums(
-            found.weights.rows.shape[1:], digits_from_core([found.weights])
-        )
+        digits = found.weights
+        weights = None if digits is None else PartialSums(digits.rows.shape[1:], digits_from_core([digits]))
         return cls(
             search.to_bytes(),
             np.frombuffer(found.counts, np.int64),

@@ -44,7 +44,10 @@ Column lower_by_sorting(const Column& column, const Doubles& q, std::int64_t row
   return expected;
 }
 
-const Doubles shares{0.5, 0, 1, 0.01, 0.25, 0.26, 0.9, 0.999, 0.5};
+Doubles shares() {
+  return {0.5, 0, 1, 0.01, 0.25, 0.26, 0.9, 0.999, 0.5};
+}
+
 const QuantileOptions lower{.method = QuantileMethod::lower, .skip_nan = true};
 
 TEST_P(Quantiles, AreThoseOfSortingForEveryDtype) {
@@ -53,8 +56,8 @@ TEST_P(Quantiles, AreThoseOfSortingForEveryDtype) {
     if (is_shrunk) shrink(tuning());
     for (const DType dtype : histogram_dtypes()) {
       const Column column = random_bits(dtype, 5003, random);
-      ASSERT_TRUE(same(quantiles(queue(), Placed(queue(), column).view(), shares, dtype, lower),
-                       lower_by_sorting(column, shares)))
+      ASSERT_TRUE(same(quantiles(queue(), Placed(queue(), column).view(), shares(), dtype, lower),
+                       lower_by_sorting(column, shares())))
           << name(dtype);
     }
   }
@@ -71,8 +74,8 @@ TEST_P(Quantiles, TiesClustersAndOrdersChangeNothing) {
     columns[4].add(i == 0 ? -1e300 : 1 + std::ldexp(i % 1000, -52));
   }
   for (const Column& column : columns) {
-    ASSERT_TRUE(same(quantiles(queue(), Placed(queue(), column).view(), shares, float64, lower),
-                     lower_by_sorting(column, shares)));
+    ASSERT_TRUE(same(quantiles(queue(), Placed(queue(), column).view(), shares(), float64, lower),
+                     lower_by_sorting(column, shares())));
   }
 }
 
@@ -83,7 +86,7 @@ TEST_P(Quantiles, AnyLayoutIsReadAndLeftAsItWas) {
   for (const Placement& placement : odd_placements()) {
     const Placed values(queue(), column, placement);
     ASSERT_TRUE(
-        same(quantiles(queue(), values.view(), shares, float32, lower), lower_by_sorting(column, shares)))
+        same(quantiles(queue(), values.view(), shares(), float32, lower), lower_by_sorting(column, shares())))
         << describe(placement);
     ASSERT_TRUE(same(values.read(), column));
   }
@@ -98,8 +101,9 @@ TEST_P(Quantiles, EachRowHasItsOwn) {
     for (const auto& [rows, length] : {std::pair{301, 1}, {70, 33}, {9, 700}, {2, 9001}}) {
       for (const DType dtype : {int16, float32, float64}) {
         const Column column = random_uniform(dtype, std::int64_t{rows} * length, -300, 900, random);
-        ASSERT_TRUE(same(quantiles(queue(), Placed(queue(), column).rows_of(length), shares, dtype, options),
-                         lower_by_sorting(column, shares, rows)))
+        ASSERT_TRUE(
+            same(quantiles(queue(), Placed(queue(), column).rows_of(length), shares(), dtype, options),
+                 lower_by_sorting(column, shares(), rows)))
             << name(dtype) << " in rows of " << length;
       }
     }

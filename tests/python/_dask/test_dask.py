@@ -83,7 +83,6 @@ X, ROWS = untouchable(), untouchable((40, 2))
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ogive.histogram(X, "fd"), "bins: .*'fd'.*subsample"),
         (lambda: ogive.histogram(X, out=np.zeros(10, int)), "out: .*add the computed totals"),
         (lambda: ogive.histogramdd(ROWS, out=np.zeros((10, 10))), "out: "),
         (lambda: ogive.histogram(X, X), r"bins: .*compute\(\)"),

@@ -158,3 +158,9 @@ def test_the_preview_is_small_and_flat_data_stays_flat(shape):
     h.fill(*np.indices(shape))
     assert len(h._repr_html_()) < 50_000
     assert set(re.findall(r'V(-\d+)h|opacity="([\d.]+)', h._repr_html_())) in ({("-100", "")}, {("", "1.0")})
+
+
+def test_the_picture_of_statistics_can_be_drawn_again(tmp_path):
+    root, read = pathlib.Path(__file__).parents[3], pytest.importorskip("matplotlib.image").imread
+    runpy.run_path(root / "examples/statistics_of_bins.py")["main"](tmp_path / "new.png")
+    assert read(tmp_path / "new.png").shape == read(root / "docs/statistics.png").shape
