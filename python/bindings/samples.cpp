@@ -59,7 +59,8 @@ std::vector<int> kept_first(nb::handle axis, int ndim, int& kept) {
   const auto is_kept = [&](int i) {
     return std::ranges::none_of(named, [&](Py_ssize_t each) { return (each + ndim) % ndim == i; });
   };
-  kept = static_cast<int>(std::ranges::stable_partition(order, is_kept).begin() - order.begin());
+  std::ranges::sort(order, {}, [&](int i) { return std::pair(!is_kept(i), i); });
+  kept = static_cast<int>(std::ranges::count_if(order, is_kept));
   if (kept + std::ssize(named) > ndim) refuse("axis", "each dimension at most once", nb::repr(axis).c_str());
   return order;
 }

@@ -22,9 +22,9 @@ struct KeyScale {
   std::uint32_t slots;
 
   OGIVE_PORTABLE std::uint32_t slot(Key key) const {
-    const Key offset = lesser(greater(key, low), high) - low;
-    const Key skipped = lesser<Key>(greater(offset, gap_start) - gap_start, gap_length);
-    return key < first_number ? 0 : 1 + static_cast<std::uint32_t>((offset - skipped) >> shift);
+    const Key gap = low + gap_start;
+    const Key offset = clamp(key, low, high) - clamp<Key>(key, gap, gap + gap_length) + gap_start;
+    return key < first_number ? 0 : 1 + static_cast<std::uint32_t>(offset >> shift);
   }
 
   /// The least key in a slot other than 0.

@@ -41,8 +41,9 @@ def compute(table: Table, options: Options, progress: Progress) -> tuple[list[Ro
 def _describe(columns: Columns) -> list[Row]:
     keys: list[Key] = ["count", "mean", "std", "min", *columns.options.quantiles, "max"]
     rows, summaries = columns.run_pass("Summarizing", lambda: _first_pass(columns, keys))
-    if rows == 0:
-        raise ValueError(f"{columns.options.file}: expected numbers, found no rows of data")
+    if not summaries:
+        cause = "only empty or NA cells" if rows else "no rows of data"
+        raise ValueError(f"{columns.options.file}: expected numbers, found {cause}")
     while unfinished := {i: summary for i, summary in summaries.items() if not summary.is_done}:
         _narrow(columns, unfinished)
     described = []
@@ -50,7 +51,8 @@ def _describe(columns: Columns) -> list[Row]:
         found = {key: each[()] for key, each in summaries[i].results().items()} if i in summaries else {}
         count = int(found.get("count", 0))
         statistics = {statistic_name(key): found.get(key) for key in keys[1:]}
-        described.append({"column": name, "count": count, "missing": rows - count, **statistics})
+        if count or name:  # a separator at the end of each row makes a column with neither
+            described.append({"column": name, "count": count, "missing": rows - count, **statistics})
     return described
 
 

@@ -9,6 +9,13 @@
 
 #include "histogram/cpu/simd_histogram.hpp"
 
+// Lets the next loop be vectorised even if its output is one of its inputs.
+#ifdef __clang__
+#define OGIVE_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define OGIVE_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "histogram/cpu/simd_sum.cpp"
 #include <hwy/foreach_target.h>
@@ -37,17 +44,17 @@ void widen(const float* from, std::size_t count, double* to) {
 
 /// The compiler vectorises this loop for each target and exponent.
 void raise(const double* from, std::size_t count, detail::Power power, double centre, double* to) {
-#pragma GCC ivdep
+  OGIVE_INDEPENDENT_ITERATIONS
   for (std::size_t i = 0; i < count; ++i) to[i] = power.of_centred(from[i] - centre);
 }
 
 /// The compiler vectorises these loops for each target that has a fused multiply-add.
 void multiply(const double* a, const double* b, std::size_t count, bool remainder, double* to) {
   if (remainder) {
-#pragma GCC ivdep
+    OGIVE_INDEPENDENT_ITERATIONS
     for (std::size_t i = 0; i < count; ++i) to[i] = detail::remainder_of<detail::HostMath>(a[i], b[i]);
   } else {
-#pragma GCC ivdep
+    OGIVE_INDEPENDENT_ITERATIONS
     for (std::size_t i = 0; i < count; ++i) to[i] = a[i] * b[i];
   }
 }

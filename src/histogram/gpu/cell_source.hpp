@@ -273,6 +273,9 @@ struct CellSource {
     return columns;
   }
 
+  /// Whether every sample is in cell 0.
+  OGIVE_DEVICE bool has_one_cell() const { return column_count + mask_count == 0 && origin.pass_cells == 1; }
+
   OGIVE_DEVICE const MaskColumn* masks(const Column* columns) const {
     return reinterpret_cast<const MaskColumn*>(columns + column_count);
   }

@@ -74,13 +74,15 @@ class WeightSummer {
 
   /// Has the kernel add to `counts` too, if there is room for that beside the sums. Returns whether there is.
   bool count_into(std::uint64_t* counts) {
+    if (!finder_) return false;
+    const CellFinder& finder = *finder_;
     const auto fits = [&](const detail::Tuning& tuning) {
-      return !plan(tuning, LimbWindow::max_words).second.window.hashed;
+      return !plan(finder, tuning, LimbWindow::max_words).second.window.hashed;
     };
-    if (!finder_ || !fits(tuning_)) return false;
+    if (!fits(tuning_)) return false;
     // Less shared memory never gives a pass more cells.
     const std::uint32_t bytes =
-        4 * (plan(tuning_, LimbWindow::max_words).first.cells + LimbWindow::spare_columns);
+        4 * (plan(finder, tuning_, LimbWindow::max_words).first.cells + LimbWindow::spare_columns);
     detail::Tuning rest = tuning_;
     rest.limits.shared_bytes -= std::min(bytes, rest.limits.shared_bytes / 2);
     if (bytes > tuning_.limits.shared_bytes / 2 || !fits(rest)) return false;
@@ -152,12 +154,13 @@ class WeightSummer {
   }
 
   /// The passes and the window for sums of up to `limbs` limbs.
-  std::pair<Passes, detail::SumStrategy> plan(const detail::Tuning& tuning, int limbs) const {
+  std::pair<Passes, detail::SumStrategy> plan(const CellFinder& finder, const detail::Tuning& tuning,
+                                              int limbs) const {
     const std::int64_t part_bytes =
         std::int64_t{4} * per_launch_ * std::min(limbs, LimbWindow::max_words) * job_.part_cells();
     const Passes passes(job_, detail::parts_per_pass(job_.batches, part_bytes, tuning));
     const detail::SumStrategy strategy = detail::choose_summing(
-        {finder_->block(), passes.size, passes.cells, limbs, detail::Limbs<Weight>::reach, per_launch_},
+        {finder.block(), passes.size, passes.cells, limbs, detail::Limbs<Weight>::reach, per_launch_},
         tuning);
     return {strategy.window.hashed ? Passes(job_, job_.batches.parts) : passes, strategy};
   }
@@ -165,7 +168,7 @@ class WeightSummer {
   void add_in_place(CellFinder& finder, std::int64_t first, std::int64_t end) {
     int limbs = 0;
     for (const WeightColumn& column : columns_) limbs = std::max(limbs, column.totals.limb_count);
-    const auto [passes, strategy] = plan(tuning_, counts_ != nullptr ? LimbWindow::max_words : limbs);
+    const auto [passes, strategy] = plan(finder, tuning_, counts_ != nullptr ? LimbWindow::max_words : limbs);
     const std::int64_t block = std::min(finder.block(), max_uncarried());
     for (; first < end; first += block) {
       const std::int64_t count = std::min(block, end - first);

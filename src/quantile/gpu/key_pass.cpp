@@ -42,16 +42,16 @@ struct PassOverKeys {
     cached_wanted.of(group, pass.wanted);
     const Column* columns = source.prepare(group);
     for_each_tile<n>(group, shares.of(group.index()), [&](const Tile& tile) {
-      std::uint32_t cells[n];
-      source.find<Float64>(group, columns, tile, 0, cells);
       Key keys[n];
       reader.read(tile, keys);
+      std::uint32_t slots[n];
+      find_slots(group, columns, tile, keys, slots);
       if (is_private && pass.bracket_count == 0) {
         OGIVE_EACH_SAMPLE
-        for (int k = 0; k < n; ++k)
-          Group::add_shared(shared_array<std::uint32_t>(group) + slot_of(cells[k], keys[k]), 1);
+        for (const std::uint32_t slot : slots)
+          Group::add_shared(shared_array<std::uint32_t>(group) + slot, 1);
       } else {
-        visit_each(group, tile, cells, keys);
+        visit_each(group, tile, slots, keys);
       }
     });
     if (!is_private) return;
@@ -67,36 +67,39 @@ struct PassOverKeys {
     }
   }
 
-  /// The sample's counter in the first pass, or one past them all if it is in no cell.
-  OGIVE_DEVICE std::uint32_t slot_of(std::uint32_t cell, Key key) const {
-    return detail::lesser(cell * scale.slots + scale.slot(key), pass.cells * scale.slots);
+  OGIVE_DEVICE std::uint32_t no_slot() const { return pass.cells * scale.slots; }
+
+  /// Each sample's counter in the first pass, or no_slot() if it is in no cell.
+  template <class Group>
+  OGIVE_DEVICE void find_slots(const Group& group, const Column* columns, const Tile& tile,
+                               const Key (&keys)[n], std::uint32_t (&slots)[n]) const {
+    if (source.has_one_cell() && tile.first + (n - 1) * tile.step < tile.end) {
+      OGIVE_EACH_SAMPLE
+      for (int k = 0; k < n; ++k) slots[k] = scale.slot(keys[k]);
+      return;
+    }
+    source.find<Float64>(group, columns, tile, 0, slots);
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < n; ++k)
+      slots[k] = detail::lesser(slots[k] * scale.slots + scale.slot(keys[k]), no_slot());
   }
 
   template <class Group>
-  OGIVE_DEVICE void visit_each(const Group& group, const Tile& tile, const std::uint32_t (&cells)[n],
+  OGIVE_DEVICE void visit_each(const Group& group, const Tile& tile, const std::uint32_t (&slots)[n],
                                const Key (&keys)[n]) const {
     std::uint32_t hits = (1U << n) - 1;
     if (pass.bracket_count != 0 && pass.kind != PassKind::label) {
       const std::uint32_t* wanted = cached_wanted.or_else(group, pass.wanted);
       hits = 0;
       OGIVE_EACH_SAMPLE
-      for (int k = 0; k < n; ++k) {
-        const std::uint32_t slot = slot_of(cells[k], keys[k]);
-        hits |= (wanted[slot / 32] >> slot % 32 & 1U) << k;
-      }
+      for (int k = 0; k < n; ++k) hits |= (wanted[slots[k] / 32] >> slots[k] % 32 & 1U) << k;
     }
     OGIVE_NO_UNROLL
     while (hits != 0) {
       const int k = detail::bit_width(hits) - 1;
       hits ^= 1U << k;
-      std::uint32_t cell = 0;
-      Key key = 0;
-      OGIVE_EACH_SAMPLE
-      for (int j = 0; j < n; ++j) {  // indexing by k would move the arrays out of registers
-        cell = j == k ? cells[j] : cell;
-        key = j == k ? keys[j] : key;
-      }
-      const std::uint32_t counter = cell < pass.cells ? counter_of(group, cell, key) : pass.counters;
+      const Key key = element_at(keys, k);
+      const std::uint32_t counter = counter_of(group, element_at(slots, k), key);
       if (pass.kind == PassKind::label) {
         label(tile, k, counter, key);
       } else if (counter < pass.counters && is_private) {
@@ -107,11 +110,23 @@ struct PassOverKeys {
     }
   }
 
+  /// array[k] by a tree of selections, since indexing would move the array out of registers.
+  template <int First = 0, int Count = n, class T>
+  static OGIVE_DEVICE T element_at(const T (&array)[n], int k) {
+    if constexpr (Count == 1) {
+      return array[First];
+    } else {
+      const T lower = element_at<First, Count / 2>(array, k);
+      const T upper = element_at<First + Count / 2, Count / 2>(array, k);
+      return (k & Count / 2) != 0 ? upper : lower;
+    }
+  }
+
   template <class Group>
-  OGIVE_DEVICE std::uint32_t counter_of(const Group& group, std::uint32_t cell, Key key) const {
-    if (pass.bracket_count == 0) return slot_of(cell, key);
-    if (key < scale.first_number) return pass.counters;
-    return pass.visit<Group>(cell, key, [&](std::uint32_t number, Key) {
+  OGIVE_DEVICE std::uint32_t counter_of(const Group& group, std::uint32_t slot, Key key) const {
+    if (pass.bracket_count == 0) return slot;
+    if (slot == no_slot() || key < scale.first_number) return pass.counters;
+    return pass.visit<Group>(pass.cells == 1 ? 0 : slot / scale.slots, key, [&](std::uint32_t number, Key) {
       is_private ? own_ends(group)[number].template widen<Group, true>(key, key)
                  : static_cast<Ends<Key>*>(pass.extremes)[number].template widen<Group, false>(key, key);
     });

@@ -21,8 +21,13 @@ struct KeyReader {
   template <int N>
   OGIVE_DEVICE void read(const Tile& tile, Key (&keys)[N]) const {
     values.read<N>(tile, 0, keys);
-    OGIVE_EACH_SAMPLE
-    for (Key& key : keys) key = code.key(key);
+    if (sizeof(Key) == 8 || code.shift == 0) {
+      OGIVE_EACH_SAMPLE
+      for (Key& key : keys) key = code.at_top.key(key);
+    } else {
+      OGIVE_EACH_SAMPLE
+      for (Key& key : keys) key = code.key(key);
+    }
   }
 };
 

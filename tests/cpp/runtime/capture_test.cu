@@ -103,7 +103,7 @@ TEST_F(Capture, APreparedHistogramReplaysOnNewSamples) {
       ASSERT_EQ(cudaGraphLaunch(program, native()), cudaSuccess);
       prepared.wait(queue(), {scratch.data(), prepared.scratch_bytes()});
       std::vector<double> expected(bins);
-      expected[bin] = n / 2;
+      expected[bin] = 0.5 * n;
       EXPECT_EQ(totals.read(), expected);
     }
     EXPECT_EQ(cudaGraphExecDestroy(program), cudaSuccess);

@@ -120,8 +120,8 @@ def test_describe_counts_each_columns_own_gaps_and_leaves_out_text(cli):
 
 def test_describe_follows_a_column_that_starts_empty_or_as_integers(cli):
     cli.use_small_batches()
-    rows = ["1,,\n"] * 900 + ["2.5,inf,\n"]
-    a, b, c = cli.json("describe", write("a,b,c\n" + "".join(rows)))
+    rows = ["1,,,\n"] * 900 + ["2.5,inf,,\n"]
+    a, b, c = cli.json("describe", write("a,b,c,\n" + "".join(rows)))
     assert (a["count"], a["50%"], a["max"]) == (901, 1, 2.5)
     assert (b["count"], b["missing"], b["min"], b["std"]) == (1, 900, "inf", None)
     assert (c["count"], c["missing"], c["mean"]) == (0, 901, None)
@@ -129,4 +129,5 @@ def test_describe_follows_a_column_that_starts_empty_or_as_integers(cli):
 
 def test_describe_says_why_it_found_no_numbers(cli):
     assert "pass --decimal ," in cli.error("describe", write("a;b\n1,5;2,5\n"))
+    assert "only empty or NA cells" in cli.error("describe", write("a,b\nNA,NA\n"))
     assert "no rows of data" in cli.error("describe", write("a,b\n"))
