@@ -2,14 +2,15 @@ find_package(Threads REQUIRED)
 
 # The strategies in gpu/ folders are here, not in the back ends, so that they can be tested with no GPU.
 ogive_library(ogive ogive
-  axis/axis.cpp axis/bin_plan.cpp axis/cpu/simd_locate.cpp axis/even_edges.cpp axis/rules/bin_rules.cpp
-  axis/rules/order_statistics.cpp axis/rules/rule_samples.cpp
+  axis/axis.cpp axis/bin_plan.cpp axis/cpu/simd_locate.cpp axis/even_edges.cpp axis/growth.cpp axis/labels.cpp
+  axis/rules/bin_rules.cpp axis/rules/order_statistics.cpp axis/rules/rule_samples.cpp axis/traits.cpp axis/wrap.cpp
   core/array_view.cpp core/checks.cpp core/data_error.cpp core/device.cpp core/dtype.cpp
   core/interrupt.cpp core/layout.cpp core/modules.cpp core/overlap.cpp core/queue.cpp
   difference/adjacent_difference.cpp difference/cpu/adjacent_difference.cpp difference/cpu/simd_combine.cpp
   difference/cpu/subtract.cpp difference/diff.cpp
   histogram/accumulator/accumulator.cpp histogram/accumulator/exact_sums.cpp
-  histogram/accumulator/regrouping.cpp histogram/cpu/cell_passes.cpp
+  histogram/accumulator/growing.cpp histogram/accumulator/regrouping.cpp histogram/class/arithmetic.cpp
+  histogram/cpu/cell_passes.cpp histogram/cpu/rows.cpp
   histogram/bincount.cpp histogram/call.cpp histogram/class/histogram_class.cpp histogram/class/reshape.cpp
   histogram/class/statistics.cpp histogram/cpu/cells.cpp histogram/cpu/count.cpp histogram/cpu/digitize.cpp
   histogram/cpu/simd_cells.cpp histogram/cpu/simd_count_2d.cpp histogram/cpu/simd_read.cpp

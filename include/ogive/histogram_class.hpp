@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "ogive/axis/cut.hpp"
 #include "ogive/detail/export.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/range.hpp"
@@ -12,9 +13,9 @@
 namespace ogive {
 
 namespace detail {
-struct CellMap;
 struct Cells;
 struct HistogramAccess;
+struct Regrouping;
 }  // namespace detail
 
 /// Which flow bins of each axis to include.
@@ -53,6 +54,7 @@ class OGIVE_EXPORT Histogram {
   Histogram& operator=(Histogram other) noexcept;
   ~Histogram();
 
+  /// An axis is replaced when it gains bins, so call this only while no other thread can give it any.
   const std::vector<Axis>& axes() const { return axes_; }
   Shape shape(Flow flow = Flow::none) const;
   /// Whether any weights have been added.
@@ -65,17 +67,34 @@ class OGIVE_EXPORT Histogram {
   void move_to(const Queue& queue);
 
   /// Adds samples of any shape to a histogram with one axis. A fill returns without waiting for a GPU, unless
-  /// it has integer weights, or float weights and more than 16,384 cells, or a count could overflow.
+  /// it has weights, or an axis grows, or a count could overflow.
   Event fill(const ArrayView& samples, const FillOptions& options = {});
   /// The same with a column for each axis. They have one shape, and any mix of dtypes.
   Event fill(const std::vector<ArrayView>& columns, const FillOptions& options = {});
   /// The same for `points` whose last dimension has an element for each axis, such as an (n, d) array.
   Event fill_points(const ArrayView& points, const FillOptions& options = {});
-  /// The same for samples in other units: each column comes with this histogram's axis in its own unit.
+  /// The same for samples in other units: each column comes with this histogram's axis in its own unit, or
+  /// with its dictionary. An axis that grows cannot change its unit.
   Event fill_in_units(const std::vector<Coordinate>& coordinates, const FillOptions& options = {});
 
-  /// `other` has equal axes, and may lie on any device. Blocks.
+  /// Empties every cell. The axes keep any bins that they have gained.
+  void reset();
+  /// Overwrites a block of cells that starts at the bins `first`, which are numbered as by Axis::index. The
+  /// arrays have the block's shape, and the dtypes that from_cells takes. Blocks.
+  void assign(const Shape& first, const ArrayView& values, const std::optional<ArrayView>& variances = {});
+
+  // `other` may lie on any device. It has the same bins, except that categories are matched by label and
+  // growing axes by edge, and this histogram gains those that it lacks. Variances are carried through as for
+  // independent numbers. Sums and differences stay unrounded; the rest give float64. All six block.
+
   Histogram& operator+=(const Histogram& other);
+  Histogram& operator-=(const Histogram& other);
+  Histogram& operator*=(const Histogram& other);
+  /// A bin that is empty in both is NaN, but such a flow cell stays empty.
+  Histogram& operator/=(const Histogram& other);
+  Histogram& operator*=(double factor);
+  Histogram& operator/=(double divisor);
+
   /// Equal axes, and equal values and variances as real numbers in every cell. NaN equals NaN.
   bool operator==(const Histogram& other) const;
 
@@ -90,10 +109,15 @@ class OGIVE_EXPORT Histogram {
   std::vector<double> effective_counts(Flow flow = Flow::none) const;
 
   Number sum(Flow flow = Flow::none) const;
+  /// The total of the cells within a range of bins on every axis.
+  Number total(const std::vector<BinSum>& sums) const;
   /// The total in one flow bin of one axis, summed over all cells of the other axes.
   Number underflow(int axis = 0) const;
   Number overflow(int axis = 0) const;
   Number nan(int axis = 0) const;
+
+  /// Applies a cut to each of the leading axes. At least one axis must remain.
+  Histogram select(const std::vector<Cut>& cuts) const;
 
   // These three keep every sample. Each new cell is the exact sum of the cells merged into it.
 
@@ -120,19 +144,48 @@ class OGIVE_EXPORT Histogram {
   struct State;
 
   Histogram(detail::Cells cells, std::vector<Axis> axes);
-  /// New cells of shape `shape`, to which `map` sends these.
-  detail::Cells regrouped(const Shape& shape, const detail::CellMap& map) const;
-  /// The total of the cells that `map` sends to a single one.
-  Number total(const detail::CellMap& map) const;
-  const Axis& axis_at(int axis) const;
+  std::vector<Axis> current_axes() const;
+  /// The caller holds the lock.
+  Histogram regrouped(const detail::Regrouping& regrouping) const;
+  /// The total in the underflow of one axis, or else in a bin after its last.
+  Number flow_total(int axis, std::optional<std::int64_t> past_the_bins) const;
+  /// Replaces the cells with `operation(these, those of other)`, once both are on the same axes.
+  template <class Operation>
+  Histogram& combine(const Histogram& other, Operation operation);
 
   std::vector<Axis> axes_;
   std::unique_ptr<State> state_;
 };
 
-/// On the queue of `a`.
+// Each result is on the queue of `a`.
+
 inline Histogram operator+(Histogram a, const Histogram& b) {
   a += b;
+  return a;
+}
+
+inline Histogram operator-(Histogram a, const Histogram& b) {
+  a -= b;
+  return a;
+}
+
+inline Histogram operator*(Histogram a, const Histogram& b) {
+  a *= b;
+  return a;
+}
+
+inline Histogram operator/(Histogram a, const Histogram& b) {
+  a /= b;
+  return a;
+}
+
+inline Histogram operator*(Histogram a, double b) {
+  a *= b;
+  return a;
+}
+
+inline Histogram operator/(Histogram a, double b) {
+  a /= b;
   return a;
 }
 

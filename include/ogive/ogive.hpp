@@ -4,6 +4,8 @@
 #include "ogive/adjacent_difference.hpp"
 #include "ogive/array_view.hpp"
 #include "ogive/axis.hpp"
+#include "ogive/axis/cut.hpp"
+#include "ogive/axis/dictionary.hpp"
 #include "ogive/bin_rules.hpp"
 #include "ogive/bincount.hpp"
 #include "ogive/checks.hpp"

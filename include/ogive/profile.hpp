@@ -14,7 +14,6 @@ namespace ogive {
 namespace detail {
 class ValueAccumulator;
 struct ProfileAccess;
-struct Regrouping;
 }  // namespace detail
 
 struct ProfileFillOptions {
@@ -51,7 +50,8 @@ class OGIVE_EXPORT Profile {
   /// range.
   Event fill(const std::vector<ArrayView>& columns, const ArrayView& values,
              const ProfileFillOptions& options = {});
-  /// The same, where each column comes with this profile's axis converted to that column's unit.
+  /// The same, where each column comes with this profile's axis converted to that column's unit, or with
+  /// its dictionary.
   Event fill_in_units(const std::vector<Coordinate>& coordinates, const ArrayView& values,
                       const ProfileFillOptions& options = {});
 
@@ -64,10 +64,17 @@ class OGIVE_EXPORT Profile {
   /// Copies the sum of the weights in each cell, or of their squares, as float64.
   Event copy_weights(const ArrayView& to, bool squared = false, Flow flow = Flow::none) const;
 
+  /// The mean of the samples within a range of bins on every axis.
+  double mean(const std::vector<BinSum>& sums) const;
+
+  /// Empties every cell.
+  void reset();
+  /// Matches the bins as a Histogram does.
   Profile& operator+=(const Profile& other);
   friend Profile operator+(Profile a, const Profile& b) { return std::move(a += b); }
 
   /// These merge cells as a Histogram's do, and keep the spread between them.
+  Profile select(const std::vector<Cut>& cuts) const;
   Profile project(const std::vector<int>& axes) const;
   Profile slice(int axis, std::int64_t start, std::int64_t stop) const;
   Profile rebin(int axis, std::int64_t factor) const;
@@ -77,7 +84,9 @@ class OGIVE_EXPORT Profile {
   struct State;
 
   Profile(detail::ValueAccumulator cells, std::vector<Axis> axes);
-  Profile regrouped(const detail::Regrouping& fewer) const;
+  std::vector<Axis> current_axes() const;
+  /// The caller holds the lock.
+  Profile regrouped(const detail::Regrouping& regrouping) const;
 
   std::vector<Axis> axes_;
   std::unique_ptr<State> state_;

@@ -4,7 +4,10 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+
+#include <memory>
 
 #include "core/interrupt.hpp"
 #include "gil.hpp"
@@ -38,6 +41,12 @@ inline nb::typed<nb::tuple, std::int64_t, nb::ellipsis> as_tuple(const Shape& sh
   return nb::tuple(nb::cast(shape));
 }
 
+template <class T>
+ArrayView owning_view(std::vector<T> elements) {
+  const auto owner = std::make_shared<const std::vector<T>>(std::move(elements));
+  return {owner->data(), dtype_of<T>, {std::ssize(*owner)}, {.owner = owner}};
+}
+
 /// Binds the members that Histogram and Profile share.
 template <class Binned>
 void bind_binned(nb::class_<Binned>& binding) {
@@ -50,21 +59,23 @@ void bind_binned(nb::class_<Binned>& binding) {
           "device", [](const Binned& self) { return to_string(self.queue().device()); }, WithoutGil())
       .def("move_to", &Binned::move_to, "queue"_a, WithoutGil())
       .def("axes", [](const Binned& self) { return self.axes(); })
-      .def("shape", &Binned::shape, "flow"_a)
+      .def("shape", &Binned::shape, "flow"_a, WithoutGil())
       .def("weighted", &Binned::weighted, WithoutGil())
       .def(
           "add", [](Binned& self, const Binned& other) { self += other; }, "other"_a, WithoutGil())
       .def("project", &Binned::project, "axes"_a, WithoutGil())
-      .def("slice", &Binned::slice, "axis"_a, "start"_a, "stop"_a, WithoutGil())
-      .def("rebin", &Binned::rebin, "axis"_a, "factor"_a, WithoutGil());
+      .def("select", &Binned::select, "cuts"_a, WithoutGil())
+      .def("reset", &Binned::reset, WithoutGil());
 }
 
 void bind_accumulator(nb::module_& module);
 void bind_adjacent_difference(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_axis(nb::module_& module);
 void bind_cache_key(nb::module_& module);
 void bind_call(nb::module_& module);
 void bind_checks(nb::module_& module);
+void bind_dictionary(nb::module_& module);
 void bind_diff(nb::module_& module);
 void bind_histogram(nb::module_& module);
 void bind_histogram_arguments(nb::module_& module);

@@ -1,4 +1,4 @@
-// Binds the histogram functions. The classes Axis and Histogram are in histogram_class.cpp.
+// Binds the histogram functions.
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>

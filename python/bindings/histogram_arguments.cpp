@@ -113,6 +113,11 @@ nb::any run_histogram(HistogramArguments& self, const std::vector<Axis>& axes, b
 
 nb::any run_bincount(HistogramArguments& self, std::int64_t length) {
   const ArrayView& x = self.samples.columns[0];
+  if (const std::optional<Shape>& own = self.samples.unbroadcast_weights)
+    detail::refuse(
+        "weights",
+        {"the same shape as x, ", detail::describe(nb::cast<const Operand&>(self.columns[0]).view.shape())},
+        detail::describe(*own));
   const auto& on = nb::cast<const Queue&>(self.call.queue());
   {
     const GilReleased unlocked;

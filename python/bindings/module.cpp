@@ -79,6 +79,8 @@ NB_MODULE(_core, module) {
   ogive::python::bind_arrays(module);
   ogive::python::bind_queues(module);
   ogive::python::bind_checks(module);
+  ogive::python::bind_axis(module);
+  ogive::python::bind_dictionary(module);
   ogive::python::bind_histogram(module);
   ogive::python::bind_operand(module);
   ogive::python::bind_cache_key(module);

@@ -36,6 +36,25 @@ bool lacks_channels(const Shape& mask, const Shape& shape) {
          std::equal(mask.rbegin(), mask.rend(), shape.rbegin() + 1) && !can_broadcast(mask, shape);
 }
 
+/// The shape that the columns of a fill broadcast to together.
+Shape common_shape(std::span<const Operand* const> columns) {
+  Shape shape = columns.front()->view.shape();
+  for (const Operand* column : columns.subspan(1)) {
+    const Shape& own = column->view.shape();
+    if (own == shape) continue;
+    Shape wider = own.size() > shape.size() ? own : shape;
+    for (std::size_t i = 1; i <= std::min(own.size(), shape.size()); ++i)
+      wider.end()[-i] = shape.end()[-i] == 1 ? own.end()[-i] : shape.end()[-i];
+    if (!can_broadcast(own, wider))
+      refuse(column->name.c_str(),
+             {"the shape of ", columns.front()->name.c_str(), ", ", describe(shape),
+              ", or one that broadcasts with it"},
+             describe(own));
+    shape = std::move(wider);
+  }
+  return shape;
+}
+
 /// The dimensions that `axis=` keeps, followed by those that it reduces. Sets `kept` to the number of the
 /// former.
 std::vector<int> kept_first(nb::handle axis, int ndim, int& kept) {
@@ -78,7 +97,16 @@ void permute(ArrayView& view, std::span<const int> order) {
 Samples samples_of(std::span<const Operand* const> columns, const Operand* values, const Operand* weights,
                    const Operand* where, nb::handle axis, bool is_fill) {
   const Operand& lead = *columns.front();
-  const Shape& shape = lead.view.shape();
+  // Only the columns of a fill make an outer product. Weights of shape (n, 1) beside n samples are a mistake.
+  Shape shape = is_fill ? common_shape(columns) : lead.view.shape();
+  const auto widen_to = [&](const Operand* operand) {
+    if (operand != nullptr && operand->view.shape() != shape && can_broadcast(shape, operand->view.shape()) &&
+        (is_fill || operand->view.ndim() > 1))
+      shape = operand->view.shape();
+  };
+  for (const Operand* column : columns) widen_to(column);
+  widen_to(values);
+  if (is_fill) widen_to(weights);
   Samples samples;
   Selection& selection = samples.options.selection;
   const auto with_nulls = [&](const Operand& operand, std::size_t appended = 0) {
@@ -86,9 +114,12 @@ Samples samples_of(std::span<const Operand* const> columns, const Operand* value
     return broadcast(operand.view, shape, appended);
   };
   const auto require_shape = [&](const Operand& operand, const char* of) {
-    if (operand.view.shape() == shape) return;
+    // As in NumPy's functions, one sample does not pair with a row of several.
+    const bool must_match = !is_fill && shape.size() == 1 && operand.view.ndim() == 1;
+    if (must_match ? operand.view.shape() == shape : can_broadcast(operand.view.shape(), shape)) return;
     refuse(operand.name.c_str(),
-           {is_fill ? "the shape of " : "the same shape as ", of, ", ", describe(shape)},
+           {is_fill ? "the shape of " : "the same shape as ", of, ", ", describe(shape),
+            must_match ? "" : ", or one that broadcasts to it"},
            describe(operand.view.shape()));
   };
   samples.columns.reserve(columns.size());
@@ -101,9 +132,9 @@ Samples samples_of(std::span<const Operand* const> columns, const Operand* value
     samples.values = with_nulls(*values);
   }
   if (weights != nullptr) {
-    if (!is_fill || weights->view.ndim() > 0)
-      require_shape(*weights, is_fill ? "the samples" : lead.name.c_str());
+    require_shape(*weights, is_fill ? "the samples" : lead.name.c_str());
     samples.options.weights = with_nulls(*weights);
+    if (weights->view.shape() != shape) samples.unbroadcast_weights = weights->view.shape();
   }
   if (where != nullptr) {
     const bool for_channels = lacks_channels(where->view.shape(), shape);
@@ -115,7 +146,8 @@ Samples samples_of(std::span<const Operand* const> columns, const Operand* value
   }
   if (axis.is_none()) return samples;
 
-  const std::vector<int> order = kept_first(axis, lead.view.ndim(), samples.options.batch_dimensions);
+  const std::vector<int> order =
+      kept_first(axis, static_cast<int>(shape.size()), samples.options.batch_dimensions);
   for (ArrayView& column : samples.columns) permute(column, order);
   for (ArrayView& mask : selection.nulls) permute(mask, order);
   if (samples.values) permute(*samples.values, order);

@@ -12,8 +12,9 @@ namespace ogive::python {
 /// which `axis=` does not reduce, come first.
 struct Samples {
   std::vector<ArrayView> columns;
-  std::optional<ArrayView> values;  ///< for statistics of each cell
-  HistogramOptions options;         ///< the weights, the selection and the batch dimensions
+  std::optional<ArrayView> values;           ///< for statistics of each cell
+  std::optional<Shape> unbroadcast_weights;  ///< their own shape, if it is not the samples'
+  HistogramOptions options;                  ///< the weights, the selection and the batch dimensions
 
   std::vector<Coordinate> on(const std::vector<Axis>& axes) const {
     std::vector<Coordinate> coordinates;
@@ -23,7 +24,8 @@ struct Samples {
   }
 };
 
-/// There is at least one column. The weights of a fill may be a scalar.
+/// There is at least one column. The arrays broadcast to the largest of the columns and values. In a fill the
+/// columns broadcast together, and the weights may be the largest.
 Samples samples_of(std::span<const Operand* const> columns, const Operand* values, const Operand* weights,
                    const Operand* where, nb::handle axis, bool is_fill);
 

@@ -118,6 +118,7 @@ void bind_profile(nb::module_& module) {
                                        .skip_nan = skip_nan});
           },
           "arguments"_a, "axes"_a.none(), "skip_nan"_a, UntilInterrupted())
+      .def("value", &Profile::mean, "sums"_a, WithoutGil())
       .def("copy_statistic", &Profile::copy_statistic, "statistic"_a, "to"_a, "ddof"_a, "flow"_a,
            WithoutGil())
       .def("copy_weights", &Profile::copy_weights, "to"_a, "squared"_a, "flow"_a, WithoutGil());

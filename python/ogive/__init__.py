@@ -1,6 +1,7 @@
 """Exact histograms, statistics of each bin, quantiles, kernel density estimates and adjacent differences."""
 
 from ogive import checks, core
+from ogive import xarray as xarray  # not in __all__, where it would hide the package of that name
 from ogive._api.adjacent_difference import adjacent_difference
 from ogive._api.bincount import bincount
 from ogive._api.binned_statistic import binned_statistic, binned_statistic_2d, binned_statistic_dd
@@ -14,16 +15,20 @@ from ogive._api.profile import Profile
 from ogive._api.quantile import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from ogive._api.summarize import summarize
 from ogive._arrays.dtypes import supported_dtypes
-from ogive._axes.axes import Edges, Even, Log
+from ogive._axes.axes import Edges, Even, Integer, Log
+from ogive._axes.category import Category
+from ogive._axes.tags import loc, overflow, rebin, underflow
 from ogive._core import DeviceError, devices
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Category",
     "DeviceError",
     "Edges",
     "Even",
     "Histogram",
+    "Integer",
     "Log",
     "Profile",
     "adjacent_difference",
@@ -44,17 +49,21 @@ __all__ = [
     "kde",
     "kde_bandwidth",
     "kde_grid",
+    "loc",
     "median",
     "nanmedian",
     "nanpercentile",
     "nanquantile",
+    "overflow",
     "percentile",
     "quantile",
+    "rebin",
     "summarize",
     "supported_dtypes",
+    "underflow",
 ]
 
 
 # A pickle records its class's module. Make that `ogive`, so that private modules can be renamed.
-for _class in (DeviceError, Edges, Even, Histogram, Log, Profile, gaussian_kde):
+for _class in (Category, DeviceError, Edges, Even, Histogram, Integer, Log, Profile, gaussian_kde):
     _class.__module__ = __name__

@@ -6,21 +6,23 @@
 #include <cmath>
 #include <cstdlib>
 #include <functional>
+#include <numeric>
 #include <optional>
+#include <utility>
 
-#include "axis/bin_plan.hpp"
 #include "axis/even_edges.hpp"
+#include "axis/traits.hpp"
 #include "core/float_mode.hpp"
 #include "core/huge_pages.hpp"
 #include "core/text.hpp"
 #include "numeric/elements.hpp"
-#include "numeric/exact.hpp"
 #include "numeric/wide_float.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
 
 namespace ogive {
 
+using detail::AxisAccess;
 using detail::check_bins;
 using detail::refuse;
 using detail::refuse_because;
@@ -105,18 +107,9 @@ void pin_decades(std::vector<double>& edges) {
 
 }  // namespace
 
-detail::PlanCache& detail::plans_of(const Axis& axis) {
-  return *axis.plans_;
-}
-
 void detail::check_bins(std::int64_t bins) {
   if (bins < 1 || bins > Axis::max_bins) refuse("bins", {"1 to ", Axis::max_bins, " bins"}, bins);
 }
-
-Axis::Axis(Edges edges, LastEdge last)
-    : edges_(std::make_shared<const Edges>(std::move(edges))),
-      last_(last),
-      plans_(std::make_shared<detail::PlanCache>()) {}
 
 Axis Axis::even(std::int64_t bins, double lo, double hi, LastEdge last) {
   const detail::IeeeMode ieee;
@@ -124,12 +117,12 @@ Axis Axis::even(std::int64_t bins, double lo, double hi, LastEdge last) {
   check_range(lo, hi);
   std::vector<double> edges = detail::linspace(bins, lo, hi);
   check_distinct(edges);
-  return {std::move(edges), last};
+  return AxisAccess::make(std::move(edges), last, {AxisKind::even});
 }
 
 Axis Axis::even_ticks(std::int64_t bins, std::int64_t lo, std::int64_t hi, LastEdge last) {
   check_bins(bins);
-  return {detail::even_ticks(bins, lo, hi), last};
+  return AxisAccess::make(detail::even_ticks(bins, lo, hi), last, {AxisKind::even});
 }
 
 Axis Axis::log(std::int64_t bins, double lo, double hi, LastEdge last) {
@@ -145,7 +138,7 @@ Axis Axis::log(std::int64_t bins, double lo, double hi, LastEdge last) {
   edges.back() = hi;
   pin_decades(edges);
   check_distinct(edges);
-  return {std::move(edges), last};
+  return AxisAccess::make(std::move(edges), last, {AxisKind::log});
 }
 
 Axis Axis::from_edges(const ArrayView& edges, LastEdge last) {
@@ -155,18 +148,29 @@ Axis Axis::from_edges(const ArrayView& edges, LastEdge last) {
   check::ndim({"edges", edges}, 1);
   check::min_size({"edges", edges}, 2);
   check_bins(edges.size() - 1);
-  return {read(edges), last};
+  return AxisAccess::make(read(edges), last, {});
+}
+
+Axis Axis::integer(std::int64_t lo, std::int64_t hi, std::int64_t step) {
+  if (lo >= hi) refuse("range", "a minimum below the maximum", {"[", lo, ", ", hi, "]"});
+  const std::uint64_t span = static_cast<std::uint64_t>(hi) - lo;
+  if (step < 1 || span % step != 0) refuse("step", {"a positive divisor of hi - lo, which is ", span}, step);
+  if (std::cmp_greater(span / step, max_bins)) refuse("bins", {"1 to ", max_bins, " bins"}, span / step);
+  return AxisAccess::make(detail::even_ticks(static_cast<std::int64_t>(span / step), lo, hi), LastEdge::open,
+                          {AxisKind::integer});
+}
+
+Axis Axis::category(Labels labels) {
+  auto set = std::make_shared<const detail::LabelSet>(std::move(labels));
+  if (set->size() > 0) check_bins(set->size());
+  std::vector<std::int64_t> edges(set->size() + 1);
+  std::iota(edges.begin(), edges.end(), 0);
+  return AxisAccess::make(std::move(edges), LastEdge::open,
+                          {.kind = AxisKind::category, .labels = std::move(set)});
 }
 
 std::int64_t Axis::bins() const {
   return std::visit([](const auto& edges) { return std::ssize(edges) - 1; }, *edges_);
-}
-
-bool Axis::operator==(const Axis& other) const {
-  const auto equal = [](const auto& a, const auto& b) {
-    return std::ranges::equal(a, b, [](detail::Exact x, detail::Exact y) { return x == y; });
-  };
-  return last_ == other.last_ && std::visit(equal, *edges_, *other.edges_);
 }
 
 }  // namespace ogive

@@ -7,6 +7,7 @@
 #include <limits>
 #include <optional>
 
+#include "axis/traits.hpp"
 #include "core/huge_pages.hpp"
 #include "core/storage.hpp"
 #include "numeric/thresholds.hpp"
@@ -19,6 +20,9 @@ constexpr int small_guide_bits = 13;
 /// A guess may be this many slots too high, on an axis with at least so many slots.
 constexpr int max_rough_error = 8;
 constexpr std::size_t min_rough_slots = std::size_t{1} << 20U;
+/// A category's table may cover this many integers that are no label, and this many more for each label.
+constexpr std::uint64_t max_dense_gaps = 4096;
+constexpr std::uint64_t dense_gaps_per_label = 8;
 
 /// Fits the cheapest Locator that is exact for the thresholds: unit steps, a straight line or a guide table.
 template <class Value>
@@ -251,10 +255,57 @@ std::int32_t fill_thresholds(Tables<Value>& tables, const std::vector<Edge>& edg
 
 }  // namespace
 
-BinPlan::BinPlan(const Axis& axis, DType dtype)
-    : BinPlan(axis.edges(), axis.bins() + (axis.last_edge() == LastEdge::closed ? 0 : 1), dtype) {}
+BinPlan::BinPlan(const Axis& axis, DType dtype) {
+  if (axis.kind() == AxisKind::category) {
+    fit_category(axis, dtype);
+    return;
+  }
+  if (axis.is_circular()) dtype = wrapped_dtype(wrap_.emplace(wrap_for(axis, dtype)), dtype);
+  fit(axis.edges(), axis.bins() + (axis.last_edge() == LastEdge::closed ? 0 : 1), dtype);
+}
 
 BinPlan::BinPlan(const Axis::Edges& edges, std::size_t first_closed, DType dtype) {
+  fit(edges, first_closed, dtype);
+}
+
+void BinPlan::fit_category(const Axis& axis, DType dtype) {
+  const AxisTraits& traits = AxisAccess::traits(axis);
+  check_category_samples(axis, dtype);
+  const auto bins = static_cast<std::uint32_t>(axis.bins());
+  std::vector<LabelledBin> coded;
+  for (std::size_t code = 0; traits.dictionary && code < traits.dictionary->size(); ++code)
+    coded.emplace_back(code, traits.labels->find((*traits.dictionary)[code]));
+  const std::vector<LabelledBin>& labels = traits.dictionary ? coded : traits.labels->integers();
+  const std::uint32_t elsewhere = traits.dictionary ? bins + 1 : bins;
+
+  // Each label gets the interval from itself to the next integer. If the gaps between them are few, so does
+  // each integer in a gap, and then no search is needed.
+  const bool dense =
+      !labels.empty() && static_cast<std::uint64_t>(labels.back().first) - labels.front().first <
+                             max_dense_gaps + dense_gaps_per_label * labels.size();
+  std::vector<std::int64_t> edges;
+  std::vector<std::uint32_t> interval_bins;
+  for (const auto& [label, bin] : labels) {
+    while (!edges.empty() && edges.back() + 1 < label && (dense || interval_bins.back() != UINT32_MAX)) {
+      edges.push_back(edges.back() + 1);
+      interval_bins.push_back(UINT32_MAX);
+    }
+    edges.push_back(label);
+    interval_bins.push_back(bin);
+  }
+  if (!labels.empty()) edges.push_back(labels.back().first);
+  fit(edges, interval_bins.size(), dtype);
+
+  recoding_.resize(map_.slots);
+  for (std::uint32_t slot = 0; slot < map_.slots; ++slot) {
+    const std::uint32_t interval = map_.bin(slot);
+    recoding_[slot] =
+        1 + (interval < interval_bins.size() ? std::min(interval_bins[interval], elsewhere) : elsewhere);
+  }
+  map_ = {bins + 3, bins, -1};
+}
+
+void BinPlan::fit(const Axis::Edges& edges, std::size_t first_closed, DType dtype) {
   with_storage(dtype, [&]<class Sample>(Sample) {
     using Value = ValueOf<Sample>;
     auto& tables = tables_.emplace<Tables<Value>>();

@@ -9,10 +9,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <variant>
 #include <vector>
 
 #include "axis/locator.hpp"
+#include "axis/wrap.hpp"
 #include "ogive/axis.hpp"
 #include "ogive/detail/export.hpp"
 
@@ -35,6 +37,10 @@ class OGIVE_INTERNAL_EXPORT BinPlan {
   BinPlan(std::int64_t bins, DType dtype);
 
   const SlotMap& map() const { return map_; }
+  /// For a circular axis, what is done to the samples before they are located.
+  const std::optional<Wrap>& wrap() const { return wrap_; }
+  /// For a category, what replaces each slot that the locator finds. map() is for the new slots.
+  const std::vector<std::uint32_t>& recoding() const { return recoding_; }
 
   template <class Sample>
   const Tables<ValueOf<Sample>>& tables() const {
@@ -46,7 +52,12 @@ class OGIVE_INTERNAL_EXPORT BinPlan {
                                  const std::function<std::shared_ptr<void>()>& upload) const;
 
  private:
+  void fit(const Axis::Edges& edges, std::size_t first_closed, DType dtype);
+  void fit_category(const Axis& axis, DType dtype);
+
   SlotMap map_;
+  std::optional<Wrap> wrap_;
+  std::vector<std::uint32_t> recoding_;
   std::variant<Tables<float>, Tables<double>, Tables<std::uint32_t>, Tables<std::uint64_t>> tables_;
   mutable std::mutex mutex_;
   mutable std::map<const void*, std::shared_ptr<void>> copies_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "axis/traits.hpp"
 #include "core/backend.hpp"
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
@@ -30,6 +31,13 @@ std::int64_t cells_of(std::span<const PlannedCoordinate> coordinates, const Hist
   std::int64_t cells = 1;
   for (const PlannedCoordinate& coordinate : coordinates) cells *= extent_of(coordinate, options);
   return cells;
+}
+
+/// The number of elements, less those that a stride of 0 repeats.
+std::int64_t stored_size(const ArrayView& array) {
+  std::int64_t size = 1;
+  for (int i = 0; i < array.ndim(); ++i) size *= array.strides()[i] == 0 ? 1 : array.shape()[i];
+  return size;
 }
 
 /// Checks the coordinates and the batches, adds their arrays to `inputs`, and returns the result's shape.
@@ -143,7 +151,7 @@ ArrayView part_of(const ArrayView& array, int part) {
 
 PlannedCoordinate planned(const ArrayView& samples, const Axis& axis) {
   check_sample_type(samples.dtype(), "samples");
-  return {samples, axis.bins(), plans_of(axis).get(axis, samples.dtype())};
+  return {samples, axis.bins(), AxisAccess::plans(axis).get(axis, samples.dtype())};
 }
 
 std::vector<PlannedCoordinate> planned(const std::vector<Coordinate>& coordinates, bool flow) {
@@ -170,7 +178,17 @@ Shape check_inputs(const Queue& queue, std::span<const PlannedCoordinate> coordi
 
 FlatOrder order_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
                    const ArrayView* values) {
-  return FlatOrder(coordinates.empty() ? *values : coordinates[0].samples, options.batch_dimensions,
+  // An array that is broadcast says little of the order in which memory should be read.
+  const ArrayView* lead = coordinates.empty() ? values : &coordinates[0].samples;
+  const auto consider = [&](const ArrayView& array) {
+    if (stored_size(array) > stored_size(*lead)) lead = &array;
+  };
+  if (stored_size(*lead) < lead->size()) {
+    for (const PlannedCoordinate& coordinate : coordinates) consider(coordinate.samples);
+    if (values != nullptr) consider(*values);
+    if (options.weights) consider(*options.weights);
+  }
+  return FlatOrder(*lead, options.batch_dimensions,
                    std::max<std::int64_t>(4, max_interleaved_cells / cells_of(coordinates, options)));
 }
 

@@ -51,7 +51,7 @@ DType sum_dtype(DType weights) {
 Shape histogram_shape(const Shape& batches, const Shape& bins, bool flow) {
   Shape shape = batches;
   for (const std::int64_t count : bins) {
-    detail::check_bins(count);
+    if (count != 0 || !flow) detail::check_bins(count);  // a category may have no labels yet
     shape.push_back(count + (flow ? flow_cells : 0));
   }
   double cells = 1;

@@ -35,8 +35,16 @@ struct Binning {
   std::uint32_t stride;
   bool flow;  ///< whether the indices include the flow bins
 
+  const Wrap* wrap() const { return plan && plan->wrap() ? &*plan->wrap() : nullptr; }
+  /// The dtype that the locator takes.
+  DType located_dtype() const {
+    return wrap() != nullptr ? wrapped_dtype(*wrap(), samples.dtype()) : samples.dtype();
+  }
+  /// Whether a locator alone gives the slots: the axis is not circular or a category.
+  bool is_plain() const { return !plan || (!plan->wrap() && plan->recoding().empty()); }
+
   IndexRule rule(const SlotMap& map) const {
-    const bool has_nan = is_floating(samples.dtype()) || samples.dtype() == DType::time64;
+    const bool has_nan = is_floating(located_dtype()) || located_dtype() == DType::time64;
     return {map.bin(flow ? 1 : 0), extent, stride, flow && has_nan};
   }
 };
@@ -119,6 +127,7 @@ struct RangeJob {
   FlatArray samples;
   std::span<const Mask> masks;
   bool of_magnitudes = false;  ///< whether the keys are those of MagnitudeCode instead of KeyCode
+  bool only_finite = false;    ///< leaves NaN, NaT and the infinities out of the keys of KeyCode
 };
 
 /// Adds `source`, if there is one, to `target`. Both are contiguous and on the queue's device.
@@ -126,7 +135,8 @@ struct AddCellsJob {
   AddCells cells;
   const ArrayView* source;
   const ArrayView& target;
-  bool clear;  ///< zeroes `target` first
+  bool clear;                          ///< zeroes `target` first
+  const ArrayView* offsets = nullptr;  ///< on the host: the table of `cells.lookup`, if it has one
 };
 
 /// Rounds an accumulator's sums. An integer total that overflows leaves `totals` unchanged, and is an error.

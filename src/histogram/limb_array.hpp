@@ -112,39 +112,30 @@ struct LimbArray {
 };
 
 /// Says which cell of a new histogram each cell of an old one is added to. By default, the same cell.
-struct CellMap {
-  /// An axis with flow bins has at least four cells, and a histogram at most 2^30.
-  static constexpr int max_rank = 15;
+struct CellLookup {
+  /// An axis with flow bins has at least three cells, and a histogram at most 2^30.
+  static constexpr int max_rank = 18;
   static constexpr std::uint32_t dropped = ~0U;
 
-  /// One axis of the old histogram, with its flow bins.
-  struct Dimension {
-    std::uint32_t extent;
-    std::uint32_t begin;  ///< cells outside [begin, end) are dropped
-    std::uint32_t end;
-    std::uint32_t start;  ///< each run of `step` bins from this one becomes one of `bins` new bins
-    std::uint32_t step;
-    std::uint32_t bins;
-    std::uint32_t stride;  ///< of this axis in the new histogram; 0 sums over it
-  };
-
   int rank = 0;
-  Dimension dimensions[max_rank] = {};
+  std::uint32_t extents[max_rank] = {};  ///< of the old histogram, innermost first
+  /// For each of those axes in turn, what each index adds to the number of the new cell, or `dropped`.
+  const std::uint32_t* offsets = nullptr;
+  /// Instead, the cells that would be dropped stay where they are, and the others are dropped.
+  bool keeps_the_rest = false;
 
   OGIVE_PORTABLE std::uint32_t of(std::uint32_t cell) const {
     std::uint32_t found = rank == 0 ? cell : 0;
-    for (int i = rank - 1; i >= 0; --i) {
-      const Dimension& axis = dimensions[i];
-      const std::uint32_t index = cell % axis.extent;
-      cell /= axis.extent;
-      if (index < axis.begin || index >= axis.end) return dropped;
-      if (index == axis.extent - 1) {
-        found += (axis.bins + 2) * axis.stride;  // NaN
-      } else if (index > axis.start) {
-        found += (1 + lesser((index - 1 - axis.start) / axis.step, axis.bins)) * axis.stride;
-      }
+    std::uint32_t rest = cell;
+    const std::uint32_t* table = offsets;
+    for (int i = 0; i < rank; ++i) {
+      const std::uint32_t offset = table[rest % extents[i]];
+      if (offset == dropped) return keeps_the_rest ? cell : dropped;
+      found += offset;
+      rest /= extents[i];
+      table += extents[i];
     }
-    return found;
+    return keeps_the_rest ? dropped : found;
   }
 };
 
@@ -157,18 +148,21 @@ struct AddCells {
   LimbArray from;  ///< exact sums, or else (as counts are stored) one number of `dtype` for each cell
   DType dtype;     ///< int64, uint64 or float64
   LimbArray to;    ///< exact sums, or counts if `from` is counts too
-  CellMap map;
+  CellLookup lookup;
+  bool subtracts = false;  ///< for exact sums only
 
   template <class Atomics>
   OGIVE_DEVICE void add(std::uint32_t cell) const {
-    const std::uint32_t place = map.of(cell);
-    if (place == CellMap::dropped) return;
+    const std::uint32_t place = lookup.of(cell);
+    if (place == CellLookup::dropped) return;
     const std::uint64_t bits = from.at(0, cell);
     if (from.has_specials) {
       from.for_each_digit(cell, [&](int row, std::int64_t digit) {
-        to.add_digit<Atomics>(place, from.first_limb + row, digit);
+        to.add_digit<Atomics>(place, from.first_limb + row, subtracts ? -digit : digit);
       });
-      to.add_specials<Atomics>(place, from.specials(cell));
+      const unsigned flags = from.specials(cell);
+      const bool is_infinite = flags == plus_infinity || flags == minus_infinity;
+      to.add_specials<Atomics>(place, subtracts && is_infinite ? flags ^ not_a_number : flags);
     } else if (!to.has_specials) {
       to.add_digit<Atomics>(place, 0, static_cast<std::int64_t>(bits));
     } else if (dtype == DType::float64) {

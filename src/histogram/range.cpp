@@ -39,21 +39,26 @@ std::optional<Number> detail::value_of_key(DType dtype, std::uint64_t key) {
 
 std::optional<SampleRange> sample_range(const Queue& queue, const ArrayView& samples,
                                         const RangeOptions& options) {
-  const detail::IeeeMode ieee;
-  detail::check_sample_type(samples.dtype(), "samples");
+  return detail::range_of(queue, samples, options, false);
+}
+
+std::optional<SampleRange> detail::range_of(const Queue& queue, const ArrayView& samples,
+                                            const RangeOptions& options, bool only_finite) {
+  const IeeeMode ieee;
+  check_sample_type(samples.dtype(), "samples");
   check::Arguments inputs{"samples", samples};
-  detail::check_selection(samples, options.selection, inputs);
+  check_selection(samples, options.selection, inputs);
   check::on_device_or_host(queue, inputs);
   if (samples.size() == 0) return std::nullopt;
-  const detail::FlatOrder order(samples);
-  const detail::KeyRange keys = detail::backend_of(queue).key_range(
-      {order.over(samples), detail::masks_of(options.selection, order)}, options.after);
+  const FlatOrder order(samples);
+  const KeyRange keys = backend_of(queue).key_range(
+      {order.over(samples), masks_of(options.selection, order), false, only_finite}, options.after);
   if (keys.lowest > keys.highest) return std::nullopt;
-  const auto lowest = detail::value_of_key(samples.dtype(), keys.lowest);
-  const auto highest = detail::value_of_key(samples.dtype(), keys.highest);
+  const auto lowest = value_of_key(samples.dtype(), keys.lowest);
+  const auto highest = value_of_key(samples.dtype(), keys.highest);
   if (!lowest || !highest) {
-    detail::refuse_because(
-        "samples", {"an automatic range needs finite samples, found ",
+    refuse_because("samples",
+                   {"an automatic range needs finite samples, found ",
                     samples.dtype() == DType::time64 ? "NaT" : "NaN", "; give a range to leave those out"});
   }
   return SampleRange{*lowest, *highest};

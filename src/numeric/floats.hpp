@@ -46,7 +46,7 @@ struct HostMath {
     return __builtin_fma(a, b, c);
   }
   static double sqrt(double x) { return __builtin_sqrt(x); }
-  static double floor(double x) { return __builtin_floor(x); }
+  static __attribute__((always_inline)) double floor(double x) { return __builtin_floor(x); }
 };
 
 // Conversions of the 16-bit floats. They have no branches, so that loops over them vectorise, and no

@@ -39,6 +39,14 @@ struct KeyCode {
     return static_cast<Key>((bits ^ flip ^ (negative & negative_flip)) + rotation);
   }
 
+  /// The keys of the finite values run from this one to last_finite().
+  OGIVE_PORTABLE constexpr Key first_finite() const {
+    return static_cast<Key>(first_number + (rotation != 0 ? 1 : 0));
+  }
+  OGIVE_PORTABLE constexpr Key last_finite() const {
+    return static_cast<Key>(~Key{0} - (rotation != 0 ? 1 : 0));
+  }
+
   OGIVE_PORTABLE constexpr Key bits(Key key) const {
     const auto flipped = static_cast<Key>(static_cast<Key>(key - rotation) ^ flip);
     return (flipped & sign) != 0 ? static_cast<Key>(flipped ^ negative_flip) : flipped;

@@ -7,7 +7,7 @@
 
 #include "core/fork_aware_mutex.hpp"
 #include "core/interrupt.hpp"
-#include "histogram/accumulator/regrouping.hpp"
+#include "histogram/accumulator/growing.hpp"
 #include "quantile/search_pass.hpp"
 #include "statistics/profile_access.hpp"
 
@@ -46,13 +46,14 @@ Profile::Profile(ValueAccumulator cells, std::vector<Axis> axes)
 
 Profile::Profile(std::vector<Axis> axes, const Queue& queue)
     : axes_(std::move(axes)),
-      state_(std::make_unique<State>(
-          ValueAccumulator(queue, shape(Flow::all), ProfileAccess::reductions, DType::float64))) {}
+      state_(std::make_unique<State>(ValueAccumulator(queue, detail::shape_of(axes_, Flow::all),
+                                                      ProfileAccess::reductions, DType::float64))) {}
 
 Profile::Profile(const Profile& other) : Profile(other, other.queue()) {}
 
-Profile::Profile(const Profile& other, const Queue& queue) : axes_(other.axes_) {
+Profile::Profile(const Profile& other, const Queue& queue) {
   const std::scoped_lock lock(other.state_->mutex);
+  axes_ = other.axes_;
   state_ = std::make_unique<State>(other.state_->cells.copy_for(queue));
 }
 
@@ -65,8 +66,13 @@ Profile& Profile::operator=(Profile other) noexcept {
   return *this;
 }
 
+std::vector<Axis> Profile::current_axes() const {
+  const std::scoped_lock lock(state_->mutex);
+  return axes_;
+}
+
 Shape Profile::shape(Flow flow) const {
-  return detail::shape_of(axes_, flow);
+  return detail::shape_of(current_axes(), flow);
 }
 
 bool Profile::weighted() const {
@@ -90,19 +96,22 @@ void Profile::move_to(const Queue& queue) {
 
 Event Profile::fill(const std::vector<ArrayView>& columns, const ArrayView& values,
                     const ProfileFillOptions& options) {
-  return fill_in_units(detail::on_axes(columns, axes_), values, options);
+  return fill_in_units(detail::on_axes(columns, current_axes()), values, options);
 }
 
 Event Profile::fill_in_units(const std::vector<Coordinate>& coordinates, const ArrayView& values,
                              const ProfileFillOptions& options) {
+  const std::scoped_lock lock(state_->mutex);
   detail::check_coordinates_fit(coordinates, axes_);
   detail::Reductions().include(Statistic::mean, values.dtype(), 0);
-  const std::vector<detail::PlannedCoordinate> plans = detail::planned(coordinates, true);
+  const detail::GrowingFill growing(state_->cells.steps(), axes_, coordinates, options.selection,
+                                    options.after);
+  const std::vector<detail::PlannedCoordinate> plans = detail::planned(growing.coordinates(), true);
   const HistogramOptions how{
       .weights = options.weights, .selection = options.selection, .flow = true, .after = options.after};
 
-  const std::scoped_lock lock(state_->mutex);
-  ValueAccumulator draft = state_->cells;
+  const auto& growth = growing.regrouping();
+  ValueAccumulator draft = growth ? state_->cells.regrouped(growth->shape, growth->map) : state_->cells;
   const Queue& queue = state_->cells.steps().queue;
   const Shape shape = detail::check_values(queue, plans, values, how);
   if (detail::interruptible() &&
@@ -114,6 +123,7 @@ Event Profile::fill_in_units(const std::vector<Coordinate>& coordinates, const A
     draft.add(plans, values, how, options.skip_nan, false);
   }
   state_->cells = std::move(draft);
+  if (growth) detail::adopt_new_bins(axes_, growth->axes);
   return state_->cells.steps().last;
 }
 
@@ -145,31 +155,56 @@ Event Profile::copy_weights(const ArrayView& to, bool squared, Flow flow) const 
                     [&](const ArrayView& all) { cells.write_weights(squared, all); });
 }
 
+double Profile::mean(const std::vector<BinSum>& sums) const {
+  const std::scoped_lock lock(state_->mutex);
+  const detail::Regrouping into_one = detail::summation(axes_, sums);
+  ValueAccumulator one = state_->cells.regrouped(into_one.shape, into_one.map);
+  double found = 0;
+  one.write(Statistic::mean, 0, ArrayView(&found, {1})).wait();
+  return found;
+}
+
+void Profile::reset() {
+  const std::scoped_lock lock(state_->mutex);
+  ValueAccumulator& cells = state_->cells;
+  cells = ValueAccumulator(cells.steps().queue, cells.shape(), ProfileAccess::reductions, DType::float64);
+}
+
 Profile& Profile::operator+=(const Profile& other) {
-  detail::check_same_axes(axes_, other.axes_);
   // Copy `other` first, so that two locks are never held at once and `other` may be this object.
   Profile addend(other, queue());
   const std::scoped_lock lock(state_->mutex);
   addend.move_to(state_->cells.steps().queue);
-  state_->cells = state_->cells.plus(addend.state_->cells);
+  std::vector<Axis> axes = detail::united(axes_, addend.axes_);
+  const auto widened = [&](const Profile& each) {
+    const std::optional<detail::Regrouping> wider = detail::widening(each.axes_, axes);
+    return wider ? each.state_->cells.regrouped(wider->shape, wider->map) : each.state_->cells;
+  };
+  state_->cells = widened(*this).plus(widened(addend));
+  detail::adopt_new_bins(axes_, axes);
   return *this;
 }
 
-Profile Profile::regrouped(const detail::Regrouping& fewer) const {
+Profile Profile::regrouped(const detail::Regrouping& regrouping) const {
+  return {state_->cells.regrouped(regrouping.shape, regrouping.map), regrouping.axes};
+}
+
+Profile Profile::select(const std::vector<Cut>& cuts) const {
   const std::scoped_lock lock(state_->mutex);
-  return {state_->cells.regrouped(fewer.shape, fewer.map), fewer.axes};
+  return regrouped(detail::selection_with_axes(axes_, cuts));
 }
 
 Profile Profile::project(const std::vector<int>& axes) const {
+  const std::scoped_lock lock(state_->mutex);
   return regrouped(detail::projection(axes_, axes));
 }
 
 Profile Profile::slice(int axis, std::int64_t start, std::int64_t stop) const {
-  return regrouped(detail::slicing(axes_, axis, start, stop));
+  return select(detail::cuts_with(current_axes(), axis, BinSlice{start, stop}));
 }
 
 Profile Profile::rebin(int axis, std::int64_t factor) const {
-  return regrouped(detail::rebinning(axes_, axis, factor));
+  return select(detail::cuts_with(current_axes(), axis, BinSlice{.rebin = factor}));
 }
 
 ValueAccumulator::Saved ProfileAccess::saved(const Profile& profile) {

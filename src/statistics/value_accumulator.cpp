@@ -145,7 +145,7 @@ void ValueAccumulator::start_weights() {
 Event ValueAccumulator::add(std::span<const PlannedCoordinate> coordinates, const ArrayView& numbers,
                             const HistogramOptions& options, bool skip_nan, bool is_disposable) {
   const IeeeMode ieee;
-  const FlatOrder order = order_of(coordinates, options);
+  const FlatOrder order = order_of(coordinates, options, &numbers);
   HistogramJob job = job_of(coordinates, options, order);
   if (job.cells() != counts_.size() || (extremes_ && numbers.dtype() != dtype_))
     refuse("values", {name(dtype_), " in ", counts_.size(), " cells, as before"},

@@ -25,7 +25,8 @@ ogive_test_program(ogive_tests ogive
   core/checks_test.cpp core/core_test.cpp core/queue_test.cpp
   difference/diff_test.cpp difference/difference_test.cpp
   generic/host_test.cpp
-  histogram/accumulator_test.cpp histogram/bincount_test.cpp histogram/cells_test.cpp histogram/histogram_class_test.cpp
+  histogram/accumulator_test.cpp histogram/axis_kinds_test.cpp histogram/bincount_test.cpp
+  histogram/cells_test.cpp histogram/histogram_class_test.cpp
   histogram/histogram_test.cpp histogram/prepared_test.cpp histogram/range_test.cpp histogram/weights_test.cpp
   kde/bandwidth_test.cpp kde/estimate_test.cpp kde/grids_test.cpp kde/kde_test.cpp kde/kernels_test.cpp
   kde/nearby_test.cpp

@@ -15,7 +15,7 @@ import ogive
 LISTED = pathlib.Path(__file__).with_name("public_names.txt").read_text().splitlines()
 DOCS = pathlib.Path(__file__).parents[2] / "docs"
 #: Members that are public despite their underscores.
-HOOKS = r"__(init|call|len|iter|getitem|eq|[ir]?add)__|_(to|from)_(uhi|boost_histogram)_|_repr_html_"
+HOOKS = r"__(init|call|len|iter|[gs]etitem|eq|neg|[ir]?(add|sub|mul|truediv))__|_(to|from)_(uhi|boost_histogram)_|_repr_html_"
 
 
 def is_compiled(thing):
@@ -75,14 +75,14 @@ def command_lines():
 
 
 def test_every_promised_name_is_there_and_every_public_name_is_promised():
-    found = {*lines("ogive", ogive), *command_lines()}
+    found = {*lines("ogive", ogive), *lines("ogive.xarray", ogive.xarray), *command_lines()}
     assert sorted(set(LISTED) - found) == [], "these were promised, and are gone or changed"
     assert sorted(found - set(LISTED)) == [], "add these to public_names.txt, or make them private"
 
 
 def test_the_package_has_no_other_public_module_or_name():
     entries = {path.name.partition(".")[0] for path in pathlib.Path(ogive.__file__).parent.glob("[!_]*.py")}
-    assert entries | {name for name in vars(ogive) if not name.startswith("_")} == set(ogive.__all__)
+    assert entries | {name for name in vars(ogive) if not name.startswith("_")} == {*ogive.__all__, "xarray"}
 
 
 def test_the_reference_or_a_page_that_it_links_has_every_name():

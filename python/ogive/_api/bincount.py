@@ -8,8 +8,9 @@ from ogive._api.metadata_rules import for_histogram
 from ogive._arrays.arguments import scalar
 from ogive._arrays.call import Operand, output
 from ogive._arrays.libraries import as_result
-from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
+from ogive._arrays.libraries.wrappers import all_plain, any_wrapped, named_axis
 from ogive._errors import argument_names, bad_type, bad_value
+from ogive._histogram.arguments import Dimensions
 
 _SEQUENCES = (list, tuple, range)
 
@@ -21,7 +22,7 @@ def bincount(
     weights: Any = None,
     minlength: int = 0,
     *,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     where: Any = None,
     out: Any = None,
     device: Any = None,
@@ -46,6 +47,7 @@ def bincount(
     """
     fewest = _least_length(minlength)
     if not all_plain(x, weights, where, out) and any_wrapped(x, weights, where, out):
+        axis = named_axis(axis, x)
         x, _, _, weights, where = for_histogram("x", x, None, None, weights, where, out)
     if isinstance(x, _SEQUENCES) and not x:
         x = np.empty(0, np.int64)  # NumPy would make it float64

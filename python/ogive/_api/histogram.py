@@ -8,11 +8,12 @@ from ogive._api.metadata_rules import for_histogram, for_histogramdd
 from ogive._arrays.call import Operand, output
 from ogive._arrays.libraries import as_result
 from ogive._arrays.libraries.dask import any_dask
-from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
+from ogive._arrays.libraries.wrappers import all_plain, any_wrapped, named_axis
+from ogive._axes.category import Category
 from ogive._core import HistogramArguments
 from ogive._errors import argument_names, bad_value
-from ogive._histogram.arguments import copied_edges, samples_operand
-from ogive._histogram.bins import axes_for, columns_of, is_listed
+from ogive._histogram.arguments import Dimensions, copied_edges, samples_operand
+from ogive._histogram.bins import axes_for, columns_of, has_category, is_listed, with_codes
 from ogive._histogram.density import density_of
 
 
@@ -24,7 +25,7 @@ def histogram(
     density: bool | None = None,
     weights: Any = None,
     *,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     where: Any = None,
     out: Any = None,
     device: Any = None,
@@ -39,9 +40,9 @@ def histogram(
             edges, or an axis such as `Even`.
         range: `(min, max)` for even bins. By default it is the range of the samples.
         density: Divide each total by the width of its bin and by the sum of the totals.
-        weights: Real or complex, in the shape of `a`. A bin is the true sum of its weights, rounded once.
-        axis: The dimensions to reduce, by default all. There is a histogram for each index of the others,
-            and all have the same edges.
+        weights: Real or complex, which broadcast to `a`. A bin is the true sum of its weights, rounded once.
+        axis: The dimensions to reduce, by number or by xarray's names, and by default all. There is a
+            histogram for each index of the others, and all have the same edges.
         where: Take only the samples where this bool or uint8 array is not 0. It broadcasts to the shape of
             `a`, or is (H, W) for every channel of (H, W, C) images.
         out: An array of the result's shape to add the totals to. An error leaves it unchanged.
@@ -54,11 +55,14 @@ def histogram(
     """
     if not all_plain(a, bins, range, weights, where, out):
         if any_wrapped(a, bins, range, weights, where, out):
-            a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, out)  # noqa: A001
+            axis = named_axis(axis, a)
+            a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, out, True)  # noqa: A001
         if any_dask(a, weights, where):
             from ogive._dask.histogram import lazy_histogram
 
             return lazy_histogram(a, bins, range, density, weights, axis, where, out, device, threads)
+    if isinstance(bins, Category):
+        a, bins = bins._encoded("a", a)
     columns = [samples_operand("a", a)]
     totals, edges = _in_memory(
         columns, bins, range, density, weights, axis, where, out, device, threads, False
@@ -83,7 +87,7 @@ def histogram_bin_edges(
     They look at the selected samples within `range`, and take no weights.
     """
     if any_wrapped(a, bins, range, weights, where):
-        a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, None)  # noqa: A001
+        a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, None, True)  # noqa: A001
     if any_dask(a, weights, where):
         from ogive._dask.histogram import lazy_histogram
 
@@ -100,6 +104,7 @@ def histogramdd(
     density: bool | None = None,
     weights: Any = None,
     *,
+    axis: Dimensions = None,
     where: Any = None,
     out: Any = None,
     device: Any = None,
@@ -114,7 +119,8 @@ def histogramdd(
         bins: A number of even bins or an axis for all dimensions, or for each a number, edges or an axis.
         range: For each dimension, `(min, max)` or None for the range of its samples.
         density: Divide each total by the volume of its bin and by the sum of the totals.
-        weights: Real or complex, one for each point. A bin is the true sum of its weights, rounded once.
+        weights: Real or complex, which broadcast to a column. A bin is the true sum of them, rounded once.
+        axis: The dimensions of a column to reduce, as for `histogram`.
         where: Take only the points where this bool or uint8 array is not 0. It broadcasts to a column.
         out: An array of the result's shape to add the totals to. An error leaves it unchanged.
         device: Where to run host arrays, such as "cuda". Device arrays stay on their own device.
@@ -126,13 +132,16 @@ def histogramdd(
     """
     if not all_plain(sample, bins, range, weights, where, out):
         if any_wrapped(sample, bins, range, weights, where, out):
+            axis = named_axis(axis, *sample if isinstance(sample, list | tuple) else [sample])
             sample, bins, range, weights, where = for_histogramdd(sample, bins, range, weights, where, out)  # noqa: A001
         if any_dask(sample, weights, where):
             from ogive._dask.histogram import lazy_histogramdd
 
-            return lazy_histogramdd(sample, bins, range, density, weights, where, out, device, threads)
+            return lazy_histogramdd(sample, bins, range, density, weights, axis, where, out, device, threads)
+    if has_category(bins):
+        sample, bins = with_codes(sample, bins)
     return _in_memory(
-        columns_of(sample), bins, range, density, weights, None, where, out, device, threads, True
+        columns_of(sample), bins, range, density, weights, axis, where, out, device, threads, True
     )
 
 
@@ -145,6 +154,7 @@ def histogram2d(
     density: bool | None = None,
     weights: Any = None,
     *,
+    axis: Dimensions = None,
     where: Any = None,
     out: Any = None,
     device: Any = None,
@@ -158,6 +168,7 @@ def histogram2d(
     if is_listed(bins) and len(bins) > 2:
         bins = [bins, bins]
     if any_wrapped(x, y, bins, range, weights, where, out):
+        axis = named_axis(axis, x, y)
         (x, y), bins, range, weights, where = for_histogramdd(  # noqa: A001
             {"x": x, "y": y}, bins, range, weights, where, out
         )
@@ -165,11 +176,15 @@ def histogram2d(
         from ogive._dask.histogram import lazy_histogramdd
 
         columns = {"x": x, "y": y}
-        totals, edges = lazy_histogramdd(columns, bins, range, density, weights, where, out, device, threads)
+        totals, edges = lazy_histogramdd(
+            columns, bins, range, density, weights, axis, where, out, device, threads
+        )
     else:
+        if has_category(bins):
+            (x, y), bins = with_codes({"x": x, "y": y}, bins)
         operands = [samples_operand("x", x), samples_operand("y", y)]
         totals, edges = _in_memory(
-            operands, bins, range, density, weights, None, where, out, device, threads, True
+            operands, bins, range, density, weights, axis, where, out, device, threads, True
         )
     return totals, edges[0], edges[1]
 

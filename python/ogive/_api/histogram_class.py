@@ -1,4 +1,4 @@
-"""The `Histogram` class. C++ holds the cells; this adds units, times, saving and plots."""
+"""The `Histogram` class. C++ holds the cells; this adds units, times, exchange and plots."""
 
 import contextlib
 from collections.abc import Sequence
@@ -7,19 +7,24 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._api.binned import Binned, Flow
-from ogive._api.metadata_rules import for_fill
+from ogive._api.assignment import block_of_cells, block_of_numbers
+from ogive._api.binned import Binned, Flow, checked_axes
+from ogive._api.fill_arguments import prepared_fill
+from ogive._api.indexing import spans_of
 from ogive._arrays.call import Operand, from_host, to_host, to_numpy
 from ogive._arrays.dtypes import is_time, number_dtypes
-from ogive._arrays.libraries.units import Unit, units_differ
+from ogive._arrays.libraries.units import units_differ
 from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
-from ogive._axes.axes import Edges, pickled_state
+from ogive._axes.axes import Edges, checked_text, pickled_state
+from ogive._axes.category import Category
+from ogive._errors import bad_type, bad_value
 from ogive._histogram.arguments import fill_columns
 from ogive._histogram.cells import Cells, cells_on_host, counts_of, storage_of, values_of, variances_of
+from ogive._histogram.given_cells import cells_of, host_numbers, with_flow
 from ogive._histogram.storage import flow_of
-from ogive._histogram.units import describe_units
-from ogive._io import writer_info
-from ogive._plot.plot import plot
+from ogive._histogram.units import describe_units, require_same_units, unit_of_product, unit_of_ratio
+from ogive._io import labelled, root, writer_info
+from ogive._plot.plot import Drawing, plot, plot_ratio
 from ogive._plot.preview import preview
 
 _PICKLE_FORMAT = 2
@@ -34,37 +39,66 @@ class Histogram(Binned[_core.Histogram]):
     one, and so do the weights.
 
     Args:
-        *axes: An `Even`, `Log` or `Edges` for each dimension.
+        *axes: An `Even`, `Log`, `Edges`, `Integer` or `Category` for each dimension.
         device: Where to keep the cells, such as "cuda". By default, on the device of the data.
         threads: The most CPU threads to use. By default, one for each core.
+        name: What files and other libraries call it.
+        label: Its text in a plot's legend.
     """
 
     kind = "COUNT"
     _TOTALLED = "weights"
 
-    def __init__(self, *axes: Edges, device: Any = None, threads: int | None = None) -> None:
-        super().__init__(axes, _core.Histogram, device, threads)
+    def __init__(
+        self, *axes: Edges, device: Any = None, threads: int | None = None, name: str = "", label: str = ""
+    ) -> None:
+        super().__init__(axes, _core.Histogram, device, threads, name, label)
 
-    def fill(self, *samples: Any, weights: Any = None, where: Any = None) -> "Histogram":
+    @classmethod
+    def from_values(
+        cls,
+        axes: Edges | Sequence[Edges],
+        values: Any,
+        variances: Any = None,
+        *,
+        name: str = "",
+        label: str = "",
+    ) -> "Histogram":
+        """A histogram on the CPU with these totals, which have the shape of `values(flow)` for some `flow`.
+
+        With no `variances`, whole numbers from 0 up are counts, and other totals have unknown variances.
+        """
+        made = cls.__new__(cls)
+        each = checked_axes([axes] if isinstance(axes, Edges) else list(axes))
+        bins = [len(axis) for axis in each]
+        totals = with_flow("values", host_numbers("values", values), bins)
+        if variances is not None:
+            variances = with_flow("variances", host_numbers("variances", variances), bins)
+        made._restore(each, cells_of(totals, variances))
+        made.name, made.label = checked_text("name", name), checked_text("label", label)
+        return made
+
+    def fill(self, /, *samples: Any, weights: Any = None, where: Any = None, **named: Any) -> "Histogram":
         """Add samples, and return this histogram.
 
         Args:
-            *samples: An array for each axis, all of one shape, or one array whose last dimension has the d
-                coordinates, such as (n, d) points or an (H, W, 3) image.
-            weights: Real numbers in the shape of the samples, or one number for all.
+            *samples: An array or a scalar for each axis, which broadcast together. Or one table, whose
+                columns are matched to the axes by name, or one array whose last dimension has them all.
+            weights: Real numbers that broadcast to the samples. With jagged Awkward samples there may be one
+                for each event, as there may of every other argument.
             where: Bools or uint8 that broadcast to that shape, or are (H, W) for (H, W, C) images. Samples
                 where it is false or 0 are left out, and so are those that are masked in any argument.
+            **named: The samples of axes, by name.
         """
-        units: list[Unit | None] = []
-        if not all_plain(samples, weights, where) and any_wrapped(*samples, weights, where):
-            samples, (weights,), where, units = for_fill(samples, self.ndim, {"weights": weights}, where)
-        self._fill(
-            fill_columns(samples, len(self._axes), weights, where),
-            weights,
-            where,
-            units,
-            _core.Histogram.fill,
-        )
+        if (
+            named
+            or self._needs_care
+            or (not all_plain(samples, weights, where) and any_wrapped(*samples, weights, where))
+        ):
+            fill = prepared_fill(self._axes, samples, named, {"weights": weights}, where)
+        else:
+            fill = fill_columns(samples, len(self._axes), weights, where), {"weights": weights}, where, (), {}
+        self._fill(fill, _core.Histogram.fill)
         return self
 
     def values(self, flow: Flow = False) -> Any:
@@ -93,17 +127,17 @@ class Histogram(Binned[_core.Histogram]):
         with self._storage.reading() as (cells, _):
             return cells.sum(flow_of(flow))
 
-    def underflow(self, axis: int = 0) -> float:
+    def underflow(self, axis: int | str = 0) -> float:
         """The total of the samples below the first edge of one axis, summed over the other axes."""
         with self._storage.reading() as (cells, _):
             return cells.underflow(self._number(axis))
 
-    def overflow(self, axis: int = 0) -> float:
+    def overflow(self, axis: int | str = 0) -> float:
         """The total of the samples past the last bin of one axis, summed over the other axes."""
         with self._storage.reading() as (cells, _):
             return cells.overflow(self._number(axis))
 
-    def nan(self, axis: int = 0) -> float:
+    def nan(self, axis: int | str = 0) -> float:
         """The total of the samples that are NaN or NaT on one axis, summed over the other axes."""
         with self._storage.reading() as (cells, _):
             return cells.nan(self._number(axis))
@@ -113,7 +147,7 @@ class Histogram(Binned[_core.Histogram]):
         with self._storage.reading() as (cells, call):
             return from_host(call, to_numpy(cells.density()).reshape(self.shape), "density")
 
-    def cdf(self, *, axis: int = 0, flow: bool = True) -> Any:
+    def cdf(self, *, axis: int | str = 0, flow: bool = True) -> Any:
         """The share of the samples that are before each edge of one axis.
 
         NaN samples are left out, and with `flow=False` so are underflow and overflow.
@@ -121,7 +155,7 @@ class Histogram(Binned[_core.Histogram]):
         with self._storage.reading() as (cells, call):
             return from_host(call, to_numpy(cells.cdf(self._number(axis), bool(flow))), "cdf")
 
-    def quantile(self, q: Any, *, axis: int = 0, flow: bool = True) -> Any:
+    def quantile(self, q: Any, *, axis: int | str = 0, flow: bool = True) -> Any:
         """Where `cdf`, linear within each bin, first reaches `q`, which is a number or an array.
 
         Within the underflow that is -inf, and within the overflow inf. Times are rounded to the unit of the
@@ -137,33 +171,160 @@ class Histogram(Binned[_core.Histogram]):
                 return found.view(dtype).reshape(shares.shape)[()]
             return from_host(call, found.reshape(shares.shape), "quantile") if shares.ndim else found.item()
 
-    def plot(self, ax: Any = None, *, errors: bool = True, **style: Any) -> Any:
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Overwrite bins with another histogram's cells, or with numbers, whose variances are their sizes.
+
+        An array may include the flow bins at the open ends of a slice.
+        """
+        spans = spans_of(self._axes, key)
+        if isinstance(value, Histogram):
+            require_same_units([self._unit], [value._unit], self._TOTALLED)
+            first, block = block_of_cells(spans, cells_on_host(value._storage))
+        else:
+            first, block = block_of_numbers(spans, value)
+        variances = None if block.variances is None else Operand("value", block.variances).view
+        with self._storage.reading() as (cells, _):
+            cells.assign(first, Operand("value", block.values).view, variances)
+
+    def __isub__(self, other: "Histogram") -> "Histogram":
+        """The exact difference of the totals, with the sum of the variances."""
+        return (
+            self._combine(other, _core.Histogram.subtract) if isinstance(other, Histogram) else NotImplemented
+        )
+
+    def __imul__(self, other: Any) -> "Histogram":
+        """Multiply by a number, an array that broadcasts to the bins, or an independent histogram."""
+        return self._scale(
+            "factor", other, _core.Histogram.multiply, _core.Histogram.multiply_by, unit_of_product
+        )
+
+    def __itruediv__(self, other: Any) -> "Histogram":
+        """Divide likewise. A bin that is empty in both histograms becomes NaN."""
+        return self._scale("divisor", other, _core.Histogram.divide, _core.Histogram.divide_by, unit_of_ratio)
+
+    def _scale(self, name: str, other: Any, by_cells: Any, by_number: Any, unit_of: Any) -> "Histogram":
+        if isinstance(other, Histogram):
+            return self._combine(other, by_cells, unit_of)
+        if isinstance(other, Binned):
+            raise bad_type(name, "numbers or a Histogram", type(other).__name__)
+        numbers = host_numbers(name, other).astype(np.float64)
+        if numbers.ndim == 0:
+            with self._storage.reading() as (cells, _):
+                by_number(cells, float(numbers))
+            return self
+        axes = self._axes
+        with contextlib.suppress(ValueError):
+            numbers = np.broadcast_to(numbers, self.shape)
+        factors = with_flow(name, numbers, self.shape, 1)
+        return self._combine(Histogram.from_values(axes, factors, np.zeros(factors.shape)), by_cells, unit_of)
+
+    def __sub__(self, other: "Histogram") -> "Histogram":
+        return self.copy().__isub__(other)
+
+    def __mul__(self, other: Any) -> "Histogram":
+        return self.copy().__imul__(other)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Any) -> "Histogram":
+        return self.copy().__itruediv__(other)
+
+    def __neg__(self) -> "Histogram":
+        return self.copy().reset() - self
+
+    def to_numpy(self, flow: bool = False) -> tuple[Any, ...]:
+        """NumPy arrays of the values and then of each axis's edges, as `numpy.histogram` returns them.
+
+        With `flow`, the values have underflow and overflow, and the edges end in infinities or NaT.
+        """
+        still = self._still()
+        values = cells_on_host(still._storage).values[(slice(0, -1) if flow else slice(1, -2),) * self.ndim]
+        return values.copy(), *(
+            _with_outer_edges(axis) if flow else axis.edges.copy() for axis in still._axes
+        )
+
+    def to_xarray(self) -> Any:
+        """The values as an `xarray.DataArray`, with the bins as its coordinates and the variances as one."""
+        still = self._still()
+        return labelled.of_histogram(still._axes, cells_on_host(still._storage), self._texts(), self._unit)
+
+    def to_uproot(self) -> Any:
+        """A ROOT histogram of up to three axes, for uproot to write: `file["mass"] = h.to_uproot()`."""
+        still = self._still()
+        return root.to_model(still._axes, cells_on_host(still._storage), self.name, self.label)
+
+    @classmethod
+    def _from_plottable(cls, other: Any) -> "Histogram":
+        made = super()._from_plottable(other)
+        made._restore(root.noted_axes(other, made._axes), cells_on_host(made._storage))
+        return made
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        errors: bool = True,
+        overlay: int | str | None = None,
+        stack: bool = False,
+        ratio: "Histogram | None" = None,
+        **style: Any,
+    ) -> Any:
         """Draw one axis as steps, or two as a mesh with a colour bar, and return the matplotlib Axes.
 
         Args:
             ax: Where to draw. By default, pyplot's current Axes.
             errors: Whether steps get bars of one standard deviation.
+            overlay: One of two axes, to draw steps for each of its bins. By default, a lone `Category`.
+            stack: Pile those steps up, filled.
+            ratio: Another histogram, such as a model. This one is drawn over it as points, and a panel below
+                has their ratio. `overlay` and `stack` then apply to the other, and both Axes are returned.
             **style: For `Axes.stairs` or `Axes.pcolormesh`, such as `label=` or `norm="log"`.
         """
-        return plot(self._axes, cells_on_host(self._storage), ax, errors, style)
+        if ratio is None:
+            return plot(self._drawing(overlay), ax, errors, stack, style)
+        if not isinstance(ratio, Histogram):
+            raise bad_type("ratio", "a Histogram", type(ratio).__name__)
+        model = ratio._drawing(overlay)
+        if self.ndim != 1 or len(model.axes) - model.is_overlaid != 1:
+            found = f"{self.ndim} and {ratio.ndim} axes"
+            raise bad_value("ratio", "one axis in both, beside any to overlay in the other", found)
+        total = ratio if ratio.ndim == 1 else ratio[{ratio._overlaid(overlay): slice(0, len, sum)}]
+        return plot_ratio(self._drawing(None), model, (self / total)._drawing(None), ax, errors, stack, style)
 
-    def _to_uhi_(self) -> dict[str, Any]:
-        cells = cells_on_host(
-            self._storage, unrounded=True
-        )  # before the units, so that no fill's cells lack theirs
+    def _overlaid(self, overlay: int | str | None) -> int | None:
+        if overlay is not None and self.ndim != 2:
+            raise bad_value("overlay", "a histogram of 2 axes", str(self.ndim), "choose two with project")
+        categories = [i for i, axis in enumerate(self._axes) if isinstance(axis, Category)]
+        if overlay is None:
+            return categories[0] if self.ndim == 2 and len(categories) == 1 else None
+        return self._number(overlay)
+
+    def _drawing(self, overlay: int | str | None) -> Drawing:
+        number = self._overlaid(overlay)
+        shown = self._still() if number is None else self.project(number, 1 - number)
+        return Drawing(
+            shown._axes, cells_on_host(shown._storage), self.label or self.name, number is not None
+        )
+
+    def _record(self) -> dict[str, Any]:
+        # The cells are read before the units, so that no fill's cells lack theirs.
+        cells = cells_on_host(self._storage, unrounded=True)
         return writer_info.to_record(self._axes, cells, self._unit)
 
     def _read_uhi(self, record: dict[str, Any]) -> None:
         self._restore(*writer_info.from_record(record))
 
     def __getstate__(self) -> tuple[Any, ...]:
-        cells = cells_on_host(self._storage, unrounded=True)
-        return _PICKLE_FORMAT, self._axes, *cells, self._unit
+        still = self._still()
+        cells = cells_on_host(still._storage, unrounded=True)
+        return _PICKLE_FORMAT, still._axes, *cells, still._unit, self._texts()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         axes, values, variances, *more = pickled_state(state, _PICKLE_FORMAT)
-        digits = more.pop(0) if state[0] > 1 else None  # format 1 has only the rounded sums
-        self._restore(axes, Cells(values, variances, digits), *more)
+        # Format 1 has only the rounded sums, and any unit.
+        digits, unit, texts = more if state[0] > 1 else (None, more[0] if more else None, {})
+        self._restore(axes, Cells(values, variances, digits), unit)
+        self._set_texts(texts)
 
     def _restore(self, axes: Sequence[Edges], cells: Cells, weight_unit: str | None = None) -> None:
         self._unit = weight_unit
@@ -184,8 +345,12 @@ class Histogram(Binned[_core.Histogram]):
         return text + describe_units(self._units(), self._TOTALLED)
 
     def _repr_html_(self) -> str | None:
-        if self.ndim > 2:
+        still = self._still()
+        if self.ndim > 2 or 0 in still.shape:
             return None
-        return preview(
-            repr(self), self._axes, cells_on_host(self._storage).values[(slice(1, -2),) * self.ndim]
-        )
+        return preview(repr(still), still._axes, still.to_numpy()[0])
+
+
+def _with_outer_edges(axis: Edges) -> Any:
+    low, high = np.array(["NaT", "NaT"], axis.edges.dtype) if axis._timed else (-np.inf, np.inf)
+    return np.concatenate([[low], axis.edges, [high]])

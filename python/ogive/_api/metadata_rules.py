@@ -21,9 +21,11 @@ from ogive._errors import bad_type, bad_value
 from ogive._histogram.bins import is_listed, one_for_each
 
 
-def for_histogram(name: str, a: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
+def for_histogram(
+    name: str, a: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any, lazy: bool = False
+) -> Any:
     """Also used for `bincount` and `digitize`. `out` is checked, and not returned."""
-    metadata = Metadata()
+    metadata = Metadata(lazy=lazy)
     a = metadata.samples(name, a)
     bins, limits = _bins(metadata, "bins", bins, None), metadata.in_sample_units("range", limits)
     return a, bins, limits, *_weights_and_where(metadata, weights, where, out)
@@ -31,7 +33,7 @@ def for_histogram(name: str, a: Any, bins: Any, limits: Any, weights: Any, where
 
 def for_histogramdd(sample: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
     """`sample` may also be a dict of columns by name, and is then returned as a list."""
-    metadata = Metadata()
+    metadata = Metadata(lazy=True)
     return *_points_and_bins(metadata, sample, bins, limits), *_weights_and_where(
         metadata, weights, where, out
     )
@@ -41,7 +43,7 @@ def for_summarize(
     sample: Any, values: Mapping[str, Any], bins: Any, limits: Any, weights: Any, where: Any
 ) -> Any:
     """Each array of `values` keeps its own unit, which its statistics are then in."""
-    metadata = Metadata()
+    metadata = Metadata(lazy=True)
     is_one_column = (
         len(sample) == 1
         if isinstance(sample, list | tuple) and sample and is_sequence(sample[0])
@@ -50,14 +52,14 @@ def for_summarize(
     if is_one_column:
         bins, limits = one_for_each(bins, limits, 1)
         sample = sample if isinstance(sample, list | tuple) and is_sequence(sample[0]) else {"sample": sample}
-    sample, bins, limits = _points_and_bins(metadata, sample, bins, limits)
+    sample, bins, limits = _points_and_bins(metadata, sample, bins, limits, values)
     plain = {name: metadata.per_sample(name, each)[0] for name, each in values.items()}
     return sample, plain, bins, limits, *_weights_and_where(metadata, weights, where, None)
 
 
 def for_quantile(a: Any, weights: Any, where: Any, out: Any) -> Any:
     """`out` is checked, and not returned."""
-    metadata = Metadata()
+    metadata = Metadata(lazy=True)
     a = metadata.samples("a", a)
     unit, target = metadata.unit("a"), _unit_of_out(out)
     if unit and target and find_conversion(target, unit) is not unchanged:
@@ -65,10 +67,13 @@ def for_quantile(a: Any, weights: Any, where: Any, out: Any) -> Any:
     return a, *_weights_and_where(metadata, weights, where, None)
 
 
-def _points_and_bins(metadata: Metadata, sample: Any, bins: Any, limits: Any) -> tuple[Any, Any, Any]:
+def _points_and_bins(
+    metadata: Metadata, sample: Any, bins: Any, limits: Any, values: Mapping[str, Any] | None = None
+) -> tuple[Any, Any, Any]:
     if isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
         sample = {f"sample[{i}]": column for i, column in enumerate(sample)}
     if isinstance(sample, dict):
+        metadata.lead_with({**sample, **(values or {})})
         sample = _columns(metadata, sample)
         if isinstance(bins, Edges):
             bins = [bins] * len(sample)
@@ -88,8 +93,11 @@ def for_fill(samples: Sequence[Any], dimensions: int, totalled: Mapping[str, Any
     """`totalled` has the weights and any values. Also returns the coordinates' units and then theirs."""
     metadata = Metadata()
     if len(samples) != 1:
-        samples = _columns(metadata, {f"samples[{i}]": column for i, column in enumerate(samples)})
+        columns = {f"samples[{i}]": column for i, column in enumerate(samples)}
+        metadata.lead_with({**columns, **totalled})
+        samples = _columns(metadata, columns)
     else:
+        metadata.lead_with({"samples": samples[0], **totalled} if dimensions == 1 else {})
         samples = [metadata.samples("samples", samples[0], by_column if dimensions > 1 else one_unit)]
         if dimensions > 1:
             _pair_with_rows(metadata)
@@ -187,9 +195,9 @@ def _bins(metadata: Metadata, name: str, bins: Any, coordinate: Coordinate) -> A
 
 
 def _pair_with_rows(metadata: Metadata) -> None:
-    """For samples of shape (n, d): pairs the weights and `where` with the first dimension only."""
+    """For points, such as (n, d): pairs the weights and `where` with all dimensions but the last."""
     if metadata.dimensions:
-        metadata.dimensions = metadata.dimensions.only(0)
+        metadata.dimensions = metadata.dimensions.of_points()
 
 
 def _weights_and_where(metadata: Metadata, weights: Any, where: Any, out: Any) -> tuple[Any, Any]:

@@ -8,21 +8,20 @@ from numpy.typing import NDArray
 
 from ogive import _core
 from ogive._api.binned import Binned, Flow
-from ogive._api.metadata_rules import for_fill
+from ogive._api.fill_arguments import prepared_fill
 from ogive._arrays.arguments import real_number
 from ogive._arrays.call import CPU_QUEUE, Operand, from_host, view_to_fill
 from ogive._arrays.dtypes import number_dtypes
-from ogive._arrays.libraries.units import Unit, units_differ
-from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
+from ogive._arrays.libraries.units import units_differ
 from ogive._axes.axes import Edges, pickled_state
 from ogive._core import Statistic
 from ogive._errors import bad_value
-from ogive._histogram.arguments import fill_columns
 from ogive._histogram.storage import Storage, copied, flow_of
 from ogive._histogram.units import describe_units
 from ogive._io import profile_record
 from ogive._io.profile_record import ProfileCells
 from ogive._plot.plot import plot_points
+from ogive._plot.plot_axis import as_text
 from ogive._statistics.pieces import SavedValues
 
 _PICKLE_FORMAT = 2
@@ -36,46 +35,50 @@ class Profile(Binned[_core.Profile]):
     divided. Its axes, flow bins, devices and units follow the rules of `Histogram`.
 
     Args:
-        *axes: An `Even`, `Log` or `Edges` for each dimension.
+        *axes: An `Even`, `Log`, `Edges`, `Integer` or `Category` for each dimension.
         device: Where to keep the cells, such as "cuda". By default, on the device of the data.
         threads: The most CPU threads to use. By default, one for each core.
+        name: What files and other libraries call it.
+        label: Its text in a plot's legend.
     """
 
     kind = "MEAN"
     _TOTALLED = "values"
 
-    def __init__(self, *axes: Edges, device: Any = None, threads: int | None = None) -> None:
-        super().__init__(axes, _core.Profile, device, threads)
+    def __init__(
+        self, *axes: Edges, device: Any = None, threads: int | None = None, name: str = "", label: str = ""
+    ) -> None:
+        super().__init__(axes, _core.Profile, device, threads, name, label)
 
     def fill(
-        self, *samples: Any, values: Any, weights: Any = None, where: Any = None, skip_nan: bool = False
+        self,
+        /,
+        *samples: Any,
+        values: Any,
+        weights: Any = None,
+        where: Any = None,
+        skip_nan: bool = False,
+        **named: Any,
     ) -> "Profile":
         """Add samples, and return this profile.
 
         Args:
             *samples: The coordinates, as for `Histogram.fill`.
             values: A real number for each sample.
-            weights: Real numbers in the shape of the samples, or one number for all.
+            weights: Real numbers that broadcast to the samples.
             where: Leave out the samples where this is false or 0, as masked ones are.
             skip_nan: Leave out the samples whose value is NaN. Otherwise one spoils its own bin.
+            **named: The coordinates, by the names of their axes.
         """
-        units: list[Unit | None] = []
-        if not all_plain(samples, values, weights, where) and any_wrapped(*samples, values, weights, where):
-            totalled = {"values": values, "weights": weights}
-            samples, (values, weights), where, (*units, of_weights) = for_fill(
-                samples, self.ndim, totalled, where
-            )
-            if of_weights:
-                raise bad_value("weights", "plain numbers", f"a quantity in {of_weights}", "pass its values")
-        numbers = Operand("values", values, number_dtypes, True)
-        columns = fill_columns(samples, self.ndim, values, where)
+        columns, totalled, where, units, coded = prepared_fill(
+            self._axes, samples, named, {"values": values, "weights": weights}, where
+        )
+        if units and units[-1]:
+            raise bad_value("weights", "plain numbers", f"a quantity in {units[-1]}", "pass its values")
         self._fill(
-            columns,
-            weights,
-            where,
-            units,
+            (columns, totalled, where, units[:-1], coded),
             lambda cells, args, axes: cells.fill(args, axes, bool(skip_nan)),
-            numbers,
+            Operand("values", totalled["values"], number_dtypes, True),
         )
         return self
 
@@ -139,13 +142,17 @@ class Profile(Binned[_core.Profile]):
                 if errors == "std"
                 else np.sqrt(_variances_of_means(cells, every))
             )
-        return plot_points(self._axes, means, bars if errors else None, ax, style)
+            axes = self._axes
+        labelled = {"label": as_text(self.label or self.name)} if self.label or self.name else {}
+        return plot_points(
+            axes, means, bars if errors else None, ax, style if self.ndim > 1 else labelled | style
+        )
 
     def _saved(self) -> SavedValues:
         with self._storage.reading() as (cells, _):
             return SavedValues.from_core(cells.saved())
 
-    def _to_uhi_(self) -> dict[str, Any]:
+    def _record(self) -> dict[str, Any]:
         with self._storage.reading() as (cells, _):
             copy = ProfileCells(cells.copy(CPU_QUEUE), self._storage.is_whole)
         return profile_record.to_record(self._axes, copy, self._unit)
@@ -154,11 +161,22 @@ class Profile(Binned[_core.Profile]):
         self._restore(*profile_record.from_record(record))
 
     def __getstate__(self) -> tuple[Any, ...]:
-        counts, weighted, sums, _ = self._saved()
-        return _PICKLE_FORMAT, self._axes, counts, weighted, sums, self._storage.is_whole, self._unit
+        still = self._still()
+        counts, weighted, sums, _ = still._saved()
+        return (
+            _PICKLE_FORMAT,
+            still._axes,
+            counts,
+            weighted,
+            sums,
+            still._storage.is_whole,
+            still._unit,
+            self._texts(),
+        )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        axes, counts, weighted, sums, has_counts, unit = pickled_state(state, _PICKLE_FORMAT)
+        axes, counts, weighted, sums, has_counts, unit, texts = pickled_state(state, _PICKLE_FORMAT)
+        self._set_texts(texts)
         saved = SavedValues(counts, weighted, sums, None).to_core()
         self._restore(
             axes, ProfileCells(_core.Profile.of_saved([axis._axis for axis in axes], saved), has_counts), unit

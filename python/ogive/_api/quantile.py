@@ -6,15 +6,16 @@ import numpy as np
 
 from ogive._api.metadata_rules import for_quantile
 from ogive._arrays.libraries.dask import any_dask
-from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
+from ogive._arrays.libraries.wrappers import all_plain, any_wrapped, named_axis
 from ogive._errors import argument_names
+from ogive._histogram.arguments import Dimensions
 from ogive._statistics.quantile import Quantiles, quantile_in_memory
 
 
 def quantile(
     a: Any,
     q: Any,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
@@ -51,7 +52,7 @@ def quantile(
 def nanquantile(
     a: Any,
     q: Any,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
@@ -70,7 +71,7 @@ def nanquantile(
 def percentile(
     a: Any,
     q: Any,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
@@ -89,7 +90,7 @@ def percentile(
 def nanpercentile(
     a: Any,
     q: Any,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
@@ -107,7 +108,7 @@ def nanpercentile(
 
 def median(
     a: Any,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     out: Any = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
@@ -122,7 +123,7 @@ def median(
 
 def nanmedian(
     a: Any,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     out: Any = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
@@ -150,6 +151,7 @@ def _quantile(
     keepdims = bool(keepdims) and keepdims is not getattr(np, "_NoValue")  # noqa: B009
     if not all_plain(a, weights, where, out):
         if any_wrapped(a, weights, where, out):
+            axis = named_axis(axis, a)
             a, weights, where = for_quantile(a, weights, where, out)
         if any_dask(a, weights, where):
             from ogive._dask.quantile import lazy_quantile

@@ -6,11 +6,11 @@ from ogive._api.metadata_rules import for_summarize
 from ogive._arrays.arguments import is_sequence
 from ogive._arrays.libraries import as_result, library_of
 from ogive._arrays.libraries.dask import any_dask
-from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
+from ogive._arrays.libraries.wrappers import all_plain, any_wrapped, named_axis
 from ogive._core import HistogramArguments
 from ogive._errors import argument_names
-from ogive._histogram.arguments import copied_edges, samples_operand
-from ogive._histogram.bins import axes_for, columns_of, one_for_each
+from ogive._histogram.arguments import Dimensions, copied_edges, samples_operand
+from ogive._histogram.bins import axes_for, columns_of, has_category, one_for_each, with_codes
 from ogive._statistics.summary import Key, Wanted, summarize_in_memory
 
 
@@ -24,7 +24,7 @@ def summarize(
     weights: Any = None,
     ddof: float = 0,
     skip_nan: bool = False,
-    axis: int | tuple[int, ...] | None = None,
+    axis: Dimensions = None,
     where: Any = None,
     *,
     device: Any = None,
@@ -42,8 +42,8 @@ def summarize(
             from 0 to 1.
         bins: As for `histogramdd`. With one coordinate, also just its edges.
         range: As for `histogramdd`. With one coordinate, also just its `(min, max)`.
-        weights: One for each sample. They do not affect "count", "min" or "max". Quantiles are NumPy's
-            "linear" without weights, and "inverted_cdf" with them.
+        weights: They broadcast to the samples, and do not affect "count", "min" or "max". Quantiles are
+            NumPy's "linear" without weights, and "inverted_cdf" with them.
         ddof: The variance is divided by `n - ddof`, or with weights by `sum(w) - ddof * sum(w**2) / sum(w)`.
         skip_nan: Leave out the samples whose value is NaN. Otherwise one spoils its own bin.
         axis: The dimensions of the samples to reduce, by default all. The others lead in the results.
@@ -69,6 +69,9 @@ def summarize(
         sample = [sample]
     if not all_plain(sample, values, bins, range, weights, where):
         if any_wrapped(sample, values, bins, range, weights, where):
+            axis = named_axis(
+                axis, *sample if isinstance(sample, list | tuple) else [sample], *named.values()
+            )
             sample, named, bins, range, weights, where = for_summarize(  # noqa: A001
                 sample, named, bins, range, weights, where
             )
@@ -79,18 +82,18 @@ def summarize(
                 sample, named, is_stacked, wanted, bins, range, weights, axis, where, device, threads
             )
 
+    if has_category(bins):
+        sample, bins = with_codes(sample, bins)
     columns = columns_of(sample)
     operands = [samples_operand(name, each) for name, each in named.items()]
     calls = [
         HistogramArguments(columns, weights, axis, where, None, device, threads, None, each)
         for each in operands
     ]
-    # A null value leaves its sample out, but does not change the edges.
-    plain = (
-        HistogramArguments(columns, weights, axis, where, None, device, threads)
-        if operands[0].nulls
-        else calls[0]
-    )
+    plain = calls[0]
+    if operands[0].nulls:  # a null value leaves its sample out, but does not change the edges
+        unmasked = samples_operand(operands[0].name, operands[0].array)
+        plain = HistogramArguments(columns, weights, axis, where, None, device, threads, None, unmasked)
     axes = axes_for(*one_for_each(bins, range, len(columns)), plain, True)
     results = [
         summarize_in_memory(args, each.array.dtype, axes.core, wanted)

@@ -12,7 +12,15 @@ import numpy as np
 from ogive._arrays.libraries.dask import is_dask_class
 from ogive._arrays.libraries.numpy import split_mask
 from ogive._arrays.libraries.units import Conversion, Role, Unit, find_conversion, unchanged
-from ogive._arrays.libraries.wrappers import LISTS, Contents, any_wrapped, contents_of, unnamed
+from ogive._arrays.libraries.wrappers import (
+    LISTS,
+    Contents,
+    any_wrapped,
+    contents_of,
+    labels_of,
+    unnamed,
+    widest_named,
+)
 from ogive._errors import bad_value
 
 #: The indices that lead to an array inside nested lists.
@@ -54,6 +62,10 @@ class Dimensions(NamedTuple):
     def only(self, axis: int) -> "Dimensions":
         return self._replace(names=(self.names[axis],), shape=(self.shape[axis],))
 
+    def of_points(self) -> "Dimensions":
+        """Without the last dimension, which has the coordinates unless it is the only one."""
+        return self._replace(names=self.names[:-1] or self.names, shape=self.shape[:-1] or self.shape)
+
 
 class Metadata:
     """The units and dimension names of a call's samples. Methods that take a `value` return plain arrays.
@@ -61,14 +73,23 @@ class Metadata:
     Attributes:
         units: The unit of each coordinate. Samples with no unit assume the first that another argument has.
         assumed: For each coordinate with an assumed unit, the argument that supplied the unit.
-        dimensions: The dimensions of the first array that had names.
+        dimensions: The dimensions of the first array that had names, unless `lead_with` chose another.
+        lazy: Whether samples, weights and masks that xarray keeps in Dask arrays stay there.
     """
 
-    def __init__(self, units: Mapping[Coordinate, Unit] | None = None) -> None:
+    def __init__(self, units: Mapping[Coordinate, Unit] | None = None, *, lazy: bool = False) -> None:
+        self.lazy = lazy
         self.units = dict(units or {})
         self.assumed: dict[Coordinate, str] = {}
         self.dimensions: Dimensions | None = None
         self._conversions: dict[tuple[str, str, Role], Conversion | None] = {}
+
+    def lead_with(self, arrays: Mapping[str, Any]) -> None:
+        """Aligns everything to the array with the most named dimensions, so that the others may broadcast."""
+        lead = widest_named(*arrays.values())
+        for name, array in arrays.items():
+            if array is lead and lead is not None and self.dimensions is None:
+                self.dimensions = Dimensions(name, lead.dims, lead.shape, labels_of(lead), False)
 
     def samples(self, name: str, value: Any, layout: Layout = one_unit) -> Any:
         """Strips samples. The first unit seen for a coordinate, and the first dimension names, are kept."""
@@ -80,11 +101,11 @@ class Metadata:
             values = self._converted(name, array, coordinate, "position")
             return self._aligned(name, array._replace(values=values), path)
 
-        return _walk(name, value, visit)
+        return _walk(name, value, visit, self.lazy)
 
     def per_sample(self, name: str, value: Any) -> tuple[Any, Unit | None]:
         """Strips weights or `where`, and also returns their unit. Only dimensions are matched to samples."""
-        own = Metadata()
+        own = Metadata(lazy=self.lazy)
         own.dimensions = self.dimensions
         values = own.samples(name, value)
         self.dimensions = own.dimensions
@@ -215,14 +236,16 @@ class Metadata:
         return repeated if mask is None else np.ma.MaskedArray(repeated, np.broadcast_to(mask, samples.shape))
 
 
-def _walk(name: str, value: Any, visit: Callable[[Contents, Path], Any], path: Path = ()) -> Any:
+def _walk(
+    name: str, value: Any, visit: Callable[[Contents, Path], Any], lazy: bool = False, path: Path = ()
+) -> Any:
     """Replaces each wrapped array in `value`, which may be nested lists, with the result of `visit`."""
     if not any_wrapped(value):
         return value
     if isinstance(value, LISTS):
-        return [_walk(name, each, visit, (*path, i)) for i, each in enumerate(value)]
+        return [_walk(name, each, visit, lazy, (*path, i)) for i, each in enumerate(value)]
     if not is_dask_class(value.__class__):
-        return visit(contents_of(name, value), path)
+        return visit(contents_of(name, value, lazy), path)
     empty = contents_of(name, getattr(value, "_meta", None))  # an empty array of the chunks' type
     if empty.unit is None:
         return value

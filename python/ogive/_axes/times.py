@@ -13,11 +13,11 @@ from ogive._arrays.call import to_numpy
 from ogive._errors import argument_error, bad_type, bad_value
 
 
-def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+def as_times(name: str, values: Any, dtype: np.dtype[Any], *, with_nat: bool = False) -> NDArray[Any]:
     """Text or times of any library as NumPy times of the same kind as `dtype`, in their own unit."""
     if isinstance(values, list | tuple) and values:
         # Convert each one separately: NumPy overflows silently as it converts a list to its finest unit.
-        each = [as_times(name, value, dtype) for value in values]
+        each = [as_times(name, value, dtype, with_nat=with_nat) for value in values]
         finest = functools.reduce(functools.partial(_finer_unit, name), (time.dtype for time in each))
         return np.array([_exactly(name, time, finest) for time in each])
     values = on_host(name, values)
@@ -29,7 +29,7 @@ def as_times(name: str, values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
             raise argument_error(name, f"expected times like the samples' {dtype}: {error}") from None
     if times.dtype.kind != dtype.kind:
         raise bad_type(name, f"times like the samples' {dtype}", str(times.dtype))
-    if np.isnat(times).any():
+    if not with_nat and np.isnat(times).any():
         raise bad_value(name, "times", "NaT")
     return times
 
@@ -46,9 +46,19 @@ def _finer_unit(name: str, a: np.dtype[Any], b: np.dtype[Any]) -> np.dtype[Any]:
 def _exactly(name: str, times: NDArray[Any], finer: np.dtype[Any]) -> NDArray[Any]:
     with contextlib.suppress(OverflowError):
         converted = times.astype(finer)
-        if (converted.astype(times.dtype) == times).all():
+        if np.array_equal(converted.astype(times.dtype), times, equal_nan=True):
             return converted
     raise bad_value(name, f"times that {finer} can hold", "some beyond its range")
+
+
+def floored(name: str, times: NDArray[Any], dtype: np.dtype[Any], mask: Any = None) -> NDArray[Any]:
+    """Each time rounded down to a tick of `dtype`. Those where `mask` is true may be anything."""
+    if times.dtype == dtype:
+        return times
+    if times.dtype.kind != dtype.kind:
+        raise bad_type(name, f"times like the axis's {dtype}", str(times.dtype))
+    usable = times if mask is None else np.where(mask, np.zeros((), times.dtype), times)
+    return _exactly(name, usable, _finer_unit(name, times.dtype, dtype)).astype(dtype)
 
 
 def ticks_up(

@@ -32,6 +32,7 @@ def parse(argv: Sequence[str] | None) -> Options:
     hist = _table_command(commands, "hist", "an exact histogram, in constant memory")
     hist.add_argument("--bins", type=_count, action="append", metavar="N", help="how many bins (default: 10)")
     hist.add_argument("--log", action="store_true", help="bins of equal ratio instead of equal width")
+    hist.add_argument("--by", metavar="COLUMN", help="one histogram for each category in this column")
     hist.add_argument("--value", metavar="COLUMN", help="report statistics of this column in each bin")
     hist.add_argument(
         "--statistic",
@@ -51,7 +52,7 @@ def parse(argv: Sequence[str] | None) -> Options:
         action="append",
         help="the kernel's standard deviation, or a rule: scott (default), silverman, isj or loo",
     )
-    kde.set_defaults(value=None)
+    kde.set_defaults(value=None, by=None)
     _describe_command(commands)
     commands.add_parser("devices", help="list the devices that Ogive can run on")
 
@@ -130,6 +131,10 @@ def _check(options: Options, parser: argparse.ArgumentParser) -> None:
     options.unit, axes = options.unit or "s", max(len(options.column), 1)
     if axes > 2:
         parser.error(f"-c: expected one or two columns, found {axes}")
+    if options.by is not None and options.diff:
+        parser.error("--by: expected no --diff with it, since successive rows may be in different categories")
+    if options.by is not None and options.plot is not None and axes > 1:
+        parser.error("--plot: expected one column with --by, found two")
     defaults = {"range": [None, None], "bins": 10, "points": None, "bandwidth": "scott"}
     for name in defaults.keys() & vars(options):
         given = getattr(options, name) or [defaults[name]]

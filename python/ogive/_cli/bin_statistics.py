@@ -1,18 +1,22 @@
 """`ogive hist --value`: statistics of a column in each bin. Quantiles take a few more passes."""
 
+import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import ogive
-from ogive._cli.report import Result, describe, statistic_name
+from ogive._cli.report import Result, describe_bins
 from ogive._cli.samples import SampleBatch, Samples
 from ogive._cli.table import Options
 from ogive._errors import argument_names
-from ogive._plot.plot import plot_points
+from ogive._plot.plot import add_legend, plot_points
+from ogive._plot.plot_axis import bin_names
 from ogive._statistics.pieces import SummaryInPasses
-from ogive._statistics.summary import Wanted
+from ogive._statistics.summary import Wanted, statistic_name
 
 
 @argument_names(values="--value", weights="--weights", q="--statistic", ddof="--ddof")
@@ -29,7 +33,7 @@ def compute(
 
     def add_all(summary: SummaryInPasses, batches: Iterator[SampleBatch]) -> None:
         for batch in batches:
-            summary.add(batch.columns, batch.values, batch.weights)
+            summary.add(batch.coordinates, batch.values, batch.weights)
         summary.end_pass()
 
     summary = samples.read("Summarizing", first_pass)
@@ -44,12 +48,21 @@ def compute(
     name, *_ = shown
     drawn = np.ma.filled(shown[name].astype(np.float64), np.nan)
 
-    result = describe(samples, options, "statistics", drawn, [axis.edges for axis in summary.axes])
+    result = describe_bins(samples, options, "statistics", drawn, summary.axes)
     result.heading, result.statistics = f"{name} of {samples.value}", shown
     errors = np.pad(found["std"], 1) if name == "mean" and "std" in shown else None
-    result.draw = lambda ax: plot_points(summary.axes, np.pad(drawn, 1), errors, ax, {})
+    result.draw = functools.partial(_draw, summary.axes, np.pad(drawn, 1), errors)
     outside = samples.rows - samples.skipped - options.diff - int(found["count"].sum())
     result.details |= {"value": samples.value, "outside": outside}
     if outside:
         result.notes.append(f"Rows outside the range: {outside}")
     return result
+
+
+def _draw(axes: Sequence[ogive.Edges], values: NDArray[Any], errors: NDArray[Any] | None, ax: Any) -> None:
+    if not isinstance(axes[0], ogive.Category):
+        plot_points(axes, values, errors, ax, {})
+        return
+    for row, name in enumerate(bin_names(axes[0]), 1):
+        plot_points(axes[1:], values[row], None if errors is None else errors[row], ax, {"label": name})
+    add_legend(ax, axes[0])

@@ -15,9 +15,12 @@ _T = TypeVar("_T")
 
 
 class Columns:
-    """Some columns of a table. `chosen` has their indices."""
+    """Some columns of a table. `chosen` has their indices, and `labels` that of one more to read as text."""
 
-    def __init__(self, table: Table, chosen: list[int], options: Options, progress: Progress) -> None:
+    def __init__(
+        self, table: Table, chosen: list[int], options: Options, progress: Progress, labels: int | None = None
+    ) -> None:
+        self._labels = labels
         self.table, self.chosen, self.options, self.progress = table, chosen, options, progress
         self.names = [table.names[i] for i in chosen]
 
@@ -31,14 +34,15 @@ class Columns:
     def batches(self) -> Iterator[tuple[list[NDArray[Any]], list[NDArray[np.bool_]]]]:
         """An array for each column, and a mask of its missing fields."""
         na_numbers = [number for text in self.options.na if (number := self._number(text)) is not None]
-        for batch, fraction in self.table.batches(self.chosen):
+        for batch, fraction in self.table.batches(self.chosen, self._labels):
+            batch, texts = batch[: len(self.chosen)], batch[len(self.chosen) :]
             arrays = [_native(np.ma.getdata(column)) for column in batch]
             absent = [np.ma.getmaskarray(c) | np.isnan(a) for c, a in zip(batch, arrays, strict=True)]
             for mask, array in zip(absent, arrays, strict=True):
                 for number in na_numbers if array.dtype.kind in "iuf" else []:
                     mask |= _equal(array, number)
             self.progress.update(fraction)
-            yield arrays, absent
+            yield [*arrays, *map(np.ma.getdata, texts)], [*absent, *map(np.ma.getmaskarray, texts)]
 
     def refuse_unused_options(self, kinds: list[str]) -> None:
         """Raises for options that cannot affect these columns. `kinds` has the `dtype.kind` of each."""
@@ -46,7 +50,7 @@ class Columns:
         texts = {kind for kind, i in zip(kinds, self.chosen, strict=True) if self.table.is_text(i)}
         if not texts:
             unused = ["thousands", "decimal", "date_format"]
-            if set(kinds) <= set("mM") or None in map(self._number, options.na):
+            if self._labels is None and (set(kinds) <= set("mM") or None in map(self._number, options.na)):
                 unused.append("na")
             refuse_unused(options, unused, f"{columns} is not stored as text")
         if "M" not in texts:

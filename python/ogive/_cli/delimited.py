@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ogive._cli.database import Database, as_file, literal
-from ogive._cli.fields import Converted, FieldSyntax, TextColumn, trimmed
+from ogive._cli.fields import Converted, FieldSyntax, TextColumn, read_labels, trimmed
 from ogive._cli.header import find_header
-from ogive._cli.table import Batch, Options, excerpt, find_column, listed
+from ogive._cli.table import Batch, Options, excerpt, find_column, listed, loaded
 from ogive._cli.text import ALIGNED, Text, single_spaced
 
 #: A sentinel row after each block. DuckDB silently drops rows after an unclosed quote, and so this one too.
@@ -49,26 +49,27 @@ class Delimited:
             notes.append(f"Counted the last row, {excerpt(self._last_line)}; if it holds totals, remove it")
         return notes
 
-    def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
-        def parse(database: Database, block: str) -> tuple[list[Converted], int, str]:
+    def batches(self, columns: list[int], labels: int | None = None) -> Iterator[tuple[Batch, float]]:
+        def parse(database: Database, block: str) -> tuple[list[Converted], Batch, int, str]:
             if self._header.separator == ALIGNED:
                 block = single_spaced(block)
             block, comments = self._without_comments(block)
             with as_file(block, _SENTINEL + "\n") as path:
-                self._load(database, path, columns)
+                self._load(database, path, loaded(columns, labels))
             last_line = block.rstrip("\n\t ,;|").rpartition("\n")[2]
-            return [self._columns[i].convert(database, f"c{i}") for i in columns], comments, last_line
+            converted = [self._columns[i].convert(database, f"c{i}") for i in columns]
+            return converted, read_labels(database, labels, self._options), comments, last_line
 
         for i in columns:
             self._refuse_ambiguous_points(i)
         rows = self._comments = 0
         blocks = self._text.blocks(self._header.row.lines.stop, quoted=True)
-        for (converted, comments, last_line), fraction in self._database.each_block(blocks, parse):
+        for (converted, texts, comments, last_line), fraction in self._database.each_block(blocks, parse):
             batch = [self._columns[i].accept(each, rows) for i, each in zip(columns, converted, strict=True)]
             rows += len(batch[0])
             self._comments += comments
             self._last_line = last_line or self._last_line
-            yield batch, fraction
+            yield batch + texts, fraction
 
     def _require_columns(self) -> None:
         """Raises if a chosen column is absent, with advice in case the header was detected wrongly."""
@@ -90,7 +91,7 @@ class Delimited:
         kept = re.sub(f"({quoted})|{comment}", r"\1", "\n" + block)[1:]
         return kept if self._skips_comments else block, block.count("\n") - kept.count("\n")
 
-    def _load(self, database: Database, path: str, columns: list[int]) -> None:
+    def _load(self, database: Database, path: str, columns: set[int]) -> None:
         """Parses a block into the SQL view `fields`. Short rows get NULLs; long rows fill a spare column."""
         width, separator = len(self.names), literal(self._header.separator[0])
         if width == 1:  # a blank row is a missing value, which DuckDB keeps only without null_padding
@@ -106,7 +107,7 @@ class Delimited:
             kept = f"CASE WHEN c0 BETWEEN '!' AND '~' THEN true ELSE {trimmed(joined)} <> '' END"
         database.rows(f"""
             CREATE TEMP TABLE block AS
-            SELECT {", ".join(fields[i] for i in set(columns))}, c0 = '{_SENTINEL}' AS is_last,
+            SELECT {", ".join(fields[i] for i in columns)}, c0 = '{_SENTINEL}' AS is_last,
                 CASE WHEN {is_ragged} THEN concat_ws({separator}, {", ".join(fields)}) END AS ragged
             FROM read_csv(
                 '{path}', auto_detect = false, header = false, delim = {separator},

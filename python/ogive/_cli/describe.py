@@ -11,10 +11,10 @@ from ogive._arrays.dtypes import is_time
 from ogive._cli import terminal
 from ogive._cli.columns import Columns
 from ogive._cli.progress import Progress
-from ogive._cli.report import plain, statistic_name
+from ogive._cli.report import plain
 from ogive._cli.table import NotNumbers, Options, Table, excerpt, find_column
 from ogive._statistics.pieces import SummaryInPasses
-from ogive._statistics.summary import Key, Wanted
+from ogive._statistics.summary import Key, Wanted, statistic_name
 
 #: The statistics of one column, by name. One that it lacks is None.
 Row = dict[str, Any]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive._cli.database import Database, literal
-from ogive._cli.table import DtypeChanged, NotNumbers, Options, excerpt
+from ogive._cli.table import Batch, DtypeChanged, NotNumbers, Options, excerpt
 
 _SPACES = " \t\n\xa0\u202f"
 
@@ -153,6 +153,19 @@ class TextColumn:
         if re.fullmatch(_ISO_TIME, text):
             return "it is no real time, is among numbers, or is too far from 1970 for nanoseconds"
         return "if it is a time, give its form, such as --date-format %d/%m/%Y or '%m/%d/%Y %H:%M'"
+
+
+def read_labels(database: Database, column: int | None, options: Options) -> Batch:
+    """Any column of labels in the SQL table `fields`. "NA" is a label, unless `--na` says otherwise."""
+    if column is None:
+        return []
+    missing = ", ".join(literal(text.strip().lower()) for text in ["", *options.na])
+    texts = f"SELECT {trimmed(f'c{column}::VARCHAR')} AS t FROM fields"
+    return [
+        np.ma.asarray(
+            database.arrays(f"SELECT CASE WHEN lower(t) NOT IN ({missing}) THEN t END FROM ({texts})")[0]
+        )
+    ]
 
 
 def trimmed(text: str) -> str:

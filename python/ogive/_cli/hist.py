@@ -1,4 +1,4 @@
-"""`ogive hist`: a first pass over the file finds the range, unless it is given, and a second counts."""
+"""`ogive hist`: a first pass over the file finds any range and categories, and a second counts."""
 
 import functools
 import itertools
@@ -9,20 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ogive
+from ogive._arrays.text import encoded_text
 from ogive._cli import bin_statistics
-from ogive._cli.report import Result, describe
+from ogive._cli.report import Result, describe_bins
 from ogive._cli.samples import SampleBatch, Samples, check_limits
 from ogive._cli.table import Options
 from ogive._histogram.bins import automatic_limits
 
+#: More are probably the values of a column of numbers, or of names for single rows.
+MAX_CATEGORIES = 10_000
+
 
 def compute(samples: Samples, options: Options) -> Result:
-    extremes = None
-    if any(limit is None for limits in options.range for limit in limits):
-        extremes = samples.read("Finding the range", functools.partial(_extremes, options.log))
+    extremes, labels = None, set[str]()
+    needs_range = any(limit is None for limits in options.range for limit in limits)
+    if needs_range or samples.by is not None:
+        description = "Finding the range" if needs_range else "Finding the categories"
+        extremes, labels = samples.read(description, functools.partial(_survey, options.log))
+    groups = [] if samples.by is None else [ogive.Category(_in_order(labels), label=samples.by)]
 
     def axes_for(first: SampleBatch) -> list[ogive.Edges]:
-        return _axes(samples.names, extremes or [column[:0] for column in first.columns], options)
+        return [*groups, *_axes(samples.names, extremes or [column[:0] for column in first.columns], options)]
 
     if samples.value is not None:
         return bin_statistics.compute(samples, options, axes_for)
@@ -31,12 +38,16 @@ def compute(samples: Samples, options: Options) -> Result:
     if not np.isfinite(totals).all():
         raise ValueError("--weights: expected sums that fit float64, found larger")
 
-    result = describe(samples, options, "counts", totals, [axis.edges for axis in histogram.axes])
+    result = describe_bins(samples, options, "counts", totals, histogram.axes)
     result.heading = "count" if samples.weights is None else f"sum of {samples.weights}"
     result.draw = histogram.plot
-    for side, total in ("underflow", histogram.underflow), ("overflow", histogram.overflow):
-        result.details[side] = result.by_axis([total(axis) for axis in range(histogram.ndim)])
-    for axis, label in enumerate(result.labels):
+    numbers = range(len(groups), histogram.ndim)
+    for side, place in ("underflow", ogive.underflow), ("overflow", ogive.overflow):
+        outside = [histogram.project(*range(len(groups)), axis)[..., place] for axis in numbers]
+        result.details[side] = result.by_axis(
+            [each.values().tolist() if groups else each for each in outside]
+        )
+    for axis, label in zip(numbers, result.labels, strict=True):
         below, above = histogram.underflow(axis), histogram.overflow(axis)
         if below or above:
             weighted = "" if samples.weights is None else ", by weight"
@@ -44,17 +55,29 @@ def compute(samples: Samples, options: Options) -> Result:
     return result
 
 
-def _extremes(log: bool, batches: Iterator[SampleBatch]) -> list[NDArray[Any]]:
-    """The minimum and maximum on each axis, of the positive samples if `log`. Empty if there are none."""
+def _survey(log: bool, batches: Iterator[SampleBatch]) -> tuple[list[NDArray[Any]], set[str]]:
+    """Each axis's minimum and maximum, if it has samples (with `log`, positive ones), and the categories."""
     found: list[NDArray[Any]] = []
-    for columns, *_ in batches:
-        found = found or [column[:0].copy() for column in columns]
-        for axis, column in enumerate(columns):
+    labels: set[str] = set()
+    for batch in batches:
+        found = found or [column[:0].copy() for column in batch.columns]
+        for axis, column in enumerate(batch.columns):
             usable = column[column > 0] if log and column.dtype.kind != "M" else column
             if usable.size:
                 ends = np.append(found[axis], np.array([usable.min(), usable.max()]))
                 found[axis] = np.array([ends.min(), ends.max()])
-    return found
+        labels.update(encoded_text("--by", batch.labels)[1] or ())
+        if len(labels) > MAX_CATEGORIES:
+            raise ValueError(f"--by: expected at most {MAX_CATEGORIES} categories, found more")
+    return found, labels
+
+
+def _in_order(labels: set[str]) -> list[str]:
+    """By value if they are all numbers, and otherwise as text."""
+    try:
+        return sorted(sorted(labels), key=float)
+    except ValueError:
+        return sorted(labels)
 
 
 def _count(
@@ -63,7 +86,7 @@ def _count(
     first = next(batches)
     histogram = ogive.Histogram(*axes_for(first), device=device)
     for batch in itertools.chain([first], batches):
-        histogram.fill(*batch.columns, weights=batch.weights)
+        histogram.fill(*batch.coordinates, weights=batch.weights)
     return histogram
 
 

@@ -5,8 +5,8 @@ import tempfile
 from collections.abc import Iterator
 
 from ogive._cli.database import Database, as_file, literal, path_of
-from ogive._cli.fields import Converted, TextColumn
-from ogive._cli.table import Batch, Options, excerpt, normalized, wanted_names
+from ogive._cli.fields import Converted, TextColumn, read_labels
+from ogive._cli.table import Batch, Options, excerpt, loaded, normalized, wanted_names
 from ogive._cli.text import Text
 
 _OBJECT = r'\{\s*["}]'
@@ -45,7 +45,7 @@ class JsonLines:
     """A row is an object whose keys are the column names, or an array whose columns are numbered from 0."""
 
     def __init__(self, database: Database, text: Text, options: Options) -> None:
-        self._database, self._text = database, text
+        self._database, self._text, self._options = database, text, options
         self.notes: list[str] = []
         self.names = self._keys(wanted_names(options))
         self._columns = [TextColumn(name, options) for name in self.names]
@@ -53,19 +53,22 @@ class JsonLines:
     def is_text(self, column: int) -> bool:
         return True
 
-    def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
-        fields = ", ".join(f"json ->> {_json_pointer(self.names[i])} AS c{i}" for i in set(columns))
+    def batches(self, columns: list[int], labels: int | None = None) -> Iterator[tuple[Batch, float]]:
+        fields = ", ".join(
+            f"json ->> {_json_pointer(self.names[i])} AS c{i}" for i in loaded(columns, labels)
+        )
 
-        def parse(database: Database, block: str) -> list[Converted]:
+        def parse(database: Database, block: str) -> tuple[list[Converted], Batch]:
             self._load(database, block)
             database.rows(f"CREATE TEMP TABLE fields AS SELECT {fields} FROM block")
-            return [self._columns[i].convert(database, f"c{i}") for i in columns]
+            converted = [self._columns[i].convert(database, f"c{i}") for i in columns]
+            return converted, read_labels(database, labels, self._options)
 
         rows = 0
-        for converted, fraction in self._database.each_block(self._text.blocks(), parse):
+        for (converted, texts), fraction in self._database.each_block(self._text.blocks(), parse):
             batch = [self._columns[i].accept(each, rows) for i, each in zip(columns, converted, strict=True)]
             rows += len(batch[0])
-            yield batch, fraction
+            yield batch + texts, fraction
 
     def _keys(self, wanted: list[str] | None) -> list[str]:
         """The column names. Reads until all `wanted` keys have been seen, since a row may omit keys."""

@@ -47,7 +47,7 @@ def compute(samples: Samples, options: Options) -> Result:
 
 
 def _gather(batches: Iterator[SampleBatch]) -> tuple[list[NDArray[Any]], NDArray[Any] | None]:
-    columns, weights, _ = zip(*batches, strict=True)
+    columns, weights, *_ = zip(*batches, strict=True)
     joined = [np.concatenate(parts) for parts in zip(*columns, strict=True)]
     return joined, None if weights[0] is None else np.concatenate(weights)
 

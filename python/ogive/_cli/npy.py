@@ -29,11 +29,19 @@ class Npy:
     def is_text(self, column: int) -> bool:
         return False
 
-    def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
+    def batches(self, columns: list[int], labels: int | None = None) -> Iterator[tuple[Batch, float]]:
         for start in range(0, self._rows, self._step):
             # Mapping the file anew releases the pages of the previous batch, which bounds resident memory.
             rows = self._map()[start : start + self._step]
-            yield [np.ma.asarray(self._column(rows, i)) for i in columns], (start + len(rows)) / self._rows
+            batch = [np.ma.asarray(self._column(rows, i)) for i in columns]
+            if labels is not None:
+                texts = self._column(rows, labels, "biufmMSU")
+                batch.append(
+                    np.ma.masked_array(
+                        texts.astype(str), np.isnan(texts) if texts.dtype.kind in "fmM" else False
+                    )
+                )
+            yield batch, (start + len(rows)) / self._rows
 
     def _map(self) -> NDArray[Any]:
         try:
@@ -41,9 +49,9 @@ class Npy:
         except (ValueError, tokenize.TokenError, SyntaxError) as error:
             raise ValueError(f"{self._name}: expected a whole .npy file of numbers: {error}") from None
 
-    def _column(self, rows: NDArray[Any], i: int) -> NDArray[Any]:
+    def _column(self, rows: NDArray[Any], i: int, kinds: str = "biufmM") -> NDArray[Any]:
         column: NDArray[Any] = rows[self.names[i]] if rows.dtype.names else rows.reshape(len(rows), -1)[:, i]
-        if column.ndim != 1 or column.dtype.kind not in "biufmM":
+        if column.ndim != 1 or column.dtype.kind not in kinds:
             found = rows.dtype[i] if rows.dtype.names else rows.dtype
             raise NotNumbers(self.names[i], f"expected numbers or times, found {found}")
         return column

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ogive._cli.database import Database
-from ogive._cli.fields import TextColumn
-from ogive._cli.table import Batch, Options
+from ogive._cli.fields import TextColumn, read_labels
+from ogive._cli.table import Batch, Options, loaded
 
 BATCH_ROWS = 1 << 18
 
@@ -23,7 +23,7 @@ _CASTS = {name: name for name in _NUMPY_TYPES} | {
 
 class Parquet:
     def __init__(self, database: Database, path: str, options: Options) -> None:
-        self._database, self._path = database, path
+        self._database, self._path, self._options = database, path, options
         self.notes: list[str] = []
         self._types = [column[1] for column in self._query(f"DESCRIBE FROM read_parquet('{path}')")]
         self.names = _top_level(self._query(f"SELECT name, num_children FROM parquet_schema('{path}')"))
@@ -35,14 +35,17 @@ class Parquet:
     def is_text(self, column: int) -> bool:
         return self._types[column] not in _CASTS
 
-    def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
+    def batches(self, columns: list[int], labels: int | None = None) -> Iterator[tuple[Batch, float]]:
         # Select columns by position, so that no name from the file enters the SQL.
-        fields = ", ".join(f"#{i + 1}::{_CASTS.get(self._types[i], 'VARCHAR')} AS c{i}" for i in set(columns))
+        fields = ", ".join(
+            f"#{i + 1}::{_CASTS.get(self._types[i], 'VARCHAR')} AS c{i}" for i in loaded(columns, labels)
+        )
         for start in range(0, self._rows, BATCH_ROWS):
             stop = min(start + BATCH_ROWS, self._rows)
             source = self._between(start, stop)
             self._query(f"CREATE OR REPLACE TEMP TABLE fields AS SELECT {fields} FROM {source}")
-            yield [self._column(i, start) for i in columns], stop / self._rows
+            batch = [self._column(i, start) for i in columns]
+            yield batch + read_labels(self._database, labels, self._options), stop / self._rows
 
     def _between(self, start: int, stop: int) -> str:
         """SQL for a range of rows. `file_row_number` lets DuckDB skip row groups, if that name is free."""

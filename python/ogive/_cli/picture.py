@@ -7,6 +7,7 @@ from typing import Any
 
 from ogive._cli.report import Result
 from ogive._extras import require
+from ogive._plot.plot_axis import as_text
 
 
 def check(path: str) -> None:
@@ -26,7 +27,7 @@ def check(path: str) -> None:
 def save(result: Result, path: str) -> None:
     matplotlib = require("matplotlib", "plot", "--plot")
     # Escape dollar signs in column names. Mathtext must stay on, since the ticks of a log axis use it.
-    x, y, heading = (t.replace("$", r"\$") for t in (result.labels[0], result.labels[-1], result.heading))
+    x, y, heading = map(as_text, (result.labels[0], result.labels[-1], result.heading))
     with matplotlib.rc_context({"text.usetex": False, "text.parse_math": True, "date.converter": "concise"}):
         figure = _new_figure()
         ax = figure.add_subplot()

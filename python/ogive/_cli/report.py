@@ -6,12 +6,13 @@ import itertools
 import json
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+import ogive
 from ogive._cli import terminal
 from ogive._cli.samples import Samples
 from ogive._cli.table import Options
@@ -28,6 +29,7 @@ class Result:
         notes: Remarks for the user, such as how many rows were skipped.
         draw: Draws it on matplotlib Axes. A density has none.
         statistics: Those of each bin, by name, which are printed in place of the values.
+        by, categories: The column of `--by` and its labels. The values then have a first dimension for those.
         step: The stride between the grid points that the terminal shows.
     """
 
@@ -40,11 +42,13 @@ class Result:
     notes: list[str] = dataclasses.field(default_factory=list)
     draw: Callable[..., Any] | None = None
     statistics: dict[str, Any] = dataclasses.field(default_factory=dict)
+    by: str | None = None
+    categories: Sequence[str] = ()
     step: int = 1
 
     @property
     def has_bins(self) -> bool:
-        return len(self.axes[0]) > len(self.values)
+        return bool(len(self.axes[-1]) > self.values.shape[-1])
 
     def by_axis(self, entries: list[Any]) -> Any:
         """Returns `entries`, which has one for each axis, or its only entry if there is one axis."""
@@ -76,20 +80,39 @@ def describe(
     return result
 
 
+def describe_bins(
+    samples: Samples, options: Options, key: str, values: NDArray[Any], axes: Sequence[ogive.Edges]
+) -> Result:
+    """`describe` for the axes of a histogram, of which the first is the category of any `--by`."""
+    result = describe(samples, options, key, values, [axis.edges for axis in axes[-len(samples.names) :]])
+    if samples.by is not None:
+        result.by, result.categories = samples.by, list(axes[0])
+        result.details |= {"by": result.by, "categories": result.categories}
+    return result
+
+
+def _chart(result: Result, category: tuple[int, ...]) -> list[str]:
+    shown = slice(None, None, result.step)
+    values, axes = (
+        result.values[category + (shown,) * len(result.axes)],
+        [axis[shown] for axis in result.axes],
+    )
+    statistics = {name: each[category] for name, each in result.statistics.items()}
+    return terminal.draw(values, axes, result.labels, result.heading, statistics)
+
+
 def write(result: Result, form: str) -> None:
     if form == "bars":
-        shown = slice(None, None, result.step)
-        values, axes = result.values[(shown,) * len(result.axes)], [axis[shown] for axis in result.axes]
-        lines = terminal.draw(values, axes, result.labels, result.heading, result.statistics)
+        lines = [] if result.categories else _chart(result, ())
+        for number, label in enumerate(result.categories):
+            lines += [""] * (number > 0) + [
+                terminal.printable(f"{result.by} = {label}"),
+                *_chart(result, (number,)),
+            ]
         terminal.show([*lines, *result.notes])
         return
     (_write_json if form == "json" else _write_csv)(result)
     terminal.show_notes(result.notes)
-
-
-def statistic_name(key: str | float) -> str:
-    """A quantile is named as a percentage."""
-    return key if isinstance(key, str) else f"{100 * key:.13g}%"
 
 
 def plain(value: Any) -> Any:
@@ -123,6 +146,8 @@ def _write_csv(result: Result) -> None:
         positions = [itertools.pairwise(axis) for axis in axes]
     else:
         header, positions = [*"xy"[: len(axes)]], [zip(axis) for axis in axes]
+    if result.by is not None:
+        header, positions = [result.by, *header], [zip(result.categories), *positions]
     columns = {name: plain(each.ravel().tolist()) for name, each in result.statistics.items()}
     columns = columns or {"count" if result.has_bins else "density": result.values.ravel().tolist()}
     writer = csv.writer(sys.stdout, lineterminator="\n")

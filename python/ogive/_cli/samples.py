@@ -19,6 +19,11 @@ class SampleBatch(NamedTuple):
     columns: list[NDArray[Any]]  # one for each axis
     weights: NDArray[Any] | None
     values: NDArray[Any] | None
+    labels: NDArray[Any] | None  # the strings of `--by`
+
+    @property
+    def coordinates(self) -> list[NDArray[Any]]:
+        return self.columns if self.labels is None else [self.labels, *self.columns]
 
 
 class Samples:
@@ -26,7 +31,7 @@ class Samples:
 
     Attributes:
         names: The column name for each axis.
-        weights, value: The names of the columns of weights and of values, or None.
+        weights, value, by: The names of the columns of weights, of values and of categories, or None.
         units: For each axis, the unit of its durations, or None.
         rows, skipped: How many rows the latest pass read, and how many it dropped for a missing field.
         missing: How many fields were missing in each column.
@@ -43,7 +48,9 @@ class Samples:
             for option, name in (("--weights", options.weights), ("--value", options.value))
             if name is not None
         }
-        self._columns = Columns(table, [*chosen, *others.values()], options, progress)
+        labels = None if options.by is None else find_column("--by", options.by, table.names)
+        self.by = None if labels is None else table.names[labels]
+        self._columns = Columns(table, [*chosen, *others.values()], options, progress, labels)
         self.weights, self.value = (
             table.names[others[option]] if option in others else None for option in ("--weights", "--value")
         )
@@ -59,6 +66,7 @@ class Samples:
         axes = len(self.names)
         last: list[NDArray[Any]] = []
         for arrays in self._complete_rows():
+            labels = None if self.by is None else arrays.pop()
             if self._options.diff:
                 if last:
                     arrays = [np.concatenate(pair) for pair in zip(last, arrays, strict=True)]
@@ -69,11 +77,11 @@ class Samples:
                 columns = [self._in_unit(axis, arrays[axis]) for axis in range(axes)]
                 weights = None if self.weights is None else self._checked_weights(arrays[axes])
                 values = None if self.value is None else _numbers("--value", self.value, arrays[-1])
-                yield SampleBatch(columns, weights, values)
+                yield SampleBatch(columns, weights, values, labels)
         self._require_samples()
 
     def _complete_rows(self) -> Iterator[list[NDArray[Any]]]:
-        names = self._columns.names
+        names = self._columns.names + ([] if self.by is None else [self.by])
         self.rows = self.skipped = 0
         self.missing = dict.fromkeys(names, 0)
         for arrays, absent in self._columns.batches():
@@ -83,7 +91,9 @@ class Samples:
             self.rows += len(dropped)
             self.skipped += int(np.count_nonzero(dropped))
             if not dropped.all():
-                self._columns.refuse_unused_options([array.dtype.kind for array in arrays])
+                self._columns.refuse_unused_options(
+                    [array.dtype.kind for array in arrays[: len(self._columns.names)]]
+                )
                 yield [array[~dropped] for array in arrays] if dropped.any() else arrays
 
     def _in_unit(self, axis: int, array: NDArray[Any]) -> NDArray[Any]:

@@ -30,8 +30,11 @@ class Table(Protocol):
     def is_text(self, column: int) -> bool:
         """Whether the column is parsed from text, so that options such as `--decimal` apply."""
 
-    def batches(self, columns: list[int]) -> Iterator[tuple[Batch, float]]:
-        """Yields each batch in file order, with the fraction of the file read so far."""
+    def batches(self, columns: list[int], labels: int | None = None) -> Iterator[tuple[Batch, float]]:
+        """Yields each batch in file order, with the fraction of the file read so far.
+
+        The column `labels` comes last, as strings.
+        """
 
 
 class DtypeChanged(Exception):
@@ -50,7 +53,14 @@ def wanted_names(options: Options) -> list[str] | None:
     """The columns that the command names, or None if it reads all."""
     if options.command == "describe":
         return list(options.column) or None
-    return [name for name in (*options.column, options.weights, options.value) if name is not None]
+    return [
+        name for name in (*options.column, options.weights, options.value, options.by) if name is not None
+    ]
+
+
+def loaded(columns: list[int], labels: int | None) -> set[int]:
+    """The columns that `Table.batches` must read."""
+    return {*columns} if labels is None else {*columns, labels}
 
 
 def refuse_unused(options: Options, names: list[str], reason: str) -> None:

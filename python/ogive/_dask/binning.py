@@ -14,9 +14,10 @@ from ogive._arrays.arguments import is_sequence
 from ogive._arrays.call import Operand
 from ogive._arrays.dtypes import as_samples
 from ogive._arrays.libraries.dask import any_dask
+from ogive._arrays.libraries.numpy import split_mask
 from ogive._axes.axes import Edges
 from ogive._core import HistogramArguments
-from ogive._dask.graph import constant, item, mapped, merged
+from ogive._dask.graph import constant, da, item, mapped, merged
 from ogive._dask.inputs import aligned, as_lazy, stand_in, whole_points
 from ogive._errors import arguments_named, bad_value
 from ogive._histogram.arguments import samples_operand
@@ -73,22 +74,58 @@ def lazy_columns(sample: Any) -> dict[str, Any]:
 def arrays_of(
     options: Options, columns: list[Any], weights: Any, where: Any, values: Mapping[str, Any] | None = None
 ) -> list[Any]:
-    """The weights, `where`, the columns and any values, all chunked like the first Dask array among them."""
-    given = (
-        dict(zip(options.names, columns, strict=True))
-        | dict(values or {})
-        | ({} if weights is None else {"weights": weights})
-    )
-    arrays = {name: as_lazy(name, value, any_chunks=True) for name, value in given.items()}
-    lead = next((name for name, value in given.items() if any_dask(value)), options.names[0])
-    chunks = arrays[lead].chunks
-    if where is not None:
-        where = as_lazy("where", where, any_chunks=True)
-        if not any_dask(*given.values()) and where.shape == arrays[lead].shape:
-            chunks = where.chunks
-        where = _broadcastable(where, chunks, lead)
-    arrays = {name: aligned(name, array, chunks, lead) for name, array in arrays.items()}
-    return [arrays.pop("weights", None), where, *arrays.values()]
+    """The weights, `where`, the columns and any values, chunked like the first whole Dask array among them.
+
+    The weights and `where` keep a length of 1 where they broadcast.
+    """
+    full = dict(zip(options.names, columns, strict=True)) | dict(values or {})
+    given = full | {
+        name: value for name, value in (("weights", weights), ("where", where)) if value is not None
+    }
+    arrays = {name: as_lazy(name, _without_repeats(value), any_chunks=True) for name, value in given.items()}
+    shapes = {
+        name: value.shape if isinstance(value, np.ndarray) else arrays[name].shape
+        for name, value in given.items()
+    }
+    lead = options.names[0]
+    for name in full:
+        if (
+            len(shapes[name]) > 1
+            and not _can_broadcast(shapes[name], shapes[lead])
+            and _can_broadcast(shapes[lead], shapes[name])
+        ):
+            lead = name
+    shape = shapes[lead]
+    lazy = [name for name, value in given.items() if any_dask(value) and _can_broadcast(shapes[name], shape)]
+    whole = [name for name in lazy if _can_broadcast(shape, shapes[name])]
+    lead = whole[0] if whole else lead
+    chunks = arrays[lead].chunks if whole else tuple((length,) for length in shape)
+    if where is not None and _lacks_channels(shapes["where"], shape):
+        arrays["where"] = arrays["where"][..., None]
+    arrays = {name: _broadcastable(name, array, chunks, lead) for name, array in arrays.items()}
+    for name in full:
+        if arrays[name].numblocks != tuple(map(len, chunks)) or not _can_broadcast(shape, arrays[name].shape):
+            arrays[name] = _repeated(arrays[name], chunks)
+    return [arrays.pop("weights", None), arrays.pop("where", None), *arrays.values()]
+
+
+def _without_repeats(array: Any) -> Any:
+    """Undoes the broadcasting of a NumPy array, which Dask would otherwise copy whole."""
+    if type(array) is not np.ndarray or array.size == 0 or array.ndim < 2:
+        return array
+    return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
+
+
+def _repeated(array: Any, chunks: Any) -> Any:
+    """Broadcasts each block to its place in `chunks`. Unlike Dask's `broadcast_to`, this keeps masks."""
+    places = da.empty(tuple(map(sum, chunks)), chunks=chunks, dtype=[])  # its elements have no bytes
+    return mapped(_block_like, [array, places], chunks, array.dtype)
+
+
+def _block_like(block: Any, place: Any) -> Any:
+    values, mask = split_mask(block)
+    repeated = np.broadcast_to(values, place.shape)
+    return repeated if mask is None else np.ma.MaskedArray(repeated, np.broadcast_to(mask, place.shape))
 
 
 def _can_broadcast(given: tuple[Any, ...], shape: tuple[Any, ...]) -> bool:
@@ -102,16 +139,17 @@ def _lacks_channels(mask: tuple[Any, ...], shape: tuple[Any, ...]) -> bool:
     return len(mask) >= 2 and mask == shape[-len(mask) - 1 : -1] and not _can_broadcast(mask, shape)
 
 
-def _broadcastable(where: Any, chunks: Any, lead: str) -> Any:
+def _broadcastable(name: str, array: Any, chunks: Any, lead: str) -> Any:
     shape = tuple(map(sum, chunks))
-    if _lacks_channels(where.shape, shape):
-        where = where[..., None]
-    added = len(shape) - where.ndim
-    if not _can_broadcast(where.shape, shape):
-        raise bad_value("where", f"a shape that broadcasts to {shape}", str(where.shape))
-    where = where[(None,) * added] if added else where
-    wanted = [(1,) if length == 1 else each for length, each in zip(where.shape, chunks, strict=True)]
-    return aligned("where", where, wanted, lead)
+    if not _can_broadcast(array.shape, shape):
+        raise bad_value(
+            name, f"shape {shape}, to go with {lead}, or a shape that broadcasts to it", str(array.shape)
+        )
+    array = array[(None,) * added] if (added := len(shape) - array.ndim) else array
+    wanted = [
+        (1,) if length == 1 != sum(each) else each for length, each in zip(array.shape, chunks, strict=True)
+    ]
+    return aligned(name, array, wanted, lead)
 
 
 def lazy_axes(

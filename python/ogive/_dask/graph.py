@@ -92,7 +92,29 @@ def after(arrays: Sequence[Any], earlier: Any) -> Sequence[Any]:
     """The arrays, with chunks made anew once `earlier` is ready, so that Dask need not keep the old ones."""
     if earlier is None:
         return arrays
-    return manipulation.bind(list(arrays), earlier, seed=dask.base.tokenize(earlier))  # type: ignore[no-any-return]
+    copyable = [None if array is None else _with_plain_tasks(array) for array in arrays]
+    return manipulation.bind(copyable, earlier, seed=dask.base.tokenize(earlier))  # type: ignore[no-any-return]
+
+
+def _with_plain_tasks(array: Any) -> Any:
+    """The array with tuples for the task objects of slicing and rechunking, whose inputs `bind` cannot see."""
+
+    def plain(task: Any) -> Any:
+        if not (callable(task) and hasattr(task, "dependencies")):
+            return task
+        keys = list(task.dependencies)
+        return functools.partial(_run, task, keys), *keys
+
+    layers = {
+        name: own if isinstance(own, dask.blockwise.Blockwise) else {key: plain(own[key]) for key in own}
+        for name, own in array.dask.layers.items()
+    }
+    graph = dask.highlevelgraph.HighLevelGraph(layers, array.dask.dependencies)
+    return da.Array(graph, array.name, array.chunks, meta=array._meta)
+
+
+def _run(task: Any, keys: Sequence[Any], *inputs: Any) -> Any:
+    return task(dict(zip(keys, inputs, strict=True)))
 
 
 def constant(value: Any) -> Any:

@@ -44,6 +44,7 @@ def lazy_histogramdd(
     range: Any,
     density: bool | None,
     weights: Any,
+    axis: Any,
     where: Any,
     out: Any,
     device: Any,
@@ -54,7 +55,7 @@ def lazy_histogramdd(
     refuse_dask("range", range)
     columns = sample if isinstance(sample, dict) else lazy_columns(sample)
     each_bins, each_range = per_dimension(bins, range, len(columns))
-    options = Options(list(columns), each_bins, each_range, None, bool(density), True, device, threads)
+    options = Options(list(columns), each_bins, each_range, axis, bool(density), True, device, threads)
     return _histogram(options, list(columns.values()), weights, where, out)
 
 

@@ -9,6 +9,8 @@ from ogive._axes.axes import Edges
 from ogive._core import DType, HistogramArguments
 from ogive._errors import bad_type, bad_value
 
+#: `axis=`: some dimensions by number, or by the names that xarray gives them.
+Dimensions = int | str | Sequence[int | str] | None
 #: How `HistogramArguments.dtypes` shows a column of times.
 TIMES = DType.time64.value
 

@@ -19,8 +19,11 @@ from ogive import _core
 from ogive._arrays.arguments import choice, is_sequence, on_host, positive_int32, real_number, scalar
 from ogive._arrays.call import Operand, table_columns, to_host, to_numpy
 from ogive._arrays.dtypes import is_time, numpy_dtype, require_dtype
+from ogive._arrays.libraries import library_of
+from ogive._arrays.libraries.tables import column_name
 from ogive._axes.axes import Edges
 from ogive._axes.cache import AxisCache
+from ogive._axes.category import Category
 from ogive._axes.times import as_times, even_time_edges, ticks_up
 from ogive._core import HistogramArguments
 from ogive._errors import argument_error, arguments_named, bad_type, bad_value
@@ -60,6 +63,10 @@ def _new_axes(key: bytes | None, bins: Any, range: Any, args: HistogramArguments
 def bin_count(bins: Any) -> int:
     """How many bins a number, edges or an axis stand for, without making any edges."""
     if isinstance(bins, Edges):
+        if bins.grow:
+            raise bad_value(
+                "bins", "an axis that does not grow", "one that does", "fill a Histogram or a Profile"
+            )
         return len(bins)
     if is_sequence(bins):
         count = max(len(bins if hasattr(bins, "__len__") else on_host("bins", bins)) - 1, 1)
@@ -257,6 +264,34 @@ def columns_of(sample: Any) -> list[Operand]:
     points = samples_operand("sample", sample)
     shape = points.shape
     return [points] if len(shape) < 2 else [points.column(i) for i in range(column_count(shape))]
+
+
+def has_category(bins: Any) -> bool:
+    if isinstance(bins, list | tuple):
+        return len(bins) <= MAX_DIMENSIONS and Category in map(type, bins)
+    return isinstance(bins, Category)
+
+
+def with_codes(sample: Any, bins: Any) -> tuple[Any, Any]:
+    """The `sample` and `bins` of `histogramdd`, with codes in place of a category's strings.
+
+    `sample` may also be a dict, which names its columns.
+    """
+    if isinstance(sample, dict):
+        columns = list(sample.items())
+    elif isinstance(sample, list | tuple) and sample and is_sequence(sample[0]):
+        columns = [(f"sample[{i}]", column) for i, column in enumerate(sample)]
+    elif table := library_of(sample.__class__).columns("sample", sample):
+        columns = [(column_name("sample", name), column) for name, column in table]
+    elif len(getattr(sample, "shape", ())) < 2:
+        columns = [("sample", sample)]
+    else:
+        return sample, bins
+    pairs = [
+        each._encoded(*column) if isinstance(each, Category) else (column[1], each)
+        for column, each in zip(columns, per_dimension(bins, None, len(columns))[0], strict=True)
+    ]
+    return [column for column, _ in pairs], [each for _, each in pairs]
 
 
 def is_listed(bins: Any) -> bool:

@@ -123,10 +123,10 @@ class Storage(Generic[_Cells]):
         yield cells
         self._cells, self._like, self._queue = cells, like, call.queue
 
-    def add(self, other: "Storage[_Cells]", around: contextlib.AbstractContextManager[None]) -> None:
-        """Adds `other`. The cells move to its device as for a fill, except that no device is refused.
+    def combine(self, other: "Storage[_Cells]", operation: Callable[[_Cells, _Cells], None]) -> None:
+        """Calls `operation` with the locked cells and a copy of those of `other`.
 
-        The addition runs inside the context `around`, while the cells are locked.
+        The cells move to its device as for a fill, except that no device is refused.
         """
         addend = other.copy()
         free = self._like.on_host and self._device is None
@@ -136,8 +136,8 @@ class Storage(Generic[_Cells]):
             like = self._like
             stays = not like.on_host and lead.device != like.device
             call = Call([like, lead] if stays else [lead], self._device, self._threads)
-            with self._moved(call, lead) as cells, around:
-                cells.add(addend._cells)
+            with self._moved(call, lead) as cells:
+                operation(cells, addend._cells)
                 self.is_whole &= addend.is_whole
 
     @property

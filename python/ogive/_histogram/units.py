@@ -39,6 +39,19 @@ def require_same_units(ours: StoredUnits, theirs: StoredUnits, totalled: str) ->
             raise bad_value("other", f"{label} in {Unit.from_stored(own)}", str(Unit.from_stored(other)))
 
 
+def unit_of_product(ours: str | None, theirs: str | None) -> str | None:
+    if ours and theirs:
+        raise bad_value("factor", "totals with no unit", f"some in {Unit.from_stored(theirs)}")
+    return ours or theirs
+
+
+def unit_of_ratio(ours: str | None, theirs: str | None) -> str | None:
+    if theirs and (not ours or units_differ(ours, theirs)):
+        expected = f"totals in {Unit.from_stored(ours)} or with no unit" if ours else "totals with no unit"
+        raise bad_value("divisor", expected, f"some in {Unit.from_stored(theirs)}")
+    return None if theirs else ours
+
+
 def describe_units(units: StoredUnits, totalled: str) -> str:
     labelled = zip(_labels(units, totalled), units, strict=True)
     return "".join(f"; {label} in {Unit.from_stored(unit)}" for label, unit in labelled if unit)

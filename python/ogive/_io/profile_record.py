@@ -12,7 +12,7 @@ from ogive._axes.axes import Edges
 from ogive._core import Flow, Statistic
 from ogive._errors import bad_value
 from ogive._io import uhi, writer_info
-from ogive._io.uhi import Record
+from ogive._io.uhi_fields import Record
 from ogive._statistics.pieces import SavedValues
 
 _ARRAYS = {
@@ -36,14 +36,14 @@ def to_record(axes: Sequence[Edges], profile: ProfileCells, unit: str | None) ->
     for name, digits in zip(_SUMS, saved.sums, strict=True):
         if digits is not None:
             notes[f"{name}_digits"] = writer_info.digits_text(digits)
-    return writer_info.with_notes(axes, {"storage": _storage(profile.cells)}, notes, unit)
+    return writer_info.with_notes(axes, {"storage": _storage(axes, profile.cells)}, notes, unit)
 
 
 def from_record(record: Any) -> tuple[Sequence[Edges], ProfileCells, str | None]:
     return writer_info.read_with_notes(record, _read, _restore)
 
 
-def _storage(cells: _core.Profile) -> Record:
+def _storage(axes: Sequence[Edges], cells: _core.Profile) -> Record:
     """JSON has no infinity or NaN, so a cell with such a mean has 0, and the largest finite variance."""
     weights, squares, means, variances = (np.empty(cells.shape(Flow.outliers)) for _ in range(4))
     cells.copy_weights(view_to_fill(weights), False, Flow.outliers).wait()
@@ -53,7 +53,7 @@ def _storage(cells: _core.Profile) -> Record:
     spoiled = ~np.isfinite(means) & (weights != 0)
     arrays = [weights, squares, np.where(spoiled, 0, means), np.where(spoiled, np.inf, variances)]
     kind = "weighted_mean" if cells.weighted() else "mean"
-    finite = map(np.nan_to_num, arrays[-len(_ARRAYS[kind]) :])
+    finite = (np.nan_to_num(uhi.stored_part(axes, array)) for array in arrays[-len(_ARRAYS[kind]) :])
     return {"type": kind, **dict(zip(_ARRAYS[kind], finite, strict=True))}
 
 
@@ -97,7 +97,7 @@ def _restore(record: Record, info: Any, axes: list[Edges], standard: ProfileCell
         [axis._axis for axis in axes], SavedValues(counts, sums[0] is not None, sums, None).to_core()
     )
     stored = record["storage"]
-    agree = all(np.array_equal(array, stored.get(key)) for key, array in _storage(cells).items())
+    agree = all(np.array_equal(array, stored.get(key)) for key, array in _storage(axes, cells).items())
     return ProfileCells(cells, has_counts) if agree else None
 
 

@@ -8,19 +8,21 @@ import base64
 import re
 import reprlib
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive._arrays.dtypes import is_time
-from ogive._axes.axes import Edges, Even, Log
+from ogive._axes.axes import Edges, Even, Integer, Log
+from ogive._axes.category import Category
 from ogive._errors import argument_error, bad_value
 from ogive._histogram.cells import Cells
 from ogive._histogram.exact_sums import Digits
 from ogive._io import uhi
-from ogive._io.uhi import Record, field
+from ogive._io.uhi_axes import Extent, read_axis, write_axis
+from ogive._io.uhi_fields import Record, field, member
 
 #: The formats that can be read. The last is written.
 _FORMATS = ("1", "2")
@@ -28,17 +30,19 @@ _Totals = TypeVar("_Totals")
 _SUMS = ("values", "variances")
 
 NOTES = "writer_info.ogive"  # where the notes are in a record, for errors
-_AXES: dict[str, type[Edges]] = {"Even": Even, "Log": Log, "Edges": Edges}
+_AXES: dict[str, type[Edges]] = {kind.__name__: kind for kind in (Even, Log, Integer, Category, Edges)}
 _EDGE_DTYPES = r"bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64(\[\d{0,9}[A-Za-z]{1,2}\])?"
 
 
 def to_record(axes: Sequence[Edges], cells: Cells, weight_unit: str | None) -> Record:
-    totals = uhi.write_totals(cells, uhi.storage_type(cells))
+    totals = uhi.write_totals(axes, cells, uhi.storage_type(cells))
     storage = totals["storage"]
     info = {"dtype": cells.values.dtype.name}
     for key, exact in zip(_SUMS, (cells.values, cells.variances), strict=True):
         if exact is not None and key in storage:
-            uncorrected = _uncorrected(np.pad(storage[key], (0, 1)), exact.dtype)
+            uncorrected = _uncorrected(
+                np.pad(storage[key], [(1 - Extent.of(axis).underflow, 1) for axis in axes]), exact.dtype
+            )
             indices = np.flatnonzero(uncorrected.view(np.uint64) != exact.view(np.uint64))
             info[f"{key}_at"], info[key] = _text(indices), _text(exact.ravel()[indices])
     for key, digits in zip(_SUMS, cells.digits or (), strict=False):
@@ -52,7 +56,7 @@ def with_notes(axes: Sequence[Edges], totals: Record, notes: dict[str, str], uni
     return {
         "uhi_schema": 1,
         "writer_info": {"ogive": info},
-        "axes": [{**uhi.write_axis(axis), "writer_info": {"ogive": _axis_info(axis)}} for axis in axes],
+        "axes": list(map(noted_record, axes)),
         **totals,
     }
 
@@ -103,28 +107,37 @@ def _noted_unit(info: Any, where: str) -> str | None:
 
 
 def _info_of(record: Any) -> Any:
-    writers = record.get("writer_info") if isinstance(record, Mapping) else None
-    return writers.get("ogive") if isinstance(writers, Mapping) else None
+    return member(record, "writer_info", "ogive")
 
 
-def _axis_info(axis: Edges) -> dict[str, str]:
-    edges = axis.edges.astype(np.float32) if axis.edges.dtype.name == "bfloat16" else axis.edges
-    return {
+def noted_record(axis: Edges) -> Record:
+    """The record of an axis, with its notes."""
+    info = {
         "class": next(name for name, kind in _AXES.items() if isinstance(axis, kind)),
-        "dtype": edges.dtype.name,
-        "edges": _text(edges.astype(np.int64) if edges.dtype.kind in "bmM" else edges),
-        "last_edge": "closed" if axis.closed else "open",
         **_unit_note(axis._unit),
     }
+    if axis.grow:
+        info["origin"] = _text(axis._axis._origin)
+    if not isinstance(axis, Category):
+        edges = axis.edges.astype(np.float32) if axis.edges.dtype.name == "bfloat16" else axis.edges
+        info["dtype"] = edges.dtype.name
+        info["edges"] = _text(edges.astype(np.int64) if edges.dtype.kind in "bmM" else edges)
+        info["last_edge"] = "closed" if axis.closed else "open"
+    record = write_axis(axis)
+    return record | {"writer_info": record.get("writer_info", {}) | {"ogive": info}}
 
 
 def _exact_axes(record: Record, info: Any, standard: Sequence[Edges]) -> list[Edges] | None:
     """The axes from the notes, or None if saving them would not reproduce the record's."""
-    notes = [_info_of(axis) for axis in record["axes"]]
-    if None in notes or field(info, NOTES, "bins", str) != _text([len(axis) for axis in standard]):
+    if None in map(_info_of, record["axes"]) or field(info, NOTES, "bins", str) != _text(
+        list(map(len, standard))
+    ):
         return None
-    axes = [_exact_axis(note, f"axes[{number}].{NOTES}") for number, note in enumerate(notes)]
-    return axes if [uhi.read_axis(uhi.write_axis(axis), "axes") for axis in axes] == standard else None
+    axes = [
+        noted_axis(own, f"axes[{number}]", axis, axis._axis._label)
+        for number, (own, axis) in enumerate(zip(record["axes"], standard, strict=True))
+    ]
+    return axes if [read_axis(write_axis(axis), "axes") for axis in axes] == standard else None
 
 
 def _restore(record: Record, info: Any, axes: list[Edges], standard: Cells) -> Cells | None:
@@ -137,7 +150,7 @@ def _restore(record: Record, info: Any, axes: list[Edges], standard: Cells) -> C
     if kind == "weighted":
         cells = cells._replace(variances=_corrected(standard.variances, info, "variances", "float64"))
     _, new_cells = uhi.read(
-        {"uhi_schema": 1, "axes": [*map(uhi.write_axis, axes)], **uhi.write_totals(cells, kind)}
+        {"uhi_schema": 1, "axes": [*map(write_axis, axes)], **uhi.write_totals(axes, cells, kind)}
     )
     agree = np.array_equal(new_cells.values, standard.values)
     if kind == "weighted":
@@ -160,18 +173,24 @@ def read_digits(info: Any, key: str, cells: int) -> Digits:
         raise argument_error(f"{NOTES}.{key}", f"expected rows of {cells} digits: {error}") from None
 
 
-def _exact_axis(info: Any, where: str) -> Edges:
+def noted_axis(record: Record, where: str, standard: Edges, label: str) -> Edges:
+    """The axis in a record's notes. `standard` is what its other members give."""
+    info, where = _info_of(record), f"{where}.{NOTES}"
     kind = _AXES[matching_field(info, where, "class", "|".join(_AXES))]
+    noted = matching_field(info, where, "origin", r"\d{1,9} \d{1,9}") if "origin" in info else ""
+    origin, unit = list(map(int, noted.split())) or None, _noted_unit(info, where)
+    if kind is Category:
+        labels = standard.labels if isinstance(standard, Category) else ()
+        return Category(labels, bool(origin), name=standard.name, label=label)._with_unit(unit)
     closed = matching_field(info, where, "last_edge", "closed|open") == "closed"
-    name, text = matching_field(info, where, "dtype", _EDGE_DTYPES), field(info, where, "edges", str)
-    axis = kind.__new__(kind)
+    name = matching_field(info, where, "dtype", "int64" if kind is Integer else _EDGE_DTYPES)
+    text, axis = field(info, where, "edges", str), object.__new__(kind)
     try:
         dtype = np.dtype(name)
         edges = _parse(text, np.dtype(np.int64) if is_time(dtype) or dtype.kind == "b" else dtype)
-        Edges.__init__(axis, edges.astype(dtype), closed=closed)
+        axis._restore(edges.astype(dtype), closed, unit, standard.circular, origin, standard.name, label)
     except (ArithmeticError, TypeError, ValueError) as error:
         raise argument_error(where, f"expected edges of {name}: {str(error)[:200]}") from None
-    axis._unit = _noted_unit(info, where)
     return axis
 
 

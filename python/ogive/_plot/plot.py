@@ -1,66 +1,130 @@
 """Draws a histogram or a profile of one or two axes with matplotlib."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arrays.dtypes import is_time
-from ogive._axes.axes import Edges, Log
+from ogive._axes.axes import Edges
 from ogive._errors import bad_type, bad_value
-from ogive._extras import require
 from ogive._histogram.cells import Cells
+from ogive._plot.plot_axis import PlotAxis, as_text, bin_names, matplotlib, plot_axis_of
 
-# matplotlib's dates are float64 days in the years 1 to 9999, too coarse for a span under a second.
-_FIRST_DATE, _LAST_DATE = np.datetime64("0002", "Y"), np.datetime64("9998", "Y")
-_MIN_DATE_SECONDS = 1
-# Integer edges whose span is below this fraction of their magnitude are drawn as offsets from the first.
-_MIN_RELATIVE_SPAN = 1e-9
+_POINTS = {"fmt": "o", "markersize": 3, "elinewidth": 0.8}
+#: More steps than this cannot be told apart.
+_MAX_LEGEND_ENTRIES = 20
+_RATIO_HEIGHTS = 3, 1
 
 
-@dataclasses.dataclass
-class _PlotAxis:
-    """A histogram axis in plot coordinates: its finite edges, scale and label."""
+class Drawing(NamedTuple):
+    """A histogram to draw. If it `is_overlaid`, each bin of its first axis has steps along its second."""
 
-    edges: NDArray[np.float64]
-    scale: Literal["linear", "log", "date"] = "linear"
+    axes: Sequence[Edges]
+    cells: Cells
     label: str = ""
-    first_bin: int = 0
+    is_overlaid: bool = False
 
-    @property
-    def cells(self) -> slice:
-        """The slice of the bins between `edges`, in an array whose index 0 is the underflow bin."""
-        return slice(self.first_bin + 1, self.first_bin + self.edges.size)
+    def values(self, shown: Any) -> NDArray[np.float64]:
+        return _finite_or_nan(self.cells.values[shown])
 
-    @property
-    def centres(self) -> NDArray[np.float64]:
-        low, high = self.edges[:-1], self.edges[1:]
-        return np.sqrt(low) * np.sqrt(high) if self.scale == "log" else low / 2 + high / 2
+    def variances(self, shown: Any) -> NDArray[np.float64] | None:
+        if not self.cells.variances_known:
+            return None
+        return (
+            self.values(shown)
+            if self.cells.variances is None
+            else _finite_or_nan(self.cells.variances[shown])
+        )
 
-    def configure(self, ax: Any, name: str) -> None:
-        side = getattr(ax, f"{name}axis")
-        if self.scale == "log":
-            ax.set(**{f"{name}scale": "log"})
-        if self.scale == "date":
-            side.axis_date()
-            side.set_major_formatter(_matplotlib("dates").ConciseDateFormatter(side.get_major_locator()))
-        if self.label:
-            side.set_label_text(self.label)
+    def labelled(self, style: dict[str, Any]) -> dict[str, Any]:
+        return {"label": as_text(self.label)} | style if self.label else style
 
 
-def plot(axes: Sequence[Edges], cells: Cells, ax: Any, errors: bool, style: dict[str, Any]) -> Any:
-    ax, plot_axes, shown = _prepared(axes, ax)
-    values = _finite_or_nan(cells.values[shown])
+def plot(drawing: Drawing, ax: Any, errors: bool, stack: bool, style: dict[str, Any]) -> Any:
+    if stack and not drawing.is_overlaid:
+        raise bad_value("stack", "a second axis that is a category, or is given as overlay=", "none")
+    ax, plot_axes, shown = _prepared(drawing.axes[drawing.is_overlaid :], ax)
     if len(plot_axes) == 2:
-        return _mesh(ax, plot_axes, values, style)
-    steps = ax.stairs(values, plot_axes[0].edges, **style)
-    if errors and cells.variances_known:
-        deviations = np.sqrt(values if cells.variances is None else _finite_or_nan(cells.variances[shown]))
-        colour = "black" if steps.get_fill() else steps.get_edgecolor()
-        ax.errorbar(plot_axes[0].centres, values, deviations, fmt="none", color=colour, elinewidth=0.8)
+        return _mesh(ax, plot_axes, drawing.values(shown), style)
+    if not drawing.is_overlaid:
+        _steps(
+            ax,
+            plot_axes[0],
+            drawing.values(shown),
+            drawing.variances(shown) if errors else None,
+            drawing.labelled(style),
+        )
+        return ax
+    rows = (slice(1, -2), *shown)
+    values, variances = drawing.values(rows), drawing.variances(rows) if errors else None
+    tops = np.cumsum(values, 0)
+    for i, name in enumerate(bin_names(drawing.axes[0])):
+        # A list gives each bin's steps their own value of an option.
+        own = {
+            key: each[i] if isinstance(each, list) and len(each) == len(values) else each
+            for key, each in style.items()
+        }
+        if stack:
+            ax.stairs(
+                tops[i],
+                plot_axes[0].edges,
+                **{"baseline": tops[i - 1] if i else 0, "fill": True, "label": name} | own,
+            )
+        else:
+            _steps(
+                ax,
+                plot_axes[0],
+                values[i],
+                None if variances is None else variances[i],
+                {"label": name} | own,
+            )
+    if stack and variances is not None and len(values):
+        _bars(ax, plot_axes[0], tops[-1], variances.sum(0), "black")
+    add_legend(ax, drawing.axes[0])
     return ax
+
+
+def plot_ratio(
+    data: Drawing, model: Drawing, ratio: Drawing, ax: Any, errors: bool, stack: bool, style: dict[str, Any]
+) -> tuple[Any, Any]:
+    """Divides `ax` into a panel with the data over the model, and one with their ratio. Returns both."""
+    ax = _checked(ax)
+    if ax.get_subplotspec() is None:
+        raise bad_value("ax", "a subplot, to divide into two panels", "Axes at a fixed position")
+    plot(model, ax, False, stack, style)
+    grid = ax.get_subplotspec().subgridspec(2, 1, height_ratios=_RATIO_HEIGHTS, hspace=0.05)
+    ax.set_subplotspec(grid[0])
+    below, (plot_axis,), shown = _prepared(ratio.axes, ax.figure.add_subplot(grid[1], sharex=ax))
+    for panel, drawing, own in (ax, data, data.labelled({})), (below, ratio, {}):
+        variances = drawing.variances(shown) if errors else None
+        bars = None if variances is None else np.sqrt(variances)
+        panel.errorbar(plot_axis.centres, drawing.values(shown), bars, color="black", **_POINTS | own)
+    below.axhline(1, color="grey", linewidth=0.8)
+    below.set_ylabel("ratio")
+    ax.set_xlabel("")
+    ax.tick_params(labelbottom=False)
+    add_legend(ax, model.axes[0] if model.is_overlaid else None)
+    return ax, below
+
+
+def add_legend(ax: Any, overlaid: Edges | None) -> None:
+    if 0 < len(ax.get_legend_handles_labels()[1]) <= _MAX_LEGEND_ENTRIES:
+        legend = ax.legend(title=None if overlaid is None else as_text(overlaid.label) or None)
+        for text in (*legend.get_texts(), legend.get_title()):
+            text.set_usetex(False)
+
+
+def _steps(
+    ax: Any, axis: PlotAxis, values: NDArray[Any], variances: NDArray[Any] | None, style: dict[str, Any]
+) -> None:
+    steps = ax.stairs(values, axis.edges, **style)
+    if variances is not None:
+        _bars(ax, axis, values, variances, "black" if steps.get_fill() else steps.get_edgecolor())
+
+
+def _bars(ax: Any, axis: PlotAxis, values: NDArray[Any], variances: NDArray[Any], colour: Any) -> None:
+    ax.errorbar(axis.centres, values, np.sqrt(variances), fmt="none", color=colour, elinewidth=0.8)
 
 
 def plot_points(
@@ -71,76 +135,33 @@ def plot_points(
     if len(plot_axes) == 2:
         return _mesh(ax, plot_axes, _finite_or_nan(values[shown]), style)
     bars = None if errors is None else _finite_or_nan(errors[shown])
-    defaults = {"fmt": "o", "markersize": 3, "elinewidth": 0.8}
-    ax.errorbar(plot_axes[0].centres, _finite_or_nan(values[shown]), bars, **defaults | style)
+    ax.errorbar(plot_axes[0].centres, _finite_or_nan(values[shown]), bars, **_POINTS | style)
     return ax
 
 
-def _prepared(axes: Sequence[Edges], ax: Any) -> tuple[Any, list[_PlotAxis], tuple[slice, ...]]:
+def _prepared(axes: Sequence[Edges], ax: Any) -> tuple[Any, list[PlotAxis], tuple[slice, ...]]:
     """The matplotlib Axes with their scales set, the axes in plot coordinates, and the cells to draw."""
     if len(axes) > 2:
         raise bad_value("plot", "1 or 2 axes", str(len(axes)), "choose some with project(0, 1)")
-    plot_axes = [_plot_axis(number, axis) for number, axis in enumerate(axes)]
-    if ax is None:
-        ax = _matplotlib("pyplot").gca()
-    elif not isinstance(ax, _matplotlib("axes").Axes):
-        raise bad_type("ax", "matplotlib Axes", type(ax).__name__)
+    plot_axes = [plot_axis_of(number, axis) for number, axis in enumerate(axes)]
+    ax = _checked(ax)
     for plot_axis, name in zip(plot_axes, "xy", strict=False):
         plot_axis.configure(ax, name)
     return ax, plot_axes, tuple(plot_axis.cells for plot_axis in plot_axes)
 
 
-def _mesh(ax: Any, plot_axes: Sequence[_PlotAxis], values: NDArray[Any], style: dict[str, Any]) -> Any:
+def _mesh(ax: Any, plot_axes: Sequence[PlotAxis], values: NDArray[Any], style: dict[str, Any]) -> Any:
     # As vectors, a fine mesh would make a PDF or SVG of many megabytes.
     mesh = ax.pcolormesh(*(each.edges for each in plot_axes), values.T, **{"rasterized": True, **style})
     ax.figure.colorbar(mesh, ax=ax)
     return ax
 
 
-def _matplotlib(module: str) -> Any:
-    return require(f"matplotlib.{module}", "plot", "Histogram.plot")
+def _checked(ax: Any) -> Any:
+    if ax is not None and not isinstance(ax, matplotlib("axes").Axes):
+        raise bad_type("ax", "matplotlib Axes", type(ax).__name__)
+    return matplotlib("pyplot").gca() if ax is None else ax
 
 
 def _finite_or_nan(totals: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(np.isfinite(totals), totals, np.nan)
-
-
-def _plot_axis(number: int, axis: Edges) -> _PlotAxis:
-    if is_time(axis.edges.dtype):
-        return _time_axis(axis.edges)
-    edges = axis.edges.astype(np.float64)
-    if axis.edges.dtype.kind in "iu" and edges[-1] - edges[0] < _MIN_RELATIVE_SPAN * abs(edges[0]):
-        return _PlotAxis(_offsets_from_first(axis.edges), label=f"offset from {axis.edges[0]}")
-    finite = edges[np.isfinite(edges)]
-    if finite.size < 2:
-        raise bad_value("plot", f"a bin of finite width on axis {number}", f"none in {axis!r}")
-    logarithmic = isinstance(axis, Log) or _is_geometric(finite)
-    return _PlotAxis(finite, "log" if logarithmic else "linear", first_bin=int(np.isneginf(edges).sum()))
-
-
-def _time_axis(times: NDArray[Any]) -> _PlotAxis:
-    name, count = np.datetime_data(times.dtype)
-    unit = name if count == 1 else f"{count} {name}"
-    if times.dtype.kind == "m":
-        return _PlotAxis(times.view(np.int64).astype(np.float64), label=f"time ({unit})")
-    if name not in ("ps", "fs", "as"):  # NumPy cannot convert these to years
-        first, last = times[[0, -1]].astype("M8[Y]")
-        if first >= _FIRST_DATE and last <= _LAST_DATE:
-            days = _matplotlib("dates").date2num(times)
-            if (days[-1] - days[0]) * 86_400 >= _MIN_DATE_SECONDS:
-                return _PlotAxis(days, "date")
-    return _PlotAxis(_offsets_from_first(times.view(np.int64)), label=f"time since {times[0]} ({unit})")
-
-
-def _offsets_from_first(integers: NDArray[Any]) -> NDArray[np.float64]:
-    wrapped = integers.astype(np.uint64)
-    offsets: NDArray[np.uint64] = wrapped - wrapped[0]
-    return offsets.astype(np.float64)
-
-
-def _is_geometric(edges: NDArray[np.float64]) -> bool:
-    """Whether edges are geometric over a decade or more, as from `numpy.geomspace` or a sliced `Log` axis."""
-    if edges.size < 3 or not 0 < edges[0] <= edges[-1] / 10:
-        return False
-    steps = np.diff(np.log(edges))
-    return bool(np.allclose(steps, steps[0], rtol=1e-3, atol=0))

@@ -20,15 +20,17 @@ def preview(text: str, axes: Sequence[Edges], values: NDArray[Any]) -> str:
         size, (box, shapes) = 'width="320" height="100"', _bars(_downsampled(values, _MAX_BARS))
     else:
         size, (box, shapes) = 'width="192" height="192"', _tiles(_downsampled(values, _MAX_TILES))
-    spans = [
-        f"{name}: {axis.edges[0]} to {axis.edges[-1]} in {len(axis):,} bins"
-        for name, axis in zip("xy", axes, strict=False)
-    ]
+    spans = [f"{axis.label or name}: {_span(axis)}" for name, axis in zip("xy", axes, strict=False)]
     return (
         f'<div><svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="{box}" preserveAspectRatio="none"'
         f' shape-rendering="crispEdges" fill="{_POSITIVE}" style="border:1px solid #8888">{shapes}</svg>'
         f"<div>{html.escape('; '.join(spans))}</div><pre>{html.escape(text)}</pre></div>"
     )
+
+
+def _span(axis: Edges) -> str:
+    first, last = (axis[0], axis[-1]) if axis.traits.discrete else axis.edges[[0, -1]]
+    return f"{first} to {last} in {len(axis):,} bins"
 
 
 def _downsampled(values: NDArray[Any], limit: int) -> NDArray[np.float64]:

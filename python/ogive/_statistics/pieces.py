@@ -11,6 +11,7 @@ from ogive._arrays.call import Operand, to_numpy, view_to_fill
 from ogive._axes.axes import Edges, Even
 from ogive._core import HistogramArguments, QuantileMethod, QuantileSearch
 from ogive._histogram.arguments import call_axes, samples_operand
+from ogive._histogram.bins import has_category, with_codes
 from ogive._histogram.exact_sums import Digits, PartialSums, digits_from_core, digits_to_core
 from ogive._statistics.summary import Key, Wanted, kind_of, result_dtype
 
@@ -126,12 +127,14 @@ class SummaryInPasses:
 
     def add(self, columns: Sequence[Any], values: Any, weights: Any = None) -> None:
         """Every block must have the same dtypes."""
-        operand = samples_operand("values", values)
+        operand, bins = samples_operand("values", values), list(self.axes)
+        if has_category(bins):
+            columns, bins = with_codes(columns, bins)
         coordinates = [
             samples_operand("sample", x) for x in columns or [np.broadcast_to(np.uint8(0), len(values))]
         ]
         block = HistogramArguments(coordinates, weights, None, None, None, self._device, None, None, operand)
-        axes = call_axes(block, self.axes or [_ONE_BIN]).core
+        axes = call_axes(block, bins or [_ONE_BIN]).core
         if not self._dtypes:
             self._start(block, axes, operand)
         if self._is_first_pass:

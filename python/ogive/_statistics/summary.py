@@ -79,3 +79,8 @@ def summarize_in_memory(
     done = _core.summarize(args.queue, args, axes, outputs, wanted.ddof, wanted.skip_nan)
     done.wait() if np.ndarray in map(type, results) else args.call.finish(done)
     return results
+
+
+def statistic_name(key: Key) -> str:
+    """A quantile is named as a percentage."""
+    return key if isinstance(key, str) else f"{100 * key:.13g}%"

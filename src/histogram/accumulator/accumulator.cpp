@@ -208,6 +208,15 @@ void Accumulator::merge(Accumulator other) {
   *this = std::move(total);
 }
 
+void Accumulator::negate() {
+  fold_counts();
+  std::vector<ExactSums> changed = sums_;
+  for (std::size_t i = 0; i < reductions_.size(); ++i) {
+    if (reductions_[i] != Reduction::sum_of_squares) changed[i] = sums_[i].negated(steps_);
+  }
+  sums_ = std::move(changed);
+}
+
 std::optional<ArrayView> Accumulator::plain_counts() {
   if (!sums_.empty()) return std::nullopt;
   if (!counts_) counts_ = zero_counts(steps_, shape_);

@@ -58,6 +58,8 @@ class OGIVE_INTERNAL_EXPORT Accumulator {
             const std::optional<Power>& power = {});
   /// `other` has the same shape and reductions, and memory that this accumulator's queue can access.
   void merge(Accumulator other);
+  /// Changes the sign of every weight so far.
+  void negate();
   /// Writes the totals of one reduction. Blocks if they are integer sums, and throws if one overflows.
   Event round(std::size_t reduction, const ArrayView& totals);
 

@@ -36,6 +36,10 @@ LimbArray as_counts(const ArrayView& numbers) {
                               static_cast<std::uint32_t>(numbers.size()));
 }
 
+const ArrayView* table_of(const CellMap& map) {
+  return map.offsets ? &*map.offsets : nullptr;
+}
+
 void run(OrderedQueue& steps, const AddCellsJob& job) {
   steps.last = backend_of(steps.queue).add_cells(job, {steps.last});
 }
@@ -49,7 +53,7 @@ ArrayView zero_counts(OrderedQueue& steps, const Shape& shape) {
 }
 
 void add_counts(OrderedQueue& steps, const ArrayView& from, const ArrayView& to, const CellMap& map) {
-  run(steps, {{as_counts(from), DType::int64, as_counts(to), map}, &from, to, false});
+  run(steps, {{as_counts(from), DType::int64, as_counts(to), map.lookup}, &from, to, false, table_of(map)});
 }
 
 ExactSums::ExactSums(OrderedQueue& steps, std::int64_t cells, TermBounds room)
@@ -129,6 +133,12 @@ ExactSums ExactSums::plus(OrderedQueue& steps, const ExactSums& other) const {
   return total;
 }
 
+ExactSums ExactSums::negated(OrderedQueue& steps) const {
+  ExactSums opposite(steps, limbs_.cells, bounds_);
+  opposite.add(steps, *this, {}, true);
+  return opposite;
+}
+
 ExactSums ExactSums::regrouped(OrderedQueue& steps, std::int64_t cells, const CellMap& map) const {
   ExactSums total(steps, cells, bounds_);
   total.add(steps, *this, map);
@@ -142,9 +152,13 @@ ExactSums ExactSums::shifted(int limbs) const {
   return result;
 }
 
-void ExactSums::add(OrderedQueue& steps, const ExactSums& other, const CellMap& map) {
-  run(steps, {{other.limbs_, DType::float64, limbs_, map}, &other.memory_, memory_, false});
-  uncarried_ += map.rank == 0 ? 1 : other.limbs_.cells;
+void ExactSums::add(OrderedQueue& steps, const ExactSums& other, const CellMap& map, bool subtracts) {
+  run(steps, {{other.limbs_, DType::float64, limbs_, map.lookup, subtracts},
+              &other.memory_,
+              memory_,
+              false,
+              table_of(map)});
+  uncarried_ += map.offsets ? other.limbs_.cells : 1;
 }
 
 Event ExactSums::round(OrderedQueue& steps, const ArrayView& totals) const {

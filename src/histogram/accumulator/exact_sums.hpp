@@ -7,6 +7,7 @@
 // its cache.
 
 #include <cstdint>
+#include <optional>
 
 #include "histogram/accumulator/ordered_queue.hpp"
 #include "histogram/limb_array.hpp"
@@ -19,6 +20,12 @@ struct Digits {
   int first_limb;
   /// int32, of shape (rows + 1, cells), on the host. The last row has the Special flags.
   ArrayView rows;
+};
+
+/// A CellLookup that owns its table, which is on the host.
+struct CellMap {
+  CellLookup lookup{};
+  std::optional<ArrayView> offsets{};
 };
 
 /// A copy of this class shares its memory.
@@ -42,6 +49,7 @@ class ExactSums {
   // These leave this object as it is.
 
   ExactSums plus(OrderedQueue& steps, const ExactSums& other) const;
+  ExactSums negated(OrderedQueue& steps) const;
   /// New sums for `cells` cells, to which `map` sends these.
   ExactSums regrouped(OrderedQueue& steps, std::int64_t cells, const CellMap& map = {}) const;
   /// The same memory, taken as sums that are 2^(32 limbs) times as large.
@@ -52,7 +60,7 @@ class ExactSums {
   Digits digits(OrderedQueue& steps) const;
 
  private:
-  void add(OrderedQueue& steps, const ExactSums& other, const CellMap& map = {});
+  void add(OrderedQueue& steps, const ExactSums& other, const CellMap& map = {}, bool subtracts = false);
 
   TermBounds bounds_;
   ArrayView memory_;

@@ -1,72 +1,145 @@
 #include "histogram/accumulator/regrouping.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
+#include <utility>
 
+#include "axis/growth.hpp"
+#include "axis/traits.hpp"
 #include "core/text.hpp"
 #include "histogram/call.hpp"
-#include "numeric/exact.hpp"
 
 namespace ogive::detail {
 namespace {
 
-/// Lays out the axes that are `kept` in C order, and returns their shape.
-Shape lay_out(CellMap& map, const std::vector<int>& kept) {
-  Shape shape(kept.size());
-  std::uint32_t stride = 1;
-  for (std::size_t i = kept.size(); i-- > 0;) {
-    CellMap::Dimension& axis = map.dimensions[kept[i]];
-    axis.stride = stride;
-    shape[i] = axis.bins + flow_cells;
-    stride *= axis.bins + flow_cells;
+constexpr std::uint32_t dropped = CellLookup::dropped;
+
+/// For each index along an old axis, where index 0 is underflow, the index along the new one or `dropped`.
+using Indices = std::vector<std::uint32_t>;
+
+/// What becomes of one axis. If it is removed, every index that is not dropped is 0.
+struct AxisChange {
+  std::optional<Axis> axis;
+  Indices indices;
+};
+
+CellMap map_of(const std::vector<Indices>& indices, const Shape& strides) {
+  CellMap map;
+  const auto offsets = std::make_shared<std::vector<std::uint32_t>>();
+  for (std::size_t i = indices.size(); i-- > 0;) {
+    map.lookup.extents[map.lookup.rank++] = static_cast<std::uint32_t>(indices[i].size());
+    for (const std::uint32_t index : indices[i])
+      offsets->push_back(index == dropped ? dropped : index * static_cast<std::uint32_t>(strides[i]));
   }
-  return shape;
+  map.lookup.offsets = offsets->data();
+  map.offsets = ArrayView(offsets->data(), DType::uint32, {std::ssize(*offsets)}, {.owner = offsets});
+  return map;
 }
 
-/// An axis of the edges with these indices. If it ends at an inner edge it is open, since samples equal to
-/// that edge were counted in the next bin.
-Axis with_edges(const Axis& axis, const std::vector<std::int64_t>& numbers) {
-  const LastEdge last = numbers.back() == axis.bins() ? axis.last_edge() : LastEdge::open;
-  const auto pick = [&]<class Edge>(const std::vector<Edge>& edges) {
-    std::vector<Edge> kept(numbers.size());
-    std::ranges::transform(numbers, kept.begin(), [&](std::int64_t number) { return edges[number]; });
-    return Axis::from_edges(kept, last);
+/// In C order, and in cells.
+Shape strides_of(const Shape& shape) {
+  Shape strides(shape.size());
+  std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), std::int64_t{1}, std::multiplies{});
+  return strides;
+}
+
+/// `order` lists the old axes that become the new ones. By default they keep their order.
+Regrouping regrouping(std::vector<AxisChange> changes, std::vector<int> order = {}) {
+  const bool in_order = order.empty();
+  for (int i = 0; in_order && i < std::ssize(changes); ++i) {
+    if (changes[i].axis) order.push_back(i);
+  }
+  Regrouping made;
+  for (const int i : order) made.axes.push_back(changes[i].axis.value());
+  made.shape = order.empty() ? Shape{1} : shape_of(made.axes, Flow::all);
+  const Shape new_strides = strides_of(made.shape);
+  Shape strides(changes.size());
+  for (std::size_t i = 0; i < order.size(); ++i) strides[order[i]] = new_strides[i];
+  std::vector<Indices> indices;
+  indices.reserve(changes.size());
+  for (AxisChange& change : changes) indices.push_back(std::move(change.indices));
+  made.map = map_of(indices, strides);
+  return made;
+}
+
+/// A category with the labels of these bins.
+Axis with_bins(const Axis& category, const std::vector<std::int64_t>& bins) {
+  const auto pick = [&]<class Label>(const std::vector<Label>& labels) -> Axis::Labels {
+    std::vector<Label> kept(bins.size());
+    std::ranges::transform(bins, kept.begin(), [&](std::int64_t bin) { return labels[bin]; });
+    return kept;
   };
-  return std::visit(pick, axis.edges());
+  return AxisAccess::with_labels(category, std::visit(pick, category.labels()));
 }
 
-Regrouping keeping_edges(const std::vector<Axis>& axes, int axis, std::int64_t start, std::int64_t stop,
-                         std::int64_t step) {
-  std::vector<std::int64_t> edges;
-  for (std::int64_t edge = start; edge <= stop; edge += step) edges.push_back(edge);
-  Regrouping fewer{axes, {}, map_of(axes)};
-  fewer.axes[axis] = with_edges(axes[axis], edges);
-  CellMap::Dimension& changed = fewer.map.dimensions[axis];
-  changed.start = static_cast<std::uint32_t>(start);
-  changed.step = static_cast<std::uint32_t>(step);
-  changed.bins = static_cast<std::uint32_t>(edges.size() - 1);
-  std::vector<int> every(axes.size());
-  std::iota(every.begin(), every.end(), 0);
-  fewer.shape = lay_out(fewer.map, every);
-  return fewer;
+/// An axis of the same kind for `bins` runs of `step` bins from `start`. Its flow bins will hold finite
+/// samples, so it cannot grow.
+Axis sliced(const Axis& axis, std::int64_t start, std::int64_t bins, std::int64_t step) {
+  if (bins == axis.bins()) return axis;
+  AxisTraits traits = AxisAccess::traits(axis);
+  traits.grows = false;
+  if (traits.labels) {
+    std::vector<std::int64_t> kept(bins);
+    std::iota(kept.begin(), kept.end(), start);
+    return with_bins(AxisAccess::with_traits(axis, traits), kept);
+  }
+  traits.circular = traits.circular && bins * step == axis.bins();
+  const auto pick = [&]<class Edge>(const std::vector<Edge>& edges) -> Axis::Edges {
+    std::vector<Edge> kept(bins + 1);
+    for (std::int64_t i = 0; i <= bins; ++i) kept[i] = edges[start + i * step];
+    return kept;
+  };
+  // Samples equal to an inner edge were counted in the next bin.
+  const LastEdge last = start + bins * step == axis.bins() ? axis.last_edge() : LastEdge::open;
+  return AxisAccess::make(std::visit(pick, axis.edges()), last, std::move(traits));
+}
+
+AxisChange change_of(const Axis& axis, const BinSlice& slice) {
+  const std::int64_t start = slice.start.value_or(0);
+  const std::int64_t stop = slice.stop.value_or(axis.bins());
+  const bool is_whole = start == 0 && stop == axis.bins() && slice.rebin == 1;
+  if (!is_whole && (start < 0 || start >= stop || stop > axis.bins()))
+    refuse("start, stop", {"0 <= start < stop <= ", axis.bins()}, {start, " and ", stop});
+  if (!is_whole && (slice.rebin < 1 || slice.rebin > stop - start))
+    refuse("factor", {"1 to ", stop - start}, slice.rebin);
+  const bool is_category = axis.kind() == AxisKind::category;
+  if (is_category && slice.rebin != 1)
+    refuse("factor", "1 for a category, whose labels cannot merge", slice.rebin);
+
+  const std::int64_t bins = (stop - start) / slice.rebin;
+  Indices indices(axis.bins() + flow_cells, static_cast<std::uint32_t>(bins + 1));
+  std::fill_n(indices.begin(), is_category ? 1 : 1 + start, 0);
+  for (std::int64_t i = 0; i < bins; ++i)
+    std::fill_n(&indices[1 + start + i * slice.rebin], slice.rebin, 1 + i);
+  ++indices.back();
+  return {sliced(axis, start, bins, slice.rebin), std::move(indices)};
+}
+
+AxisChange change_of(const Axis& axis, const BinSum& sum) {
+  const std::int64_t start = sum.start.value_or(-1);
+  const std::int64_t stop = sum.stop.value_or(axis.bins() + (sum.start ? 1 : 2));
+  if (start < -1 || start > stop || stop > axis.bins() + 2)
+    refuse("start, stop", {"-1 <= start <= stop <= ", axis.bins() + 2}, {start, " and ", stop});
+  Indices indices(axis.bins() + flow_cells, dropped);
+  std::fill(indices.begin() + 1 + start, indices.begin() + 1 + stop, 0);
+  return {std::nullopt, std::move(indices)};
+}
+
+AxisChange change_of(const Axis& axis, const BinList& list) {
+  if (axis.kind() != AxisKind::category)
+    refuse("index", "a list only for a category", "one for an axis with edges");
+  Indices indices(axis.bins() + flow_cells, dropped);
+  std::uint32_t next = 1;
+  for (const std::int64_t bin : list.bins) {
+    if (bin < 0 || bin >= axis.bins()) refuse("index", {"bins from 0 to ", axis.bins() - 1}, bin);
+    indices[1 + bin] = next++;
+  }
+  return {with_bins(axis, list.bins), std::move(indices)};
 }
 
 void check_column_count(std::size_t columns, std::size_t axes) {
   if (columns != axes) refuse("samples", {"a column for each of ", axes, " axes"}, columns);
-}
-
-void check_same_axis(std::size_t number, const Axis& ours, const Axis& theirs) {
-  const auto differ = [&](const Text& expected, const Text& found) {
-    refuse("other", {"axis ", number, " to have ", expected}, found);
-  };
-  if (ours.bins() != theirs.bins()) differ({ours.bins(), " bins"}, theirs.bins());
-  const auto compare = [&](const auto& a, const auto& b) {
-    const auto [x, y] = std::ranges::mismatch(a, b, [](Exact p, Exact q) { return p == q; });
-    if (x != a.end()) differ({"edge ", x - a.begin(), " at ", *x}, {"it at ", *y});
-  };
-  std::visit(compare, ours.edges(), theirs.edges());
-  const auto rule = [](const Axis& axis) { return axis.last_edge() == LastEdge::open ? "open" : "closed"; };
-  if (ours.last_edge() != theirs.last_edge()) differ({"its last edge ", rule(ours)}, {"it ", rule(theirs)});
 }
 
 }  // namespace
@@ -75,8 +148,9 @@ Shape shape_of(const std::vector<Axis>& axes, Flow flow) {
   if (axes.empty()) refuse("axes", "at least one", "none");
   Shape bins(axes.size());
   std::ranges::transform(axes, bins.begin(), &Axis::bins);
-  Shape shape = histogram_shape({}, bins, flow != Flow::none);
-  for (std::int64_t& length : shape) length -= flow == Flow::outliers ? 1 : 0;
+  Shape shape = histogram_shape({}, bins, true);
+  for (std::int64_t& length : shape)
+    length -= flow == Flow::none ? flow_cells : flow == Flow::outliers ? 1 : 0;
   return shape;
 }
 
@@ -101,15 +175,11 @@ void check_coordinates_fit(const std::vector<Coordinate>& coordinates, const std
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const auto& [samples, axis] = coordinates[i];
     check_shape({"samples", samples}, coordinates[0].samples.shape(), "the first column");
-    if (axis.bins() != axes[i].bins())
+    if (!axes[i].grows() && axis.bins() != axes[i].bins())
       refuse("coordinates", {"axis ", i, " to have ", axes[i].bins(), " bins"}, axis.bins());
+    if (axes[i].grows() && !axis.grows())
+      refuse("samples", {"the unit of axis ", i, ", since it grows"}, "another", "convert them first");
   }
-}
-
-void check_same_axes(const std::vector<Axis>& ours, const std::vector<Axis>& theirs) {
-  if (theirs.size() != ours.size())
-    refuse("other", {ours.size(), ours.size() == 1 ? " axis" : " axes"}, theirs.size());
-  for (std::size_t i = 0; i < ours.size(); ++i) check_same_axis(i, ours[i], theirs[i]);
 }
 
 const Axis& axis_at(const std::vector<Axis>& axes, int axis) {
@@ -117,37 +187,98 @@ const Axis& axis_at(const std::vector<Axis>& axes, int axis) {
   return axes[axis];
 }
 
-CellMap map_of(const std::vector<Axis>& axes) {
-  CellMap map;
-  for (const Axis& axis : axes) {
-    const auto bins = static_cast<std::uint32_t>(axis.bins());
-    map.dimensions[map.rank++] = {bins + flow_cells, 0, bins + flow_cells, 0, 1, bins, 0};
-  }
-  return map;
+std::vector<Cut> cuts_with(const std::vector<Axis>& axes, int axis, const Cut& cut, const Cut& others) {
+  axis_at(axes, axis);
+  std::vector<Cut> cuts(axes.size(), others);
+  cuts[axis] = cut;
+  return cuts;
+}
+
+Regrouping selection(const std::vector<Axis>& axes, const std::vector<Cut>& cuts) {
+  if (cuts.size() > axes.size())
+    refuse("cuts", {"at most ", axes.size(), ", one for each axis"}, cuts.size());
+  std::vector<AxisChange> changes;
+  changes.reserve(axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    changes.push_back(std::visit([&](const auto& cut) { return change_of(axes[i], cut); },
+                                 i < cuts.size() ? cuts[i] : Cut{}));
+  return regrouping(std::move(changes));
+}
+
+Regrouping selection_with_axes(const std::vector<Axis>& axes, const std::vector<Cut>& cuts) {
+  Regrouping kept = selection(axes, cuts);
+  if (kept.axes.empty()) refuse("cuts", "at least one axis to keep", "none");
+  return kept;
+}
+
+Regrouping summation(const std::vector<Axis>& axes, const std::vector<BinSum>& sums) {
+  if (sums.size() != axes.size()) refuse("sums", {"one for each of ", axes.size(), " axes"}, sums.size());
+  return selection(axes, {sums.begin(), sums.end()});
 }
 
 Regrouping projection(const std::vector<Axis>& axes, const std::vector<int>& kept) {
   if (kept.empty()) refuse("axes", "at least one to keep", "none");
-  Regrouping fewer{{}, {}, map_of(axes)};
   for (const int axis : kept) {
-    fewer.axes.push_back(axis_at(axes, axis));
+    axis_at(axes, axis);
     if (std::ranges::count(kept, axis) > 1) refuse("axes", "each at most once", {axis, " again"});
   }
-  fewer.shape = lay_out(fewer.map, kept);
-  return fewer;
+  std::vector<AxisChange> changes;
+  changes.reserve(axes.size());
+  for (int i = 0; i < std::ssize(axes); ++i)
+    changes.push_back(std::ranges::count(kept, i) != 0 ? change_of(axes[i], BinSlice{})
+                                                       : change_of(axes[i], BinSum{}));
+  return regrouping(std::move(changes), kept);
 }
 
-Regrouping slicing(const std::vector<Axis>& axes, int axis, std::int64_t start, std::int64_t stop) {
-  const std::int64_t bins = axis_at(axes, axis).bins();
-  if (start < 0 || start >= stop || stop > bins)
-    refuse("start, stop", {"0 <= start < stop <= ", bins}, {start, " and ", stop});
-  return keeping_edges(axes, axis, start, stop, 1);
+std::vector<Axis> united(const std::vector<Axis>& ours, const std::vector<Axis>& theirs) {
+  if (theirs.size() != ours.size())
+    refuse("other", {ours.size(), ours.size() == 1 ? " axis" : " axes"}, theirs.size());
+  std::vector<Axis> both;
+  both.reserve(ours.size());
+  for (std::size_t i = 0; i < ours.size(); ++i) both.push_back(united(ours[i], theirs[i], i));
+  return both;
 }
 
-Regrouping rebinning(const std::vector<Axis>& axes, int axis, std::int64_t factor) {
-  const std::int64_t bins = axis_at(axes, axis).bins();
-  if (factor < 1 || factor > bins) refuse("factor", {"1 to ", bins}, factor);
-  return keeping_edges(axes, axis, 0, bins, factor);
+std::optional<Regrouping> widening(const std::vector<Axis>& axes, const std::vector<Axis>& wide) {
+  const auto stays = [](const Axis& a, const Axis& b) {
+    return a.bins() == b.bins() && a.labels() == b.labels();
+  };
+  if (std::ranges::equal(axes, wide, stays)) return std::nullopt;
+  std::vector<AxisChange> changes;
+  changes.reserve(axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    Indices indices{0};
+    for (const std::uint32_t bin : bins_within(axes[i], wide[i])) indices.push_back(1 + bin);
+    const auto overflow = static_cast<std::uint32_t>(wide[i].bins() + 1);
+    indices.insert(indices.end(), {overflow, overflow + 1});
+    changes.push_back({wide[i], std::move(indices)});
+  }
+  return regrouping(std::move(changes));
+}
+
+void adopt_new_bins(std::vector<Axis>& axes, const std::vector<Axis>& wide) {
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (wide[i].bins() != axes[i].bins()) axes[i] = wide[i];
+  }
+}
+
+Overwriting overwriting(const std::vector<Axis>& axes, const Shape& first, const Shape& block) {
+  if (first.size() != axes.size())
+    refuse("first", {"a bin for each of ", axes.size(), " axes"}, first.size());
+  if (block.size() != axes.size()) refuse("values", {axes.size(), " dimensions"}, block.size());
+  std::vector<Indices> covered;
+  std::vector<Indices> places;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (first[i] < -1 || first[i] > axes[i].bins() + 2 - block[i])
+      refuse("values", {"cells within axis ", i}, {block[i], " from bin ", first[i]});
+    covered.push_back(change_of(axes[i], BinSum{first[i], first[i] + block[i]}).indices);
+    Indices& own = places.emplace_back(block[i]);
+    std::iota(own.begin(), own.end(), static_cast<std::uint32_t>(first[i] + 1));
+  }
+  const Shape strides = strides_of(shape_of(axes, Flow::all));
+  Overwriting maps{map_of(covered, strides), map_of(places, strides)};
+  maps.rest.lookup.keeps_the_rest = true;
+  return maps;
 }
 
 }  // namespace ogive::detail

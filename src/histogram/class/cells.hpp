@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "core/fork_aware_mutex.hpp"
 #include "core/text.hpp"
 #include "histogram/accumulator/accumulator.hpp"
 #include "histogram/accumulator/regrouping.hpp"
@@ -31,11 +32,24 @@ struct Cells {
   /// rewritten.
   std::array<std::optional<ArrayView>, 2> rounded{};
 
+  /// Copies cells of any shape, with the dtypes that Histogram::from_cells takes. Blocks.
+  static Cells of_numbers(const Queue& queue, const ArrayView& values,
+                          const std::optional<ArrayView>& variances);
+
   DType dtype() const { return weights.value_or(DType::int64); }
 
   /// The values on the device, valid until the next change.
   ArrayView values() { return read(0, dtype()); }
   ArrayView variances() { return weights ? read(1, DType::float64) : values(); }
+
+  /// A part of values() or variances(), rounded to float64. Blocks.
+  std::vector<double> on_host(const ArrayView& cells);
+
+  Cells regrouped(const Regrouping& regrouping) {
+    Cells moved{totals.regrouped(regrouping.shape, regrouping.map), weights};
+    moved.mark_changed({});
+    return moved;
+  }
 
   /// The same totals in new memory for `queue`.
   Cells copy_for(const Queue& queue) {
@@ -91,3 +105,11 @@ struct OGIVE_INTERNAL_EXPORT HistogramAccess {
 };
 
 }  // namespace ogive::detail
+
+/// The lock also guards the histogram's axes.
+struct ogive::Histogram::State {
+  explicit State(detail::Cells first) : cells(std::move(first)) {}
+
+  detail::ForkAwareMutex mutex;
+  detail::Cells cells;
+};

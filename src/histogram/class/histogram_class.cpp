@@ -1,4 +1,4 @@
-// The members of Histogram that make, fill, add and read it. A change that can fail after it has begun is
+// The members of Histogram that make, fill and read it. A change that can fail after it has begun is
 // made in a copy of the cells, which replaces them only on success.
 
 #include "ogive/histogram_class.hpp"
@@ -9,8 +9,7 @@
 #include <utility>
 
 #include "core/float_mode.hpp"
-#include "core/fork_aware_mutex.hpp"
-#include "histogram/accumulator/regrouping.hpp"
+#include "histogram/accumulator/growing.hpp"
 #include "histogram/call.hpp"
 #include "histogram/class/cells.hpp"
 #include "numeric/exact.hpp"
@@ -25,13 +24,6 @@ using detail::check_shape;
 using detail::Exact;
 using detail::refuse;
 using detail::shape_of;
-
-struct Histogram::State {
-  explicit State(Cells first) : cells(std::move(first)) {}
-
-  detail::ForkAwareMutex mutex;
-  Cells cells;
-};
 
 namespace {
 
@@ -62,11 +54,6 @@ double bound_of_fill(Cells& cells, const ArrayView& samples, const FillOptions& 
   return count * static_cast<double>(std::max(-detail::exact(range.lowest), detail::exact(range.highest)));
 }
 
-std::vector<double> as_doubles(const ArrayView& cells) {
-  const detail::IeeeMode ieee;
-  return detail::with_cells(cells, [](auto all) { return std::vector<double>(all.begin(), all.end()); });
-}
-
 bool same_numbers(const ArrayView& a, const ArrayView& b) {
   const auto same = [](Exact x, Exact y) { return x == y || (std::isnan(x) && std::isnan(y)); };
   return detail::with_cells(a, [&](auto first) {
@@ -76,18 +63,10 @@ bool same_numbers(const ArrayView& a, const ArrayView& b) {
 
 }  // namespace
 
-Histogram::Histogram(Cells cells, std::vector<Axis> axes)
-    : axes_(std::move(axes)), state_(std::make_unique<State>(std::move(cells))) {}
-
-Histogram::Histogram(std::vector<Axis> axes, const Queue& queue)
-    : axes_(std::move(axes)),
-      state_(std::make_unique<State>(Cells{Accumulator(queue, shape(Flow::all), Cells::reductions())})) {}
-
-Histogram Histogram::from_cells(std::vector<Axis> axes, const ArrayView& values,
-                                const std::optional<ArrayView>& variances, const Queue& queue) {
+Cells Cells::of_numbers(const Queue& queue, const ArrayView& values,
+                        const std::optional<ArrayView>& variances) {
   const check::Arguments both{{"values", values}, {"variances", variances}};
-  const Shape shape = shape_of(axes, Flow::all);
-  for (const check::Argument& array : both) check_shape(array, shape, "the axes with their flow cells");
+  check_shape({"variances", variances}, values.shape(), "the values");
   check::on_device_or_host(queue, both);
   check::dtype({"variances", variances}, DType::float64);
   const auto allowed =
@@ -105,17 +84,41 @@ Histogram Histogram::from_cells(std::vector<Axis> axes, const ArrayView& values,
                      steps.duplicate(*variances)};  // which keeps -0 and each NaN's bits
   }
   steps.last.wait();
-  return {std::move(cells), std::move(axes)};
+  return cells;
 }
 
-Histogram::Histogram(const Histogram& other) : axes_(other.axes_) {
+std::vector<double> Cells::on_host(const ArrayView& cells) {
+  const IeeeMode ieee;
+  return with_cells(totals.steps().download(cells),
+                    [](auto all) { return std::vector<double>(all.begin(), all.end()); });
+}
+
+Histogram::Histogram(Cells cells, std::vector<Axis> axes)
+    : axes_(std::move(axes)), state_(std::make_unique<State>(std::move(cells))) {}
+
+Histogram::Histogram(std::vector<Axis> axes, const Queue& queue)
+    : axes_(std::move(axes)),
+      state_(std::make_unique<State>(
+          Cells{Accumulator(queue, shape_of(axes_, Flow::all), Cells::reductions())})) {}
+
+Histogram Histogram::from_cells(std::vector<Axis> axes, const ArrayView& values,
+                                const std::optional<ArrayView>& variances, const Queue& queue) {
+  const Shape shape = shape_of(axes, Flow::all);
+  for (const check::Argument& array : check::Arguments{{"values", values}, {"variances", variances}})
+    check_shape(array, shape, "the axes with their flow cells");
+  return {Cells::of_numbers(queue, values, variances), std::move(axes)};
+}
+
+Histogram::Histogram(const Histogram& other) {
   const std::scoped_lock lock(other.state_->mutex);
   Cells& cells = other.state_->cells;
+  axes_ = other.axes_;
   state_ = std::make_unique<State>(cells.copy_for(cells.totals.steps().queue));
 }
 
-Histogram::Histogram(const Histogram& other, const Queue& queue) : axes_(other.axes_) {
+Histogram::Histogram(const Histogram& other, const Queue& queue) {
   const std::scoped_lock lock(other.state_->mutex);
+  axes_ = other.axes_;
   state_ = std::make_unique<State>(other.state_->cells.copy_for(queue));
 }
 
@@ -128,18 +131,13 @@ Histogram& Histogram::operator=(Histogram other) noexcept {
   return *this;
 }
 
-Cells Histogram::regrouped(const Shape& shape, const detail::CellMap& map) const {
+std::vector<Axis> Histogram::current_axes() const {
   const std::scoped_lock lock(state_->mutex);
-  Cells cells{state_->cells.totals.regrouped(shape, map), state_->cells.weights};
-  cells.mark_changed({});
-  return cells;
-}
-
-const Axis& Histogram::axis_at(int axis) const {
-  return detail::axis_at(axes_, axis);
+  return axes_;
 }
 
 Shape Histogram::shape(Flow flow) const {
+  const std::scoped_lock lock(state_->mutex);
   return shape_of(axes_, flow);
 }
 
@@ -173,7 +171,7 @@ Event Histogram::fill(const ArrayView& samples, const FillOptions& options) {
 }
 
 Event Histogram::fill(const std::vector<ArrayView>& columns, const FillOptions& options) {
-  return fill_in_units(detail::on_axes(columns, axes_), options);
+  return fill_in_units(detail::on_axes(columns, current_axes()), options);
 }
 
 Event Histogram::fill_points(const ArrayView& points, const FillOptions& options) {
@@ -181,47 +179,40 @@ Event Histogram::fill_points(const ArrayView& points, const FillOptions& options
 }
 
 Event Histogram::fill_in_units(const std::vector<Coordinate>& coordinates, const FillOptions& options) {
+  const std::scoped_lock lock(state_->mutex);
   detail::check_coordinates_fit(coordinates, axes_);
   const ArrayView& first = coordinates.front().samples;
   check_shape({"weights", options.weights}, first.shape());
   const auto added = options.weights ? std::optional(total_dtype(options.weights->dtype())) : std::nullopt;
 
-  const std::vector<detail::PlannedCoordinate> plans = detail::planned(coordinates, true);
+  Cells& cells = state_->cells;
+  const detail::GrowingFill growing(cells.totals.steps(), axes_, coordinates, options.selection,
+                                    options.after);
+  const std::vector<detail::PlannedCoordinate> plans = detail::planned(growing.coordinates(), true);
   const HistogramOptions how{
       .weights = options.weights, .selection = options.selection, .flow = true, .after = options.after};
-
-  const std::scoped_lock lock(state_->mutex);
-  Cells& cells = state_->cells;
   const auto add_to = [&](Cells& target) {
     const Event done = target.totals.add(plans, how);
     target.mark_changed(added);
     return done;
   };
-  if (!cells.may_overflow(added, bound_of_fill(cells, first, options, added))) return add_to(cells);
-  Cells draft = cells.copy_for(cells.totals.steps().queue);
+  const auto& growth = growing.regrouping();
+  if (!growth && !cells.may_overflow(added, bound_of_fill(cells, first, options, added)))
+    return add_to(cells);
+  Cells draft = growth ? cells.regrouped(*growth) : cells.copy_for(cells.totals.steps().queue);
   const Event done = add_to(draft);
   cells = std::move(draft);
+  if (growth) detail::adopt_new_bins(axes_, growth->axes);
   return done;
 }
 
-Histogram& Histogram::operator+=(const Histogram& other) {
-  detail::check_same_axes(axes_, other.axes_);
-  // Copy `other` first, so that two locks are never held at once and `other` may be this object.
-  Histogram addend(other, queue());
-  const std::scoped_lock lock(state_->mutex);
-  addend.move_to(state_->cells.totals.steps().queue);  // another thread may have changed the queue meanwhile
-  Cells draft = state_->cells;
-  draft.totals.merge(addend.state_->cells.totals);
-  draft.mark_changed(addend.state_->cells.weights);
-  state_->cells = std::move(draft);
-  return *this;
-}
-
 bool Histogram::operator==(const Histogram& other) const {
-  if (axes_ != other.axes_) return false;
-  Cells ours = Histogram(*this, cpu_queue()).state_->cells;
-  Cells theirs = Histogram(other, cpu_queue()).state_->cells;
-  return same_numbers(ours.values(), theirs.values()) && same_numbers(ours.variances(), theirs.variances());
+  const Histogram first(*this, cpu_queue());
+  const Histogram second(other, cpu_queue());
+  Cells& ours = first.state_->cells;
+  Cells& theirs = second.state_->cells;
+  return first.axes_ == second.axes_ && same_numbers(ours.values(), theirs.values()) &&
+         same_numbers(ours.variances(), theirs.variances());
 }
 
 Event Histogram::copy_values(const ArrayView& to, Flow flow, const Events& after) const {
@@ -236,13 +227,12 @@ Event Histogram::copy_variances(const ArrayView& to, Flow flow, const Events& af
 
 std::vector<double> Histogram::values(Flow flow) const {
   const std::scoped_lock lock(state_->mutex);
-  return as_doubles(state_->cells.totals.steps().download(detail::with_flow(state_->cells.values(), flow)));
+  return state_->cells.on_host(detail::with_flow(state_->cells.values(), flow));
 }
 
 std::vector<double> Histogram::variances(Flow flow) const {
   const std::scoped_lock lock(state_->mutex);
-  return as_doubles(
-      state_->cells.totals.steps().download(detail::with_flow(state_->cells.variances(), flow)));
+  return state_->cells.on_host(detail::with_flow(state_->cells.variances(), flow));
 }
 
 std::vector<detail::Digits> detail::HistogramAccess::digits(const Histogram& histogram) {

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
+#include "histogram/class/cells.hpp"
 #include "numeric/exact.hpp"
 #include "ogive/histogram_class.hpp"
 
@@ -48,9 +50,9 @@ std::vector<Exact> edges_of(const Axis& axis) {
                     axis.edges());
 }
 
-/// Underflow, the bins and overflow of one axis.
-std::vector<double> marginal(const Histogram& histogram, int axis, bool outliers) {
-  std::vector<double> cells = histogram.project({axis}).values(Flow::outliers);
+/// Underflow, the bins and overflow of a histogram with one axis.
+std::vector<double> with_outliers(const Histogram& marginal, bool outliers) {
+  std::vector<double> cells = marginal.values(Flow::outliers);
   if (!outliers) cells.front() = cells.back() = 0;
   return cells;
 }
@@ -87,7 +89,8 @@ std::vector<double> Histogram::effective_counts(Flow flow) const {
 
 std::vector<double> Histogram::density() const {
   const detail::IeeeMode ieee;
-  std::vector<double> cells = values();
+  const std::scoped_lock lock(state_->mutex);
+  std::vector<double> cells = state_->cells.on_host(detail::with_flow(state_->cells.values(), Flow::none));
   const Exact total = total_of(cells);
   std::vector<std::vector<Exact>> edges(axes_.size());
   std::ranges::transform(axes_, edges.begin(), edges_of);
@@ -109,7 +112,7 @@ std::vector<double> Histogram::density() const {
 
 std::vector<double> Histogram::cdf(int axis, bool outliers) const {
   const detail::IeeeMode ieee;
-  std::vector<double> shares = cumulative_shares(marginal(*this, axis, outliers));
+  std::vector<double> shares = cumulative_shares(with_outliers(project({axis}), outliers));
   shares.pop_back();
   return shares;
 }
@@ -119,13 +122,14 @@ std::vector<long double> Histogram::quantiles(const std::vector<double>& q, int 
   for (const double share : q) {
     if (std::isnan(share) || share < 0 || share > 1) refuse("q", "values from 0 to 1", share);
   }
-  const std::vector<double> cells = marginal(*this, axis, outliers);
+  const Histogram marginal = project({axis});
+  const std::vector<double> cells = with_outliers(marginal, outliers);
   for (const double cell : cells) {
     if (cell < 0) refuse_because("histogram", {"quantiles need totals that are not negative, found ", cell});
   }
   // The shares are rounded to float64 as q is, so that one sample in ten reaches q = 0.1.
   const std::vector<double> shares = cumulative_shares(cells);
-  std::vector<Exact> edges = edges_of(axes_[axis]);
+  std::vector<Exact> edges = edges_of(marginal.axes_[0]);
   edges.insert(edges.begin(), -infinity);
   edges.push_back(infinity);
 

@@ -29,7 +29,7 @@ void add_cells(const detail::AddCellsJob& job, const Resources& resources) {
   if (job.source == nullptr) return;
   const detail::AddCells& cells = job.cells;
   // Threads would race if several cells went to one.
-  const int workers = cells.map.rank == 0 ? workers_for(cells.from, resources) : 1;
+  const int workers = cells.lookup.rank == 0 ? workers_for(cells.from, resources) : 1;
   for_each_piece(0, cells.from.cells, workers, [&](std::int64_t begin, std::int64_t end, int) {
     for (std::int64_t cell = begin; cell < end; ++cell) cells.add<Unshared>(static_cast<std::uint32_t>(cell));
   });

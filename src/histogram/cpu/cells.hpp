@@ -37,9 +37,16 @@ class CellFinder {
   bool find(std::int64_t first, std::int64_t count, std::uint32_t* cells) const;
 
  private:
+  /// The slots of a block on one axis: either `block`, or some that were found before.
+  const std::uint32_t* slots_of(std::size_t axis, std::int64_t first, std::int64_t count,
+                                std::uint32_t* block) const;
+
   const detail::HistogramJob& job_;
   /// Each channel's first cell, repeated to cover a block. Empty for one channel.
   std::pmr::vector<std::uint32_t> channel_starts_;
+  /// For each axis whose samples are broadcast along the outermost dimension, the slots of one period and of
+  /// a block more. Empty if there is no such axis.
+  std::pmr::vector<std::pmr::vector<std::uint32_t>> cycles_;
 };
 
 /// The Atomics of limb_array.hpp, for limbs that one thread has to itself.

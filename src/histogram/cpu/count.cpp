@@ -139,7 +139,8 @@ template <class Value>
 bool is_even_2d(const detail::HistogramJob& job) {
   return job.axes.size() == 2 && job.masks.empty() && job.batches.channels == 1 &&
          std::ranges::all_of(job.axes, [](const detail::Binning& axis) {
-           return axis.samples.dtype() == dtype_of<Value> && axis.samples.elements.dense() &&
+           return axis.is_plain() && axis.samples.dtype() == dtype_of<Value> &&
+                  axis.samples.elements.dense() &&
                   axis.plan->tables<Value>().locator.method == detail::Method::even;
          });
 }

@@ -15,6 +15,41 @@
 
 namespace ogive::cpu {
 
+/// The scale that pairs share, within the rows of limbs that they are spilled to.
+struct PairScale {
+  /// Spare bits for later weights that are larger than those that set the scale.
+  static constexpr int headroom = 4;
+
+  explicit PairScale(detail::LimbSpan limbs) : rows(limbs), position(position_for(1)) {}
+
+  /// The scale for weights up to `greatest`. A pair then holds no more than a term of the top row can.
+  int position_for(double greatest) const {
+    constexpr int term_bits = detail::mantissa_bits<double> + detail::limb_bits + 1;
+    const auto field =
+        static_cast<int>(detail::bit_cast<std::uint64_t>(greatest) >> detail::mantissa_bits<double>);
+    const int highest = detail::limb_bits * (rows.end - 1) + term_bits - 2 * Pair::bits;
+    return std::min(
+        PairTable::max_position,
+        std::max(std::min(field + detail::mantissa_bits<double> + headroom - 2 * Pair::bits, highest),
+                 detail::limb_bits * rows.begin));
+  }
+
+  /// Adds the two halves of a sum, in two's complement, to a Sums.
+  template <class Sums>
+  void spill(std::uint32_t cell, std::uint64_t low, std::uint64_t high, Sums& sums) const {
+    const auto move = [&](int at, std::uint64_t bits) {
+      const auto units = static_cast<std::int64_t>(bits);
+      const int limb = std::min(at / detail::limb_bits, rows.end - 1);
+      if (units != 0) sums.add_units(cell, limb, WideLimb{units} << (at - detail::limb_bits * limb));
+    };
+    move(position, low);
+    move(position + Pair::bits, high);
+  }
+
+  detail::LimbSpan rows;
+  int position;  ///< a unit is 2^position times the smallest positive float64
+};
+
 /// Each method takes a Sums, with add_units(cell, limb, units) for spills and add_weight(cell, weight).
 class PairSums {
  public:
@@ -29,11 +64,10 @@ class PairSums {
   }
 
   PairSums(std::uint32_t cells, detail::LimbSpan rows, std::pmr::memory_resource* memory)
-      : rows_(rows),
+      : scale_(rows),
         pitch_(cells + 1),
         pairs_(filled_scratch(std::size_t{pitch_} * (cells <= max_copied_cells ? PairTable::max_copies : 1),
-                              memory, Pair::zero())),
-        position_(position_for(1)) {}
+                              memory, Pair::zero())) {}
 
   /// Adds a whole block, or returns false and adds nothing.
   template <class Sums>
@@ -44,9 +78,9 @@ class PairSums {
       return false;
     }
     PairTerms terms;
-    simd_split(weights, count, position_, terms);
+    simd_split(weights, count, scale_.position, terms);
     if (std::cmp_greater(terms.misfit_count, count / 64) && rescale(simd_max_magnitude(weights, count), sums))
-      simd_split(weights, count, position_, terms);
+      simd_split(weights, count, scale_.position, terms);
     if (std::cmp_greater(terms.misfit_count, count / 4)) {
       skip_ = std::exchange(next_skip_, std::min(2 * next_skip_ + 1, max_skip));
       return false;
@@ -84,48 +118,26 @@ class PairSums {
       l1_cache_bytes / 2 / (PairTable::max_copies * sizeof(Pair));
   /// Exponential back-off: the most blocks to skip after one whose weights do not fit a common scale.
   static constexpr int max_skip = 63;
-  /// Spare bits for later weights that are larger than those that set the scale.
-  static constexpr int headroom = 4;
-
-  /// The scale for weights up to `greatest`. A pair then holds no more than a term of the top row can.
-  int position_for(double greatest) const {
-    constexpr int term_bits = detail::mantissa_bits<double> + detail::limb_bits + 1;
-    const auto field =
-        static_cast<int>(detail::bit_cast<std::uint64_t>(greatest) >> detail::mantissa_bits<double>);
-    const int highest = detail::limb_bits * (rows_.end - 1) + term_bits - 2 * Pair::bits;
-    return std::min(
-        PairTable::max_position,
-        std::max(std::min(field + detail::mantissa_bits<double> + headroom - 2 * Pair::bits, highest),
-                 detail::limb_bits * rows_.begin));
-  }
 
   /// Fits the scale to `greatest`, unless the last flush was too recent to repay. Returns whether it changed.
   template <class Sums>
   bool rescale(double greatest, Sums& sums) {
-    const int position = position_for(greatest);
-    if (position == position_ || (!is_empty_ && offered_ < min_weights_per_cell * pitch_)) return false;
+    const int position = scale_.position_for(greatest);
+    if (position == scale_.position || (!is_empty_ && offered_ < min_weights_per_cell * pitch_)) return false;
     flush(sums);
-    position_ = position;
+    scale_.position = position;
     return true;
   }
 
   template <class Sums>
   void spill(std::uint32_t cell, Pair& pair, Sums& sums) const {
-    const auto move = [&](int position, std::uint64_t biased) {
-      const auto units = static_cast<std::int64_t>(biased - Pair::bias);
-      const int limb = std::min(position / detail::limb_bits, rows_.end - 1);
-      if (units != 0 && cell + 1 < pitch_)
-        sums.add_units(cell, limb, WideLimb{units} << (position - detail::limb_bits * limb));
-    };
-    move(position_, pair.low);
-    move(position_ + Pair::bits, pair.high);
+    scale_.spill(cell, pair.low - Pair::bias, pair.high - Pair::bias, sums);
     pair = Pair::zero();
   }
 
-  detail::LimbSpan rows_;
+  PairScale scale_;
   std::uint32_t pitch_;
   std::pmr::vector<Pair> pairs_;
-  int position_;
   bool is_empty_ = true;
   std::int64_t offered_ = 0;  ///< weights added or refused since the last flush
   int skip_ = 0;

@@ -1,4 +1,5 @@
-// IndexRule (histogram/cells.hpp) and masks on SIMD vectors. Each takes a fraction of a cycle for a sample.
+// IndexRule (histogram/cells.hpp) and masks on SIMD vectors, which take a fraction of a cycle for a sample,
+// and the wrapping of circular axes, which takes a few.
 
 #include "histogram/cpu/simd_histogram.hpp"
 
@@ -11,6 +12,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
+
+/// The compiler vectorises this loop for each target that has a fused multiply-add.
+void wrap_all(const detail::RealWrap wrap, const double* HWY_RESTRICT samples, std::size_t count,
+              double* HWY_RESTRICT wrapped) {
+  for (std::size_t i = 0; i < count; ++i) wrapped[i] = wrap.in_floats<detail::HostMath>(samples[i]);
+}
 
 /// NaN is rare, so the vector loop only detects it. A block that has one is redone by the scalar loop.
 template <class Value>
@@ -94,10 +101,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ogive::cpu {
 
+HWY_EXPORT(wrap_all);
 HWY_EXPORT(mark_nan);
 HWY_EXPORT(add_indices);
 HWY_EXPORT(select);
 HWY_EXPORT(drop);
+
+void simd_wrap(const detail::RealWrap& wrap, const double* samples, std::size_t count, double* wrapped) {
+  HWY_DYNAMIC_DISPATCH(wrap_all)(wrap, samples, count, wrapped);
+}
 
 void simd_mark_nan(const detail::IndexRule& rule, DType dtype, const void* values, std::size_t count,
                    std::uint32_t* slots) {

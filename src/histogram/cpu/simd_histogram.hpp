@@ -31,6 +31,9 @@ const T* read_samples(const detail::Elements& from, std::int64_t first, std::int
 /// detail::value_of for samples of 8 or 16 bits.
 void simd_widen_samples(DType dtype, const void* from, std::size_t count, void* to);
 
+/// RealWrap::in_floats for each of `samples`.
+void simd_wrap(const detail::RealWrap& wrap, const double* samples, std::size_t count, double* wrapped);
+
 /// IndexRule::with_nan for each of `values`, which are float32, float64 or uint64.
 void simd_mark_nan(const detail::IndexRule& rule, DType dtype, const void* values, std::size_t count,
                    std::uint32_t* slots);
@@ -151,6 +154,11 @@ void simd_split(const double* weights, std::size_t count, int position, PairTerm
 /// Adds the terms to their cells, whose sums must not be full. Returns whether one may be full now.
 bool simd_add_pairs(const PairTerms& terms, const std::uint32_t* cells, std::size_t count,
                     const PairTable& table);
+
+/// Adds the halves of each weight's pair to its own place in `lows` and `highs`. A vector with any misfit is
+/// left out: this lists the indices of its weights in `left`, and returns how many there are.
+std::size_t simd_add_row(const double* weights, std::size_t count, int position, std::uint64_t* lows,
+                         std::uint64_t* highs, std::uint16_t* left);
 
 /// The largest absolute value. With a NaN among the weights, the result may or may not be NaN.
 double simd_max_magnitude(const double* weights, std::size_t count);

@@ -24,7 +24,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// The prefetch distance. The hardware's own prefetcher starts anew at each page.
 constexpr std::size_t prefetch_bytes = 4096;
 
-template <class Key>
+template <class Key, bool OnlyFinite>
 detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
   const auto code = detail::KeyCode<Key>::of(dtype);
   const auto* samples = static_cast<const Key*>(memory);
@@ -40,8 +40,15 @@ detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
     const auto negative = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, bits)));
     const auto flips = hn::OrAnd(hn::Set(d, code.flip), negative, hn::Set(d, code.negative_flip));
     const auto keys = hn::Add(hn::Xor(bits, flips), hn::Set(d, code.rotation));
-    lowest = hn::Min(lowest, keys);
-    highest = hn::Max(highest, keys);
+    if constexpr (OnlyFinite) {
+      const auto skipped =
+          hn::Or(hn::Lt(keys, hn::Set(d, code.first_finite())), hn::Gt(keys, hn::Set(d, code.last_finite())));
+      lowest = hn::Min(lowest, hn::Or(keys, hn::VecFromMask(d, skipped)));
+      highest = hn::Max(highest, hn::IfThenZeroElse(skipped, keys));
+    } else {
+      lowest = hn::Min(lowest, keys);
+      highest = hn::Max(highest, keys);
+    }
   }
   Key ends[2][hn::MaxLanes(d)];
   hn::StoreU(lowest, d, ends[0]);
@@ -51,7 +58,8 @@ detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
     range = range + detail::KeyRange{ends[0][lane], ends[1][lane]};
   for (; i < count; ++i) {
     const Key key = code.key(detail::load<Key>(reinterpret_cast<const std::byte*>(samples + i), false));
-    range = range + detail::KeyRange{key, key};
+    if (!OnlyFinite || (key >= code.first_finite() && key <= code.last_finite()))
+      range = range + detail::KeyRange{key, key};
   }
   return range;
 }
@@ -90,8 +98,9 @@ detail::KeyRange magnitudes_of(DType dtype, const void* memory, std::size_t coun
 detail::KeyRange block_range(const detail::RangeJob& job, const void* samples, std::size_t count) {
   const DType dtype = job.samples.dtype();
   return detail::with_bits(size_of(dtype), [&]<class Key>(Key) {
-    return job.of_magnitudes ? magnitudes_of<Key>(dtype, samples, count)
-                             : range_of<Key>(dtype, samples, count);
+    if (job.of_magnitudes) return magnitudes_of<Key>(dtype, samples, count);
+    return job.only_finite ? range_of<Key, true>(dtype, samples, count)
+                           : range_of<Key, false>(dtype, samples, count);
   });
 }
 

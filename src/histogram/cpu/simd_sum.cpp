@@ -1,7 +1,7 @@
 // The SIMD kernels of exact sums. add_weights converts each float64 weight to a 128-bit integer and the
 // address of its limb, then adds them in a scalar loop, whose loads and stores limit it to about three cycles
 // a weight. split and add_pairs are the fast path of pair_sums.hpp, limited by memory and the additions to
-// about two. add_digits serves small fills.
+// about two. add_row does the same for rows.hpp, and add_digits serves small fills.
 
 #include <algorithm>
 #include <array>
@@ -224,35 +224,62 @@ double max_magnitude(const double* weights, std::size_t count) {
 /// A cache line of weights. The order of the terms differs from that of the weights only within a step.
 constexpr std::size_t step = 8;
 
+/// Splits weights into pairs. Adding 1.5 * 2^52 units rounds a number to whole units and leaves their count
+/// in the low bits; the remainder is exact, and is split again.
+template <class D>
+struct Splitter {
+  using Bits = hn::Vec<hn::RebindToUnsigned<D>>;
+
+  struct Halves {
+    Bits low;
+    Bits high;
+    Bits size;  ///< too large if the weight is
+    hn::Vec<D> lost;
+  };
+
+  HWY_INLINE explicit Splitter(int position)
+      : low_shifter(shifter_at(position)), high_shifter(shifter_at(position + Pair::bits)) {}
+
+  static HWY_INLINE hn::Vec<D> shifter_at(int at) {
+    return hn::BitCast(D(), hn::Set(bits, static_cast<std::uint64_t>(2 * at + 3) << 51U));
+  }
+
+  HWY_INLINE Halves operator()(const double* weights) const {
+    __builtin_prefetch(reinterpret_cast<const char*>(weights) + prefetch_bytes);
+    const auto weight = hn::LoadU(D(), weights);
+    const auto upper = hn::Add(weight, high_shifter);
+    const auto rest = hn::Sub(weight, hn::Sub(upper, high_shifter));
+    const auto lower = hn::Add(rest, low_shifter);
+    const auto high = hn::Sub(hn::BitCast(bits, upper), hn::BitCast(bits, high_shifter));
+    return {hn::Sub(hn::BitCast(bits, lower), hn::BitCast(bits, low_shifter)), high,
+            hn::Add(high, hn::Set(bits, std::uint64_t{1} << Pair::bits)),
+            hn::Sub(rest, hn::Sub(lower, low_shifter))};
+  }
+
+  /// Not zero for a misfit. The arguments may be the bitwise or of many.
+  static HWY_INLINE Bits faults(Bits size, hn::Vec<D> lost) {
+    return hn::Or(hn::ShiftRight<Pair::bits + 1>(size), hn::ShiftLeft<1>(hn::BitCast(bits, lost)));
+  }
+
+  static constexpr hn::RebindToUnsigned<D> bits{};
+  hn::Vec<D> low_shifter;
+  hn::Vec<D> high_shifter;
+};
+
 /// Converts the weights from `begin` to `end`, a multiple of the lanes apart, to pairs, and returns whether
-/// all are exact and in range. With Sifts, it also zeroes and lists those that are not. Adding 1.5 * 2^52
-/// units rounds a number to whole units and leaves their count in the low bits; the remainder is exact, and
-/// is split again. A vector's even lanes are stored first, to save shuffles.
+/// all are exact and in range. With Sifts, it also zeroes and lists those that are not. A vector's even lanes
+/// are stored first, to save shuffles.
 template <bool Sifts, class D>
 HWY_INLINE bool split_vectors(D d, const double* HWY_RESTRICT weights, std::size_t begin, std::size_t end,
                               int position, PairTerms& terms) {
   const hn::RebindToUnsigned<D> bits;
-  const auto shifter_at = [&](int at) HWY_ATTR {
-    return hn::BitCast(d, hn::Set(bits, static_cast<std::uint64_t>(2 * at + 3) << 51U));
-  };
-  const auto is_fault = [&](auto size, auto rest) HWY_ATTR {
-    return hn::Ne(hn::Or(hn::ShiftRight<Pair::bits + 1>(size), hn::ShiftLeft<1>(hn::BitCast(bits, rest))),
-                  hn::Zero(bits));
-  };
-  const auto low_shifter = shifter_at(position);
-  const auto high_shifter = shifter_at(position + Pair::bits);
+  const Splitter<D> splitter(position);
+  const auto is_fault = [&](auto size, auto rest)
+                            HWY_ATTR { return hn::Ne(splitter.faults(size, rest), hn::Zero(bits)); };
   auto sizes = hn::Zero(bits);
   auto rests = hn::Zero(d);
   for (std::size_t i = begin; i < end; i += hn::Lanes(d)) {
-    __builtin_prefetch(reinterpret_cast<const char*>(weights + i) + prefetch_bytes);
-    const auto weight = hn::LoadU(d, weights + i);
-    const auto upper = hn::Add(weight, high_shifter);
-    const auto rest = hn::Sub(weight, hn::Sub(upper, high_shifter));
-    const auto lower = hn::Add(rest, low_shifter);
-    auto high = hn::Sub(hn::BitCast(bits, upper), hn::BitCast(bits, high_shifter));
-    auto low = hn::Sub(hn::BitCast(bits, lower), hn::BitCast(bits, low_shifter));
-    const auto lost = hn::Sub(rest, hn::Sub(lower, low_shifter));
-    const auto size = hn::Add(high, hn::Set(bits, std::uint64_t{1} << Pair::bits));
+    auto [low, high, size, lost] = splitter(weights + i);
     rests = hn::Or(rests, lost);
     sizes = hn::Or(sizes, size);
     if constexpr (Sifts) {
@@ -283,6 +310,32 @@ void split(const double* weights, std::size_t count, int position, PairTerms& te
   if (!split_vectors<false>(d, weights, 0, whole, position, terms))
     split_vectors<true>(d, weights, 0, whole, position, terms);
   split_vectors<true>(hn::CappedTag<double, 1>(), weights, whole, count, position, terms);
+}
+
+template <class D>
+HWY_INLINE std::uint16_t* add_vectors(D d, const double* weights, std::size_t begin, std::size_t end,
+                                      int position, std::uint64_t* lows, std::uint64_t* highs,
+                                      std::uint16_t* left) {
+  const hn::RebindToUnsigned<D> bits;
+  const Splitter<D> splitter(position);
+  for (std::size_t i = begin; i < end; i += hn::Lanes(d)) {
+    const auto [low, high, size, lost] = splitter(weights + i);
+    if (HWY_LIKELY(hn::AllTrue(bits, hn::Eq(splitter.faults(size, lost), hn::Zero(bits))))) {
+      hn::StoreU(hn::Add(hn::LoadU(bits, lows + i), low), bits, lows + i);
+      hn::StoreU(hn::Add(hn::LoadU(bits, highs + i), high), bits, highs + i);
+    } else {
+      for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane) *left++ = static_cast<std::uint16_t>(i + lane);
+    }
+  }
+  return left;
+}
+
+std::size_t add_row(const double* weights, std::size_t count, int position, std::uint64_t* lows,
+                    std::uint64_t* highs, std::uint16_t* left) {
+  const hn::ScalableTag<double> d;
+  const std::size_t whole = count / hn::Lanes(d) * hn::Lanes(d);
+  std::uint16_t* end = add_vectors(d, weights, 0, whole, position, lows, highs, left);
+  return add_vectors(hn::CappedTag<double, 1>(), weights, whole, count, position, lows, highs, end) - left;
 }
 
 HWY_INLINE bool is_one_cell(const std::uint32_t* cells) {
@@ -341,6 +394,7 @@ HWY_EXPORT(multiply);
 HWY_EXPORT(add_digits);
 HWY_EXPORT(split);
 HWY_EXPORT(add_pairs);
+HWY_EXPORT(add_row);
 
 void simd_widen(const float* from, std::size_t count, double* to) {
   HWY_DYNAMIC_DISPATCH(widen)(from, count, to);
@@ -375,6 +429,11 @@ bool simd_add_digits(const double* weights, const std::uint32_t* cells, std::siz
 
 void simd_split(const double* weights, std::size_t count, int position, PairTerms& terms) {
   HWY_DYNAMIC_DISPATCH(split)(weights, count, position, terms);
+}
+
+std::size_t simd_add_row(const double* weights, std::size_t count, int position, std::uint64_t* lows,
+                         std::uint64_t* highs, std::uint16_t* left) {
+  return HWY_DYNAMIC_DISPATCH(add_row)(weights, count, position, lows, highs, left);
 }
 
 bool simd_add_pairs(const PairTerms& terms, const std::uint32_t* cells, std::size_t count,

@@ -15,6 +15,7 @@
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/output.hpp"
+#include "histogram/cpu/rows.hpp"
 #include "histogram/cpu/sums.hpp"
 #include "histogram/magnitudes.hpp"
 
@@ -53,7 +54,8 @@ class WeightSummer {
         workers_(resources.workers_for(16 * job.samples())),
         slab_(job.part_cells()),
         sums_(resources.memory),
-        counts_(resources.memory) {
+        counts_(resources.memory),
+        row_sums_(resources.memory) {
     const std::int64_t cells = job.part_cells();
     const int readers = workers_;
     by_part_ = split_by_part(job, workers_);
@@ -83,9 +85,10 @@ class WeightSummer {
       slab_ = std::min(slab_, detail::ceil_div(cells, std::max<std::int64_t>(slabs, 1)));
     }
     if (job.counts.array != nullptr) counts_.resize(workers_ * count_pitch());
+    plan_rows(windows, resources.memory);
     sums_.reserve(windows.size() * workers_);
     for (std::size_t sum = 0; sum < windows.size(); ++sum) {
-      const bool in_pairs = paired && slab_ == cells && !job.sums[sum].source.in_integers();
+      const bool in_pairs = paired && !rows_ && slab_ == cells && !job.sums[sum].source.in_integers();
       for (int i = 0; i < workers_; ++i) sums_.emplace_back(windows[sum], slab_, in_pairs, resources.memory);
     }
   }
@@ -129,6 +132,37 @@ class WeightSummer {
   }
 
  private:
+  void plan_rows(std::span<const LimbWindow> windows, std::pmr::memory_resource* memory) {
+    const auto in_floats = [](const detail::Sum& sum) { return !sum.source.in_integers(); };
+    if (slab_ != job_.part_cells() || !counts_.empty() || !std::ranges::all_of(job_.sums, in_floats) ||
+        !std::ranges::all_of(windows, PairSums::suits, &LimbWindow::rows))
+      return;
+    const std::int64_t length = RowFinder::row_length(job_, by_part_ ? 1 : workers_);
+    if (length == 0) return;
+    rows_.emplace(job_, length, memory);
+    row_sums_.reserve(windows.size() * workers_);
+    for (const LimbWindow& window : windows) {
+      for (int i = 0; i < workers_; ++i) row_sums_.emplace_back(*rows_, window.rows, memory);
+    }
+  }
+
+  /// Adds the samples from `begin` to `end`, in blocks of whole rows where it can.
+  void add_rows(const RowFinder& rows, std::int64_t begin, std::int64_t end, int worker) {
+    const std::int64_t length = rows.length();
+    const std::int64_t block = length < block_samples ? block_samples / length * length : block_samples;
+    const auto add_found = [&](std::int64_t first_row, std::int64_t row_count) {
+      Block<std::uint32_t> places;
+      if (!rows.find(first_row, row_count, places.data())) return;
+      for_each_block(std::max(begin, first_row * length), std::min(end, (first_row + row_count) * length),
+                     block, [&](std::int64_t first, std::int64_t count) {
+                       for (std::size_t i = 0, own = worker; i < job_.sums.size(); ++i, own += workers_)
+                         row_sums_[own].add(job_.sums[i].source, first, count,
+                                            &places[first / length - first_row], sums_[own]);
+                     });
+    };
+    for_each_block(begin / length, detail::ceil_div(end, length), block_samples, add_found);
+  }
+
   /// Room for `none` too, and no cache line that two workers share.
   std::size_t count_pitch() const { return job_.part_cells() + 16; }
 
@@ -165,6 +199,7 @@ class WeightSummer {
     const std::int64_t size = job_.batches.part_size;
     for_each_piece(part * size, size, workers, [&](std::int64_t begin, std::int64_t end, int worker) {
       until_interrupted(begin, end, [&](std::int64_t from, std::int64_t to) {
+        if (rows_) return add_rows(*rows_, from, to, first_worker + worker);
         for_each_block(from, to, block_samples, [&](std::int64_t first, std::int64_t count) {
           Block<std::uint32_t> cells;
           if (!finder_.find(first, count, cells.data())) return;
@@ -179,6 +214,7 @@ class WeightSummer {
     });
     for (std::size_t i = 0; i < job_.sums.size(); ++i) {
       const std::span<Sums> team = team_of(i, first_worker, workers);
+      for (int k = 0; rows_ && k < workers; ++k) row_sums_[i * workers_ + first_worker + k].flush(team[k]);
       for (Sums& sums : team) sums.finish();
       for (const Sums& other : team.subspan(1)) team[0].prepare_to_merge(other);
       team[0].sort_sparse();
@@ -192,6 +228,8 @@ class WeightSummer {
   std::int64_t slab_;
   std::pmr::vector<Sums> sums_;            ///< for each of the job's sums, one for each worker
   std::pmr::vector<std::int64_t> counts_;  ///< each worker's, if the job counts too
+  std::optional<RowFinder> rows_;
+  std::pmr::vector<RowSums> row_sums_;  ///< as `sums_`, if there are rows
 };
 
 /// Adds each weight straight to the accumulator, which has room for them.

@@ -93,7 +93,10 @@ class alignas(64) Sums {
            const std::uint32_t* cells) {
     if (weight_source.in_integers()) return add_integers(weight_source.weights, first, count, cells);
     Block<double> block;
-    const double* weights = read_floats(weight_source, first, count, block.data());
+    add_floats(read_floats(weight_source, first, count, block.data()), count, cells);
+  }
+
+  void add_floats(const double* weights, std::int64_t count, const std::uint32_t* cells) {
     if (pairs_ && pairs_->add(weights, cells, count, *this)) return;
     const std::optional<detail::LimbSpan> span = simd_limb_span(weights, count);
     if (span && (allocated_ + *span).size() == allocated_.size()) {

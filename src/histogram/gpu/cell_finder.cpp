@@ -23,6 +23,26 @@ struct StoreDescriptors {
   }
 };
 
+/// Brings a block of a circular axis's samples into its range. Doing that in the kernels that find cells
+/// would cost them registers on every other axis.
+template <class Wrap>
+struct WrapSamples {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  detail::Elements samples;
+  std::int64_t first;
+  std::int64_t count;
+  Wrap wrap;
+  std::uint64_t* wrapped;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    for_each_index(group, count, [&](std::int64_t i) {
+      wrapped[i] = wrap.template bits_of<Group>(samples.at(first + i), samples.swapped);
+    });
+  }
+};
+
 namespace {
 
 /// A guide table is cached only if a work-group reads each entry this often, on average.
@@ -30,6 +50,10 @@ constexpr std::int64_t min_reads_per_cached_entry = 4;
 
 bool needs_jump_for_stride(const detail::Elements& elements) {
   return elements.strides[0] < 0 || elements.strides[0] > UINT32_MAX;
+}
+
+detail::Elements contiguous(void* data, int width, std::int64_t count) {
+  return {.data = static_cast<std::byte*>(data), .width = width, .extents = {count}, .strides = {width}};
 }
 
 }  // namespace
@@ -92,12 +116,14 @@ CellFinder::CellFinder(Submission& submission, std::span<const detail::Binning> 
   columns_.reserve(axes.size());
   for (const detail::Binning& binning : axes) {
     add_input(binning.samples);
-    detail::with_storage(binning.samples.dtype(), [&]<class Sample>(Sample) {
+    inputs_.back().wrap = binning.wrap();
+    detail::with_storage(binning.located_dtype(), [&]<class Sample>(Sample) {
       const auto plan = device_plan<Sample>(submission, binning);
       Column& column = columns_.emplace_back(Column{{},
                                                     binning.rule(plan.map),
                                                     {},
                                                     plan.locator.guide,
+                                                    plan.recoding,
                                                     reinterpret_cast<const std::uint64_t*>(plan.fitted),
                                                     {},
                                                     sizeof plan.locator / sizeof(std::uint64_t)});
@@ -113,8 +139,10 @@ CellFinder::CellFinder(Submission& submission, std::span<const detail::Binning> 
     block_ = std::min(block_, std::max<std::int64_t>(elements.size, 1));
     if (!is_read_in_place(input.operand))
       block_ = std::min(block_, submission.block_elements(elements.width));
+    if (input.wrap != nullptr) block_ = std::min(block_, submission.block_elements(sizeof *input.wrapped));
   }
   for (Input& input : inputs_) {
+    if (input.wrap != nullptr) input.wrapped = submission.scratch<std::uint64_t>(block_);
     if (is_read_in_place(input.operand)) continue;
     const Input& earliest = *std::ranges::find(inputs_, input.array, &Input::array);
     input.is_repeat = &earliest != &input;
@@ -149,14 +177,23 @@ void CellFinder::seek(std::int64_t first, std::int64_t count) {
   count_ = count;
   for (Input& input : inputs_) {
     const DType dtype = input.array->dtype();
-    if (input.staged == nullptr) {
-      input.reader = reader_of(input.operand.elements, dtype, first);
-    } else {
-      if (!input.is_repeat) submission_.read(input.operand, first, count, input.staged);
-      const int width = input.operand.elements.width;
-      input.reader =
-          reader_of({.data = input.staged, .width = width, .extents = {count}, .strides = {width}}, dtype, 0);
+    if (input.staged != nullptr && !input.is_repeat)
+      submission_.read(input.operand, first, count, input.staged);
+    const detail::Elements& own = input.operand.elements;
+    const detail::Elements elements =
+        input.staged != nullptr ? contiguous(input.staged, own.width, count) : own;
+    const std::int64_t start = input.staged != nullptr ? 0 : first;
+    if (input.wrap == nullptr) {
+      input.reader = reader_of(elements, dtype, start);
+      continue;
     }
+    const auto launch = [&]<class Wrap>(const Wrap& wrap) {
+      submission_.launch(submission_.grid_over(count),
+                         WrapSamples<Wrap>{elements, start, count, wrap, input.wrapped});
+    };
+    std::visit(launch, *input.wrap);
+    input.reader = reader_of(contiguous(input.wrapped, sizeof *input.wrapped, count),
+                             detail::wrapped_dtype(*input.wrap, dtype), 0);
   }
 }
 

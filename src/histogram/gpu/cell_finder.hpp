@@ -91,6 +91,8 @@ class CellFinder {
     std::byte* staged;  ///< scratch for a block of the array, or null if it is read in place
     bool is_repeat;     ///< whether an earlier input is the same array, and fills `staged`
     ArrayReader reader;
+    const detail::Wrap* wrap = nullptr;  ///< if it is the samples of a circular axis
+    std::uint64_t* wrapped = nullptr;    ///< scratch for a block of them, which kernels read instead
   };
 
   void add_input(const detail::FlatArray& array);

@@ -113,7 +113,8 @@ struct Column {
   detail::IndexRule rule;
   SharedCopy cached_guide;
   const std::uint32_t* guide;
-  const std::uint64_t* fitted;  ///< if not null, a Locator that a kernel has made, which replaces `locator`
+  const std::uint32_t* recoding;  ///< BinPlan::recoding, or null
+  const std::uint64_t* fitted;    ///< if not null, a Locator that a kernel has made, which replaces `locator`
   /// A Locator for the samples' type, as words: a kernel that names double cannot run on every device.
   std::uint64_t locator[sizeof(detail::Locator<double>) / sizeof(std::uint64_t)];
   std::uint32_t locator_words;
@@ -185,6 +186,10 @@ struct Column {
         OGIVE_EACH_SAMPLE
         for (std::uint32_t& guess : guesses) guess >>= axis.fraction_bits;
       }
+    }
+    if (const std::uint32_t* table = std::is_integral_v<Value> ? recoding : nullptr) {
+      OGIVE_EACH_SAMPLE
+      for (std::uint32_t& slot : guesses) slot = table[slot];
     }
     const detail::IndexRule indices = rule;
     if (indices.marks_nan) {

@@ -148,8 +148,8 @@ bool suits_raw_bytes(const detail::HistogramJob& job, const detail::Tuning& tuni
   const bool in_rows = elements.strides[0] == 1 && elements.extents[0] >= 2 * row_bytes_per_item &&
                        elements.extents[0] <= max_launch_samples &&
                        is_read_in_place({elements, job.axes[0].samples.array->device() == Device{}});
-  return job.axes.size() == 1 && job.masks.empty() && elements.width == 1 && (elements.dense() || in_rows) &&
-         4 * entries <= tuning.limits.shared_bytes &&
+  return job.axes.size() == 1 && job.axes[0].is_plain() && job.masks.empty() && elements.width == 1 &&
+         (elements.dense() || in_rows) && 4 * entries <= tuning.limits.shared_bytes &&
          (job.batches.parts == 1 || job.batches.part_size >= min_samples_per_entry * entries);
 }
 

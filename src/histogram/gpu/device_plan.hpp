@@ -7,7 +7,9 @@
 // The guide table's slots are in range for any thresholds, so the only harm is wrong counts.
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <span>
 
 #include "axis/locator.hpp"
 #include "core/data_error.hpp"
@@ -107,6 +109,7 @@ struct DevicePlan {
   detail::SlotMap map;
   std::uint32_t threshold_count;
   std::uint32_t guide_size;
+  const std::uint32_t* recoding = nullptr;  ///< BinPlan::recoding, if there is one
 };
 
 /// Uploads the tables of a plan, once for each device.
@@ -114,15 +117,17 @@ template <class Sample, class Value = detail::ValueOf<Sample>>
 DevicePlan<Value> upload_plan(Submission& submission, const detail::BinPlan& plan) {
   const Stream& stream = submission.stream();
   const detail::Tables<Value>& tables = plan.tables<Sample>();
-  if (tables.thresholds.empty()) return {tables.locator, nullptr, plan.map(), 0, 0};
-  const std::size_t threshold_bytes = tables.thresholds.size() * sizeof(Value);
-  const std::size_t guide_bytes = tables.guide.size() * sizeof(std::uint32_t);
+  if (tables.thresholds.empty() && plan.recoding().empty())
+    return {tables.locator, nullptr, plan.map(), 0, 0};
+  const std::array parts{std::as_bytes(std::span(tables.thresholds)), std::as_bytes(std::span(tables.guide)),
+                         std::as_bytes(std::span(plan.recoding()))};
   const auto upload = [&] {
-    std::shared_ptr<void> memory = stream.allocate(threshold_bytes + guide_bytes);
-    stream.copy_now(memory.get(), tables.thresholds.data(), threshold_bytes);
-    if (guide_bytes > 0)
-      stream.copy_now(static_cast<std::byte*>(memory.get()) + threshold_bytes, tables.guide.data(),
-                      guide_bytes);
+    std::shared_ptr<void> memory = stream.allocate(parts[0].size() + parts[1].size() + parts[2].size());
+    auto* next = static_cast<std::byte*>(memory.get());
+    for (const std::span<const std::byte> part : parts) {
+      if (!part.empty()) stream.copy_now(next, part.data(), part.size());
+      next += part.size();
+    }
     return memory;
   };
   const std::shared_ptr<void> copy = plan.copy_for(stream.context(), std::cref(upload));
@@ -130,7 +135,12 @@ DevicePlan<Value> upload_plan(Submission& submission, const detail::BinPlan& pla
   detail::Locator<Value> locator = tables.locator;
   locator.thresholds = static_cast<const detail::BitsOf<Value>*>(copy.get());
   locator.guide = reinterpret_cast<const std::uint32_t*>(locator.thresholds + tables.thresholds.size());
-  return {locator, nullptr, plan.map(), plan.map().slots, static_cast<std::uint32_t>(tables.guide.size())};
+  return {locator,
+          nullptr,
+          plan.map(),
+          static_cast<std::uint32_t>(tables.thresholds.size()),
+          static_cast<std::uint32_t>(tables.guide.size()),
+          plan.recoding().empty() ? nullptr : locator.guide + tables.guide.size()};
 }
 
 /// Plans on the device, in stream order after the work that computes the edges.

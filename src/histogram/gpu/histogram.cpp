@@ -32,8 +32,8 @@ void histogram(Submission& submission, const detail::HistogramJob& job) {
 
   const auto partition = Sorter::choose(submission, {job.samples(), job.part_cells(), job.batches.parts});
   const detail::Elements& first_column = job.axes[0].samples.elements;
-  if (!partition && in_place && job.by_slot() && job.batches.parts == 1 && first_column.dense() &&
-      first_column.width > 1)
+  if (!partition && in_place && job.by_slot() && job.axes[0].is_plain() && job.batches.parts == 1 &&
+      first_column.dense() && first_column.width > 1)
     return count_slots(submission, job);
   const auto count_into = [&](std::uint64_t* counts, bool clear) {
     if (partition) return count_buckets(submission, job, *partition, counts, clear);

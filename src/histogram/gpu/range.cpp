@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "core/storage.hpp"
@@ -19,12 +20,14 @@ struct RunningRange {
   detail::KeyCode<Key> keys;
   detail::MagnitudeCode<Key> magnitudes;
   bool of_magnitudes;
+  Key first_counted;  ///< only this key and `counted_span` more are in the range
+  Key counted_span;
   Key lowest = static_cast<Key>(~Key{0});
   Key highest = 0;
 
   OGIVE_DEVICE void add(Key bits, bool selected) {
     const Key key = of_magnitudes ? magnitudes.key(bits) : keys.key(bits);
-    if (!selected || (of_magnitudes && !magnitudes.counts(key))) return;
+    if (!selected || static_cast<Key>(key - first_counted) > counted_span) return;
     lowest = detail::lesser(lowest, key);
     highest = detail::greater(highest, key);
   }
@@ -92,8 +95,13 @@ detail::KeyRange key_range(Submission& submission, const detail::RangeJob& job) 
   auto* ranges = submission.scratch<detail::KeyRange>(grid.groups);
   detail::with_bits(job.samples.elements.width, [&]<class Key>(Key) {
     const DType dtype = job.samples.dtype();
-    const RunningRange<Key> start{detail::KeyCode<Key>::of(dtype), detail::MagnitudeCode<Key>::of(dtype),
-                                  job.of_magnitudes};
+    const auto keys = detail::KeyCode<Key>::of(dtype);
+    const auto magnitudes = detail::MagnitudeCode<Key>::of(dtype);
+    std::pair<Key, Key> counted(0, static_cast<Key>(~Key{0}));
+    if (job.only_finite) counted = {keys.first_finite(), keys.last_finite()};
+    if (job.of_magnitudes) counted = {1, magnitudes.greatest};
+    const RunningRange<Key> start{keys, magnitudes, job.of_magnitudes, counted.first,
+                                  static_cast<Key>(counted.second - counted.first)};
     if (job.masks.empty() && job.samples.elements.dense()) {
       return submission.for_each_sample_block<Key>(
           submission.operand(job.samples), size, [&](SampleStream<Key> block, std::int64_t first) {

@@ -168,7 +168,13 @@ void add_cells(Submission& submission, const detail::AddCellsJob& job) {
   if (job.clear) submission.zero(job.target.data(), job.target.size() * sizeof(std::uint64_t));
   if (job.source == nullptr) return;
   submission.hold(job.source->owner());
-  submission.launch(submission.grid_over(job.cells.from.cells), AddEachCell{job.cells});
+  detail::AddCells cells = job.cells;
+  if (job.offsets != nullptr) {
+    auto* offsets = submission.scratch<std::uint32_t>(job.offsets->size());
+    submission.read(submission.in_c_order(*job.offsets), 0, job.offsets->size(), offsets);
+    cells.lookup.offsets = offsets;
+  }
+  submission.launch(submission.grid_over(cells.from.cells), AddEachCell{cells});
 }
 
 }  // namespace ogive::gpu

@@ -102,3 +102,10 @@ def test_bad_input_is_refused_at_the_call():
     ]:
         with pytest.raises(ValueError, match=f"^{name}: "):
             call()
+
+
+def test_later_passes_can_remake_sliced_and_rechunked_arrays():
+    x, v = (da.from_array(each.reshape(20, 30), 7)[1:, ::2].rechunk(5) for each in (X, V))
+    found, _ = ogive.summarize([x], v, ["median"], [2], [(0, 4)])
+    expected, _ = ogive.summarize([x.compute()], v.compute(), ["median"], [2], [(0, 4)])
+    np.testing.assert_array_equal(computed(found["median"]), expected["median"])

@@ -266,7 +266,11 @@ def test_threads_fill_and_add_to_one_object(place):
     ("call", "error", "message"),
     [
         (lambda h: Histogram(), ValueError, "axes: expected at least one"),
-        (lambda h: Histogram([0, 1]), TypeError, "axes: expected Even, Log or Edges, found list"),
+        (
+            lambda h: Histogram([0, 1]),
+            TypeError,
+            "axes: expected Even, Log, Edges, Integer or Category, found list",
+        ),
         (lambda h: Histogram(*[Even(1000, 0, 1)] * 4), ValueError, "bins: expected at most"),
         (lambda h: one_bin(threads=0), ValueError, "threads: expected"),
         (lambda h: one_bin(device="cuda:99"), ogive.DeviceError, "device: "),
@@ -274,9 +278,13 @@ def test_threads_fill_and_add_to_one_object(place):
         (lambda h: Even(2, *days(1, 1).edges), ValueError, "range: expected a minimum below"),
         (lambda h: h.fill(), TypeError, "samples: expected 2 columns or one .* found 0 arguments"),
         (lambda h: h.fill([1, 2]), ValueError, r"samples: expected 2 columns .* found shape \(2,\)"),
-        (lambda h: h.fill([1], [1, 2]), ValueError, r"samples\[1\]: expected the shape of samples\[0\]"),
+        (
+            lambda h: h.fill([1, 2, 3], [1, 2]),
+            ValueError,
+            r"samples\[1\]: expected the shape of samples\[0\]",
+        ),
         (lambda h: h.fill([1], ["a"]), TypeError, r"samples\[1\]: "),
-        (lambda h: h.fill([1], [1], weights=[1, 2]), ValueError, "weights: expected the shape"),
+        (lambda h: h.fill([1, 2, 3], [1], weights=[1, 2]), ValueError, "weights: expected the shape"),
         (lambda h: h.fill([1], [1], weights=[1j]), TypeError, "weights: .*complex128"),
         (lambda h: h.fill([1], [1], where=[1]), TypeError, "where: "),
         (lambda h: h.values(flow=2), ValueError, "flow: expected False, True or 'all'"),

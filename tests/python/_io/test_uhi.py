@@ -177,10 +177,6 @@ def test_what_boost_histogram_adds_to_a_file_is_kept(keep_notes, file, recwarn):
 @pytest.mark.parametrize(
     ("axis", "storage", "named"),
     [
-        (bh.axis.StrCategory(["a"]), "Double", r"axes\[1\]: .* 'category_str'"),
-        (bh.axis.IntCategory([1]), "Double", r"axes\[1\]: .* 'category_int'"),
-        (bh.axis.Boolean(), "Double", r"axes\[1\]: .* 'boolean'"),
-        (bh.axis.Regular(2, 0, 1, circular=True), "Double", r"axes\[1\]: .* circular"),
         (bh.axis.Regular(2, 1, 0), "Double", r"axes\[1\]: range: "),
         (bh.axis.Regular(2, 0, 1), "Mean", "storage: .* 'mean'"),
         (bh.axis.Regular(2, 0, 1), "WeightedMean", "storage: .* 'weighted_mean'"),

@@ -34,7 +34,7 @@ class ArrowColumn(NamedTuple):
 
 class Arrow(Tables):
     def columns(self, argument: str, array: Any) -> list[tuple[Any, Any]] | None:
-        field, chunks, parents = _imported(argument, array)
+        field, chunks, parents = imported(argument, array)
         if field.format != _STRUCT or field.extension or parents is not None:
             return None
         return [
@@ -43,15 +43,15 @@ class Arrow(Tables):
         ]
 
     def unmask(self, argument: str, array: Any) -> Column:
-        values, nulls = super().unmask(argument, _imported(argument, array))  # a stream can be read only once
+        values, nulls = super().unmask(argument, imported(argument, array))  # a stream can be read only once
         if hasattr(array, "as_py"):
             return values[0, ...], None if nulls is None else nulls[0, ...]
         return values, nulls
 
     def read(self, argument: str, column: Any) -> Column:
-        field, chunks, parents = _imported(argument, column)
+        field, chunks, parents = imported(argument, column)
         dtype = _row_dtype(argument, field)
-        parts = [_read_chunk(field, chunk) for chunk in chunks] or [(np.empty(0, dtype), None)]
+        parts = [read_chunk(field, chunk) for chunk in chunks] or [(np.empty(0, dtype), None)]
         if parents:
             parts = [_with_parent_nulls(parent, *part) for parent, part in zip(parents, parts, strict=True)]
         values, nulls = parts[0] if len(parts) == 1 else _concatenated(parts)
@@ -64,7 +64,7 @@ def has_arrow_interface(kind: type) -> bool:
     return kind is ArrowColumn or (exports and not hasattr(kind, "__cuda_array_interface__"))
 
 
-def _imported(argument: str, array: Any) -> ArrowColumn:
+def imported(argument: str, array: Any) -> ArrowColumn:
     if isinstance(array, ArrowColumn):
         return array
     if hasattr(array, "as_py"):  # pyarrow's scalars lack the interface
@@ -89,12 +89,12 @@ def _row_dtype(argument: str, field: Field) -> np.dtype[Any]:
     return np.dtype(_DTYPES[code])
 
 
-def _read_chunk(field: Field, chunk: Chunk) -> Column:
+def read_chunk(field: Field, chunk: Chunk) -> Column:
     code, _, size = field.format.partition(":")
     if code == _NULL:
         return np.zeros(chunk.length, bool), np.ones(chunk.length, bool)
     if code == _FIXED_SIZE_LIST:
-        values, nulls = _read_chunk(field.children[0], chunk.child(0, int(size)))
+        values, nulls = read_chunk(field.children[0], chunk.child(0, int(size)))
         shape = (chunk.length, int(size), *values.shape[1:])
         return _with_parent_nulls(
             chunk, values.reshape(shape), None if nulls is None else nulls.reshape(shape)
@@ -103,7 +103,7 @@ def _read_chunk(field: Field, chunk: Chunk) -> Column:
         return chunk.values(np.dtype(np.int32)).astype(_DTYPES[code]), chunk.nulls()
     column = chunk.values(np.dtype(_DTYPES[code])), chunk.nulls()
     if field.dictionary:
-        return decoded_categories(column, _read_chunk(field.dictionary, chunk.dictionary()))
+        return decoded_categories(column, read_chunk(field.dictionary, chunk.dictionary()))
     return column
 
 

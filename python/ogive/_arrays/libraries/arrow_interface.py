@@ -106,6 +106,21 @@ class Chunk:
             return self._bits(1)
         return self._buffer(1, self._start * dtype.itemsize, self.length, dtype)
 
+    def strings(self, offset_dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+        """Where each of at least one string starts and the last ends, and the bytes that hold them."""
+        offsets = self._buffer(1, self._start * offset_dtype.itemsize, self.length + 1, offset_dtype)
+        return offsets, self._bytes(2, int(offsets[-1]))
+
+    def string_views(self) -> tuple[NDArray[np.uint8], list[NDArray[np.uint8]]]:
+        """The 16 bytes of each of at least one view, and the buffers of the long strings."""
+        last = self._array.n_buffers - 1  # it has the sizes of those
+        sizes = self._buffer(last, 0, last - 2, np.dtype(np.int64)).tolist() if last > 2 else []
+        views = self._buffer(1, 16 * self._start, 16 * self.length, np.dtype(np.uint8))
+        return views, [self._bytes(index, size) for index, size in enumerate(sizes, 2)]
+
+    def _bytes(self, index: int, size: int) -> NDArray[np.uint8]:
+        return self._buffer(index, 0, size, np.dtype(np.uint8)) if size else np.empty(0, np.uint8)
+
     def nulls(self) -> NDArray[np.bool_] | None:
         if not (self.length and self._array.null_count and self._array.buffers[0]):
             return None

@@ -76,12 +76,18 @@ def _pint_quantity(name: str, quantity: Any) -> Contents:
     return _inner(name, quantity.magnitude)._replace(unit=PintUnit(quantity.units))
 
 
-def _xarray(name: str, array: Any) -> Contents:
-    inner = _inner(name, array.data)
-    indexes = getattr(array, "xindexes", {})
-    labels = {dim: indexes[dim].index for dim in array.dims if hasattr(indexes.get(dim), "index")}
+def _xarray(name: str, array: Any, lazy: bool = False) -> Contents:
+    data = array.data
+    stays_lazy = lazy and is_dask_class(data.__class__) and not any_wrapped(data._meta)
+    inner = Contents(data) if stays_lazy else _inner(name, data)
     written = None if inner.values.dtype.kind in "mM" else array.attrs.get("units")  # the dtype has the unit
-    return Contents(inner.values, inner.unit or _attribute_unit(written), array.dims, labels)
+    return Contents(inner.values, inner.unit or _attribute_unit(written), array.dims, labels_of(array))
+
+
+def labels_of(array: Any) -> dict[Hashable, Any]:
+    """`Contents.labels` for one of xarray's arrays."""
+    indexes = getattr(array, "xindexes", {})
+    return {dim: indexes[dim].index for dim in array.dims if hasattr(indexes.get(dim), "index")}
 
 
 def _netcdf_variable(name: str, variable: Any) -> Contents:
@@ -134,9 +140,29 @@ def unwrapper_of(kind: type) -> Callable[[str, Any], Contents] | None:
     return next((unwrap for key, unwrap in _WRAPPERS.items() if key in bases), None)
 
 
-def contents_of(name: str, array: Any) -> Contents:
+def contents_of(name: str, array: Any, lazy: bool = False) -> Contents:
+    """With `lazy`, xarray's Dask arrays are not computed."""
     unwrap = unwrapper_of(array.__class__)
+    if unwrap is _xarray:
+        return _xarray(name, array, lazy)
     return unwrap(name, array) if unwrap else Contents(array)
+
+
+def widest_named(*arrays: Any) -> Any:
+    """The first of xarray's arrays with the most dimensions, or None."""
+    named = [array for array in arrays if unwrapper_of(array.__class__) is _xarray]
+    return max(named, key=lambda array: array.ndim, default=None)
+
+
+def named_axis(axis: Any, *arrays: Any) -> Any:
+    """`axis=` with a number in place of each name of a dimension of `widest_named(*arrays)`."""
+    if isinstance(axis, list | tuple):
+        return tuple(named_axis(each, *arrays) for each in axis)
+    if not isinstance(axis, str) or (lead := widest_named(*arrays)) is None:
+        return axis
+    if axis not in lead.dims:
+        raise bad_value("axis", f"dimensions among {lead.dims}", repr(axis))
+    return lead.dims.index(axis)
 
 
 def any_wrapped(*values: Any) -> bool:
