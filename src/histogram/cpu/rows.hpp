@@ -2,7 +2,7 @@
 
 // Jobs whose samples come in rows, as when each event has 100 variations of its weight. Some columns are the
 // same along a row, and the others are the same in every row. So each row's cell is found once, and its
-// weights are added to a row of sums with whole vectors. Limited by the cache's bandwidth, at about a cycle
+// weights are added to a row of sums with whole vectors. Limited by arithmetic, at about two cycles
 // for each weight and sum.
 
 #include <cstdint>

@@ -312,20 +312,32 @@ void split(const double* weights, std::size_t count, int position, PairTerms& te
   split_vectors<true>(hn::CappedTag<double, 1>(), weights, whole, count, position, terms);
 }
 
+/// Adds every weight with no branch. If any proves to be a misfit, it takes those vectors out again.
 template <class D>
 HWY_INLINE std::uint16_t* add_vectors(D d, const double* weights, std::size_t begin, std::size_t end,
                                       int position, std::uint64_t* lows, std::uint64_t* highs,
                                       std::uint16_t* left) {
   const hn::RebindToUnsigned<D> bits;
   const Splitter<D> splitter(position);
+  const auto all_fit = [&](auto size, auto lost) HWY_ATTR {
+    return hn::AllTrue(bits, hn::Eq(splitter.faults(size, lost), hn::Zero(bits)));
+  };
+  auto sizes = hn::Zero(bits);
+  auto rests = hn::Zero(d);
   for (std::size_t i = begin; i < end; i += hn::Lanes(d)) {
     const auto [low, high, size, lost] = splitter(weights + i);
-    if (HWY_LIKELY(hn::AllTrue(bits, hn::Eq(splitter.faults(size, lost), hn::Zero(bits))))) {
-      hn::StoreU(hn::Add(hn::LoadU(bits, lows + i), low), bits, lows + i);
-      hn::StoreU(hn::Add(hn::LoadU(bits, highs + i), high), bits, highs + i);
-    } else {
-      for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane) *left++ = static_cast<std::uint16_t>(i + lane);
-    }
+    sizes = hn::Or(sizes, size);
+    rests = hn::Or(rests, lost);
+    hn::StoreU(hn::Add(hn::LoadU(bits, lows + i), low), bits, lows + i);
+    hn::StoreU(hn::Add(hn::LoadU(bits, highs + i), high), bits, highs + i);
+  }
+  if (HWY_LIKELY(all_fit(sizes, rests))) return left;
+  for (std::size_t i = begin; i < end; i += hn::Lanes(d)) {
+    const auto [low, high, size, lost] = splitter(weights + i);
+    if (all_fit(size, lost)) continue;
+    hn::StoreU(hn::Sub(hn::LoadU(bits, lows + i), low), bits, lows + i);
+    hn::StoreU(hn::Sub(hn::LoadU(bits, highs + i), high), bits, highs + i);
+    for (std::size_t lane = 0; lane < hn::Lanes(d); ++lane) *left++ = static_cast<std::uint16_t>(i + lane);
   }
   return left;
 }
