@@ -21,6 +21,8 @@ struct BinRuleOptions {
   std::optional<SampleRange> range{};
   Selection selection{};
   Events after{};
+  /// What sample_range gave for these samples, if it has been called. That saves a pass.
+  std::optional<SampleRange> extremes{};
 };
 
 struct BinChoice {

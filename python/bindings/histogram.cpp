@@ -37,14 +37,15 @@ void bind_bin_choices(nb::module_& module) {
   module.def(
       "choose_bins",
       [](const Queue& queue, const ArrayView& samples, BinRule rule, const Limits& range, const Events& after,
-         const Selection& selection) {
+         const Selection& selection, const Limits& extremes) {
         BinRuleOptions options{.selection = selection, .after = after};
         if (range) options.range = SampleRange{range->first, range->second};
+        if (extremes) options.extremes = SampleRange{extremes->first, extremes->second};
         const BinChoice choice = choose_bins(queue, samples, rule, options);
         return std::pair(choice.bins, choice.at_search_limit);
       },
       "queue"_a, "samples"_a, "rule"_a, "range"_a = nb::none(), "after"_a = nb::tuple(),
-      "selection"_a = Selection{}, UntilInterrupted());
+      "selection"_a = Selection{}, "extremes"_a = nb::none(), UntilInterrupted());
 }
 
 /// Binds operation(queue, inputs..., totals, options), with an argument for each of the HistogramOptions.

@@ -6,6 +6,8 @@ import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
+import numpy as np
+
 from ogive import _core
 from ogive._api.fill_arguments import Fill, needs_care
 from ogive._api.indexing import Cut, axis_number, cuts_of
@@ -32,6 +34,20 @@ class Axes(tuple[Edges, ...]):
 
     def __getitem__(self, index: Any) -> Any:
         return super().__getitem__(axis_number(self, index) if isinstance(index, str) else index)
+
+    @property
+    def name(self) -> tuple[str, ...]:
+        return tuple(axis.name for axis in self)
+
+    @property
+    def centers(self) -> tuple[Any, ...]:
+        """Each axis's centers, shaped to broadcast against the values."""
+        return np.ix_(*(axis.centers for axis in self))
+
+    @property
+    def widths(self) -> tuple[Any, ...]:
+        """Each axis's widths, shaped likewise."""
+        return np.ix_(*(axis.widths for axis in self))
 
 
 class Binned(Generic[_Cells]):

@@ -79,6 +79,8 @@ def _from_pandas(name: str, column: Any) -> _Encoded | None:
         return None
     array = column.array if isinstance(column, pandas.Series | pandas.Index) else column
     if isinstance(array, pandas.Categorical):
+        if array.categories.empty:  # every label is missing, and pandas could not tell their type
+            return array.codes, []
         categories = _from_pandas(name, array.categories)
         return categories and (_looked_up(array.codes, categories[0]), categories[1])
     if isinstance(array, pandas.arrays.ArrowExtensionArray):

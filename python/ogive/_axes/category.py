@@ -83,6 +83,8 @@ class Category(Edges):
         if dictionary is None:
             return codes, self
         if self._labels and not isinstance(self._labels[0], str):
+            if not dictionary:
+                return codes, self
             raise bad_type(name, "integers, as the labels are", "strings")
         coded = self._copy()
         coded._axis = self._axis._with_dictionary(dictionary)

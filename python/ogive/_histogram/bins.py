@@ -84,14 +84,15 @@ def axis_of(bins: Any, range: Any, args: HistogramArguments, column: int = 0, st
     as `stacked` to get histogramdd's edges.
     """
     dtype, view = args.columns[column].array.dtype, args.views[column]
-    count = _count_by_rule(bins, range, args) if isinstance(bins, str) else bin_count(bins)
+    count, found = _count_by_rule(bins, range, args) if isinstance(bins, str) else (bin_count(bins), None)
     args.result_shape([count])  # refuses a result that is too large, before its edges are made
     if isinstance(bins, Edges):
         return bins
     if is_sequence(bins):
         return _given_axis(as_times("bins", bins, dtype) if is_time(dtype) else bins)
 
-    found = _core.sample_range(args.queue, view, (), args.selection) if range is None else None
+    if range is None:
+        found = found or _core.sample_range(args.queue, view, (), args.selection)
     if is_time(dtype):
         first, last = (found or (0, 0)) if range is None else _tick_limits(range, dtype)
         return Edges(even_time_edges(count, int(first), int(last), dtype))
@@ -119,9 +120,12 @@ def rule_and_span(
     return rule, (lo, hi)
 
 
-def _count_by_rule(name: str, range: Any, args: HistogramArguments) -> int:
+def _count_by_rule(name: str, range: Any, args: HistogramArguments) -> tuple[int, tuple[float, float] | None]:
+    """The number of bins, and the least and greatest sample if there is no `range`."""
     rule, span = rule_and_span(name, range, args)
-    return chosen_count(*_core.choose_bins(args.queue, args.views[0], rule, span, (), args.selection))
+    queue, view, selection = args.queue, args.views[0], args.selection
+    found = _core.sample_range(queue, view, (), selection) if span is None else None
+    return chosen_count(*_core.choose_bins(queue, view, rule, span, (), selection, found)), found
 
 
 def chosen_count(count: int, at_search_limit: bool) -> int:

@@ -3,9 +3,11 @@
 #include "axis/rules/rule_samples.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "core/float_mode.hpp"
 #include "histogram/range.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/histogram.hpp"
 #include "quantile/search_pass.hpp"
 
@@ -24,8 +26,8 @@ Accumulator sum_of_powers(const Queue& queue, const ArrayView& samples, const Ar
 
 class ArraySamples final : public RuleSamples {
  public:
-  ArraySamples(const Queue& queue, const ArrayView& samples, const Selection& selection)
-      : queue_(queue), samples_(samples), selection_(selection) {}
+  ArraySamples(const Queue& queue, const ArrayView& samples, const BinRuleOptions& options)
+      : queue_(queue), samples_(samples), selection_(options.selection), extremes_(options.extremes) {}
 
   DType dtype() const override { return samples_.dtype(); }
 
@@ -33,7 +35,11 @@ class ArraySamples final : public RuleSamples {
     return selection_.where || !selection_.nulls.empty() ? std::nullopt : std::optional(samples_.size());
   }
 
-  std::optional<SampleRange> range() const override { return finite_range(queue_, samples_, {selection_}); }
+  std::optional<SampleRange> range() const override {
+    const auto is_finite = [](const Number& limit) { return std::isfinite(exact(limit)); };
+    if (extremes_ && is_finite(extremes_->lowest) && is_finite(extremes_->highest)) return extremes_;
+    return finite_range(queue_, samples_, {selection_});
+  }
 
   std::vector<std::int64_t> histogram(const ArrayView& edges) const override {
     std::vector<std::int64_t> counts(edges.size() - 1);
@@ -60,6 +66,7 @@ class ArraySamples final : public RuleSamples {
   const Queue& queue_;
   const ArrayView& samples_;
   const Selection& selection_;
+  const std::optional<SampleRange>& extremes_;
 };
 
 }  // namespace
@@ -75,7 +82,7 @@ BinChoice choose_bins(const Queue& queue, const ArrayView& samples, BinRule rule
                       const BinRuleOptions& options) {
   detail::check_sample_type(samples.dtype(), "samples");
   for (const Event& event : options.after) event.wait();
-  return detail::choose_bins(detail::ArraySamples(queue, samples, options.selection), rule, options.range);
+  return detail::choose_bins(detail::ArraySamples(queue, samples, options), rule, options.range);
 }
 
 }  // namespace ogive

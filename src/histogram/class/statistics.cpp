@@ -123,6 +123,8 @@ std::vector<long double> Histogram::quantiles(const std::vector<double>& q, int 
     if (std::isnan(share) || share < 0 || share > 1) refuse("q", "values from 0 to 1", share);
   }
   const Histogram marginal = project({axis});
+  if (marginal.axes_[0].kind() == AxisKind::category)
+    refuse("axis", "one whose bins have an order", "a category");
   const std::vector<double> cells = with_outliers(marginal, outliers);
   for (const double cell : cells) {
     if (cell < 0) refuse_because("histogram", {"quantiles need totals that are not negative, found ", cell});

@@ -284,3 +284,21 @@ def test_a_growing_axis_of_times_takes_any_unit():
 def test_bad_input_is_named(call, kind, message):
     with pytest.raises(kind, match=f"^{message}"):
         call()
+
+
+@pytest.mark.parametrize("labels", [["a"], [1]])
+def test_a_pandas_categorical_of_nulls_adds_nothing(labels):
+    h = Histogram(Category(labels, grow=True)).fill(pd.Categorical([None, None]))
+    assert (h.sum("all"), h.axes[0].labels) == (0, tuple(labels))
+
+
+def test_a_category_has_no_quantiles():
+    with pytest.raises(ValueError, match=r"^axis: expected one whose bins have an order"):
+        Histogram(Category(["a"])).fill(["a"]).quantile(0.5)
+
+
+def test_the_axes_give_their_names_and_broadcast_against_the_values():
+    axes = Histogram(Edges([0, 1, 4], name="x"), Even(3, 0, 6)).axes
+    assert axes.name == ("x", "")
+    assert [each.tolist() for each in axes.centers] == [[[0.5], [2.5]], [[1, 3, 5]]]
+    assert math.prod(axes.widths).tolist() == [[2, 2, 2], [6, 6, 6]]
