@@ -27,6 +27,35 @@ constexpr std::size_t prefetch_bytes = 4096;
 /// Up to so many keys are sorted, by counting for each how many are less.
 constexpr std::size_t max_sorted = 16;
 
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_SSSE3
+/// For each mask of eight lanes, the numbers of those that are set.
+alignas(cache_line_bytes) constexpr auto set_lanes = [] {
+  std::array<std::array<std::int32_t, 8>, 256> table{};
+  for (std::size_t bits = 0; bits < table.size(); ++bits) {
+    for (std::int32_t lane = 0, count = 0; lane < 8; ++lane) {
+      if ((bits >> lane & 1U) != 0) table[bits][count++] = lane;
+    }
+  }
+  return table;
+}();
+
+/// Moves the lanes that are set to the front. These targets have no such instruction, and GCC copies the
+/// table of Highway 1.0's Compress to the stack for every vector.
+template <class D>
+hn::Vec<D> compress(D d, hn::Vec<D> v, hn::Mask<D> is_set) {
+  const hn::Repartition<std::uint32_t, D> words;
+  std::array<std::uint8_t, 8> bits{};
+  hn::StoreMaskBits(words, hn::MaskFromVec(hn::BitCast(words, hn::VecFromMask(d, is_set))), bits.data());
+  const auto order = hn::SetTableIndices(words, set_lanes[bits[0]].data());
+  return hn::BitCast(d, hn::TableLookupLanes(hn::BitCast(words, v), order));
+}
+#else
+template <class D>
+hn::Vec<D> compress(D, hn::Vec<D> v, hn::Mask<D> is_set) {
+  return hn::Compress(v, is_set);
+}
+#endif
+
 /// The compiler vectorises this loop and the next for each target.
 void read_keys(const detail::FlatArray& values, std::int64_t first, std::size_t count, void* to) {
   detail::with_bits(values.elements.width, [&]<class Bits>(Bits) HWY_ATTR {
@@ -66,7 +95,7 @@ std::size_t find_wanted(const std::uint32_t* wanted, std::uint32_t first, std::u
     const auto bits = hn::Add(hn::Set(d, first), hn::Min(hn::LoadU(d, counters + i), hn::Set(d, last)));
     const auto words = hn::GatherIndex(d, wanted, hn::BitCast(indices, hn::ShiftRight<5>(bits)));
     const auto is_set = hn::TestBit(words, hn::Shl(hn::Set(d, 1U), hn::And(bits, hn::Set(d, 31U))));
-    hn::StoreU(hn::Compress(hn::Add(lanes, hn::Set(d, i)), is_set), d, hits + found);
+    hn::StoreU(compress(d, hn::Add(lanes, hn::Set(d, i)), is_set), d, hits + found);
     found += hn::CountTrue(d, is_set);
   }
   for (; i < count; ++i) {
@@ -107,8 +136,8 @@ std::pair<std::size_t, std::size_t> partition(Key* keys, Key* spare, std::size_t
     const auto below = hn::Lt(v, hn::Set(d, pivot));
     const auto above = hn::Gt(v, hn::Set(d, pivot));
     // Compressing straight to memory is very slow on Zen 4.
-    hn::StoreU(hn::Compress(v, below), d, spare + less);
-    hn::StoreU(hn::Compress(v, above), d, keys + greater);
+    hn::StoreU(compress(d, v, below), d, spare + less);
+    hn::StoreU(compress(d, v, above), d, keys + greater);
     less += hn::CountTrue(d, below);
     greater += hn::CountTrue(d, above);
   }

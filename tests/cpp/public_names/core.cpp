@@ -160,6 +160,38 @@ inline void histogram_class(const ogive::Queue& queue, View x, ogive::Histogram&
                      h.nan(), h.nan(0));
 }
 
+inline void kinds_of_axis(const ogive::Axis& axis, ogive::DictionaryEncoder& encoder) {
+  using ogive::AxisKind;
+  are<AxisKind>(axis.kind(), AxisKind::edges, AxisKind::even, AxisKind::log, AxisKind::integer,
+                AxisKind::category);
+  are<ogive::Axis>(ogive::Axis::integer(0, 4), ogive::Axis::integer(0, 4, 2), ogive::Axis::category(),
+                   ogive::Axis::category(axis.labels()), axis.circular(), axis.growing(), axis.named("x"),
+                   axis.named("x", "y"), axis.with_dictionary(encoder.dictionary()));
+  are<ogive::Axis::Labels>(Counts{1}, std::vector<std::string>{"a"});
+  are<bool>(axis.is_circular(), axis.grows());
+  are<std::string>(axis.name(), axis.label());
+  are<Doubles>(axis.centers(), axis.widths());
+  are<std::int64_t>(axis.index(ogive::Axis::Value(0.5)), axis.index("a"), encoder.encode("a"),
+                    encoder.find("a"));
+  are<ogive::BinRuleOptions>(ogive::BinRuleOptions{.extremes = ogive::SampleRange{0.0, 1.0}});
+}
+
+inline void indexing_and_arithmetic(View x, ogive::Histogram& h, ogive::Profile& p) {
+  const std::vector<ogive::BinSum> sums{{.start = 0, .stop = 1}, ogive::BinSum::only(0)};
+  const std::vector<ogive::Cut> cuts{ogive::BinSlice{.start = 0, .stop = 2, .rebin = 2}, sums[0],
+                                     ogive::BinList{.bins = {0}}};
+  const ogive::Histogram other = h.select(cuts);
+  are<ogive::Histogram>(h - other, h * other, h / other, h * 2, h / 2);
+  are<ogive::Histogram&>(h -= other, h *= other, h /= other, h *= 2, h /= 2);
+  are<ogive::Number>(h.total(sums));
+  h.assign({0}, x);
+  h.assign({0}, x, x);
+  h.reset();
+  are<ogive::Profile>(p.select(cuts));
+  are<double>(p.mean(sums));
+  p.reset();
+}
+
 inline void quantiles(const ogive::Queue& queue, View x) {
   using enum ogive::QuantileMethod;
   are<ogive::QuantileMethod>(inverted_cdf, closest_observation, lower, higher, nearest, averaged_inverted_cdf,
