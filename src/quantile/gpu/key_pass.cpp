@@ -43,9 +43,8 @@ struct PassOverKeys {
     const Column* columns = source.prepare(group);
     for_each_tile<n>(group, shares.of(group.index()), [&](const Tile& tile) {
       Key keys[n];
-      reader.read(tile, keys);
       std::uint32_t slots[n];
-      find_slots(group, columns, tile, keys, slots);
+      read(group, columns, tile, keys, slots);
       if (is_private && pass.bracket_count == 0) {
         OGIVE_EACH_SAMPLE
         for (const std::uint32_t slot : slots)
@@ -69,16 +68,19 @@ struct PassOverKeys {
 
   OGIVE_DEVICE std::uint32_t no_slot() const { return pass.cells * scale.slots; }
 
-  /// Each sample's counter in the first pass, or no_slot() if it is in no cell.
+  /// Each sample's key, and its counter in the first pass or no_slot() if it is in no cell. The keys are read
+  /// last, since finding cells needs all the registers.
   template <class Group>
-  OGIVE_DEVICE void find_slots(const Group& group, const Column* columns, const Tile& tile,
-                               const Key (&keys)[n], std::uint32_t (&slots)[n]) const {
+  OGIVE_DEVICE void read(const Group& group, const Column* columns, const Tile& tile, Key (&keys)[n],
+                         std::uint32_t (&slots)[n]) const {
     if (source.has_one_cell() && tile.first + (n - 1) * tile.step < tile.end) {
+      reader.read(tile, keys);
       OGIVE_EACH_SAMPLE
       for (int k = 0; k < n; ++k) slots[k] = scale.slot(keys[k]);
       return;
     }
     source.find<Float64>(group, columns, tile, 0, slots);
+    reader.read(tile, keys);
     OGIVE_EACH_SAMPLE
     for (int k = 0; k < n; ++k)
       slots[k] = detail::lesser(slots[k] * scale.slots + scale.slot(keys[k]), no_slot());
