@@ -95,7 +95,9 @@ class _Layout:
         self._samples, self._lead = samples, widest_named(*samples, *values)
         self.bins, self.ranges = per_dimension(*one_for_each(bins, ranges, len(samples)), len(samples))
         self.reduced = named_axis(axis, self._lead)
-        numbers = np.lib.array_utils.normalize_axis_tuple(self.reduced or (), self._lead.ndim, "axis")
+        numbers = np.lib.array_utils.normalize_axis_tuple(
+            () if axis is None else self.reduced, self._lead.ndim, "axis"
+        )
         self._kept = (
             [] if axis is None else [dim for i, dim in enumerate(self._lead.dims) if i not in numbers]
         )

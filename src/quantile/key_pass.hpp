@@ -61,6 +61,21 @@ enum class PassKind : std::uint8_t {
   label,    ///< writes each sample's counter and weight, for a weighted histogram of them
 };
 
+/// Each cell's brackets, in order of key.
+struct CellBrackets {
+  const std::uint32_t* starts;
+  const Bracket* all;
+
+  /// The number of the last bracket of a cell that starts at or before `key`, or else of its first. The cell
+  /// must have one.
+  OGIVE_PORTABLE std::uint32_t nearest(std::uint32_t cell, std::uint64_t key) const {
+    std::uint32_t found = starts[cell];
+    for (std::uint32_t left = starts[cell + 1] - found; left > 1; left -= left / 2)
+      found += all[found + left / 2].first <= key ? left / 2 : 0;
+    return found;
+  }
+};
+
 /// The tables and outputs of a pass, on the device. Keys have 32 bits unless the values have 64.
 struct KeyPass {
   PassKind kind;
@@ -69,34 +84,26 @@ struct KeyPass {
   std::uint32_t bracket_count;  ///< 0 in the first pass, whose counters are each cell's slots
 
   const std::uint32_t* wanted;  ///< a bit for each slot of each cell, set if it has a bracket
-  const std::uint32_t* cell_starts;
-  const Bracket* brackets;  ///< each cell's, in order of key
+  CellBrackets brackets;
 
   std::uint64_t* counts;
   void* extremes;         ///< two keys for each bracket: its greatest, and the complement of its least
   std::uint32_t* filled;  ///< how many keys each bracket has been offered
+  std::uint32_t filled_stride;
   void* collected;
   std::uint32_t* labels;
   std::byte* weights;
   std::uint64_t
       unit_weight;  ///< the bits of 1. A NaN gets it, so that it is noticed even if it has no weight.
 
-  /// The number of the last bracket of a cell that starts at or before `key`, or else of its first. The cell
-  /// must have one.
-  OGIVE_PORTABLE std::uint32_t bracket_near(std::uint32_t cell, std::uint64_t key) const {
-    std::uint32_t found = cell_starts[cell];
-    for (std::uint32_t left = cell_starts[cell + 1] - found; left > 1; left -= left / 2)
-      found += brackets[found + left / 2].first <= key ? left / 2 : 0;
-    return found;
-  }
-
-  /// Handles a sample after the first pass, and returns its counter. `widen(number, key)` must note a key
-  /// among a bracket's extremes. `Atomics` is as in histogram/limb_array.hpp.
+  /// Handles a sample after the first pass, and returns its counter. `table` is `brackets` or a copy.
+  /// `widen(number, key)` must note a key among a bracket's extremes. `Atomics` is as in
+  /// histogram/limb_array.hpp.
   template <class Atomics, class Key, class Widen>
-  OGIVE_DEVICE std::uint32_t visit(std::uint32_t cell, Key key, Widen widen) const {
-    if (cell_starts[cell] == cell_starts[cell + 1]) return counters;
-    const std::uint32_t number = bracket_near(cell, key);
-    const Bracket bracket = brackets[number];
+  OGIVE_DEVICE std::uint32_t visit(CellBrackets table, std::uint32_t cell, Key key, Widen widen) const {
+    if (table.starts[cell] == table.starts[cell + 1]) return counters;
+    const std::uint32_t number = table.nearest(cell, key);
+    const Bracket bracket = table.all[number];
     if (key < bracket.first || key > bracket.last) {
       if (kind != PassKind::label) return counters;
       return key < bracket.first ? bracket.start - 1 : bracket.end_counter();
@@ -105,7 +112,7 @@ struct KeyPass {
       widen(number, key);
       return bracket.counter(key);
     }
-    const std::uint32_t place = Atomics::fetch_add_global(filled + number, 1);
+    const std::uint32_t place = Atomics::fetch_add_global(filled + number * filled_stride, 1);
     if (place < bracket.size) static_cast<Key*>(collected)[bracket.start + place] = key;
     return counters;
   }

@@ -25,6 +25,10 @@ constexpr std::int64_t max_cells_in_shared_memory = 512;
 constexpr std::int64_t most_first_counters = std::int64_t{1} << 19;
 /// The scratch for a typical label and its weight, from which follows the length of a block of them.
 constexpr std::int64_t labelled_bytes = 8;
+/// Atomics on one cache line take turns, so each bracket's count of collected keys has its own if that takes
+/// little memory. The stride is no power of two, so that the lines fall in all of a cache's sets.
+constexpr std::int64_t widest_filled_stride = 40;
+constexpr std::int64_t most_filled_words = std::int64_t{1} << 18;
 
 std::uint64_t bits_of_one(DType dtype) {
   if (!is_floating(dtype)) return 1;
@@ -78,6 +82,12 @@ SearchPass::SearchPass(const Queue& queue, const QuantileSearch& search)
     segments_.keys = pass_.collected =
         allocate(std::size_t{plan.size} * std::max<int>(size_of(settings_.dtype), 4));
     segments_.found = static_cast<std::uint64_t*>(allocate(rank_count_ * sizeof(std::uint64_t)));
+    pass_.filled_stride = static_cast<std::uint32_t>(
+        std::clamp<std::int64_t>(most_filled_words / pass_.bracket_count, 1, widest_filled_stride));
+    const ArrayView filled =
+        zero_counts(steps_, {std::int64_t{pass_.bracket_count} * pass_.filled_stride / 2 + 1});
+    memory_.push_back(filled.owner());
+    pass_.filled = reinterpret_cast<std::uint32_t*>(filled.data());
     longest_ = std::ranges::max(plan.brackets, {}, &Bracket::size).size;
     return;
   }
@@ -98,11 +108,9 @@ void* SearchPass::allocate(std::size_t bytes) {
 
 /// All in one copy, since each costs a GPU more than a small search's kernels do.
 void SearchPass::upload_tables(const PassPlan& plan) {
-  const std::vector<std::uint32_t> zeros(plan.brackets.size());
-  const std::array tables{
-      std::as_bytes(std::span(plan.brackets)),    std::as_bytes(std::span(plan.wanted)),
-      std::as_bytes(std::span(plan.cell_starts)), std::as_bytes(std::span(plan.rank_starts)),
-      std::as_bytes(std::span(plan.ranks)),       std::as_bytes(std::span(zeros))};
+  const std::array tables{std::as_bytes(std::span(plan.brackets)), std::as_bytes(std::span(plan.wanted)),
+                          std::as_bytes(std::span(plan.cell_starts)),
+                          std::as_bytes(std::span(plan.rank_starts)), std::as_bytes(std::span(plan.ranks))};
   std::array<std::int64_t, tables.size() + 1> offsets{};
   for (std::size_t i = 0; i < tables.size(); ++i)
     offsets.at(i + 1) = offsets.at(i) + std::ssize(tables.at(i));
@@ -113,12 +121,11 @@ void SearchPass::upload_tables(const PassPlan& plan) {
   memory_.push_back(there.owner());
   const auto table = [&](int i) { return reinterpret_cast<std::uint32_t*>(there.data() + offsets.at(i)); };
   segments_.count = pass_.bracket_count;
-  segments_.brackets = pass_.brackets = reinterpret_cast<const Bracket*>(there.data());
+  segments_.brackets = pass_.brackets.all = reinterpret_cast<const Bracket*>(there.data());
   pass_.wanted = table(1);
-  pass_.cell_starts = table(2);
+  pass_.brackets.starts = table(2);
   segments_.rank_starts = table(3);
   segments_.ranks = table(4);
-  pass_.filled = table(5);
 }
 
 Event SearchPass::add(std::span<const PlannedCoordinate> coordinates, const ArrayView& values,

@@ -1,19 +1,46 @@
-"""What `h[index] = value` writes, and where."""
+"""Matches the numbers that are assigned to a histogram, or that scale it, with its bins."""
 
+import reprlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ogive._api.indexing import Span
+from ogive._arrays.libraries.wrappers import labels_of, unnamed, widest_named
+from ogive._axes.axes import Edges
+from ogive._axes.category import Category
 from ogive._errors import bad_value
 from ogive._histogram.cells import Cells
 from ogive._histogram.given_cells import are_counts, host_numbers
+from ogive._io.labelled import dimensions_of
 
 
-def block_of_numbers(spans: Sequence[Span], numbers: Any) -> tuple[list[int], Cells]:
+def has_names(numbers: Any) -> bool:
+    """Whether it is one of xarray's arrays, with other names for its dimensions than the defaults."""
+    return widest_named(numbers) is not None and numbers.dims != tuple(map(unnamed, range(numbers.ndim)))
+
+
+def numbers_for(axes: Sequence[Edges], name: str, numbers: Any) -> NDArray[Any]:
+    """The numbers on the host. Named dimensions are put in the order of the axes, to broadcast against them."""
+    if not has_names(numbers) or not any(axis.name for axis in axes):
+        return host_numbers(name, numbers)
+    dimensions = dimensions_of(axes)
+    if not set(numbers.dims) <= set(dimensions):
+        advice = "rename them, or pass the plain values to pair by position"
+        raise bad_value(name, f"dimensions among {tuple(dimensions)}", str(numbers.dims), advice)
+    for dimension, labels in labels_of(numbers).items():
+        axis = axes[dimensions.index(dimension)]
+        if isinstance(axis, Category) and tuple(labels) != axis.labels:
+            expected = f"the labels of {dimension!r} as {reprlib.repr(axis.labels)}"
+            raise bad_value(name, expected, reprlib.repr(tuple(labels)), "select them with sel")
+    lacking = [each for each in dimensions if each not in numbers.dims]
+    return host_numbers(name, numbers.expand_dims(lacking).transpose(*dimensions))
+
+
+def block_of_numbers(spans: Sequence[Span], values: NDArray[Any]) -> tuple[list[int], Cells]:
     """The first bins and the cells of a block. Each variance is the size of its value, as for a count."""
-    values = host_numbers("value", numbers)
     sliced = [span for span in spans if not span.is_single]
     if values.ndim > len(sliced):
         raise bad_value(
@@ -36,11 +63,13 @@ def block_of_numbers(spans: Sequence[Span], numbers: Any) -> tuple[list[int], Ce
     return first, Cells(values, None if is_count else np.abs(values.astype(np.float64)))
 
 
+def require_shape(spans: Sequence[Span], shape: tuple[int, ...]) -> None:
+    if shape != (wanted := tuple(span.stop - span.start for span in spans if not span.is_single)):
+        raise bad_value("value", f"a histogram of shape {wanted}", str(shape))
+
+
 def block_of_cells(spans: Sequence[Span], cells: Cells) -> tuple[list[int], Cells]:
-    """The same for another histogram's cells, whose flow bins are written only at open ends."""
-    wanted = tuple(span.stop - span.start for span in spans if not span.is_single)
-    if (found := tuple(length - 3 for length in cells.values.shape)) != wanted:
-        raise bad_value("value", f"a histogram of shape {wanted}", str(found))
+    """The first bins and the block for another histogram's cells. Flow bins are written only at open ends."""
     part = tuple(
         None if span.is_single else slice(0 if span.open_below else 1, None if span.open_above else -2)
         for span in spans

@@ -96,8 +96,9 @@ def _split_table(axes: Sequence[Edges], table: Any) -> list[Any]:
     if not any(names) and not any(map(needs_care, axes)):
         return [table]
     if isinstance(table, Mapping):
-        columns = list(table.items())
-    elif fields := table.fields if is_awkward(table) else isinstance(table, np.ndarray) and table.dtype.names:
+        # xarray's Dataset does not list its coordinates.
+        columns = [(key, table[key]) for key in dict.fromkeys([*table, *(n for n in names if n in table)])]
+    elif fields := _fields_of(table):
         columns = [(field, table[field]) for field in fields]
     elif not (columns := library_of(table.__class__).columns("samples", table) or []):
         return [table]
@@ -109,6 +110,13 @@ def _split_table(axes: Sequence[Edges], table: Any) -> list[Any]:
             found = ", ".join(map(repr, list(by_name)[:20]))
             raise bad_type("samples", f"a column named {name!r} for axis {number}", f"only {found}")
     return [by_name[name] for name in names]
+
+
+def _fields_of(table: Any) -> Sequence[str] | None:
+    """The names in an Awkward array of records, a structured array, or one of astropy's tables."""
+    if is_awkward(table):
+        return list(table.fields)
+    return table.dtype.names if isinstance(table, np.ndarray) else getattr(table, "colnames", None)
 
 
 def _in_unit_of(axis: Edges, name: str, samples: Any) -> Any:

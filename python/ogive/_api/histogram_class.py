@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._api.assignment import block_of_cells, block_of_numbers
+from ogive._api.assignment import block_of_cells, block_of_numbers, has_names, numbers_for, require_shape
 from ogive._api.binned import Binned, Flow, checked_axes
 from ogive._api.fill_arguments import prepared_fill
 from ogive._api.indexing import spans_of
@@ -17,10 +17,10 @@ from ogive._arrays.libraries.units import units_differ
 from ogive._arrays.libraries.wrappers import all_plain, any_wrapped
 from ogive._axes.axes import Edges, checked_text, pickled_state
 from ogive._axes.category import Category
-from ogive._errors import bad_type, bad_value
+from ogive._errors import arguments_named, bad_type, bad_value
 from ogive._histogram.arguments import fill_columns
 from ogive._histogram.cells import Cells, cells_on_host, counts_of, storage_of, values_of, variances_of
-from ogive._histogram.given_cells import cells_of, host_numbers, with_flow
+from ogive._histogram.given_cells import cells_of, with_flow
 from ogive._histogram.storage import flow_of
 from ogive._histogram.units import describe_units, require_same_units, unit_of_product, unit_of_ratio
 from ogive._io import labelled, root, writer_info
@@ -71,9 +71,9 @@ class Histogram(Binned[_core.Histogram]):
         made = cls.__new__(cls)
         each = checked_axes([axes] if isinstance(axes, Edges) else list(axes))
         bins = [len(axis) for axis in each]
-        totals = with_flow("values", host_numbers("values", values), bins)
+        totals = with_flow("values", numbers_for(each, "values", values), bins)
         if variances is not None:
-            variances = with_flow("variances", host_numbers("variances", variances), bins)
+            variances = with_flow("variances", numbers_for(each, "variances", variances), bins)
         made._restore(each, cells_of(totals, variances))
         made.name, made.label = checked_text("name", name), checked_text("label", label)
         return made
@@ -178,10 +178,16 @@ class Histogram(Binned[_core.Histogram]):
         """
         spans = spans_of(self._axes, key)
         if isinstance(value, Histogram):
-            require_same_units([self._unit], [value._unit], self._TOTALLED)
-            first, block = block_of_cells(spans, cells_on_host(value._storage))
+            require_shape(spans, value.shape)
+            with arguments_named({"other": "value"}):
+                require_same_units([self._unit], [value._unit], self._TOTALLED)
+                matched = value._on_axes(self[key]._axes)
+            if matched.shape != value.shape:
+                raise bad_value("value", "the bins that it replaces", "some others")
+            first, block = block_of_cells(spans, cells_on_host(matched._storage))
         else:
-            first, block = block_of_numbers(spans, value)
+            axes = getattr(self[key], "axes", ()) if has_names(value) else ()
+            first, block = block_of_numbers(spans, numbers_for(axes, "value", value))
         variances = None if block.variances is None else Operand("value", block.variances).view
         with self._storage.reading() as (cells, _):
             cells.assign(first, Operand("value", block.values).view, variances)
@@ -207,12 +213,12 @@ class Histogram(Binned[_core.Histogram]):
             return self._combine(other, by_cells, unit_of)
         if isinstance(other, Binned):
             raise bad_type(name, "numbers or a Histogram", type(other).__name__)
-        numbers = host_numbers(name, other).astype(np.float64)
+        axes = self._axes
+        numbers = numbers_for(axes, name, other).astype(np.float64)
         if numbers.ndim == 0:
             with self._storage.reading() as (cells, _):
                 by_number(cells, float(numbers))
             return self
-        axes = self._axes
         with contextlib.suppress(ValueError):
             numbers = np.broadcast_to(numbers, self.shape)
         factors = with_flow(name, numbers, self.shape, 1)
@@ -281,15 +287,23 @@ class Histogram(Binned[_core.Histogram]):
             **style: For `Axes.stairs` or `Axes.pcolormesh`, such as `label=` or `norm="log"`.
         """
         if ratio is None:
-            return plot(self._drawing(overlay), ax, errors, stack, style)
+            return plot(_drawing(*self._to_draw(overlay)), ax, errors, stack, style)
         if not isinstance(ratio, Histogram):
             raise bad_type("ratio", "a Histogram", type(ratio).__name__)
-        model = ratio._drawing(overlay)
-        if self.ndim != 1 or len(model.axes) - model.is_overlaid != 1:
+        model, is_overlaid = ratio._to_draw(overlay)
+        if self.ndim != 1 or model.ndim - is_overlaid != 1:
             found = f"{self.ndim} and {ratio.ndim} axes"
             raise bad_value("ratio", "one axis in both, beside any to overlay in the other", found)
-        total = ratio if ratio.ndim == 1 else ratio[{ratio._overlaid(overlay): slice(0, len, sum)}]
-        return plot_ratio(self._drawing(None), model, (self / total)._drawing(None), ax, errors, stack, style)
+        data = self._still()
+        ratios = data / (model[0:len:sum, :] if is_overlaid else model)
+        # The axis of the ratios has the bins of both.
+        data, model = (each._on_axes([*each._axes[:-1], *ratios._axes]) for each in (data, model))
+        drawings = _drawing(data), _drawing(model, is_overlaid), _drawing(ratios)
+        return plot_ratio(*drawings, ax, errors, stack, style)
+
+    def _on_axes(self, axes: Sequence[Edges]) -> "Histogram":
+        """A copy on the CPU with these axes, whose bins are matched as `+` matches them."""
+        return Histogram(*axes, device="cpu", name=self.name, label=self.label).__iadd__(self)
 
     def _overlaid(self, overlay: int | str | None) -> int | None:
         if overlay is not None and self.ndim != 2:
@@ -299,12 +313,10 @@ class Histogram(Binned[_core.Histogram]):
             return categories[0] if self.ndim == 2 and len(categories) == 1 else None
         return self._number(overlay)
 
-    def _drawing(self, overlay: int | str | None) -> Drawing:
+    def _to_draw(self, overlay: int | str | None) -> tuple["Histogram", bool]:
+        """This histogram with any axis to overlay first, and whether there is one."""
         number = self._overlaid(overlay)
-        shown = self._still() if number is None else self.project(number, 1 - number)
-        return Drawing(
-            shown._axes, cells_on_host(shown._storage), self.label or self.name, number is not None
-        )
+        return (self._still(), False) if number is None else (self.project(number, 1 - number), True)
 
     def _record(self) -> dict[str, Any]:
         # The cells are read before the units, so that no fill's cells lack theirs.
@@ -349,6 +361,10 @@ class Histogram(Binned[_core.Histogram]):
         if self.ndim > 2 or 0 in still.shape:
             return None
         return preview(repr(still), still._axes, still.to_numpy()[0])
+
+
+def _drawing(shown: Histogram, is_overlaid: bool = False) -> Drawing:
+    return Drawing(shown._axes, cells_on_host(shown._storage), shown.label or shown.name, is_overlaid)
 
 
 def _with_outer_edges(axis: Edges) -> Any:

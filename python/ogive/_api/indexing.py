@@ -136,11 +136,21 @@ def _ends(axis: Edges, part: slice, flow: int) -> tuple[int, int]:
         if callable(locator := _as_locator(end)):
             # loc(hi) ends a slice after the last bin, although a sample there is in the last or the first.
             unbent = axis if isinstance(axis, Category) else axis._open()
-            return min(max(operator.index(locator(unbent)), -flow), len(axis) + flow)
+            number = operator.index(locator(unbent))
+            if axis.circular and ((own := locator(axis)) > number or (number - own) % len(axis)):
+                raise _crossing_error(part)
+            return min(max(number, -flow), len(axis) + flow)
         if not hasattr(end, "__index__"):
             found = f"{part.start!r} and {part.stop!r}"
             raise bad_type("start, stop", "bin numbers", found, "for values, use loc(value)")
         return slice(end).indices(len(axis))[1]
 
-    start = end_at(part.start, -flow)
-    return start, max(start, end_at(part.stop, len(axis) + flow))
+    start, stop = end_at(part.start, -flow), end_at(part.stop, len(axis) + flow)
+    if axis.circular and stop < start:
+        raise _crossing_error(part)
+    return start, max(start, stop)
+
+
+def _crossing_error(part: slice) -> Exception:
+    expected, advice = "a window within the limits of the circular axis", "take its two parts separately"
+    return bad_value("start, stop", expected, f"{part.start!r} and {part.stop!r}", advice)

@@ -81,7 +81,10 @@ def _from_pandas(name: str, column: Any) -> _Encoded | None:
     if isinstance(array, pandas.Categorical):
         if array.categories.empty:  # every label is missing, and pandas could not tell their type
             return array.codes, []
-        categories = _from_pandas(name, array.categories)
+        labels = array.categories  # from pandas.cut, they are intervals
+        categories = _from_pandas(
+            name, labels.astype(str) if isinstance(labels, pandas.IntervalIndex) else labels
+        )
         return categories and (_looked_up(array.codes, categories[0]), categories[1])
     if isinstance(array, pandas.arrays.ArrowExtensionArray):
         return _from_arrow(name, array.__arrow_array__())

@@ -39,8 +39,12 @@ def axis_attributes(axis: Edges) -> dict[str, str]:
     return ({"long_name": axis._axis._label} if axis._axis._label else {}) | unit_attributes(axis._unit)
 
 
+def dimensions_of(axes: Sequence[Edges]) -> list[str]:
+    return [axis.name or f"axis_{number}" for number, axis in enumerate(axes)]
+
+
 def of_histogram(axes: Sequence[Edges], cells: Cells, texts: Mapping[str, str], unit: str | None) -> Any:
-    dimensions = [axis.name or f"axis_{number}" for number, axis in enumerate(axes)]
+    dimensions = dimensions_of(axes)
     bins = (slice(1, -2),) * len(axes)
     coordinates: dict[str, Any] = {}
     for dimension, axis in zip(dimensions, axes, strict=True):

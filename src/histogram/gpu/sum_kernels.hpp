@@ -15,7 +15,8 @@ namespace ogive::gpu {
 /// Sums is WeightColumn or ProductColumn.
 template <class Weight, class Sums, bool Float64>
 struct SumCells {
-  static constexpr std::uint32_t max_group_size = 1024;
+  /// The factors of a product do not fit the registers of 1,024 work-items.
+  static constexpr std::uint32_t max_group_size = std::is_same_v<Sums, ProductColumn> ? 768 : 1024;
   static constexpr int n = samples_per_step;
   using Adder = WindowAdder<Weight>;
   using Bits = detail::BitsOf<Weight>;

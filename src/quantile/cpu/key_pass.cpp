@@ -99,7 +99,8 @@ class Worker {
       extremes_[2 * number] = std::max(extremes_[2 * number], key);
       extremes_[2 * number + 1] = std::max<Key>(extremes_[2 * number + 1], ~key);
     };
-    return is_alone_ ? pass_.visit<Unshared>(cell, key, widen) : pass_.visit<Shared>(cell, key, widen);
+    return is_alone_ ? pass_.visit<Unshared>(pass_.brackets, cell, key, widen)
+                     : pass_.visit<Shared>(pass_.brackets, cell, key, widen);
   }
 
   void label(const KeyBlock<Key>& block, const Block<std::uint32_t>& slots) {

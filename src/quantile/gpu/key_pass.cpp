@@ -24,6 +24,8 @@ struct PassOverKeys {
   /// Whether shared memory starts with the work-group's own extremes, and then its counters and one to spare.
   bool is_private;
   SharedCopy cached_wanted;
+  SharedCopy cached_starts;
+  SharedCopy cached_brackets;
 
   template <class Group>
   OGIVE_DEVICE Ends<Key>* own_ends(const Group& group) const {
@@ -40,6 +42,8 @@ struct PassOverKeys {
       fill_shared(group, shared_array<std::uint32_t>(group),
                   pass.bracket_count * sizeof(Ends<Key>) / 4 + pass.counters + 1, 0);
     cached_wanted.of(group, pass.wanted);
+    cached_starts.of(group, pass.brackets.starts);
+    cached_brackets.of(group, pass.brackets.all);
     const Column* columns = source.prepare(group);
     for_each_tile<n>(group, shares.of(group.index()), [&](const Tile& tile) {
       Key keys[n];
@@ -128,10 +132,13 @@ struct PassOverKeys {
   OGIVE_DEVICE std::uint32_t counter_of(const Group& group, std::uint32_t slot, Key key) const {
     if (pass.bracket_count == 0) return slot;
     if (slot == no_slot() || key < scale.first_number) return pass.counters;
-    return pass.visit<Group>(pass.cells == 1 ? 0 : slot / scale.slots, key, [&](std::uint32_t number, Key) {
-      is_private ? own_ends(group)[number].template widen<Group, true>(key, key)
-                 : static_cast<Ends<Key>*>(pass.extremes)[number].template widen<Group, false>(key, key);
-    });
+    const detail::CellBrackets table{cached_starts.or_else(group, pass.brackets.starts),
+                                     cached_brackets.or_else(group, pass.brackets.all)};
+    return pass.visit<Group>(
+        table, pass.cells == 1 ? 0 : slot / scale.slots, key, [&](std::uint32_t number, Key) {
+          is_private ? own_ends(group)[number].template widen<Group, true>(key, key)
+                     : static_cast<Ends<Key>*>(pass.extremes)[number].template widen<Group, false>(key, key);
+        });
   }
 
   OGIVE_DEVICE void label(const Tile& tile, int k, std::uint32_t counter, Key key) const {
@@ -169,18 +176,21 @@ void pass_over_keys(Submission& submission, const detail::KeyPassJob& job) {
           std::int64_t{pass.bracket_count} * sizeof(Ends<Key>) + 4 * (std::int64_t{pass.counters} + 1);
       const bool is_private = pass.kind == PassKind::count && private_bytes <= room;
       grid.shared_bytes = is_private ? static_cast<std::uint32_t>(private_bytes) : 0;
-      SharedCopy wanted{};
-      if (const std::uint32_t words = pass.cells * job.scale.slots / 32 + 1;
-          pass.bracket_count != 0 && grid.shared_bytes + 4 * words <= room) {
-        wanted = {grid.shared_bytes, words};
-        grid.shared_bytes += 4 * words;
-      }
+      const auto cache = [&](std::uint32_t length, std::uint32_t width) {
+        const SharedCopy copy{detail::round_up(grid.shared_bytes, alignof(detail::Bracket)), length};
+        if (pass.bracket_count == 0 || copy.offset + std::int64_t{length} * width > room) return SharedCopy{};
+        grid.shared_bytes = copy.offset + length * width;
+        return copy;
+      };
+      const SharedCopy wanted = cache(pass.cells * job.scale.slots / 32 + 1, 4);
+      const SharedCopy starts = cache(pass.cells + 1, 4);
+      const SharedCopy brackets = cache(pass.bracket_count, sizeof(detail::Bracket));
       const CellSource source = finder.source(passes, grid);
       const KeyReader<Key> reader{finder.other(0), detail::WideKeyCode<Key>::of(samples.values.dtype())};
       with_float64_support(submission, [&](auto float64) {
         submission.launch(grid, PassOverKeys<Key, decltype(float64)::value>{
                                     source, passes.turns(first, count, grid), reader, finder.other(1),
-                                    job.scale.as<Key>(), pass, is_private, wanted});
+                                    job.scale.as<Key>(), pass, is_private, wanted, starts, brackets});
       });
     }
   });

@@ -11,7 +11,8 @@ namespace ogive::gpu {
 
 template <class Key>
 struct FindExtremes {
-  static constexpr std::uint32_t max_group_size = 1024;
+  /// A tile of narrow keys and their cells does not fit the registers of 1,024 work-items.
+  static constexpr std::uint32_t max_group_size = sizeof(Key) == 4 ? 768 : 1024;
   static constexpr int n = KeyReader<Key>::per_item;
 
   CellSource source;

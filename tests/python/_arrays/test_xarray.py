@@ -77,3 +77,32 @@ def test_bad_input_is_named():
         ogive.xarray.histogram(T.values)
     with pytest.raises(ValueError, match=r"^bins: expected a number or edges"):
         ogive.xarray.histogram(T.chunk(), bins="auto")
+
+
+@pytest.mark.parametrize("axis", ["time", 0])
+def test_the_first_dimension_alone_can_be_reduced(axis):
+    t = xr.DataArray([[0, 1], [0, 0], [1, 1]], dims=("time", "lat"), name="t")
+    counts = ogive.xarray.histogram(t, bins=[0, 1, 2], axis=axis)
+    assert (counts.dims, counts.values.tolist()) == (("lat", "t_bin"), [[2, 1], [1, 2]])
+    assert ogive.xarray.summarize(t, t, "sum", [0, 2], axis=axis)["sum"].values.tolist() == [[1], [2]]
+
+
+def test_factors_and_totals_are_matched_with_the_axes_by_name():
+    axes = ogive.Category(["a", "b"], name="x"), ogive.Even(2, 0, 2, name="y")
+    turned = xr.DataArray([[1, 2], [3, 4]], dims=("y", "x"))
+    h = ogive.Histogram.from_values(axes, turned)
+    assert h.values().tolist() == [[1, 3], [2, 4]]
+    assert (h * xr.DataArray([1, 10], dims="x")).values().tolist() == [[1, 3], [20, 40]]
+    h[...] = 2 * turned
+    h["a", :] = xr.DataArray([7, 8], dims="y")
+    assert h.values().tolist() == [[7, 8], [4, 8]]
+    with pytest.raises(ValueError, match=r"^factor: expected dimensions among \('x', 'y'\)"):
+        h * xr.DataArray([1, 10], dims="z")
+    with pytest.raises(ValueError, match=r"^divisor: expected the labels of 'x'"):
+        h / xr.DataArray([1, 10], {"x": ["b", "a"]})
+
+
+def test_a_dataset_fills_axes_from_its_coordinates_too():
+    table = xr.Dataset({"t": (("lat", "lon"), [[0, 1], [1, 1]])}, {"lat": [0, 1]})
+    h = ogive.Histogram(ogive.Integer(0, 2, name="lat"), ogive.Integer(0, 2, name="t")).fill(table)
+    assert h.values().tolist() == [[1, 1], [0, 2]]

@@ -13,6 +13,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from astropy.table import QTable
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -302,3 +303,13 @@ def test_the_axes_give_their_names_and_broadcast_against_the_values():
     assert axes.name == ("x", "")
     assert [each.tolist() for each in axes.centers] == [[[0.5], [2.5]], [[1, 3, 5]]]
     assert math.prod(axes.widths).tolist() == [[2, 2, 2], [6, 6, 6]]
+
+
+def test_the_intervals_of_pandas_cut_are_labels():
+    h = Histogram(Category(grow=True)).fill(pd.cut([1, 3, 3], [0, 2, 4]))
+    assert (h.axes[0].labels, h.values().tolist()) == (("(0, 2]", "(2, 4]"), [1, 2])
+
+
+def test_an_astropy_table_fills_by_name_with_its_units():
+    table = QTable({"unused": [0, 0], "x": [500, 1500] * u.m})
+    assert Histogram(Even(2, 0 * u.km, 2 * u.km, name="x")).fill(table).values().tolist() == [1, 1]

@@ -90,6 +90,28 @@ def test_assigning_a_histogram_keeps_its_variances_and_flow_bins(h):
     assert h["top", :].variances().tolist() == [0, 2.5, 4, 0]
 
 
+def test_an_assigned_histogram_is_matched_by_label_and_must_have_the_same_bins():
+    h = Histogram(Category(["a", "b"]), Even(2, 0 * u.km, 2 * u.km, name="x"))
+    h[...] = Histogram(Category(["b", "a"]), Even(2, 0, 2)).fill(["a", "a", "b"], 0)
+    for labels, axis, message in (
+        ("ac", Even(2, 0, 2), "the bins that it replaces"),
+        ("ab", Even(2, 1, 3), "axis 1 to have edge 0"),
+        ("ab", Even(2, 0, 2, name="y"), "axis 1 to be named 'x'"),
+        ("ab", Even(2, 0 * u.s, 2 * u.s), "axis 1 in km"),
+    ):
+        with pytest.raises(ValueError, match=f"^value: expected {message}"):
+            h[...] = Histogram(Category(list(labels)), axis)
+    assert h.values().tolist() == [[2, 0], [1, 0]]
+
+
+@pytest.mark.parametrize("ends", [(-10, 10), (-20, -1), (350, 10), (350, 370), (400, 420)])
+def test_a_window_across_the_ends_of_a_circular_axis_is_refused(ends):
+    h = Histogram(Even(36, 0, 360, circular=True)).fill([355, -5, 5])
+    with pytest.raises(ValueError, match=r"^start, stop: expected a window within the limits"):
+        h[loc(ends[0]) : loc(ends[1]) : sum]
+    assert h[loc(350) : loc(360) : sum] + h[ogive.underflow : loc(10) : sum] == h[0:len:sum] == 3
+
+
 def test_assigning_counts_keeps_a_histogram_of_counts(h):
     h[...] = np.arange(4)
     assert (h.values().dtype, h.variances().dtype, h.values().tolist()) == (

@@ -48,6 +48,16 @@ def test_a_ratio_panel_is_below_the_data_and_the_model(model):
     assert bottom.get_position().y1 < top.get_position().y0
 
 
+def test_a_ratio_plot_matches_the_bins_of_axes_that_grew_apart():
+    data, model = (Histogram(Even(2, 0, 2, grow=True)).fill(x) for x in ([0, 1, 1], [-1, 0, 1]))
+    top, _ = data.plot(new_axes(), ratio=model)
+    assert top.containers[0][0].get_xydata().tolist() == [[-0.5, 0], [0.5, 1], [1.5, 2]]
+    data, model = (Histogram(Category(grow=True)).fill(list(x)) for x in ("aab", "caaab"))
+    top, _ = data.plot(new_axes(), ratio=model)
+    assert [label.get_text() for label in top.figure.axes[1].get_xticklabels()] == ["a", "b", "c"]
+    assert top.patches[0].get_data().values.tolist() == [3, 1, 1]
+
+
 def test_integers_are_drawn_on_their_values():
     assert Histogram(Integer(1, 3)).plot(new_axes()).patches[0].get_data().edges.tolist() == [0.5, 1.5, 2.5]
 

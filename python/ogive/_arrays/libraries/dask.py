@@ -32,6 +32,6 @@ def refuse_dask(name: str, value: Any) -> None:
             name,
             "values in memory",
             "a Dask collection",
-            "call its compute() first. The data of histogram, histogram2d, histogramdd, kde, "
-            "kde_grid and diff may stay lazy",
+            "call its compute() first. The data of histogram, histogram2d, histogramdd, summarize, "
+            "the quantile functions, kde, kde_grid and diff may stay lazy",
         )
