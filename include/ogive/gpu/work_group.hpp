@@ -8,7 +8,8 @@
 //   static constexpr int groups_per_unit;  (optional: work-groups per compute unit, for launch bounds)
 //   template <class Group> OGIVE_DEVICE void operator()(const Group& group) const;
 // and a Group (cuda_group.hpp, sycl_group.hpp) offers
-//   item(), size()               this work-item's index, and the work-group's size (a power of two)
+//   item(), size()               this work-item's index, and the work-group's size: a power of two, or
+//                                the kernel's max_group_size
 //   index(), count()             this work-group's index, and the number of work-groups
 //   barrier()                    synchronises the work-group, and orders its shared and global memory
 //   shared()                     the work-group's shared memory, aligned to 16 bytes

@@ -1,5 +1,5 @@
 // A pass of a quantile search on the CPU. The first is limited by an increment for each sample. In the others
-// most samples are dismissed by one bit, that of their slot in the first.
+// most samples are dismissed by a few comparisons, or else by one bit, that of their slot in the first.
 
 #include <algorithm>
 #include <atomic>
@@ -41,11 +41,8 @@ class Worker {
         extremes_(pass_.kind == PassKind::collect ? 0 : 2 * pass_.bracket_count) {}
 
   void add(const KeyBlock<Key>& block) {
-    Block<std::uint32_t> slots;
-    simd_find_slots(job_.scale, sizeof(Key) == 8, block.keys.data(), block.count, block.cells.data(),
-                    slots.data());
-    if (pass_.kind == PassKind::label) return label(block, slots);
-    pass_.bracket_count == 0 ? count_slots(block, slots) : visit_brackets(block, slots);
+    if (pass_.kind == PassKind::label) return label(block, slots_of(block));
+    pass_.bracket_count == 0 ? count_slots(block, slots_of(block)) : visit_brackets(block);
   }
 
   void flush() const {
@@ -58,6 +55,13 @@ class Worker {
   }
 
  private:
+  Block<std::uint32_t> slots_of(const KeyBlock<Key>& block) const {
+    Block<std::uint32_t> slots;
+    simd_find_slots(job_.scale, sizeof(Key) == 8, block.keys.data(), block.count, block.cells.data(),
+                    slots.data());
+    return slots;
+  }
+
   void count_slots(const KeyBlock<Key>& block, const Block<std::uint32_t>& slots) {
     std::uint64_t* counts = &counts_[block.origin * job_.scale.slots];
     const std::int64_t count = block.count;
@@ -82,11 +86,14 @@ class Worker {
     for (; i < count; ++i) counts[slots[i]] += block.cells[i] != none_ ? 1 : 0;
   }
 
-  void visit_brackets(const KeyBlock<Key>& block, const Block<std::uint32_t>& slots) {
+  void visit_brackets(const KeyBlock<Key>& block) {
     Block<std::uint32_t> hits;
     const std::size_t hit_count =
-        simd_find_wanted(pass_.wanted, block.origin * job_.scale.slots, none_ * job_.scale.slots,
-                         slots.data(), block.count, hits.data());
+        pass_.cells == 1 && pass_.bracket_count <= max_compared_brackets
+            ? simd_find_bracketed({pass_.brackets.all, pass_.bracket_count}, sizeof(Key) == 8,
+                                  block.keys.data(), block.count, hits.data())
+            : simd_find_wanted(pass_.wanted, block.origin * job_.scale.slots, none_ * job_.scale.slots,
+                               slots_of(block).data(), block.count, hits.data());
     for (const std::uint32_t i : std::span(hits.data(), hit_count)) {
       if (block.cells[i] == none_) continue;
       const std::uint32_t counter = visit(block.origin + block.cells[i], block.keys[i]);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "core/storage.hpp"
@@ -104,6 +105,53 @@ std::size_t find_wanted(const std::uint32_t* wanted, std::uint32_t first, std::u
     found += wanted[bit / 32] >> bit % 32 & 1U;
   }
   return found;
+}
+
+/// Adding an offset puts a bracket's first key at the least signed number, so one comparison tests both ends.
+template <class Key>
+std::size_t find_bracketed_of(std::span<const detail::Bracket> brackets, const Key* keys, std::size_t count,
+                              std::uint32_t* hits) {
+  using Signed = std::make_signed_t<Key>;
+  std::array<Signed, max_compared_brackets> offsets{};
+  std::array<Signed, max_compared_brackets> limits{};
+  for (std::size_t k = 0; k < brackets.size(); ++k) {
+    constexpr Key sign = detail::KeyCode<Key>::sign;
+    offsets[k] = static_cast<Signed>(sign - brackets[k].first);
+    limits[k] = static_cast<Signed>(sign + brackets[k].last - brackets[k].first);
+  }
+  const hn::CappedTag<Signed, 16> d;
+  const std::size_t lanes = hn::Lanes(d);
+  std::size_t found = 0;
+  std::size_t i = 0;
+  for (; i + 2 * lanes <= count; i += 2 * lanes) {
+    const auto front = hn::LoadU(d, reinterpret_cast<const Signed*>(keys + i));
+    const auto back = hn::LoadU(d, reinterpret_cast<const Signed*>(keys + i + lanes));
+    auto front_outside = hn::Eq(front, front);
+    auto back_outside = front_outside;
+    for (std::size_t k = 0; k < brackets.size(); ++k) {
+      const auto offset = hn::Set(d, offsets[k]);
+      const auto limit = hn::Set(d, limits[k]);
+      front_outside = hn::And(front_outside, hn::Gt(hn::Add(front, offset), limit));
+      back_outside = hn::And(back_outside, hn::Gt(hn::Add(back, offset), limit));
+    }
+    if (hn::AllTrue(d, hn::And(front_outside, back_outside))) continue;
+    const auto bits_of = [&](auto mask) HWY_ATTR {
+      std::array<std::uint8_t, 8> bytes{};
+      hn::StoreMaskBits(d, hn::Not(mask), bytes.data());
+      return bytes[0] | std::uint32_t{bytes[1]} << 8U;
+    };
+    for (std::uint32_t bits = bits_of(front_outside) | bits_of(back_outside) << lanes; bits != 0;
+         bits &= bits - 1)
+      hits[found++] = static_cast<std::uint32_t>(i + std::countr_zero(bits));
+  }
+  for (; i < count; ++i) hits[found++] = static_cast<std::uint32_t>(i);
+  return found;
+}
+
+std::size_t find_bracketed(std::span<const detail::Bracket> brackets, bool wide, const void* keys,
+                           std::size_t count, std::uint32_t* hits) {
+  return wide ? find_bracketed_of(brackets, static_cast<const std::uint64_t*>(keys), count, hits)
+              : find_bracketed_of(brackets, static_cast<const std::uint32_t*>(keys), count, hits);
 }
 
 template <class Key>
@@ -206,6 +254,7 @@ namespace ogive::cpu {
 HWY_EXPORT(read_keys);
 HWY_EXPORT(find_slots);
 HWY_EXPORT(find_wanted);
+HWY_EXPORT(find_bracketed);
 HWY_EXPORT(select_ranks);
 
 void simd_read_keys(const detail::FlatArray& values, std::int64_t first, std::size_t count, void* keys) {
@@ -220,6 +269,11 @@ void simd_find_slots(const detail::KeyScale<std::uint64_t>& scale, bool wide, co
 std::size_t simd_find_wanted(const std::uint32_t* wanted, std::uint32_t first, std::uint32_t last,
                              const std::uint32_t* counters, std::size_t count, std::uint32_t* hits) {
   return HWY_DYNAMIC_DISPATCH(find_wanted)(wanted, first, last, counters, count, hits);
+}
+
+std::size_t simd_find_bracketed(std::span<const detail::Bracket> brackets, bool wide, const void* keys,
+                                std::size_t count, std::uint32_t* hits) {
+  return HWY_DYNAMIC_DISPATCH(find_bracketed)(brackets, wide, keys, count, hits);
 }
 
 void simd_select_ranks(bool wide, void* keys, void* spare, std::size_t count,

@@ -23,6 +23,13 @@ void simd_find_slots(const detail::KeyScale<std::uint64_t>& scale, bool wide, co
 std::size_t simd_find_wanted(const std::uint32_t* wanted, std::uint32_t first, std::uint32_t last,
                              const std::uint32_t* counters, std::size_t count, std::uint32_t* hits);
 
+/// Up to so many brackets, comparing a key with each is quicker than finding and looking up its slot.
+inline constexpr std::size_t max_compared_brackets = 12;
+
+/// Lists the keys that are in any of the brackets, and perhaps the last few too. Returns how many.
+std::size_t simd_find_bracketed(std::span<const detail::Bracket> brackets, bool wide, const void* keys,
+                                std::size_t count, std::uint32_t* hits);
+
 /// Sets found[i] to the key of rank ranks[i] among `count` keys. The ranks are in order. It overwrites the
 /// keys, and as many at `spare`.
 void simd_select_ranks(bool wide, void* keys, void* spare, std::size_t count,
