@@ -15,7 +15,10 @@ import ogive
 LISTED = pathlib.Path(__file__).with_name("public_names.txt").read_text().splitlines()
 DOCS = pathlib.Path(__file__).parents[2] / "docs"
 #: Members that are public despite their underscores.
-HOOKS = r"__(init|call|len|iter|[gs]etitem|eq|neg|[ir]?(add|sub|mul|truediv))__|_(to|from)_(uhi|boost_histogram)_|_repr_html_"
+HOOKS = (
+    r"__(init|call|len|iter|[gs]etitem|eq|neg|[ir]?(add|sub|mul|truediv))__"
+    r"|_(to|from)_(uhi|boost_histogram)_|_repr_html_"
+)
 
 
 def is_compiled(thing):

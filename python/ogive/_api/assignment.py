@@ -23,7 +23,7 @@ def has_names(numbers: Any) -> bool:
 
 
 def numbers_for(axes: Sequence[Edges], name: str, numbers: Any) -> NDArray[Any]:
-    """The numbers on the host. Named dimensions are put in the order of the axes, to broadcast against them."""
+    """The numbers on the host, with any named dimensions arranged to broadcast against the axes."""
     if not has_names(numbers) or not any(axis.name for axis in axes):
         return host_numbers(name, numbers)
     dimensions = dimensions_of(axes)
@@ -31,7 +31,7 @@ def numbers_for(axes: Sequence[Edges], name: str, numbers: Any) -> NDArray[Any]:
         advice = "rename them, or pass the plain values to pair by position"
         raise bad_value(name, f"dimensions among {tuple(dimensions)}", str(numbers.dims), advice)
     for dimension, labels in labels_of(numbers).items():
-        axis = axes[dimensions.index(dimension)]
+        axis = axes[dimensions.index(str(dimension))]
         if isinstance(axis, Category) and tuple(labels) != axis.labels:
             expected = f"the labels of {dimension!r} as {reprlib.repr(axis.labels)}"
             raise bad_value(name, expected, reprlib.repr(tuple(labels)), "select them with sel")

@@ -97,7 +97,7 @@ def after(arrays: Sequence[Any], earlier: Any) -> Sequence[Any]:
 
 
 def _with_plain_tasks(array: Any) -> Any:
-    """The array with tuples for the task objects of slicing and rechunking, whose inputs `bind` cannot see."""
+    """The array with tuples for slicing's and rechunking's task objects, whose inputs `bind` cannot see."""
 
     def plain(task: Any) -> Any:
         if not (callable(task) and hasattr(task, "dependencies")):
