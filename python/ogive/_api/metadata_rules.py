@@ -33,7 +33,7 @@ def for_histogram(
 
 def for_histogramdd(sample: Any, bins: Any, limits: Any, weights: Any, where: Any, out: Any) -> Any:
     """`sample` may also be a dict of columns by name, and is then returned as a list."""
-    metadata = Metadata(lazy=True)
+    metadata = Metadata(lazy=out is None)
     return *_points_and_bins(metadata, sample, bins, limits), *_weights_and_where(
         metadata, weights, where, out
     )
@@ -59,7 +59,7 @@ def for_summarize(
 
 def for_quantile(a: Any, weights: Any, where: Any, out: Any) -> Any:
     """`out` is checked, and not returned."""
-    metadata = Metadata(lazy=True)
+    metadata = Metadata(lazy=out is None)
     a = metadata.samples("a", a)
     unit, target = metadata.unit("a"), _unit_of_out(out)
     if unit and target and find_conversion(target, unit) is not unchanged:

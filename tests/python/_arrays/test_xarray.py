@@ -106,3 +106,10 @@ def test_a_dataset_fills_axes_from_its_coordinates_too():
     table = xr.Dataset({"t": (("lat", "lon"), [[0, 1], [1, 1]])}, {"lat": [0, 1]})
     h = ogive.Histogram(ogive.Integer(0, 2, name="lat"), ogive.Integer(0, 2, name="t")).fill(table)
     assert h.values().tolist() == [[1, 1], [0, 2]]
+
+
+def test_with_out_a_dask_backed_array_is_computed():
+    x = xr.DataArray([0.0, 1, 1], dims="time").chunk(2)
+    assert ogive.histogram(x, 2, out=np.ones(2, np.int64))[0].tolist() == [2, 3]
+    assert ogive.histogram2d(x, x, 2, out=np.zeros((2, 2)))[0].tolist() == [[1, 0], [0, 2]]
+    assert ogive.median(x, out=np.zeros(())) == 1
