@@ -56,9 +56,8 @@ def histogram(
     if not all_plain(a, bins, range, weights, where, out):
         if any_wrapped(a, bins, range, weights, where, out):
             axis = named_axis(axis, a)
-            a, bins, range, weights, where = for_histogram(
-                "a", a, bins, range, weights, where, out, out is None
-            )  # noqa: A001
+            lazy = out is None
+            a, bins, range, weights, where = for_histogram("a", a, bins, range, weights, where, out, lazy)  # noqa: A001
         if any_dask(a, weights, where):
             from ogive._dask.histogram import lazy_histogram
 

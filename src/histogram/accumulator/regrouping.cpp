@@ -51,7 +51,9 @@ Regrouping regrouping(std::vector<AxisChange> changes, std::vector<int> order = 
     if (changes[i].axis) order.push_back(i);
   }
   Regrouping made;
-  for (const int i : order) made.axes.push_back(changes[i].axis.value());
+  for (const int i : order) {
+    if (const std::optional<Axis>& axis = changes[i].axis) made.axes.push_back(*axis);
+  }
   made.shape = order.empty() ? Shape{1} : shape_of(made.axes, Flow::all);
   const Shape new_strides = strides_of(made.shape);
   Shape strides(changes.size());
