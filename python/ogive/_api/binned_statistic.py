@@ -148,7 +148,7 @@ def binned_statistic_dd(
         found = _by_function(statistic, numbers, rows, extents)
     else:
         found = _by_name(statistic, numbers, rows, math.prod(extents), where)
-    found = found.reshape(len(rows), *extents)[
+    found = _namespace(found).reshape(found, (len(rows), *extents))[
         (slice(None) if is_stacked else 0, *[slice(1, -1)] * len(extents))
     ]
     if expand_binnumbers and len(extents) > 1:
@@ -209,7 +209,7 @@ def _rows_of(values: Any, like: Any, statistic: Any) -> tuple[list[Any], bool]:
     else:
         array = _as_array("values", values, any_dtype=True)
         is_stacked = array.ndim == 2
-        rows = list(array) if is_stacked else [array]
+        rows = [array[i] for i in range(array.shape[0])] if is_stacked else [array]
     if statistic == "count":
         return [like] * len(rows), is_stacked
     for row in rows:
