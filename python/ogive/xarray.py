@@ -95,12 +95,10 @@ class _Layout:
         self._samples, self._lead = samples, widest_named(*samples, *values)
         self.bins, self.ranges = per_dimension(*one_for_each(bins, ranges, len(samples)), len(samples))
         self.reduced = named_axis(axis, self._lead)
-        numbers = np.lib.array_utils.normalize_axis_tuple(
-            () if axis is None else self.reduced, self._lead.ndim, "axis"
-        )
-        self._kept = (
-            [] if axis is None else [dim for i, dim in enumerate(self._lead.dims) if i not in numbers]
-        )
+        self._kept = []
+        if axis is not None:
+            numbers = np.lib.array_utils.normalize_axis_tuple(self.reduced, self._lead.ndim, "axis")
+            self._kept = [dim for i, dim in enumerate(self._lead.dims) if i not in numbers]
         self._added = [
             getattr(each, "name", "") or f"{number if sample.name is None else sample.name}_bin"
             for number, (sample, each) in enumerate(zip(samples, self.bins, strict=True))

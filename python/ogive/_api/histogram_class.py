@@ -262,7 +262,8 @@ class Histogram(Binned[_core.Histogram]):
     @classmethod
     def _from_plottable(cls, other: Any) -> "Histogram":
         made = super()._from_plottable(other)
-        made._restore(root.noted_axes(other, made._axes), cells_on_host(made._storage))
+        if (noted := root.noted_axes(other, made._axes)) is not made._axes:
+            made._restore(noted, cells_on_host(made._storage))
         return made
 
     def plot(

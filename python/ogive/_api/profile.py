@@ -13,15 +13,16 @@ from ogive._arrays.arguments import real_number
 from ogive._arrays.call import CPU_QUEUE, Operand, from_host, view_to_fill
 from ogive._arrays.dtypes import number_dtypes
 from ogive._arrays.libraries.units import units_differ
+from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._axes.axes import Edges, pickled_state
 from ogive._core import Statistic
 from ogive._errors import bad_value
+from ogive._histogram.arguments import fill_columns
 from ogive._histogram.storage import Storage, copied, flow_of
 from ogive._histogram.units import describe_units
 from ogive._io import profile_record
 from ogive._io.profile_record import ProfileCells
-from ogive._plot.plot import plot_points
-from ogive._plot.plot_axis import as_text
+from ogive._plot.plot import plot_points, with_label
 from ogive._statistics.pieces import SavedValues
 
 _PICKLE_FORMAT = 2
@@ -70,15 +71,18 @@ class Profile(Binned[_core.Profile]):
             skip_nan: Leave out the samples whose value is NaN. Otherwise one spoils its own bin.
             **named: The coordinates, by the names of their axes.
         """
-        columns, totalled, where, units, coded = prepared_fill(
-            self._axes, samples, named, {"values": values, "weights": weights}, where
-        )
+        totalled = {"values": values, "weights": weights}
+        if named or self._needs_care or any_wrapped(*samples, values, weights, where):
+            fill = prepared_fill(self._axes, samples, named, totalled, where)
+        else:
+            fill = fill_columns(samples, len(self._axes), values, where), totalled, where, (), {}
+        columns, plain, where, units, coded = fill
         if units and units[-1]:
             raise bad_value("weights", "plain numbers", f"a quantity in {units[-1]}", "pass its values")
         self._fill(
-            (columns, totalled, where, units[:-1], coded),
+            (columns, plain, where, units[:-1], coded),
             lambda cells, args, axes: cells.fill(args, axes, bool(skip_nan)),
-            Operand("values", totalled["values"], number_dtypes, True),
+            Operand("values", plain["values"], number_dtypes, True),
         )
         return self
 
@@ -143,10 +147,8 @@ class Profile(Binned[_core.Profile]):
                 else np.sqrt(_variances_of_means(cells, every))
             )
             axes = self._axes
-        labelled = {"label": as_text(self.label or self.name)} if self.label or self.name else {}
-        return plot_points(
-            axes, means, bars if errors else None, ax, style if self.ndim > 1 else labelled | style
-        )
+        own = style if self.ndim > 1 else with_label(self.label or self.name, style)
+        return plot_points(axes, means, bars if errors else None, ax, own)
 
     def _saved(self) -> SavedValues:
         with self._storage.reading() as (cells, _):

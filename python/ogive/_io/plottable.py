@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ogive._errors import bad_type, bad_value
+from ogive._histogram.given_cells import are_counts
 from ogive._io.uhi_fields import Record
 
 
@@ -42,7 +43,7 @@ def to_record(other: Any) -> Record:
 
 
 def _are_small_counts(values: Any) -> bool:
-    return bool(np.all((values >= 0) & (values < 2**53) & (values == np.floor(values))))
+    return are_counts(values) and bool(np.all(values < 2**53))
 
 
 def _without_underflow(cells: Any, number: int) -> Any:

@@ -37,8 +37,10 @@ class Drawing(NamedTuple):
             else _finite_or_nan(self.cells.variances[shown])
         )
 
-    def labelled(self, style: dict[str, Any]) -> dict[str, Any]:
-        return {"label": as_text(self.label)} | style if self.label else style
+
+def with_label(label: str, style: dict[str, Any]) -> dict[str, Any]:
+    """`style`, with a text for the legend unless it has its own."""
+    return {"label": as_text(label)} | style if label else style
 
 
 def plot(drawing: Drawing, ax: Any, errors: bool, stack: bool, style: dict[str, Any]) -> Any:
@@ -53,7 +55,7 @@ def plot(drawing: Drawing, ax: Any, errors: bool, stack: bool, style: dict[str, 
             plot_axes[0],
             drawing.values(shown),
             drawing.variances(shown) if errors else None,
-            drawing.labelled(style),
+            with_label(drawing.label, style),
         )
         return ax
     rows = (slice(1, -2), *shown)
@@ -96,7 +98,7 @@ def plot_ratio(
     grid = ax.get_subplotspec().subgridspec(2, 1, height_ratios=_RATIO_HEIGHTS, hspace=0.05)
     ax.set_subplotspec(grid[0])
     below, (plot_axis,), shown = _prepared(ratio.axes, ax.figure.add_subplot(grid[1], sharex=ax))
-    for panel, drawing, own in (ax, data, data.labelled({})), (below, ratio, {}):
+    for panel, drawing, own in (ax, data, with_label(data.label, {})), (below, ratio, {}):
         variances = drawing.variances(shown) if errors else None
         bars = None if variances is None else np.sqrt(variances)
         panel.errorbar(plot_axis.centres, drawing.values(shown), bars, color="black", **_POINTS | own)
