@@ -16,6 +16,11 @@ struct CudaGroup {
   OGIVE_DEVICE std::uint32_t index() const { return blockIdx.x; }
   OGIVE_DEVICE std::uint32_t count() const { return gridDim.x; }
   OGIVE_DEVICE void barrier() const { __syncthreads(); }
+  OGIVE_DEVICE void reconverge() const {
+#ifdef __CUDA_ARCH__
+    __syncwarp();
+#endif
+  }
 
   OGIVE_DEVICE std::byte* shared() const {
     extern __shared__ uint4 ogive_shared_memory[];

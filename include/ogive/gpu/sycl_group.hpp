@@ -24,6 +24,7 @@ class SyclGroup {
   std::uint32_t index() const { return static_cast<std::uint32_t>(item_.get_group(0)); }
   std::uint32_t count() const { return static_cast<std::uint32_t>(item_.get_group_range(0)); }
   void barrier() const { sycl::group_barrier(item_.get_group()); }
+  void reconverge() const {}
   std::byte* shared() const { return shared_; }
 
   static std::uint32_t add_shared(std::uint32_t* to, std::uint32_t n) { return SharedWord(*to).fetch_add(n); }

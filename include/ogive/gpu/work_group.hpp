@@ -12,6 +12,8 @@
 //                                the kernel's max_group_size
 //   index(), count()             this work-group's index, and the number of work-groups
 //   barrier()                    synchronises the work-group, and orders its shared and global memory
+//   reconverge()                 brings a warp back into step after a branch. It affects only the speed, but
+//                                every work-item must call it.
 //   shared()                     the work-group's shared memory, aligned to 16 bytes
 //   add_shared(p, n)             32-bit atomic add; returns the old value
 //   cas_shared(p, expected, v)   32-bit atomic compare-and-swap; returns the old value
@@ -20,7 +22,7 @@
 //   or_global(p, bits)           32-bit atomic "or" in global memory
 //   max_shared, max_global(p, v) atomic maximum of 32 or 64 bits. On SYCL, 64 needs the aspect atomic64.
 //   fma, exp, log, sqrt, floor   on float and double; erfc on double; fast_exp2 on float, to a few ulp
-// The interface has no warp (sub-group) operations, so no kernel depends on the warp size.
+// The interface exchanges no data within a warp (sub-group), so no kernel depends on the warp size.
 
 #include <cstddef>
 #include <cstdint>

@@ -97,6 +97,7 @@ OGIVE_DEVICE void for_each_tile(const Group& group, const Share& share, Visit vi
        begin += share.readers * turn) {
     const Tile tile = tile_at<N>(group, begin, share.end, share.launch_end);
     if (tile.first < share.end) visit(tile);
+    group.reconverge();  // lanes that stayed apart would load their next tiles apart
   }
 }
 

@@ -33,6 +33,15 @@ struct SharedCopy {
   std::uint32_t offset = 0;
   std::uint32_t count = 0;
 
+  /// Reserves shared memory for a table after the `used` bytes, if it fits under `limit`.
+  static SharedCopy reserve(std::uint32_t count, std::uint32_t width, std::uint32_t limit,
+                            std::uint32_t& used) {
+    const std::uint32_t offset = detail::round_up(used, 16);
+    if (count == 0 || offset + std::uint64_t{count} * width > limit) return {};
+    used = offset + count * width;
+    return {offset, count};
+  }
+
   /// Fills the cache, and returns the table to read. A barrier must come before the first read.
   template <class Group, class T>
   OGIVE_DEVICE const T* of(const Group& group, const T* table) const {

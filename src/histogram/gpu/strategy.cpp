@@ -44,14 +44,6 @@ struct Groups {
   Limits limits;
 };
 
-/// Reserves shared memory for a table after the `used` bytes, if it fits under `limit`.
-gpu::SharedCopy cache(std::uint32_t count, std::uint32_t width, std::uint32_t limit, std::uint32_t& used) {
-  const std::uint32_t offset = round_up(used, 16);
-  if (count == 0 || offset + std::uint64_t{count} * width > limit) return {};
-  used = offset + count * width;
-  return {offset, count};
-}
-
 /// The number of windows of packed counters that `cells` need.
 std::int64_t windows_for(std::int64_t cells, const Limits& limits) {
   return ceil_div(cells, limits.shared_bytes / 4 * 2);
@@ -104,9 +96,11 @@ CountStrategy choose_counting(const CountProblem& problem, const Tuning& tuning)
     used = 8 * strategy.global.entries;
   }
   // The guide table is cached first: every sample reads it, and only samples near an edge read thresholds.
-  if (share >= problem.guide_size) strategy.guide = cache(problem.guide_size, 4, limit, used);
+  if (share >= problem.guide_size)
+    strategy.guide = gpu::SharedCopy::reserve(problem.guide_size, 4, limit, used);
   if (share >= problem.threshold_count)
-    strategy.thresholds = cache(problem.threshold_count, problem.threshold_bytes, limit, used);
+    strategy.thresholds =
+        gpu::SharedCopy::reserve(problem.threshold_count, problem.threshold_bytes, limit, used);
 
   const std::uint32_t readers = strategy.windows();
   const std::uint32_t most_parts = std::max(1U, groups.resident(used) / readers);

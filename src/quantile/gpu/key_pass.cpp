@@ -161,7 +161,7 @@ void pass_over_keys(Submission& submission, const detail::KeyPassJob& job) {
   const std::array arrays{samples.values, samples.weights != nullptr ? *samples.weights : samples.values};
   CellFinder finder(submission, samples.cells.axes, samples.cells.masks, arrays);
   const Passes passes(samples.cells, samples.cells.batches.parts);
-  const std::int64_t room = finder.tuning().limits.shared_bytes;
+  const std::uint32_t room = finder.tuning().limits.shared_bytes;
   detail::with_key(samples.values.dtype(), [&]<class Key>(Key) {
     for (std::int64_t first = job.begin; first < job.end; first += finder.block()) {
       const std::int64_t count = std::min(finder.block(), job.end - first);
@@ -177,10 +177,7 @@ void pass_over_keys(Submission& submission, const detail::KeyPassJob& job) {
       const bool is_private = pass.kind == PassKind::count && private_bytes <= room;
       grid.shared_bytes = is_private ? static_cast<std::uint32_t>(private_bytes) : 0;
       const auto cache = [&](std::uint32_t length, std::uint32_t width) {
-        const SharedCopy copy{detail::round_up(grid.shared_bytes, alignof(detail::Bracket)), length};
-        if (pass.bracket_count == 0 || copy.offset + std::int64_t{length} * width > room) return SharedCopy{};
-        grid.shared_bytes = copy.offset + length * width;
-        return copy;
+        return SharedCopy::reserve(pass.bracket_count == 0 ? 0 : length, width, room, grid.shared_bytes);
       };
       const SharedCopy wanted = cache(pass.cells * job.scale.slots / 32 + 1, 4);
       const SharedCopy starts = cache(pass.cells + 1, 4);
