@@ -1,10 +1,12 @@
-// Selects ranks in short rows, and among collected keys, with a work-group for each row or segment.
+// Selects ranks in short rows, and among collected keys, with a work-group for each row or segment, or a
+// work-item for each very short row.
 
 #include <algorithm>
 #include <bit>
 
 #include "histogram/gpu/cell_finder.hpp"
 #include "quantile/gpu/group_selection.hpp"
+#include "quantile/gpu/item_selection.hpp"
 #include "quantile/gpu/operations.hpp"
 #include "quantile/interpolation.hpp"
 
@@ -55,6 +57,28 @@ struct RowQuantiles {
   std::int64_t first_result;
   std::int64_t result_stride;
   detail::QuantileWriter writer;
+
+  /// Finds a row's quantiles with a GroupSelection or an ItemSelection, and stores them if `writes`.
+  template <class Group, class Selection>
+  OGIVE_DEVICE void find(Selection& selection, std::uint32_t row, bool writes) const {
+    const bool is_missing = selection.count() == 0 || (selection.has_nan() && !skip_nan);
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::int64_t index = first_result + i * result_stride + row;
+      if (is_missing) {
+        if (writes) writer.write_missing(index);
+        continue;
+      }
+      const auto position = detail::position_of<Group>(writer.method, selection.count(), q[i]);
+      std::uint64_t lower = 0;
+      std::uint64_t upper = 0;
+      OGIVE_NO_UNROLL
+      for (std::int64_t rank = position.lower; rank <= position.upper(); ++rank) {
+        upper = selection.key_at(static_cast<std::uint32_t>(rank));
+        lower = rank == position.lower ? upper : lower;
+      }
+      if (writes) writer.write<Group>(index, lower, upper, position.fraction);
+    }
+  }
 };
 
 template <class Key>
@@ -86,24 +110,58 @@ struct SelectInRows {
       };
       GroupSelection<Key, Group, decltype(for_each)> selection(group, layout, reader.code.first_number,
                                                                for_each);
-      const bool is_missing = selection.count() == 0 || (selection.has_nan() && !wanted.skip_nan);
-      for (std::uint32_t i = 0; i < wanted.count; ++i) {
-        const std::int64_t index = wanted.first_result + i * wanted.result_stride + row;
-        if (is_missing) {
-          if (group.item() == 0) wanted.writer.write_missing(index);
-          continue;
+      wanted.find<Group>(selection, row, group.item() == 0);
+    }
+  }
+};
+
+/// A work-group copies as many rows as it has work-items to shared memory, and each then selects in one.
+template <class Key>
+struct SelectInShortRows {
+  static constexpr std::uint32_t max_group_size = 64;
+  static constexpr int n = 8;
+
+  CellSource source;
+  KeyReader<Key> reader;
+  RowQuantiles wanted;
+  Quotient row_of;
+
+  /// An odd pitch puts the work-items' keys in different banks.
+  OGIVE_PORTABLE static std::uint32_t pitch_for(std::uint32_t length) { return length | 1U; }
+  /// Each key has a byte that says whether it is selected.
+  static std::uint32_t bytes_per_row(std::uint32_t length) { return pitch_for(length) * (sizeof(Key) + 1); }
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    const Column* columns = source.prepare(group);
+    const std::uint32_t length = wanted.length;
+    const std::uint32_t pitch = pitch_for(length);
+    Key* rows = shared_array<Key>(group);
+    auto* selected = shared_array<bool>(group, group.size() * pitch * sizeof(Key));
+    for (std::uint32_t first = group.index() * group.size(); first < wanted.rows;
+         first += group.count() * group.size()) {
+      const Share share{first * length, detail::lesser(first + group.size(), wanted.rows) * length,
+                        wanted.rows * length};
+      group.barrier();
+      for_each_tile<n>(group, share, [&](const Tile& tile) {
+        Key keys[n];
+        reader.read(tile, keys);
+        std::uint32_t cells[n] = {};
+        source.select(columns, tile, cells);
+        OGIVE_EACH_SAMPLE
+        for (int k = 0; k < n; ++k) {
+          const std::uint32_t index = tile.first + k * tile.step - share.begin;
+          if (index >= share.end - share.begin) continue;
+          const std::uint32_t place = index + row_of.of(index) * (pitch - length);
+          rows[place] = keys[k];
+          selected[place] = cells[k] == 0;
         }
-        const auto position =
-            detail::position_of<Group>(wanted.writer.method, selection.count(), wanted.q[i]);
-        Key lower = 0;
-        Key upper = 0;
-        OGIVE_NO_UNROLL
-        for (std::int64_t rank = position.lower; rank <= position.upper(); ++rank) {
-          upper = selection.key_at(static_cast<std::uint32_t>(rank));
-          lower = rank == position.lower ? upper : lower;
-        }
-        if (group.item() == 0) wanted.writer.write<Group>(index, lower, upper, position.fraction);
-      }
+      });
+      group.barrier();
+      if (first + group.item() >= wanted.rows) continue;
+      ItemSelection<Key> selection(rows + group.item() * pitch, selected + group.item() * pitch, length,
+                                   reader.code.first_number);
+      wanted.find<Group>(selection, first + group.item(), true);
     }
   }
 };
@@ -123,6 +181,26 @@ std::pair<Grid, SelectionLayout> plan(const Submission& submission, std::int64_t
   const std::int64_t resident =
       std::int64_t{tuning.limits.compute_units} * 1024 / std::max(size, Tile::full_step);
   return {{static_cast<std::uint32_t>(std::min(count, resident)), size, layout.bytes()}, layout};
+}
+
+/// With longer rows in shared memory, an H100 runs too few work-items at once to keep busy.
+constexpr std::int64_t most_short_row_bytes = 1200;
+
+template <class Key>
+void select_in_rows(Submission& submission, CellFinder& finder, const RowQuantiles& wanted, DType dtype) {
+  const KeyReader<Key> reader{finder.other(0), detail::WideKeyCode<Key>::of(dtype)};
+  const std::uint32_t size = std::bit_floor(submission.group_limit<SelectInShortRows<Key>>());
+  const std::int64_t row_bytes = SelectInShortRows<Key>::bytes_per_row(wanted.length);
+  if (row_bytes <= most_short_row_bytes && row_bytes * size <= finder.tuning().limits.shared_bytes) {
+    Grid grid = grid_for(wanted.rows, size, size);
+    grid.shared_bytes = static_cast<std::uint32_t>(row_bytes * size);
+    const CellSource source = finder.source({}, grid);
+    return submission.launch(grid,
+                             SelectInShortRows<Key>{source, reader, wanted, Quotient::by(wanted.length, 0)});
+  }
+  auto [grid, layout] = plan(submission, wanted.rows, wanted.length);
+  const CellSource source = finder.source({}, grid);
+  submission.launch(grid, SelectInRows<Key>{source, reader, wanted, layout});
 }
 
 }  // namespace
@@ -145,8 +223,6 @@ void row_quantiles(Submission& submission, const detail::RowQuantilesJob& job) {
   for (std::int64_t row = 0; row < rows.parts; row += rows_at_once) {
     const std::int64_t count = std::min(rows_at_once, rows.parts - row);
     finder.seek(row * rows.part_size, count * rows.part_size);
-    auto planned = plan(submission, count, rows.part_size);
-    const CellSource source = finder.source({}, planned.first);
     for (std::int64_t done = 0; done < std::ssize(job.q); done += RowQuantiles::capacity) {
       RowQuantiles wanted{{},
                           static_cast<std::uint32_t>(
@@ -158,12 +234,8 @@ void row_quantiles(Submission& submission, const detail::RowQuantilesJob& job) {
                           rows.parts,
                           detail::QuantileWriter::of(job.method, dtype, job.results.dtype(), output.data())};
       std::copy_n(&job.q[done], wanted.count, wanted.q);
-      detail::with_key(dtype, [&]<class Key>(Key) {
-        submission.launch(
-            planned.first,
-            SelectInRows<Key>{
-                source, {finder.other(0), detail::WideKeyCode<Key>::of(dtype)}, wanted, planned.second});
-      });
+      detail::with_key(dtype,
+                       [&]<class Key>(Key) { select_in_rows<Key>(submission, finder, wanted, dtype); });
     }
   }
   output.commit();
