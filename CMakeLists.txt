@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(ogive VERSION 0.1.0 LANGUAGES CXX)
 # Raise this in a release that programs built against the one before cannot load.
-set(OGIVE_SOVERSION 0)
+set(OGIVE_SOVERSION 1)
 
 set(OGIVE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when nvcc is found")
 set(OGIVE_SYCL_COMPILER "" CACHE FILEPATH "icpx, to build the SYCL back end")

@@ -109,6 +109,7 @@ bench-gpu: package
 	$(BUILD)/bin/ogive_bench_cuda
 	$(BIN)/python bench/gpu_calls.py
 	$(BIN)/python bench/kde.py cuda tolerance
+	$(BIN)/python bench/kde_gpu.py
 	$(BIN)/python bench/memory.py cuda
 	$(BIN)/python bench/chart.py $(BUILD)/bin/ogive_bench_cuda
 

@@ -16,13 +16,16 @@ from collections.abc import Callable
 
 import class_axes
 import class_jobs
+import class_kde
 import class_statistics
 import numpy as np
 from class_inputs import DTYPES, Draw, NumPyArrays, TorchArrays
 from class_jobs import Call, Job, Rival, WorkClass
 from timing import attempt, finish, heading, row
 
-CPU_CLASSES = class_jobs.CPU_CLASSES | class_statistics.CPU_CLASSES | class_axes.CPU_CLASSES
+CPU_CLASSES = (
+    class_jobs.CPU_CLASSES | class_statistics.CPU_CLASSES | class_axes.CPU_CLASSES | class_kde.CPU_CLASSES
+)
 GPU_CLASSES = class_jobs.GPU_CLASSES | class_statistics.GPU_CLASSES
 DEFAULT_BYTES = {"cpu": 40_000_000, "cuda": 1 << 30}
 REPEATS = 21

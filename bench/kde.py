@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 import numpy as np
+from kde_oracle import log_density
 from timing import heading, median_seconds, rate, ratio, rival, row
 
 import ogive
@@ -17,17 +18,6 @@ RANDOM = np.random.default_rng(0)
 CHECKED = 60
 scipy_stats = rival("scipy.stats")
 kdepy = rival("KDEpy")
-
-
-def log_density(data: np.ndarray, points: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """The reference: the Gaussian log density by a direct log-sum-exp in float64."""
-    whitening = np.linalg.inv(np.linalg.cholesky(covariance))
-    log_norm = np.linalg.slogdet(2 * np.pi * covariance)[1] / 2 + np.log(len(data))
-    sums = []
-    for point in points.astype(float):
-        exponents = (((data - point) @ whitening.T) ** 2).sum(axis=1) / -2
-        sums.append(exponents.max() + np.log(np.exp(exponents - exponents.max()).sum()))
-    return np.array(sums) - log_norm
 
 
 def direct_row(dtype: str, d: int, m: int, n: int) -> None:

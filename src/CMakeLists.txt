@@ -17,11 +17,15 @@ ogive_library(ogive ogive
   histogram/cpu/simd_range.cpp histogram/cpu/simd_sum.cpp histogram/cpu/sum.cpp histogram/digitize.cpp
   histogram/gpu/strategy.cpp histogram/histogram.cpp histogram/prepared_histogram.cpp histogram/range.cpp
   kde/arguments.cpp kde/bandwidth/bandwidth.cpp kde/bandwidth/cpu/simd_moments.cpp kde/bandwidth/cpu/stages.cpp
-  kde/bandwidth/rules.cpp kde/bandwidth/sheather_jones.cpp kde/bandwidth/spread.cpp kde/cpu/simd_point_stages.cpp
-  kde/direct/cpu/simd_sum.cpp kde/direct/cpu/simd_transpose.cpp kde/direct/cpu/sum.cpp kde/direct/direct.cpp
-  kde/direct/gpu/strategy.cpp kde/grid/candidates.cpp kde/grid/cpu/simd_grid.cpp kde/grid/cpu/stages.cpp
-  kde/grid/grid_sum.cpp kde/grid/plan.cpp kde/grid/spline_kernel.cpp kde/kde.cpp kde/mass.cpp kde/staged_kde.cpp
-  kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/tree_sum.cpp kde/whitener.cpp kde/workspace.cpp
+  kde/bandwidth/rules.cpp kde/bandwidth/sheather_jones.cpp kde/bandwidth/spread.cpp kde/cpu/point_stages.cpp
+  kde/density.cpp kde/direct/cpu/product_form.cpp kde/direct/cpu/simd_sum.cpp kde/direct/cpu/simd_transpose.cpp
+  kde/direct/cpu/sum.cpp kde/direct/direct.cpp kde/direct/gpu/strategy.cpp kde/distribution/cpu/simd_stages.cpp
+  kde/distribution/distribution.cpp kde/distribution/regions.cpp kde/fitted_kde.cpp kde/grid/candidates.cpp
+  kde/grid/cpu/simd_grid.cpp kde/grid/cpu/stages.cpp kde/grid/grid_sum.cpp kde/grid/plan.cpp kde/grid/spline_kernel.cpp
+  kde/grid_points.cpp kde/kde.cpp kde/log_sums.cpp kde/mass.cpp kde/prepared_density.cpp kde/subset.cpp
+  kde/tree/cpu/simd_tiles.cpp kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/ordering.cpp
+  kde/tree/tree_sum.cpp kde/triangular.cpp kde/whitening/cpu/simd_whiten.cpp kde/whitening/images.cpp
+  kde/whitening/periods.cpp kde/whitening/whitener.cpp kde/workspace.cpp
   quantile/cpu/key_pass.cpp quantile/cpu/select.cpp quantile/cpu/simd_keys.cpp quantile/quantile.cpp
   quantile/search.cpp quantile/search_pass.cpp
   runtime/cpu/backend.cpp runtime/cpu/simd_targets.cpp runtime/thread_pool.cpp
@@ -49,8 +53,8 @@ set(OGIVE_GPU_SOURCES
   histogram/gpu/count_cells.cpp histogram/gpu/count_slots.cpp histogram/gpu/digitize.cpp
   histogram/gpu/histogram.cpp histogram/gpu/range.cpp histogram/gpu/rounded_output.cpp histogram/gpu/sorter.cpp
   histogram/gpu/sum.cpp
-  kde/bandwidth/gpu/stages.cpp kde/direct/gpu/sum.cpp kde/gpu/point_stages.cpp kde/grid/gpu/stages.cpp
-  kde/tree/gpu/stages.cpp
+  kde/bandwidth/gpu/stages.cpp kde/direct/gpu/sum.cpp kde/distribution/gpu/stages.cpp kde/gpu/point_stages.cpp
+  kde/grid/gpu/stages.cpp kde/tree/gpu/stages.cpp kde/whitening/gpu/whiten.cpp
   quantile/gpu/key_pass.cpp quantile/gpu/select.cpp
   runtime/gpu/backend.cpp runtime/gpu/submission.cpp runtime/gpu/transfers.cpp
   statistics/gpu/statistics.cpp)

@@ -34,13 +34,25 @@ struct KdeOptions {
   /// most this in the log density. From 0 to below 1.
   double tolerance = 0;
   Events after{};
+  /// None, or for each dimension the length after which it wraps round, as an angle does, or 0 if it does
+  /// not.
+  std::vector<double> period{};
+  /// Widens each sample's kernel where the density is low and narrows it where it is high, by Abramson's
+  /// rule.
+  bool adaptive = false;
+  /// Or, for each sample, the number from 1e-6 to 1e6 that multiplies its bandwidth.
+  std::optional<ArrayView> factors{};
 };
 
 /// The kernel density estimate of `samples`, shaped (n) or (n, d), at `queries`, shaped (m) or (m, d).
 /// `density` has m elements of kde_result_dtype, and is unchanged after an error.
 ///
-/// With one number as the bandwidth, and no bounds, leave_one_out or tolerance, a GPU queue does not block,
-/// and reports a sample that is not finite or a bad weight at Event::wait. Otherwise the call blocks.
+/// Samples shaped (b, n, d) are b data sets, each with its own estimate. `density` then has b * m elements.
+/// The queries, weights and factors serve all the sets, or else have a first dimension of b.
+///
+/// With one data set, one number as the bandwidth, and no other option but weights, kernel and log, a GPU
+/// queue does not block, and reports a sample that is not finite or a bad weight at Event::wait. Otherwise
+/// the call blocks.
 OGIVE_EXPORT Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries,
                        const ArrayView& density, const KdeOptions& options = {});
 
@@ -65,7 +77,8 @@ inline constexpr std::int64_t max_grid_points = std::int64_t{1} << 27;
 OGIVE_EXPORT Event kde_grid(const Queue& queue, const ArrayView& samples, const std::vector<GridAxis>& grid,
                             const ArrayView& density, const KdeOptions& options = {});
 
-/// A grid that reaches three bandwidths past the samples, or to the bounds if those are nearer. Blocks.
+/// A grid that reaches three bandwidths past the samples, or to the bounds if those are nearer. An axis with
+/// a period gets one period: from 0, or centred on 0 if the samples are. Blocks.
 OGIVE_EXPORT std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples,
                                                  const Shape& shape, const KdeOptions& options = {});
 

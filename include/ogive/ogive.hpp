@@ -9,6 +9,7 @@
 #include "ogive/bin_rules.hpp"
 #include "ogive/bincount.hpp"
 #include "ogive/checks.hpp"
+#include "ogive/density.hpp"
 #include "ogive/device.hpp"
 #include "ogive/diff.hpp"
 #include "ogive/digitize.hpp"

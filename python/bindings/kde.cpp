@@ -9,6 +9,7 @@
 #include "bindings.hpp"
 #include "core/float_mode.hpp"
 #include "kde/bandwidth/rules.hpp"
+#include "kde/kernel_shape.hpp"
 
 namespace ogive::python {
 namespace {
@@ -87,6 +88,7 @@ void bind_bandwidth(nb::module_& module) {
       .def_static("from_covariance", &Bandwidth::from_covariance, "covariance"_a)
       .def_static("from_factor", &Bandwidth::from_factor, "factor"_a)
       .def_prop_ro("rule", &Bandwidth::rule)
+      .def_prop_ro("diagonal", &Bandwidth::diagonal)
       .def("deviations", &Bandwidth::deviations, "d"_a)
       .def("factor", &Bandwidth::factor, "d"_a)
       .def("covariance", &Bandwidth::covariance, "d"_a);
@@ -106,13 +108,18 @@ void bind_options(nb::module_& module) {
           [](Interval* self, const Number& low, const Number& high) {
             new (self) Interval{detail::exact(low), detail::exact(high)};
           },
-          "low"_a, "high"_a);
+          "low"_a, "high"_a)
+      .def_ro("low", &Interval::low)
+      .def_ro("high", &Interval::high);
   nb::class_<KdeOptions>(module, "KdeOptions")
-      .def(nb::init<Bandwidth, Weights, Kernel, std::vector<Interval>, bool, bool, double, Events>(),
+      .def(nb::init<Bandwidth, Weights, Kernel, std::vector<Interval>, bool, bool, double, Events,
+                    std::vector<double>, bool, Weights>(),
            "bandwidth"_a = Bandwidth(), "weights"_a = nb::none(), "kernel"_a = Kernel::gaussian,
            "bounds"_a = nb::tuple(), "log"_a = false, "leave_one_out"_a = false, "tolerance"_a = 0.0,
-           "after"_a = nb::tuple())
-      .def_rw("bandwidth", &KdeOptions::bandwidth);
+           "after"_a = nb::tuple(), "period"_a = nb::tuple(), "adaptive"_a = false, "factors"_a = nb::none())
+      .def_rw("bandwidth", &KdeOptions::bandwidth)
+      .def_ro("weights", &KdeOptions::weights)
+      .def_ro("factors", &KdeOptions::factors);
   nb::class_<GridAxis>(module, "GridAxis", "Evenly spaced points from `low` to `high`, both included.")
       .def(nb::init<std::int64_t, double, double>(), "points"_a, "low"_a, "high"_a)
       .def_ro("points", &GridAxis::points)
@@ -133,6 +140,35 @@ void bind_kde_statistics(nb::module_& module) {
              "weights"_a = nb::none(), "after"_a = nb::tuple(), UntilInterrupted());
 }
 
+void bind_density(nb::module_& module) {
+  using Numbers = const std::vector<double>&;
+  const auto no_events = "after"_a = nb::tuple();
+  nb::class_<Density>(module, "Density",
+                      "A kernel density estimate that is fitted once. Every method blocks.")
+      .def(nb::init<const Queue&, const ArrayView&, const KdeOptions&>(), "queue"_a, "samples"_a, "options"_a,
+           UntilInterrupted())
+      .def_prop_ro("queue", [](const Density& density) { return density.queue(); })
+      .def_prop_ro("samples", [](const Density& density) { return density.samples(); })
+      .def_prop_ro("options", &Density::options)
+      .def("with_tolerance", &Density::with_tolerance, "tolerance"_a)
+      .def("pdf", &Density::pdf, "queries"_a, "result"_a, no_events, UntilInterrupted())
+      .def("logpdf", &Density::logpdf, "queries"_a, "result"_a, no_events, UntilInterrupted())
+      .def("grid", &Density::grid, "axes"_a, "result"_a, "log"_a = false, UntilInterrupted())
+      .def("gradient", &Density::gradient, "queries"_a, "result"_a, "log"_a = false, no_events,
+           UntilInterrupted())
+      .def("sample", &Density::sample, "seed"_a, "result"_a, UntilInterrupted())
+      .def(
+          "levels",
+          [](const Density& density, Numbers masses, bool log) { return density.levels(masses, log); },
+          "masses"_a, "log"_a = false, UntilInterrupted())
+      .def("cdf", &Density::cdf, "queries"_a, "result"_a, no_events, UntilInterrupted())
+      .def(
+          "quantiles", [](const Density& density, Numbers q) { return density.quantiles(q); }, "q"_a,
+          UntilInterrupted())
+      .def("hdi", &Density::hdi, "mass"_a, UntilInterrupted())
+      .def("highest_density_region", &Density::highest_density_region, "mass"_a, UntilInterrupted());
+}
+
 }  // namespace
 
 void bind_kde(nb::module_& module) {
@@ -140,6 +176,14 @@ void bind_kde(nb::module_& module) {
   bind_moments(module);
   bind_options(module);
   bind_kde_statistics(module);
+  bind_density(module);
+  module.def(
+      "kernel_width",
+      [](Kernel kernel, std::int64_t d) { return static_cast<double>(detail::KernelShape(kernel, d).width); },
+      "kernel"_a, "d"_a, "The distance at which r is 1, in bandwidths.");
+  module.def(
+      "wait_for", [](const Queue& queue) { detail::join_events(queue, {}, {}).wait(); }, "queue"_a,
+      WithoutGil(), "Blocks until the queue's work has finished.");
   module.def("kde_dtypes", &kde_dtypes);
   module.def("kde_result_dtype", &kde_result_dtype, "samples"_a, "queries"_a);
   module.def("kde",

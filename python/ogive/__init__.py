@@ -1,10 +1,14 @@
 """Exact histograms, statistics of each bin, quantiles, kernel density estimates and adjacent differences."""
 
+import importlib
+from typing import Any
+
 from ogive import checks, core
 from ogive import xarray as xarray  # not in __all__, where it would hide the package of that name
 from ogive._api.adjacent_difference import adjacent_difference
 from ogive._api.bincount import bincount
 from ogive._api.binned_statistic import binned_statistic, binned_statistic_2d, binned_statistic_dd
+from ogive._api.density import Density
 from ogive._api.diff import diff
 from ogive._api.digitize import digitize
 from ogive._api.gaussian_kde import gaussian_kde
@@ -24,6 +28,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Category",
+    "Density",
     "DeviceError",
     "Edges",
     "Even",
@@ -65,5 +70,12 @@ __all__ = [
 
 
 # A pickle records its class's module. Make that `ogive`, so that private modules can be renamed.
-for _class in (Category, DeviceError, Edges, Even, Histogram, Integer, Log, Profile, gaussian_kde):
+for _class in (Category, Density, DeviceError, Edges, Even, Histogram, Integer, Log, Profile, gaussian_kde):
     _class.__module__ = __name__
+
+
+def __getattr__(name: str) -> Any:
+    """Imports `ogive.sklearn`, and so scikit-learn, only when it is used."""
+    if name == "sklearn":
+        return importlib.import_module("ogive.sklearn")
+    raise AttributeError(f"module 'ogive' has no attribute {name!r}")

@@ -37,6 +37,8 @@ struct PointStage;
 struct MomentStage;
 struct GridStage;
 struct TreeStage;
+struct DistributionStage;
+struct KdeSequence;
 
 /// What the runs of a prepared job keep in the caller's scratch.
 struct ScratchLayout {
@@ -75,6 +77,9 @@ class Backend {
   virtual Event select_keys(const SelectJob& job, const Events& after) = 0;
   virtual Event row_quantiles(const RowQuantilesJob& job, const Events& after) = 0;
   virtual Event kde(const KdeJob& job, const Events& after) = 0;
+  /// As for a histogram.
+  virtual ScratchLayout prepare(const KdeSequence& sequence) = 0;
+  virtual void run_prepared(const KdeSequence& sequence, std::span<std::byte> scratch) = 0;
   virtual Event adjacent_difference(const DifferenceJob& job, const Events& after) = 0;
   virtual Event subtract(const SubtractJob& job, const Events& after) = 0;
 
@@ -83,9 +88,15 @@ class Backend {
   virtual void run(const MomentStage& stage) = 0;
   virtual void run(const GridStage& stage) = 0;
   virtual void run(const TreeStage& stage) = 0;
+  virtual void run(const DistributionStage& stage) = 0;
 
   Tuning tuning;
 };
+
+/// Refuses a run of a prepared call on another device than its own, or with scratch that is too small or not
+/// aligned.
+void check_prepared_run(const Queue& queue, Device device, std::span<const std::byte> scratch,
+                        std::size_t bytes);
 
 /// What a back end's shared library returns from `extern "C" ogive_backend_module()`.
 struct BackendModule {

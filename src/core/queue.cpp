@@ -1,6 +1,7 @@
 #include "ogive/queue.hpp"
 
 #include "core/backend.hpp"
+#include "core/text.hpp"
 #include "ogive/checks.hpp"
 
 namespace ogive {
@@ -53,6 +54,16 @@ std::uint32_t detail::group_size(const Queue& queue) {
 
 std::size_t detail::block_bytes(const Queue& queue) {
   return detail::backend_of(queue).tuning.block_bytes;
+}
+
+void detail::check_prepared_run(const Queue& queue, Device device, std::span<const std::byte> scratch,
+                                std::size_t bytes) {
+  if (queue.device() != device)
+    refuse("queue", {"one on ", to_string(device)}, {"one on ", to_string(queue.device())});
+  if (scratch.size() < bytes) refuse("scratch", {"at least ", bytes, " bytes"}, scratch.size());
+  if (bytes > 0 && (scratch.data() == nullptr ||
+                    reinterpret_cast<std::uintptr_t>(scratch.data()) % ScratchLayout::alignment != 0))
+    refuse("scratch", {"memory that is aligned to ", ScratchLayout::alignment, " bytes"}, "another address");
 }
 
 }  // namespace ogive

@@ -70,6 +70,8 @@ struct Tuning {
   /// The work per compute unit in one KDE launch, as float32 sample-query pairs times (dimensions + 4). It
   /// takes about 0.15 s, which bounds the delay of an interrupt.
   std::int64_t launch_terms = std::int64_t{1} << 34;
+  /// The pairs times dimensions from which a KDE repays the extra launches that tensor cores need.
+  std::int64_t least_tensor_terms = std::int64_t{1} << 28;
   /// Shared memory for one KDE work-group: a third of a compute unit's, so that three groups fit.
   std::uint32_t kde_shared_bytes = 75 * 1024;
   /// KDE work-groups launched per compute unit. A multiple of each likely occupancy, so every wave is full.

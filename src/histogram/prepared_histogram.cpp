@@ -71,17 +71,6 @@ struct PreparedHistogram::State {
     scratch = detail::backend_of(queue).prepare(*job);
   }
 
-  void check_place(const Queue& queue, std::span<const std::byte> memory) const {
-    if (queue.device() != device)
-      refuse("queue", {"one on ", to_string(device)}, {"one on ", to_string(queue.device())});
-    if (memory.size() < scratch.bytes)
-      refuse("scratch", {"at least ", scratch.bytes, " bytes"}, memory.size());
-    if (scratch.bytes > 0 &&
-        (memory.data() == nullptr || !is_multiple(memory.data(), ScratchLayout::alignment)))
-      refuse("scratch", {"memory that is aligned to ", ScratchLayout::alignment, " bytes"},
-             "another address");
-  }
-
   Device device;
   std::vector<const std::byte*> addresses;  ///< of the examples, in the order of a run's arguments
   std::deque<ArrayView> views;              ///< what the job refers to. They have no owners.
@@ -112,7 +101,7 @@ std::size_t PreparedHistogram::scratch_bytes() const {
 void PreparedHistogram::run(const Queue& queue, std::span<const void* const> inputs, void* totals,
                             std::span<std::byte> scratch) const {
   const State& state = *state_;
-  state.check_place(queue, scratch);
+  detail::check_prepared_run(queue, state.device, scratch, state.scratch.bytes);
   if (inputs.size() + 1 != state.addresses.size())
     refuse("inputs", {"an address for each of ", state.addresses.size() - 1, " arrays"}, inputs.size());
   if (!state.job) return;
@@ -140,7 +129,7 @@ void PreparedHistogram::run(const Queue& queue, std::span<const void* const> inp
 }
 
 void PreparedHistogram::wait(const Queue& queue, std::span<const std::byte> scratch) const {
-  state_->check_place(queue, scratch);
+  detail::check_prepared_run(queue, state_->device, scratch, state_->scratch.bytes);
   const std::optional<std::size_t> offset = state_->scratch.error_word;
   if (!offset) return detail::join_events(queue, {}, {}).wait();
   std::array<std::uint32_t, 1> errors{};

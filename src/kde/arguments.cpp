@@ -7,9 +7,8 @@
 #include "core/text.hpp"
 #include "histogram/call.hpp"
 #include "kde/point_stages.hpp"
-#include "ogive/checks.hpp"
+#include "numeric/exact.hpp"
 #include "ogive/histogram.hpp"
-#include "ogive/kde.hpp"
 #include "ogive/range.hpp"
 
 namespace ogive::detail {
@@ -17,6 +16,36 @@ namespace {
 
 constexpr std::int64_t max_dimensions = std::int64_t{1} << 20;
 constexpr std::int64_t central_rows = 63;  ///< odd, so that the median is a sample
+
+void check_period(const KdeOptions& options, std::int64_t d) {
+  if (!options.period.empty() && std::ssize(options.period) != d)
+    refuse("period", {"one for each of ", d, " dimensions"}, options.period.size());
+  for (std::size_t j = 0; j < options.period.size(); ++j) {
+    const double period = options.period[j];
+    if (!(period >= 0 && std::isfinite(period))) refuse("period", "a positive finite number", period);
+    if (period > 0 && !options.bounds.empty() &&
+        (std::isfinite(options.bounds[j].low) || std::isfinite(options.bounds[j].high)))
+      refuse("period", "an axis with no bounds", {"both for axis ", j}, "an axis either wraps or reflects");
+  }
+}
+
+void check_factors(const Queue& queue, const ArrayView& factors, std::int64_t n, const Events& after) {
+  if (factors.dtype() >= DType::time64)
+    refuse<UnsupportedType>("factors", "real numbers", name(factors.dtype()));
+  check::ndim({"factors", factors}, 1);
+  check::on_device_or_host(queue, {"factors", factors});
+  if (factors.size() != n)
+    refuse("factors", {"a size of ", n}, factors.size(), "give one for each row of the samples");
+  check_factor_values(queue, factors, after);
+}
+
+/// The number of values that are not from `low` to `high`.
+std::int64_t count_outside(const Queue& queue, const ArrayView& values, double low, double high,
+                           const Events& after) {
+  std::array<std::int64_t, 1> inside{};
+  histogram(queue, values, Axis::from_edges(std::array{low, high}), inside, {.after = after}).wait();
+  return values.size() - inside[0];
+}
 
 }  // namespace
 
@@ -48,6 +77,69 @@ ArrayView check_samples(const Queue& queue, const ArrayView& samples,
   return points;
 }
 
+ArrayView column_of(const ArrayView& points, std::int64_t j) {
+  return points.restrided({points.shape()[0]}, {points.strides()[0]}, j * points.strides()[1]);
+}
+
+ArrayView check_queries(const ArrayView& samples, const ArrayView& queries) {
+  ArrayView points = as_points("queries", queries);
+  if (points.shape()[1] != samples.shape()[1]) {
+    refuse("queries", {"shape (m, ", samples.shape()[1], "), the dimension of the samples"},
+           describe(queries.shape()), "both have a point in each row, so one may need transposing");
+  }
+  return points;
+}
+
+void check_factor_values(const Queue& queue, const ArrayView& factors, const Events& after) {
+  if (const std::int64_t outside = count_outside(queue, factors, 1 / max_factor, max_factor, after);
+      outside > 0)
+    refuse("factors", "numbers from 1e-6 to 1e6", {outside, " outside that range"},
+           "each multiplies the bandwidth of one sample");
+}
+
+void check_weight_values(const Queue& queue, const ArrayView& weights) {
+  check_real_weights(weights.dtype());
+  throw_data_errors(count_outside(queue, weights, 0, largest<double>, {}) > 0 ? bad_weight : 0);
+}
+
+void check_tolerance(double tolerance) {
+  if (!(tolerance >= 0 && tolerance < 1))
+    refuse("tolerance", "a number from 0 to below 1, such as 1e-4", tolerance);
+}
+
+void check_options(const Queue& queue, const ArrayView& samples, const KdeOptions& options) {
+  const std::int64_t d = samples.shape()[1];
+  check_tolerance(options.tolerance);
+  if (!options.bounds.empty() && std::ssize(options.bounds) != d)
+    refuse("bounds", {"limits for each of ", d, " dimensions"}, options.bounds.size());
+  for (const auto [low, high] : options.bounds) {
+    if (!(low < high)) refuse("bounds", "a low limit below the high one", {"[", low, ", ", high, "]"});
+  }
+  check_period(options, d);
+  if (!options.bandwidth.rule()) options.bandwidth.deviations(d);
+  if (options.adaptive && options.factors)
+    refuse("factors", "none with adaptive, which chooses them", "some");
+  if (options.factors) check_factors(queue, *options.factors, samples.shape()[0], options.after);
+}
+
+void check_result(const Queue& queue, const check::Arguments& inputs, const check::Argument& result,
+                  DType dtype, std::int64_t size) {
+  const check::Arguments output{result};
+  check::dtype(output, dtype);
+  check::size(output, size);
+  check::writable(output);
+  check::on_device_or_host(queue, inputs);
+  check::on_device_or_host(queue, output);
+  check::no_overlap(inputs, output);
+}
+
+std::int64_t check_grid(const Shape& shape, const ArrayView& samples) {
+  const std::int64_t size = grid_size(shape);
+  if (std::ssize(shape) == samples.shape()[1]) return size;
+  refuse("shape", {"a length for each of the ", samples.shape()[1], " dimensions of the samples"},
+         describe(shape), "samples are rows, so they may need transposing");
+}
+
 std::int64_t grid_size(const Shape& shape) {
   if (shape.empty() || shape.size() > GridPoints::max_dimensions)
     refuse("shape", "a grid of 1 to 3 dimensions", describe(shape), "kde takes any points");
@@ -62,10 +154,8 @@ std::int64_t grid_size(const Shape& shape) {
 
 SampleRange finite_range(const Queue& queue, const ArrayView& samples, const Events& after) {
   // sample_range would refuse NaN with a message about histograms, so count the finite values first.
-  std::array<std::int64_t, 1 + flow_cells> counts{};
-  const Axis finite = Axis::from_edges(std::array{-largest<double>, largest<double>});
-  histogram(queue, samples, finite, counts, {.flow = true, .after = after}).wait();
-  if (counts[1] != samples.size()) throw_data_errors(sample_not_finite);
+  if (count_outside(queue, samples, -largest<double>, largest<double>, after) > 0)
+    throw_data_errors(sample_not_finite);
   return sample_range(queue, samples).value_or(SampleRange{});
 }
 

@@ -12,7 +12,8 @@ struct DoubleDouble {
   double high;
   double low;
 
-  /// value + rest, with only 26 significant bits in `high`, so that the product of two highs is exact.
+  /// value + rest, with only 26 significant bits in `high`, so that its product with a small integer is
+  /// exact.
   OGIVE_PORTABLE static DoubleDouble halved(double value, double rest) {
     const auto high = bit_cast<double>(bit_cast<std::uint64_t>(value) & ~std::uint64_t{0} << 27U);
     return {high, (value - high) + rest};
@@ -23,12 +24,6 @@ struct DoubleDouble {
     const double total = a + b;
     const double taken = total - a;
     return {total, (a - (total - taken)) + (b - taken)};
-  }
-
-  /// This number plus a * b, where a and b come from `halved`.
-  OGIVE_PORTABLE DoubleDouble plus_product(DoubleDouble a, DoubleDouble b) const {
-    const DoubleDouble total = sum(high, a.high * b.high);
-    return {total.high, low + total.low + (a.high * b.low + a.low * (b.high + b.low))};
   }
 };
 

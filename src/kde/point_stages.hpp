@@ -7,12 +7,16 @@
 #include <cstdint>
 #include <variant>
 
-#include "kde/double_double.hpp"
 #include "kde/profiles.hpp"
+#include "kde/subset_stages.hpp"
 #include "kde/whitened_points.hpp"
+#include "kde/whitening/whitening.hpp"
 #include "numeric/points.hpp"
 
 namespace ogive::detail {
+
+/// The factors of an adaptive estimate are at most this, and at least 1 over it.
+inline constexpr double max_factor = 1e6;
 
 struct Clear {
   void* memory;
@@ -47,97 +51,117 @@ struct ScaleWeights {
   }
 };
 
-/// Computes y = M (x - centre), for a lower triangular M. With correlated axes the terms of a row cancel, so
-/// the dot products are taken in double-double arithmetic.
-struct Whitening {
-  Points from;
-  const DoubleDouble* centre;
-  const DoubleDouble* matrix;  ///< in `halved` form: the triangle packed row by row, or only the diagonal
-  bool diagonal;
-  double* to;
+/// Sets each sample's 1 / factor^2, if there are factors, and the logarithm of its kernel's height: its
+/// relative weight over factor^d. Unlike the relative weight itself, that cannot underflow.
+struct FindLogHeights {
+  Points weights;  ///< each has no points if there are none
+  Points factors;
+  double largest_weight;
+  double dimensions;
+  std::int64_t count;
+  double* log_heights;
+  double* stretches;
 
-  OGIVE_PORTABLE static DoubleDouble centred(double value, DoubleDouble centre) {
-    const DoubleDouble difference = DoubleDouble::sum(value, -centre.high);
-    return DoubleDouble::halved(difference.high, difference.low - centre.low);
-  }
-
-  /// A centred coordinate in `halved` form. A 64-bit integer is centred before it is rounded to float64.
-  OGIVE_PORTABLE DoubleDouble read(std::int64_t point, std::int64_t j) const {
-    if (is_float()) return centred(from.read<double>(point, j), centre[j]);
-    return DoubleDouble::halved(from.read<double>(point, j, centre[j].high), -centre[j].low);
-  }
-
-  OGIVE_PORTABLE bool is_float() const {
-    return from.dtype >= DType::float16 && from.dtype <= DType::float64;
-  }
-  OGIVE_PORTABLE std::int64_t first_column(std::int64_t row) const { return diagonal ? row : 0; }
-  OGIVE_PORTABLE DoubleDouble entry(std::int64_t row, std::int64_t j) const {
-    return matrix[diagonal ? row : row * (row + 1) / 2 + j];
-  }
-
-  OGIVE_PORTABLE std::int64_t tasks() const { return from.count * from.dimensions; }
-
-  template <class Math>
-  OGIVE_DEVICE void run(std::int64_t task) const {
-    const std::int64_t row = task % from.dimensions;
-    DoubleDouble sum{0, 0};
-    for (std::int64_t j = first_column(row); j <= row; ++j)
-      sum = sum.plus_product(read(task / from.dimensions, j), entry(row, j));
-    to[task] = sum.high + sum.low;
-  }
-};
-
-/// What is wrong with a point: outside the bounds, not finite after whitening, or NaN. The highest wins.
-enum class PointFault : std::uint8_t { none, outside, too_far, nan };
-
-/// Finds each point's fault, and moves faulty points to zero so that later stages see finite coordinates.
-struct CheckPoints {
-  Points from;
-  const DoubleDouble* bounds;  ///< null, or the low and high bound of each dimension
-  double* whitened;
-  PointFault* faults;
-
-  OGIVE_PORTABLE std::int64_t tasks() const { return from.count; }
+  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    double* point = whitened + i * from.dimensions;
-    PointFault fault = PointFault::none;
-    for (std::int64_t j = 0; j < from.dimensions; ++j) {
-      if (!is_finite(point[j])) fault = PointFault::too_far;
-    }
-    const bool finite = fault == PointFault::none;
-    for (std::int64_t j = 0; (bounds != nullptr || !finite) && j < from.dimensions; ++j) {
-      if (bounds != nullptr && (beyond(i, j, bounds[2 * j], -1) || beyond(i, j, bounds[2 * j + 1], 1)))
-        fault = greater(fault, PointFault::outside);
-      if (!(from.read<double>(i, j) <= infinity<double>)) fault = PointFault::nan;
-    }
-    for (std::int64_t j = 0; fault != PointFault::none && j < from.dimensions; ++j) point[j] = 0;
-    faults[i] = fault;
-  }
-
-  /// Whether a coordinate is past a bound. The float32 nearest to the bound, which clipping gives, is inside.
-  OGIVE_DEVICE bool beyond(std::int64_t i, std::int64_t j, DoubleDouble bound, double sign) const {
-    if (from.dtype == DType::float32 && from.read<float>(i, j) == static_cast<float>(bound.high))
-      return false;
-    return sign * (from.read<double>(i, j, bound.high) - bound.low) > 0;
+    const double weight = weights.count > 0 ? clamp(weights.read<double>(i, 0), 0.0, largest_weight) : 1;
+    const double ratio = weight / largest_weight;
+    log_heights[i] = ratio >= DBL_MIN ? Math::log(ratio) : Math::log(weight) - Math::log(largest_weight);
+    if (factors.count == 0) return;
+    const double factor = clamp(factors.read<double>(i, 0), 1 / max_factor, +max_factor);
+    log_heights[i] -= dimensions * Math::log(factor);
+    stretches[i] = 1 / (factor * factor);
   }
 };
 
-/// Rounds points to float32, and writes each point's r^2 from the origin.
+/// Divides the heights by the largest, and writes them as numbers too. Positive ones stay positive.
+struct ScaleHeights {
+  double* log_heights;
+  std::int64_t count;
+  double log_largest;
+  double* heights;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    log_heights[i] -= log_largest;
+    heights[i] = log_heights[i] > -infinity<double> ? greater(Math::exp(log_heights[i]), DBL_MIN) : 0;
+  }
+};
+
+/// Abramson's rule: each factor is the inverse square root of a pilot density, over their geometric mean.
+struct AdaptFactors {
+  Points log_densities;
+  double mean_log_density;
+  double* factors;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return log_densities.count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    const double factor = Math::exp((mean_log_density - log_densities.read<double>(i, 0)) / 2);
+    factors[i] = clamp(factor, 1 / max_factor, +max_factor);
+  }
+};
+
+/// Rounds points to float32 after subtracting a centre, and writes each point's r^2 from that centre.
 struct RoundToFloat32 {
+  /// Further coordinates would overflow. No sum that they enter is accepted by AddRoundedSums.
+  static constexpr double farthest = 1e30;
+
   WhitenedPoints from;
+  const double* centre;  ///< null for zero
   float* points;
-  float* squares;
+  float* squares;  ///< may be null
 
   OGIVE_PORTABLE std::int64_t tasks() const { return from.count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
     double square = 0;
     for (std::int64_t j = 0; j < from.dimensions; ++j) {
-      points[i * from.dimensions + j] = static_cast<float>(from.point(i)[j]);
-      square += from.point(i)[j] * from.point(i)[j];
+      const double x = clamp(from.point(i)[j] - (centre != nullptr ? centre[j] : 0), -farthest, +farthest);
+      points[i * from.dimensions + j] = static_cast<float>(x);
+      square += x * x;
     }
-    squares[i] = static_cast<float>(square * from.scale * from.scale);
+    if (squares != nullptr) squares[i] = static_cast<float>(square * from.scale * from.scale);
+  }
+};
+
+/// Adds sums over points that were rounded to float32, where that rounding is within the error bound, and
+/// marks the other queries. A distance is off by about 2^-23 times the query's r from the centre, and the
+/// bound grows with the distance to the nearest sample.
+struct AddRoundedSums {
+  const float* added;
+  const float* squares;  ///< from RoundToFloat32
+  std::int64_t count;
+  Kernel kernel;
+  double safe_radius;
+  double* log_sums;
+  std::uint8_t* rejected;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    const double fall = is_compact(kernel) || !is_finite(added[i]) ? 0 : greater<double>(-added[i], 0);
+    const double growth = kernel == Kernel::gaussian ? greater(1.0, Math::sqrt(fall) / 2) : 1 + fall / 2;
+    const bool accepted = Math::sqrt(double{squares[i]}) <= safe_radius * growth;
+    if (accepted) log_sums[i] = log_add<Math>(log_sums[i], added[i]);
+    rejected[i] = accepted ? 0 : 1;
+  }
+};
+
+/// Marks the sums that are positive but below a limit, and clears them so that they can be summed again.
+struct ClearLowSums {
+  double* log_sums;
+  std::int64_t count;
+  double log_limit;
+  std::uint8_t* marks;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t i) const {
+    marks[i] = log_sums[i] < log_limit && log_sums[i] > -infinity<double> ? 1 : 0;
+    if (marks[i] != 0) log_sums[i] = -infinity<double>;
   }
 };
 
@@ -199,7 +223,8 @@ struct TakeGridSums {
   OGIVE_DEVICE void run(std::int64_t i) const {
     double sum = sums[i];
     if (leave_one_out && (left_over == nullptr || left_over[i] == 0))
-      sum -= samples.weight(i) * Math::exp(-samples.square(i, queries.point(i)) / 2);
+      sum -= samples.weight(i) *
+             height(ScalarOps<Math, double>{}, Kernel::gaussian, samples.square(i, queries.point(i)));
     sum = greater(sum, 0.0);
     const bool enough = sum >= least || sum + Math::exp(log_sums[i]) >= least;
     if (enough) log_sums[i] = log_add<Math>(log_sums[i], Math::log(sum));
@@ -212,9 +237,9 @@ struct TakeGridSums {
 struct FinishDensities {
   const double* log_sums;
   const PointFault* faults;
-  WhitenedPoints samples;
   std::int64_t count;
-  double weight_below_one;  ///< this and the next are as in RelativeWeights
+  const double* weights;  ///< this and the next two are as in RelativeWeights
+  double weight_below_one;
   double weight_at_one;
   double log_norm;
   bool leave_one_out;
@@ -226,7 +251,8 @@ struct FinishDensities {
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
     // The largest weight may be nearly the whole total, so subtract before adding to avoid cancellation.
-    const double total = weight_below_one + (weight_at_one - (leave_one_out ? samples.weight(i) : 0));
+    const double own = !leave_one_out ? 0 : weights != nullptr ? weights[i] : 1;
+    const double total = weight_below_one + (weight_at_one - own);
     double value = log_norm + (log_sums[i] - Math::log(total));
     if (faults[i] != PointFault::none)
       value = faults[i] == PointFault::nan ? infinity<double> * 0 : -infinity<double>;
@@ -240,8 +266,9 @@ struct FinishDensities {
 };
 
 struct PointStage {
-  std::variant<Clear, Fill, ScaleWeights, Whitening, CheckPoints, RoundToFloat32, FillIndices, GridPoints,
-               AddLogSums, TakeGridSums, FinishDensities>
+  std::variant<Clear, Fill, ScaleWeights, FindLogHeights, ScaleHeights, AdaptFactors, Whitening, CheckPoints,
+               RoundToFloat32, AddRoundedSums, ClearLowSums, FillIndices, GridPoints, AddLogSums,
+               TakeGridSums, FinishDensities, ListPoints, GatherPoints, FindExcluded, AddToListed>
       step;
 };
 

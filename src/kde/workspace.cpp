@@ -8,7 +8,7 @@ namespace ogive::detail {
 Workspace::Workspace(Queue queue, const Events& after) : queue_(std::move(queue)) {
   if (!tuning().limits.float64) {
     refuse<UnsupportedType>("bandwidth",
-                            {"one number, and no bounds, leave_one_out or tolerance, since ",
+                            {"one number, and no other option but weights, kernel and log, since ",
                              to_string(queue_.device()), " has no float64"},
                             "work that needs float64", "", ';');
   }

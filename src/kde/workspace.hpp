@@ -48,6 +48,11 @@ class OGIVE_INTERNAL_EXPORT Workspace {
   const Tuning& tuning() const { return backend_of(queue_).tuning; }
   /// Whether to plan with a CPU's costs: true for the CPU back end and for a SYCL CPU device.
   bool like_cpu() const { return queue_.device() == Device{} || tuning().limits.is_cpu; }
+  /// The float64 multiplications that one stage may take: well under a second's, so that an interrupt is
+  /// heard.
+  std::int64_t terms_per_stage() const {
+    return std::int64_t{tuning().limits.compute_units} * tuning().launch_terms / 32;
+  }
 
   template <class T>
   Scratch<T> scratch(std::int64_t count) const {

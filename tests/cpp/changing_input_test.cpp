@@ -131,6 +131,13 @@ class HookedBackend final : public detail::Backend {
   void run(const detail::MomentStage& stage) override { next().run(stage); }
   void run(const detail::GridStage& stage) override { next().run(stage); }
   void run(const detail::TreeStage& stage) override { next().run(stage); }
+  void run(const detail::DistributionStage& stage) override { next().run(stage); }
+  detail::ScratchLayout prepare(const detail::KdeSequence& sequence) override {
+    return real_.prepare(sequence);
+  }
+  void run_prepared(const detail::KdeSequence& sequence, std::span<std::byte> scratch) override {
+    next().run_prepared(sequence, scratch);
+  }
 
  private:
   Backend& next() {

@@ -2,9 +2,10 @@
 
 import functools
 import math
+import operator
 import types
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ from ogive._errors import argument_names, arguments_named, bad_value, mismatch_e
 from ogive._extras import require
 from ogive._kde.arguments import RULES, host_numbers, parse_tolerance
 from ogive._kde.estimate import check_fits_float64, density_at
+from ogive._kde.fit import evaluated, fitted
 from ogive._kde.gaussian_kde_arguments import (
     Samples,
     as_rows,
@@ -36,11 +38,20 @@ from ogive._kde.gaussian_kde_arguments import (
 _own_names = argument_names(samples="dataset", queries="points", bandwidth="bw_method")
 
 
+class _Fit(NamedTuple):
+    """A fitted density, and what it was fitted from."""
+
+    density: _core.Density
+    arrays: tuple[Any, ...]
+    settings: tuple[Any, ...]
+
+
 class gaussian_kde:
     """A Gaussian kernel density estimate with the interface of SciPy's class, computed in float64.
 
     Args:
-        dataset: Finite samples, shaped (n,) or (d, n). They are not copied, and stay on their device.
+        dataset: Finite samples, shaped (n,) or (d, n). They stay on their device, where the first evaluation
+            makes a whitened copy that later ones reuse.
         bw_method: As for `set_bandwidth`. By default, Scott's rule.
         weights: One for each sample: finite, none negative, not all zero.
         device: Where to run a host dataset, such as "cuda".
@@ -196,10 +207,29 @@ class gaussian_kde:
         return [for_gaussian_kde_points(metadata, name, value, self.d) for name, value in points.items()]
 
     @_own_names
-    def _density(self, points: Any, bandwidth: Bandwidth, tolerance: Any, *, log: bool = False) -> Any:
+    def _density(self, points: Any, method: str) -> Any:
+        queries = parse_points(self._in_dataset_units(points=points)[0], self.d)
+        samples, tolerance = self._samples(queries), parse_tolerance(self.tolerance)
+        # Programs and subclasses may assign to any of these.
+        arrays = self.dataset, self._weights
+        settings = np.asarray(self.cho_cov).tobytes(), samples.call.queue.device, self.threads
+        fit = vars(self).get("_fit")
+        if fit is None or any(map(operator.is_not, fit.arrays, arrays)) or fit.settings != settings:
+            density = fitted(
+                samples.call, samples.rows, KdeOptions(self._kernel(), samples.weights, tolerance=tolerance)
+            )
+            fit = self._fit = _Fit(density, arrays, settings)
+        rows = as_rows(queries)
+        return evaluated(samples.call, fit.density.with_tolerance(tolerance), method, rows, rows.shape[:1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_fit"}
+
+    @_own_names
+    def _convolved_density(self, points: Any, bandwidth: Bandwidth, tolerance: Any) -> Any:
         queries = parse_points(self._in_dataset_units(points=points)[0], self.d)
         samples = self._samples(queries)
-        options = KdeOptions(bandwidth, samples.weights, log=log, tolerance=parse_tolerance(tolerance))
+        options = KdeOptions(bandwidth, samples.weights, tolerance=parse_tolerance(tolerance))
         return density_at(samples.call, samples.rows, as_rows(queries), options)
 
     def _kernel(self) -> Bandwidth:
@@ -207,7 +237,7 @@ class gaussian_kde:
 
     def evaluate(self, points: Any) -> Any:
         """The density at each column of `points`, shaped (d, m), or at one point, shaped (d,)."""
-        return as_result("result", self._density(points, self._kernel(), self.tolerance))
+        return as_result("result", self._density(points, "pdf"))
 
     __call__ = evaluate
 
@@ -217,7 +247,7 @@ class gaussian_kde:
 
     def logpdf(self, x: Any) -> Any:
         """The log of `evaluate`, which stays finite in far tails."""
-        return as_result("result", self._density(x, self._kernel(), self.tolerance, log=True))
+        return as_result("result", self._density(x, "logpdf"))
 
     def integrate_gaussian(self, mean: Any, cov: Any) -> np.float64:
         """The integral of the estimate times the normal density of this mean and covariance."""
@@ -230,7 +260,7 @@ class gaussian_kde:
             raise bad_value("mean", f"{self.d} numbers, one for each dimension", str(centre.size))
         if spread.shape != (self.d, self.d):
             raise bad_value("cov", f"shape {(self.d, self.d)}", str(spread.shape))
-        density = self._density(
+        density = self._convolved_density(
             centre.reshape(self.d, 1), self._convolved("cov", spread, np.ones(self.d)), None
         )
         return np.float64(host_numbers("density", density)[0])
@@ -242,7 +272,7 @@ class gaussian_kde:
         for i in range(self.d):
             if (ours := _unit_of(self, i)) and (theirs := _unit_of(other, i)) and ours.text != theirs.text:
                 raise bad_value("other", f"a dataset in {ours}", f"one in {theirs}", "convert it")
-        density = self._density(
+        density = self._convolved_density(
             other.dataset, self._convolved("other", *_scaled_covariance(other)), self.tolerance
         )
         return np.float64(host_numbers("density", density) @ _host_weights(other))

@@ -4,7 +4,7 @@ Each `for_` function returns its arguments in the same order, as plain arrays wi
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import library_of
 from ogive._arrays.libraries.dask import is_dask_class
 from ogive._arrays.libraries.units import Unit, find_conversion, unchanged
-from ogive._arrays.libraries.wrappers import contents_of
+from ogive._arrays.libraries.wrappers import any_wrapped, contents_of
 from ogive._arrays.metadata import Coordinate, Layout, Metadata, by_column, by_entry, by_row, one_unit
 from ogive._axes.axes import Edges
 from ogive._errors import bad_type, bad_value
@@ -108,23 +108,46 @@ def for_fill(samples: Sequence[Any], dimensions: int, totalled: Mapping[str, Any
     return samples, arrays, metadata.per_sample("where", where)[0], [*units, *own_units]
 
 
-def for_kde(data: Any, points: Any, weights: Any, bandwidth: Any, bounds: Any, limits: Any) -> Any:
+class KdeArguments(NamedTuple):
+    data: Any
+    points: Any = None
+    weights: Any = None
+    bandwidth: Any = None
+    bounds: Any = None
+    range: Any = None
+    period: Any = None
+    adaptive: Any = False
+
+
+def for_kde(given: KdeArguments) -> tuple[KdeArguments, dict[str, Any]]:
+    """Also returns the metadata that later points must agree with."""
+    if not any_wrapped(*given):
+        return given, {}
     metadata = Metadata()
-    rows = metadata.samples("data", data, by_column)
-    points = rows if points is data else metadata.points("points", points, by_column, 1)
-    bounds, limits = (
-        metadata.in_sample_units("bounds", bounds, by_row),
-        metadata.in_sample_units("range", limits, by_row),
-    )
-    is_matrix = is_sequence(bandwidth) and any(map(is_sequence, bandwidth))
-    if is_matrix:
-        bandwidth = metadata.in_sample_units("bandwidth", bandwidth, one_unit, "variance")
+    rows = metadata.samples("data", given.data, by_column)
+    points = rows if given.points is given.data else metadata.points("points", given.points, by_column, 1)
+    bounds = metadata.in_sample_units("bounds", given.bounds, by_row)
+    limits = metadata.in_sample_units("range", given.range, by_row)
+    if is_sequence(given.bandwidth) and any(map(is_sequence, given.bandwidth)):
+        bandwidth = metadata.in_sample_units("bandwidth", given.bandwidth, one_unit, "variance")
     else:
-        bandwidth = metadata.in_sample_units("bandwidth", bandwidth, by_entry, "width")
+        bandwidth = metadata.in_sample_units("bandwidth", given.bandwidth, by_entry, "width")
+    period = metadata.in_sample_units("period", given.period, by_entry, "width")
+    kept = metadata.to_state(coordinate_axis=1)
     _pair_with_rows(metadata)
-    weights, _ = metadata.per_sample("weights", weights)
+    weights, _ = metadata.per_sample("weights", given.weights)
+    adaptive, unit = metadata.per_sample("adaptive", given.adaptive)
+    if unit:
+        raise bad_value("adaptive", "factors with no unit", str(unit), "pass their plain values")
     checked = _refusing_times(metadata, "data", rows)
-    return checked, checked if points is rows else points, weights, bandwidth, bounds, limits
+    points = checked if points is rows else points
+    return KdeArguments(checked, points, weights, bandwidth, bounds, limits, period, adaptive), kept
+
+
+def for_density_points(metadata: Metadata, points: Any, d: int) -> Any:
+    """A flat list is one point, unless the data has one dimension."""
+    is_one_point = d > 1 and isinstance(points, list | tuple) and not any(map(is_sequence, points))
+    return metadata.points("x", points, by_entry if is_one_point else by_column, 1)
 
 
 def for_gaussian_kde(dataset: Any, weights: Any) -> Any:

@@ -149,18 +149,18 @@ class Metadata:
 
         return _walk(name, value, visit)
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self, coordinate_axis: int = 0) -> dict[str, Any]:
         """The state for `from_state`. Units are stored as text, so that the state can be pickled."""
         kept: dict[str, Any] = {"units": {key: unit.stored() for key, unit in self.units.items()}}
         if (samples := self.dimensions) and len(samples.names) == 2 and not samples.in_list:
-            first = samples.names[0]
+            name = samples.names[coordinate_axis]
             kept["dimensions"] = samples.names
-            kept["labels"] = {first: samples.labels[first]} if first in samples.labels else {}
+            kept["labels"] = {name: samples.labels[name]} if name in samples.labels else {}
         return kept
 
     @staticmethod
     def from_state(name: str, kept: Mapping[str, Any]) -> "Metadata":
-        """Restores the metadata of the (d, n) samples `name`, to check the queries of a later call."""
+        """Restores the metadata of the 2-D samples `name`, to check the queries of a later call."""
         metadata = Metadata({key: Unit.from_stored(unit) for key, unit in kept.get("units", {}).items()})
         if "dimensions" in kept:
             metadata.dimensions = Dimensions(name, kept["dimensions"], (0, 0), kept["labels"], False)

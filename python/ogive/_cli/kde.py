@@ -1,5 +1,6 @@
 """`ogive kde`: loads the chosen columns into memory, and estimates their density on a grid."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,7 +31,9 @@ def compute(samples: Samples, options: Options) -> Result:
 
     shared = {"weights": weights, "device": options.device}
     covariance = ogive.kde_bandwidth(data, _bandwidth(options.bandwidth), **shared)
-    density, grid = ogive.kde_grid(data, shape, range=ranges, bandwidth=covariance, **shared)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        density, grid = ogive.kde_grid(data, shape, range=ranges, bandwidth=covariance, **shared)
 
     points = [scale.to_column(axis) for scale, axis in zip(scales, grid, strict=True)]
     result = describe(samples, options, "density", density, points)
@@ -43,6 +46,10 @@ def compute(samples: Samples, options: Options) -> Result:
         result.details["unit"] = result.by_axis(units)
         result.heading = f"density per {options.unit}"
         result.notes[-1] += f" (times in {options.unit})"
+    if any(str(each.message).startswith("shape:") for each in caught):
+        result.notes.append(
+            "The grid is too coarse for this bandwidth: give a narrower --range, or more --points"
+        )
     return result
 
 

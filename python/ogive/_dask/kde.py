@@ -55,12 +55,20 @@ class _Estimate:
         """Refuse bad arguments before anything is computed, by trying one row of zeros. Sets `dtype`."""
         refuse_dask("bandwidth", options.bandwidth)
         refuse_dask("bounds", options.bounds)
+        refuse_dask("period", options.period)
         Operand("data", self.row, _core.kde_dtypes)
         rule = parse_bandwidth(options.bandwidth, self.row.dtype).rule
         if rule not in (None, _core.BandwidthRule.scott, _core.BandwidthRule.silverman):
             raise bad_value(
                 "bandwidth",
                 "numbers, 'scott' or 'silverman' for a Dask array",
+                repr(options.bandwidth),
+                "apply that rule to a computed subsample with kde_bandwidth",
+            )
+        if rule is not None and options.period is not None:
+            raise bad_value(
+                "bandwidth",
+                "numbers for a Dask array with a period",
                 repr(options.bandwidth),
                 "apply that rule to a computed subsample with kde_bandwidth",
             )
@@ -95,6 +103,13 @@ class _Estimate:
             chunks,
             self.dtype,
             masked=own is not None and has_masks(self.data, self.weights),
+        )
+
+
+def refuse_adaptive(adaptive: Any) -> None:
+    if is_sequence(adaptive) or adaptive:
+        raise bad_value(
+            "adaptive", "False with Dask arrays", "an adaptive estimate", "compute the arrays first"
         )
 
 

@@ -21,7 +21,7 @@ from ogive._kde.estimate import (
     with_masked_rows,
     without_masked_rows,
 )
-from ogive._kde.grid import density_on_grid, grid_coordinates
+from ogive._kde.grid import density_on_grid, grid_coordinates, warn_if_coarse
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Options:
     threads: int | None
     log: bool = False
     tolerance: Any = None
+    period: Any = None
     factor: NDArray[np.float64] | None = None
 
     def on_cpu(self) -> "Options":
@@ -47,7 +48,16 @@ class Options:
             weights = None
         widths = np.ones(rows.shape[1:])  # one for each axis, so that a short chunk does not look transposed
         estimate = Estimate(
-            rows, widths, weights, self.kernel, self.bounds, self.log, self.tolerance, None, leave_one_out
+            rows,
+            widths,
+            weights,
+            self.kernel,
+            self.bounds,
+            self.log,
+            self.tolerance,
+            None,
+            leave_one_out,
+            self.period,
         )
         if self.factor is not None:
             estimate.options.bandwidth = _core.Bandwidth.from_factor(self.factor.ravel().tolist())
@@ -75,7 +85,8 @@ class Sums(NamedTuple):
 def samples(data: Any, weights: Any) -> Samples:
     if weights is not None and weights.shape != data.shape[:1]:
         raise bad_value("weights", f"a chunk of shape {data.shape[:1]}", str(weights.shape))
-    kept, rows, weights = without_masked_rows(data, weights)
+    kept, rows, per_row = without_masked_rows(data, {"weights": weights})
+    weights = per_row["weights"]
     if weights is None:
         return Samples(np.asarray(rows), None, kept, np.longdouble(len(rows)))
     weights = np.asarray(weights)
@@ -147,7 +158,7 @@ def at_points(options: Options, chunk: Samples, points: Any, leave_one_out: bool
     if leave_one_out and weights is not None:
         weight, several = _weight_of_others(weights), bool(np.count_nonzero(weights) > 1)
     estimate, call = options.estimate(chunk.rows, chunk.weights, several)
-    return _sums(density_at(call, estimate.samples.view, queries.view, estimate.options), weight, options)
+    return _sums(density_at(call, estimate.rows, queries.view, estimate.options), weight, options)
 
 
 def _weight_of_others(weights: NDArray[Any]) -> Any:
@@ -208,4 +219,8 @@ def bounding_box(*chunks: Samples, threads: int | None) -> Samples:
 def coordinates(options: Options, box: Samples, shape: Any, range: Any) -> list[Any]:
     if not len(box.rows):
         raise _no_weight()
-    return grid_coordinates(shape, range, *options.on_cpu().estimate(box.rows))
+    estimate, call = options.on_cpu().estimate(box.rows)
+    axes = grid_coordinates(shape, range, estimate, call.queue)
+    if shape is None and (options.factor is not None or not isinstance(options.bandwidth, str)):
+        warn_if_coarse(axes, estimate.options.bandwidth)
+    return axes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arrays.arguments import is_sequence, on_host, real_number, scalar
+from ogive._arrays.arguments import integer, is_sequence, on_host, real_number, scalar
 from ogive._arrays.call import Operand, to_host
 from ogive._arrays.dtypes import difference_dtype, is_time, number_dtypes
 from ogive._axes.times import as_times, ticks_up
@@ -49,9 +49,9 @@ def parse_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
         return Bandwidth(RULES[bandwidth])
     bandwidth = on_host("bandwidth", bandwidth)
     if not is_sequence(bandwidth):
-        return Bandwidth(_deviation(bandwidth, dtype))
+        return Bandwidth(_length(bandwidth, dtype))
     if not any(map(is_sequence, bandwidth)):
-        return Bandwidth.per_axis([_deviation(each, dtype) for each in bandwidth])
+        return Bandwidth.per_axis([_length(each, dtype) for each in bandwidth])
     matrix = host_numbers("bandwidth", bandwidth)
     if matrix.shape != (len(matrix), len(matrix)):
         raise bad_value(
@@ -63,14 +63,49 @@ def parse_bandwidth(bandwidth: Any, dtype: Any) -> Bandwidth:
     return Bandwidth.from_covariance(matrix.ravel().tolist())
 
 
-def _deviation(given: Any, dtype: Any) -> float:
-    width = scalar("bandwidth", given)
+def _length(given: Any, dtype: Any, name: str = "bandwidth") -> float:
+    width = scalar(name, given)
     if not (isinstance(width, np.timedelta64) and is_time(dtype)):
-        return float(real_number("bandwidth", width))
+        return float(real_number(name, width))
     try:
         return float(width / np.ones((), difference_dtype(dtype)))
     except (TypeError, OverflowError):
-        raise bad_type("bandwidth", f"a unit that converts to that of {dtype}", str(width.dtype)) from None
+        raise bad_type(name, f"a unit that converts to that of {dtype}", str(width.dtype)) from None
+
+
+def parse_period(period: Any, d: int, dtype: Any) -> list[float | None]:
+    """The period or None of each of `d` axes, from one for all or one for each. None gives an empty list."""
+    if period is None:
+        return []
+    given = list(on_host("period", period)) if is_sequence(period) else [period] * d
+    if len(given) != d:
+        raise bad_value(
+            "period", f"a number, or a number or None for each of the data's {d} columns", repr(period)
+        )
+    lengths = [None if each is None else _length(each, dtype, "period") for each in given]
+    for length in lengths:
+        if length is not None and not 0 < length < math.inf:
+            raise bad_value(
+                "period", "a positive finite number", str(length), "an axis that does not wrap has None"
+            )
+    return lengths
+
+
+def parse_count(name: str, count: Any) -> int:
+    if (number := integer(name, count)) < 0:
+        raise bad_value(name, "0 or more", str(number))
+    return number
+
+
+def parse_seed(rng: Any) -> int:
+    """64 random bits from a NumPy Generator or RandomState, or from whatever seeds a Generator."""
+    try:
+        source = rng if isinstance(rng, np.random.RandomState) else np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise bad_value(
+            "rng", "a seed of 0 or more, or a NumPy Generator or RandomState", repr(rng)
+        ) from None
+    return int.from_bytes(source.bytes(8), "little")
 
 
 def parse_limits(name: str, given: Any, d: int, dtype: Any) -> list[Limits]:

@@ -91,7 +91,7 @@ def plot_ratio(
     data: Drawing, model: Drawing, ratio: Drawing, ax: Any, errors: bool, stack: bool, style: dict[str, Any]
 ) -> tuple[Any, Any]:
     """Divides `ax` into a panel with the data over the model, and one with their ratio. Returns both."""
-    ax = _checked(ax)
+    ax = checked_axes(ax)
     if ax.get_subplotspec() is None:
         raise bad_value("ax", "a subplot, to divide into two panels", "Axes at a fixed position")
     plot(model, ax, False, stack, style)
@@ -146,7 +146,7 @@ def _prepared(axes: Sequence[Edges], ax: Any) -> tuple[Any, list[PlotAxis], tupl
     if len(axes) > 2:
         raise bad_value("plot", "1 or 2 axes", str(len(axes)), "choose some with project(0, 1)")
     plot_axes = [plot_axis_of(number, axis) for number, axis in enumerate(axes)]
-    ax = _checked(ax)
+    ax = checked_axes(ax)
     for plot_axis, name in zip(plot_axes, "xy", strict=False):
         plot_axis.configure(ax, name)
     return ax, plot_axes, tuple(plot_axis.cells for plot_axis in plot_axes)
@@ -159,7 +159,7 @@ def _mesh(ax: Any, plot_axes: Sequence[PlotAxis], values: NDArray[Any], style: d
     return ax
 
 
-def _checked(ax: Any) -> Any:
+def checked_axes(ax: Any) -> Any:
     if ax is not None and not isinstance(ax, matplotlib("axes").Axes):
         raise bad_type("ax", "matplotlib Axes", type(ax).__name__)
     return matplotlib("pyplot").gca() if ax is None else ax

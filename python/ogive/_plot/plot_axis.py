@@ -58,7 +58,7 @@ class PlotAxis:
 
 
 def matplotlib(module: str) -> Any:
-    return require(f"matplotlib.{module}", "plot", "Histogram.plot")
+    return require(f"matplotlib.{module}", "plot", "plot")
 
 
 def as_text(text: str) -> str:

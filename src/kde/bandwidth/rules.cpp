@@ -7,7 +7,9 @@
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
 #include "kde/bandwidth/chunked_sums.hpp"
+#include "kde/fitted_kde.hpp"
 #include "kde/profiles.hpp"
+#include "kde/whitening/periods.hpp"
 #include "ogive/kde_statistics.hpp"
 
 namespace ogive::detail {
@@ -39,8 +41,10 @@ struct Trial {
 /// Maximises the leave-one-out likelihood: scans octaves up and down, then refines the highest peak.
 class LikelihoodSearch {
  public:
-  LikelihoodSearch(const Workspace& workspace, const WeightedSamples& samples, const KdeOptions& given)
+  LikelihoodSearch(const Workspace& workspace, const ArrayView& points, const WeightedSamples& samples,
+                   const KdeOptions& given)
       : workspace_(workspace),
+        points_(points),
         samples_(samples),
         d_(static_cast<double>(samples.points.shape()[1])),
         options_{
@@ -48,14 +52,17 @@ class LikelihoodSearch {
             .bounds = given.bounds,
             .log = true,
             .leave_one_out = true,
-            .tolerance = tolerance_fraction * std::pow(samples.covariance.effective_count, -4 / (d_ + 4))},
-        scores_(workspace.queue().allocate(kde_result_dtype(samples.points.dtype(), samples.points.dtype()),
-                                           {samples.points.shape()[0], 1})) {
+            .tolerance = tolerance_fraction * std::pow(samples.covariance.effective_count, -4 / (d_ + 4)),
+            .period = given.period},
+        scores_(workspace.queue().allocate(kde_result_dtype(points.dtype(), points.dtype()),
+                                           {points.shape()[0], 1})) {
     if (given.weights) options_.weights = samples.weights.values.view();
   }
 
   double best_multiple(double start) {
-    std::vector<Trial> scan{trial(std::log2(start))};
+    double octave = std::log2(start);
+    while (octave > lowest_octave && !is_usable(octave)) --octave;
+    std::vector<Trial> scan{trial(octave)};
     scan_wider(scan);
     std::ranges::reverse(scan);
     scan_narrower(scan);
@@ -76,9 +83,17 @@ class LikelihoodSearch {
   }
 
  private:
+  /// Whether an exact estimate with this bandwidth is within the limit on images.
+  bool is_usable(double octave) const {
+    if (options_.bounds.empty() && !has_period(options_)) return true;
+    KdeOptions options = options_;
+    options.bandwidth = samples_.covariance.bandwidth(std::exp2(octave));
+    return Whitener(workspace_, points_, options, {}).images(least_log_drop(0), Images::limit, 1).has_value();
+  }
+
   Trial trial(double octave) {
     options_.bandwidth = samples_.covariance.bandwidth(std::exp2(octave));
-    kde(workspace_.queue(), samples_.points, samples_.points, scores_, options_).wait();
+    kde(workspace_.queue(), points_, points_, scores_, options_).wait();
     const SumScores stage{points_of(scores_), samples_.weights.values.data()};
     const auto mean =
         static_cast<double>(sum_in_chunks(workspace_, stage, scores_.size())[0] / samples_.weights.total());
@@ -86,10 +101,12 @@ class LikelihoodSearch {
   }
 
   void scan_wider(std::vector<Trial>& scan) {
-    const bool enclosed = std::ranges::any_of(
-        options_.bounds, [](Interval bounds) { return std::isfinite(bounds.high - bounds.low); });
+    const bool enclosed = has_period(options_) || std::ranges::any_of(options_.bounds, [](Interval bounds) {
+                            return std::isfinite(bounds.high - bounds.low);
+                          });
     while (scan.back().octave < highest_octave) {
       const Trial last = scan.back();
+      if (!is_usable(last.octave + 1)) return;
       scan.push_back(trial(last.octave + 1));
       if (scan.back().likelihood < last.likelihood) return;
       if (enclosed && std::isfinite(last.likelihood) && scan.back().octave >= highest_bounded_octave) return;
@@ -102,7 +119,7 @@ class LikelihoodSearch {
     while (scan.back().octave > lowest_octave) {
       const Trial last = scan.back();
       if (last.likelihood < std::ranges::max(scan, {}, &Trial::likelihood).likelihood - stopping_drop) return;
-      const Trial before = scan[scan.size() - 2];
+      const Trial before = scan[std::max<std::size_t>(scan.size(), 2) - 2];
       const double slope = (last.likelihood - before.likelihood) / (before.octave - last.octave);
       const bool straight = std::abs(slope / (d_ * std::numbers::ln2) - 1) < 1e-3;
       scan.push_back(trial(last.octave - (straight ? long_step : 1)));
@@ -126,18 +143,19 @@ class LikelihoodSearch {
   }
 
   const Workspace& workspace_;
+  ArrayView points_;  ///< as they were given, while `samples_` may be unwrapped
   const WeightedSamples& samples_;
   double d_;
   KdeOptions options_;
   ArrayView scores_;
 };
 
-Exact multiple_by(BandwidthRule rule, const Workspace& workspace, const WeightedSamples& samples,
-                  const KdeOptions& options) {
+Exact multiple_by(BandwidthRule rule, const Workspace& workspace, const ArrayView& points,
+                  const WeightedSamples& samples, const KdeOptions& options) {
   if (rule == BandwidthRule::sheather_jones) return sheather_jones_multiple(workspace, samples);
   const Exact multiple = rule_of_thumb_multiple(rule, samples.covariance);
   if (rule != BandwidthRule::leave_one_out) return multiple;
-  return LikelihoodSearch(workspace, samples, options).best_multiple(static_cast<double>(multiple));
+  return LikelihoodSearch(workspace, points, samples, options).best_multiple(static_cast<double>(multiple));
 }
 
 }  // namespace
@@ -154,17 +172,18 @@ ogive::Bandwidth ogive::choose_bandwidth(const Queue& queue, const ArrayView& sa
                                          const KdeOptions& options) {
   const detail::IeeeMode ieee;
   const ArrayView points = detail::check_samples(queue, samples, options.weights);
+  detail::check_options(queue, points, options);
   const std::optional<BandwidthRule> rule = options.bandwidth.rule();
-  if (!rule) {
-    options.bandwidth.deviations(points.shape()[1]);
-    return options.bandwidth;
-  }
+  if (!rule) return options.bandwidth;
   detail::check_covariance_shape(points);
   if (rule == BandwidthRule::sheather_jones && points.shape()[1] > 1) {
     detail::refuse("bandwidth", "one dimension for the Sheather-Jones rule", points.shape()[1],
                    "use the leave-one-out rule, or choose a number for each axis from its column");
   }
   const detail::Workspace workspace(queue, options.after);
-  const detail::WeightedSamples weighted(workspace, points, options.weights);
-  return weighted.covariance.bandwidth(detail::multiple_by(*rule, workspace, weighted, options));
+  const ArrayView there = workspace.on_device(points);
+  const detail::WeightedSamples weighted(
+      workspace, detail::has_period(options) ? detail::unwrapped(workspace, there, options) : there,
+      options.weights);
+  return weighted.covariance.bandwidth(detail::multiple_by(*rule, workspace, there, weighted, options));
 }

@@ -3,6 +3,7 @@
 // follows from the roughness of the density's second derivative, the best bandwidth for estimating that from
 // the roughness of the third, and so on up to a pilot bandwidth for the seventh. The rule is a fixed point: a
 // pilot that leads back to itself. Ties add fixed points near zero, so a search from above takes the widest.
+// If there are so many ties that it finds none, they are dealt with first.
 //
 // A roughness is a sum over the power spectrum of a histogram. Only pairs within a few bandwidths add to it,
 // so the samples are binned modulo a period of thousands of bandwidths, which shrinks as the search descends.
@@ -12,6 +13,7 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <optional>
 
 #include "core/text.hpp"
 #include "kde/bandwidth/rules.hpp"
@@ -36,6 +38,11 @@ constexpr double oversmoothing = 1.1438963110700713;
 constexpr double narrowest = 1e-12;
 constexpr double slowest_descent = 0.9;  ///< each step multiplies the pilot by this or less
 constexpr int bisections = 24;
+/// Values count as rounded if their median gap is under this many times their first decile of gaps. Between
+/// random values it is 6.6 times.
+constexpr double most_uneven_rounding = 2;
+/// A kernel of this many rounding steps leaves a ripple of 0.03% from the rounding.
+constexpr double steps_per_bandwidth = 2.0 / 3;
 
 /// The squared moduli of the first half of the discrete Fourier transform, by a radix-2 Stockham FFT.
 std::vector<double> power_spectrum(const std::vector<double>& values) {
@@ -93,10 +100,8 @@ class PlugIn {
     workspace_.run(MomentStage{WrapSamples{points_of(samples_.points), centre_, scale,
                                            period * (deviation_ * scale), bin_indices_.data()}});
     const RelativeWeights& weights = samples_.weights;
-    HistogramOptions options;
-    if (weights.values.data() != nullptr) options.weights = weights.values.view();
     std::vector<double> masses(bins);
-    histogram(workspace_.queue(), bin_indices_.view(), axis_, masses, options).wait();
+    histogram(workspace_.queue(), bin_indices_.view(), axis_, masses, {.weights = weights.view()}).wait();
     for (double& mass : masses) mass /= weights.total();
     power_ = power_spectrum(masses);
   }
@@ -124,9 +129,7 @@ class PlugIn {
   std::vector<double> power_;
 };
 
-}  // namespace
-
-double sheather_jones_multiple(const Workspace& workspace, const WeightedSamples& samples) {
+std::optional<double> widest_solution(const Workspace& workspace, const WeightedSamples& samples) {
   PlugIn plug_in(workspace, samples);
   double high = oversmoothing * std::pow(samples.covariance.effective_count, -0.2);
   double low = high;
@@ -136,17 +139,76 @@ double sheather_jones_multiple(const Workspace& workspace, const WeightedSamples
     if (!(next < low)) break;
     high = low;
     low = std::min(next, slowest_descent * high);
-    if (low < narrowest) {
-      refuse("bandwidth", "a Sheather-Jones solution above 1e-12 standard deviations",
-             "none, as the samples are tied or coarsely rounded, or one is vastly far out",
-             "use Silverman's rule, or give a number no smaller than the rounding step");
-    }
+    if (low < narrowest) return std::nullopt;
   }
   for (int i = 0; i < bisections && low < high; ++i) {
     const double middle = std::sqrt(low * high);
     (plug_in(middle) < middle ? high : low) = middle;
   }
   return low;
+}
+
+/// The values of positive weight in order, less a centre. Each has the mean weight of the samples that share
+/// it.
+struct DistinctValues {
+  DistinctValues(const Workspace& workspace, const WeightedSamples& samples) {
+    const std::int64_t n = samples.points.size();
+    const ArrayView on_host = workspace.subsample_rows(samples.points, n);
+    const Points points = points_of(on_host);
+    const double* on_device = samples.weights.values.data();
+    const std::vector<double> given =
+        on_device != nullptr ? workspace.download(on_device, n) : std::vector(n, 1.0);
+    const auto centre = static_cast<double>(samples.moments.origin[0]);
+    std::vector<std::pair<double, double>> sorted;
+    for (std::int64_t i = 0; i < n; ++i) {
+      if (const auto value = points.read<double>(i, 0, centre); given[i] > 0 && std::isfinite(value))
+        sorted.emplace_back(value, given[i]);
+    }
+    std::int64_t compared = 0;
+    std::ranges::sort(sorted, [&](const auto& a, const auto& b) {
+      if (++compared % (1 << 20) == 0) check_interrupt();
+      return a < b;
+    });
+    double ties = 0;
+    for (const auto& [value, weight] : sorted) {
+      if (values.empty() || value != values.back()) {
+        values.push_back(value);
+        weights.push_back(ties = 0);
+      }
+      weights.back() += (weight - weights.back()) / ++ties;
+    }
+  }
+
+  /// The step to which the values are rounded, if they seem to be.
+  std::optional<double> rounding_step() const {
+    std::vector<double> gaps;
+    for (std::size_t i = 1; i < values.size(); ++i) gaps.push_back(values[i] - values[i - 1]);
+    std::ranges::sort(gaps);
+    if (gaps.empty() || gaps[(gaps.size() - 1) / 2] >= most_uneven_rounding * gaps[gaps.size() / 10])
+      return std::nullopt;
+    return gaps[(gaps.size() - 1) / 2];
+  }
+
+  std::vector<double> values;
+  std::vector<double> weights;
+};
+
+}  // namespace
+
+double sheather_jones_multiple(const Workspace& workspace, const WeightedSamples& samples) {
+  if (const auto solution = widest_solution(workspace, samples)) return *solution;
+  const Exact deviation = samples.covariance.factor[0];
+  const DistinctValues distinct(workspace, samples);
+  if (const auto step = distinct.rounding_step())
+    return static_cast<double>(steps_per_bandwidth * *step / deviation);
+  const WeightedSamples once(workspace, as_points("samples", distinct.values), ArrayView(distinct.weights));
+  const std::optional<double> solution = widest_solution(workspace, once);
+  if (!solution) {
+    refuse("bandwidth", "a Sheather-Jones solution above 1e-12 standard deviations",
+           "none, as one sample is vastly far out, or many are all but equal",
+           "use Silverman's rule, or give a number");
+  }
+  return static_cast<double>(*solution * once.covariance.factor[0] / deviation);
 }
 
 }  // namespace ogive::detail

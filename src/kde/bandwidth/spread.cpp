@@ -6,12 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "core/float_mode.hpp"
 #include "core/text.hpp"
 #include "kde/bandwidth/chunked_sums.hpp"
 #include "kde/double_double.hpp"
+#include "kde/triangular.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/kde_statistics.hpp"
@@ -129,32 +129,26 @@ Moments relative_moments(const Workspace& workspace, const ArrayView& samples,
 
 /// The Cholesky factor of the correlation matrix. Each row of its inverse is a combination of the axes that
 /// has variance 1. The samples are refused as collinear if the axes' `noise` alone could give that variance.
-std::vector<Exact> correlation_factor(const Moments& moments, const std::vector<double>& noise) {
+std::vector<double> correlation_factor(const Moments& moments, const std::vector<double>& noise) {
   const std::int64_t d = std::ssize(noise);
-  std::vector<Exact> factor(d * d);
-  std::vector<double> inverse(d * d);
+  std::vector<Exact> scales(d);
+  std::vector<double> correlations(d * d);
   for (std::int64_t j = 0; j < d; ++j) {
-    Exact* row = &factor[j * d];
-    double* combination = &inverse[j * d];
-    Exact variance_left = 1;
-    combination[j] = 1;
-    for (std::int64_t k = 0; k < j; ++k) {
-      const Exact correlation =
-          scatter_at(moments, j, k) / std::sqrt(scatter_at(moments, j, j) * scatter_at(moments, k, k));
-      row[k] = (correlation - std::inner_product(row, row + k, &factor[k * d], Exact{0})) / factor[k * d + k];
-      variance_left -= row[k] * row[k];
-      const auto coefficient = static_cast<double>(row[k]);
-      for (std::int64_t i = 0; i <= k; ++i) combination[i] -= coefficient * inverse[k * d + i];
-    }
+    scales[j] = 1 / std::sqrt(scatter_at(moments, j, j));
+    for (std::int64_t k = 0; k <= j; ++k)
+      correlations[k * d + j] =
+          k == j ? 1 : static_cast<double>(scatter_at(moments, j, k) * scales[j] * scales[k]);
+  }
+  std::vector<double> factor = cholesky_factor(std::move(correlations), d);
+  const std::vector<double> inverse = inverse_of_lower(factor, d);
+  for (std::int64_t j = 0; j < d; ++j) {
     double from_noise = 0;
-    for (std::int64_t i = 0; i <= j; ++i) from_noise += combination[i] * combination[i] * noise[i];
-    if (!(variance_left > from_noise)) {
+    for (std::int64_t i = 0; i <= j; ++i) from_noise += inverse[j * d + i] * inverse[j * d + i] * noise[i];
+    if (!(from_noise < 1)) {
       refuse("samples", "spread in every direction",
              {"a singular covariance, as axis ", j, " is collinear with those before it to within rounding"},
              {"drop that axis or any far outlier, or ", give_a_number});
     }
-    row[j] = std::sqrt(variance_left);
-    for (std::int64_t i = 0; i <= j; ++i) combination[i] /= static_cast<double>(row[j]);
   }
   return factor;
 }
@@ -241,8 +235,11 @@ SampleCovariance::SampleCovariance(const Moments& moments) : dimensions(std::ssi
         moments.epsilon * std::hypot(1, (moments.origin[j] + moments.offset[j]) / deviations[j]);
     noise.push_back(static_cast<double>(std::clamp<Exact>(rounding * rounding, least_noise, most_noise)));
   }
-  factor = correlation_factor(moments, noise);
-  for (std::int64_t i = 0; i < d * d; ++i) factor[i] *= deviations[i / d];
+  const std::vector<double> correlated = correlation_factor(moments, noise);
+  factor.resize(d * d);
+  for (std::int64_t j = 0; j < d; ++j) {
+    for (std::int64_t k = 0; k <= j; ++k) factor[j * d + k] = correlated[j * d + k] * deviations[j];
+  }
 }
 
 Bandwidth SampleCovariance::bandwidth(Exact multiple) const {

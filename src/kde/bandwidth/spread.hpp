@@ -13,7 +13,7 @@
 
 namespace ogive::detail {
 
-/// Factoring and inverting a covariance of this size takes about a second.
+/// The compensated whitening (whitening/whitening.hpp) has digits to spare for this many terms.
 inline constexpr std::int64_t max_covariance_dimensions = 1024;
 
 /// Whether `value` rounds to a float64 within the KDE's relative error bound of 1e-12. It does not if it

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <optional>
+
+#include "kde/point_stages.hpp"
+#include "kde/subset.hpp"
 
 namespace ogive::detail {
 namespace {
@@ -41,15 +45,46 @@ ArrayView view_of(const Workspace& workspace, const WhitenedPoints& whitened) {
   return ArrayView(whitened.points, {whitened.count, whitened.dimensions}, workspace.queue().device());
 }
 
-void direct_log_sums(const Workspace& workspace, const WhitenedPoints& samples, const WhitenedPoints& queries,
-                     Kernel kernel, const std::int64_t* excluded, double* log_sums) {
-  const Device device = workspace.queue().device();
-  KdeJob job = direct_job(view_of(workspace, samples), view_of(workspace, queries),
-                          ArrayView(log_sums, {queries.count}, device), kernel, 1.0L / samples.scale);
-  if (samples.weights != nullptr) job.weights = ArrayView(samples.weights, {samples.count}, device);
+KdeJob whitened_job(const Workspace& workspace, const WhitenedPoints& samples, const WhitenedPoints& queries,
+                    Kernel kernel, const ArrayView& log_sums) {
+  const auto column = [&](const double* values) {
+    return ArrayView(values, {samples.count}, workspace.queue().device());
+  };
+  KdeJob job = direct_job(view_of(workspace, samples), view_of(workspace, queries), log_sums, kernel,
+                          1.0L / samples.scale);
+  job.log_weights = samples.log_weights != nullptr;
+  if (samples.weights != nullptr)
+    job.weights = column(job.log_weights ? samples.log_weights : samples.weights);
+  if (samples.stretches != nullptr) job.stretches = column(samples.stretches);
   job.weight_unit = 1;
-  job.excluded = excluded;
+  return job;
+}
+
+void add_direct_sums(const Workspace& workspace, const WhitenedPoints& samples, const WhitenedPoints& queries,
+                     const SumRequest& request, double* log_sums) {
+  const Subset wanted = Subset::of_queries(workspace, queries, request.wanted);
+  if (wanted.count == 0) return;
+  const Subset weighted(workspace, samples, nullptr);
+  if (weighted.count == 0) return;
+  const auto positions =
+      request.leave_one_out ? empty_positions(workspace, samples) : Scratch<std::int64_t>();
+  std::optional<Gathered> sources;
+  if (request.leave_one_out || weighted.count < samples.count)
+    sources.emplace(workspace, samples, weighted.list(), positions.data());
+  const Scratch<Entry> list = wanted.list();
+  std::optional<Gathered> targets;
+  if (wanted.count < queries.count) targets.emplace(workspace, wanted.source, list, nullptr);
+  Scratch<std::int64_t> excluded;
+  if (request.leave_one_out) {
+    excluded = workspace.scratch<std::int64_t>(list.size());
+    workspace.run(PointStage{FindExcluded{list.data(), list.size(), positions.data(), excluded.data()}});
+  }
+  const Scratch<double> added = workspace.scratch<double>(list.size());
+  KdeJob job = whitened_job(workspace, sources ? sources->view : samples, targets ? targets->view : queries,
+                            request.kernel, added.view());
+  job.excluded = excluded.data();
   backend_of(workspace.queue()).kde(job, {}).wait();
+  workspace.run(PointStage{AddToListed{list.data(), list.size(), added.data(), log_sums}});
 }
 
 }  // namespace ogive::detail

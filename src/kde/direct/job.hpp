@@ -31,9 +31,37 @@ struct KdeJob {
   const std::int64_t* excluded = nullptr;
   /// Whether to subtract the first sample from each point as it is read, which 64-bit integers need.
   bool centre = false;
+  /// Whether `weights` holds float64 logarithms of the weights. Needs a weight_unit of 1.
+  bool log_weights = false;
+  std::optional<ArrayView> stretches{};  ///< as in WhitenedPoints, and in the dtype of the samples
   double log_norm = 0;
   bool log = true;
 };
+
+/// From this many dimensions on, a Gaussian sum takes its squared distances from a matrix product, as |q|^2 +
+/// |x|^2
+/// - 2 q.x about a centre of the samples.
+inline constexpr std::int64_t least_product_dimensions = 16;
+/// That product's terms are summed in groups of this many, so that its rounding grows with this plus the
+/// number of groups.
+inline constexpr int product_group = 32;
+
+/// The product form cancels for a pair that is close together and far from the centre. This is the share of
+/// (|q|^2 + |x|^2) / 2 that 1 + r^2 / 2 must reach for its error to be within the bound, given the worst
+/// number of roundings in a group. Closer pairs are computed again from their differences.
+template <class Real>
+Real least_product_share(std::int64_t dimensions, int roundings_per_group) {
+  constexpr double allowed = std::is_same_v<Real, float> ? 0.8e-5 : 0.4e-12;  // a part of the contract's t
+  constexpr int other_roundings = 10;  // centring, and adding the norms
+  const auto roundings =
+      roundings_per_group + ceil_div<std::int64_t>(dimensions, product_group) + other_roundings;
+  return static_cast<Real>(static_cast<double>(roundings) * epsilon<Real> / 2 / allowed);
+}
+
+inline bool suits_product_form(const KdeJob& job) {
+  return job.kernel == Kernel::gaussian && !job.stretches &&
+         job.samples.shape()[1] >= least_product_dimensions;
+}
 
 /// The constants in a term of the sum, which is height * 2^(-rate * exponent). A sample's weight enters the
 /// exponent as a "penalty", -log2(weight / largest weight) / rate. With s as in KdeJob:

@@ -3,6 +3,7 @@
 // The KDE functions that a GPU back end calls, and a grid-stride loop over a stage's tasks.
 
 #include "kde/direct/job.hpp"
+#include "kde/whitening/whitening.hpp"
 #include "runtime/gpu/submission.hpp"
 
 namespace ogive::gpu {
@@ -12,6 +13,10 @@ void run(Submission& submission, const detail::PointStage& stage);
 void run(Submission& submission, const detail::MomentStage& stage);
 void run(Submission& submission, const detail::GridStage& stage);
 void run(Submission& submission, const detail::TreeStage& stage);
+void run(Submission& submission, const detail::DistributionStage& stage);
+/// Only enqueues. Each step reuses the scratch of the one before.
+void run(Submission& submission, const detail::KdeSequence& sequence, GivenScratch& scratch);
+void whiten(Submission& submission, const detail::Whitening& stage);
 
 template <class Stage>
 struct RunTasks {

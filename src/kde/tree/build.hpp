@@ -1,12 +1,11 @@
 #pragma once
 
-// An implicit, balanced k-d tree, and the stages that build it. Node 1 is the root, node k has the children
-// 2k and 2k + 1, and all leaves are at one level. Each node is split at the median of its widest axis, with
-// ties broken by index, so the tree depends only on the samples. Finding the medians takes most of the time.
+// An implicit, balanced tree of boxes, and the stages that fit it to samples which are in order
+// (ordering.hpp). Node 1 is the root, node k has the children 2k and 2k + 1, and all leaves are at one level.
 
 #include <cstdint>
 
-#include "kde/tree/subset_stages.hpp"
+#include "kde/subset_stages.hpp"
 
 namespace ogive::detail {
 
@@ -17,7 +16,9 @@ struct TreeShape {
   std::int64_t count;
   int depth;
 
-  static TreeShape of(std::int64_t count) { return {count, bit_width((count - 1) / max_leaf_size)}; }
+  static TreeShape of(std::int64_t count, int leaf_size = max_leaf_size) {
+    return {count, bit_width((count - 1) / leaf_size)};
+  }
 
   OGIVE_PORTABLE std::int64_t leaves() const { return std::int64_t{1} << depth; }
 
@@ -33,7 +34,10 @@ struct TreeNode {
   /// The weighted mean squared distance from the centroid. Infinite if the box is too wide to have one.
   double variance;
   double split;  ///< between the two children, along `axis`
-  std::int64_t axis;
+  std::int32_t axis;
+  bool descends;  ///< whether the second child is the lower one along that axis
+  double least_stretch;
+  double greatest_stretch;
 };
 
 struct Tree {
@@ -48,7 +52,10 @@ struct Tree {
   double scale;
   TreeNode* nodes;
   double* boxes;  ///< for each node: `low`, `high` and `centre`
-  double* rows;   ///< the samples in the leaves' order: a row for each dimension, and one of weights
+  /// The samples in the leaves' order: a row for each dimension, one of weights, and any stretches.
+  double* rows = nullptr;
+  bool weighted = false;
+  bool stretched = false;
 
   OGIVE_PORTABLE double* low(std::int64_t node) const { return boxes + 3 * node * dimensions; }
   OGIVE_PORTABLE double* high(std::int64_t node) const { return low(node) + dimensions; }
@@ -64,16 +71,15 @@ struct Tree {
   }
 
   OGIVE_PORTABLE std::int64_t child_towards(std::int64_t node, const double* point) const {
-    return 2 * node + (point[nodes[node].axis] > nodes[node].split ? 1 : 0);
+    return 2 * node + ((point[nodes[node].axis] > nodes[node].split) != nodes[node].descends ? 1 : 0);
   }
 };
 
-/// Finds each leaf's bounding box and, once the entries' order `is_final`, its weight, centroid and variance.
-struct FitLeaves {
+/// Finds the bounding box of each leaf's listed points.
+struct BoxLeaves {
   Tree tree;
-  WhitenedPoints samples;
+  WhitenedPoints points;
   const Entry* entries;
-  bool is_final;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return tree.shape.leaves(); }
   template <class Math>
@@ -85,30 +91,58 @@ struct FitLeaves {
       double low = infinity<double>;
       double high = -infinity<double>;
       for (const Entry* at = begin; at != end; ++at) {
-        low = lesser(low, samples.point(at->index)[j]);
-        high = greater(high, samples.point(at->index)[j]);
+        low = lesser(low, points.point(at->index)[j]);
+        high = greater(high, points.point(at->index)[j]);
       }
       tree.low(node)[j] = low;
       tree.high(node)[j] = high;
     }
-    TreeNode fitted{0, infinity<double>, 0, 0};
-    for (const Entry* at = begin; is_final && at != end; ++at) fitted.weight += samples.weight(at->index);
-    if (is_final && tree.is_narrow(node)) fitted.variance = find_centroid(node, begin, end, fitted.weight);
+  }
+};
+
+/// Finds each leaf's bounding box, weight, stretches, centroid and variance, from the tree's rows.
+struct FitLeaves {
+  Tree tree;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return tree.shape.leaves(); }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t leaf) const {
+    const std::int64_t node = tree.shape.leaves() + leaf;
+    const std::int64_t begin = tree.shape.begin(node, tree.shape.depth);
+    const std::int64_t end = tree.shape.begin(node + 1, tree.shape.depth);
+    const auto find_ends = [&](const double* row, double& low, double& high) {
+      double least = row[begin];
+      double greatest = least;
+      for (std::int64_t i = begin; i < end; ++i) {
+        least = lesser(least, row[i]);
+        greatest = greater(greatest, row[i]);
+      }
+      low = least;
+      high = greatest;
+    };
+    for (std::int64_t j = 0; j < tree.dimensions; ++j)
+      find_ends(tree.row(j), tree.low(node)[j], tree.high(node)[j]);
+    TreeNode fitted{0, infinity<double>, 0, 0, false, 1, 1};
+    if (tree.stretched)
+      find_ends(tree.row(tree.dimensions + 1), fitted.least_stretch, fitted.greatest_stretch);
+    for (std::int64_t i = begin; i < end; ++i) fitted.weight += tree.row(tree.dimensions)[i];
+    if (tree.is_narrow(node)) fitted.variance = find_centroid(node, begin, end, 1 / fitted.weight);
     tree.nodes[node] = fitted;
   }
 
   /// Sets the centroid and returns the variance. Weights are normalised first, as products could underflow.
-  OGIVE_DEVICE double find_centroid(std::int64_t node, const Entry* begin, const Entry* end,
-                                    double weight) const {
+  OGIVE_DEVICE double find_centroid(std::int64_t node, std::int64_t begin, std::int64_t end,
+                                    double per_weight) const {
+    const double* weights = tree.row(tree.dimensions);
     double variance = 0;
     for (std::int64_t j = 0; j < tree.dimensions; ++j) {
+      const double* row = tree.row(j);
       const double low = tree.low(node)[j];
       double centre = 0;
-      for (const Entry* at = begin; at != end; ++at)
-        centre += samples.weight(at->index) / weight * (samples.point(at->index)[j] - low);
-      for (const Entry* at = begin; at != end; ++at) {
-        const double offset = samples.point(at->index)[j] - low - centre;
-        variance += samples.weight(at->index) / weight * offset * offset;
+      for (std::int64_t i = begin; i < end; ++i) centre += weights[i] * per_weight * (row[i] - low);
+      for (std::int64_t i = begin; i < end; ++i) {
+        const double offset = row[i] - low - centre;
+        variance += weights[i] * per_weight * offset * offset;
       }
       tree.centre(node)[j] = centre;
     }
@@ -116,7 +150,8 @@ struct FitLeaves {
   }
 };
 
-/// Computes the nodes of one level from their children, and chooses each node's widest axis for splitting.
+/// Computes the nodes of one level from their children. Until the tree has its rows, that is only their boxes
+/// and their widest axes, for splitting.
 struct FitParents {
   Tree tree;
   int level;
@@ -127,18 +162,30 @@ struct FitParents {
     const std::int64_t node = tasks() + task;
     const std::int64_t left = 2 * node;
     const std::int64_t right = left + 1;
-    TreeNode fitted{tree.nodes[left].weight + tree.nodes[right].weight, infinity<double>, 0, 0};
-    double widest = 0;
-    for (std::int64_t j = 0; j < tree.dimensions; ++j) {
+    TreeNode fitted{0, infinity<double>, 0, 0, false, 1, 1};
+    double best = -infinity<double>;
+    for (std::int32_t j = 0; j < tree.dimensions; ++j) {
       tree.low(node)[j] = lesser(tree.low(left)[j], tree.low(right)[j]);
       tree.high(node)[j] = greater(tree.high(left)[j], tree.high(right)[j]);
+      const double rise = tree.low(right)[j] - tree.high(left)[j];
+      const double fall = tree.low(left)[j] - tree.high(right)[j];
       const double width = tree.high(node)[j] - tree.low(node)[j];
-      if (width > widest) fitted.axis = j;
-      widest = greater(widest, width);
+      const double merit = tree.rows == nullptr ? width : greater(rise, fall);
+      if (!(merit > best && width > 0)) continue;
+      best = merit;
+      fitted.axis = j;
+      fitted.descends = fall > rise;
+      fitted.split = fitted.descends ? tree.high(right)[j] + fall / 2 : tree.high(left)[j] + rise / 2;
     }
-    fitted.split = tree.high(left)[fitted.axis] / 2 + tree.low(right)[fitted.axis] / 2;
-    if (is_finite(tree.nodes[left].variance + tree.nodes[right].variance) && tree.is_narrow(node))
-      fitted.variance = find_centroid(node, fitted.weight);
+    if (tree.rows != nullptr) {
+      const TreeNode& first = tree.nodes[left];
+      const TreeNode& second = tree.nodes[right];
+      fitted.weight = first.weight + second.weight;
+      fitted.least_stretch = lesser(first.least_stretch, second.least_stretch);
+      fitted.greatest_stretch = greater(first.greatest_stretch, second.greatest_stretch);
+      if (is_finite(first.variance + second.variance) && tree.is_narrow(node))
+        fitted.variance = find_centroid(node, fitted.weight);
+    }
     tree.nodes[node] = fitted;
   }
 
@@ -157,55 +204,6 @@ struct FitParents {
     }
     return variance;
   }
-};
-
-/// Sets each sample's sort key to its coordinate along the split axis of its node at `level`.
-struct KeySamples {
-  Tree tree;
-  int level;
-  WhitenedPoints samples;
-  Entry* entries;
-
-  OGIVE_PORTABLE std::int64_t tasks() const { return tree.shape.leaves(); }
-  template <class Math>
-  OGIVE_DEVICE void run(std::int64_t leaf) const {
-    const int depth = tree.shape.depth;
-    const std::int64_t node = tree.shape.leaves() + leaf;
-    const std::int64_t axis = tree.nodes[node >> (depth - level)].axis;
-    const std::int64_t end = tree.shape.begin(node + 1, depth);
-    for (std::int64_t i = tree.shape.begin(node, depth); i < end; ++i)
-      entries[i].key = samples.point(entries[i].index)[axis];
-  }
-};
-
-/// Partitions each node at `level` about its median, between its children. Each back end has its own kernel.
-struct SplitNodes {
-  TreeShape shape;
-  int level;
-  Entry* entries;
-};
-
-/// Sets each query's sort key to the leaf that it falls in.
-struct KeyQueries {
-  Tree tree;
-  WhitenedPoints queries;
-  Entry* entries;
-  std::int64_t count;
-
-  OGIVE_PORTABLE std::int64_t tasks() const { return count; }
-  template <class Math>
-  OGIVE_DEVICE void run(std::int64_t i) const {
-    std::int64_t node = 1;
-    while (node < tree.shape.leaves()) node = tree.child_towards(node, queries.point(entries[i].index));
-    entries[i].key = static_cast<double>(node - tree.shape.leaves());
-  }
-};
-
-/// Sorts entries whose keys are integers below `keys`. Each back end has its own kernel.
-struct SortEntries {
-  Entry* entries;
-  std::int64_t count;
-  std::int64_t keys;
 };
 
 }  // namespace ogive::detail

@@ -3,14 +3,16 @@
 #include <variant>
 
 #include "kde/tree/build.hpp"
-#include "kde/tree/subset_stages.hpp"
+#include "kde/tree/order_stages.hpp"
+#include "kde/tree/proxies.hpp"
+#include "kde/tree/tile_walk.hpp"
 #include "kde/tree/walk.hpp"
 
 namespace ogive::detail {
 
 struct TreeStage {
-  std::variant<ListPoints, GatherPoints, FindExcluded, AddToListed, FitLeaves, FitParents, KeySamples,
-               SplitNodes, KeyQueries, SortEntries, WalkTree>
+  std::variant<BoxLeaves, FitLeaves, FitParents, KeyAlongCurve, KeySamples, SplitNodes, KeyQueries,
+               SortEntries, FindProxies, BoundSums, WalkTiles, WalkTree>
       step;
 };
 

@@ -1,218 +1,278 @@
-// The tree method: build a k-d tree (build.hpp), try it on a few queries, and walk it (walk.hpp) for them all
-// if that beats the direct sum.
+// The tree method: build a tree (build.hpp), try it on a few queries, and walk it for them all if that beats
+// the direct sum. Queries walk in tiles (tile_walk.hpp), or one by one (walk.hpp) in many dimensions and in
+// far tails.
 
 #include "kde/tree/tree_sum.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
-#include <vector>
 
-#include "kde/direct/direct.hpp"
+#include "kde/point_stages.hpp"
+#include "kde/tree/ordering.hpp"
 #include "kde/tree/stages.hpp"
 
 namespace ogive::detail {
-namespace {
-
-/// The points of `source` that are wanted and have a non-zero weight.
-class Subset {
- public:
-  Subset(const Workspace& workspace, const WhitenedPoints& whole, const std::uint8_t* wanted)
-      : source(whole), workspace_(workspace), wanted_(wanted) {
-    ListPoints counting{source, wanted, nullptr, nullptr};
-    const auto tiles = workspace.scratch<std::int64_t>(counting.tasks());
-    counting.tiles = tiles.data();
-    workspace.run(TreeStage{counting});
-    starts_ = workspace.download(tiles.data(), tiles.size());
-    for (std::int64_t& start : starts_) count += std::exchange(start, count);
-  }
-
-  Scratch<Entry> list() const {
-    Scratch<Entry> entries = workspace_.scratch<Entry>(count);
-    workspace_.run(TreeStage{ListPoints{source, wanted_, workspace_.upload(starts_).data(), entries.data()}});
-    return entries;
-  }
-
-  WhitenedPoints source;
-  std::int64_t count = 0;
-
- private:
-  const Workspace& workspace_;
-  const std::uint8_t* wanted_;
-  std::vector<std::int64_t> starts_;
-};
-
-/// A zeroed array for GatherPoints::positions. Null unless each query leaves out a sample.
-Scratch<std::int64_t> empty_positions(const Workspace& workspace, const WhitenedPoints& samples,
-                                      bool leave_one_out) {
-  if (!leave_one_out) return {};
-  Scratch<std::int64_t> positions = workspace.scratch<std::int64_t>(samples.count);
-  workspace.clear(positions.data(), positions.size() * sizeof(std::int64_t));
-  return positions;
-}
-
-/// A contiguous copy of the listed points.
-struct Gathered {
-  Gathered(const Workspace& workspace, const WhitenedPoints& from, const Scratch<Entry>& list,
-           std::int64_t* positions)
-      : points(workspace.scratch<double>(list.size() * from.dimensions)),
-        weights(from.weights != nullptr ? workspace.scratch<double>(list.size()) : Scratch<double>()),
-        view{points.data(), list.size(), from.dimensions, from.scale, weights.data()} {
-    workspace.run(TreeStage{GatherPoints{from, list.data(), list.size(), from.dimensions, 1, points.data(),
-                                         weights.data(), positions}});
-  }
-
-  Scratch<double> points;
-  Scratch<double> weights;
-  WhitenedPoints view;
-};
-
-void add_directly(const Workspace& workspace, const Subset& samples, const Subset& queries,
-                  const TreeSumOptions& options, double* log_sums) {
-  const Scratch<std::int64_t> positions = empty_positions(workspace, samples.source, options.leave_one_out);
-  std::optional<Gathered> gathered;
-  if (options.leave_one_out || samples.count < samples.source.count)
-    gathered.emplace(workspace, samples.source, samples.list(), positions.data());
-  const Scratch<Entry> list = queries.list();
-  const Gathered targets(workspace, queries.source, list, nullptr);
-  Scratch<std::int64_t> excluded;
-  if (options.leave_one_out) {
-    excluded = workspace.scratch<std::int64_t>(list.size());
-    workspace.run(TreeStage{FindExcluded{list.data(), list.size(), positions.data(), excluded.data()}});
-  }
-  const Scratch<double> added = workspace.scratch<double>(list.size());
-  direct_log_sums(workspace, gathered ? gathered->view : samples.source, targets.view, options.kernel,
-                  excluded.data(), added.data());
-  workspace.run(TreeStage{AddToListed{list.data(), list.size(), added.data(), log_sums}});
-}
 
 /// Builds a Tree over a subset of the samples, and owns its memory.
 struct BuiltTree {
-  BuiltTree(const Workspace& workspace, const Subset& samples, bool leave_one_out)
-      : positions(empty_positions(workspace, samples.source, leave_one_out)) {
+  BuiltTree(const Workspace& workspace, const Subset& samples)
+      : memory(workspace, samples.source, TreeShape::of(samples.count)), list(samples.list()) {
     const WhitenedPoints& source = samples.source;
-    const TreeShape shape = TreeShape::of(samples.count);
-    nodes = workspace.scratch<TreeNode>(2 * shape.leaves());
-    boxes = workspace.scratch<double>(3 * source.dimensions * nodes.size());
-    rows = workspace.scratch<double>((source.dimensions + 1) * shape.count + Tree::padding);
-    tree = {shape, source.dimensions, source.scale, nodes.data(), boxes.data(), rows.data()};
+    const std::int64_t d = source.dimensions;
+    order_points(workspace, source, list, memory);
+    Tree& tree = memory.tree;
+    tree.weighted = source.weights != nullptr;
+    tree.stretched = source.stretches != nullptr;
+    const std::int64_t row_count = d + (tree.stretched ? 2 : 1);
+    rows = workspace.scratch<double>(row_count * samples.count + Tree::padding);
+    tree.rows = rows.data();
+    workspace.run(
+        PointStage{GatherPoints{source, list.data(), samples.count, 1, samples.count, tree.rows, tree.row(d),
+                                nullptr, tree.stretched ? tree.row(d + 1) : nullptr, nullptr}});
+    workspace.clear(tree.row(row_count), Tree::padding * sizeof(double));
+    workspace.run(TreeStage{FitLeaves{tree}});
+    memory.fit_parents(workspace, 0);
+    if (d > max_proxy_dimensions || tree.stretched) return;
 
-    const Scratch<Entry> list = samples.list();
-    for (int level = 0; level < shape.depth; ++level) {
-      if (level == 0 || source.dimensions > 1) {  // in 1-D the sort keys never change
-        fit(workspace, source, list, level, false);
-        workspace.run(TreeStage{KeySamples{tree, level, source, list.data()}});
-      }
-      workspace.run(TreeStage{SplitNodes{shape, level, list.data()}});
-    }
-    fit(workspace, source, list, 0, true);
-    workspace.run(TreeStage{GatherPoints{source, list.data(), shape.count, 1, shape.count, tree.rows,
-                                         tree.row(source.dimensions), positions.data()}});
-    workspace.clear(tree.row(source.dimensions + 1), Tree::padding * sizeof(double));
+    const std::int64_t nodes = memory.nodes.size();
+    proxy_errors = workspace.scratch<ProxyError>(nodes);
+    proxy_rows = workspace.scratch<double>(nodes * 2 * d * (d + 1));
+    const auto moments = workspace.scratch<double>(nodes * FindProxies::moments_size(d));
+    for (int level = tree.shape.depth; level >= 0; --level)
+      workspace.run(TreeStage{FindProxies{tree, level, proxies(), moments.data()}});
   }
 
-  /// Computes the nodes' bounding boxes from the leaves up to level `top`. See FitLeaves for `is_final`.
-  void fit(const Workspace& workspace, const WhitenedPoints& source, const Scratch<Entry>& list, int top,
-           bool is_final) const {
-    workspace.run(TreeStage{FitLeaves{tree, source, list.data(), is_final}});
-    for (int level = tree.shape.depth - 1; level >= top; --level)
-      workspace.run(TreeStage{FitParents{tree, level}});
-  }
+  Proxies proxies() const { return {proxy_errors.data(), proxy_rows.data()}; }
 
-  Scratch<TreeNode> nodes;
-  Scratch<double> boxes;
+  TreeMemory memory;
+  Scratch<Entry> list;
   Scratch<double> rows;
-  Scratch<std::int64_t> positions;
-  Tree tree{};
+  Scratch<ProxyError> proxy_errors;
+  Scratch<double> proxy_rows;
 };
 
-/// The tree's cost model, in pairs of the direct sum on the same device. Both grow alike with the dimensions.
-struct TreeCosts {
-  double split;    ///< for each sample and level
-  double level;    ///< for each level, whatever its size
-  double node;     ///< for each node that a query visits
-  double term;     ///< for each sample that a query sums in a leaf
-  double queries;  ///< the number that fills the device: fewer take as long
+namespace {
 
-  /// The CPU's costs were measured on an AMD EPYC (Zen 3). The others are estimated by counting passes.
-  static TreeCosts on(const Workspace& workspace) {
-    if (workspace.queue().device() == Device{}) return {20, 1e4, 20, 1.6, 1};
-    if (workspace.like_cpu()) return {100, 1e6, 16, 4, 1};
-    return {200, 1e8, 16, 4, 256.0 * workspace.tuning().limits.compute_units};
-  }
+/// The samples at which the peak is sought.
+constexpr std::int64_t probes = 32;
+/// Terms in float32 may use up to 1e-5 of a sum. From this tolerance on, that is left over from the walk's
+/// share.
+constexpr double least_float32_tolerance = 5e-5;
+constexpr double walk_share = 0.8;
 
-  double of_building(const TreeShape& shape) const {
-    return (shape.depth + 1) * (split * static_cast<double>(shape.count) + level);
-  }
+/// The cost of a node and of a term in a walk.
+struct WalkCosts {
+  double node;
+  double term;
+  double walkers;  ///< the number that fills the device: fewer take as long
 
-  /// A rough lower bound on the cost of `count` walks.
-  double of_sparse_walks(std::int64_t count) const { return 32 * node * static_cast<double>(count); }
-
-  /// Extrapolates from trial walks of a few evenly spaced queries, which reflect ties, clusters and tails.
-  double of_walking(const Workspace& workspace, WalkTree walk) const {
+  /// Extrapolates from trial walks that are evenly spaced, and so reflect ties, clusters and tails.
+  template <class Walk>
+  double of(const Workspace& workspace, Walk walk) const {
     const auto all = static_cast<double>(walk.count);
     walk.step = ceil_div(walk.count, std::clamp<std::int64_t>(walk.count / 64, 8, 128));
     walk.count = ceil_div(walk.count, walk.step);
-    const auto trial = workspace.scratch<WalkTree::Work>(walk.count);
+    const auto trial = workspace.scratch<Work>(walk.count);
     walk.trial = trial.data();
     workspace.run(TreeStage{walk});
     double cost = 0;
-    for (const WalkTree::Work& work : workspace.download(trial.data(), trial.size()))
+    for (const Work& work : workspace.download(trial.data(), trial.size()))
       cost += node * static_cast<double>(work.nodes) + term * static_cast<double>(work.terms);
-    return cost / static_cast<double>(walk.count) * std::max(all, queries);
+    return cost / static_cast<double>(walk.count) * std::max(all, walkers);
   }
 };
 
-/// Adds the sums by a tree, or returns false if the direct sum is predicted to be faster.
-bool add_by_tree(const Workspace& workspace, const Subset& samples, const Subset& queries,
-                 const TreeSumOptions& options, double* log_sums) {
-  const std::optional<KdeMethod> method = workspace.tuning().kde_method;
-  if (method == KdeMethod::direct) return false;
-  const bool forced = method == KdeMethod::tree;
-  const TreeCosts costs = TreeCosts::on(workspace);
-  const double direct = static_cast<double>(samples.count) * static_cast<double>(queries.count);
-  // In more dimensions the trial is likelier to reject the tree, so building it must be cheaper.
-  const auto risk = static_cast<double>(samples.source.dimensions + 1);
-  const double least =
-      risk * costs.of_building(TreeShape::of(samples.count)) + costs.of_sparse_walks(queries.count);
-  if (!forced && least > direct) return false;
+/// The tree's cost model, in pairs of the float64 direct sum on the same device. All grow alike with the
+/// dimensions.
+struct TreeCosts {
+  double split;  ///< for each point and level
+  double level;  ///< for each level, whatever its size
+  WalkCosts query;
+  WalkCosts tile;
 
-  const BuiltTree built(workspace, samples, options.leave_one_out);
-  const Tree& tree = built.tree;
-  // Sort the queries by leaf, for cache locality and so that a GPU's warps diverge less.
-  const Scratch<Entry> list = queries.list();
-  workspace.run(TreeStage{KeyQueries{tree, queries.source, list.data(), list.size()}});
-  workspace.run(TreeStage{SortEntries{list.data(), list.size(), tree.shape.leaves()}});
-  const WalkTree walk{.tree = tree,
-                      .profile = Profile::of(options.kernel, tree.scale),
-                      .tolerance = options.tolerance,
-                      .log_floor = std::log(options.floor),
-                      .queries = queries.source,
-                      .entries = list.data(),
-                      .count = list.size(),
-                      .step = 1,
-                      .positions = built.positions.data(),
-                      .log_sums = log_sums,
-                      .trial = nullptr};
-  if (!forced && costs.of_walking(workspace, walk) > direct) return false;
-  workspace.run(TreeStage{walk});
-  return true;
-}
+  /// Measured on an AMD EPYC (Zen 3), and for a GPU on an H100. A SYCL CPU device's are estimates.
+  static TreeCosts on(const Workspace& workspace) {
+    if (workspace.queue().device() == Device{}) return {20, 1e4, {20, 1.6, 1}, {25, 6, 1}};
+    if (workspace.like_cpu()) return {100, 1e6, {16, 4, 1}, {500, 64, 1}};
+    const double units = workspace.tuning().limits.compute_units;
+    return {200, 1e8, {16, 4, 256 * units}, {200, 20, 8 * units}};
+  }
+
+  double of_ordering(std::int64_t count, std::int64_t dimensions) const {
+    constexpr int levels_for_a_sort = 3;
+    const int levels = TreeShape::of(count).depth + 1;
+    return (sorts_along_curve(dimensions) ? levels_for_a_sort : levels) * split * static_cast<double>(count) +
+           levels * level;
+  }
+};
+
+/// The walks of one request.
+class Walks {
+ public:
+  Walks(const Workspace& workspace, const BuiltTree& built, const WhitenedPoints& samples,
+        const TreeRequest& request, double* log_sums)
+      : workspace_(workspace),
+        built_(built),
+        tree_(built.memory.tree),
+        samples_(samples),
+        request_(request),
+        costs_(TreeCosts::on(workspace)),
+        log_sums_(log_sums),
+        peak_(request.relative ? 0 : find_peak()) {}
+
+  /// `direct` is the cost to beat.
+  bool add(const Subset& queries, double direct) const {
+    const std::int64_t d = tree_.dimensions;
+    // Only small boxes give a useful lower bound on a tile's sums.
+    if (d > (request_.relative ? max_proxy_dimensions : max_tile_dimensions))
+      return add_one_by_one(queries, direct);
+    const Scratch<Entry> list = queries.list();
+    const bool on_host = workspace_.queue().device() == Device{};
+    const TreeMemory tiles(workspace_, queries.source,
+                           TreeShape::of(queries.count, on_host ? WalkTiles::cpu_tile : WalkTiles::gpu_tile));
+    order_points(workspace_, queries.source, list, tiles);
+    workspace_.run(TreeStage{BoxLeaves{tiles.tree, queries.source, list.data()}});
+    WalkTiles walk = tile_walk(queries.source, list, tiles.tree);
+    Scratch<double> bounds;
+    Scratch<std::uint8_t> left_out;
+    if (request_.relative) {
+      bounds = workspace_.scratch<double>(walk.count);
+      left_out = workspace_.scratch<std::uint8_t>(queries.source.count);
+      workspace_.run(TreeStage{
+          BoundSums{tree_, walk.kernel, tiles.tree, list.data(), log_sums_, walk.count, 1, bounds.data()}});
+      workspace_.clear(left_out.data(), left_out.size());
+      walk.bounds = bounds.data();
+      walk.left_out = left_out.data();
+    }
+    const double cost = costs_.tile.of(workspace_, walk);
+    if (d > max_proxy_dimensions && add_one_by_one(queries, std::min(cost, direct))) return true;
+    if (cost > direct) return false;
+    workspace_.run(TreeStage{walk});
+    if (!request_.relative) return true;
+
+    const Subset rest = Subset::of_queries(workspace_, queries.source, left_out.data());
+    const double share = static_cast<double>(rest.count) / static_cast<double>(queries.count);
+    if (rest.count > 0 && !add_one_by_one(rest, direct * share / request_.direct_cost)) {
+      add_direct_sums(workspace_, samples_, queries.source,
+                      {walk.kernel, request_.sums.leave_one_out, left_out.data()}, log_sums_);
+    }
+    return true;
+  }
+
+ private:
+  /// A lower bound.
+  double find_peak() const {
+    if (tree_.dimensions > max_tile_dimensions) return 1;
+    const int helpers = workspace_.like_cpu() ? 1 : WalkTiles::gpu_tile;
+    const std::int64_t count = std::min(probes, tree_.shape.leaves());
+    const auto on_device = workspace_.scratch<double>(count * helpers);
+    workspace_.run(TreeStage{
+        BoundSums{tree_, request_.sums.kernel, {}, nullptr, nullptr, count, helpers, on_device.data()}});
+    const std::vector<double> parts = workspace_.download(on_device.data(), on_device.size());
+    double peak = 1;
+    for (auto first = parts.begin(); first != parts.end(); first += helpers)
+      peak = std::max(peak, std::reduce(first, first + helpers));
+    return peak;
+  }
+
+  WalkTiles tile_walk(const WhitenedPoints& queries, const Scratch<Entry>& list, const Tree& tiles) const {
+    const Kernel kernel = request_.sums.kernel;
+    // Near the end of a support, a term's rounding is a large share of it.
+    const bool rounds_badly =
+        is_compact(kernel) &&
+        (request_.relative || tree_.dimensions > max_proxy_dimensions || tree_.stretched);
+    return {.tree = tree_,
+            .proxies = built_.proxies(),
+            .kernel = kernel,
+            .in_float32 = request_.tolerance >= least_float32_tolerance && !rounds_badly,
+            .tolerance = walk_share * request_.tolerance,
+            .peak = peak_,
+            .bounds = nullptr,
+            .queries = queries,
+            .entries = list.data(),
+            .tiles = tiles,
+            .count = tiles.shape.leaves(),
+            .step = 1,
+            .own = request_.sums.leave_one_out ? samples_ : WhitenedPoints{},
+            .log_sums = log_sums_,
+            .left_out = nullptr,
+            .trial = nullptr};
+  }
+
+  bool add_one_by_one(const Subset& queries, double cost_to_beat) const {
+    if (tree_.stretched) return false;
+    Scratch<std::int64_t> positions;
+    if (request_.sums.leave_one_out) {
+      positions = empty_positions(workspace_, samples_);
+      workspace_.run(PointStage{GatherPoints{{},
+                                             built_.list.data(),
+                                             built_.list.size(),
+                                             0,
+                                             0,
+                                             nullptr,
+                                             nullptr,
+                                             nullptr,
+                                             nullptr,
+                                             positions.data()}});
+    }
+    // Sort the queries by leaf, for cache locality and so that a GPU's warps diverge less.
+    const Scratch<Entry> list = queries.list();
+    workspace_.run(TreeStage{KeyQueries{tree_, queries.source, list.data(), list.size()}});
+    workspace_.run(TreeStage{SortEntries{list.data(), list.size(), tree_.shape.leaves()}});
+    const WalkTree walk{.tree = tree_,
+                        .profile = Profile::of(request_.sums.kernel, tree_.scale),
+                        .tolerance = request_.tolerance,
+                        .log_floor = std::log(peak_),
+                        .queries = queries.source,
+                        .entries = list.data(),
+                        .count = list.size(),
+                        .step = 1,
+                        .positions = positions.data(),
+                        .log_sums = log_sums_,
+                        .trial = nullptr};
+    if (costs_.query.of(workspace_, walk) > cost_to_beat) return false;
+    workspace_.run(TreeStage{walk});
+    return true;
+  }
+
+  const Workspace& workspace_;
+  const BuiltTree& built_;
+  const Tree& tree_;
+  const WhitenedPoints& samples_;
+  const TreeRequest& request_;
+  TreeCosts costs_;
+  double* log_sums_;
+  double peak_;
+};
 
 }  // namespace
 
-void add_tree_sums(const Workspace& workspace, const WhitenedPoints& samples, const WhitenedPoints& queries,
-                   const TreeSumOptions& options, double* log_sums) {
-  if (samples.count == 0 || queries.count == 0) return;
-  // Drop the queries' weights, which they have if they are the samples.
-  const Subset wanted(workspace, {queries.points, queries.count, queries.dimensions, queries.scale},
-                      options.wanted);
-  if (wanted.count == 0) return;
-  const Subset weighted(workspace, samples, nullptr);
-  if (weighted.count == 0) return;
-  if (!add_by_tree(workspace, weighted, wanted, options, log_sums))
-    add_directly(workspace, weighted, wanted, options, log_sums);
+SampleTree::SampleTree(Workspace workspace, const WhitenedPoints& samples)
+    : workspace_(std::move(workspace)), samples_(samples) {}
+
+bool SampleTree::add(const WhitenedPoints& queries, const TreeRequest& request, double* log_sums) const {
+  const std::optional<KdeMethod> method = workspace_.tuning().kde_method;
+  if (method == KdeMethod::direct) return false;
+  const Subset wanted = Subset::of_queries(workspace_, queries, request.sums.wanted);
+  if (wanted.count == 0) return true;
+  const Subset& weighted = weighted_.get([&] { return Subset(workspace_, samples_, nullptr); });
+  if (weighted.count == 0) return true;
+
+  const std::int64_t d = samples_.dimensions;
+  const TreeCosts costs = TreeCosts::on(workspace_);
+  const double direct =
+      method == KdeMethod::tree
+          ? infinity<double>
+          : request.direct_cost * static_cast<double>(weighted.count) * static_cast<double>(wanted.count);
+  // In more dimensions the trial is likelier to reject the tree, so getting that far must be cheaper. A tree
+  // that is built already counts all the same, so that a result does not depend on earlier calls.
+  const double ordering = costs.of_ordering(weighted.count, d) + costs.of_ordering(wanted.count, d);
+  if (static_cast<double>(d + 1) * ordering > direct) return false;
+  const auto& built = built_.get([&] { return std::make_shared<const BuiltTree>(workspace_, weighted); });
+  return Walks(workspace_, *built, samples_, request, log_sums).add(wanted, direct);
 }
 
 }  // namespace ogive::detail

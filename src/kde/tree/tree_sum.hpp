@@ -1,27 +1,40 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
-#include "kde/whitened_points.hpp"
-#include "kde/workspace.hpp"
+#include "kde/direct/direct.hpp"
+#include "kde/lazy.hpp"
+#include "kde/subset.hpp"
 #include "ogive/detail/export.hpp"
-#include "ogive/kernel.hpp"
 
 namespace ogive::detail {
 
-struct TreeSumOptions {
-  Kernel kernel;
-  /// The error in what is added is at most this times the greater of `floor` and the query's final sum.
+struct TreeRequest {
+  SumRequest sums;
+  /// The error in what is added is at most this times the query's final sum if `relative`, and otherwise this
+  /// times the greater of 1 and the peak of these samples' sum.
   double tolerance;
-  double floor;
-  bool leave_one_out;          ///< query i leaves out sample i
-  const std::uint8_t* wanted;  ///< null, or a mask: queries with a zero are skipped
+  bool relative;
+  double direct_cost = 1;  ///< that of the caller's direct sum, as a share of a float64 one's
 };
 
-/// For each query, adds sum(weight * f(r)) to the sum whose logarithm is in `log_sums`. Uses a k-d tree or
-/// the direct sum, whichever is predicted to be faster. Weights may be zero.
-OGIVE_INTERNAL_EXPORT void add_tree_sums(const Workspace& workspace, const WhitenedPoints& samples,
-                                         const WhitenedPoints& queries, const TreeSumOptions& options,
-                                         double* log_sums);
+struct BuiltTree;
+
+/// A tree over some samples, whose weights may be zero. It is built when it first pays, and then kept.
+class OGIVE_INTERNAL_EXPORT SampleTree {
+ public:
+  SampleTree(Workspace workspace, const WhitenedPoints& samples);
+
+  /// For each query, adds sum(weight * f(r)) to the sum whose logarithm is in `log_sums`. Returns false,
+  /// having added nothing, if the direct sum is predicted to be faster.
+  bool add(const WhitenedPoints& queries, const TreeRequest& request, double* log_sums) const;
+
+ private:
+  Workspace workspace_;
+  WhitenedPoints samples_;
+  Lazy<Subset> weighted_;
+  Lazy<std::shared_ptr<const BuiltTree>> built_;
+};
 
 }  // namespace ogive::detail

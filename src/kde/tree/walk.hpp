@@ -1,17 +1,17 @@
 #pragma once
 
-// The walk of the k-d tree. Each query goes depth first, nearer child first, and sums lower bounds. A far
-// node adds nothing. A narrow node adds its weight times f at its mean r^2: every f but the tophat is convex
-// in r^2, so the true sum lies between that (Jensen's inequality) and the chord across the box. Each error is
-// charged to a budget of tolerance * max(floor, sum so far), which only grows. A node that would use too much
-// is opened. Limited by branches in sparse data, and by the leaves' exponentials in dense data.
+// The walk of the tree by one query, which keeps a relative error however low its sum is. It goes depth
+// first, nearer child first, and sums lower bounds. A far node adds nothing. A narrow node adds its weight
+// times f at its mean r^2: every f but the tophat is convex in r^2, so the true sum lies between that
+// (Jensen's inequality) and the chord across the box. Each error is charged to a budget of tolerance *
+// max(floor, sum so far), which only grows. A node that would use too much is opened. Limited by branches in
+// sparse data, and by the leaves' exponentials in dense data.
 
 #include <cstdint>
 #include <numbers>
 
 #include "kde/profiles.hpp"
 #include "kde/tree/build.hpp"
-#include "numeric/cosine.hpp"
 
 namespace ogive::detail {
 
@@ -40,14 +40,7 @@ struct Profile {
   OGIVE_DEVICE double shifted(double square, double shift) const {
     if (!reaches(square)) return 0;
     if (!is_compact(kernel)) return Math::exp((shift - exponent<Math>(square)) * rate);
-    square *= stretch;
-    if (kernel == Kernel::tophat) return 1;
-    if (kernel == Kernel::triangular) return 1 - Math::sqrt(square);
-    if (kernel == Kernel::epanechnikov) return 1 - square;
-    double series = 0;
-    OGIVE_UNROLL
-    for (int i = 0; i < cosine_terms<double>; ++i) series = series * square + cosine_coefficient<double>(i);
-    return (1 - square) * series;
+    return compact_height(ScalarOps<Math, double>{}, kernel, square * stretch);
   }
 };
 
@@ -79,6 +72,15 @@ OGIVE_PORTABLE double exp_upper_bound(double x) {
   return bit_cast<double>(static_cast<std::int64_t>(biased * 0x1p52)) * (1 + 0x1p-40);
 }
 
+/// A walk on a GPU reads its `stop` word once in this many nodes.
+inline constexpr int nodes_per_poll = 256;
+
+/// What a trial walk would do.
+struct Work {
+  std::int64_t nodes;
+  std::int64_t terms;
+};
+
 /// Adds to the sums of the listed queries. A trial only counts the work for some of them.
 struct WalkTree {
   /// The k-th approximated node may use 1 / (k + this) of the remaining budget, so the budget never runs out.
@@ -87,12 +89,6 @@ struct WalkTree {
   static constexpr double rounding = 0x1p-48;
   /// A trial's few queries leave a GPU mostly idle, so there it sums only one in this many samples of a leaf.
   static constexpr int trial_step = 8;
-  static constexpr int nodes_per_poll = 256;
-
-  struct Work {
-    std::int64_t nodes;
-    std::int64_t terms;
-  };
 
   Tree tree;
   Profile profile;

@@ -25,7 +25,11 @@ class CpuBackend final : public detail::Backend {
 
   Device device() const override { return {}; }
 
-  std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_cache_aligned(bytes); }
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    std::shared_ptr<void> memory = allocate_cache_aligned(bytes);
+    detail::prefer_huge_pages(memory.get(), bytes);
+    return memory;
+  }
 
   Event copy(const ArrayView& from, const ArrayView& to, const Events& after) override {
     start(after);
@@ -117,6 +121,12 @@ class CpuBackend final : public detail::Backend {
     return {};
   }
 
+  detail::ScratchLayout prepare(const detail::KdeSequence& /*sequence*/) override { return {}; }
+
+  void run_prepared(const detail::KdeSequence& sequence, std::span<std::byte> /*scratch*/) override {
+    cpu::run(sequence, start({}));
+  }
+
   Event adjacent_difference(const detail::DifferenceJob& job, const Events& after) override {
     cpu::adjacent_difference(job, start(after));
     return {};
@@ -131,6 +141,7 @@ class CpuBackend final : public detail::Backend {
   void run(const detail::MomentStage& stage) override { cpu::run(stage, start({})); }
   void run(const detail::GridStage& stage) override { cpu::run(stage, start({})); }
   void run(const detail::TreeStage& stage) override { cpu::run(stage, start({})); }
+  void run(const detail::DistributionStage& stage) override { cpu::run(stage, start({})); }
 
  private:
   Resources start(const Events& after) const {

@@ -109,6 +109,20 @@ class GpuBackend final : public detail::Backend {
     return submit(after, [&](Submission& submission) { gpu::kde(submission, job); });
   }
 
+  detail::ScratchLayout prepare(const detail::KdeSequence& sequence) override {
+    GivenScratch scratch{.measuring = true};
+    Submission submission(stream_, tuning, scratch);
+    gpu::run(submission, sequence, scratch);
+    return scratch.used;
+  }
+
+  void run_prepared(const detail::KdeSequence& sequence, std::span<std::byte> memory) override {
+    GivenScratch scratch{memory};
+    Stream stream = stream_.capturable();
+    Submission submission(stream, tuning, scratch);
+    gpu::run(submission, sequence, scratch);
+  }
+
   Event adjacent_difference(const detail::DifferenceJob& job, const Events& after) override {
     return submit(after, [&](Submission& submission) { gpu::adjacent_difference(submission, job); });
   }
@@ -121,6 +135,7 @@ class GpuBackend final : public detail::Backend {
   void run(const detail::MomentStage& stage) override { run_now(stage); }
   void run(const detail::GridStage& stage) override { run_now(stage); }
   void run(const detail::TreeStage& stage) override { run_now(stage); }
+  void run(const detail::DistributionStage& stage) override { run_now(stage); }
 
  private:
   template <class Stage>

@@ -312,6 +312,18 @@ TEST_P(BandwidthRules, SheatherJonesIsNoWiderThanAnyDensityNeeds) {
               3 * std::pow(70 * std::sqrt(pi) * 3, -0.2), 1e-14);
 }
 
+TEST_P(BandwidthRules, SheatherJonesCountsTiesOnceOrHidesTheirRounding) {
+  const auto wavy = [](std::int64_t i) {
+    return std::sin(static_cast<double>(i * i)) + std::sin(3.0 * static_cast<double>(i));
+  };
+  const Doubles distinct = table(600, wavy);
+  const Doubles spiked = table(900, [&](std::int64_t i) { return wavy(i < 600 ? i : i % 2); });
+  EXPECT_NEAR(chosen(queue(), spiked, {.bandwidth = sheather_jones}),
+              chosen(queue(), distinct, {.bandwidth = sheather_jones}), 2e-3);
+  const Doubles rounded = table(900, [&](std::int64_t i) { return std::round(2 * wavy(i)) / 2; });
+  EXPECT_NEAR(chosen(queue(), rounded, {.bandwidth = sheather_jones}), 0.5 * 2 / 3, 1e-12);
+}
+
 TEST_P(BandwidthRules, FollowUnitsAndIgnoreEqualWeights) {
   const Doubles x = table(150, [w = uneven(150)](std::int64_t i) { return std::round(w[i] * 4096); });
   const Doubles tiny = table(150, [&](std::int64_t i) { return x[i] * 3e-200; });
@@ -360,8 +372,6 @@ TEST_P(BandwidthRules, LeaveOneOutStopsWhereAnEstimateBetweenBoundsIsFlat) {
 
 TEST_P(BandwidthRules, SayWhyTheyHaveNoAnswer) {
   const Doubles tied = table(90, [](std::int64_t i) { return i % 3; });
-  EXPECT_TRUE(refuses("bandwidth: expected a Sheather-Jones solution",
-                      [&] { chosen(queue(), tied, {.bandwidth = sheather_jones}); }));
   EXPECT_TRUE(refuses("bandwidth: expected a maximum of the leave-one-out likelihood, found that it grows",
                       [&] { chosen(queue(), tied, {.bandwidth = leave_one_out}); }));
   EXPECT_TRUE(refuses("bandwidth: expected a maximum of the leave-one-out likelihood, found a sample", [&] {

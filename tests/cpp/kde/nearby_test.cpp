@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numbers>
 
 #include "support/backends.hpp"
-#include "support/oracle.hpp"
+#include "support/estimates.hpp"
 
 namespace ogive::test {
 namespace {
@@ -18,8 +17,6 @@ OGIVE_CONFORMANCE_SUITE(Nearby);
 
 constexpr double nothing = -std::numeric_limits<double>::infinity();
 constexpr double scale = 1.25;
-constexpr std::array kernels{Kernel::gaussian,   Kernel::epanechnikov, Kernel::tophat,
-                             Kernel::triangular, Kernel::cosine,       Kernel::exponential};
 
 struct Sums {
   int d;
@@ -27,7 +24,7 @@ struct Sums {
   std::vector<double> queries;
   Kernel kernel = Kernel::gaussian;
   double tolerance = 1e-4;
-  double floor = 0;
+  bool relative = true;
   bool leave_one_out = false;
   std::vector<double> weights{};  ///< each of these three may be empty
   std::vector<std::uint8_t> wanted{};
@@ -45,10 +42,6 @@ std::vector<double> draw(std::int64_t count, Distribution distribution, Random& 
   return values;
 }
 
-std::vector<double> normal(std::int64_t count, double deviation, Random& random) {
-  return draw(count, std::normal_distribution(0.0, deviation), random);
-}
-
 /// Points round five centres, which are the same for every call.
 std::vector<double> clusters(int count, int d, double deviation, Random& random) {
   std::vector<double> points = normal(std::int64_t{count} * d, 1, random);
@@ -64,21 +57,13 @@ std::vector<double> run(const Queue& queue, const Sums& sums, Method method) {
   const auto weights = sums.weights.empty() ? detail::Scratch<double>() : workspace.upload(sums.weights);
   const auto wanted = sums.wanted.empty() ? detail::Scratch<std::uint8_t>() : workspace.upload(sums.wanted);
   const auto log_sums = workspace.upload(sums.start());
-  detail::add_tree_sums(workspace, {samples.data(), sums.n(), sums.d, scale, weights.data()},
-                        {queries.data(), sums.m(), sums.d, scale},
-                        {sums.kernel, sums.tolerance, sums.floor, sums.leave_one_out, wanted.data()},
-                        log_sums.data());
+  const detail::WhitenedPoints sources{samples.data(), sums.n(), sums.d, scale, weights.data()};
+  const detail::WhitenedPoints targets{queries.data(), sums.m(), sums.d, scale};
+  const detail::SumRequest request{sums.kernel, sums.leave_one_out, wanted.data()};
+  if (!detail::SampleTree(workspace, sources)
+           .add(targets, {request, sums.tolerance, sums.relative}, log_sums.data()))
+    detail::add_direct_sums(workspace, sources, targets, request, log_sums.data());
   return workspace.download(log_sums.data(), sums.m());
-}
-
-long double log_kernel(Kernel kernel, long double square) {
-  const long double r = std::sqrt(square);
-  if (kernel == Kernel::gaussian) return -square / 2;
-  if (kernel == Kernel::exponential) return -r;
-  if (r >= 1) return nothing;
-  if (kernel == Kernel::tophat) return 0;
-  if (kernel == Kernel::cosine) return std::log(std::cos(std::numbers::pi_v<long double> * r / 2));
-  return std::log(kernel == Kernel::triangular ? 1 - r : 1 - square);
 }
 
 /// A squared distance that overflows float64 gives no term.
@@ -91,7 +76,8 @@ long double log_sum_by_definition(const Sums& sums, std::int64_t q, double earli
       square += (x - sums.queries[q * sums.d + j]) * (x - sums.queries[q * sums.d + j]) * scale * scale;
     }
     if ((sums.leave_one_out && i == q) || square > std::numeric_limits<double>::max()) continue;
-    terms.push_back(log_kernel(sums.kernel, square) + (sums.weights.empty() ? 0 : std::log(sums.weights[i])));
+    terms.push_back(log_profile(sums.kernel, square) +
+                    (sums.weights.empty() ? 0 : std::log(sums.weights[i])));
   }
   const long double top = std::ranges::max(terms);
   if (top == nothing) return top;
@@ -104,13 +90,20 @@ long double log_sum_by_definition(const Sums& sums, std::int64_t q, double earli
 testing::AssertionResult within_tolerance(const Queue& queue, const Sums& sums,
                                           const std::vector<Method>& methods = {KdeMethod::tree}) {
   const std::vector<double> start = sums.start();
+  // The sums at some samples stand in for the peak, which is no lower.
+  long double peak = sums.relative ? nothing : 0;
+  Sums at_samples = sums;
+  at_samples.queries = sums.samples;
+  at_samples.leave_one_out = false;
+  for (std::int64_t i = 0; !sums.relative && i < sums.n(); i += sums.n() / 20 + 1)
+    peak = std::max(peak, log_sum_by_definition(at_samples, i, nothing));
   for (const Method& method : methods) {
     const std::vector<double> found = run(queue, sums, method);
     for (std::int64_t q = 0; q < sums.m(); q += sums.m() / 40 + 1) {
       const bool wanted = sums.wanted.empty() || sums.wanted[q] != 0;
       const long double expected = wanted ? log_sum_by_definition(sums, q, start[q]) : start[q];
       if (found[q] == expected) continue;
-      const long double unit = std::max<long double>(expected, std::log(sums.floor));
+      const long double unit = std::max(expected, peak);
       const long double error = std::abs(std::exp(found[q] - unit) - std::exp(expected - unit));
       const bool rounded = std::abs(found[q] / expected - 1) < 1e-14;
       if (wanted && found[q] >= start[q] &&
@@ -119,21 +112,21 @@ testing::AssertionResult within_tolerance(const Queue& queue, const Sums& sums,
       return testing::AssertionFailure()
              << "query " << q << " has " << found[q] << " for " << expected << ", off by " << error << " ("
              << sums.n() << " samples, d = " << sums.d << ", kernel " << static_cast<int>(sums.kernel)
-             << ", tolerance " << sums.tolerance << ", floor " << sums.floor << ", method "
+             << ", tolerance " << sums.tolerance << ", relative " << sums.relative << ", method "
              << testing::PrintToString(method) << ")";
     }
   }
   return testing::AssertionSuccess();
 }
 
-/// With each kernel and both floors, and the tolerances in turn.
+/// With each kernel and both kinds of error, and the tolerances in turn.
 testing::AssertionResult holds_for_every_kernel(const Queue& queue, Sums sums,
                                                 const std::vector<Method>& methods = {KdeMethod::tree}) {
   int turn = sums.d;
-  for (const Kernel kernel : kernels) {
-    for (const double floor : {0, 1}) {
+  for (const Kernel kernel : all_kernels) {
+    for (const bool relative : {true, false}) {
       sums.kernel = kernel;
-      sums.floor = floor;
+      sums.relative = relative;
       sums.tolerance = std::array{1e-2, 1e-8, 1e-3, 1e-6, 1e-4}[turn++ % 5];
       if (auto result = within_tolerance(queue, sums, methods); !result) return result;
     }
@@ -159,6 +152,18 @@ TEST_P(Nearby, MeetsTheToleranceWhereWholeNodesAreSettled) {
   for (const int d : {1, 2}) {
     Sums sums{d, normal(3001 * d, 0.2, random), normal(9 * d, 0.7, random)};
     if (d == 1) sums.weights = draw(sums.n(), std::uniform_real_distribution(), random);
+    EXPECT_TRUE(holds_for_every_kernel(queue(), sums));
+  }
+}
+
+TEST_P(Nearby, ProxiesMeetTheToleranceAmongDenseQueries) {
+  Random random(10);
+  for (const int d : {1, 2, 3}) {
+    // Skewed samples, some of them tied, so that no moment vanishes.
+    Sums sums{d, draw(2500 * d, std::exponential_distribution(1.0 * d), random),
+              normal(300 * d, 0.5, random)};
+    for (int i = 0; i < 500 * d; ++i) sums.samples[i] = std::round(4 * sums.samples[i]) / 4;
+    if (d == 2) sums.weights = draw(sums.n(), std::uniform_real_distribution(), random);
     EXPECT_TRUE(holds_for_every_kernel(queue(), sums));
   }
 }
@@ -241,7 +246,8 @@ TEST_P(Nearby, SizesRoundEveryLeafAndTileWork) {
 TEST_P(Nearby, ManyTiesLeftOutOneByOneGiveTheirCount) {
   const std::vector ties(20001, 0.3);
   for (const double found :
-       run(queue(), {.d = 1, .samples = ties, .queries = ties, .leave_one_out = true}, KdeMethod::tree))
+       run(queue(), {.d = 1, .samples = ties, .queries = ties, .tolerance = 1e-6, .leave_one_out = true},
+           KdeMethod::tree))
     ASSERT_NEAR(found, std::log(20000), 1e-12);
 }
 

@@ -242,6 +242,26 @@ inline void bandwidths(const ogive::Queue& queue, View x, const ogive::Bandwidth
                      ogive::sample_spread(queue, x), ogive::sample_spread(queue, x, x, {}));
 }
 
+inline void densities(const ogive::Queue& queue, View x, const ogive::KdeOptions& options) {
+  const ogive::Density density(queue, x);
+  const Doubles shares{0.5};
+  are<ogive::Density>(ogive::Density(queue, x, options), density.with_tolerance(0));
+  are<ogive::Queue>(density.queue());
+  are<ogive::ArrayView>(density.samples());
+  are<ogive::KdeOptions>(density.options());
+  density.pdf(x, x, {});
+  density.logpdf(x, x, {});
+  density.cdf(x, x, {});
+  density.gradient(x, x, true, {});
+  density.grid({{2, 0, 1}}, x, true);
+  density.sample(0, x);
+  are<Doubles>(density.levels(shares), density.levels(shares, true), density.quantiles(shares));
+  are<ogive::Interval>(density.hdi(0.5));
+  are<std::vector<ogive::Interval>>(density.highest_density_region(0.5));
+  const ogive::PreparedDensity prepared(density, x, true);
+  prepared.run(queue, x.data(), x.data(), {x.data(), prepared.scratch_bytes()});
+}
+
 inline void estimates(const ogive::Queue& queue, View x) {
   const ogive::Interval interval{.low = 0, .high = 1};
   const ogive::GridAxis axis{.points = 2, .low = 0, .high = 1};
@@ -252,7 +272,10 @@ inline void estimates(const ogive::Queue& queue, View x) {
                                   .log = false,
                                   .leave_one_out = false,
                                   .tolerance = 0,
-                                  .after = {}};
+                                  .after = {},
+                                  .period = {1},
+                                  .adaptive = false,
+                                  .factors = x};
   are<ogive::Kernel>(ogive::Kernel::epanechnikov, ogive::Kernel::tophat, ogive::Kernel::triangular,
                      ogive::Kernel::cosine, ogive::Kernel::exponential);
   are<ogive::Event>(ogive::kde(queue, x, x, x), ogive::kde(queue, x, x, x, options),

@@ -111,6 +111,36 @@ TEST_F(Capture, APreparedHistogramReplaysOnNewSamples) {
   }
 }
 
+TEST_F(Capture, APreparedDensityReplaysOnNewQueries) {
+  constexpr int m = 4096;
+  for (const int d : {2, 32}) {  // the second is large enough for tensor cores
+    std::vector<float> host(m * d);
+    for (int i = 0; i < m * d; ++i) host[i] = std::sin(static_cast<float>(i) * static_cast<float>(i % 97));
+    const Density density(queue(), ArrayView(host.data(), {m, d}));
+    const ArrayView queries = queue().allocate(DType::float32, {m, d});
+    const OnDevice found(queue(), std::vector<float>(m));
+    const PreparedDensity prepared(density, queries, true);
+    const ArrayView scratch =
+        queue().allocate(DType::uint8, {static_cast<std::int64_t>(prepared.scratch_bytes())});
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t program = nullptr;
+    ASSERT_EQ(cudaStreamBeginCapture(native(), cudaStreamCaptureModeGlobal), cudaSuccess);
+    prepared.run(queue(), queries.data(), found.begin(), {scratch.data(), prepared.scratch_bytes()});
+    ASSERT_EQ(cudaStreamEndCapture(native(), &graph), cudaSuccess);
+    ASSERT_EQ(cudaGraphInstantiateWithFlags(&program, graph, 0), cudaSuccess);
+    for (int replay = 0; replay < 2; ++replay) {
+      for (float& value : host) value *= 0.9F;
+      queue().copy(host, queries).wait();
+      ASSERT_EQ(cudaGraphLaunch(program, native()), cudaSuccess);
+      std::vector<float> expected(m);
+      density.logpdf(queries, expected);
+      EXPECT_EQ(found.read(), expected);
+    }
+    EXPECT_EQ(cudaGraphExecDestroy(program), cudaSuccess);
+    EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
+  }
+}
+
 TEST_F(Capture, SurvivesEveryOperationOnAnotherStream) {
   expect_graph_survives(native(), [] {});
   expect_graph_survives(native(), [] {

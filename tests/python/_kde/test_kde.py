@@ -71,7 +71,7 @@ def test_an_error_in_the_data_is_raised_by_the_call(place):
     ("arguments", "error", "message"),
     [
         ({"data": []}, ValueError, "data: expected a size of at least 1"),
-        ({"data": np.ones((2, 2, 2))}, ValueError, "data: expected an array that is at most 2-D"),
+        ({"data": np.ones((2, 2, 2, 2))}, ValueError, r"data: expected shape \(n,\), "),
         ({"data": [1j]}, TypeError, "data: expected one of the dtypes"),
         ({"points": np.ones((4, 2))}, ValueError, r"points: expected shape \(m, 1\)"),
         ({"points": np.ones(1, "M8[s]")}, TypeError, "points: expected the dtype of data"),

@@ -160,7 +160,10 @@ def test_the_preview_is_small_and_flat_data_stays_flat(shape):
     assert set(re.findall(r'V(-\d+)h|opacity="([\d.]+)', h._repr_html_())) in ({("-100", "")}, {("", "1.0")})
 
 
-def test_the_picture_of_statistics_can_be_drawn_again(tmp_path):
+@pytest.mark.parametrize(
+    ("program", "picture"), [("statistics_of_bins", "statistics"), ("density", "density")]
+)
+def test_the_manuals_pictures_can_be_drawn_again(tmp_path, program, picture):
     root, read = pathlib.Path(__file__).parents[3], pytest.importorskip("matplotlib.image").imread
-    runpy.run_path(root / "examples/statistics_of_bins.py")["main"](tmp_path / "new.png")
-    assert read(tmp_path / "new.png").shape == read(root / "docs/statistics.png").shape
+    runpy.run_path(root / f"examples/{program}.py")["main"](tmp_path / "new.png")
+    assert read(tmp_path / "new.png").shape == read(root / f"docs/{picture}.png").shape

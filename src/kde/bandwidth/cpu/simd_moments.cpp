@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/thread_pool.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kde/bandwidth/cpu/simd_moments.cpp"
 #include <hwy/foreach_target.h>
@@ -76,6 +78,7 @@ void sum_products(const SumProducts& stage, std::int64_t chunk, double* scratch)
   for (std::int64_t first = stage.chunks.begin(chunk); first < stage.chunks.end(chunk);
        first += product_block) {
     const std::int64_t count = std::min(product_block, stage.chunks.end(chunk) - first);
+    if (d > product_block) stop_if_asked();  // a chunk can then take seconds
     read_sqrt_weights(stage, first, count, roots);
     for (std::int64_t j = 0; j < d; ++j)
       read_column(stage, first, count, j, roots, scratch + j * product_block);

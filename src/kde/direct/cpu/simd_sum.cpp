@@ -31,18 +31,6 @@ constexpr double negligible = 110;
 template <class Real>
 using Tag = hn::CappedTag<Real, 16>;
 
-/// sum + 2^(rate * x). The product must be from -exponent_bias, which adds zero, to 0.
-template <class Real, class V>
-HWY_INLINE V add_exp2(V x, V rate, V sum) {
-  const Tag<Real> d;
-  const hn::RebindToUnsigned<Tag<Real>> bits;
-  const V shifted = hn::MulAdd(x, rate, hn::Set(d, detail::exp2_shifter<Real>));
-  const V fraction = hn::MulAdd(x, rate, hn::Sub(hn::Set(d, detail::exp2_shifter<Real>), shifted));
-  const V p = exp2_of_fraction(d, fraction);
-  return hn::MulAdd(p, hn::BitCast(d, hn::ShiftLeft<detail::mantissa_bits<Real>>(hn::BitCast(bits, shifted))),
-                    sum);
-}
-
 /// Adds the squared differences in dimensions [first, last) to `distances`, which start as the penalties, and
 /// finds each query's `least`. Two queries by four vectors give the FMA units eight independent sums.
 template <class Real, std::size_t Queries>
@@ -129,7 +117,7 @@ HWY_NOINLINE void add_terms(const SampleBlock<Real>& block, const Real* exponent
                             KernelSum& total, const Real* heights = nullptr) {
   const double gain = block.rate * (total.min_exponent - least);
   if (!(gain > -negligible) || least == detail::infinity<Real>) return;
-  if (gain > 0) total = {least, total.sum * std::exp2(-gain)};
+  total.lower_to(least, block.rate);
 
   const Tag<Real> d;
   const auto origin = hn::Set(d, static_cast<Real>(total.min_exponent));
@@ -138,20 +126,22 @@ HWY_NOINLINE void add_terms(const SampleBlock<Real>& block, const Real* exponent
   accumulate(block, total, [&](std::size_t i, auto sum) HWY_ATTR {
     const auto x = hn::Max(hn::Sub(origin, hn::Load(d, exponents + i)), cutoff);
     if constexpr (HasHeights) {
-      return hn::MulAdd(add_exp2<Real>(x, rate, hn::Zero(d)), hn::Load(d, heights + i), sum);
+      return hn::MulAdd(add_exp2(d, x, rate, hn::Zero(d)), hn::Load(d, heights + i), sum);
     } else {
-      return add_exp2<Real>(x, rate, sum);
+      return add_exp2(d, x, rate, sum);
     }
   });
 }
 
+/// For the exponential kernel, and for the Gaussian with late penalties.
 template <class Real>
 HWY_NOINLINE void add_exponential_terms(const SampleBlock<Real>& block, Real* squares, KernelSum& total) {
   const Tag<Real> d;
   const auto stretch = hn::Set(d, block.stretch);
   const Real* penalties = block.late_penalties;
+  const bool gaussian = block.kernel == Kernel::gaussian;
   const Real least = transform(block, squares, [&](auto square, std::size_t i) HWY_ATTR {
-    return hn::MulAdd(hn::Sqrt(square), stretch,
+    return hn::MulAdd(gaussian ? square : hn::Sqrt(square), stretch,
                       penalties != nullptr ? hn::LoadU(d, penalties + i) : hn::Zero(d));
   });
   add_terms<Real>(block, squares, least, total);
@@ -168,12 +158,13 @@ HWY_NOINLINE void add_compact_terms(const SampleBlock<Real>& block, Real* square
   if (penalties == nullptr) {  // every exponent is zero
     total.min_exponent = 0;
     return accumulate(block, total, [&](std::size_t i, auto sum) HWY_ATTR {
-      return hn::Add(sum, height_of(d, kernel, hn::Mul(hn::Load(d, squares + i), stretch)));
+      return hn::Add(
+          sum, compact_height(VectorOps<Tag<Real>>{}, kernel, hn::Mul(hn::Load(d, squares + i), stretch)));
     });
   }
   HWY_ALIGN Real heights[SampleBlock<Real>::max_count];
   const Real least = transform(block, squares, [&](auto square, std::size_t i) HWY_ATTR {
-    const auto height = height_of(d, kernel, hn::Mul(square, stretch));
+    const auto height = compact_height(VectorOps<Tag<Real>>{}, kernel, hn::Mul(square, stretch));
     hn::Store(height, d, heights + i);
     return hn::IfThenElse(hn::Gt(height, hn::Zero(d)), hn::LoadU(d, penalties + i),
                           hn::Set(d, detail::infinity<Real>));
@@ -200,7 +191,12 @@ HWY_NOINLINE void add_queries(const SampleBlock<Real>& block, const Real* all_qu
   for (std::size_t q = 0; q < Queries; ++q) {
     if (excluded != nullptr) leave_out(block, excluded[first_query + q], distances[q], least[q]);
     KernelSum& total = sums[first_query + q];
-    if (block.kernel == Kernel::gaussian) {
+    if (const Real* stretches = block.stretches) {
+      least[q] = transform(block, distances[q], [&](auto square, std::size_t i) HWY_ATTR {
+        return hn::Mul(square, hn::LoadU(Tag<Real>(), stretches + i));
+      });
+    }
+    if (block.kernel == Kernel::gaussian && block.late_penalties == nullptr) {
       add_terms<Real>(block, distances[q], least[q], total);
     } else if (detail::is_compact(block.kernel)) {
       add_compact_terms(block, distances[q], least[q], total);

@@ -2,6 +2,7 @@
 
 // The Highway kernels of the direct sum. direct/job.hpp defines rate, stretch, exponent and penalty.
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
@@ -15,6 +16,11 @@ namespace ogive::cpu {
 struct KernelSum {
   double min_exponent = detail::infinity<double>;
   double sum = 0;
+
+  /// Rescales the sum, if `exponent` is the least so far.
+  void lower_to(double exponent, double rate) {
+    if (exponent < min_exponent) *this = {exponent, sum * std::exp2(rate * (exponent - min_exponent))};
+  }
 };
 
 /// A block of transposed samples: a row for each dimension, then a row of penalties, each `pitch` apart. The
@@ -32,9 +38,10 @@ struct SampleBlock {
   Kernel kernel;
   Real rate;
   Real stretch;
-  /// Null, or the penalties of a non-Gaussian kernel, which cannot be added to the squared distance. The last
-  /// of `rows` then only marks the padding.
+  /// Null, or penalties that cannot be added to the squared distance, because the kernel is not the Gaussian
+  /// or there are stretches. The last of `rows` then only marks the padding.
   const Real* late_penalties;
+  const Real* stretches;  ///< may be null
 };
 
 /// Adds a block's terms to the sums of `count` queries, which are in C order. `excluded` is as in KdeJob.

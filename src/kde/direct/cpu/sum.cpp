@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -11,6 +10,7 @@
 
 #include "core/layout.hpp"
 #include "kde/cpu/operations.hpp"
+#include "kde/direct/cpu/product_form.hpp"
 #include "kde/direct/cpu/simd_sum.hpp"
 
 namespace ogive::cpu {
@@ -21,6 +21,9 @@ using detail::Points;
 
 /// The queries in a tile: enough to amortise converting and transposing a block of samples.
 constexpr std::int64_t tile_queries = 128;
+constexpr std::int64_t product_tile_queries = 256;
+/// With fewer queries, most lanes of the product form would be idle.
+constexpr std::int64_t least_product_queries = 12;
 /// To balance the threads, samples are cut into parts until there are about this many tasks.
 constexpr std::int64_t wanted_tasks = 512;
 constexpr std::int64_t min_part_blocks = 16;  ///< amortises a task's setup
@@ -73,7 +76,11 @@ Weights<Real> prepare_weights(const detail::KdeJob& job, double rate, PenaltyKer
   for_each_weight_block([&](auto& values, std::int64_t first, std::int64_t count) {
     double sum = 0;
     for (const double weight : values) sum += weight / unit;
-    to_penalties(values.data(), block, unit, rate);
+    if (job.log_weights) {
+      for (double& value : values) value *= -std::numbers::log2e / rate;
+    } else {
+      to_penalties(values.data(), block, unit, rate);
+    }
     std::copy_n(values.begin(), count, &result.penalties[first]);
     return sum;
   });
@@ -98,29 +105,37 @@ class DirectSum {
     const std::int64_t fitting = block_bytes / ((d_ + 1) * std::int64_t{sizeof(Real)}) / step * step;
     block_ = std::clamp<std::int64_t>(fitting, step, SampleBlock<Real>::max_count);
     pitch_ = block_ + line_values;  // the extra cache line puts the rows in different cache sets
-    tiles_ = std::max<std::int64_t>(1, ceil_div(queries_.count, tile_queries));
+    if (detail::suits_product_form(job) && queries_.count >= least_product_queries)
+      product_.emplace(job, constants_, weights_.penalties.empty() ? nullptr : weights_.penalties.data());
+    tile_ = product_ ? product_tile_queries : tile_queries;
+    tiles_ = std::max<std::int64_t>(1, ceil_div(queries_.count, tile_));
     const std::int64_t blocks = ceil_div(samples_.count, block_);
     part_ = block_ * std::max(min_part_blocks, ceil_div(blocks, ceil_div(wanted_tasks, tiles_)));
     parts_ = ceil_div(samples_.count, part_);
     const double terms = static_cast<double>(samples_.count) * static_cast<double>((queries_.count + 1) * d_);
     workers_ = resources.workers_for(static_cast<std::int64_t>(std::min(terms, 0x1p62)));
     for (std::int64_t j = 0; job.centre && j < d_; ++j) centre_[j] = samples_.read<Real>(0, j);
+    if (!job.stretches) return;
+    const Points stretches = detail::points_of(*job.stretches);
+    stretches_.assign(detail::round_up(samples_.count, step), 1);
+    for (std::int64_t i = 0; i < samples_.count; ++i) stretches_[i] = stretches.read<Real>(i, 0);
   }
 
   void run() {
     const std::int64_t m = queries_.count;
     std::vector<KernelSum> sums(parts_ * m);
-    const std::int64_t per_worker = detail::round_up((d_ + 1) * pitch_ + std::min(m, tile_queries) * d_, 16);
+    const std::int64_t per_worker = detail::round_up(
+        product_ ? product_->scratch_size(std::min(m, tile_)) : (d_ + 1) * pitch_ + std::min(m, tile_) * d_,
+        16);
     const std::int64_t workers = std::min<std::int64_t>(workers_, tiles_ * parts_);
     const std::shared_ptr<void> block = allocate_cache_aligned(workers * per_worker * sizeof(Real));
-    auto* const memory = static_cast<Real*>(block.get());
+    // The first tile goes through all the parts, so a sample that is not finite is soon found.
     parallel_for(tiles_ * parts_, workers_, [&](std::int64_t task, int worker) {
-      const std::int64_t part = task / tiles_;
-      const std::int64_t first = task % tiles_ * tile_queries;
-      sum_part(part, first, std::min(tile_queries, m - first), &memory[worker * per_worker],
+      const std::int64_t part = task % parts_;
+      const std::int64_t first = task / parts_ * tile_;
+      sum_part(part, first, std::min(tile_, m - first), static_cast<Real*>(block.get()) + worker * per_worker,
                sums.data() + part * m + first);
     });
-    if (!finite_) detail::throw_data_errors(detail::sample_not_finite);
 
     const detail::Elements out = detail::in_c_order(job_.density);
     const Pieces pieces(m, workers_);
@@ -178,12 +193,12 @@ class DirectSum {
     return finite;
   }
 
-  SampleBlock<Real> load_block(std::int64_t first, std::int64_t count, Real* rows) {
-    if (!load_rows(first, count, rows)) finite_ = false;
+  SampleBlock<Real> load_block(std::int64_t first, std::int64_t count, Real* rows) const {
+    if (!load_rows(first, count, rows)) detail::throw_data_errors(detail::sample_not_finite);
     const std::int64_t padded = detail::round_up(count, SampleBlock<Real>::count_step);
     for (std::int64_t j = 0; j < d_; ++j) std::fill_n(rows + j * pitch_ + count, padded - count, Real{0});
     Real* penalties = rows + d_ * pitch_;
-    const bool late = job_.weights && job_.kernel != Kernel::gaussian;
+    const bool late = job_.weights && (job_.kernel != Kernel::gaussian || job_.stretches);
     if (job_.weights && !late) std::copy_n(&weights_.penalties[first], count, penalties);
     std::fill(penalties + count, penalties + padded, detail::infinity<Real>);
     return {.rows = rows,
@@ -194,26 +209,36 @@ class DirectSum {
             .kernel = job_.kernel,
             .rate = static_cast<Real>(constants_.rate),
             .stretch = static_cast<Real>(constants_.stretch),
-            .late_penalties = late ? &weights_.penalties[first] : nullptr};
+            .late_penalties = late ? &weights_.penalties[first] : nullptr,
+            .stretches = job_.stretches ? &stretches_[first] : nullptr};
   }
 
   void sum_part(std::int64_t part, std::int64_t first_query, std::int64_t query_count, Real* memory,
-                KernelSum* sums) {
+                KernelSum* sums) const {
     Real* queries = memory + (d_ + 1) * pitch_;
-    const auto prescale = static_cast<Real>(constants_.prescale);
-    for (std::int64_t q = 0; q < query_count; ++q) {
-      for (std::int64_t j = 0; j < d_; ++j)
-        queries[q * d_ + j] = queries_.read<Real>(first_query + q, j, centre_[j]) * prescale;
+    if (product_) {
+      product_->load_queries(first_query, query_count, memory);
+    } else {
+      const auto prescale = static_cast<Real>(constants_.prescale);
+      for (std::int64_t q = 0; q < query_count; ++q) {
+        for (std::int64_t j = 0; j < d_; ++j)
+          queries[q * d_ + j] = queries_.read<Real>(first_query + q, j, centre_[j]) * prescale;
+      }
+      std::fill_n(memory + d_ * pitch_, std::min(block_, samples_.count), Real{0});
     }
     const std::int64_t* excluded = job_.excluded != nullptr ? job_.excluded + first_query : nullptr;
     const std::int64_t end = std::min(samples_.count, (part + 1) * part_);
-    std::fill_n(memory + d_ * pitch_, std::min(block_, samples_.count), Real{0});
     for_each_block(part * part_, end, run_blocks * block_, [&](std::int64_t begin, std::int64_t length) {
-      std::array<KernelSum, tile_queries> recent;
-      for_each_block(begin, begin + length, block_, [&](std::int64_t first, std::int64_t count) {
-        stop_if_asked();
-        kernels_.add_block(load_block(first, count, memory), queries, excluded, query_count, recent.data());
-      });
+      std::array<KernelSum, product_tile_queries> recent;
+      for_each_block(begin, begin + length, product_ ? product_->block() : block_,
+                     [&](std::int64_t first, std::int64_t count) {
+                       stop_if_asked();
+                       if (product_)
+                         return product_->add_block(first, count, excluded, query_count, memory,
+                                                    recent.data());
+                       kernels_.add_block(load_block(first, count, memory), queries, excluded, query_count,
+                                          recent.data());
+                     });
       for (std::int64_t q = 0; q < query_count; ++q) sums[q] = merged(sums[q], recent[q]);
     });
   }
@@ -242,13 +267,15 @@ class DirectSum {
   std::int64_t d_;
   Weights<Real> weights_;
   std::vector<Real> centre_;
+  std::vector<Real> stretches_;
+  std::optional<ProductForm<Real>> product_;
   std::int64_t block_;
   std::int64_t pitch_;
+  std::int64_t tile_;
   std::int64_t tiles_;
   std::int64_t part_;
   std::int64_t parts_;
   int workers_;
-  std::atomic<bool> finite_ = true;
 };
 
 }  // namespace

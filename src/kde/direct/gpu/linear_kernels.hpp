@@ -30,6 +30,22 @@ struct ConvertPoints {
   }
 };
 
+template <class Real>
+struct CheckFinite {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  detail::Points points;
+  std::uint32_t* errors;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    for_each_index(group, points.count * points.dimensions, [&](std::int64_t i) {
+      if (!detail::is_finite(points.read<Real>(i / points.dimensions, i % points.dimensions)))
+        Group::or_global(errors, detail::sample_not_finite);
+    });
+  }
+};
+
 struct Greater {
   template <class T>
   OGIVE_DEVICE T operator()(T a, T b) const {
@@ -75,6 +91,7 @@ struct ComputePenalties {
   detail::Points weights;
   const Weight* largest;  ///< for each work-group; null to use `unit` instead
   Weight unit;
+  bool are_logs;           ///< as KdeJob::log_weights
   Weight penalty_per_log;  ///< -log2(e) / rate
   Real* penalties;
   Real* totals;  ///< one for each work-group
@@ -89,7 +106,9 @@ struct ComputePenalties {
       const auto weight = weights.read<Weight>(i, 0);
       const Weight ratio = weight / most;
       const bool normal = ratio > 16 / detail::largest<Weight>;
-      const Weight log_ratio = normal ? Group::log(ratio) : Group::log(weight) - Group::log(most);
+      const Weight log_ratio = are_logs ? weight
+                               : normal ? Group::log(ratio)
+                                        : Group::log(weight) - Group::log(most);
       penalties[i] = static_cast<Real>(log_ratio * penalty_per_log);
       total.add(ratio);
     });

@@ -15,7 +15,7 @@ struct KdeProblem {
   std::int64_t queries;
   std::uint32_t dimensions;
   std::uint32_t real_bytes;
-  bool general = false;  ///< whether the kernel is not the Gaussian, or samples are left out
+  bool general = false;  ///< whether the kernel is not the Gaussian, or samples are stretched or left out
 };
 
 /// A register tile: the numbers of queries and samples that a work-item pairs up in one step.

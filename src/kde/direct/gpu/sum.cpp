@@ -1,5 +1,5 @@
-// The host side of the direct sum on a GPU. It turns weights into penalties, launches KdeSum on one batch of
-// samples at a time, and then launches FinishDensity.
+// The host side of the direct sum on a GPU. It turns weights into penalties, launches KdeSum or the tensor
+// cores' kernel on one batch of samples at a time, and then launches FinishDensity.
 
 #include <bit>
 #include <numbers>
@@ -7,6 +7,7 @@
 #include "kde/direct/gpu/linear_kernels.hpp"
 #include "kde/direct/gpu/strategy.hpp"
 #include "kde/direct/gpu/sum.hpp"
+#include "kde/direct/gpu/tensor_cores.hpp"
 #include "kde/gpu/operations.hpp"
 
 namespace ogive::gpu {
@@ -16,6 +17,8 @@ using detail::Points;
 
 /// With fewer samples, a launch would spend most of its time reading and writing the queries' sums.
 constexpr std::int64_t min_launch_samples = 1024;
+/// With this many queries, a pass to check the samples costs a small part of the sum.
+constexpr std::int64_t many_queries_to_check = 4096;
 
 /// Makes rows of an array readable by kernels, through buffers that are reused for each batch.
 template <class Real>
@@ -66,7 +69,7 @@ struct DeviceWeights {
 
 template <class Weight, class Real>
 DeviceWeights<Real> prepare_weights(Submission& submission, const ArrayView& given,
-                                    std::optional<double> unit, double rate) {
+                                    std::optional<double> unit, bool are_logs, double rate) {
   constexpr std::uint32_t max_weight_groups = 1024;
   const Points weights = RowReader<Real>(submission, given).on_device(0, given.size());
   Grid grid = submission.grid_over(weights.count);
@@ -77,9 +80,9 @@ DeviceWeights<Real> prepare_weights(Submission& submission, const ArrayView& giv
   auto* totals = submission.scratch<Real>(grid.groups);
   const auto penalty_per_log = static_cast<Weight>(-std::numbers::log2e / rate);
   if (!unit) submission.launch(grid, FindLargestWeight<Weight>{weights, largest, submission.errors()});
-  submission.launch(grid,
-                    ComputePenalties<Weight, Real>{weights, largest, static_cast<Weight>(unit.value_or(0)),
-                                                   penalty_per_log, penalties, totals, submission.errors()});
+  submission.launch(
+      grid, ComputePenalties<Weight, Real>{weights, largest, static_cast<Weight>(unit.value_or(0)), are_logs,
+                                           penalty_per_log, penalties, totals, submission.errors()});
   return {penalties, totals, unit ? 0 : grid.groups};
 }
 
@@ -88,10 +91,10 @@ DeviceWeights<Real> prepare_weights(Submission& submission, const detail::KdeJob
   if (!job.weights) return {};
   if constexpr (std::is_same_v<Real, float>) {
     if (job.weights->dtype() != DType::float64)
-      return prepare_weights<float, float>(submission, *job.weights, job.weight_unit, rate);
+      return prepare_weights<float, float>(submission, *job.weights, job.weight_unit, job.log_weights, rate);
     submission.require_float64("weights");
   }
-  return prepare_weights<double, Real>(submission, *job.weights, job.weight_unit, rate);
+  return prepare_weights<double, Real>(submission, *job.weights, job.weight_unit, job.log_weights, rate);
 }
 
 template <class Real, const detail::KdeStep& Step, int Dimensions>
@@ -146,31 +149,51 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   RowReader<Real> samples(submission, job.samples);
   const bool whole = samples.in_place() && !job.centre;
   const std::int64_t per_launch = submission.terms_per_launch(sizeof(Real) == 8) / (m + 1) / (d + 4);
+  constexpr bool may_use_tensor = has_tensor_cores && std::is_same_v<Real, float>;
+  bool tensor = false;
+  if constexpr (may_use_tensor) tensor = TensorCores::suit(submission, job);
   const std::int64_t most =
-      std::min(std::max(per_launch, min_launch_samples),
-               whole ? n : submission.block_elements(static_cast<int>(d * sizeof(Real))));
+      std::min({std::max(per_launch, min_launch_samples),
+                whole ? n : submission.block_elements(static_cast<int>(d * sizeof(Real))),
+                tensor ? TensorCores::most_elements / d : n});
   const std::int64_t batch = detail::ceil_div(n, detail::ceil_div(n, most));
-  const bool general = job.kernel != Kernel::gaussian || job.excluded != nullptr;
+  const bool general = job.kernel != Kernel::gaussian || job.excluded != nullptr || job.stretches;
   const detail::KdeStrategy strategy =
       fitted_strategy<Real>(submission, {batch, m, d, sizeof(Real), general});
-  auto* sums = submission.scratch<ScaledSum<Real>>(strategy.tiling.parts * m);
+  const std::uint32_t parts = strategy.tiling.parts + (tensor ? 1 : 0);
+  auto* sums = submission.scratch<ScaledSum<Real>>(parts * m);
+  const Real* stretches =
+      job.stretches ? RowReader<Real>(submission, *job.stretches).as_real(0, n, {}).data : nullptr;
   const Output output(submission, detail::flat(job.density), true);
+  // Each launch checks its own samples, but that would find a bad one in the last batch only after a long
+  // sum.
+  for (std::int64_t first = 0; m >= many_queries_to_check && batch < n && first < n; first += batch) {
+    const Points points = samples.on_device(first, std::min(batch, n - first));
+    submission.launch(submission.grid_over(points.count * d), CheckFinite<Real>{points, submission.errors()});
+  }
+  [[maybe_unused]] std::optional<TensorCores> tensor_cores;
   for (std::int64_t first = 0; first < n; first += batch) {
     if (first > 0) submission.allow_interrupt();
-    const KdeInputs<Real> inputs{samples.as_real(first, std::min(batch, n - first), centre),
-                                 queries,
-                                 job.weights ? weights.penalties + first : nullptr,
-                                 d,
-                                 static_cast<Real>(constants.prescale),
-                                 static_cast<Real>(constants.rate),
-                                 strategy.tiling,
-                                 sums,
-                                 first > 0,
-                                 submission.errors(),
-                                 job.kernel,
-                                 static_cast<Real>(constants.stretch),
-                                 job.excluded,
-                                 first};
+    KdeInputs<Real> inputs{samples.as_real(first, std::min(batch, n - first), centre),
+                           queries,
+                           job.weights ? weights.penalties + first : nullptr,
+                           d,
+                           static_cast<Real>(constants.prescale),
+                           static_cast<Real>(constants.rate),
+                           strategy.tiling,
+                           sums,
+                           first > 0 || tensor,
+                           submission.errors(),
+                           nullptr,
+                           job.kernel,
+                           static_cast<Real>(constants.stretch),
+                           job.excluded,
+                           stretches != nullptr ? stretches + first : nullptr,
+                           first};
+    if constexpr (may_use_tensor) {
+      if (tensor && first == 0) tensor_cores.emplace(submission, inputs);
+      if (tensor_cores) inputs.needed = tensor_cores->add(inputs);
+    }
     with_sum_kernel<Real>(strategy, d, [&](auto kernel) {
       kernel.in = inputs;
       submission.launch(strategy.grid, kernel);
@@ -180,11 +203,11 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const double divisor = job.weights ? 1 : job.weight_unit.value_or(static_cast<double>(n));
   // Several work-items merge each query's parts, about 8 parts each.
   const std::uint32_t size = submission.group_limit<FinishDensity<Real>>();
-  const std::uint32_t items = std::max(1U, size / std::bit_ceil(detail::ceil_div(strategy.tiling.parts, 8)));
+  const std::uint32_t items = std::max(1U, size / std::bit_ceil(detail::ceil_div(parts, 8)));
   Grid grid = grid_for(m, items, size);
   grid.shared_bytes = size * sizeof(ScaledSum<Real>);
   submission.launch(
-      grid, FinishDensity<Real>{sums, m, strategy.tiling.parts, items, weights.totals, weights.total_count,
+      grid, FinishDensity<Real>{sums, m, parts, items, weights.totals, weights.total_count,
                                 static_cast<Real>(divisor), static_cast<Real>(job.log_norm), job.log,
                                 job.density.dtype() == DType::float32, output.data(), submission.errors()});
   output.commit();

@@ -3,8 +3,9 @@
 // The direct sum's GPU kernel. A work-group takes a tile of queries and one part of the samples, which it
 // streams through shared memory. Its work-items form a 2-D array, queries by samples, so that even one query
 // fills it. In each step a work-item computes Queries x Samples squared distances and adds their terms. Only
-// a General kernel handles non-Gaussian profiles and excluded samples. There are no float atomics, so every
-// sum has a fixed order. Limited by the special function units (exp2) in 1-D, and by the FMA units from 3-D.
+// a General kernel handles non-Gaussian profiles, stretches and excluded samples. There are no float atomics,
+// so every sum has a fixed order. Limited by the special function units (exp2) in 1-D, and by the FMA units
+// from 3-D.
 
 #include <cstdint>
 
@@ -40,6 +41,7 @@ struct KdeSum {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
+    if (read_together(group, in.errors) != 0 || (in.needed != nullptr && *in.needed == 0)) return;
     const std::int64_t tiles = detail::ceil_div<std::int64_t>(in.queries.rows, in.tiling.tile_queries);
     // With no queries, the samples are still checked.
     const std::int64_t tasks = detail::greater<std::int64_t>(tiles, 1) * in.tiling.parts;
@@ -99,6 +101,7 @@ struct KdeSum {
       const auto add_step = [&](std::uint32_t at) {
         if constexpr (General) {
           leave_out(left_out, static_cast<int>(at), squares);
+          if (in.stretches != nullptr) stretch(first + at, squares);
           terms.add_kernel(in.kernel, in.stretch, squares, pack_at<Samples>(penalty_row + at));
         } else {
           terms.add_exponents(squares);
@@ -160,6 +163,15 @@ struct KdeSum {
       OGIVE_UNROLL
       for (int s = 0; s < Samples; ++s)
         squares[q][s] += left_out[q] == at + s ? detail::infinity<Real> : 0;  // adding preserves a NaN
+    }
+  }
+
+  OGIVE_DEVICE void stretch(std::int64_t first, Squares& squares) const {
+    OGIVE_UNROLL
+    for (int s = 0; s < Samples; ++s) {
+      const Real factor = in.stretches[detail::lesser(first + s, in.samples.rows - 1)];
+      OGIVE_UNROLL
+      for (int q = 0; q < Queries; ++q) squares[q][s] *= factor;
     }
   }
 

@@ -6,7 +6,6 @@
 
 #include "kde/direct/gpu/scaled_sum.hpp"
 #include "kde/profiles.hpp"
-#include "numeric/cosine.hpp"
 #include "numeric/floats.hpp"
 #include "ogive/gpu/work_group.hpp"
 
@@ -52,15 +51,16 @@ struct KdeTerms {
     bool outside = true;
     change([&](Real square, Real) {
       outside &= square * stretch >= 1;
-      return detail::lesser<Real>(square * stretch, 1);
+      return square * stretch;
     });
     if (outside) return;
-    if (kernel == Kernel::cosine) {
-      change([](Real square, Real) { return cosine(square); });
-    } else {
-      if (kernel == Kernel::triangular) change([](Real square, Real) { return Group::sqrt(square); });
-      change([&](Real x, Real) { return kernel == Kernel::tophat && x < 1 ? 1 : 1 - x; });
-    }
+    detail::with_kernel(kernel, [&](auto known) {
+      constexpr Kernel which = decltype(known)::value;
+      if constexpr (detail::is_compact(which))
+        change([](Real square, Real) {
+          return detail::compact_height(detail::ScalarOps<Group, Real>{}, which, square);
+        });
+    });
     add_step<Samples>(
         [&](int q, int s) { return values[q][s] > 0 ? penalties.values[s] : detail::infinity<Real>; },
         [&](int q, int s) { return values[q][s]; });
@@ -104,15 +104,6 @@ struct KdeTerms {
       OGIVE_UNROLL
       for (int s = 0; s < Samples; ++s) visit(exponent(q, s), height(q, s));
     });
-  }
-
-  /// cos(pi r / 2), from an r^2 of at most 1.
-  static OGIVE_DEVICE Real cosine(Real square) {
-    Real p = detail::cosine_coefficient<Real>(0);
-    OGIVE_UNROLL
-    for (int i = 1; i < detail::cosine_terms<Real>; ++i)
-      p = Group::fma(p, square, detail::cosine_coefficient<Real>(i));
-    return (1 - square) * p;
   }
 };
 

@@ -46,13 +46,28 @@ struct KdeInputs {
   ScaledSum<Real>* sums;  ///< parts x queries
   bool resume;            ///< whether `sums` already holds the sums of earlier batches
   std::uint32_t* errors;
+  /// Null, or a word that makes the kernel do nothing unless it is set: that the tensor cores have given up.
+  const std::uint32_t* needed;
 
   // Only for a General kernel.
   Kernel kernel;
   Real stretch;
   const std::int64_t* excluded;  ///< as in KdeJob
+  const Real* stretches;         ///< may be null
   std::int64_t first_sample;     ///< the index of this batch's first sample
 };
+
+/// Reads a word that other work-groups may be writing, so that every work-item gets the same value.
+template <class Group>
+OGIVE_DEVICE std::uint32_t read_together(const Group& group, const std::uint32_t* word) {
+  auto* copy = shared_array<std::uint32_t>(group);
+  group.barrier();
+  if (group.item() == 0) *copy = *static_cast<const volatile std::uint32_t*>(word);
+  group.barrier();
+  const std::uint32_t value = *copy;
+  group.barrier();
+  return value;
+}
 
 /// Transposes `count` points into rows of shared memory, with zeros past the last point. Each work-item has
 /// Depth loads in flight, and returns whether the values that it loaded are finite.

@@ -7,7 +7,6 @@
 #include <numbers>
 
 #include "kde/cpu/operations.hpp"
-#include "numeric/exp2.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kde/tree/cpu/simd_tree.cpp"
@@ -26,18 +25,6 @@ using detail::RunningSum;
 using detail::WalkTree;
 using Tag = hn::CappedTag<double, detail::Tree::padding>;
 using V = hn::Vec<Tag>;
-
-/// 2^x for x <= 0, and zero below the normal range.
-HWY_INLINE V exp2_of(V x) {
-  const Tag d;
-  const V shifter = hn::Set(d, detail::exp2_shifter<double>);
-  x = hn::Max(x, hn::Set(d, -detail::exponent_bias<double>));
-  const V shifted = hn::Add(x, shifter);
-  const V fraction = hn::Sub(x, hn::Sub(shifted, shifter));
-  const V p = exp2_of_fraction(d, fraction);
-  const auto bits = hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted);
-  return hn::Mul(p, hn::BitCast(d, hn::ShiftLeft<detail::mantissa_bits<double>>(bits)));
-}
 
 /// Calls `visit(i, squared distances)` for each vector of a leaf. Excluded and padding lanes get infinity.
 template <class Visit>
@@ -69,11 +56,12 @@ struct AddLeaf {
     const double* weights = job.tree.row(dimensions) + begin;
     V total = hn::Zero(d);
     if (detail::is_compact(profile.kernel)) {
-      for_each_square(
-          job.tree, query, dimensions, begin, count, excluded, [&](std::int64_t i, V square) HWY_ATTR {
-            const V height = height_of(d, profile.kernel, hn::Mul(square, hn::Set(d, profile.stretch)));
-            total = hn::MulAdd(height, hn::LoadU(d, weights + i), total);
-          });
+      for_each_square(job.tree, query, dimensions, begin, count, excluded,
+                      [&](std::int64_t i, V square) HWY_ATTR {
+                        const V height = compact_height(VectorOps<Tag>{}, profile.kernel,
+                                                        hn::Mul(square, hn::Set(d, profile.stretch)));
+                        total = hn::MulAdd(height, hn::LoadU(d, weights + i), total);
+                      });
     } else {
       HWY_ALIGN double exponents[detail::TreeShape::max_leaf_size];
       V least = hn::Set(d, detail::infinity<double>);
@@ -87,7 +75,7 @@ struct AddLeaf {
       const V shift = hn::Set(d, sum.shift);
       const V rate = hn::Set(d, profile.rate * std::numbers::log2e);
       for (std::int64_t i = 0; i < count; i += hn::Lanes(d)) {
-        const V term = exp2_of(hn::Mul(hn::Sub(shift, hn::Load(d, exponents + i)), rate));
+        const V term = VectorOps<Tag>{}.exp2(hn::Mul(hn::Sub(shift, hn::Load(d, exponents + i)), rate));
         total = hn::MulAdd(term, hn::LoadU(d, weights + i), total);
       }
     }

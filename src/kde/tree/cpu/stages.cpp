@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <vector>
+#include <span>
 
 #include "kde/cpu/operations.hpp"
 #include "kde/tree/cpu/simd_tree.hpp"
+#include "runtime/cpu/scratch.hpp"
 
 namespace ogive::cpu {
 namespace {
@@ -69,13 +70,56 @@ void run_step(const detail::SplitNodes& step, const Resources& resources) {
   });
 }
 
-/// A counting sort.
-void run_step(const detail::SortEntries& step, const Resources& /*resources*/) {
-  const std::vector<Entry> unsorted(step.entries, step.entries + step.count);
-  std::vector<std::int64_t> next(step.keys + 1);
-  for (const Entry& entry : unsorted) ++next[static_cast<std::size_t>(entry.key) + 1];
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  for (const Entry& entry : unsorted) step.entries[next[static_cast<std::size_t>(entry.key)]++] = entry;
+/// One pass of a radix sort: moves entries to `to` in the order of a digit of their keys. Returns each
+/// digit's end.
+std::span<const std::int64_t> distribute(std::span<const Entry> from, Entry* to, int shift,
+                                         std::span<std::int64_t> next) {
+  const auto digit = [&](const Entry& entry) {
+    return static_cast<std::int64_t>(entry.key) >> shift & (std::ssize(next) - 1);
+  };
+  std::ranges::fill(next, 0);
+  for (const Entry& entry : from) ++next[digit(entry)];
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::int64_t{0});
+  for (const Entry& entry : from) to[next[digit(entry)]++] = entry;
+  return next;
+}
+
+/// Sorts entries by the low `bits` of their keys, from the highest digit down. The result is in `from` if
+/// `stays`, and otherwise in `other`.
+void radix_sort(Entry* from, Entry* other, std::int64_t count, int bits, bool stays, int workers) {
+  constexpr std::int64_t unsorted_run = 12;
+  constexpr int most_digit_bits = 10;
+  if (count <= unsorted_run || bits == 0) {
+    if (!stays) std::copy_n(from, count, other);
+    return;
+  }
+  if (count > points_per_poll) stop_if_asked();
+  const int digit_bits = std::min({bits, most_digit_bits, detail::bit_width(count / 4)});
+  std::array<std::int64_t, 1 << most_digit_bits> room;
+  const auto ends =
+      distribute({from, from + count}, other, bits - digit_bits, std::span(room).first(1U << digit_bits));
+  const auto sort_digit = [&](std::int64_t digit, int) {
+    const std::int64_t begin = digit == 0 ? 0 : ends[digit - 1];
+    radix_sort(other + begin, from + begin, ends[digit] - begin, bits - digit_bits, !stays, 1);
+  };
+  if (workers > 1) return parallel_for(std::ssize(ends), workers, sort_digit);
+  for (std::int64_t digit = 0; digit < std::ssize(ends); ++digit) sort_digit(digit, 0);
+}
+
+void run_step(const detail::SortEntries& step, const Resources& resources) {
+  const auto other = untouched_scratch<Entry>(step.count, resources.memory);
+  radix_sort(step.entries, other.get(), step.count, detail::bit_width(step.keys - 1), true,
+             resources.workers_for(step.count * entry_cost));
+}
+
+void run_step(const detail::WalkTiles& step, const Resources& resources) {
+  const std::int64_t worst = step.tree.shape.count * step.tree.dimensions * detail::WalkTiles::cpu_tile;
+  const int workers = resources.workers_for(step.count * walk_cost * detail::WalkTiles::cpu_tile);
+  const std::int64_t run = std::clamp<std::int64_t>(terms_per_poll / worst, 1, 16);
+  parallel_for(detail::ceil_div(step.count, run), workers, [&](std::int64_t index, int) {
+    stop_if_asked();
+    simd_walk(step, index * run, std::min(step.count, (index + 1) * run));
+  });
 }
 
 void run_step(const detail::WalkTree& step, const Resources& resources) {
@@ -87,11 +131,9 @@ void run_step(const detail::WalkTree& step, const Resources& resources) {
 
 template <class Step>
 void run_step(const Step& step, const Resources& resources) {
-  std::int64_t points = 1;
-  if (std::is_same_v<Step, detail::ListPoints>) points = detail::ListPoints::tile_size;
-  if (std::is_same_v<Step, detail::FitLeaves> || std::is_same_v<Step, detail::KeySamples>)
-    points = detail::TreeShape::max_leaf_size;
-  run_tasks(step, resources, points * entry_cost);
+  constexpr bool takes_one_point =
+      std::is_same_v<Step, detail::KeyQueries> || std::is_same_v<Step, detail::KeyAlongCurve>;
+  run_tasks(step, resources, entry_cost * (takes_one_point ? 2 : detail::TreeShape::max_leaf_size));
 }
 
 }  // namespace

@@ -50,7 +50,9 @@ struct GatherPoints {
   std::int64_t point_step;
   std::int64_t axis_step;
   double* points;
-  double* weights;          ///< may be null
+  double* weights;  ///< each of these three may be null
+  double* log_weights;
+  double* stretches;
   std::int64_t* positions;  ///< null, or zeroed: gets i + 1 at the i-th point's original index
 
   OGIVE_PORTABLE std::int64_t tasks() const { return count; }
@@ -60,6 +62,8 @@ struct GatherPoints {
     for (std::int64_t j = 0; j < from.dimensions; ++j)
       points[i * point_step + j * axis_step] = from.point(index)[j];
     if (weights != nullptr) weights[i] = from.weight(index);
+    if (log_weights != nullptr) log_weights[i] = from.log_weights[index];
+    if (stretches != nullptr) stretches[i] = from.stretches[index];
     if (positions != nullptr) positions[index] = i + 1;
   }
 };
