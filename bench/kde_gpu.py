@@ -40,7 +40,9 @@ def direct_row(name: str, d: int, n: int) -> None:
     few = points[: 2**28 // n]
 
     def fit_in_pytorch() -> torch.Tensor:
-        return torch.linalg.solve_triangular(torch.linalg.cholesky(data.T.cov()), data.T, upper=False)
+        # Solving for the identity and multiplying is far faster than solving for every sample.
+        factor = torch.linalg.cholesky(data.T.cov())
+        return data @ torch.linalg.solve_triangular(factor, torch.eye(d, device="cuda"), upper=False).T
 
     number, scott, own, cdist, fit, theirs = seconds(
         lambda: ogive.kde(data, points, bandwidth=h, log=True),

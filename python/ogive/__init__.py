@@ -1,8 +1,5 @@
 """Exact histograms, statistics of each bin, quantiles, kernel density estimates and adjacent differences."""
 
-import importlib
-from typing import Any
-
 from ogive import checks, core
 from ogive import xarray as xarray  # not in __all__, where it would hide the package of that name
 from ogive._api.adjacent_difference import adjacent_difference
@@ -74,8 +71,10 @@ for _class in (Category, Density, DeviceError, Edges, Even, Histogram, Integer, 
     _class.__module__ = __name__
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Imports `ogive.sklearn`, and so scikit-learn, only when it is used."""
     if name == "sklearn":
-        return importlib.import_module("ogive.sklearn")
+        import ogive.sklearn
+
+        return ogive.sklearn
     raise AttributeError(f"module 'ogive' has no attribute {name!r}")

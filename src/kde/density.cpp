@@ -1,4 +1,4 @@
-#include "ogive/density.hpp"
+#include "ogive/kde/density.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -8,7 +8,7 @@
 #include "kde/density_state.hpp"
 #include "kde/log_sums.hpp"
 #include "kde/sequence.hpp"
-#include "ogive/density.hpp"
+#include "ogive/kde/density.hpp"
 
 namespace ogive {
 

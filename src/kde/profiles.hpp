@@ -37,7 +37,16 @@ struct ScalarOps {
 
   OGIVE_DEVICE Real constant(Real x) const { return x; }
   OGIVE_DEVICE Real fma(Real a, Real b, Real c) const { return Math::fma(a, b, c); }
-  OGIVE_DEVICE Real sqrt(Real x) const { return Math::sqrt(x); }
+  /// To a few ulp.
+  OGIVE_DEVICE Real sqrt(Real x) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (std::is_same_v<Real, float>) {
+      asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));  // sqrtf has a branch, which keeps terms from overlapping
+      return x;
+    }
+#endif
+    return Math::sqrt(x);
+  }
   /// NaN if `a` is.
   OGIVE_DEVICE Real min(Real a, Real b) const { return lesser(a, b); }
   OGIVE_DEVICE Real if_less(Real a, Real b, Real then, Real otherwise) const {

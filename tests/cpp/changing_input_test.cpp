@@ -382,6 +382,8 @@ TEST_P(ChangingInput, EveryKdeMethodEnds) {
     });
   };
   check({.bandwidth = 0.1});
+  check({.bandwidth = 0.1, .period = {1, 0}, .adaptive = true});
+  check({.bandwidth = 0.1, .factors = weights.view()});
   check({.bandwidth = 0.05, .kernel = Kernel::epanechnikov, .bounds = {{0, 1}, {}}});
   for (const KdeMethod method : {KdeMethod::direct, KdeMethod::tree, KdeMethod::grids}) {
     tuning().kde_method = method;

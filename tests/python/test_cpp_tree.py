@@ -23,7 +23,7 @@ LAYERS = [
     ["include/"],
 ]
 ENTRY_POINTS = re.compile(
-    r"include/ogive/(adjacent_difference|bin_rules|bincount|density|diff|digitize|histogram\w*|kde\w*|ogive|profile)\.hpp"
+    r"include/ogive/(adjacent_difference|bin_rules|bincount|diff|digitize|histogram\w*|kde[\w/]*|ogive|profile)\.hpp"
 )
 
 

@@ -46,7 +46,9 @@ def signatures(function):
 def members(kind):
     if issubclass(kind, enum.Enum):
         return list(kind.__members__)
-    example = ogive.gaussian_kde([0, 1]) if kind is ogive.gaussian_kde else kind
+    if kind is ogive.sklearn.KernelDensity:  # whose other members are scikit-learn's
+        return ["__init__", "fit", "sample", "score", "score_samples"]
+    example = kind([0, 1]) if kind in (ogive.gaussian_kde, ogive.Density) else kind
     names = set(dir(example)) - set(dir(Exception) if issubclass(kind, Exception) else ())
     return [
         name
@@ -78,14 +80,23 @@ def command_lines():
 
 
 def test_every_promised_name_is_there_and_every_public_name_is_promised():
-    found = {*lines("ogive", ogive), *lines("ogive.xarray", ogive.xarray), *command_lines()}
+    found = {
+        *lines("ogive", ogive),
+        *lines("ogive.xarray", ogive.xarray),
+        *lines("ogive.sklearn", ogive.sklearn),
+        *command_lines(),
+    }
     assert sorted(set(LISTED) - found) == [], "these were promised, and are gone or changed"
     assert sorted(found - set(LISTED)) == [], "add these to public_names.txt, or make them private"
 
 
 def test_the_package_has_no_other_public_module_or_name():
     entries = {path.name.partition(".")[0] for path in pathlib.Path(ogive.__file__).parent.glob("[!_]*.py")}
-    assert entries | {name for name in vars(ogive) if not name.startswith("_")} == {*ogive.__all__, "xarray"}
+    assert entries | {name for name in vars(ogive) if not name.startswith("_")} == {
+        *ogive.__all__,
+        "sklearn",
+        "xarray",
+    }
 
 
 def test_the_reference_or_a_page_that_it_links_has_every_name():

@@ -58,12 +58,14 @@ void find_mean_and_scatter(const Workspace& workspace, const ArrayView& samples,
     const std::vector<Exact> sums = sum_in_chunks(workspace, stage, samples.shape()[0]);
     const Exact* first = &sums[SumProducts::index(d, 0)];
     const Exact total = first[d];
-    moments.scatter.clear();
+    std::vector<Exact> units(d);
+    std::ranges::transform(scales, units.begin(), [](Exact scale) { return 1 / scale; });
+    moments.scatter.resize(SumProducts::index(d, 0));
     for (std::int64_t j = 0; j < d; ++j) {
-      for (std::int64_t k = 0; k <= j; ++k) {
-        moments.scatter.push_back((sums[SumProducts::index(j, k)] - first[j] * first[k] / total) / scales[j] /
-                                  scales[k]);
-      }
+      const Exact mean = first[j] / total;
+      for (std::int64_t k = 0; k <= j; ++k)
+        moments.scatter[SumProducts::index(j, k)] =
+            (sums[SumProducts::index(j, k)] - mean * first[k]) * units[j] * units[k];
     }
 
     converged = true;

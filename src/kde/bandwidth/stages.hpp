@@ -2,7 +2,7 @@
 
 // The stages that bandwidth rules and integrals run, most of them weighted sums over the samples. The rows
 // are cut into chunks whose size does not depend on the threads, each chunk is added in order with
-// compensated summation, and the host adds the chunks. On a GPU, float64 arithmetic limits the speed.
+// compensated summation, and FoldChunks adds the chunks. On a GPU, float64 arithmetic limits the speed.
 
 #include <cstdint>
 #include <variant>
@@ -133,6 +133,28 @@ struct SumScores {
   }
 };
 
+/// Adds up runs of the chunks' sums. Each total replaces the first sum of its run.
+struct FoldChunks {
+  static constexpr std::int64_t run_length = 96;
+
+  DoubleDouble* sums;
+  std::int64_t width;
+  std::int64_t count;
+  std::int64_t step;  ///< from one chunk that is still to be added to the next
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return ceil_div(count, step * run_length) * width; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t task) const {
+    const std::int64_t first = task / width * step * run_length;
+    DoubleDouble sum{0, 0};
+    for (std::int64_t chunk = first; chunk < lesser(count, first + step * run_length); chunk += step) {
+      const DoubleDouble part = sums[chunk * width + task % width];
+      sum = plus({sum.high, sum.low + part.low}, part.high);
+    }
+    sums[first * width + task % width] = sum;
+  }
+};
+
 /// Finds the bin of each 1-D sample on a periodic axis that has `centre` in the middle of its first bin.
 struct WrapSamples {
   static constexpr int bins = 1 << 16;
@@ -153,7 +175,7 @@ struct WrapSamples {
 };
 
 struct MomentStage {
-  std::variant<SumProducts, SumMasses, SumScores, WrapSamples> step;
+  std::variant<SumProducts, SumMasses, SumScores, FoldChunks, WrapSamples> step;
 };
 
 }  // namespace ogive::detail

@@ -8,6 +8,25 @@
 #include "kde/sequence.hpp"
 
 namespace ogive::cpu {
+namespace {
+
+/// A sorted list reads its points in no order, so each is fetched well before it is needed.
+struct GatherAhead {
+  static constexpr std::int64_t distance = 32;
+
+  detail::GatherPoints stage;
+
+  std::int64_t tasks() const { return stage.count; }
+  template <class Math>
+  void run(std::int64_t i) const {
+    const std::int64_t later = stage.entries[std::min(i + distance, stage.count - 1)].index;
+    __builtin_prefetch(stage.from.point(later));
+    if (stage.from.weights != nullptr) __builtin_prefetch(stage.from.weights + later);
+    stage.run<Math>(i);
+  }
+};
+
+}  // namespace
 
 void run(const detail::PointStage& stage, const Resources& resources) {
   std::visit(
@@ -18,6 +37,8 @@ void run(const detail::PointStage& stage, const Resources& resources) {
           whiten(step, resources);
         } else if constexpr (std::is_same_v<Step, detail::ListPoints>) {
           run_tasks(step, resources, 8 * Step::tile_size);
+        } else if constexpr (std::is_same_v<Step, detail::GatherPoints>) {
+          run_tasks(GatherAhead{step}, resources, 16 + 4 * step.from.dimensions);
         } else if constexpr (requires { step.from.dimensions; }) {
           run_tasks(step, resources, 16 + 4 * step.from.dimensions);
         } else {

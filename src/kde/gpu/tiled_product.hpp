@@ -18,10 +18,16 @@ struct Span {
   std::int64_t end;
 };
 
+/// A factor of a product. Its lines are the result's rows or columns.
+struct Factor {
+  const double* data;
+  std::int64_t line_stride;
+  std::int64_t term_stride;
+};
+
 /// Problem has `parts` independent results of `rows` by `columns`, and
-///   terms_are_adjacent                     whether a factor's consecutive terms lie together in memory
-///   terms(part, rows, columns)             the Span of terms that a tile needs, which may be empty
-///   left(row, term), right(column, term)   the factors
+///   left, right                     the Factors
+///   terms(part, rows, columns)      the Span of terms that a tile needs, which may be empty
 ///   store(part, row, column, sum)
 template <class Problem>
 struct TiledProduct {
@@ -54,11 +60,8 @@ struct TiledProduct {
       double sums[side][side] = {};
       for (std::int64_t first = terms.begin; first < terms.end; first += strip) {
         group.barrier();
-        load(group, left, height, down, {first, terms.end},
-             [&](std::int64_t row, std::int64_t term) { return problem.template left<Group>(row, term); });
-        load(group, right, width, across, {first, terms.end}, [&](std::int64_t column, std::int64_t term) {
-          return problem.template right<Group>(column, term);
-        });
+        load(group, left, height, problem.left, down, {first, terms.end});
+        load(group, right, width, problem.right, across, {first, terms.end});
         group.barrier();
         for (std::uint32_t k = 0; k < strip; ++k) {
           OGIVE_UNROLL
@@ -80,16 +83,31 @@ struct TiledProduct {
   }
 
   /// Fills a strip of `lines` rows or columns, a power of two, with zeros past the ends.
-  template <class Group, class Read>
-  static OGIVE_DEVICE void load(const Group& group, double* to, std::uint32_t lines, Span present, Span terms,
-                                Read read) {
+  template <class Group>
+  static OGIVE_DEVICE void load(const Group& group, double* to, std::uint32_t lines, Factor factor,
+                                Span present, Span terms) {
     const int line_bits = detail::bit_width(lines - 1);
-    OGIVE_NO_UNROLL
-    for (std::uint32_t i = group.item(); i < lines * strip; i += group.size()) {
-      const std::uint32_t line = Problem::terms_are_adjacent ? i / strip : i & (lines - 1);
-      const std::uint32_t k = Problem::terms_are_adjacent ? i % strip : i >> line_bits;
-      const bool inside = present.begin + line < present.end && terms.begin + k < terms.end;
-      to[k * (lines + 1) + line] = inside ? read(present.begin + line, terms.begin + k) : 0;
+    const double* corner =
+        factor.data + present.begin * factor.line_stride + terms.begin * factor.term_stride;
+    const auto line_count = static_cast<std::uint32_t>(present.end - present.begin);
+    const auto term_count =
+        static_cast<std::uint32_t>(detail::lesser<std::int64_t>(terms.end - terms.begin, strip));
+    // A strip has at least `side` values for each work-item, and loads of that many overlap.
+    for (std::uint32_t first = group.item(); first < lines * strip; first += side * group.size()) {
+      double values[side];
+      std::uint32_t places[side];
+      OGIVE_UNROLL
+      for (int step = 0; step < side; ++step) {
+        const std::uint32_t i = first + step * group.size();
+        const std::uint32_t line = factor.term_stride == 1 ? i / strip : i & (lines - 1);
+        const std::uint32_t k = factor.term_stride == 1 ? i % strip : i >> line_bits;
+        values[step] = line < line_count && k < term_count
+                           ? corner[line * factor.line_stride + k * factor.term_stride]
+                           : 0;
+        places[step] = k * (lines + 1) + line;
+      }
+      OGIVE_UNROLL
+      for (int step = 0; step < side; ++step) to[places[step]] = values[step];
     }
   }
 };

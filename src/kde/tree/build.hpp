@@ -54,7 +54,6 @@ struct Tree {
   double* boxes;  ///< for each node: `low`, `high` and `centre`
   /// The samples in the leaves' order: a row for each dimension, one of weights, and any stretches.
   double* rows = nullptr;
-  bool weighted = false;
   bool stretched = false;
 
   OGIVE_PORTABLE double* low(std::int64_t node) const { return boxes + 3 * node * dimensions; }

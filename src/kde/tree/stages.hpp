@@ -12,7 +12,7 @@ namespace ogive::detail {
 
 struct TreeStage {
   std::variant<BoxLeaves, FitLeaves, FitParents, KeyAlongCurve, KeySamples, SplitNodes, KeyQueries,
-               SortEntries, FindProxies, BoundSums, WalkTiles, WalkTree>
+               SortEntries, FindProxies, BoundSums, TryTiles, WalkTiles, WalkTree>
       step;
 };
 

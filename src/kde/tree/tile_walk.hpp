@@ -55,22 +55,23 @@ struct QueryBox {
   }
 };
 
-/// Goes through a tree depth first. `opens(node, level)` says whether to go on to a node's children.
-template <class Opens>
-OGIVE_DEVICE void for_each_node(Opens opens) {
+/// A place in a depth-first walk of a tree.
+struct Cursor {
+  std::int64_t node = 1;  ///< 0 at the end
   int level = 0;
-  for (std::int64_t node = 1; node != 0;) {
-    if (opens(node, level)) {
-      node *= 2;
-      ++level;
-      continue;
-    }
+
+  OGIVE_PORTABLE void open() {
+    node *= 2;
+    ++level;
+  }
+  /// Moves past the node and all below it.
+  OGIVE_PORTABLE void pass() {
     const int up = bit_width(node ^ (node + 1)) - 1;
     node >>= up;
     level -= up;
     node += node != 0 ? 1 : 0;
   }
-}
+};
 
 /// Finds lower bounds, which set the budgets of error: of the sums at some probes among the samples, which
 /// bound the peak, or of all the sums in each tile.
@@ -97,7 +98,7 @@ struct BoundSums {
     // Most of a sum comes from within this r, and f changes little over a fifth of it.
     const double reach = is_compact(kernel) ? 1 : 3.5;
     double sum = 0;
-    for_each_node([&](std::int64_t node, int level) {
+    const auto opens = [&](std::int64_t node, int level) {
       const TreeNode& fitted = tree.nodes[node];
       const auto squares = box.template to<Math>(tree, node);
       if (!(squares.nearest * fitted.least_stretch < reach * reach)) return false;
@@ -115,7 +116,8 @@ struct BoundSums {
         sum += fitted.weight * least_height<Math>(squares.farthest * fitted.greatest_stretch);
       }
       return false;
-    });
+    };
+    for (Cursor at; at.node != 0;) opens(at.node, at.level) ? at.open() : at.pass();
     bounds[task] = sum + (entries != nullptr ? Math::exp(least_log_sum(leaf)) : 0);
   }
 
@@ -146,108 +148,80 @@ struct Sources {
   const double* rows;
   std::int64_t pitch;
   int count;
-  bool weighted;         ///< if not, their weights are all 1
   const double* origin;  ///< null, or what their coordinates are measured from
 };
 
-/// Adds to the sums of the tiles' queries. Each back end has its own kernel for the terms. A trial only
-/// counts the work for some tiles.
+/// A tile's box, and the point from which its terms measure queries and sources alike.
+template <int D>
+struct TileFrame {
+  QueryBox<D> box;
+  bool is_local;    ///< whether that point is the box's low corner. Otherwise it is zero, and proxies are not
+                    ///< used.
+  bool is_wide;     ///< whether it is several kernels across along each axis
+  bool in_float32;  ///< whether the box is so small that the terms may be
+
+  OGIVE_DEVICE double centre(int j) const { return is_local ? box.low[j] : 0; }
+  /// What to add to a source's coordinate.
+  OGIVE_DEVICE double shift(const Sources& sources, int j) const {
+    return (sources.origin != nullptr ? sources.origin[j] : 0) - centre(j);
+  }
+};
+
+/// Adds to the sums of some tiles' queries. Each back end has its own kernel, which sums what a TileWalker
+/// gives it.
 struct WalkTiles {
   static constexpr int cpu_tile = 16;
-  static constexpr int gpu_tile = 32;
-  /// The k-th approximated node may use 1 / (k + this) of the remaining budget, so the budget never runs out.
-  static constexpr double first_divisor = 32;
-  /// With a relative error, a tile is left out unless its sums are known to reach this. If each query then
-  /// subtracts its own sample, they must reach the second.
-  static constexpr double least_sum = 0.01;
-  static constexpr double least_sum_with_own = 4;
-  static constexpr float rounding = 0x1p-20F;  ///< of an r in float32
+  /// On a GPU, this many work-items share a tile, and each has up to so many queries.
+  static constexpr int gpu_items = 32;
+  static constexpr int gpu_item_queries = 4;
+  /// The longest diagonal of a box, as an r, within which float64's rounding is far below the error bound.
+  static constexpr double local_diagonal = 1024;
+  static constexpr double wide_side = 4;
 
   Tree tree;
   Proxies proxies;
   Kernel kernel;
-  bool in_float32;  ///< whether the square roots and exponentials are
+  double float32_diagonal;  ///< the longest with which a tile's terms may be in float32, or 0
   double tolerance;
   double peak;           ///< a lower bound on the peak, if the error is a share of that
   const double* bounds;  ///< or else one on each tile's sums
   WhitenedPoints queries;
   const Entry* entries;
   Tree tiles;  ///< whose leaves they are
+  std::int64_t first;
   std::int64_t count;
-  std::int64_t step;   ///< tile t is leaf t * step
+  std::int64_t step;   ///< tile t is leaf first + t * step
   WhitenedPoints own;  ///< for leave-one-out, the samples. Otherwise no points.
   double* log_sums;
   std::uint8_t* left_out;  ///< with `bounds`, marks the queries of tiles that were left out
-  Work* trial;
-  const volatile std::uint32_t* stop = nullptr;  ///< as in WalkTree
 
+  OGIVE_PORTABLE std::int64_t node_of(std::int64_t tile) const {
+    return tiles.shape.leaves() + first + tile * step;
+  }
   OGIVE_PORTABLE std::int64_t first_query(std::int64_t tile) const {
-    return tiles.shape.begin(tiles.shape.leaves() + tile * step, tiles.shape.depth);
+    return tiles.shape.begin(node_of(tile), tiles.shape.depth);
   }
   OGIVE_PORTABLE std::int64_t end_query(std::int64_t tile) const {
-    return tiles.shape.begin(tiles.shape.leaves() + tile * step + 1, tiles.shape.depth);
+    return tiles.shape.begin(node_of(tile) + 1, tiles.shape.depth);
   }
 
-  /// Calls `visit` with the kernel as a constant, and the type in which to evaluate it.
-  template <class Visit>
-  OGIVE_DEVICE void with_profile(Visit visit) const {
-    with_kernel(kernel, [&](auto known) {
-      if constexpr (gains_from_float32(decltype(known)::value)) {
-        if (in_float32) return visit(known, 0.0F);
-      }
-      visit(known, 0.0);
-    });
-  }
-  OGIVE_PORTABLE static constexpr bool gains_from_float32(Kernel which) {
-    return !is_compact(which) || which == Kernel::triangular;
-  }
-
-  /// Calls `add(sources)` for all that a tile must sum. Returns false if the tile is left out.
-  template <class Math, int D, class Add>
-  OGIVE_DEVICE bool walk(std::int64_t tile, Add add) const {
-    const std::int64_t d = tree.dimensions;
-    double budget = tolerance * (bounds == nullptr ? peak : least_total(tile));
-    Work work{0, 0};
-    const std::int64_t leaf = tiles.shape.leaves() + tile * step;
+  template <int D>
+  OGIVE_DEVICE TileFrame<D> frame_of(std::int64_t tile) const {
+    const std::int64_t node = node_of(tile);
     const auto box = QueryBox<D>::of(
-        d, [&](int j) { return tiles.low(leaf)[j]; }, [&](int j) { return tiles.high(leaf)[j]; });
-    const bool taken = bounds == nullptr || budget > 0;
-    double divisor = first_divisor;
-    const auto spends = [&](double error) {
-      if (!(error * divisor <= budget)) return false;
-      budget -= error;
-      divisor += error * divisor * 64 > budget ? 1 : 0;  // one that is far below its share is not counted
-      return true;
-    };
-    bool stopped = !taken;
-    for_each_node([&](std::int64_t node, int level) {
-      if (work.nodes++ % nodes_per_poll == 0 && stop != nullptr && *stop != 0) stopped = true;
-      const auto squares = box.template to<Math>(tree, node);
-      const double nearest = squares.nearest * (tree.stretched ? tree.nodes[node].least_stretch : 1);
-      if (stopped || !(nearest < (is_compact(kernel) ? 1 : infinity<double>))) return false;
-      const double weight = tree.nodes[node].weight;
-      const float near = Math::sqrt(static_cast<float>(lesser(nearest, 1e30))) * (1 - rounding);
-      if (!is_compact(kernel) && spends(weight * top_at(near))) return false;
-
-      Sources sources{tree.rows + tree.shape.begin(node, level), tree.shape.count, 0, tree.weighted, nullptr};
-      if (proxies.errors != nullptr && spends(weight * error_of_node<Math>(node, near, squares.farthest))) {
-        sources = {proxies.rows_of(node, d), 2 * d, static_cast<int>(2 * d), true, tree.low(node)};
-      } else if (level < tree.shape.depth) {
-        return true;
-      } else {
-        sources.count = static_cast<int>(tree.shape.begin(node + 1, level) - tree.shape.begin(node, level));
-      }
-      work.terms += sources.count;
-      if (trial == nullptr) add(sources);
-      return false;
-    });
-    if (trial != nullptr) trial[tile] = work;
-    return taken;
+        tree.dimensions, [&](int j) { return tiles.low(node)[j]; },
+        [&](int j) { return tiles.high(node)[j]; });
+    double square = 0;
+    OGIVE_UNROLL
+    for (int j = 0; j < D; ++j) square += (box.high[j] - box.low[j]) * (box.high[j] - box.low[j]);
+    square *= tree.scale * tree.scale * tree.nodes[1].greatest_stretch;
+    return {box, square <= local_diagonal * local_diagonal,
+            square > wide_side * wide_side * static_cast<double>(tree.dimensions),
+            square < float32_diagonal * float32_diagonal};
   }
 
   template <class Math>
   OGIVE_DEVICE void finish(std::int64_t index, bool taken, double sum) const {
-    if (trial != nullptr) return;
     if (!taken) {
       left_out[index] = 1;
       return;
@@ -257,29 +231,122 @@ struct WalkTiles {
              height(ScalarOps<Math, double>{}, kernel, own.square(index, queries.point(index)));
     if (sum > 0) log_sums[index] = log_add<Math>(log_sums[index], Math::log(sum));
   }
+};
+
+/// One tile's walk.
+template <int D>
+class TileWalker {
+ public:
+  OGIVE_DEVICE TileWalker(const WalkTiles& job, std::int64_t tile, const TileFrame<D>& frame)
+      : job_(job),
+        frame_(frame),
+        budget_(job.tolerance * (job.bounds == nullptr ? job.peak : least_total(job, tile))),
+        is_taken_(job.bounds == nullptr || budget_ > 0) {
+    if (!is_taken_) at_.node = 0;
+  }
+
+  /// False if the tile is left out.
+  OGIVE_DEVICE bool is_taken() const { return is_taken_; }
+  OGIVE_DEVICE bool is_done() const { return at_.node == 0; }
+
+  /// Visits one node, and returns what the tile must sum for it, which may be nothing.
+  template <class Math>
+  OGIVE_DEVICE Sources advance() {
+    const Tree& tree = job_.tree;
+    const auto [node, level] = at_;
+    Sources sources{tree.rows, tree.shape.count, 0, nullptr};
+    const auto squares = frame_.box.template to<Math>(tree, node);
+    const double weight = tree.nodes[node].weight;
+    const double nearest = squares.nearest * (tree.stretched ? tree.nodes[node].least_stretch : 1);
+    const float near =
+        ScalarOps<Math, float>{}.sqrt(static_cast<float>(lesser(nearest, 1e30))) * (1 - rounding);
+    if (is_compact(job_.kernel) ? !(nearest < 1) : spends(weight * top_at(near))) {
+      // It adds nothing.
+    } else if (job_.proxies.errors != nullptr && frame_.is_local &&
+               spends(weight * error_of_node<Math>(node, near, squares.farthest))) {
+      const std::int64_t d = tree.dimensions;
+      sources = {job_.proxies.rows_of(node, d), 2 * d, static_cast<int>(2 * d), tree.low(node)};
+    } else if (level < tree.shape.depth) {
+      at_.open();
+      return sources;
+    } else {
+      sources.rows += tree.shape.begin(node, level);
+      sources.count = static_cast<int>(tree.shape.begin(node + 1, level) - tree.shape.begin(node, level));
+    }
+    at_.pass();
+    return sources;
+  }
 
  private:
+  /// A node may use 1 / divisor of the remaining budget, so that never runs out. The divisor grows with each
+  /// node that uses much of its share, so the budget also lasts for a long walk. These values suit tolerances
+  /// of 1e-3 to 1e-4.
+  static constexpr double first_divisor = 128;
+  static constexpr double divisor_step = 0.25;
+  static constexpr double little = 1.0 / 64;
+  /// With a relative error, a tile is left out unless its sums are known to reach this. If each query then
+  /// subtracts its own sample, they must reach the second.
+  static constexpr double least_sum = 0.01;
+  static constexpr double least_sum_with_own = 4;
+  static constexpr float rounding = 0x1p-20F;  ///< of an r in float32
+
   /// A lower bound on the totals of a tile's queries, or 0 if it is too low.
-  OGIVE_DEVICE double least_total(std::int64_t tile) const {
-    const double total = bounds[tile * step];
-    if (own.count > 0) return total >= least_sum_with_own ? total - 1 : 0;
+  static OGIVE_DEVICE double least_total(const WalkTiles& job, std::int64_t tile) {
+    const double total = job.bounds[job.first + tile * job.step];
+    if (job.own.count > 0) return total >= least_sum_with_own ? total - 1 : 0;
     return total >= least_sum ? total : 0;
+  }
+
+  /// Takes an error from the budget, if that is allowed.
+  OGIVE_DEVICE bool spends(double error) {
+    if (!(error * divisor_ <= budget_)) return false;
+    budget_ -= error;
+    divisor_ += error * divisor_ > little * budget_ ? divisor_step : 0;
+    return true;
   }
 
   /// At least f(r).
   OGIVE_DEVICE double top_at(float r) const {
-    return exp_upper_bound(kernel == Kernel::gaussian ? -r * r / 2 : -r);
+    return exp_upper_bound(job_.kernel == Kernel::gaussian ? -r * r / 2 : -r);
   }
 
   template <class Math>
   OGIVE_DEVICE double error_of_node(std::int64_t node, float near, double farthest) const {
-    const ProxyError error = proxies.errors[node];
+    const ProxyError error = job_.proxies.errors[node];
     if (error.overhang == infinity<float>) return infinity<double>;
+    const bool compact = is_compact(job_.kernel);
     const float nearest = greater(near - error.overhang, 0.0F);
     const float far =
-        is_compact(kernel) ? (Math::sqrt(static_cast<float>(farthest)) + error.overhang) * (1 + rounding) : 0;
-    return error_of_proxies(kernel, static_cast<int>(tree.dimensions), error, nearest, far) *
-           (is_compact(kernel) ? 1 : top_at(nearest));
+        compact
+            ? (ScalarOps<Math, float>{}.sqrt(static_cast<float>(farthest)) + error.overhang) * (1 + rounding)
+            : 0;
+    return error_of_proxies(job_.kernel, static_cast<int>(job_.tree.dimensions), error, nearest, far) *
+           (compact ? 1 : top_at(nearest));
+  }
+
+  const WalkTiles& job_;
+  const TileFrame<D>& frame_;
+  double budget_;
+  bool is_taken_;
+  double divisor_ = first_divisor;
+  Cursor at_;
+};
+
+/// Counts the work for some tiles, and sums nothing.
+struct TryTiles {
+  static constexpr int float64_terms = 3;  ///< a float64 term counts as this many
+
+  WalkTiles job;
+  Work* trial;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return job.count; }
+  template <class Math>
+  OGIVE_DEVICE void run(std::int64_t tile) const {
+    const auto frame = job.frame_of<max_tile_dimensions>(tile);
+    Work work{0, 0};
+    for (TileWalker<max_tile_dimensions> walker(job, tile, frame); !walker.is_done(); ++work.nodes)
+      work.terms += walker.advance<Math>().count * (frame.in_float32 ? 1 : float64_terms);
+    trial[tile] = work;
   }
 };
 

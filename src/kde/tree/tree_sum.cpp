@@ -24,7 +24,6 @@ struct BuiltTree {
     const std::int64_t d = source.dimensions;
     order_points(workspace, source, list, memory);
     Tree& tree = memory.tree;
-    tree.weighted = source.weights != nullptr;
     tree.stretched = source.stretches != nullptr;
     const std::int64_t row_count = d + (tree.stretched ? 2 : 1);
     rows = workspace.scratch<double>(row_count * samples.count + Tree::padding);
@@ -58,10 +57,29 @@ namespace {
 
 /// The samples at which the peak is sought.
 constexpr std::int64_t probes = 32;
-/// Terms in float32 may use up to 1e-5 of a sum. From this tolerance on, that is left over from the walk's
-/// share.
-constexpr double least_float32_tolerance = 5e-5;
-constexpr double walk_share = 0.8;
+/// The share of the tolerance that is not left for rounding the bounds on the errors.
+constexpr double walk_share = 0.98;
+/// With a lower peak, most of a tile's box is out of each query's reach, and in many dimensions they may do
+/// better alone.
+constexpr double least_dense_peak = 8;
+/// With fewer queries, large tiles would leave much of a GPU idle.
+constexpr std::int64_t many_queries = std::int64_t{1} << 17;
+
+/// Terms in float32 are off by up to this share of the peak, in a tile whose diagonal is this r. A compact
+/// kernel is steeper, and gets a quarter of that. A larger tile's error is larger in proportion.
+constexpr double float32_error = 2e-5;
+constexpr double float32_diagonal = 16;
+/// The share of a large tolerance that goes to that error.
+constexpr double float32_share = 0.2;
+
+TreeStage trial_of(WalkTree walk, Work* work) {
+  walk.trial = work;
+  return {walk};
+}
+
+TreeStage trial_of(const WalkTiles& walk, Work* work) {
+  return {TryTiles{walk, work}};
+}
 
 /// The cost of a node and of a term in a walk.
 struct WalkCosts {
@@ -76,8 +94,7 @@ struct WalkCosts {
     walk.step = ceil_div(walk.count, std::clamp<std::int64_t>(walk.count / 64, 8, 128));
     walk.count = ceil_div(walk.count, walk.step);
     const auto trial = workspace.scratch<Work>(walk.count);
-    walk.trial = trial.data();
-    workspace.run(TreeStage{walk});
+    workspace.run(trial_of(walk, trial.data()));
     double cost = 0;
     for (const Work& work : workspace.download(trial.data(), trial.size()))
       cost += node * static_cast<double>(work.nodes) + term * static_cast<double>(work.terms);
@@ -95,10 +112,10 @@ struct TreeCosts {
 
   /// Measured on an AMD EPYC (Zen 3), and for a GPU on an H100. A SYCL CPU device's are estimates.
   static TreeCosts on(const Workspace& workspace) {
-    if (workspace.queue().device() == Device{}) return {20, 1e4, {20, 1.6, 1}, {25, 6, 1}};
-    if (workspace.like_cpu()) return {100, 1e6, {16, 4, 1}, {500, 64, 1}};
+    if (workspace.queue().device() == Device{}) return {20, 1e4, {20, 1.6, 1}, {25, 3, 1}};
+    if (workspace.like_cpu()) return {100, 1e6, {16, 4, 1}, {500, 100, 1}};
     const double units = workspace.tuning().limits.compute_units;
-    return {200, 1e8, {16, 4, 256 * units}, {200, 20, 8 * units}};
+    return {200, 1e8, {60, 16, 256 * units}, {150, 35, 16 * units}};
   }
 
   double of_ordering(std::int64_t count, std::int64_t dimensions) const {
@@ -130,9 +147,8 @@ class Walks {
     if (d > (request_.relative ? max_proxy_dimensions : max_tile_dimensions))
       return add_one_by_one(queries, direct);
     const Scratch<Entry> list = queries.list();
-    const bool on_host = workspace_.queue().device() == Device{};
     const TreeMemory tiles(workspace_, queries.source,
-                           TreeShape::of(queries.count, on_host ? WalkTiles::cpu_tile : WalkTiles::gpu_tile));
+                           TreeShape::of(queries.count, tile_size(queries.count)));
     order_points(workspace_, queries.source, list, tiles);
     workspace_.run(TreeStage{BoxLeaves{tiles.tree, queries.source, list.data()}});
     WalkTiles walk = tile_walk(queries.source, list, tiles.tree);
@@ -148,9 +164,19 @@ class Walks {
       walk.left_out = left_out.data();
     }
     const double cost = costs_.tile.of(workspace_, walk);
-    if (d > max_proxy_dimensions && add_one_by_one(queries, std::min(cost, direct))) return true;
+    if (d > max_proxy_dimensions && peak_ < least_dense_peak &&
+        add_one_by_one(queries, std::min(cost, direct)))
+      return true;
     if (cost > direct) return false;
-    workspace_.run(TreeStage{walk});
+    // On a GPU an interrupt is heard between stages, so none may be long.
+    const std::int64_t all = walk.count;
+    const double stages = std::ceil(cost / static_cast<double>(4 * workspace_.terms_per_stage()));
+    const auto slice = static_cast<std::int64_t>(
+        std::max(std::ceil(static_cast<double>(all) / std::max(stages, 1.0)), costs_.tile.walkers));
+    for (; walk.first < all; walk.first += slice) {
+      walk.count = std::min(slice, all - walk.first);
+      workspace_.run(TreeStage{walk});
+    }
     if (!request_.relative) return true;
 
     const Subset rest = Subset::of_queries(workspace_, queries.source, left_out.data());
@@ -163,10 +189,16 @@ class Walks {
   }
 
  private:
+  int tile_size(std::int64_t queries) const {
+    if (workspace_.queue().device() == Device{}) return WalkTiles::cpu_tile;
+    return WalkTiles::gpu_items *
+           (queries >= many_queries || workspace_.like_cpu() ? WalkTiles::gpu_item_queries : 1);
+  }
+
   /// A lower bound.
   double find_peak() const {
     if (tree_.dimensions > max_tile_dimensions) return 1;
-    const int helpers = workspace_.like_cpu() ? 1 : WalkTiles::gpu_tile;
+    const int helpers = workspace_.like_cpu() ? 1 : WalkTiles::gpu_items;
     const std::int64_t count = std::min(probes, tree_.shape.leaves());
     const auto on_device = workspace_.scratch<double>(count * helpers);
     workspace_.run(TreeStage{
@@ -180,26 +212,29 @@ class Walks {
 
   WalkTiles tile_walk(const WhitenedPoints& queries, const Scratch<Entry>& list, const Tree& tiles) const {
     const Kernel kernel = request_.sums.kernel;
-    // Near the end of a support, a term's rounding is a large share of it.
-    const bool rounds_badly =
-        is_compact(kernel) &&
-        (request_.relative || tree_.dimensions > max_proxy_dimensions || tree_.stretched);
+    // Near the end of a support a term's rounding is a large share of it, and at a tophat's it is all.
+    const bool rounds_badly = is_compact(kernel) && (kernel == Kernel::tophat || request_.relative ||
+                                                     built_.proxies().errors == nullptr);
+    const bool float32 =
+        request_.tolerance >= 2 * float32_error && !rounds_badly && std::abs(std::ilogb(tree_.scale)) < 8;
+    const double rounding = float32 ? std::max(float32_error, float32_share * request_.tolerance) : 0;
+    const double diagonal = rounding / float32_error * float32_diagonal / (is_compact(kernel) ? 4 : 1);
     return {.tree = tree_,
             .proxies = built_.proxies(),
             .kernel = kernel,
-            .in_float32 = request_.tolerance >= least_float32_tolerance && !rounds_badly,
-            .tolerance = walk_share * request_.tolerance,
+            .float32_diagonal = std::min(diagonal, WalkTiles::local_diagonal),
+            .tolerance = walk_share * (request_.tolerance - rounding),
             .peak = peak_,
             .bounds = nullptr,
             .queries = queries,
             .entries = list.data(),
             .tiles = tiles,
+            .first = 0,
             .count = tiles.shape.leaves(),
             .step = 1,
             .own = request_.sums.leave_one_out ? samples_ : WhitenedPoints{},
             .log_sums = log_sums_,
-            .left_out = nullptr,
-            .trial = nullptr};
+            .left_out = nullptr};
   }
 
   bool add_one_by_one(const Subset& queries, double cost_to_beat) const {

@@ -72,9 +72,6 @@ OGIVE_PORTABLE double exp_upper_bound(double x) {
   return bit_cast<double>(static_cast<std::int64_t>(biased * 0x1p52)) * (1 + 0x1p-40);
 }
 
-/// A walk on a GPU reads its `stop` word once in this many nodes.
-inline constexpr int nodes_per_poll = 256;
-
 /// What a trial walk would do.
 struct Work {
   std::int64_t nodes;
@@ -89,6 +86,7 @@ struct WalkTree {
   static constexpr double rounding = 0x1p-48;
   /// A trial's few queries leave a GPU mostly idle, so there it sums only one in this many samples of a leaf.
   static constexpr int trial_step = 8;
+  static constexpr int nodes_per_poll = 256;
 
   Tree tree;
   Profile profile;

@@ -337,6 +337,15 @@ TEST_P(Estimates, AGridIsTheEstimateAtItsPointsHoweverCoarseOrZoomed) {
   EXPECT_EQ(covering.at(0).coordinates().back(), 5.5);
 }
 
+TEST_P(Estimates, TheLikelihoodRuleTriesNoBandwidthThatNeedsTooManyImages) {
+  if (!on_cpu()) GTEST_SKIP() << "the search is on the host, and sums thousands of images";
+  Random random(1);
+  const Placed points(queue(), random_uniform(float64, 12 * 4, 0, 1, random));
+  KdeOptions options{.bandwidth = BandwidthRule::leave_one_out, .bounds = std::vector(4, Interval{0, 1})};
+  options.bandwidth = choose_bandwidth(queue(), points.rows_of(4), options);
+  EXPECT_GT(kde(points.rows_of(4), points.rows_of(4).rows(0, 1), options)[0], 0);
+}
+
 TEST_P(Estimates, BadArgumentsAreNamedAndLeaveTheDensityUnchanged) {
   const Placed out(queue(), poison(float64, 2));
   const auto with = [&](const KdeOptions& options, const std::vector<double>& samples = {1, 2}) {

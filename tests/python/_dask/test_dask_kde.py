@@ -167,3 +167,17 @@ def test_bad_data_is_an_error_when_it_is_computed(data, options, message):
 
 def test_many_chunks_are_merged_in_a_tree():
     assert most_inputs_of_a_task(ogive.kde_grid(da.arange(100, chunks=1))[0]) == 8
+
+
+def test_a_period_works_with_numbers_and_the_rest_is_refused():
+    angles = np.random.default_rng(0).normal(0, 40, 300)
+    lazy = da.from_array(angles, 70)
+    expected = ogive.kde(angles, [0, 200], bandwidth=30, period=360)
+    assert ogive.kde(lazy, [0, 200], bandwidth=30, period=360).compute() == pytest.approx(expected, rel=1e-11)
+    for call, name in [
+        (lambda: ogive.kde(lazy, period=360), "bandwidth"),
+        (lambda: ogive.kde_grid(lazy, adaptive=True), "adaptive"),
+        (lambda: ogive.Density(lazy), "data"),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=f"^{name}: "):
+            call()

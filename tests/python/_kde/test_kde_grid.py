@@ -127,3 +127,18 @@ def test_bounds_on_nanoseconds_are_not_rounded(device):
 def test_scotts_bandwidth_suits_a_unit_cube_of_four_dimensions():
     data = np.random.default_rng(0).random((1000, 4))
     assert_allclose(ogive.kde(data, data[:20], bounds=(0, 1)).mean(), 1, atol=0.15)
+
+
+def test_a_default_grid_that_can_step_over_the_kernel_warns():
+    outliers = np.r_[np.random.default_rng(0).normal(size=99), 1e4]
+    ridge = np.random.default_rng(0).normal(size=(500, 2)) @ [[1, 1], [0, 0.01]]
+    for call in (
+        lambda: ogive.kde_grid(outliers, bandwidth=0.3),
+        lambda: ogive.Density(outliers, 0.3).grid(),
+        lambda: ogive.kde_grid(ridge),
+    ):
+        with pytest.warns(RuntimeWarning, match="shape: the default grid's step on axis 0") as caught:
+            call()
+        assert caught[0].filename == __file__
+    density, (x,) = ogive.kde_grid(outliers, bandwidth=0.3, range=(-5, 5))
+    assert np.trapezoid(density, x) == pytest.approx(0.99, abs=1e-4)

@@ -185,3 +185,35 @@ def test_wide_data_is_taken_when_another_argument_confirms_it():
 def test_bad_input_is_named(device, arguments, message):
     with pytest.raises(ValueError, match=f"^{message}"):
         ogive.kde(**{"data": [0, 1, 3], "device": device, **arguments})
+
+
+def test_a_period_sums_the_copies_of_each_sample(place):
+    data, points = correlated(40, 2), correlated(7, 2, seed=1)
+    copies = np.concatenate([data + np.array([3 * k, 0]) for k in range(-6, 7)])
+    expected = 13 * oracle.density(copies, points, np.diag([0.25, 1]))
+    found = place.call(ogive.kde, data, points, bandwidth=[0.5, 1], period=[3, None])
+    assert found == pytest.approx(expected, rel=1e-11)
+
+
+def test_a_factor_multiplies_its_samples_bandwidth(place):
+    data, points, factors = correlated(5, 2), correlated(7, 2, seed=1), np.array([0.5, 1, 1, 2, 7])
+    each = [oracle.density([x], points, np.eye(2) * f**2) for x, f in zip(data, factors, strict=True)]
+    found = place.call(ogive.kde, data, points, bandwidth=1, adaptive=factors)
+    assert found == pytest.approx(np.mean(each, axis=0), rel=1e-11)
+
+
+def test_a_batch_gives_each_data_sets_own_estimate(place):
+    data, points = correlated(90, 2).reshape(3, 30, 2), correlated(12, 2, seed=1).reshape(3, 4, 2)
+    weights = np.random.default_rng(0).random((3, 30))
+    expected = [
+        oracle.density(x, p, oracle.scott(x, w), w) for x, p, w in zip(data, points, weights, strict=True)
+    ]
+    assert place.call(ogive.kde, data, points, weights=weights) == pytest.approx(
+        np.array(expected), rel=1e-10
+    )
+    assert place.call(ogive.kde, data, points[0], bandwidth=1).shape == (3, 4)
+    assert place.call(ogive.kde, data, leave_one_out=True)[1] == pytest.approx(
+        ogive.kde(data[1], leave_one_out=True)
+    )
+    with pytest.raises(ValueError, match="points: expected a first dimension of 3"):
+        ogive.kde(data, points[:2])

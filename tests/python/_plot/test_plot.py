@@ -126,7 +126,7 @@ def test_without_matplotlib_the_preview_works_and_plot_says_what_to_install():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert "<svg" in result.stdout
-    assert result.stderr.endswith("Histogram.plot needs matplotlib: pip install 'ogive[plot]'\n")
+    assert result.stderr.endswith("plot needs matplotlib: pip install 'ogive[plot]'\n")
 
 
 def test_the_example_draws_the_picture_of_the_readme(tmp_path):

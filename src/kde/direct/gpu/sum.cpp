@@ -167,7 +167,7 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const Output output(submission, detail::flat(job.density), true);
   // Each launch checks its own samples, but that would find a bad one in the last batch only after a long
   // sum.
-  for (std::int64_t first = 0; m >= many_queries_to_check && batch < n && first < n; first += batch) {
+  for (std::int64_t first = 0; m >= many_queries_to_check && per_launch < n && first < n; first += batch) {
     const Points points = samples.on_device(first, std::min(batch, n - first));
     submission.launch(submission.grid_over(points.count * d), CheckFinite<Real>{points, submission.errors()});
   }

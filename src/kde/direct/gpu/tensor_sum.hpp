@@ -15,20 +15,14 @@
 
 #include "kde/direct/gpu/tensor_split.hpp"
 
-#ifndef QUERY_WARPS
-#define QUERY_WARPS 6
-#endif
-#ifndef GROUPS
-#define GROUPS 1
-#endif
-
 namespace ogive::gpu {
 
 struct TensorSum {
-  static constexpr std::uint32_t query_warps = QUERY_WARPS;
+  // On an H200, two small work-groups beat one large one: one multiplies while the other adds terms.
+  static constexpr std::uint32_t query_warps = 2;
   static constexpr std::uint32_t sample_warps = 2;
   static constexpr std::uint32_t max_group_size = query_warps * sample_warps * warp_size;
-  static constexpr int groups_per_unit = GROUPS;
+  static constexpr int groups_per_unit = 2;
   // The blocks that a warp takes. A lane then has 4 rows by 16 columns of their pairs.
   static constexpr int query_blocks = 2;
   static constexpr int sample_blocks = 4;
@@ -42,6 +36,10 @@ struct TensorSum {
   /// In units of 2^-24: 21 for two truncated sums of 17 terms, and 12 for the low halves' rounding and
   /// product.
   static constexpr int roundings_per_chunk = 33;
+
+  /// As in KdeTerms. A rounded shift may leave the largest term anywhere up to 1.
+  static constexpr float headroom = 24;
+  static constexpr float too_large = 0x1p48F;
 
   struct Stage {
     Fragment queries[tile_queries / block_points * block_fragments];
@@ -126,11 +124,11 @@ struct TensorSum {
   template <std::uint32_t Count>
   OGIVE_DEVICE void fetch(Fragment (&to)[Count], const Fragment* from, std::uint32_t item) const {
     const std::uint32_t stride = chunks_of(in.dimensions) * block_fragments;
-    from += item / block_fragments * stride + item % block_fragments;
     OGIVE_UNROLL
-    for (std::uint32_t i = 0; i < Count; i += max_group_size) {
-      if (i + max_group_size <= Count || i + item < Count)
-        copy_async(to + i + item, from + i / block_fragments * stride);
+    for (std::uint32_t first = 0; first < Count; first += max_group_size) {
+      const std::uint32_t i = first + item;
+      if (first + max_group_size <= Count || i < Count)
+        copy_async(to + i, from + (i / block_fragments * stride + i % block_fragments));
     }
   }
 
@@ -172,15 +170,17 @@ struct TensorSum {
     std::uint32_t current = stages - 1;
     int allowance = 4 * warp_queries;
     for (std::uint32_t tile = first_tile; tile < end_tile; ++tile) {
-      float products[rows][columns] = {};
-      OGIVE_NO_UNROLL
-      for (std::uint32_t chunk = 0; chunk < chunks; ++chunk) {
+      const auto next_stage = [&]() -> const Stage& {
         asm volatile("cp.async.wait_group %0;" ::"n"(stages - 2) : "memory");
         group.barrier();
         fetch_next(shared.stage[current]);
         current = current + 1 == stages ? 0 : current + 1;
-        multiply(shared.stage[current], place, products);
-      }
+        return shared.stage[current];
+      };
+      float products[rows][columns];
+      multiply<false>(next_stage(), place, products);
+      OGIVE_NO_UNROLL
+      for (std::uint32_t chunk = 1; chunk < chunks; ++chunk) multiply<true>(next_stage(), place, products);
       // On an H100, recomputing this many pairs takes as long as KdeSum would for the whole warp's.
       allowance +=
           static_cast<int>(warp_queries * warp_samples * in.dimensions / (6400 + 16 * in.dimensions));
@@ -222,7 +222,9 @@ struct TensorSum {
     return {total.shift + floorf(norm), (total.sum + total.error) * exp2f(floorf(norm) - norm), 0};
   }
 
-  /// Adds one chunk to the products. The small terms come first, so that their truncation is small too.
+  /// Sets or adds to the products, for one chunk. The small terms come first, so that their truncation is
+  /// small too.
+  template <bool Adds>
   OGIVE_DEVICE void multiply(const Stage& stage, Place place, float (&products)[rows][columns]) const {
     const Fragment* my_queries =
         stage.queries + place.first_query / block_points * block_fragments + place.lane;
@@ -247,7 +249,10 @@ struct TensorSum {
       OGIVE_UNROLL
       for (int i = 0; i < 2 * query_blocks; ++i) {
         OGIVE_UNROLL
-        for (int k = 0; k < 4; ++k) products[i / 2 * 2 + k / 2][4 * block + i % 2 * 2 + k % 2] += sums[i][k];
+        for (int k = 0; k < 4; ++k) {
+          float& product = products[i / 2 * 2 + k / 2][4 * block + i % 2 * 2 + k % 2];
+          product = Adds ? product + sums[i][k] : sums[i][k];
+        }
       }
     }
   }
@@ -283,15 +288,24 @@ struct TensorSum {
 
     OGIVE_UNROLL
     for (int r = 0; r < rows; ++r) {
-      constexpr float headroom = 20;
       ScaledSum<float>& total = state[r].total;
-      float most = values[r][0];
-      OGIVE_UNROLL
-      for (const float value : values[r]) most = fmaxf(most, value);
-      if (most + total.shift > headroom) total.lower_shift(floorf(-most));
-      float sum = 0;
-      OGIVE_UNROLL
-      for (const float value : values[r]) sum += Group::fast_exp2(value + total.shift);
+      const auto sum_of_terms = [&] {
+        float sums[2] = {};
+        OGIVE_UNROLL
+        for (int c = 0; c < columns; ++c) {
+          const float term = Group::fast_exp2(values[r][c] + total.shift);
+          sums[c % 2] = c < 2 ? term : sums[c % 2] + term;
+        }
+        return sums[0] + sums[1];
+      };
+      float sum = sum_of_terms();
+      if (sum > too_large) {
+        float most = values[r][0];
+        OGIVE_UNROLL
+        for (const float value : values[r]) most = fmaxf(most, value);
+        total.lower_shift(floorf(-most) - headroom);
+        sum = sum_of_terms();
+      }
       total.add(sum);
     }
   }

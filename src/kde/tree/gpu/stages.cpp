@@ -4,6 +4,7 @@
 
 #include "core/interrupt.hpp"
 #include "kde/gpu/operations.hpp"
+#include "kde/tree/gpu/tile_sums.hpp"
 
 namespace ogive::gpu {
 namespace {
@@ -83,69 +84,39 @@ void run_step(Submission& submission, const detail::SortEntries& step) {
   run_step(submission, detail::SplitNodes{{step.count, 0}, 0, step.entries});
 }
 
-/// One query may take seconds, so the kernel itself polls for an interrupt.
-void run_step(Submission& submission, detail::WalkTree walk) {
-  if (detail::interruptible()) walk.stop = submission.errors();
-  run_tasks(submission, walk);
-}
+/// Gives each of a trial's few walks a warp of its own, since walks that share one take turns.
+template <class Walk>
+struct TrialWalks {
+  static constexpr int spacing = 32;
 
-/// A work-item for each query of a tile. They all walk alike, so a warp does not diverge. D is at least the
-/// dimensions.
-template <int D>
-struct WalkWithEachQuery {
-  detail::WalkTiles job;
+  Walk walk;
 
-  OGIVE_PORTABLE std::int64_t tasks() const { return job.count * detail::WalkTiles::gpu_tile; }
-
+  OGIVE_PORTABLE std::int64_t tasks() const { return walk.tasks() * spacing; }
   template <class Group>
   OGIVE_DEVICE void run(std::int64_t task) const {
-    const std::int64_t tile = task / detail::WalkTiles::gpu_tile;
-    const std::int64_t place = job.first_query(tile) + task % detail::WalkTiles::gpu_tile;
-    if (place >= job.end_query(tile)) return;
-    const std::int64_t index = job.entries[place].index;
-    double query[D];
-    OGIVE_UNROLL
-    for (int j = 0; j < D; ++j) query[j] = j < job.tree.dimensions ? job.queries.point(index)[j] : 0;
-    double sum = 0;
-    const bool taken = job.walk<Group, D>(tile, [&](const detail::Sources& sources) {
-      job.with_profile([&](auto kernel, auto real) {
-        sum += sum_of<Group, decltype(real)>(decltype(kernel)::value, query, sources);
-      });
-    });
-    job.finish<Group>(index, taken, sum);
-  }
-
-  template <class Group, class Real>
-  OGIVE_DEVICE Real sum_of(Kernel kernel, const double (&query)[D], const detail::Sources& sources) const {
-    const auto d = static_cast<int>(job.tree.dimensions);
-    double from_origin[D];
-    OGIVE_UNROLL
-    for (int j = 0; j < D; ++j)
-      from_origin[j] = query[j] - (sources.origin != nullptr && j < d ? sources.origin[j] : 0);
-    const double stretch = job.tree.scale * job.tree.scale;
-    Real sum = 0;
-    for (int i = 0; i < sources.count; ++i) {
-      double square = 0;
-      OGIVE_UNROLL
-      for (int j = 0; j < D; ++j) {
-        if (j >= d) break;
-        const double difference = sources.rows[j * sources.pitch + i] - from_origin[j];
-        square = Group::fma(difference, difference, square);
-      }
-      if (job.tree.stretched) square *= sources.rows[(d + 1) * sources.pitch + i];
-      const Real term =
-          detail::height(detail::ScalarOps<Group, Real>{}, kernel, static_cast<Real>(square * stretch));
-      sum += sources.weighted ? term * static_cast<Real>(sources.rows[d * sources.pitch + i]) : term;
-    }
-    return sum;
+    if (task % spacing == 0) walk.template run<Group>(task / spacing);
   }
 };
 
-void run_step(Submission& submission, detail::WalkTiles walk) {
+/// One query may take seconds, so the kernel itself polls for an interrupt.
+void run_step(Submission& submission, detail::WalkTree walk) {
   if (detail::interruptible()) walk.stop = submission.errors();
-  if (walk.tree.dimensions <= 2) return run_tasks(submission, WalkWithEachQuery<2>{walk});
-  if (walk.tree.dimensions <= 4) return run_tasks(submission, WalkWithEachQuery<4>{walk});
-  run_tasks(submission, WalkWithEachQuery<detail::max_tile_dimensions>{walk});
+  walk.trial != nullptr ? run_tasks(submission, TrialWalks<detail::WalkTree>{walk})
+                        : run_tasks(submission, walk);
+}
+
+void run_step(Submission& submission, const detail::TryTiles& trial) {
+  run_tasks(submission, TrialWalks<detail::TryTiles>{trial});
+}
+
+void run_step(Submission& submission, const detail::WalkTiles& walk) {
+  static_assert(detail::max_tile_dimensions == 8);
+  switch (detail::round_up(walk.tree.dimensions, 2)) {
+    case 2: return walk_tiles<2>(submission, walk);
+    case 4: return walk_tiles<4>(submission, walk);
+    case 6: return walk_tiles<6>(submission, walk);
+    default: return walk_tiles<8>(submission, walk);
+  }
 }
 
 void run_step(Submission& submission, const auto& step) {

@@ -5,43 +5,51 @@
 
 namespace ogive::gpu {
 
+/// Writes the points after their AxisMaps: in two parts if the product is compensated, and otherwise whole in
+/// `fine`.
+struct MapAxes {
+  detail::Whitening stage;
+  double* coarse;
+  double* fine;
+
+  OGIVE_PORTABLE std::int64_t tasks() const { return stage.tasks(); }
+  template <class Group>
+  OGIVE_DEVICE void run(std::int64_t task) const {
+    const detail::SplitNumber x =
+        stage.read<Group>(task / stage.from.dimensions, task % stage.from.dimensions);
+    if (coarse != nullptr) coarse[task] = x.coarse;
+    fine[task] = coarse != nullptr ? x.fine : x.coarse + x.fine;
+  }
+};
+
 /// One part of the points times one part of the matrix.
 struct WhiteningProduct {
-  enum class Part : std::uint8_t { whole, coarse, fine };
-  static constexpr bool terms_are_adjacent = true;
-
-  detail::Whitening stage;
-  Part part;
-  const double* matrix;
+  Factor left;
+  Factor right;
+  double* to;
   bool adds;
 
   OGIVE_DEVICE static Span terms(std::int64_t /*part*/, Span /*points*/, Span rows) { return {0, rows.end}; }
-  template <class Group>
-  OGIVE_DEVICE double left(std::int64_t point, std::int64_t j) const {
-    const detail::SplitNumber x = stage.read<Group>(point, j);
-    return part == Part::whole ? x.coarse + x.fine : part == Part::coarse ? x.coarse : x.fine;
-  }
-  template <class Group>
-  OGIVE_DEVICE double right(std::int64_t row, std::int64_t j) const {
-    return matrix[row * stage.from.dimensions + j];
-  }
   OGIVE_DEVICE void store(std::int64_t /*part*/, std::int64_t point, std::int64_t row, double sum) const {
-    double& to = stage.to[point * stage.from.dimensions + row];
-    to = adds ? to + sum : sum;
+    double& element = to[point * left.line_stride + row];
+    element = adds ? element + sum : sum;
   }
 };
 
 void whiten(Submission& submission, const detail::Whitening& stage) {
-  if (stage.diagonal || stage.from.dimensions < least_product_columns) return run_tasks(submission, stage);
-  using enum WhiteningProduct::Part;
-  const auto multiply = [&](WhiteningProduct::Part part, const double* matrix, bool adds) {
-    multiply_in_tiles(submission, WhiteningProduct{stage, part, matrix, adds}, 1, stage.from.count,
-                      stage.from.dimensions);
+  const std::int64_t d = stage.from.dimensions;
+  if (stage.diagonal || d < least_product_columns) return run_tasks(submission, stage);
+  const MapAxes parts{stage, stage.coarse != nullptr ? submission.scratch<double>(stage.tasks()) : nullptr,
+                      submission.scratch<double>(stage.tasks())};
+  run_tasks(submission, parts);
+  const auto multiply = [&](const double* points, const double* matrix, bool adds) {
+    multiply_in_tiles(submission, WhiteningProduct{{points, d, 1}, {matrix, d, 1}, stage.to, adds}, 1,
+                      stage.from.count, d);
   };
-  if (stage.coarse == nullptr) return multiply(whole, stage.matrix, false);
-  multiply(fine, stage.matrix, false);
-  multiply(coarse, stage.fine, true);
-  multiply(coarse, stage.coarse, true);
+  multiply(parts.fine, stage.matrix, false);
+  if (stage.coarse == nullptr) return;
+  multiply(parts.coarse, stage.fine, true);
+  multiply(parts.coarse, stage.coarse, true);
 }
 
 }  // namespace ogive::gpu
