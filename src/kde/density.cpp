@@ -48,15 +48,12 @@ void evaluate(const DensityState& state, const ArrayView& queries, const ArrayVi
   const detail::IeeeMode ieee;
   const ArrayView points = checked_queries(state, queries, result, 1, after);
   const Queue& queue = state.workspace.queue();
-  if (state.options.bandwidth.diagonal()) {
-    KdeOptions options = state.options;
-    options.log = log;
-    options.tolerance = tolerance;
-    if (const auto job = detail::job_in_place(queue, state.samples, points, result, options))
-      return detail::backend_of(queue).kde(*job, {}).wait();
-  }
+  auto job = detail::job_in_place(state.samples, points, result, state.options);
+  if (job) job->log = log;
+  if (job && !detail::tolerance_may_pay(queue, *job, tolerance))
+    return detail::backend_of(queue).kde(*job, {}).wait();
   detail::write_densities(state.fit(queries.dtype(), tolerance), state.workspace.on_device(points), false,
-                          result, {result.dtype() == DType::float32, log, false, tolerance});
+                          result, {result.dtype() == DType::float32, log, false, tolerance, job});
 }
 
 void check_one_dimension(const DensityState& state, std::string_view function) {

@@ -114,13 +114,15 @@ Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries
                         {"weights", options.weights},
                         {"factors", options.factors}},
                        {"density", density}, result, m);
-  if (const auto job = detail::job_in_place(queue, sample_points, query_points, density, options))
+  if (const auto job = detail::job_in_place(sample_points, query_points, density, options);
+      job && !detail::tolerance_may_pay(queue, *job, options.tolerance))
     return detail::backend_of(queue).kde(*job, options.after);
 
   const detail::Workspace workspace(queue, options.after);
   const ArrayView there = workspace.on_device(sample_points);
   const KdeOptions chosen = detail::resolved(workspace, there, options);
-  if (const auto job = detail::job_in_place(queue, there, query_points, density, chosen)) {
+  const auto job = detail::job_in_place(there, query_points, density, chosen);
+  if (job && !detail::tolerance_may_pay(queue, *job, options.tolerance)) {
     detail::backend_of(queue).kde(*job, {}).wait();
   } else {
     const auto needs =
@@ -129,7 +131,7 @@ Event kde(const Queue& queue, const ArrayView& samples, const ArrayView& queries
     detail::write_densities(
         detail::FittedKde(workspace, there, chosen, needs),
         at_samples ? there : workspace.on_device(query_points), at_samples, density,
-        {result == DType::float32, options.log, options.leave_one_out, options.tolerance});
+        {result == DType::float32, options.log, options.leave_one_out, options.tolerance, job});
   }
   return detail::join_events(queue, {}, {});
 }

@@ -29,8 +29,8 @@ double direct_share(bool like_cpu, bool float32, bool product_form) {
 }
 
 /// Whether a method with a tolerance could repay even its passes over these numbers of points.
-bool tolerance_may_pay(const Queue& queue, std::int64_t samples, std::int64_t queries,
-                       std::int64_t dimensions, bool float32) {
+bool passes_may_pay(const Queue& queue, std::int64_t samples, std::int64_t queries, std::int64_t dimensions,
+                    bool float32) {
   const Tuning& tuning = backend_of(queue).tuning;
   if (tuning.kde_method) return true;
   const bool like_cpu = queue.device() == Device{} || tuning.limits.is_cpu;
@@ -66,17 +66,18 @@ class Summation {
     const double float32_error = float32_bound * (1 + std::log(static_cast<double>(samples_.count)));
     in_float32_ = evaluation.float32 ||
                   (!evaluation.log && fit.kernel() == Kernel::gaussian && tolerance_ >= 4 * float32_error);
-    may_approximate_ =
-        tolerance_ > 0 && tolerance_may_pay(workspace_.queue(), samples_.count, queries.shape()[0],
-                                            samples_.dimensions, in_float32_);
+    may_approximate_ = tolerance_ > 0 && passes_may_pay(workspace_.queue(), samples_.count,
+                                                        queries.shape()[0], samples_.dimensions, in_float32_);
   }
 
   void run() {
     workspace_.run(PointStage{Fill{log_sums_, result_.values.size(), -infinity<double>}});
     for_each_image([&](const WhitenedPoints& image, double tolerance) {
-      if (!may_approximate_ || !add_approximately(image, tolerance)) add_exactly(image);
+      if (may_approximate_ && add_approximately(image, tolerance)) return;
+      result_.left_to_job = evaluation_.exact_job.has_value();
+      if (!result_.left_to_job) add_exactly(image);
     });
-    if (!may_approximate_ || !evaluation_.log || !fit_.has_tiny_heights()) return;
+    if (result_.left_to_job || !may_approximate_ || !evaluation_.log || !fit_.has_tiny_heights()) return;
     // Only the direct sum reads the logarithms of the heights.
     const auto marks = workspace_.scratch<std::uint8_t>(result_.values.size());
     workspace_.run(PointStage{ClearLowSums{log_sums_, marks.size(), log_above_tiny, marks.data()}});
@@ -114,14 +115,12 @@ class Summation {
   bool add_approximately(const WhitenedPoints& queries, double tolerance) const {
     const bool gaussian = request_.kernel == Kernel::gaussian && samples_.stretches == nullptr;
     const bool product_form = gaussian && samples_.dimensions >= least_product_dimensions;
+    const double share = direct_share(workspace_.like_cpu(), in_float32_, product_form);
     std::optional<GridSums> grids;
     if (gaussian && samples_.dimensions <= max_grid_dimensions)
-      grids =
-          sum_on_grids(workspace_, samples_, queries, tolerance * (evaluation_.log ? log_grid_floor : 0.5));
-    if (!grids) {
-      const double share = direct_share(workspace_.like_cpu(), in_float32_, product_form);
-      return fit_.tree().add(queries, {request_, tolerance, evaluation_.log, share}, log_sums_);
-    }
+      grids = sum_on_grids(workspace_, samples_, queries,
+                           tolerance * (evaluation_.log ? log_grid_floor : 0.5), share);
+    if (!grids) return fit_.tree().add(queries, {request_, tolerance, evaluation_.log, share}, log_sums_);
 
     const auto taken = workspace_.scratch<std::uint8_t>(queries.count);
     const auto not_taken = workspace_.scratch<std::uint8_t>(queries.count);
@@ -189,13 +188,11 @@ class Summation {
 
 }  // namespace
 
-std::optional<KdeJob> job_in_place(const Queue& queue, const ArrayView& samples, const ArrayView& queries,
+std::optional<KdeJob> job_in_place(const ArrayView& samples, const ArrayView& queries,
                                    const ArrayView& density, const KdeOptions& options) {
-  const auto [n, d] = std::pair(samples.shape()[0], samples.shape()[1]);
+  const std::int64_t d = samples.shape()[1];
   if (options.bandwidth.rule() || !is_isotropic(options.bandwidth, d) || !options.bounds.empty() ||
-      has_period(options) || options.adaptive || options.factors || options.leave_one_out ||
-      (options.tolerance > 0 &&
-       tolerance_may_pay(queue, n, queries.shape()[0], d, density.dtype() == DType::float32)))
+      has_period(options) || options.adaptive || options.factors || options.leave_one_out)
     return std::nullopt;
   const double deviation = options.bandwidth.deviations(d)[0];
   const KernelShape shape(options.kernel, d);
@@ -205,6 +202,11 @@ std::optional<KdeJob> job_in_place(const Queue& queue, const ArrayView& samples,
   job.centre = is_wide_integer(samples.dtype()) || is_wide_integer(queries.dtype());
   job.log_norm = static_cast<double>(shape.log_height - static_cast<Exact>(d) * std::log(Exact{deviation}));
   return job;
+}
+
+bool tolerance_may_pay(const Queue& queue, const KdeJob& job, double tolerance) {
+  return tolerance > 0 && passes_may_pay(queue, job.samples.shape()[0], job.queries.shape()[0],
+                                         job.samples.shape()[1], !job.in_float64);
 }
 
 LogSums find_log_sums(const FittedKde& fit, const ArrayView& queries, bool at_samples,
@@ -239,6 +241,8 @@ void write_densities(const FittedKde& fit, const ArrayView& queries, bool at_sam
   const LogSums sums = find_log_sums(fit, queries, at_samples, evaluation);
   if (density.size() == 0) return;
   const Queue& queue = fit.workspace().queue();
+  if (sums.left_to_job && evaluation.exact_job)
+    return backend_of(queue).kde(*evaluation.exact_job, {}).wait();
   const ArrayView contiguous = queue.allocate(density.dtype(), {density.size()});
   fit.workspace().run(PointStage{finishing(fit, sums.values.data(), sums.queries.faults.data(),
                                            density.size(), evaluation, contiguous.data())});

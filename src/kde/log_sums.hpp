@@ -12,6 +12,8 @@ struct Evaluation {
   bool log;
   bool leave_one_out = false;
   double tolerance = 0;
+  /// A job that gives the exact result from the points where they are, which is the fastest way to it.
+  std::optional<KdeJob> exact_job{};
 };
 
 /// A query's sum is that of height * f(r) over the samples and over its images.
@@ -19,6 +21,7 @@ struct LogSums {
   Scratch<double> values;  ///< the natural logarithm of each
   WhitenedBuffer queries;
   std::optional<Images> images;  ///< those that were summed, if the estimate has any
+  bool left_to_job = false;      ///< no method beats the evaluation's exact_job, so nothing was summed
 };
 
 /// With `at_samples`, the queries are the samples that were fitted.
@@ -33,9 +36,11 @@ FinishDensities finishing(const FittedKde& fit, const double* log_sums, const Po
 void write_densities(const FittedKde& fit, const ArrayView& queries, bool at_samples,
                      const ArrayView& density, const Evaluation& evaluation);
 
-/// The job for a call that needs no whitening or planning, if this is one. It reads the points where they
-/// are.
-std::optional<KdeJob> job_in_place(const Queue& queue, const ArrayView& samples, const ArrayView& queries,
+/// The exact job for a call that needs no whitening, if this is one. It reads the points where they are.
+std::optional<KdeJob> job_in_place(const ArrayView& samples, const ArrayView& queries,
                                    const ArrayView& density, const KdeOptions& options);
+
+/// Whether a method with this tolerance could repay even its passes over the job's points.
+bool tolerance_may_pay(const Queue& queue, const KdeJob& job, double tolerance);
 
 }  // namespace ogive::detail

@@ -62,7 +62,7 @@ def run_out_of_memory(name):
     counts = np.full(2 * bins, 7)[::2]
     h = ogive.Histogram(ogive.Even(bins, 0, 1), threads=2).fill(x)
     other = h.copy().fill(x, weights=weights)
-    smooth = {"bandwidth": 0.01, "tolerance": 1e-4, "threads": 2}
+    smooth = {"bandwidth": 0.01, "bounds": (0, 1), "tolerance": 1e-4, "threads": 2}
     call, state, before, after = {
         "counts": (lambda: ogive.histogram(x, bins, (0, 1), out=counts, threads=2), lambda: counts, 7, 9),
         "sums": (lambda: ogive.histogram(x, bins, (0, 1), weights=weights, out=sums), lambda: sums, 7, 8),

@@ -38,9 +38,8 @@ struct KdeJob {
   bool log = true;
 };
 
-/// From this many dimensions on, a Gaussian sum takes its squared distances from a matrix product, as |q|^2 +
-/// |x|^2
-/// - 2 q.x about a centre of the samples.
+/// From this many dimensions on, a Gaussian sum takes its squared distances from a matrix product, as
+/// |q|^2 + |x|^2 - 2 q.x about a centre of the samples.
 inline constexpr std::int64_t least_product_dimensions = 16;
 /// That product's terms are summed in groups of this many, so that its rounding grows with this plus the
 /// number of groups.

@@ -169,8 +169,8 @@ class Grids {
 }  // namespace
 
 std::optional<GridSums> sum_on_grids(const Workspace& workspace, const WhitenedPoints& samples,
-                                     const WhitenedPoints& queries, double error) {
-  GridProblem problem{workspace, samples, queries};
+                                     const WhitenedPoints& queries, double error, double direct_share) {
+  GridProblem problem{workspace, samples, queries, direct_share};
   if (!(error > 0) || !grids_may_pay(problem)) return std::nullopt;
   error = std::min(error, max_error);
   const auto d = static_cast<double>(samples.dimensions);

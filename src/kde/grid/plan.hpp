@@ -15,7 +15,8 @@ struct GridProblem {
   const Workspace& workspace;
   WhitenedPoints samples;
   WhitenedPoints queries;
-  Box region{};  ///< holds every sample within reach of a query
+  double direct_share;  ///< the cost of the direct sum, as a share of a float64 one's
+  Box region{};         ///< holds every sample within reach of a query
   Box query_box{};
   double axis_error = 0;  ///< the most that SplineKernel::error may be
   double longest = 0;     ///< the longest side allowed for a grid, in bandwidths
@@ -58,7 +59,7 @@ inline bool is_forced(const GridProblem& problem) {
 }
 
 inline double direct_cost(const GridProblem& problem) {
-  return costs_of(problem).pair * static_cast<double>(problem.samples.count) *
+  return problem.direct_share * costs_of(problem).pair * static_cast<double>(problem.samples.count) *
          static_cast<double>(problem.queries.count);
 }
 
