@@ -14,6 +14,10 @@ namespace {
 /// The curve fills a cube round this many of the points, widened by a share of its side.
 constexpr std::int64_t subsample_size = 1024;
 constexpr double margin = 0.25;
+/// Tails are heavy if that cube is this many times as wide as one without a share of the points at each end.
+/// A run along the curve would then join points that are far apart.
+constexpr double heavy_tails = 6;
+constexpr std::size_t tail_divisor = 50;
 /// A cell of the curve is at most 2^-this of the kernel's width.
 constexpr int bits_per_kernel = 6;
 /// A key is a float64.
@@ -47,21 +51,25 @@ std::vector<std::uint16_t> hilbert_table(unsigned d) {
   return table;
 }
 
-/// Returns false, having done nothing, if the points span too many kernels for the bits of a key.
+/// Returns false, having done nothing, if the points have heavy tails or span too many kernels for the bits
+/// of a key.
 bool sort_along_curve(const Workspace& workspace, const WhitenedPoints& points, const Scratch<Entry>& list) {
   const auto d = static_cast<int>(points.dimensions);
   const ArrayView some = workspace.subsample_rows(view_of(workspace, points), subsample_size);
   const auto* rows = reinterpret_cast<const double*>(some.data());
   KeyAlongCurve stage{points, list.data(), list.size(), {}, 0, 0, nullptr};
   double side = 0;
+  double inner_side = 0;
+  std::vector<double> column(some.size() / d);
+  const std::size_t tail = column.size() / tail_divisor;
   for (int j = 0; j < d; ++j) {
-    double high = stage.low[j] = rows[j];
-    for (std::int64_t i = j; i < some.size(); i += d) {
-      stage.low[j] = std::min(stage.low[j], rows[i]);
-      high = std::max(high, rows[i]);
-    }
-    side = std::max(side, high - stage.low[j]);
+    for (std::size_t i = 0; i < column.size(); ++i) column[i] = rows[i * d + j];
+    std::ranges::sort(column);
+    stage.low[j] = column.front();
+    side = std::max(side, column.back() - column.front());
+    inner_side = std::max(inner_side, column[column.size() - 1 - tail] - column[tail]);
   }
+  if (d > 1 && side > heavy_tails * inner_side) return false;
   const double kernels = (1 + 2 * margin) * side * points.scale;
   if (!(side > 0x1p-900 && kernels < 0x1p52)) return false;
   const int wanted = std::max(std::ilogb(kernels + 1) + 1 + bits_per_kernel, bit_width(list.size()) / d + 3);

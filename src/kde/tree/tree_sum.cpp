@@ -120,9 +120,8 @@ struct TreeCosts {
 
   double of_ordering(std::int64_t count, std::int64_t dimensions) const {
     constexpr int levels_for_a_sort = 3;
-    const int levels = TreeShape::of(count).depth + 1;
-    return (sorts_along_curve(dimensions) ? levels_for_a_sort : levels) * split * static_cast<double>(count) +
-           levels * level;
+    const int levels = sorts_along_curve(dimensions) ? levels_for_a_sort : TreeShape::of(count).depth + 1;
+    return levels * (split * static_cast<double>(count) + level);
   }
 };
 
