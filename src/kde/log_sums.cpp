@@ -128,12 +128,17 @@ class Summation {
     workspace_.run(
         PointStage{TakeGridSums{samples_, queries, grids->sums.data(), grids->left_over.data(),
                                 request_.leave_one_out, least, log_sums_, taken.data(), not_taken.data()}});
-    if (evaluation_.log) add_some(fit_.tree(), samples_, queries, {only(not_taken.data()), tolerance, true});
+    if (evaluation_.log)
+      add_some(fit_.tree(), samples_, queries,
+               {.sums = only(not_taken.data()), .tolerance = tolerance, .relative = true, .sparse = true});
     if (grids->left_over.data() == nullptr) return true;
     const WhitenedPoints left_over{samples_.points, samples_.count, samples_.dimensions, samples_.scale,
                                    grids->left_over.data()};
     add_some(SampleTree(workspace_, left_over), left_over, queries,
-             {only(taken.data()), tolerance / 3, evaluation_.log});
+             {.sums = only(taken.data()),
+              .tolerance = tolerance / 3,
+              .relative = evaluation_.log,
+              .sparse = true});
     return true;
   }
 

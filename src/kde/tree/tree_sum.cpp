@@ -1,6 +1,6 @@
 // The tree method: build a tree (build.hpp), try it on a few queries, and walk it for them all if that beats
 // the direct sum. Queries walk in tiles (tile_walk.hpp), or one by one (walk.hpp) in many dimensions and in
-// far tails.
+// sparse regions.
 
 #include "kde/tree/tree_sum.hpp"
 
@@ -143,7 +143,7 @@ class Walks {
   bool add(const Subset& queries, double direct) const {
     const std::int64_t d = tree_.dimensions;
     // Only small boxes give a useful lower bound on a tile's sums.
-    if (d > (request_.relative ? max_proxy_dimensions : max_tile_dimensions))
+    if (request_.sparse || d > (request_.relative ? max_proxy_dimensions : max_tile_dimensions))
       return add_one_by_one(queries, direct);
     const Scratch<Entry> list = queries.list();
     const TreeMemory tiles(workspace_, queries.source,

@@ -17,6 +17,8 @@ struct TreeRequest {
   double tolerance;
   bool relative;
   double direct_cost = 1;  ///< that of the caller's direct sum, as a share of a float64 one's
+  bool sparse =
+      false;  ///< whether grids took the dense regions, so that queries would share little of a walk
 };
 
 struct BuiltTree;
