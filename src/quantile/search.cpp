@@ -30,7 +30,7 @@ KeyScale<std::uint64_t> scale_for(DType dtype, std::span<const std::uint64_t> su
     if (key < code.first_number) continue;
     all = all + KeyRange{key, key};
     if (key > zero) positive = positive + KeyRange{key, key};
-    if (key + 1 < zero) negative = negative + KeyRange{key, key};
+    if (key < zero - 1) negative = negative + KeyRange{key, key};
   }
   if (all.lowest > all.highest) all = {code.first_number, code.last_key()};
   // A margin gives the extremes slots of their own, if they are common values.

@@ -63,6 +63,20 @@ TEST_P(Quantiles, AreThoseOfSortingForEveryDtype) {
   }
 }
 
+TEST_P(Quantiles, InfinitiesInTheSubsampleLeaveEveryKeyASlot) {
+  Random random(5);
+  shrink(tuning());
+  for (const DType dtype : {float16, float32, float64}) {
+    for (const long double first : {INFINITY, -INFINITY}) {
+      Column column = random_bits(dtype, 5003, random);
+      column.bits[0] = column_of(dtype, {first}).bits[0];
+      ASSERT_TRUE(same(quantiles(queue(), Placed(queue(), column).view(), shares(), dtype, lower),
+                       lower_by_sorting(column, shares())))
+          << name(dtype);
+    }
+  }
+}
+
 TEST_P(Quantiles, TiesClustersAndOrdersChangeNothing) {
   shrink(tuning());
   std::vector<Column> columns(5, Column{float64});
