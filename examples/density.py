@@ -1,4 +1,4 @@
-"""The manual's picture of densities: how high and how steep is matplotlib's elevation model, facing which way?"""
+"""The manual's picture of densities: the heights, slopes and directions in matplotlib's elevation model."""
 
 import sys
 

@@ -218,16 +218,24 @@ class Density:
         ticks = np.where(np.abs(positions) < 2.0**63, np.round(positions), -(2.0**63))
         return ticks.astype(np.int64).view(self._model.dtype.newbyteorder("="))
 
-    def plot(self, ax: Any = None, *, masses: Sequence[float] = (0.5, 0.8, 0.95), **style: Any) -> Any:
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        shape: Any = None,
+        range: Any = None,
+        masses: Sequence[float] = (0.5, 0.8, 0.95),
+        **style: Any,
+    ) -> Any:
         """Draws a curve in one dimension, or in two the contours that hold `masses`, and returns the Axes.
 
-        `style` goes to matplotlib's `plot` or `contour`.
+        `shape` and `range` are those of `grid`. `style` goes to matplotlib's `plot` or `contour`.
         """
         from ogive._plot.density import plot_contours, plot_curve
 
         if self.d > 2:
             raise bad_value("data", "1 or 2 dimensions for a plot", str(self.d), "fit one or two columns")
-        density, axes = on_host("density", self.grid())
+        density, axes = on_host("density", self.grid(shape, range=range))
         if self.d == 1:
             return plot_curve(ax, axes[0], density, style)
         shares = host_numbers("masses", masses).ravel()

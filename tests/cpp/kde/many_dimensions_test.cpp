@@ -51,7 +51,7 @@ testing::AssertionResult within_bound(const Queue& queue, const PlainEstimate& e
 TEST_P(ManyDimensions, SizesRoundEveryTileWork) {
   Random random(1);
   for (const auto& [d, n, m] : {std::tuple{16, 1, 13},
-                                {17, 700, 129},
+                                {21, 700, 129},
                                 {32, 129, 193},
                                 {33, 47, 257},
                                 {100, 385, 130},
@@ -118,11 +118,11 @@ TEST_P(ManyDimensions, WeightsOfAnySizeAndLeavingOneOutKeepTheBound) {
 TEST_P(ManyDimensions, SeveralLaunchesAddUpEvenIfALaterOneGivesUp) {
   Random random(7);
   tuning().launch_terms = 1;
-  PlainEstimate estimate{points(2500, 16, random), 16, {.bandwidth = 0.8}};
-  std::vector<double> queries = points(128, 16, random);
+  PlainEstimate estimate{points(2500, 24, random), 24, {.bandwidth = 0.8}};
+  std::vector<double> queries = points(128, 24, random);
   EXPECT_TRUE(within_bound(queue(), estimate, queries));
-  for (int i = 0; i < 600 * 16; ++i) estimate.samples[1900 * 16 + i] += 64;
-  for (int i = 0; i < 64 * 16; ++i) queries[i] += 64;
+  for (int i = 0; i < 600 * 24; ++i) estimate.samples[1900 * 24 + i] += 64;
+  for (int i = 0; i < 64 * 24; ++i) queries[i] += 64;
   for (auto* values : {&estimate.samples, &queries}) {
     for (double& value : *values) value = static_cast<float>(value);
   }

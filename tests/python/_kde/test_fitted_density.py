@@ -154,6 +154,7 @@ def test_plots_show_the_curve_or_labelled_contours():
     density = ogive.Density(LINE)
     x, y = density.plot(left, color="red").lines[0].get_data()
     assert y == pytest.approx(density.pdf(x), abs=1e-4)
+    assert density.plot(left, shape=3, range=(0, 1)).lines[1].get_xdata().tolist() == [0, 0.5, 1]
     assert {text.get_text() for text in ogive.Density(PLANE).plot(right, masses=[0.5, 0.9]).texts} == {
         "50%",
         "90%",

@@ -10,6 +10,8 @@ namespace {
 
 /// With fewer queries, splitting the samples costs as much as KdeSum's whole sum.
 constexpr std::int64_t least_queries = 128;
+/// In fewer, so many pairs are close by chance that recomputing them costs more than the product saves.
+constexpr std::int64_t least_dimensions = 20;
 /// Work-groups that run together share their queries among at least this many parts of the samples. Otherwise
 /// the queries of a wave outgrow the L2 cache in many dimensions.
 constexpr std::int64_t least_parts = 8;
@@ -25,8 +27,8 @@ SplitPoints allocate(Submission& submission, std::int64_t rows, std::uint32_t di
 bool TensorCores::suit(const Submission& submission, const detail::KdeJob& job) {
   const detail::Tuning& tuning = submission.tuning();
   const std::int64_t m = job.queries.shape()[0];
-  return detail::suits_product_form(job) && m >= least_queries &&
-         job.samples.size() >= tuning.least_tensor_terms / m &&
+  return detail::suits_product_form(job) && job.samples.shape()[1] >= least_dimensions &&
+         m >= least_queries && job.samples.size() >= tuning.least_tensor_terms / m &&
          tuning.limits.shared_bytes >= TensorSum::shared_bytes &&
          submission.group_limit<TensorSum>() == TensorSum::max_group_size;
 }
