@@ -89,18 +89,16 @@ class KernelDensity(_Estimator):
         bandwidth = self._bandwidth_for(n, d)
         kernel = _KERNELS[self.kernel]
         deviation = bandwidth / _core.kernel_width(_core.Kernel[kernel], d)
-        # `atol` alone is a share of the kernel's height, which no density exceeds. Otherwise `rtol` is met.
-        self._is_absolute = self.rtol == 0 and self.atol > 0
-        tolerance = math.log1p(self.rtol)
-        if self._is_absolute:
+        relative = self.rtol
+        if self.atol > 0:  # no density exceeds the kernel's height
             height = Density(np.zeros((1, d)), [deviation] * d, kernel=kernel).logpdf(np.zeros((1, d)))[0]
-            tolerance = math.exp(min(math.log(self.atol) - height, 0))
+            relative += math.exp(min(math.log(self.atol) - height, 0))
         self.density_ = Density(
             rows,
             [deviation] * d,
             weights=sample_weight,
             kernel=kernel,
-            tolerance=min(max(tolerance, _LEAST_TOLERANCE), _MOST_TOLERANCE),
+            tolerance=min(max(math.log1p(relative), _LEAST_TOLERANCE), _MOST_TOLERANCE),
             device=self.device,
             threads=self.threads,
         )
@@ -123,7 +121,7 @@ class KernelDensity(_Estimator):
                 raise bad_value(name, "0 or more", str(getattr(self, name)))
 
     def _bandwidth_for(self, n: int, d: int) -> float:
-        if self.bandwidth in ("scott", "silverman"):
+        if isinstance(self.bandwidth, str) and self.bandwidth in ("scott", "silverman"):
             return float((n if self.bandwidth == "scott" else n * (d + 2) / 4) ** (-1 / (d + 4)))
         if not (isinstance(self.bandwidth, numbers.Real) and 0 < float(self.bandwidth) < math.inf):
             raise bad_value(
@@ -135,10 +133,7 @@ class KernelDensity(_Estimator):
         """The log density at each row of `X`."""
         _validation.check_is_fitted(self, "density_")
         rows = _validation.validate_data(self, X, dtype=np.float64, reset=False)
-        if not self._is_absolute:
-            return np.asarray(self.density_.logpdf(rows))
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(self.density_.pdf(rows)))
+        return np.asarray(self.density_.logpdf(rows))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The log likelihood of all the rows of `X`. `y` is ignored."""

@@ -72,14 +72,29 @@ std::int64_t draw_count(const DensityState& state) {
 /// The ends of the support in one dimension.
 std::pair<double, double> support_of(const DensityState& state, const detail::FittedKde& fit) {
   const detail::AxisExtent& axis = fit.whitener().axes()[0];
-  detail::Exact low = axis.ends.low;
-  detail::Exact high = axis.ends.high;
+  Interval reached;
   if (detail::is_compact(fit.kernel()) && axis.map.period == 0) {
-    const SampleRange range = detail::finite_range(state.workspace.queue(), state.samples);
-    low = std::max(low, detail::exact(range.lowest) - axis.radius * fit.greatest_factor());
-    high = std::min(high, detail::exact(range.highest) + axis.radius * fit.greatest_factor());
+    const auto on_host = [&](const std::optional<ArrayView>& column) {
+      std::vector<double> values(state.samples.size(), 1);
+      if (!column) return values;
+      const ArrayView copy = cpu_queue().allocate(column->dtype(), column->shape());
+      state.workspace.queue().copy(*column, copy).wait();
+      const detail::Points points = detail::points_of(copy);
+      for (std::int64_t i = 0; i < points.count; ++i) values[i] = points.read<double>(i, 0);
+      return values;
+    };
+    const std::vector<double> samples = on_host(state.samples);
+    const std::vector<double> weights = on_host(state.options.weights);
+    const std::vector<double> factors = on_host(state.options.factors);
+    std::swap(reached.low, reached.high);
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      if (weights[i] == 0) continue;
+      const detail::Exact radius = axis.radius * factors[i];
+      reached = {std::min(reached.low, samples[i] - radius), std::max(reached.high, samples[i] + radius)};
+    }
   }
-  return {static_cast<double>(low), static_cast<double>(high)};
+  return {static_cast<double>(std::max(reached.low, axis.ends.low)),
+          static_cast<double>(std::min(reached.high, axis.ends.high))};
 }
 
 detail::Distribution distribution_of(const Density& density, const DensityState& state) {
@@ -201,10 +216,13 @@ std::vector<double> Density::levels(std::span<const double> masses, bool log) co
   // Hyndman (1996): the level is a quantile of the density at points drawn from it.
   const std::vector<double>& sorted = state_->log_densities.get([&] {
     const DType dtype = kde_result_dtype(samples().dtype(), samples().dtype());
-    const ArrayView points = queue().allocate(dtype, {draw_count(*state_), samples().shape()[1]});
+    // In float32 the draws would fall back on their samples, where those are far from zero.
+    const ArrayView points = queue().allocate(DType::float64, {draw_count(*state_), samples().shape()[1]});
     const ArrayView scores = cpu_queue().allocate(dtype, {points.shape()[0]});
     sample(0, points);
-    with_tolerance(std::max(level_tolerance, state_->options.tolerance)).logpdf(points, scores);
+    const double tolerance = std::max(level_tolerance, state_->options.tolerance);
+    detail::write_densities(state_->fit(dtype, tolerance), points, false, scores,
+                            {dtype == DType::float32, true, false, tolerance});
     const detail::Points read = detail::points_of(scores);
     std::vector<double> values(read.count);
     for (std::int64_t i = 0; i < read.count; ++i) values[i] = read.read<double>(i, 0);

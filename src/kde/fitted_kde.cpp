@@ -21,6 +21,18 @@ std::pair<double, double> range_of(const Workspace& workspace, const ArrayView& 
   return {static_cast<double>(exact(lowest)), static_cast<double>(exact(highest))};
 }
 
+/// A light sample in a sparse region would get a vast kernel. One that is wider than a closed axis is flat
+/// along it already, and only needs more images.
+double greatest_abramson_factor(const Queue& queue, const ArrayView& samples, const KdeOptions& options) {
+  const std::vector<double> deviations = options.bandwidth.deviations(samples.shape()[1]);
+  Exact greatest = max_factor;
+  for (std::int64_t j = 0; j < std::ssize(deviations); ++j) {
+    const Interval ends = ends_of_axis(queue, samples, options, j);
+    greatest = std::min(greatest, (ends.high - ends.low) / deviations[j]);
+  }
+  return std::max(1.0, static_cast<double>(greatest));
+}
+
 ArrayView abramson_factors(const Workspace& workspace, const ArrayView& samples, KdeOptions pilot) {
   const std::int64_t n = samples.shape()[0];
   pilot.log = true;
@@ -32,6 +44,7 @@ ArrayView abramson_factors(const Workspace& workspace, const ArrayView& samples,
   const Exact sum = sum_in_chunks(workspace, SumScores{points_of(scores), weights.values.data()}, n)[0];
   ArrayView factors = workspace.queue().allocate(DType::float64, {n});
   workspace.run(PointStage{AdaptFactors{points_of(scores), static_cast<double>(sum / weights.total()),
+                                        greatest_abramson_factor(workspace.queue(), samples, pilot),
                                         reinterpret_cast<double*>(factors.data())}});
   return factors;
 }

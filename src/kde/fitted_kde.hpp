@@ -53,7 +53,6 @@ class FittedKde {
   double total_height() const;
   bool has_tiny_heights() const { return samples_.log_weights != nullptr; }
   double least_factor() const { return least_factor_; }
-  double greatest_factor() const { return greatest_factor_; }
 
   /// The images in which f can exceed exp(-log_drop). Refuses more than `most`.
   Images images(Exact log_drop, std::int64_t most = Images::limit) const;

@@ -85,14 +85,20 @@ std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples
   const detail::IeeeMode ieee;
   const ArrayView points = detail::check_samples(queue, samples, options.weights);
   detail::check_grid(shape, points);
+  if (options.factors) detail::check_factor_values(queue, *options.factors, options.after);
   const std::vector<double> deviations =
       choose_bandwidth(queue, samples, options).deviations(std::ssize(shape));
+  const Exact factor =
+      options.factors
+          ? std::max<Exact>(
+                1, detail::exact(detail::finite_range(queue, *options.factors, options.after).lowest))
+          : 1;
   std::vector<GridAxis> grid;
   for (std::int64_t j = 0; j < std::ssize(shape); ++j) {
     const auto [lowest, highest] = detail::finite_range(queue, detail::column_of(points, j), options.after);
     const Interval ends = detail::ends_of_axis(queue, points, options, j);
     const Exact margin =
-        detail::period_of(options, j) > 0 ? detail::infinity<double> : grid_margin * deviations[j];
+        detail::period_of(options, j) > 0 ? detail::infinity<double> : grid_margin * factor * deviations[j];
     const auto within = [&](Exact x) { return static_cast<double>(std::clamp(x, ends.low, ends.high)); };
     grid.push_back(
         {shape[j], within(detail::exact(lowest) - margin), within(detail::exact(highest) + margin)});

@@ -69,7 +69,8 @@ struct FindLogHeights {
     const double ratio = weight / largest_weight;
     log_heights[i] = ratio >= DBL_MIN ? Math::log(ratio) : Math::log(weight) - Math::log(largest_weight);
     if (factors.count == 0) return;
-    const double factor = clamp(factors.read<double>(i, 0), 1 / max_factor, +max_factor);
+    // A sample of no weight must not widen the reach of the images.
+    const double factor = clamp(factors.read<double>(i, 0), 1 / max_factor, weight > 0 ? +max_factor : 1);
     log_heights[i] -= dimensions * Math::log(factor);
     stretches[i] = 1 / (factor * factor);
   }
@@ -94,13 +95,14 @@ struct ScaleHeights {
 struct AdaptFactors {
   Points log_densities;
   double mean_log_density;
+  double greatest;
   double* factors;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return log_densities.count; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
     const double factor = Math::exp((mean_log_density - log_densities.read<double>(i, 0)) / 2);
-    factors[i] = clamp(factor, 1 / max_factor, +max_factor);
+    factors[i] = clamp(factor, 1 / max_factor, greatest);
   }
 };
 

@@ -37,11 +37,6 @@ class Density:
 
     The arguments are those of `kde`. The data is copied, and the copy stays on its device. Points are shaped
     (..., d), or (...) in one dimension, and results have their leading shape.
-
-    Attributes:
-        n: The number of samples, without masked rows.
-        d: The number of dimensions.
-        kernel: The kernel's name.
     """
 
     @_own_names
@@ -85,9 +80,22 @@ class Density:
         )
         self._like = Operand("data", call.primary.library.placeholder(call.primary.array))
         self._tolerance = None if tolerance is None else parse_tolerance(tolerance)
-        self._device, self._threads = device, threads
-        self.n, self.d = self._core.samples.shape
-        self.kernel = kernel
+        self._kernel, self._device, self._threads = kernel, device, threads
+
+    @property
+    def n(self) -> int:
+        """The number of samples, without masked rows."""
+        return self._core.samples.shape[0]
+
+    @property
+    def d(self) -> int:
+        """The number of dimensions."""
+        return self._core.samples.shape[1]
+
+    @property
+    def kernel(self) -> str:
+        """The kernel's name."""
+        return self._kernel
 
     @property
     def bandwidth(self) -> NDArray[np.float64]:
@@ -115,7 +123,7 @@ class Density:
             + (f" in {difference_dtype(model.dtype)}" if is_time(model.dtype) else "")
             + self._chosen_by,
         ]
-        options = {"bounds": model.limits, "period": model.period}
+        options: dict[str, Sequence[Any]] = {"bounds": model.limits, "period": model.period}
         parts += [f"{name} {each[0] if self.d == 1 else each}" for name, each in options.items() if each]
         return f"<Density of {', '.join(parts)}>"
 
@@ -164,7 +172,7 @@ class Density:
         call, samples = self._call(), density.samples
         coordinates = grid_coordinates(shape, range, self._model, density.queue)
         if shape is None:
-            warn_if_coarse(coordinates, self._model.options.bandwidth)
+            warn_if_coarse(coordinates, self._model, density.queue)
         lengths = tuple(map(len, coordinates))
         if is_time(self._model.dtype):
             result = evaluated(
@@ -208,8 +216,8 @@ class Density:
         if share.ndim > 0:
             raise bad_value("mass", "one number", f"shape {share.shape}")
         found = self._core.highest_density_region(float(share)) if split else [self._core.hdi(float(share))]
-        ends = self._as_data(np.reshape([(each.low, each.high) for each in found], (-1, 2)))
-        return ends if split else ends[0]
+        ends: NDArray[Any] = self._as_data(np.reshape([(each.low, each.high) for each in found], (-1, 2)))
+        return ends if split else ends.ravel()
 
     def _as_data(self, positions: NDArray[Any]) -> Any:
         """Positions as times, if the data has those. An infinite one is NaT."""

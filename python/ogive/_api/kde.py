@@ -124,7 +124,7 @@ def kde_grid(
     call = Call(estimate.operands, device, threads)
     coordinates = grid_coordinates(shape, limits, estimate, call.queue)
     if shape is None:
-        warn_if_coarse(coordinates, estimate.resolve_bandwidth(call.queue))
+        warn_if_coarse(coordinates, estimate, call.queue)
     axes = [from_host(call, each, "coordinates") for each in coordinates]
     return as_result("result", density_on_grid(coordinates, estimate, call)), axes
 

@@ -222,5 +222,5 @@ def coordinates(options: Options, box: Samples, shape: Any, range: Any) -> list[
     estimate, call = options.on_cpu().estimate(box.rows)
     axes = grid_coordinates(shape, range, estimate, call.queue)
     if shape is None and (options.factor is not None or not isinstance(options.bandwidth, str)):
-        warn_if_coarse(axes, estimate.options.bandwidth)
+        warn_if_coarse(axes, estimate, call.queue)
     return axes

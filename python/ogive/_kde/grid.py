@@ -12,7 +12,7 @@ from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import is_time
 from ogive._arrays.libraries import namespace_of
 from ogive._axes.times import even_time_edges
-from ogive._core import Bandwidth, GridAxis, Queue
+from ogive._core import GridAxis, Queue
 from ogive._errors import bad_value
 from ogive._kde.arguments import parse_limits
 from ogive._kde.estimate import Model, density_at, new_density
@@ -34,11 +34,13 @@ def grid_coordinates(shape: Any, range: Any, estimate: Model, queue: Queue) -> l
     return [np.linspace(float(low), float(high), n) for n, (low, high) in axes]
 
 
-def warn_if_coarse(coordinates: list[Any], bandwidth: Bandwidth) -> None:
+def warn_if_coarse(coordinates: list[Any], estimate: Model, queue: Queue) -> None:
     """Warns if a default grid can step over a kernel. Correlation narrows a kernel along each axis."""
-    d = len(coordinates)
+    d, bandwidth, factors = len(coordinates), estimate.resolve_bandwidth(queue), estimate.options.factors
     deviations = np.array(bandwidth.deviations(d))
     inverse = np.linalg.inv(np.reshape(bandwidth.factor(d), (d, d)) / deviations[:, None])
+    if factors is not None and (extremes := _core.sample_range(queue, factors)) and extremes[0] > 0:
+        deviations *= extremes[0]
     for axis, (each, width) in enumerate(
         zip(coordinates, deviations / np.hypot.reduce(inverse), strict=True)
     ):

@@ -39,8 +39,14 @@ struct AxisMap {
 
   template <class Math>
   OGIVE_DEVICE DoubleDouble wrapped(DoubleDouble x) const {
-    const double count = turns - Math::floor(x.high / period + 0.5);
     const DoubleDouble halves = DoubleDouble::halved(period, 0);
+    // The products are exact only for a count of up to 26 bits, so a larger one is taken off in parts.
+    while (greater(x.high, -x.high) > 0x1p26 * period) {
+      const double part = DoubleDouble::halved(x.high / period, 0).high;
+      const DoubleDouble rest = DoubleDouble::sum(x.high - part * halves.high, -part * halves.low);
+      x = DoubleDouble::sum(rest.high, rest.low + x.low);
+    }
+    const double count = turns - Math::floor(x.high / period + 0.5);
     const DoubleDouble moved = DoubleDouble::sum(x.high, count * halves.high);
     return DoubleDouble::sum(moved.high, moved.low + x.low + count * halves.low);
   }

@@ -143,6 +143,40 @@ def test_a_pickle_gives_the_same_bits(data, options, device):
     assert moved.logpdf(data) == pytest.approx(density.logpdf(data), abs=1e-5)
 
 
+@pytest.mark.parametrize("closed", [{"bounds": (0, 200)}, {"period": 200}])
+@pytest.mark.parametrize("weight", [0, 1e-30])
+def test_a_light_sample_changes_no_adaptive_estimate(closed, weight, device):
+    options = {"adaptive": True, "device": device, **closed}
+    found = ogive.Density([0, 1, 100.0], 1, weights=[1, 1, weight], **options).pdf([0, 3])
+    assert found == pytest.approx(ogive.Density([0, 1.0], 1, **options).pdf([0, 3]), rel=1e-10)
+
+
+def test_the_default_grid_follows_the_factors():
+    density, (x,) = ogive.Density([0.0], 1, adaptive=[10]).grid()
+    assert np.trapezoid(density, x) == pytest.approx(0.9973, abs=1e-3)
+    with pytest.warns(RuntimeWarning, match="width, 0.001,"):
+        ogive.Density([0.0, 1], 1, adaptive=[1e-3, 1e-3]).grid()
+
+
+@pytest.mark.parametrize("period", [7, 2 * np.pi])
+def test_points_wrap_from_any_distance(period, device):
+    far = np.array([1e9, -3e12, 1e16, -1e18, 1e20])
+    density = ogive.Density(LINE, period=period, device=device)
+    assert density.pdf(far) == pytest.approx(density.pdf(np.fmod(far, period)), rel=1e-10)
+
+
+def test_levels_of_float32_data_are_not_coarsened_by_its_spacing(device):
+    level = ogive.Density(np.float32([1e6]), 0.01, device=device).levels(0.9)
+    assert level == pytest.approx(stats.norm.pdf(stats.norm.ppf(0.95)) / 0.01, rel=0.02)
+
+
+def test_the_support_ends_with_the_last_kernel_that_has_weight(device):
+    options = {"weights": [1, 1, 0], "adaptive": [1, 2, 3], "kernel": "tophat", "device": device}
+    assert ogive.Density([0, 5, 100], 1, **options).quantile([0, 1]) == pytest.approx(
+        [-(3**0.5), 5 + 2 * 3**0.5]
+    )
+
+
 def test_repr_tells_a_width_from_a_variance():
     assert "standard deviation 200 as given" in repr(ogive.Density(LINE, [200]))
     assert "standard deviation 14.1421 from the given covariance" in repr(ogive.Density(LINE, [[200]]))

@@ -72,3 +72,12 @@ def test_bad_parameters_are_named(option):
 def test_scikit_learn_is_imported_only_when_it_is_used():
     program = "import sys, ogive; assert 'sklearn' not in sys.modules; ogive.sklearn.KernelDensity()"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("bandwidth", [0.1, 2])
+def test_scores_stay_finite_with_atol_where_densities_leave_float64(bandwidth):
+    rows = np.random.default_rng(0).normal(size=(50, 768)) / 28
+    exact, found = (
+        KernelDensity(bandwidth=bandwidth, atol=atol).fit(rows).score_samples(rows) for atol in (0, 1e-6)
+    )
+    assert found == pytest.approx(exact, abs=0.5)
