@@ -81,7 +81,7 @@ FittedKde::FittedKde(const Workspace& workspace, const ArrayView& samples, const
   if (worst > PointFault::outside) throw_data_errors(sample_not_finite);
   if (worst == PointFault::outside)
     refuse("samples", "values within the bounds", "one outside", "remove it, or widen the bounds");
-  tree_.emplace(workspace, samples_);
+  tree_ = std::make_unique<const SampleTree>(workspace, samples_);
 }
 
 void FittedKde::find_heights(const KdeOptions& options) {

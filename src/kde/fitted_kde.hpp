@@ -3,7 +3,7 @@
 // A KDE's samples, made ready for any number of evaluations: checked, weighed and whitened. What only some
 // methods need is made when it is first used.
 
-#include <optional>
+#include <memory>
 
 #include "kde/arguments.hpp"
 #include "kde/lazy.hpp"
@@ -79,7 +79,7 @@ class FittedKde {
   Scratch<double> stretches_;
   WhitenedBuffer whitened_;
   WhitenedPoints samples_{};
-  std::optional<SampleTree> tree_;
+  std::unique_ptr<const SampleTree> tree_;
   Lazy<RoundedSamples> rounded_;
 };
 

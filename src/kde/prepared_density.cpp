@@ -27,8 +27,8 @@ class Arena {
   T* take(std::int64_t count) {
     const std::size_t offset =
         std::exchange(used_, used_ + detail::round_up(count * sizeof(T), ScratchLayout::alignment));
-    return reinterpret_cast<T*>(
-        start_ + offset);  // NOLINT(performance-no-int-to-ptr): while measuring, no memory is there
+    // While measuring, no memory is there.
+    return reinterpret_cast<T*>(start_ + offset);  // NOLINT(performance-no-int-to-ptr)
   }
   std::size_t used() const { return used_; }
 
@@ -80,8 +80,8 @@ struct PreparedDensity::State {
     const auto add = [&](auto stage) { sequence.steps.emplace_back(PointStage{stage}); };
     add(detail::Fill{log_sums, m, -detail::infinity<double>});
     // Image 0 comes last, so that the faults are those of the queries themselves.
-    for (auto image = maps.rbegin(); image != maps.rend(); ++image) {
-      const detail::Whitening whitening = fit.whitener().whitening(queries, image->data(), points);
+    for (std::size_t image = maps.size(); image-- > 0;) {
+      const detail::Whitening whitening = fit.whitener().whitening(queries, maps[image].data(), points);
       add(whitening);
       add(fit.whitener().checking(whitening, faults));
       if (in_float32)

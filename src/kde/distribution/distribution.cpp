@@ -72,7 +72,8 @@ Scratch<double> find_gradients(const FittedKde& fit, const ArrayView& queries, b
   const LogSums sums = find_log_sums(fit, queries, false, exact_logs);
   Scratch<double> gradients = zeros(workspace, queries.size());
   for (std::int64_t image = 0; image < (sums.images ? sums.images->count() : 1); ++image) {
-    const Scratch<AxisMap> maps = image > 0 ? workspace.upload(sums.images->at(image)) : Scratch<AxisMap>();
+    const Scratch<AxisMap> maps =
+        sums.images && image > 0 ? workspace.upload(sums.images->at(image)) : Scratch<AxisMap>();
     const WhitenedBuffer whitened = image > 0 ? whitener.whiten(queries, maps.data()) : sums.queries;
     const Scratch<double> by_whitened = zeros(workspace, queries.size());
     add_pair_sums(workspace, {fit.samples(), whitened.view, fit.kernel()}, by_whitened.data(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "support/backends.hpp"
@@ -193,7 +194,7 @@ TEST_P(Densities, OneGaussianKernelHasTheNormalsTailsIntervalAndLevel) {
   for (const double z : {-37.0, -8.0, -1.0, 0.3, 6.0})
     EXPECT_NEAR(cdf(density, {10 + 2 * z})[0] / (std::erfc(-z / std::sqrt(2.0L)) / 2), 1, 1e-12) << z;
   EXPECT_NEAR(density.quantiles(std::array{1e-100})[0], 10 - 2 * 21.273453560965322, 1e-9);
-  const double mass = std::erf(1 / std::sqrt(2.0));
+  const double mass = std::erf(1 / std::numbers::sqrt2);
   const Interval interval = density.hdi(mass);
   EXPECT_NEAR(interval.low, 8, 1e-3);
   EXPECT_NEAR(interval.high, 12, 1e-3);

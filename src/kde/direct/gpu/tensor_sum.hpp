@@ -100,7 +100,8 @@ struct TensorSum {
 
   template <class T>
   static OGIVE_DEVICE T sum_over_warp(T value) {
-    for (int other = 1; other < warp_size; other *= 2) value += __shfl_xor_sync(whole_warp, value, other);
+    for (std::uint32_t other = 1; other < warp_size; other *= 2)
+      value += __shfl_xor_sync(whole_warp, value, other);
     return value;
   }
 
@@ -241,10 +242,10 @@ struct TensorSum {
       float sums[2 * query_blocks][4] = {};
       constexpr int order[6][2] = {{1, 0}, {0, 1}, {3, 2}, {2, 3}, {0, 0}, {2, 2}};
       OGIVE_UNROLL
-      for (int step = 0; step < 6; ++step) {
+      for (const auto& factors : order) {
         OGIVE_UNROLL
         for (int i = 0; i < 2 * query_blocks; ++i)
-          multiply_add(sums[i], left[i / 2][order[step][0]], right[order[step][1]], i % 2);
+          multiply_add(sums[i], left[i / 2][factors[0]], right[factors[1]], i % 2);
       }
       OGIVE_UNROLL
       for (int i = 0; i < 2 * query_blocks; ++i) {
