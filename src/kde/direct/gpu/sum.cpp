@@ -152,10 +152,9 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   constexpr bool may_use_tensor = has_tensor_cores && std::is_same_v<Real, float>;
   bool tensor = false;
   if constexpr (may_use_tensor) tensor = TensorCores::suit(submission, job);
-  const std::int64_t most =
-      std::min({std::max(per_launch, min_launch_samples),
-                whole ? n : submission.block_elements(static_cast<int>(d * sizeof(Real))),
-                tensor ? TensorCores::most_elements / d : n});
+  const std::int64_t block = submission.block_elements(static_cast<int>(d * sizeof(Real)));
+  const std::int64_t most = std::min({std::max(per_launch, min_launch_samples), whole ? n : block,
+                                      tensor ? TensorCores::most_elements / d : n});
   const std::int64_t batch = detail::ceil_div(n, detail::ceil_div(n, most));
   const bool general = job.kernel != Kernel::gaussian || job.excluded != nullptr || job.stretches;
   const detail::KdeStrategy strategy =
@@ -167,8 +166,9 @@ void evaluate(Submission& submission, const detail::KdeJob& job) {
   const Output output(submission, detail::flat(job.density), true);
   // Each launch checks its own samples, but that would find a bad one in the last batch only after a long
   // sum.
-  for (std::int64_t first = 0; m >= many_queries_to_check && per_launch < n && first < n; first += batch) {
-    const Points points = samples.on_device(first, std::min(batch, n - first));
+  for (std::int64_t first = 0; m >= many_queries_to_check && per_launch < n && first < n; first += block) {
+    if (first > 0) submission.allow_interrupt();
+    const Points points = samples.on_device(first, std::min(block, n - first));
     submission.launch(submission.grid_over(points.count * d), CheckFinite<Real>{points, submission.errors()});
   }
   [[maybe_unused]] std::optional<TensorCores> tensor_cores;
