@@ -31,6 +31,14 @@ ArrayView copy_to(const Queue& queue, const ArrayView& array) {
   return copy;
 }
 
+/// The values of a column on the host.
+std::vector<double> as_doubles(const ArrayView& column) {
+  const detail::Points points = detail::points_of(column);
+  std::vector<double> values(points.count);
+  for (std::int64_t i = 0; i < points.count; ++i) values[i] = points.read<double>(i, 0);
+  return values;
+}
+
 /// Checks the arguments of an evaluation with `width` results for each query, and returns the queries as (m,
 /// d).
 ArrayView checked_queries(const DensityState& state, const ArrayView& queries, const ArrayView& result,
@@ -75,13 +83,10 @@ std::pair<double, double> support_of(const DensityState& state, const detail::Fi
   Interval reached;
   if (detail::is_compact(fit.kernel()) && axis.map.period == 0) {
     const auto on_host = [&](const std::optional<ArrayView>& column) {
-      std::vector<double> values(state.samples.size(), 1);
-      if (!column) return values;
+      if (!column) return std::vector<double>(state.samples.size(), 1);
       const ArrayView copy = cpu_queue().allocate(column->dtype(), column->shape());
       state.workspace.queue().copy(*column, copy).wait();
-      const detail::Points points = detail::points_of(copy);
-      for (std::int64_t i = 0; i < points.count; ++i) values[i] = points.read<double>(i, 0);
-      return values;
+      return as_doubles(copy);
     };
     const std::vector<double> samples = on_host(state.samples);
     const std::vector<double> weights = on_host(state.options.weights);
@@ -223,9 +228,7 @@ std::vector<double> Density::levels(std::span<const double> masses, bool log) co
     const double tolerance = std::max(level_tolerance, state_->options.tolerance);
     detail::write_densities(state_->fit(dtype, tolerance), points, false, scores,
                             {dtype == DType::float32, true, false, tolerance});
-    const detail::Points read = detail::points_of(scores);
-    std::vector<double> values(read.count);
-    for (std::int64_t i = 0; i < read.count; ++i) values[i] = read.read<double>(i, 0);
+    std::vector<double> values = as_doubles(scores);
     std::ranges::sort(values);
     return values;
   });

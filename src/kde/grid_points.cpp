@@ -85,7 +85,6 @@ std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples
   const detail::IeeeMode ieee;
   const ArrayView points = detail::check_samples(queue, samples, options.weights);
   detail::check_grid(shape, points);
-  if (options.factors) detail::check_factor_values(queue, *options.factors, options.after);
   const std::vector<double> deviations =
       choose_bandwidth(queue, samples, options).deviations(std::ssize(shape));
   const Exact factor =

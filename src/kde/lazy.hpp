@@ -15,8 +15,6 @@ class Lazy {
   Lazy& operator=(const Lazy&) = delete;
   ~Lazy() { delete value_.load(); }
 
-  bool is_made() const { return value_.load() != nullptr; }
-
   template <class Make>
   const T& get(Make make) const {
     if (const T* known = value_.load()) return *known;
