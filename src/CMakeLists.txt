@@ -26,6 +26,8 @@ ogive_library(ogive ogive
   kde/tree/cpu/simd_tiles.cpp kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/ordering.cpp
   kde/tree/tree_sum.cpp kde/triangular.cpp kde/whitening/cpu/simd_whiten.cpp kde/whitening/images.cpp
   kde/whitening/periods.cpp kde/whitening/whitener.cpp kde/workspace.cpp
+  operators/arguments.cpp operators/cpu/set_edges.cpp operators/cpu/simd_pair_sums.cpp operators/cpu/stages.cpp
+  operators/histogram.cpp operators/kde.cpp operators/operators.cpp operators/quantile.cpp
   quantile/cpu/key_pass.cpp quantile/cpu/select.cpp quantile/cpu/simd_keys.cpp quantile/quantile.cpp
   quantile/search.cpp quantile/search_pass.cpp
   runtime/cpu/backend.cpp runtime/cpu/simd_targets.cpp runtime/thread_pool.cpp
@@ -55,7 +57,8 @@ set(OGIVE_GPU_SOURCES
   histogram/gpu/sum.cpp
   kde/bandwidth/gpu/stages.cpp kde/direct/gpu/sum.cpp kde/distribution/gpu/stages.cpp kde/gpu/point_stages.cpp
   kde/grid/gpu/stages.cpp kde/tree/gpu/stages.cpp kde/whitening/gpu/whiten.cpp
-  quantile/gpu/key_pass.cpp quantile/gpu/select.cpp
+  operators/gpu/pair_sums.cpp operators/gpu/set_edges.cpp operators/gpu/stages.cpp
+  quantile/gpu/digit_selection.cpp quantile/gpu/key_pass.cpp quantile/gpu/select.cpp
   runtime/gpu/backend.cpp runtime/gpu/submission.cpp runtime/gpu/transfers.cpp
   statistics/gpu/statistics.cpp)
 list(TRANSFORM OGIVE_GPU_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

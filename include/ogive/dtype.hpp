@@ -28,6 +28,8 @@ enum class DType : std::uint8_t {
   time64,  ///< datetime64 or timedelta64: int64 ticks, whose lowest value is NaT and is treated as NaN
   complex64,
   complex128,
+  float8_e4m3fn,  ///< an 8-bit float with no infinities, whose greatest value is 448
+  float8_e5m2,    ///< the upper byte of a float16
 };
 
 /// Storage for the element types that C++20 lacks.
@@ -36,6 +38,12 @@ struct Float16 {
 };
 struct BFloat16 {
   std::uint16_t bits;
+};
+struct Float8E4M3 {
+  std::uint8_t bits;
+};
+struct Float8E5M2 {
+  std::uint8_t bits;
 };
 struct Time64 {
   std::int64_t ticks;
@@ -47,12 +55,16 @@ OGIVE_EXPORT std::string_view name(DType dtype);
 OGIVE_EXPORT int size_of(DType dtype);
 
 constexpr bool is_floating(DType dtype) {
-  return dtype >= DType::float16 && dtype <= DType::float64;
+  return (dtype >= DType::float16 && dtype <= DType::float64) || dtype >= DType::float8_e4m3fn;
 }
 
 namespace detail {
 
-inline constexpr int dtype_count = static_cast<int>(DType::complex128) + 1;
+inline constexpr int dtype_count = static_cast<int>(DType::float8_e5m2) + 1;
+
+constexpr bool is_complex(DType dtype) {
+  return dtype == DType::complex64 || dtype == DType::complex128;
+}
 
 constexpr bool is_signed_integer(DType dtype) {
   return (dtype >= DType::int8 && dtype <= DType::int64) || dtype == DType::time64;
@@ -69,6 +81,10 @@ consteval DType find_dtype() {
     return DType::float16;
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return DType::bfloat16;
+  } else if constexpr (std::is_same_v<T, Float8E4M3>) {
+    return DType::float8_e4m3fn;
+  } else if constexpr (std::is_same_v<T, Float8E5M2>) {
+    return DType::float8_e5m2;
   } else if constexpr (std::is_same_v<T, float>) {
     return DType::float32;
   } else if constexpr (std::is_same_v<T, double>) {

@@ -5,7 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS module.cpp arrays.cpp checks.cpp adjacent_difference.cpp diff.cpp
   accumulator.cpp axis.cpp cache_key.cpp call.cpp dictionary.cpp histogram.cpp histogram_arguments.cpp
-  histogram_class.cpp kde.cpp operand.cpp quantile.cpp samples.cpp statistics.cpp)
+  histogram_class.cpp kde.cpp operand.cpp quantile.cpp samples.cpp statistics.cpp tensor_operators.cpp
+  xla_operators.cpp)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE ogive)
 add_dependencies(_core ogive_backends)

@@ -21,7 +21,7 @@ Event add(Accumulator& self, const HistogramArguments& arguments, const std::vec
 }
 
 Event round_into(Accumulator& self, const ArrayView& totals) {
-  if (totals.dtype() < DType::complex64) return self.round(0, totals);
+  if (!detail::is_complex(totals.dtype())) return self.round(0, totals);
   self.round(0, detail::part_of(totals, 0));
   return self.round(1, detail::part_of(totals, 1));
 }

@@ -8,7 +8,9 @@
 #include <string_view>
 
 #include "core/backend.hpp"
+#include "core/layout.hpp"
 #include "core/text.hpp"
+#include "exchange.hpp"
 #include "operand.hpp"
 
 namespace ogive::python {
@@ -81,6 +83,8 @@ std::optional<DType> find_dtype(nb::dlpack::dtype given) {
     case Code::Float: return one_of({float16, float32, float64});
     case Code::Bfloat: return one_of({bfloat16});
     case Code::Complex: return one_of({complex64, complex128});
+    case Code::Float8_E4M3FN: return one_of({float8_e4m3fn});
+    case Code::Float8_E5M2: return one_of({float8_e5m2});
     case Code::Bool: return one_of({boolean});
     default: return std::nullopt;
   }
@@ -133,6 +137,15 @@ std::string cuda_device_of(std::string_view argument, std::uintptr_t address) {
   return to_string(detail::device_of(argument, DeviceKind::cuda, reinterpret_cast<const void*>(address)));
 }
 
+ArrayView in_float32(const ArrayView& narrow) {
+  check::on_device(cpu_queue(), {"array", narrow});
+  const detail::Elements elements = detail::in_c_order(narrow);
+  std::vector<float> wide(narrow.size());
+  for (std::int64_t i = 0; i < narrow.size(); ++i)
+    wide[i] = static_cast<float>(detail::load_as<double>(elements.at(i), narrow.dtype(), elements.swapped));
+  return owning_view(std::move(wide));
+}
+
 }  // namespace
 
 std::optional<ArrayView> try_view_of_buffer(nb::handle array) {
@@ -141,16 +154,6 @@ std::optional<ArrayView> try_view_of_buffer(nb::handle array) {
   const std::optional<DType> dtype = buffer ? find_dtype(*buffer) : std::nullopt;
   return dtype ? std::optional(view_of(std::move(buffer), *dtype, false)) : std::nullopt;
 }
-
-/// The start of DLPackExchangeAPI, as DLPack 1.3 lays it out.
-struct ExchangeFunctions {
-  std::uint32_t major_version;
-  std::uint32_t minor_version;
-  const void* earlier_version;
-  std::array<const void*, 3> managed_tensor_functions;
-  /// Returns 0, or else sets a Python error. It neither waits for the array's stream nor keeps the array.
-  int (*describe)(void* array, nb::dlpack::dltensor* description);
-};
 
 const ExchangeFunctions* exchange_functions_of(nb::handle kind) {
   constexpr const char* label = "dlpack_exchange_api";
@@ -167,13 +170,16 @@ std::optional<ArrayView> try_view_by_exchange(const ExchangeFunctions& functions
     return std::nullopt;
   }
   const std::optional<DType> dtype = find_dtype(tensor.dtype);
-  const bool on_host = tensor.device.device_type == nb::device::cpu::value;
-  if (!dtype || tensor.data == nullptr || tensor.strides == nullptr ||
-      !(on_host || tensor.device.device_type == nb::device::cuda::value))
+  constexpr std::array kinds{DeviceKind::cpu, DeviceKind::cuda, DeviceKind::hip};
+  const auto* kind = std::ranges::find(kinds, tensor.device.device_type, dlpack_type_of);
+  const bool is_empty = std::count(tensor.shape, tensor.shape + tensor.ndim, 0) > 0;
+  if (!dtype || kind == kinds.end() || (tensor.data == nullptr && !is_empty) ||
+      (tensor.strides == nullptr && tensor.ndim > 0))
     return std::nullopt;
+  const bool on_host = *kind == DeviceKind::cpu;
   // A device array needs no owner: its stream orders any reuse of its memory.
   ViewOptions options{.strides = Shape(tensor.strides, tensor.strides + tensor.ndim),
-                      .device = on_host ? Device{} : Device{DeviceKind::cuda, tensor.device.device_id},
+                      .device = on_host ? Device{} : Device{*kind, tensor.device.device_id},
                       .writable = true,
                       .owner = on_host ? owner_of(array) : nullptr};
   for (std::int64_t& stride : options.strides) stride *= size_of(*dtype);
@@ -191,6 +197,7 @@ void bind_arrays(nb::module_& module) {
                      "collections.abc.Sequence[DType]) -> typing.NoReturn"));
   module.def("view_of_dlpack", &view_of_dlpack, "argument"_a, "capsule"_a.noconvert(), "kind"_a,
              nb::sig("def view_of_dlpack(argument: str, capsule: object, kind: str) -> ArrayView"));
+  module.def("in_float32", &in_float32, "narrow"_a, WithoutGil(), "A flat float32 copy of a host array.");
   module.def("cuda_device_of", &cuda_device_of, "argument"_a, "address"_a, WithoutGil());
   module.def(
       "wait_for_queue", [](const Queue& queue) { detail::join_events(queue, {}, {}).wait(); }, "queue"_a,

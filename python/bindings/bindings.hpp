@@ -84,5 +84,7 @@ void bind_kde(nb::module_& module);
 void bind_operand(nb::module_& module);
 void bind_quantile(nb::module_& module);
 void bind_statistics(nb::module_& module);
+void bind_tensor_operators(nb::module_& module);
+void bind_xla_operators(nb::module_& module);
 
 }  // namespace ogive::python

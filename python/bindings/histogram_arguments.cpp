@@ -111,6 +111,13 @@ nb::any run_histogram(HistogramArguments& self, const std::vector<Axis>& axes, b
              });
 }
 
+std::int64_t needed_length(const HistogramArguments& self) {
+  const auto& queue = nb::cast<const Queue&>(self.call.queue());
+  const GilReleased unlocked;
+  const PollingSignals polling;
+  return bincount_length(queue, self.samples.columns[0], {self.samples.options.selection});
+}
+
 nb::any run_bincount(HistogramArguments& self, std::int64_t length) {
   const ArrayView& x = self.samples.columns[0];
   if (const std::optional<Shape>& own = self.samples.unbroadcast_weights)
@@ -118,12 +125,7 @@ nb::any run_bincount(HistogramArguments& self, std::int64_t length) {
         "weights",
         {"the same shape as x, ", detail::describe(nb::cast<const Operand&>(self.columns[0]).view.shape())},
         detail::describe(*own));
-  const auto& on = nb::cast<const Queue&>(self.call.queue());
-  {
-    const GilReleased unlocked;
-    const PollingSignals polling;
-    length = std::max(length, bincount_length(on, x, {self.samples.options.selection}));
-  }
+  length = std::max(length, needed_length(self));
   if (self.out && self.out->view.ndim() > 0) length = std::max(length, self.out->view.shape().back());
   Shape shape = result_shape(self, {std::max<std::int64_t>(length, 1)});
   shape.back() = length;
@@ -196,6 +198,7 @@ void bind_histogram_arguments(nb::module_& module) {
           "wide"_a, "NumPy's dtype of the totals. `wide` makes counts float64, and float sums 64-bit.")
       .def("histogram", &run_histogram, "axes"_a, "wide"_a,
            "The totals, in `out` or in a new array of `result_dtype`.")
+      .def("bincount_length", &needed_length)
       .def("bincount", &run_bincount, "minlength"_a);
 }
 

@@ -93,4 +93,6 @@ NB_MODULE(_core, module) {
   ogive::python::bind_kde(module);
   ogive::python::bind_adjacent_difference(module);
   ogive::python::bind_diff(module);
+  ogive::python::bind_tensor_operators(module);
+  ogive::python::bind_xla_operators(module);
 }

@@ -13,6 +13,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "exchange.hpp"
+
 namespace ogive::python {
 namespace {
 
@@ -113,7 +115,7 @@ const Helpers& helpers() {
   return registry().helpers;
 }
 
-Operand operand_of(const nb::str& name, nb::handle array, nb::handle supported, bool masked) {
+Operand operand_of(const nb::str& name, nb::handle array, nb::handle supported, bool masked, bool detached) {
   const DirectClass* kind = direct_class_of(array);
   if (std::optional<ArrayView> view = try_view(kind, array);
       view && is_supported(view->dtype(), supported) &&
@@ -122,7 +124,7 @@ Operand operand_of(const nb::str& name, nb::handle array, nb::handle supported, 
     return {name, nb::borrow(array), nb::borrow(kind->library), std::move(*view), {}};
   auto [accepted, library, view, nulls] =
       nb::cast<std::tuple<nb::object, nb::object, ArrayView, std::vector<ArrayView>>>(
-          helpers().adapt(name, array, supported, masked));
+          helpers().adapt(name, array, supported, masked, detached));
   return {name, std::move(accepted), std::move(library), std::move(view), std::move(nulls)};
 }
 
@@ -136,13 +138,14 @@ void bind_operand(nb::module_& module) {
       module, "Operand",
       "An array argument: its name, library and `ArrayView`. Only input that is no array is copied.\n\n"
       "`supported` is a function that lists the dtypes allowed. With `masked`, the list `nulls` holds a "
-      "view of the array's mask, if any. Otherwise a masked value raises.")
+      "view of the array's mask, if any. Otherwise a masked value raises. `detached` accepts an array that "
+      "needs a gradient, for a result that cannot depend on one.")
       .def(
           "__init__",
-          [](Operand* self, const nb::str& name, nb::handle array, nb::handle supported, bool masked) {
-            new (self) Operand(operand_of(name, array, supported, masked));
-          },
-          "name"_a, "array"_a.none(), "supported"_a.none() = nb::none(), "masked"_a = false)
+          [](Operand* self, const nb::str& name, nb::handle array, nb::handle supported, bool masked,
+             bool detached) { new (self) Operand(operand_of(name, array, supported, masked, detached)); },
+          "name"_a, "array"_a.none(), "supported"_a.none() = nb::none(), "masked"_a = false,
+          "detached"_a = false)
       .def_ro("name", &Operand::name)
       .def_prop_ro("array", [](const Operand& self) { return nb::borrow<nb::any>(self.array); })
       .def_prop_ro("library", [](const Operand& self) { return nb::borrow<nb::any>(self.library); })
@@ -163,7 +166,8 @@ void bind_operand(nb::module_& module) {
                               positive_int32.inc_ref(), device_array.inc_ref()};
       },
       "adapt"_a, "view_to_fill"_a, "queue_on"_a, "positive_int32"_a, "device_array"_a,
-      "`adapt(name, array, supported, masked)` returns the array, library, view and nulls of an Operand, and "
+      "`adapt(name, array, supported, masked, detached)` returns the array, library, view and nulls of an "
+      "Operand, and "
       "`view_to_fill(array)` a writable view of a new result. The others are those of _arrays/ with these "
       "names.");
   module.def("view_directly", &view_directly, "kind"_a, "library"_a, "by_buffer"_a,

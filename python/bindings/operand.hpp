@@ -28,22 +28,13 @@ struct Helpers {
 const Helpers& helpers();
 
 /// `supported` is None or a function that lists the dtypes allowed.
-Operand operand_of(const nb::str& name, nb::handle array, nb::handle supported, bool masked);
+Operand operand_of(const nb::str& name, nb::handle array, nb::handle supported, bool masked,
+                   bool detached = false);
 
 /// A writable view of a newly allocated result, even if its library's arrays are immutable.
 ArrayView view_to_fill(nb::handle array);
 
 /// A view through the buffer protocol, or nothing unless the array holds numbers in native byte order.
 std::optional<ArrayView> try_view_of_buffer(nb::handle array);
-
-/// DLPack's table of C functions for one array class.
-struct ExchangeFunctions;
-
-/// The table in a class's `__dlpack_c_exchange_api__`, or null if it has none that can describe an array.
-const ExchangeFunctions* exchange_functions_of(nb::handle kind);
-
-/// A writable view through that table, or nothing if the array has no memory, dtype or device that Ogive
-/// knows.
-std::optional<ArrayView> try_view_by_exchange(const ExchangeFunctions& functions, nb::handle array);
 
 }  // namespace ogive::python

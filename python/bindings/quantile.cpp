@@ -189,7 +189,9 @@ void bind_quantile(nb::module_& module) {
       .def_prop_ro("is_done", &QuantileSearch::is_done)
       .def("advance", &QuantileSearch::advance, "tally"_a, WithoutGil())
       .def("keys", &QuantileSearch::keys)
-      .def("write", &QuantileSearch::write, "results"_a, WithoutGil());
+      .def(
+          "write", [](const QuantileSearch& self, const ArrayView& results) { self.write(results); },
+          "results"_a, WithoutGil());
   nb::class_<SearchPass>(module, "SearchPass")
       .def(nb::init<const Queue&, const QuantileSearch&>(), "queue"_a, "search"_a, WithoutGil())
       .def("add", &add_piece, "queue"_a, "arguments"_a, "axes"_a, UntilInterrupted())

@@ -72,9 +72,9 @@ for _class in (Category, Density, DeviceError, Edges, Even, Histogram, Integer, 
 
 
 def __getattr__(name: str) -> object:
-    """Imports `ogive.sklearn`, and so scikit-learn, only when it is used."""
-    if name == "sklearn":
-        import ogive.sklearn
+    """Imports `ogive.jax`, `ogive.sklearn` or `ogive.torch`, and so that library, only when it is used."""
+    if name in ("jax", "sklearn", "torch"):
+        import importlib
 
-        return ogive.sklearn
+        return importlib.import_module(f"ogive.{name}")
     raise AttributeError(f"module 'ogive' has no attribute {name!r}")

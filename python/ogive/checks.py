@@ -11,7 +11,7 @@ import numpy as np
 
 from ogive import _core
 from ogive._arrays.call import Operand, output, plain_operand
-from ogive._arrays.dtypes import every_dtype, require_dtype
+from ogive._arrays.dtypes import every_dtype, is_narrow_float, require_dtype
 from ogive._errors import bad_type
 
 __all__ = [
@@ -81,7 +81,9 @@ def min_size(elements: int, /, **arrays: Any) -> None:
 
 def dtype(expected: Any, /, **arrays: Any) -> None:
     """Checks that each array has this dtype, given as a name or as a NumPy or PyTorch dtype."""
-    if isinstance(expected, type) or (isinstance(expected, str) and expected not in ("bfloat16", "time64")):
+    if isinstance(expected, type) or (
+        isinstance(expected, str) and expected != "time64" and not is_narrow_float(expected)
+    ):
         expected = np.dtype(expected)
     _core.check_dtype(_views(arrays), require_dtype("expected", expected, every_dtype))
     _same_representation(expected, arrays)

@@ -60,7 +60,8 @@ Axis::Edges read_edges(const ArrayView& view) {
 const DispatchTable<Axis::Edges (*)(const ArrayView&)>& edge_readers() {
   using enum DType;
   static const DispatchTable<Axis::Edges (*)(const ArrayView&)> table{
-      {{boolean, int8, int16, int32, uint8, uint16, uint32, float16, bfloat16}, read_edges<double, void>},
+      {{boolean, int8, int16, int32, uint8, uint16, uint32, float8_e4m3fn, float8_e5m2, float16, bfloat16},
+       read_edges<double, void>},
       {{float32}, read_edges<double, float>},
       {{float64}, read_edges<double>},
       {{int64, time64}, read_edges<std::int64_t>},

@@ -261,11 +261,32 @@ BinPlan::BinPlan(const Axis& axis, DType dtype) {
     return;
   }
   if (axis.is_circular()) dtype = wrapped_dtype(wrap_.emplace(wrap_for(axis, dtype)), dtype);
-  fit(axis.edges(), axis.bins() + (axis.last_edge() == LastEdge::closed ? 0 : 1), dtype);
+  const std::size_t first_closed = axis.bins() + (axis.last_edge() == LastEdge::closed ? 0 : 1);
+  if (is_float8(dtype)) {
+    fit_float8(axis.edges(), first_closed, dtype, axis.bins() + 2);
+  } else {
+    fit(axis.edges(), first_closed, dtype);
+  }
 }
 
 BinPlan::BinPlan(const Axis::Edges& edges, std::size_t first_closed, DType dtype) {
-  fit(edges, first_closed, dtype);
+  if (is_float8(dtype)) {
+    fit_float8(edges, first_closed, dtype, std::visit([](const auto& all) { return all.size(); }, edges));
+  } else {
+    fit(edges, first_closed, dtype);
+  }
+}
+
+/// The locator takes each byte as it is, and the recoding has the slot of that byte's value.
+void BinPlan::fit_float8(const Axis::Edges& edges, std::size_t first_closed, DType dtype,
+                         std::uint32_t nan_slot) {
+  fit(edges, first_closed, DType::float32);
+  for (std::uint32_t byte = 0; byte <= UINT8_MAX; ++byte) {
+    const float value = widen_float8(byte, dtype);
+    recoding_.push_back(std::isnan(value) ? nan_slot : map_.bin(tables<float>().locator.slot(value)) + 1);
+  }
+  tables_.emplace<Tables<std::uint32_t>>().locator = byte_locator();
+  map_ = {map_.bins + 3, map_.bins, -1};
 }
 
 void BinPlan::fit_category(const Axis& axis, DType dtype) {

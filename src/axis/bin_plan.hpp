@@ -39,7 +39,8 @@ class OGIVE_INTERNAL_EXPORT BinPlan {
   const SlotMap& map() const { return map_; }
   /// For a circular axis, what is done to the samples before they are located.
   const std::optional<Wrap>& wrap() const { return wrap_; }
-  /// For a category, what replaces each slot that the locator finds. map() is for the new slots.
+  /// For a category or 8-bit floats, what replaces each slot that the locator finds. map() is for the new
+  /// slots.
   const std::vector<std::uint32_t>& recoding() const { return recoding_; }
 
   template <class Sample>
@@ -53,6 +54,7 @@ class OGIVE_INTERNAL_EXPORT BinPlan {
 
  private:
   void fit(const Axis::Edges& edges, std::size_t first_closed, DType dtype);
+  void fit_float8(const Axis::Edges& edges, std::size_t first_closed, DType dtype, std::uint32_t nan_slot);
   void fit_category(const Axis& axis, DType dtype);
 
   SlotMap map_;

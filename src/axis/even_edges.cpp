@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 
+#include "axis/linspace.hpp"
 #include "axis/unbounded.hpp"
 #include "core/huge_pages.hpp"
 #include "core/text.hpp"
@@ -43,14 +44,10 @@ bool finite_and_increasing(const std::vector<double>& edges) {
 }  // namespace
 
 std::vector<double> linspace(std::int64_t bins, double lo, double hi, const EdgeTypes& types) {
-  // Where hi - lo overflows, work at half size: halving such large numbers is exact.
-  const double unit = std::isfinite(hi - lo) ? 1 : 2;
   std::vector<double> edges = zeros_on_huge_pages<double>(bins + 1);
-  with_rounding(types.arithmetic, [&, unit](auto rounded) {
-    const double start = rounded(lo / unit);
-    const double step = rounded(rounded(rounded(hi / unit) - start) / rounded(static_cast<double>(bins)));
-    for (int i = 0; i < static_cast<int>(bins); ++i)
-      edges[i] = rounded(rounded(rounded(i) * step) + start) * unit;
+  with_rounding(types.arithmetic, [&](auto rounded) {
+    const Linspace spacing(bins, lo, hi, !std::isfinite(hi - lo), rounded);
+    for (int i = 0; i < static_cast<int>(bins); ++i) edges[i] = spacing.at(i);
     edges.back() = rounded(hi);
   });
   if (types.result != types.arithmetic)

@@ -175,6 +175,11 @@ struct Locator {
   }
 };
 
+/// The locator whose slots are the values of a byte.
+inline Locator<std::uint32_t> byte_locator() {
+  return {.key_high = UINT8_MAX, .unit_steps = true};
+}
+
 /// Calls `visit` with the locator's method as a compile-time constant, so that kernels need not branch on it.
 template <class Value, class Visit>
 void with_method(const Locator<Value>& locator, Visit visit) {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -39,6 +40,7 @@ struct GridStage;
 struct TreeStage;
 struct DistributionStage;
 struct KdeSequence;
+struct OperatorStage;
 
 /// What the runs of a prepared job keep in the caller's scratch.
 struct ScratchLayout {
@@ -57,6 +59,16 @@ class Backend {
   virtual const char* why_inaccessible(const ArrayView& /*array*/) const { return nullptr; }
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   virtual Event copy(const ArrayView& from, const ArrayView& to, const Events& after) = 0;
+
+  /// A back end on the same stream for the frameworks' operators. Like a prepared call it only enqueues, so
+  /// it can be captured into a graph: it returns no events, and throws from whatever would wait. It takes
+  /// scratch from `memory`, which must keep it until the work that is enqueued has used it. Null on the CPU.
+  virtual std::shared_ptr<Backend> enqueuing_only(std::pmr::memory_resource& /*memory*/) const {
+    return nullptr;
+  }
+  virtual bool may_wait() const { return true; }
+  /// Throws DeviceError if the stream is being captured into a graph, unless it only enqueues.
+  virtual void refuse_capture() {}
 
   /// See ogive/detail/services.hpp.
   virtual Event join_events(const Events& steps, const Owners& owners) = 0;
@@ -89,6 +101,8 @@ class Backend {
   virtual void run(const GridStage& stage) = 0;
   virtual void run(const TreeStage& stage) = 0;
   virtual void run(const DistributionStage& stage) = 0;
+  /// The same for a stage of an operator, but it blocks only if this back end may wait.
+  virtual void run(const OperatorStage& stage) = 0;
 
   Tuning tuning;
 };

@@ -30,6 +30,8 @@ constexpr std::array<Facts, detail::dtype_count> facts{{
     {"time64", 8},
     {"complex64", 8},
     {"complex128", 16},
+    {"float8_e4m3fn", 1},
+    {"float8_e5m2", 1},
 }};
 
 }  // namespace

@@ -49,7 +49,7 @@ struct Batches {
 /// A common order in which to read arrays of one shape: batch by batch, and within a batch by the addresses
 /// of `lead`. The first `batch_dimensions` dimensions index the batches. If the last of those has the
 /// smallest stride and is at most `max_channels` long, it is read innermost, as interleaved channels.
-class FlatOrder {
+class OGIVE_INTERNAL_EXPORT FlatOrder {
  public:
   explicit FlatOrder(const ArrayView& lead, int batch_dimensions = 0, std::int64_t max_channels = 1);
 

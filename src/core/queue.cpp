@@ -9,7 +9,7 @@ namespace {
 
 /// A complex array as its real and imaginary parts, so that no kernel needs 16-byte elements.
 ArrayView as_real(const ArrayView& array) {
-  if (array.dtype() < DType::complex64) return array;
+  if (!detail::is_complex(array.dtype())) return array;
   const DType real = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
   Shape shape = array.shape();
   Shape strides = array.strides();

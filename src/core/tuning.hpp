@@ -61,6 +61,11 @@ struct Tuning {
   std::int64_t large_fill_samples = std::int64_t{1} << 22;
   /// The most samples in a pass of short rows. Smaller passes let more work-groups share a compute unit.
   std::int64_t pass_samples = 8192;
+  /// The most samples that one work-group counts by itself, so that an operator takes a single launch.
+  std::int64_t one_launch_samples = 16384;
+  /// From this many samples with the same edges, an operator repays the launches that plan those on the
+  /// device.
+  std::int64_t planned_samples = std::int64_t{1} << 24;
   /// The most keys among which one thread or work-group selects ranks by itself.
   std::int64_t segment_keys = std::int64_t{1} << 17;
   /// The counters for a pass that narrows down quantiles, unless there are very many. They fit shared memory.

@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t max_interleaved_cells = std::int64_t{1} << 22;
 
 void check_total_type(DType found, DType natural) {
-  const DType wide = natural >= DType::complex64 ? DType::complex128 : DType::float64;
+  const DType wide = is_complex(natural) ? DType::complex128 : DType::float64;
   if (found == natural || found == wide) return;
   refuse<UnsupportedType>(
       "totals", {"dtype ", name(natural), wide == natural ? "" : " or ", wide == natural ? "" : name(wide)},
@@ -76,7 +76,7 @@ void check_call(const Queue& queue, std::span<const PlannedCoordinate> coordinat
   const Shape shape = check_coordinates(coordinates, options, inputs);
   if (options.weights) {
     const DType dtype = options.weights->dtype();
-    if (powers && dtype >= DType::complex64)
+    if (powers && is_complex(dtype))
       refuse<UnsupportedType>("weights", "real numbers to square", name(dtype));
     check_total_type(totals.dtype(), powers ? DType::float64 : sum_dtype(dtype));
   } else if (powers) {
@@ -97,13 +97,13 @@ void check_call(const Queue& queue, std::span<const PlannedCoordinate> coordinat
 }  // namespace
 
 void check_sample_type(DType dtype, std::string_view label) {
-  if (dtype > DType::time64) refuse_dtype(label, name(dtype), histogram_dtypes());
+  if (is_complex(dtype)) refuse_dtype(label, name(dtype), histogram_dtypes());
 }
 
 void check_real_weights(DType dtype) {
   if (dtype < DType::time64) return;
   std::vector<DType> reals = weight_dtypes();
-  std::erase_if(reals, [](DType other) { return other >= DType::complex64; });
+  std::erase_if(reals, is_complex);
   refuse_dtype("weights", name(dtype), reals);
 }
 
@@ -147,6 +147,20 @@ std::pmr::vector<Mask> masks_of(const Selection& selection, const FlatOrder& ord
 ArrayView part_of(const ArrayView& array, int part) {
   const DType real = array.dtype() == DType::complex64 ? DType::float32 : DType::float64;
   return array.retyped(real, std::int64_t{part} * size_of(real));
+}
+
+// An axis needs two edges, so a single one is read twice.
+Axis::Edges rising_edges(const ArrayView& edges, bool falling) {
+  const std::int64_t count = edges.size();
+  if (count == 0) return {};
+  const std::int64_t stride = count == 1 ? 0 : edges.strides()[0];
+  const Axis axis = Axis::from_edges(edges.restrided(
+      {std::max<std::int64_t>(count, 2)}, {falling ? -stride : stride}, falling ? (count - 1) * stride : 0));
+  // Copy the vector, not the variant: in libstdc++ 12, a variant's copy is undefined if memory runs out.
+  const auto copy = [&]<class Vector>(const Vector& all) -> Axis::Edges {
+    return Vector(all.begin(), all.begin() + count);
+  };
+  return std::visit(copy, axis.edges());
 }
 
 PlannedCoordinate planned(const ArrayView& samples, const Axis& axis) {
@@ -210,24 +224,31 @@ HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const Histog
   return job;
 }
 
+HistogramJob totalling_job(std::span<const PlannedCoordinate> coordinates, const ArrayView& totals,
+                           const HistogramOptions& options) {
+  const FlatOrder order = order_of(coordinates, options);
+  HistogramJob job = job_of(coordinates, options, order);
+  if (options.weights) {
+    const auto power = options.squared ? std::optional(Power{.exponent = 2}) : std::nullopt;
+    job.sums = {{{order.over(*options.weights), power}, flat(totals)}};
+  } else {
+    job.counts = flat(totals);
+  }
+  return job;
+}
+
 std::optional<HistogramJob> checked_job(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                                         const ArrayView& totals, const HistogramOptions& options,
                                         std::vector<ArrayView>& parts) {
-  const auto power = options.squared ? std::optional(Power{.exponent = 2}) : std::nullopt;
-  check_call(queue, coordinates, totals, options, power.has_value());
+  check_call(queue, coordinates, totals, options, options.squared);
   if (totals.size() == 0) return std::nullopt;
-
+  if (!options.weights || !is_complex(options.weights->dtype()))
+    return totalling_job(coordinates, totals, options);
   const FlatOrder order = order_of(coordinates, options);
   HistogramJob job = job_of(coordinates, options, order);
-  if (!options.weights) {
-    job.counts = flat(totals);
-  } else if (options.weights->dtype() < DType::complex64) {
-    job.sums = {{{order.over(*options.weights), power}, flat(totals)}};
-  } else {
-    parts = {part_of(*options.weights, 0), part_of(*options.weights, 1), part_of(totals, 0),
-             part_of(totals, 1)};
-    job.sums = {{{order.over(parts[0]), {}}, flat(parts[2])}, {{order.over(parts[1]), {}}, flat(parts[3])}};
-  }
+  parts = {part_of(*options.weights, 0), part_of(*options.weights, 1), part_of(totals, 0),
+           part_of(totals, 1)};
+  job.sums = {{{order.over(parts[0]), {}}, flat(parts[2])}, {{order.over(parts[1]), {}}, flat(parts[3])}};
   return job;
 }
 

@@ -34,10 +34,13 @@ void check_selection(const ArrayView& samples, const Selection& selection, check
 /// Splits `points` along its last dimension, which must have length `count`, into one view for each axis.
 std::vector<ArrayView> columns_of(const ArrayView& points, std::size_t count);
 
-std::pmr::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order);
+OGIVE_INTERNAL_EXPORT std::pmr::vector<Mask> masks_of(const Selection& selection, const FlatOrder& order);
 
 /// The real (0) or the imaginary (1) parts of a complex array.
 OGIVE_INTERNAL_EXPORT ArrayView part_of(const ArrayView& array, int part);
+
+/// Any number of monotonic host edges, in rising order.
+Axis::Edges rising_edges(const ArrayView& edges, bool falling);
 
 /// The samples with the axis's plan for their dtype.
 PlannedCoordinate planned(const ArrayView& samples, const Axis& axis);
@@ -50,12 +53,16 @@ Shape check_inputs(const Queue& queue, std::span<const PlannedCoordinate> coordi
                    const HistogramOptions& options);
 
 /// The order in which to read the arrays of a checked call. With no coordinates, that of `values`.
-FlatOrder order_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
-                   const ArrayView* values = nullptr);
+OGIVE_INTERNAL_EXPORT FlatOrder order_of(std::span<const PlannedCoordinate> coordinates,
+                                         const HistogramOptions& options, const ArrayView* values = nullptr);
 
 /// The job that finds the cells of a checked call. The caller says what it totals.
-HistogramJob job_of(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
-                    const FlatOrder& order);
+OGIVE_INTERNAL_EXPORT HistogramJob job_of(std::span<const PlannedCoordinate> coordinates,
+                                          const HistogramOptions& options, const FlatOrder& order);
+
+/// The whole job of a checked call with no complex arrays.
+OGIVE_INTERNAL_EXPORT HistogramJob totalling_job(std::span<const PlannedCoordinate> coordinates,
+                                                 const ArrayView& totals, const HistogramOptions& options);
 
 /// The exact sum of each batch of `values`, rounded once into `totals`.
 OGIVE_INTERNAL_EXPORT Event sum_each_batch(const Queue& queue, const ArrayView& values,

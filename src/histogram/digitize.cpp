@@ -24,20 +24,6 @@ bool falls(const ArrayView& edges) {
          format.read(elements.at(0), elements.swapped);
 }
 
-/// The edges in rising order. An axis needs two, so a single edge is read twice.
-Axis::Edges rising(const ArrayView& edges, bool falling) {
-  const std::int64_t count = edges.size();
-  if (count == 0) return {};
-  const std::int64_t stride = count == 1 ? 0 : edges.strides()[0];
-  const Axis axis = Axis::from_edges(edges.restrided(
-      {std::max<std::int64_t>(count, 2)}, {falling ? -stride : stride}, falling ? (count - 1) * stride : 0));
-  // Copy the vector, not the variant: in libstdc++ 12, a variant's copy is undefined if memory runs out.
-  const auto copy = [&]<class Vector>(const Vector& all) -> Axis::Edges {
-    return Vector(all.begin(), all.begin() + count);
-  };
-  return std::visit(copy, axis.edges());
-}
-
 /// Whether the edges are numbers whose keys are in order. That is quick, and passes all valid edges but those
 /// with zeros of both signs.
 bool has_ordered_keys(const ArrayView& edges, bool falling) {
@@ -61,7 +47,7 @@ bool has_ordered_keys(const ArrayView& edges, bool falling) {
   });
 }
 
-/// Runs before `rising` reverses the edges, so that an error gives the caller's direction and index.
+/// Runs before rising_edges reverses the edges, so that an error gives the caller's direction and index.
 void check_order(const ArrayView& edges, bool falling) {
   if (edges.dtype() != DType::boolean && has_ordered_keys(edges, falling)) return;
   const detail::Format format = detail::Format::of(edges.dtype());
@@ -130,7 +116,7 @@ detail::PlannedEdges::PlannedEdges(const ArrayView& edges, DType dtype, bool rig
     : dtype_(dtype), falling_(check_edges(edges)), extent_(static_cast<std::uint32_t>(edges.size() + 1)) {
   const IeeeMode ieee;
   check_sample_type(dtype, "x");
-  plan_ = std::make_shared<BinPlan>(rising(edges, falling_), right ? 0 : edges.size(), dtype);
+  plan_ = std::make_shared<BinPlan>(rising_edges(edges, falling_), right ? 0 : edges.size(), dtype);
 }
 
 Event detail::PlannedEdges::digitize(const Queue& queue, const ArrayView& x, const ArrayView& indices,

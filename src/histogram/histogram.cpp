@@ -36,7 +36,8 @@ const DispatchTable<DType>& sum_types() {
 
 std::vector<DType> histogram_dtypes() {
   std::vector<DType> dtypes;
-  for (int i = 0; i <= static_cast<int>(DType::time64); ++i) dtypes.push_back(static_cast<DType>(i));
+  for (int i = 0; i < detail::dtype_count; ++i) dtypes.push_back(static_cast<DType>(i));
+  std::erase_if(dtypes, detail::is_complex);
   return dtypes;
 }
 

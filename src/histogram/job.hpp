@@ -24,6 +24,7 @@ namespace ogive::detail {
 struct GivenEdges {
   ArrayView edges;
   LastEdge last;
+  bool even = false;  ///< a hint, which affects only the speed
 };
 
 /// One coordinate of the samples, and how it maps to an index along its axis of the result.
@@ -40,8 +41,11 @@ struct Binning {
   DType located_dtype() const {
     return wrap() != nullptr ? wrapped_dtype(*wrap(), samples.dtype()) : samples.dtype();
   }
-  /// Whether a locator alone gives the slots: the axis is not circular or a category.
-  bool is_plain() const { return !plan || (!plan->wrap() && plan->recoding().empty()); }
+  /// Whether a locator alone gives the slots: the axis is not circular or a category, and the samples are not
+  /// 8-bit floats.
+  bool is_plain() const {
+    return !plan ? !is_float8(samples.dtype()) : (!plan->wrap() && plan->recoding().empty());
+  }
 
   IndexRule rule(const SlotMap& map) const {
     const bool has_nan = is_floating(located_dtype()) || located_dtype() == DType::time64;

@@ -22,7 +22,8 @@ namespace {
 const DispatchTable<DType>& precisions() {
   using enum DType;
   static const DispatchTable<DType> table{
-      {{boolean, int8, int16, uint8, uint16, float16, bfloat16, float32}, float32},
+      {{boolean, int8, int16, uint8, uint16, float8_e4m3fn, float8_e5m2, float16, bfloat16, float32},
+       float32},
       {{int32, uint32, float64, int64, uint64, time64}, float64},
   };
   return table;

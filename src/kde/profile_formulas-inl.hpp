@@ -40,15 +40,14 @@ OGIVE_DEVICE V height(Ops ops, Kernel kernel, V square) {
                                     : ops.exp2(log2_height(ops, kernel, square));
 }
 
-/// -f'(r) / r * 2^`log2_factor`, from r^2. It is 0 at the tip of a cone, and from the end of a support on.
+/// -f'(r) / r * `slope`, from r^2. For the Gaussian and the exponential kernel, `slope` must include f(r). It
+/// is 0 at the tip of a cone, and from the end of a support on.
 template <class Ops, class V>
-OGIVE_DEVICE V slope_over_r(Ops ops, Kernel kernel, V square, V log2_factor) {
+OGIVE_DEVICE V scaled_slope(Ops ops, Kernel kernel, V square, V slope) {
   using Real = typename Ops::Real;
   const V zero = ops.constant(0);
   const V one = ops.constant(1);
   if (kernel == Kernel::tophat) return zero;
-  if (!detail::is_compact(kernel)) log2_factor = log2_factor + log2_height(ops, kernel, square);
-  V slope = ops.exp2(ops.min(log2_factor, ops.constant(detail::exponent_bias<Real> - 23)));
   if (kernel == Kernel::exponential || kernel == Kernel::triangular)
     slope = ops.if_less(zero, square, slope / ops.sqrt(square), zero);
   if (kernel == Kernel::epanechnikov) slope = slope + slope;
@@ -63,6 +62,14 @@ OGIVE_DEVICE V slope_over_r(Ops ops, Kernel kernel, V square, V log2_factor) {
     slope = (slope + slope) * ops.fma(square - one, derivative, series);
   }
   return detail::is_compact(kernel) ? ops.if_less(square, one, slope, zero) : slope;
+}
+
+/// -f'(r) / r * 2^`log2_factor`, from r^2.
+template <class Ops, class V>
+OGIVE_DEVICE V slope_over_r(Ops ops, Kernel kernel, V square, V log2_factor) {
+  if (!detail::is_compact(kernel)) log2_factor = log2_factor + log2_height(ops, kernel, square);
+  const V most = ops.constant(detail::exponent_bias<typename Ops::Real> - 23);
+  return scaled_slope(ops, kernel, square, ops.exp2(ops.min(log2_factor, most)));
 }
 
 /// In one dimension, the share of a kernel's mass that lies above r, for r >= 0.

@@ -28,14 +28,16 @@ struct Elements {
   /// Whether it can be used as a plain C array.
   OGIVE_PORTABLE bool dense() const { return rank == 1 && strides[0] == width && aligned && !swapped; }
 
-  OGIVE_PORTABLE std::byte* at(std::int64_t index) const {
-    std::int64_t offset = 0;
+  /// How many bytes an element is from the first.
+  OGIVE_PORTABLE std::int64_t offset(std::int64_t index) const {
+    std::int64_t bytes = 0;
     for (int i = 0; i + 1 < rank; ++i) {
-      offset += index % extents[i] * strides[i];
+      bytes += index % extents[i] * strides[i];
       index /= extents[i];
     }
-    return data + offset + index * strides[rank - 1];
+    return bytes + index * strides[rank - 1];
   }
+  OGIVE_PORTABLE std::byte* at(std::int64_t index) const { return data + offset(index); }
 };
 
 template <class Bits>
@@ -72,9 +74,18 @@ OGIVE_PORTABLE void store_bits(std::byte* array, std::int64_t index, int width, 
   }
 }
 
+/// Sets element `index` of an aligned array of float32 or float64.
+OGIVE_PORTABLE void store_real(std::byte* array, std::int64_t index, int width, double value) {
+  store_bits(
+      array, index, width,
+      width == 4 ? bit_cast<std::uint32_t>(static_cast<float>(value)) : bit_cast<std::uint64_t>(value));
+}
+
 /// The bits of a dtype's NaN or NaT, or 0 if it has none.
 OGIVE_PORTABLE std::uint64_t missing_bits(DType dtype) {
   switch (dtype) {
+    case DType::float8_e4m3fn:
+    case DType::float8_e5m2: return 0x7F;
     case DType::float16: return 0x7E00;
     case DType::bfloat16: return 0x7FC0;
     case DType::float32: return 0x7FC00000;
@@ -117,6 +128,8 @@ OGIVE_PORTABLE Real load_as(const std::byte* from, DType dtype, bool swapped, Re
       const auto ticks = load<std::int64_t>(from, swapped);
       return ticks == INT64_MIN ? infinity<Real> * 0 : centred(ticks, centre);
     }
+    case DType::float8_e4m3fn:
+    case DType::float8_e5m2: return widen_float8(load<std::uint8_t>(from, false), dtype) - centre;
     case DType::float16: return widen(load<Float16>(from, swapped)) - centre;
     case DType::bfloat16: return widen(load<BFloat16>(from, swapped)) - centre;
     case DType::float32: return load<float>(from, swapped) - centre;

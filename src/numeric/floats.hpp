@@ -1,6 +1,6 @@
 #pragma once
 
-// Constants of the floating-point types, and conversions of 16-bit floats, for host and device code.
+// Constants of the floating-point types, and conversions of narrow floats, for host and device code.
 
 #include <cstdint>
 #include <limits>
@@ -24,15 +24,30 @@ inline constexpr int mantissa_bits = std::numeric_limits<Real>::digits - 1;
 template <class Real>
 inline constexpr int exponent_bias = std::numeric_limits<Real>::max_exponent - 1;
 
+OGIVE_PORTABLE constexpr bool is_float8(DType dtype) {
+  return dtype >= DType::float8_e4m3fn;
+}
+
 /// The number of stored mantissa bits, or zero for an integer dtype.
 constexpr int fraction_bits_of(DType dtype) {
   switch (dtype) {
+    case DType::float8_e4m3fn: return 3;
+    case DType::float8_e5m2: return 2;
     case DType::float16: return 10;
     case DType::bfloat16: return 7;
     case DType::float32: return mantissa_bits<float>;
     case DType::float64: return mantissa_bits<double>;
     default: return 0;
   }
+}
+
+/// How many NaNs of each sign a dtype has. Their magnitudes are the highest.
+constexpr std::uint64_t nans_of(DType dtype) {
+  return dtype == DType::float8_e4m3fn ? 1 : (std::uint64_t{1} << fraction_bits_of(dtype)) - 1;
+}
+
+constexpr bool has_infinity(DType dtype) {
+  return is_floating(dtype) && dtype != DType::float8_e4m3fn;
 }
 
 template <class Real>
@@ -49,7 +64,7 @@ struct HostMath {
   static __attribute__((always_inline)) double floor(double x) { return __builtin_floor(x); }
 };
 
-// Conversions of the 16-bit floats. They have no branches, so that loops over them vectorise, and no
+// Conversions of the narrow floats. They have no branches, so that loops over them vectorise, and no
 // arithmetic on denormals, which a device may flush.
 
 OGIVE_PORTABLE float widen(BFloat16 x) {
@@ -68,6 +83,13 @@ OGIVE_PORTABLE float widen(Float16 x) {
   const auto denormal = bit_cast<std::uint32_t>(static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F);
   return bit_cast<float>((magnitude < 0x400U ? denormal : normal) | ((x.bits & 0x8000U) << 16U));
 #endif
+}
+
+/// The bits of an e4m3 are those of a float16 that is 256 times smaller, except for its NaN.
+OGIVE_PORTABLE float widen_float8(std::uint32_t bits, DType dtype) {
+  const bool as_half = dtype == DType::float8_e5m2 || (bits & 0x7FU) == 0x7FU;
+  const std::uint32_t half = as_half ? bits << 8U : (bits & 0x80U) << 8U | (bits & 0x7FU) << 7U;
+  return widen(Float16{static_cast<std::uint16_t>(half)}) * (as_half ? 1.0F : 256.0F);
 }
 
 /// Rounds to nearest, ties to even.

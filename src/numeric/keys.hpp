@@ -22,14 +22,14 @@ struct KeyCode {
   Key negative_flip = 0;  ///< the other bits, for a float: negative magnitudes sort in reverse
   Key rotation = 0;       ///< the number of positive NaNs, which wrap round to the lowest keys
   Key first_number = 0;   ///< lower keys are NaN or NaT
+  Key infinities = 0;     ///< of each sign: 1 or 0
 
-  OGIVE_PORTABLE static constexpr KeyCode for_float(int mantissa) {
-    const auto nans = static_cast<Key>((Key{1} << mantissa) - 1);
-    return {sign, static_cast<Key>(sign - 1), nans, static_cast<Key>(2 * nans)};
+  OGIVE_PORTABLE static constexpr KeyCode for_float(Key nans, bool infinite = true) {
+    return {sign, static_cast<Key>(sign - 1), nans, static_cast<Key>(2 * nans), infinite};
   }
 
   static KeyCode of(DType dtype) {
-    if (is_floating(dtype)) return for_float(fraction_bits_of(dtype));
+    if (is_floating(dtype)) return for_float(static_cast<Key>(nans_of(dtype)), has_infinity(dtype));
     return {.flip = is_signed_integer(dtype) ? sign : Key{0}, .first_number = dtype == DType::time64};
   }
 
@@ -40,12 +40,8 @@ struct KeyCode {
   }
 
   /// The keys of the finite values run from this one to last_finite().
-  OGIVE_PORTABLE constexpr Key first_finite() const {
-    return static_cast<Key>(first_number + (rotation != 0 ? 1 : 0));
-  }
-  OGIVE_PORTABLE constexpr Key last_finite() const {
-    return static_cast<Key>(~Key{0} - (rotation != 0 ? 1 : 0));
-  }
+  OGIVE_PORTABLE constexpr Key first_finite() const { return static_cast<Key>(first_number + infinities); }
+  OGIVE_PORTABLE constexpr Key last_finite() const { return static_cast<Key>(~Key{0} - infinities); }
 
   OGIVE_PORTABLE constexpr Key bits(Key key) const {
     const auto flipped = static_cast<Key>(static_cast<Key>(key - rotation) ^ flip);
@@ -55,7 +51,7 @@ struct KeyCode {
 
 template <class Real>
 OGIVE_PORTABLE constexpr KeyCode<BitsOf<Real>> float_code() {
-  return KeyCode<BitsOf<Real>>::for_float(mantissa_bits<Real>);
+  return KeyCode<BitsOf<Real>>::for_float((BitsOf<Real>{1} << mantissa_bits<Real>)-1);
 }
 
 /// KeyCode for a dtype of any width up to Key's, so that one kernel serves them all. The keys are the same.
@@ -67,9 +63,8 @@ struct WideKeyCode {
 
   static WideKeyCode of(DType dtype) {
     const auto shift = static_cast<std::uint32_t>(8 * (sizeof(Key) - size_of(dtype)));
-    const Key nans = (Key{1} << fraction_bits_of(dtype)) - 1;
     KeyCode<Key> code = KeyCode<Key>::of(dtype);
-    code.rotation = nans << shift;
+    code.rotation <<= shift;
     return {code, shift, code.first_number};
   }
 
@@ -90,7 +85,8 @@ struct MagnitudeCode {
   static MagnitudeCode of(DType dtype) {
     constexpr auto all = static_cast<Key>(~Key{0});
     if (!is_floating(dtype)) return {all, is_signed_integer(dtype) ? sign : Key{0}, all};
-    return {static_cast<Key>(sign - 1), 0, static_cast<Key>(sign - 1 - (Key{1} << fraction_bits_of(dtype)))};
+    const auto code = KeyCode<Key>::of(dtype);
+    return {static_cast<Key>(sign - 1), 0, static_cast<Key>(sign - 1 - code.rotation - code.infinities)};
   }
 
   OGIVE_PORTABLE Key key(Key bits) const {

@@ -42,16 +42,20 @@ struct Format {
   int fraction_bits = 0;  ///< zero for an integer
   bool is_signed = false;
   bool has_nat = false;
+  bool infinite = false;
 
   static Format of(DType dtype) {
     return {dtype == DType::boolean ? 1 : 8 * size_of(dtype), fraction_bits_of(dtype),
-            is_signed_integer(dtype), dtype == DType::time64};
+            is_signed_integer(dtype), dtype == DType::time64, has_infinity(dtype)};
   }
 
   OGIVE_PORTABLE std::uint64_t sign() const { return std::uint64_t{1} << (bits - 1); }
   OGIVE_PORTABLE std::uint64_t all_bits() const { return sign() - 1 + sign(); }
-  /// For a float: the bits of infinity, and the exponent of the smallest normal number.
-  OGIVE_PORTABLE std::uint64_t infinity_bits() const { return sign() - (std::uint64_t{1} << fraction_bits); }
+  /// For a float: the bits of its greatest value, which is infinity if it has one.
+  OGIVE_PORTABLE std::uint64_t top_bits() const {
+    return sign() - (infinite ? std::uint64_t{1} << fraction_bits : 2);
+  }
+  /// For a float: the exponent of the smallest normal number.
   OGIVE_PORTABLE int min_exponent() const { return 2 - (1 << (bits - fraction_bits - 2)); }
 
   OGIVE_PORTABLE Binary decode(std::uint64_t word) const {
@@ -61,8 +65,8 @@ struct Format {
       return is_signed && negative ? Binary::of(true, (0 - word) & all_bits()) : Binary::of(false, word);
     }
     const std::uint64_t magnitude = word & (sign() - 1);
-    if (magnitude > infinity_bits()) return {true};
-    if (magnitude == infinity_bits()) return Binary::of(negative, 1, Binary::infinite_exponent);
+    if (magnitude > top_bits()) return {true};
+    if (infinite && magnitude == top_bits()) return Binary::of(negative, 1, Binary::infinite_exponent);
     const int above_least = greater(static_cast<int>(magnitude >> fraction_bits) - 1, 0);
     return Binary::of(negative, magnitude - (static_cast<std::uint64_t>(above_least) << fraction_bits),
                       min_exponent() + above_least - fraction_bits);
@@ -115,15 +119,15 @@ OGIVE_PORTABLE Threshold integer_threshold(const Format& format, const Binary& e
 OGIVE_PORTABLE Threshold float_threshold(const Format& format, const Binary& edge, bool beyond) {
   const int above_least = greater(edge.exponent - format.min_exponent(), 0);
   Truncated near(edge, format.min_exponent() + above_least - format.fraction_bits);
-  if (edge.exponent > 1 - format.min_exponent()) {
-    near.exact = edge.exponent == Binary::infinite_exponent;
-    near.units = format.infinity_bits() - (near.exact ? 0 : 1);
-  } else {
-    near.units += static_cast<std::uint64_t>(above_least) << format.fraction_bits;
+  const std::uint64_t greatest_finite = format.top_bits() - (format.infinite ? 1 : 0);
+  near.units += static_cast<std::uint64_t>(above_least) << format.fraction_bits;
+  if (edge.exponent > 2 - format.min_exponent() || near.units > greatest_finite) {
+    near.exact = format.infinite && edge.exponent == Binary::infinite_exponent;
+    near.units = near.exact ? format.top_bits() : greatest_finite;
   }
   // Zero has two keys. The threshold of an edge at zero is -0, and the next value above zero follows +0.
   const bool step = near.steps_up(edge, beyond);
-  const std::uint64_t plus_zero = format.all_bits() - format.infinity_bits();
+  const std::uint64_t plus_zero = format.all_bits() - format.top_bits();
   const bool below_zero = near.units == 0 ? !step : edge.negative;
   const std::uint64_t key = below_zero ? plus_zero - 1 - near.units : plus_zero + near.units;
   return {!step || key != format.all_bits(), key + (step ? 1 : 0)};

@@ -68,32 +68,42 @@ OGIVE_DEVICE RankPosition position_of(QuantileMethod method, std::int64_t count,
   return {clamp<std::int64_t>(rank, 0, count - 1), fraction};
 }
 
+/// The keys of the two values that a quantile lies between. The fraction is negative if there are none.
+struct Neighbours {
+  std::uint64_t keys[2];
+  double fraction;
+};
+
 /// Writes quantiles, given the keys of the values on either side.
 struct QuantileWriter {
   WideKeyCode<std::uint64_t> code;
   QuantileMethod method;
   DType from;
-  DType to;  ///< `from` or float64
+  DType to;  ///< `from`, float32 or float64
   int width;
   std::byte* results;
+  Neighbours* neighbours;  ///< null, or gets one for each result
 
-  static QuantileWriter of(QuantileMethod method, DType from, DType to, void* results) {
-    return {WideKeyCode<std::uint64_t>::of(from), method, from, to, size_of(to),
-            static_cast<std::byte*>(results)};
+  static QuantileWriter of(QuantileMethod method, DType from, DType to, void* results,
+                           Neighbours* neighbours) {
+    return {WideKeyCode<std::uint64_t>::of(from), method,    from, to, size_of(to),
+            static_cast<std::byte*>(results),     neighbours};
   }
 
   OGIVE_PORTABLE void write_missing(std::int64_t index) const {
     store_bits(results, index, width, missing_bits(to));
+    if (neighbours != nullptr) neighbours[index] = {{}, -1};
   }
 
   template <class Math>
   OGIVE_DEVICE void write(std::int64_t index, std::uint64_t lower, std::uint64_t upper,
                           double fraction) const {
+    if (fraction == 0) upper = lower;
+    if (neighbours != nullptr) neighbours[index] = {{lower, upper}, fraction};
     if (from == DType::boolean) {
       lower = lesser<std::uint64_t>(lower, 1);
       upper = lesser<std::uint64_t>(upper, 1);
     }
-    if (fraction == 0) upper = lower;
     std::uint64_t bits = code.bits(lower);
     if (from == DType::time64) {
       bits += ticks_between(static_cast<std::int64_t>(bits), upper - lower, fraction);

@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <span>
 
+#include "core/tuning.hpp"
 #include "histogram/job.hpp"
 #include "ogive/detail/services.hpp"
 #include "ogive/quantile.hpp"
+#include "quantile/interpolation.hpp"
 #include "quantile/key_pass.hpp"
 
 namespace ogive::detail {
@@ -46,13 +48,26 @@ struct SelectJob {
   const Owners& memory;
 };
 
-/// The quantiles of each part of a job with no axes or channels, where one worker can take a whole part.
+/// Whether a GPU's work-groups can take a row each.
+inline bool one_worker_takes_a_row(const Batches& rows, const Tuning& tuning) {
+  // One work-group is a small part of a GPU, so it takes a row that is this many times shorter than a
+  // segment, or if there are rows for all of them, this many times longer.
+  constexpr std::int64_t ratio = 4;
+  const std::int64_t longest =
+      rows.parts >= tuning.limits.compute_units ? tuning.segment_keys * ratio : tuning.segment_keys / ratio;
+  const auto staged = static_cast<std::int64_t>(tuning.block_bytes / sizeof(double));
+  return rows.part_size <= std::min({longest, staged, tuning.samples_per_flush});
+}
+
+/// The quantiles of each part of a job with no axes or channels, where one worker can take a whole part. A
+/// back end that may not wait takes parts of any length.
 struct RowQuantilesJob {
   BinnedValues samples;
   std::span<const double> q;
   QuantileMethod method;
   bool skip_nan;
   FlatArray results;
+  Neighbours* neighbours;  ///< see QuantileWriter
 };
 
 }  // namespace ogive::detail

@@ -16,12 +16,10 @@ using detail::refuse;
 
 /// A weighted search keeps a few kilobytes for each row, so it takes this many at a time.
 constexpr std::int64_t max_weighted_rows = 4096;
-/// One work-group is a small part of a GPU, so it takes a row that is this many times shorter than a segment,
-/// or if there are rows for all of them, this many times longer.
-constexpr std::int64_t work_group_ratio = 4;
 
 void check_result_type(DType values, DType results, QuantileMethod method) {
-  const bool has_own = is_floating(values) || values == DType::time64 || method <= QuantileMethod::nearest;
+  const bool has_own = (is_floating(values) && !detail::is_float8(values)) || values == DType::time64 ||
+                       method <= QuantileMethod::nearest;
   if (results == values ? has_own : results == DType::float64 && values != DType::time64) return;
   refuse<UnsupportedType>(
       "results",
@@ -30,14 +28,10 @@ void check_result_type(DType values, DType results, QuantileMethod method) {
 }
 
 bool suits_rows(const Queue& queue, const detail::Batches& rows) {
-  const detail::Tuning& tuning = detail::backend_of(queue).tuning;
+  const detail::Backend& backend = detail::backend_of(queue);
   if (rows.part_size == 0) return false;
-  if (queue.device() == Device{}) return rows.part_size <= tuning.segment_keys;
-  const std::int64_t longest = rows.parts >= tuning.limits.compute_units
-                                   ? tuning.segment_keys * work_group_ratio
-                                   : tuning.segment_keys / work_group_ratio;
-  const auto staged = static_cast<std::int64_t>(tuning.block_bytes / sizeof(double));
-  return rows.part_size <= std::min({longest, staged, tuning.samples_per_flush});
+  if (queue.device() == Device{}) return rows.part_size <= backend.tuning.segment_keys;
+  return !backend.may_wait() || detail::one_worker_takes_a_row(rows, backend.tuning);
 }
 
 /// Calls `visit(values, options, first_row)` for groups of rows, in order.
@@ -69,6 +63,14 @@ void for_each_group_of_rows(const ArrayView& values, const HistogramOptions& opt
 
 Event quantile(const Queue& queue, const ArrayView& values, const std::vector<double>& q,
                const ArrayView& results, const QuantileOptions& options) {
+  detail::check_sample_type(values.dtype(), "values");
+  check_result_type(values.dtype(), results.dtype(), options.method);
+  return detail::find_quantiles(queue, values, q, results, options, nullptr);
+}
+
+Event detail::find_quantiles(const Queue& queue, const ArrayView& values, const std::vector<double>& q,
+                             const ArrayView& results, const QuantileOptions& options,
+                             Neighbours* neighbours) {
   const detail::IeeeMode ieee;
   const HistogramOptions how{.weights = options.weights,
                              .selection = options.selection,
@@ -78,7 +80,6 @@ Event quantile(const Queue& queue, const ArrayView& values, const std::vector<do
   detail::check_quantiles(q);
   if (options.weights && options.method != QuantileMethod::inverted_cdf)
     refuse("method", "inverted_cdf, the only one that takes weights", "another");
-  check_result_type(values.dtype(), results.dtype(), options.method);
   const check::Arguments output{"results", results};
   check::size(output, std::ssize(q) * rows);
   check::writable(output);
@@ -91,10 +92,11 @@ Event quantile(const Queue& queue, const ArrayView& values, const std::vector<do
 
   const detail::FlatOrder order(values, options.batch_dimensions);
   const detail::HistogramJob cells = detail::job_of({}, how, order);
-  const bool may_fail = detail::missing_bits(results.dtype()) == 0 && !cells.masks.empty();
+  const bool may_fail =
+      detail::missing_bits(results.dtype()) == 0 && !cells.masks.empty() && backend_of(queue).may_wait();
   if (!options.weights && !may_fail && suits_rows(queue, order.batches())) {
     return detail::backend_of(queue).row_quantiles(
-        {{cells, order.over(values)}, q, options.method, options.skip_nan, detail::flat(results)},
+        {{cells, order.over(values)}, q, options.method, options.skip_nan, detail::flat(results), neighbours},
         options.after);
   }
   const Queue host = cpu_queue();
@@ -104,7 +106,7 @@ Event quantile(const Queue& queue, const ArrayView& values, const std::vector<do
         const detail::QuantileSearch search =
             detail::search_quantiles(queue, {}, some, own, q, options.method, options.skip_nan);
         const ArrayView found = host.allocate(results.dtype(), {std::ssize(q), search.settings().cells});
-        search.write(found);
+        search.write(found, neighbours);
         host.copy(found, all.restrided(found.shape(), all.strides(), first_row * size_of(all.dtype())));
       });
   return (results.device() == Device{} ? host : queue).copy(all.restrided(results.shape(), {}), results);

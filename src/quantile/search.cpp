@@ -317,14 +317,15 @@ std::vector<std::uint64_t> QuantileSearch::keys() const {
   return keys;
 }
 
-void QuantileSearch::write(const ArrayView& results) const {
+void QuantileSearch::write(const ArrayView& results, Neighbours* neighbours) const {
   if (missing_bits(results.dtype()) == 0 && std::ranges::count(sizes_, 0) > 0) {
     refuse(settings_.weighted ? "weights" : "values",
            {settings_.weighted ? "a positive weight" : "a value", " for every result, since ",
             name(results.dtype()), " has no NaN"},
            "none for one");
   }
-  const auto writer = QuantileWriter::of(settings_.method, settings_.dtype, results.dtype(), results.data());
+  const auto writer =
+      QuantileWriter::of(settings_.method, settings_.dtype, results.dtype(), results.data(), neighbours);
   const Target* target = targets_.data();
   for (std::int64_t cell = 0; cell < std::ssize(sizes_); ++cell) {
     for (std::int64_t i = 0; i < std::ssize(q_); ++i, target += 2) {

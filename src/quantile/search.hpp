@@ -78,7 +78,7 @@ class OGIVE_INTERNAL_EXPORT QuantileSearch {
   /// The keys below and above each quantile of each cell. They are equal where there is no interpolation.
   std::vector<std::uint64_t> keys() const;
   /// Fills a contiguous host array of shape (q, cells). Throws if a cell needs a NaN that the dtype lacks.
-  void write(const ArrayView& results) const;
+  void write(const ArrayView& results, Neighbours* neighbours = nullptr) const;
 
  private:
   static constexpr std::uint32_t none = ~0U;

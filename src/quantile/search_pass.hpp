@@ -62,6 +62,11 @@ OGIVE_INTERNAL_EXPORT SearchSettings settings_for(const Queue& queue, DType dtyp
 OGIVE_INTERNAL_EXPORT std::vector<std::uint64_t> subsample_of(const Queue& queue, const ArrayView& values,
                                                               const Events& after);
 
+/// `quantile`, but its results may also be float32 for any values. `neighbours` is null, or on the CPU or a
+/// back end that may not wait, gets one for each result of a call with no weights.
+Event find_quantiles(const Queue& queue, const ArrayView& values, const std::vector<double>& q,
+                     const ArrayView& results, const QuantileOptions& options, Neighbours* neighbours);
+
 /// Runs a whole search, on checked arguments. It has a cell for each batch and bin. Blocks.
 QuantileSearch search_quantiles(const Queue& queue, std::span<const PlannedCoordinate> coordinates,
                                 const ArrayView& values, const HistogramOptions& options,

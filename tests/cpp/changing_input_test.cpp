@@ -132,6 +132,7 @@ class HookedBackend final : public detail::Backend {
   void run(const detail::GridStage& stage) override { next().run(stage); }
   void run(const detail::TreeStage& stage) override { next().run(stage); }
   void run(const detail::DistributionStage& stage) override { next().run(stage); }
+  void run(const detail::OperatorStage& stage) override { next().run(stage); }
   detail::ScratchLayout prepare(const detail::KdeSequence& sequence) override {
     return real_.prepare(sequence);
   }

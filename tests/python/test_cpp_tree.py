@@ -13,6 +13,7 @@ INSTALLED = ROOT / "include"
 LAYERS = [
     ["python/bindings/"],
     ["src/runtime/cpu/backend.cpp", "src/runtime/gpu/backend.cpp"],
+    ["src/operators/"],
     ["src/kde/", "src/difference/", "src/axis/rules/", "src/histogram/class/", "src/statistics/"],
     ["src/quantile/"],
     ["src/histogram/"],

@@ -13,6 +13,7 @@ from ogive._arrays.arguments import is_sequence, on_host
 from ogive._arrays.call import Call, Operand, from_host
 from ogive._arrays.dtypes import difference_dtype, is_time
 from ogive._arrays.libraries import as_result, namespace_of
+from ogive._arrays.libraries.base import download
 from ogive._arrays.libraries.dask import refuse_dask
 from ogive._arrays.libraries.wrappers import any_wrapped
 from ogive._arrays.metadata import Metadata, by_row
@@ -26,8 +27,6 @@ from ogive._kde.grid import GRID_TOLERANCE, grid_coordinates, grid_points, warn_
 _PICKLE_FORMAT = 1
 #: `repr` lists the bandwidths of at most this many axes.
 _MOST_SHOWN = 4
-#: For the dtypes that NumPy cannot pass as a buffer.
-_STORED_AS = {"bfloat16": "uint16", "time64": "int64"}
 
 _own_names = argument_names(samples="data", queries="x", factors="adaptive")
 
@@ -250,13 +249,7 @@ class Density:
         return plot_contours(ax, axes, density, dict(zip(self.levels(shares), shares, strict=True)), style)
 
     def _download(self, view: ArrayView | None) -> Any:
-        if view is None:
-            return None
-        bits = np.empty(view.shape, _STORED_AS.get(view.dtype.name, view.dtype.name))
-        self._core.queue.copy(view, ArrayView.of_buffer(bits, view.dtype)).wait()
-        if view.dtype is _core.DType.bfloat16:  # which is the upper half of a float32
-            return (bits.astype(np.uint32) << 16).view(np.float32)
-        return bits.view(self._model.dtype.newbyteorder("=")) if view.dtype is _core.DType.time64 else bits
+        return None if view is None else download(self._core.queue, view, self._model.dtype)
 
     def __getstate__(self) -> dict[str, Any]:
         options = self._model.options

@@ -36,7 +36,7 @@ def digitize(
     """
     if any_wrapped(x, bins):
         x, bins, *_ = for_histogram("x", x, bins, None, None, None, None)
-    values = Operand("x", x, _core.histogram_dtypes)
+    values = Operand("x", x, _core.histogram_dtypes, detached=True)
     call = Call([values], device, threads)
     key = _core.cache_key(type(None), bins, values.view.dtype.value, int(bool(right)))
     planned = _cache.get(key)

@@ -15,6 +15,7 @@ from ogive._errors import argument_names, bad_value
 from ogive._histogram.arguments import Dimensions, copied_edges, samples_operand
 from ogive._histogram.bins import axes_for, columns_of, has_category, is_listed, with_codes
 from ogive._histogram.density import density_of
+from ogive._operators.plain import try_small_histogram
 
 
 @argument_names(samples="a", edges="bins", totals="out")
@@ -53,6 +54,14 @@ def histogram(
         The totals and the edges, as arrays of the library and on the device of `a`. Counts are int64. Sums
         have the dtype of the weights, widened to int64, uint64 or float32 if it is narrower.
     """
+    is_bare = weights is axis is where is out is device is threads is None and not density
+    if (
+        is_bare
+        and type(a) is not np.ndarray
+        and type(bins) is int
+        and (found := try_small_histogram(a, bins, range))
+    ):
+        return found
     if not all_plain(a, bins, range, weights, where, out):
         if any_wrapped(a, bins, range, weights, where, out):
             axis = named_axis(axis, a)

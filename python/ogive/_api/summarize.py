@@ -9,7 +9,7 @@ from ogive._arrays.libraries.dask import any_dask
 from ogive._arrays.libraries.wrappers import all_plain, any_wrapped, named_axis
 from ogive._core import HistogramArguments
 from ogive._errors import argument_names
-from ogive._histogram.arguments import Dimensions, copied_edges, samples_operand
+from ogive._histogram.arguments import Dimensions, copied_edges, values_operand
 from ogive._histogram.bins import axes_for, columns_of, has_category, one_for_each, with_codes
 from ogive._statistics.summary import Key, Wanted, summarize_in_memory
 
@@ -85,14 +85,14 @@ def summarize(
     if has_category(bins):
         sample, bins = with_codes(sample, bins)
     columns = columns_of(sample)
-    operands = [samples_operand(name, each) for name, each in named.items()]
+    operands = [values_operand(name, each) for name, each in named.items()]
     calls = [
         HistogramArguments(columns, weights, axis, where, None, device, threads, None, each)
         for each in operands
     ]
     plain = calls[0]
     if operands[0].nulls:  # a null value leaves its sample out, but does not change the edges
-        unmasked = samples_operand(operands[0].name, operands[0].array)
+        unmasked = values_operand(operands[0].name, operands[0].array)
         plain = HistogramArguments(columns, weights, axis, where, None, device, threads, None, unmasked)
     axes = axes_for(*one_for_each(bins, range, len(columns)), plain, True)
     results = [

@@ -32,12 +32,12 @@ CPU_QUEUE = Queue()  # the CPU, with a thread for each core
 
 
 def _adapted(
-    name: str, array: Any, supported: Supported | None, masked: bool
+    name: str, array: Any, supported: Supported | None, masked: bool, detached: bool
 ) -> tuple[Any, Library, ArrayView, list[ArrayView]]:
     """The fields of an `Operand`, for an array that C++ cannot view by itself."""
     library = library_of(array.__class__)
     array, mask = library.unmask(name, array) if masked else (array, None)
-    array = library.accept(name, array)
+    array = library.accept(name, library.without_gradient(array) if detached else array)
     if type(array) is DeviceArray:
         library = library_of(DeviceArray)
     view = library.view(array, require_dtype(name, array.dtype, supported or every_dtype))

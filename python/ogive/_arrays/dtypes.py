@@ -13,6 +13,8 @@ from ogive._errors import bad_value
 
 Supported = Callable[[], list[DType]]
 
+NARROW_FLOATS = (DType.bfloat16, DType.float8_e4m3fn, DType.float8_e5m2)
+
 _SUPPORTED: dict[str, Supported] = {
     "histogram": _core.histogram_dtypes,
     "weights": _core.weight_dtypes,
@@ -50,6 +52,11 @@ def require_dtype(argument: str, dtype: Any, supported: Supported) -> DType:
     return found
 
 
+def is_narrow_float(dtype: Any) -> bool:
+    """Whether it is a float that NumPy itself lacks. float32 holds all its values."""
+    return find_dtype(dtype) in NARROW_FLOATS
+
+
 def is_time(dtype: Any) -> bool:
     return find_dtype(dtype) is DType.time64
 
@@ -66,8 +73,8 @@ def difference_dtype(dtype: Any) -> Any:
 
 @functools.cache
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
-    """The NumPy dtype to compute in: `dtype` itself, but uint8 for bool and float32 for bfloat16."""
-    return np.dtype({DType.bool: "uint8", DType.bfloat16: "float32"}.get(dtype, dtype.name))
+    """The NumPy dtype to compute in: `dtype` itself, but uint8 for bool and float32 for a narrow float."""
+    return np.dtype("uint8" if dtype is DType.bool else "float32" if dtype in NARROW_FLOATS else dtype.name)
 
 
 def supported_dtypes(operation: str) -> list[str]:

@@ -20,7 +20,7 @@ from ogive._dask.graph import after, mapped, merged
 from ogive._dask.inputs import stand_in
 from ogive._dask.quantile import Search, lazy_search
 from ogive._errors import arguments_named, bad_value
-from ogive._histogram.arguments import samples_operand
+from ogive._histogram.arguments import values_operand
 from ogive._histogram.bins import automatic_limits, chosen_count, rule_and_span
 from ogive._histogram.exact_sums import PartialSums, digits_from_core
 
@@ -139,7 +139,7 @@ def _piece(
     if progress.question is None:
         return None
     axes = [_core.Axis.from_edges(progress.edges)] if progress.question[1] else []
-    return options.arguments(weights, where, values, values=samples_operand("a", values)), axes
+    return options.arguments(weights, where, values, values=values_operand("a", values)), axes
 
 
 def _with_keys(progress: _Progress, search: bytes | None) -> _Progress:

@@ -17,7 +17,7 @@ from ogive._dask.binning import Options, arrays_of, lazy_axes, lazy_columns, laz
 from ogive._dask.graph import constant, da, mapped, merged
 from ogive._dask.inputs import stand_in
 from ogive._dask.quantile import Search, lazy_results, lazy_search
-from ogive._histogram.arguments import call_axes, samples_operand
+from ogive._histogram.arguments import call_axes, values_operand
 from ogive._histogram.bins import one_for_each, per_dimension
 from ogive._statistics.pieces import SavedValues, method_for
 from ogive._statistics.quantile import reduced_dimensions
@@ -101,7 +101,7 @@ def _summary(
 
 
 def _piece(axes: list[Edges], *arrays: Any, options: Options) -> tuple[HistogramArguments, list[_core.Axis]]:
-    args = options.arguments(*arrays[:-1], values=samples_operand("values", arrays[-1]))
+    args = options.arguments(*arrays[:-1], values=values_operand("values", arrays[-1]))
     return args, call_axes(args, axes).core
 
 

@@ -16,6 +16,11 @@ TIMES = DType.time64.value
 
 
 def samples_operand(name: str, array: Any) -> Operand:
+    """Samples only choose bins, so no result has a gradient by them."""
+    return Operand(name, array, _core.histogram_dtypes, True, True)
+
+
+def values_operand(name: str, array: Any) -> Operand:
     return Operand(name, array, _core.histogram_dtypes, True)
 
 

@@ -161,7 +161,11 @@ def given_limits(range: Any) -> tuple[Any, Any]:
         lo, hi = range if hasattr(range, "__len__") else on_host("range", range)
     except (TypeError, ValueError):
         raise bad_value("range", "(min, max)", repr(range)) from None
-    return scalar("range", lo), scalar("range", hi)
+    return scalar("range", _without_gradient(lo)), scalar("range", _without_gradient(hi))
+
+
+def _without_gradient(limit: Any) -> Any:
+    return library_of(limit.__class__).without_gradient(limit)
 
 
 def automatic_limits(lo: float, hi: float, dtype: np.dtype[Any]) -> tuple[Any, Any]:
@@ -233,7 +237,7 @@ def _float_type(*operands: Any) -> _core.DType:
 
 def host_edges(bins: Any) -> NDArray[Any]:
     """Given edges of any library as a NumPy array."""
-    given = Operand("bins", bins, _core.histogram_dtypes)
+    given = Operand("bins", bins, _core.histogram_dtypes, detached=True)
     if len(given.view.shape) != 1:
         raise bad_value("bins", "edges, which must be 1d", f"shape {given.view.shape}")
     return to_host(given)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._arrays.dtypes import is_time
+from ogive._arrays.dtypes import is_narrow_float, is_time
 from ogive._axes.axes import Edges, Even, Integer, Log
 from ogive._axes.category import Category
 from ogive._errors import argument_error, bad_value
@@ -119,7 +119,7 @@ def noted_record(axis: Edges) -> Record:
     if axis.grow:
         info["origin"] = _text(axis._axis._origin)
     if not isinstance(axis, Category):
-        edges = axis.edges.astype(np.float32) if axis.edges.dtype.name == "bfloat16" else axis.edges
+        edges = axis.edges.astype(np.float32) if is_narrow_float(axis.edges.dtype) else axis.edges
         info["dtype"] = edges.dtype.name
         info["edges"] = _text(edges.astype(np.int64) if edges.dtype.kind in "bmM" else edges)
         info["last_edge"] = "closed" if axis.closed else "open"

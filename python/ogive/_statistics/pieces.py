@@ -10,7 +10,7 @@ from ogive import _core
 from ogive._arrays.call import Operand, to_numpy, view_to_fill
 from ogive._axes.axes import Edges, Even
 from ogive._core import HistogramArguments, QuantileMethod, QuantileSearch
-from ogive._histogram.arguments import call_axes, samples_operand
+from ogive._histogram.arguments import call_axes, samples_operand, values_operand
 from ogive._histogram.bins import has_category, with_codes
 from ogive._histogram.exact_sums import Digits, PartialSums, digits_from_core, digits_to_core
 from ogive._statistics.summary import Key, Wanted, kind_of, result_dtype
@@ -127,7 +127,7 @@ class SummaryInPasses:
 
     def add(self, columns: Sequence[Any], values: Any, weights: Any = None) -> None:
         """Every block must have the same dtypes."""
-        operand, bins = samples_operand("values", values), list(self.axes)
+        operand, bins = values_operand("values", values), list(self.axes)
         if has_category(bins):
             columns, bins = with_codes(columns, bins)
         coordinates = [

@@ -13,7 +13,7 @@ from ogive._arrays.dtypes import find_dtype, is_time, number_dtypes, numpy_dtype
 from ogive._arrays.libraries import as_result, library_of
 from ogive._core import DType, HistogramArguments, QuantileMethod
 from ogive._errors import bad_type, bad_value
-from ogive._histogram.arguments import samples_operand
+from ogive._histogram.arguments import values_operand
 
 _METHODS = {name: method for name, method in QuantileMethod.__members__.items() if name != "median"}
 _FLOATS = (DType.float16, DType.bfloat16, DType.float32, DType.float64)
@@ -63,6 +63,8 @@ class Quantiles:
         if self.method.value <= QuantileMethod.nearest.value or is_time(own):
             return own, own
         wide = np.dtype(np.float64)
+        if kind in (DType.float8_e4m3fn, DType.float8_e5m2):  # too coarse to hold a value between two
+            return wide, np.dtype(np.float32)
         if self.q_dtype is None:
             return (own, own) if kind in _FLOATS else (wide, wide)
         promoted = np.result_type(numpy_dtype(kind), self.q_dtype)
@@ -101,7 +103,7 @@ def quantile_in_memory(
     device: Any,
     threads: int | None,
 ) -> Any:
-    values = samples_operand("a", a)
+    values = values_operand("a", a)
     if weights is not None:
         weights = Operand("weights", weights, number_dtypes, True)
         if weights.shape != values.shape:

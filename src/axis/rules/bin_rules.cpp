@@ -63,8 +63,10 @@ struct SampleSummary {
 
   double n() const { return static_cast<double>(count); }
 
-  /// The dtype that NumPy would compute in. It has no bfloat16.
-  DType numpy_dtype() const { return dtype == DType::bfloat16 ? DType::float32 : dtype; }
+  /// The dtype that NumPy would compute in. It has no bfloat16 or 8-bit floats.
+  DType numpy_dtype() const {
+    return dtype == DType::bfloat16 || detail::is_float8(dtype) ? DType::float32 : dtype;
+  }
   /// numpy.ptp of the samples.
   Exact spread() const { return detail::rounded_width(numpy_dtype(), extremes.lo, extremes.hi); }
   /// The width of the range.

@@ -118,7 +118,7 @@ Event Accumulator::add(std::span<const PlannedCoordinate> coordinates, const His
 Event Accumulator::add_weighted(HistogramJob job, const FlatOrder& order, const ArrayView& weights,
                                 const Events& after) {
   Backend& backend = backend_of(steps_.queue);
-  const bool complex = weights.dtype() >= DType::complex64;
+  const bool complex = is_complex(weights.dtype());
   if (complex != (std::ranges::count(reductions_, Reduction::imaginary_sum) != 0))
     refuse<UnsupportedType>("weights", complex ? "real numbers" : "complex numbers", name(weights.dtype()));
   // Integers are measured first, since their size decides how they are read and whether a total may overflow.

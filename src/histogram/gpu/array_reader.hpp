@@ -203,6 +203,7 @@ struct alignas(16) ArrayReader {
     if (dtype == DType::bfloat16) widen_all(BFloat16{});
   }
 
+  /// Floats of 16 bits or more. Those of 8 are located as bytes.
   OGIVE_DEVICE bool holds_floats() const { return dtype >= DType::float16 && dtype <= DType::float64; }
 };
 

@@ -22,6 +22,7 @@ inline constexpr std::int64_t row_bytes_per_item = 128;
 /// The output for one part, addressed by channel * 256 + byte.
 struct ByteTotals {
   const detail::Locator<std::uint32_t>& locator;
+  const std::uint32_t* recoding;
   const detail::IndexRule& rule;
   std::uint64_t* counts;
 
@@ -29,7 +30,8 @@ struct ByteTotals {
 
   template <class Group>
   OGIVE_DEVICE void add(std::uint32_t entry, std::uint64_t n) const {
-    const std::uint32_t index = rule.index(locator.slot(entry % byte_values));
+    const std::uint32_t slot = locator.slot(entry % byte_values);
+    const std::uint32_t index = rule.index(recoding != nullptr ? recoding[slot] : slot);
     if (index < rule.extent) Group::add_global(counts + entry / byte_values * rule.extent + index, n);
   }
 };
@@ -49,13 +51,14 @@ struct CountBytes {
   SharedCounters counters;
   detail::Locator<std::uint32_t> locator;
   const detail::Locator<std::uint32_t>* fitted;  ///< if not null, replaces `locator`
+  const std::uint32_t* recoding;                 ///< BinPlan::recoding, or null
   detail::IndexRule rule;
   std::uint64_t* counts;
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     shares.for_each_pass(group.index(), [&](std::uint32_t part, const Share& share) {
-      const ByteTotals totals{fitted != nullptr ? *fitted : locator, rule,
+      const ByteTotals totals{fitted != nullptr ? *fitted : locator, recoding, rule,
                               counts + part * channels * rule.extent};
       SharedCounters::Accumulator<Group, ByteTotals> accumulator(group, counters, totals);
       group.barrier();
@@ -148,7 +151,7 @@ bool suits_raw_bytes(const detail::HistogramJob& job, const detail::Tuning& tuni
   const bool in_rows = elements.strides[0] == 1 && elements.extents[0] >= 2 * row_bytes_per_item &&
                        elements.extents[0] <= max_launch_samples &&
                        is_read_in_place({elements, job.axes[0].samples.array->device() == Device{}});
-  return job.axes.size() == 1 && job.axes[0].is_plain() && job.masks.empty() && elements.width == 1 &&
+  return job.axes.size() == 1 && job.axes[0].wrap() == nullptr && job.masks.empty() && elements.width == 1 &&
          (elements.dense() || in_rows) && 4 * entries <= tuning.limits.shared_bytes &&
          (job.batches.parts == 1 || job.batches.part_size >= min_samples_per_entry * entries);
 }
@@ -173,11 +176,12 @@ void count_bytes(Submission& submission, const detail::HistogramJob& job, std::u
     const Grid grid = strategy.grid;
     const auto team_size = std::bit_floor(
         static_cast<std::uint32_t>(std::max<std::int64_t>(row_length / row_bytes_per_item, channels)));
-    submission.launch(grid, CountBytes{reader, static_cast<std::uint32_t>(row_length), team_size,
-                                       row_length == 0 ? passes.turns(first, count, grid)
-                                                       : passes.shares(first, count, grid.groups),
-                                       channels, Quotient::by(channels, first), strategy.privatised,
-                                       plan.locator, plan.fitted, axis.rule(plan.map), counts});
+    submission.launch(grid,
+                      CountBytes{reader, static_cast<std::uint32_t>(row_length), team_size,
+                                 row_length == 0 ? passes.turns(first, count, grid)
+                                                 : passes.shares(first, count, grid.groups),
+                                 channels, Quotient::by(channels, first), strategy.privatised, plan.locator,
+                                 plan.fitted, plan.recoding, axis.rule(plan.map), counts});
   };
   const Operand samples = submission.operand(axis.samples);
   if (samples.elements.dense()) {

@@ -114,7 +114,7 @@ struct CountSamples {
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
     typename Counters::template Accumulator<Group, SlotTotals> accumulator(group, counters, totals);
-    auto cached = How == detail::Method::guided_by_key && fitted != nullptr ? *fitted : locator;
+    auto cached = How != detail::Method::even && fitted != nullptr ? *fitted : locator;
     cached.thresholds = thresholds.of(group, locator.thresholds);
     if constexpr (How != detail::Method::even) cached.guide = guide.of(group, locator.guide);
     group.barrier();

@@ -1,7 +1,8 @@
 #pragma once
 
 // Bin plans in device memory. A plan made on the host is uploaded. Edges that may still be being computed on
-// the device are planned there by two kernels, as a Locator guided by key, so that the host never reads them.
+// the device are planned there by two kernels, as a Locator with a guide table, so that the host never reads
+// them.
 //
 // Edges that another stream rewrites during the call can pass the check and still give unordered thresholds.
 // The guide table's slots are in range for any thresholds, so the only harm is wrong counts.
@@ -68,10 +69,14 @@ struct FitGuide {
     // If the edges changed meanwhile, several work-items may have or-ed their slots into `last_slot`.
     const std::uint32_t last = *errors != 0 ? 0 : detail::lesser(*last_slot, edge_count);
     detail::Locator<Value> locator = start;
-    locator.span_keys(locator.thresholds[detail::lesser(1U, last)], locator.thresholds[last], 64,
-                      detail::guided_position_bits);
-    locator.set_fraction_bits(
-        detail::greater(0, detail::bit_width(locator.position_at(locator.key_high)) - guide_bits));
+    const auto lowest = locator.thresholds[detail::lesser(1U, last)];
+    locator.span_keys(lowest, locator.thresholds[last], 64, detail::guided_position_bits);
+    if constexpr (detail::Locator<Value>::floating) {
+      if (locator.method == detail::Method::guided_by_value)
+        span_values(locator, locator.value_at(lowest), locator.value_at(locator.thresholds[last]));
+    }
+    const auto top = locator.position_at(~detail::BitsOf<Value>{0});
+    locator.set_fraction_bits(detail::greater(0, detail::bit_width(top) - guide_bits));
     locator.uncertain_band = 1;
     for_each_index(group, std::int64_t{1} << guide_bits, [&](std::int64_t index) {
       const auto entry = static_cast<std::uint32_t>(index);
@@ -83,6 +88,38 @@ struct FitGuide {
       }
       guide[entry] = locator.correction(entry, slot);
       if (entry == 0) *fitted = locator;
+    });
+  }
+
+  /// Any finite origin and positive scale keep the positions monotone, which is all that a guide table needs.
+  static OGIVE_DEVICE void span_values(detail::Locator<Value>& locator, Value first, Value last) {
+    constexpr int margin = 1024;
+    constexpr Value span = (1 << detail::guided_position_bits) - 3 * margin;
+    constexpr Value limit = Value{1LL << 62};  // at which flushing denormals changes no position
+    locator.origin = detail::clamp(first, -detail::largest<Value>, detail::largest<Value>);
+    locator.scale = detail::clamp(span / (last - locator.origin), 1 / limit, limit);
+    locator.low = -margin;
+    locator.high = span + margin;
+    locator.offset = margin;
+  }
+};
+
+/// Makes the recoding of 8-bit floats: the slot of each byte's value. After an error, that is slot 0.
+struct RecodeBytes {
+  static constexpr std::uint32_t max_group_size = 256;
+
+  detail::KeyCode<std::uint8_t> code;
+  detail::Locator<std::uint32_t> thresholds;
+  std::uint32_t edge_count;
+  const std::uint32_t* last_slot;
+  const std::uint32_t* errors;
+  std::uint32_t* recoding;
+
+  template <class Group>
+  OGIVE_DEVICE void operator()(const Group& group) const {
+    const std::uint32_t last = *errors != 0 ? 0 : detail::lesser(*last_slot, edge_count);
+    for_each_index(group, UINT8_MAX + 1, [&](std::int64_t byte) {
+      recoding[byte] = thresholds.search_down(code.key(static_cast<std::uint8_t>(byte)), last);
     });
   }
 };
@@ -164,15 +201,28 @@ DevicePlan<Value> fit_plan(Submission& submission, const detail::GivenEdges& giv
                     FindThresholds<Key>{edges.elements, detail::Format::of(given.edges.dtype()),
                                         detail::located_format(dtype), given.last == LastEdge::closed,
                                         thresholds, last_slot, submission.errors()});
+  const auto bins = static_cast<std::uint32_t>(count - 1);
+  if constexpr (sizeof(Sample) == 1) {
+    if (detail::is_float8(dtype)) {
+      submission.launch(submission.grid_over(UINT8_MAX + 1),
+                        RecodeBytes{detail::KeyCode<std::uint8_t>::of(dtype),
+                                    {.thresholds = thresholds},
+                                    bins + 1,
+                                    last_slot,
+                                    submission.errors(),
+                                    guide});
+      return {detail::byte_locator(), nullptr, {bins + 2, bins, -1}, 0, 0, guide};
+    }
+  }
   detail::Locator<Value> locator;
-  locator.method = detail::Method::guided_by_key;
+  locator.method =
+      given.even && locator.floating ? detail::Method::guided_by_value : detail::Method::guided_by_key;
   locator.flip = detail::KeyCode<detail::BitsOf<Sample>>::of(dtype).flip;
   locator.thresholds = thresholds;
   locator.guide = guide;
   submission.launch(submission.grid_over(std::int64_t{1} << guide_bits),
                     FitGuide<Value>{locator, guide_bits, static_cast<std::uint32_t>(count), last_slot,
                                     submission.errors(), guide, fitted});
-  const auto bins = static_cast<std::uint32_t>(count - 1);
   return {locator, fitted, {bins + 2, bins, -1}, bins + 2, 1U << guide_bits};
 }
 

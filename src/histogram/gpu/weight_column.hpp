@@ -68,7 +68,12 @@ struct WeightColumn {
     std::uint32_t words[N];
     load(words);
     if constexpr (std::is_same_v<Weight, double>) {
-      if (from.holds_floats()) {
+      if (detail::is_float8(from.dtype)) {
+        OGIVE_EACH_SAMPLE
+        for (std::uint32_t& word : words)
+          word = detail::bit_cast<std::uint32_t>(detail::widen_float8(word, from.dtype));
+      }
+      if (from.holds_floats() || detail::is_float8(from.dtype)) {
         from.widen_halves(words);
         OGIVE_EACH_SAMPLE
         for (int k = 0; k < N; ++k)
@@ -91,7 +96,7 @@ struct WeightColumn {
       OGIVE_EACH_SAMPLE
       for (int k = 0; k < N; ++k) centred[k] = convert(bits[k]);
     };
-    if (weights.holds_floats()) {
+    if (weights.holds_floats() || detail::is_float8(weights.dtype)) {
       centre_all([&](std::uint64_t x) { return detail::bit_cast<double>(x) - function.centre; });
     } else if (weights.width < 8) {
       centre_all([&](std::int64_t x) { return static_cast<double>(x) - function.centre; });

@@ -107,13 +107,7 @@ Exact weight_of_pairs(const Workspace& workspace, const RelativeWeights& weights
 }
 
 Exact epsilon_of(DType dtype) {
-  switch (dtype) {
-    case DType::bfloat16: return 0x1p-7;
-    case DType::float16: return 0x1p-10;
-    case DType::float32: return 0x1p-23;
-    case DType::float64: return 0x1p-52;
-    default: return 0;
-  }
+  return is_floating(dtype) ? std::ldexp(1.0, -fraction_bits_of(dtype)) : 0;
 }
 
 /// The moments with weights in units of the largest.

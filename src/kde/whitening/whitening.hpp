@@ -75,7 +75,7 @@ struct Whitening {
   template <class Math>
   OGIVE_DEVICE SplitNumber read(std::int64_t point, std::int64_t j) const {
     const AxisMap axis = axes[j];
-    const bool is_float = from.dtype >= DType::float16 && from.dtype <= DType::float64;
+    const bool is_float = from.dtype >= DType::float16 && from.dtype != DType::time64;
     const double value = from.read<double>(point, j, is_float ? 0 : axis.origin.high);
     const DoubleDouble x = is_float ? axis.centred(value) : DoubleDouble{value, -axis.origin.low};
     return axis.scaled(axis.period > 0 ? axis.wrapped<Math>(x) : x);

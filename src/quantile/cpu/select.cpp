@@ -120,7 +120,7 @@ void row_quantiles(const detail::RowQuantilesJob& job, const Resources& resource
   detail::with_bits(job.results.elements.width, [&]<class Bits>(Bits) {
     Output<Bits> output(job.results.elements, false, resources.memory);
     const auto writer = detail::QuantileWriter::of(job.method, job.samples.values.dtype(),
-                                                   job.results.dtype(), output.data());
+                                                   job.results.dtype(), output.data(), job.neighbours);
     detail::with_key(job.samples.values.dtype(), [&]<class Key>(Key) {
       std::vector<RowSelector<Key>> selectors(workers, RowSelector<Key>(job, writer));
       for_each_run(rows.parts, workers, [&](std::int64_t begin, std::int64_t end, int worker) {

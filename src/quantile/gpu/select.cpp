@@ -8,7 +8,7 @@
 #include "quantile/gpu/group_selection.hpp"
 #include "quantile/gpu/item_selection.hpp"
 #include "quantile/gpu/operations.hpp"
-#include "quantile/interpolation.hpp"
+#include "quantile/gpu/row_quantiles.hpp"
 
 namespace ogive::gpu {
 
@@ -41,42 +41,6 @@ struct SelectInSegments {
         const Key key = selection.key_at(segments.ranks[k]);
         if (group.item() == 0) segments.found[k] = key;
       }
-    }
-  }
-};
-
-/// Some of the quantiles of some of the rows.
-struct RowQuantiles {
-  static constexpr std::uint32_t capacity = 32;
-
-  double q[capacity];
-  std::uint32_t count;
-  std::uint32_t rows;
-  std::uint32_t length;
-  bool skip_nan;
-  std::int64_t first_result;
-  std::int64_t result_stride;
-  detail::QuantileWriter writer;
-
-  /// Finds a row's quantiles with a GroupSelection or an ItemSelection, and stores them if `writes`.
-  template <class Group, class Selection>
-  OGIVE_DEVICE void find(Selection& selection, std::uint32_t row, bool writes) const {
-    const bool is_missing = selection.count() == 0 || (selection.has_nan() && !skip_nan);
-    for (std::uint32_t i = 0; i < count; ++i) {
-      const std::int64_t index = first_result + i * result_stride + row;
-      if (is_missing) {
-        if (writes) writer.write_missing(index);
-        continue;
-      }
-      const auto position = detail::position_of<Group>(writer.method, selection.count(), q[i]);
-      std::uint64_t lower = 0;
-      std::uint64_t upper = 0;
-      OGIVE_NO_UNROLL
-      for (std::int64_t rank = position.lower; rank <= position.upper(); ++rank) {
-        upper = selection.key_at(static_cast<std::uint32_t>(rank));
-        lower = rank == position.lower ? upper : lower;
-      }
-      if (writes) writer.write<Group>(index, lower, upper, position.fraction);
     }
   }
 };
@@ -216,24 +180,18 @@ void select_keys(Submission& submission, const detail::SelectJob& job) {
 void row_quantiles(Submission& submission, const detail::RowQuantilesJob& job) {
   submission.require_float64("values");
   const detail::Batches& rows = job.samples.cells.batches;
+  if (!detail::one_worker_takes_a_row(rows, submission.tuning())) return select_by_digits(submission, job);
   const DType dtype = job.samples.values.dtype();
   CellFinder finder(submission, {}, job.samples.cells.masks, {&job.samples.values, 1});
   const Output output(submission, job.results, false);
+  const auto writer =
+      detail::QuantileWriter::of(job.method, dtype, job.results.dtype(), output.data(), job.neighbours);
   const std::int64_t rows_at_once = finder.block() / rows.part_size;
   for (std::int64_t row = 0; row < rows.parts; row += rows_at_once) {
     const std::int64_t count = std::min(rows_at_once, rows.parts - row);
     finder.seek(row * rows.part_size, count * rows.part_size);
     for (std::int64_t done = 0; done < std::ssize(job.q); done += RowQuantiles::capacity) {
-      RowQuantiles wanted{{},
-                          static_cast<std::uint32_t>(
-                              std::min<std::int64_t>(RowQuantiles::capacity, std::ssize(job.q) - done)),
-                          static_cast<std::uint32_t>(count),
-                          static_cast<std::uint32_t>(rows.part_size),
-                          job.skip_nan,
-                          done * rows.parts + row,
-                          rows.parts,
-                          detail::QuantileWriter::of(job.method, dtype, job.results.dtype(), output.data())};
-      std::copy_n(&job.q[done], wanted.count, wanted.q);
+      const RowQuantiles wanted = RowQuantiles::of(job, writer, done, RowQuantiles::capacity, row, count);
       detail::with_key(dtype,
                        [&]<class Key>(Key) { select_in_rows<Key>(submission, finder, wanted, dtype); });
     }

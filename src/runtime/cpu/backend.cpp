@@ -8,6 +8,7 @@
 #include "histogram/cpu/operations.hpp"
 #include "kde/cpu/operations.hpp"
 #include "ogive/queue.hpp"
+#include "operators/cpu/operations.hpp"
 #include "quantile/cpu/operations.hpp"
 #include "runtime/cpu/resources.hpp"
 #include "runtime/cpu/scratch.hpp"
@@ -142,6 +143,7 @@ class CpuBackend final : public detail::Backend {
   void run(const detail::GridStage& stage) override { cpu::run(stage, start({})); }
   void run(const detail::TreeStage& stage) override { cpu::run(stage, start({})); }
   void run(const detail::DistributionStage& stage) override { cpu::run(stage, start({})); }
+  void run(const detail::OperatorStage& stage) override { cpu::run(stage, start({})); }
 
  private:
   Resources start(const Events& after) const {

@@ -2,9 +2,11 @@
 
 #include <utility>
 
+#include "core/text.hpp"
 #include "difference/gpu/operations.hpp"
 #include "histogram/gpu/operations.hpp"
 #include "kde/gpu/operations.hpp"
+#include "operators/gpu/operations.hpp"
 #include "quantile/gpu/operations.hpp"
 #include "runtime/gpu/backend.hpp"
 #include "statistics/gpu/operations.hpp"
@@ -32,16 +34,31 @@ class GpuBackend final : public detail::Backend {
 
   Device device() const override { return stream_.device(); }
   const char* why_inaccessible(const ArrayView& array) const override {
-    return stream_.why_inaccessible(array);
+    return may_wait() ? stream_.why_inaccessible(array) : nullptr;  // a framework knows where its arrays are
   }
-  std::shared_ptr<void> allocate(std::size_t bytes) override { return stream_.allocate(bytes); }
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    if (may_wait()) return stream_.allocate(bytes);
+    return {std::shared_ptr<void>(), borrowed_->allocate(bytes, detail::ScratchLayout::alignment)};
+  }
+
+  std::shared_ptr<Backend> enqueuing_only(std::pmr::memory_resource& memory) const override {
+    auto backend = std::make_shared<GpuBackend>(stream_.capturable());
+    backend->tuning = tuning;
+    backend->borrowed_ = &memory;
+    return backend;
+  }
+  bool may_wait() const override { return borrowed_ == nullptr; }
+  void refuse_capture() override { const Steps checking(stream_, {}); }
 
   Event copy(const ArrayView& from, const ArrayView& to, const Events& after) override {
+    if (!may_wait() && (from.device() == Device{} || to.device() == Device{}))
+      detail::fail("queue: a copy to or from the host would wait, which this call must not");
     return submit(after, [&](Submission& submission) { copy_elements(submission, from, to); });
   }
 
   /// If there are no owners, this is allowed during graph capture, as the generic algorithms' kernels are.
   Event join_events(const Events& steps, const detail::Owners& owners) override {
+    if (!may_wait()) return {};
     Stream stream = owners.empty() ? stream_.capturable() : stream_;
     Submission submission(stream, tuning, steps);
     for (const auto& owner : owners) submission.hold(owner);
@@ -136,6 +153,7 @@ class GpuBackend final : public detail::Backend {
   void run(const detail::GridStage& stage) override { run_now(stage); }
   void run(const detail::TreeStage& stage) override { run_now(stage); }
   void run(const detail::DistributionStage& stage) override { run_now(stage); }
+  void run(const detail::OperatorStage& stage) override { run_now(stage); }
 
  private:
   template <class Stage>
@@ -145,12 +163,19 @@ class GpuBackend final : public detail::Backend {
 
   template <class Enqueue>
   Event submit(const Events& after, Enqueue enqueue) {
+    if (!may_wait()) {
+      GivenScratch scratch{.source = borrowed_};
+      Submission submission(stream_, tuning, scratch);
+      enqueue(submission);
+      return {};
+    }
     Submission submission(stream_, tuning, after);
     enqueue(submission);
     return submission.finish();
   }
 
   Stream stream_;
+  std::pmr::memory_resource* borrowed_ = nullptr;  ///< see enqueuing_only
 };
 
 }  // namespace

@@ -144,6 +144,12 @@ Operand Submission::operand(const detail::FlatArray& array) {
   return {array.elements, array.array->device() == Device{}};
 }
 
+void Submission::download(void* to, const void* from, std::size_t bytes) {
+  if (is_prepared()) detail::fail("queue: this call would wait for the device, which it must not");
+  steps_.copy(to, from, bytes, true);
+  steps_.wait();
+}
+
 Grid Submission::grid_to_reduce(std::int64_t count, std::uint32_t value_bytes) const {
   constexpr std::uint32_t groups_per_unit = 8;
   const std::uint32_t size = detail::group_size(tuning_);
@@ -180,6 +186,7 @@ std::uint32_t* Submission::errors() {
 
 void* Submission::scratch_bytes(std::size_t bytes) {
   if (given_ == nullptr) return steps_.scratch(bytes);
+  if (given_->source != nullptr) return given_->source->allocate(bytes, detail::ScratchLayout::alignment);
   const std::size_t offset = given_->used.bytes;
   given_->used.bytes += detail::round_up(bytes, detail::ScratchLayout::alignment);
   // While measuring, any address serves that is not null: nothing reads it.

@@ -40,6 +40,7 @@ struct GivenScratch {
   std::span<std::byte> memory{};
   bool measuring = false;  ///< nothing is enqueued, and `used` shows what a run would need
   detail::ScratchLayout used{};
+  std::pmr::memory_resource* source = nullptr;  ///< if not null, it allocates, in place of `memory`
 };
 
 /// One operation being submitted to a GPU queue. Keeps its memory alive until the work has finished.
@@ -79,10 +80,7 @@ class Submission {
     if (enqueues()) steps_.copy(to, from, bytes, with_host);
   }
   /// Copies to the host after the steps so far, and waits for that.
-  void download(void* to, const void* from, std::size_t bytes) {
-    steps_.copy(to, from, bytes, true);
-    steps_.wait();
-  }
+  void download(void* to, const void* from, std::size_t bytes);
 
   /// The error word: device memory in which kernels set DataError bits, for Event::wait to throw.
   std::uint32_t* errors();

@@ -97,7 +97,8 @@ TEST_P(Counting, EdgesOnTheDeviceAreSearchedThereWithTheSameResult) {
   for (const Axis& given : awkward_axes()) {
     for (const DType dtype : dtypes) {
       // Half the time in a type of their own, but never with NaT.
-      const DType edge_type = random() % 2 == 0 ? DType::float64 : dtypes[random() % (dtypes.size() - 1)];
+      const DType drawn = dtypes[random() % dtypes.size()];
+      const DType edge_type = random() % 2 == 0 || drawn == DType::time64 ? DType::float64 : drawn;
       const Column edge_values = column_of(edge_type, edges_of(given));
       const Axis axis = Axis::from_edges(Placed(cpu_queue(), edge_values).view(), given.last_edge());
       const Column samples = joined(on_and_beside(axis, dtype), random_bits(dtype, 1100, random));

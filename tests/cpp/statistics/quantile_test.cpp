@@ -35,7 +35,8 @@ Column lower_by_sorting(const Column& column, const Doubles& q, std::int64_t row
   for (std::int64_t i = 0; i < column.size(); ++i) {
     if (!std::isnan(column.value(i))) sorted[i / length].push_back(column.value(i));
   }
-  for (Values& row : sorted) std::ranges::sort(row);
+  for (Values& row : sorted)
+    std::ranges::sort(row, {}, [](long double x) { return std::pair(x, !std::signbit(x)); });
   Column expected{column.dtype};
   for (const double share : q) {
     for (const Values& row : sorted)

@@ -17,33 +17,37 @@ std::uint64_t mask_of(DType dtype) {
 }
 
 int fraction_bits(DType dtype) {
-  return dtype == DType::float16 ? 10 : 7;
+  return dtype == DType::float16 ? 10 : dtype == DType::bfloat16 ? 7 : dtype == DType::float8_e4m3fn ? 3 : 2;
 }
 
-long double decode_16_bit_float(DType dtype, std::uint64_t bits) {
+/// A float of 8 or 16 bits. e4m3 has numbers at its top exponent, all but the last.
+long double decode_narrow_float(DType dtype, std::uint64_t bits) {
   const int digits = fraction_bits(dtype);
-  const int top = (1 << (15 - digits)) - 1;
+  const std::uint64_t sign = mask_of(dtype) / 2 + 1;
+  const int top = static_cast<int>(sign >> digits) - 1;
   const int exponent = static_cast<int>(bits >> digits) & top;
   const auto fraction = static_cast<long double>(bits % (1U << digits));
   long double magnitude = std::ldexp(exponent == 0 ? fraction : fraction + (1 << digits),
                                      std::max(exponent, 1) - top / 2 - digits);
-  if (exponent == top) magnitude = fraction == 0 ? INFINITY : NAN;
-  return bits >= 0x8000 ? -magnitude : magnitude;
+  if (exponent == top && (dtype != DType::float8_e4m3fn || fraction == 7))
+    magnitude = fraction == 0 ? INFINITY : NAN;
+  return bits >= sign ? -magnitude : magnitude;
 }
 
 /// Rounds to the type's spacing at that size, then looks the result up.
-std::uint64_t encode_16_bit_float(DType dtype, long double x) {
-  if (std::isnan(x)) return 0x7FFF;
-  const long double least = decode_16_bit_float(dtype, 1);
+std::uint64_t encode_narrow_float(DType dtype, long double x) {
+  const std::uint64_t sign = mask_of(dtype) / 2 + 1;
+  if (std::isnan(x)) return sign - 1;
+  const long double least = decode_narrow_float(dtype, 1);
   const long double spacing =
       std::isnormal(x) ? std::max(least, std::ldexp(1.0L, std::ilogb(x) - fraction_bits(dtype))) : least;
   const long double magnitude = std::nearbyint(std::abs(x) / spacing) * spacing;
   std::uint64_t bits = 0;
-  const std::uint64_t infinity = 0x8000U - (1U << fraction_bits(dtype));
-  for (std::uint64_t step = 0x4000; step > 0; step /= 2) {
-    if (bits + step <= infinity && decode_16_bit_float(dtype, bits + step - 1) < magnitude) bits += step;
+  const std::uint64_t greatest = sign - (dtype == DType::float8_e4m3fn ? 2 : 1U << fraction_bits(dtype));
+  for (std::uint64_t step = sign / 2; step > 0; step /= 2) {
+    if (bits + step <= greatest && decode_narrow_float(dtype, bits + step - 1) < magnitude) bits += step;
   }
-  return bits | (std::signbit(x) ? 0x8000 : 0);
+  return bits | (std::signbit(x) ? sign : 0);
 }
 
 template <class T>
@@ -73,7 +77,7 @@ long double Column::value(std::size_t i) const {
   const std::uint64_t word = bits[i];
   if (dtype == DType::float64) return std::bit_cast<double>(word);
   if (dtype == DType::float32) return std::bit_cast<float>(static_cast<std::uint32_t>(word));
-  if (is_floating(dtype)) return decode_16_bit_float(dtype, word);
+  if (is_floating(dtype)) return decode_narrow_float(dtype, word);
   if (dtype == DType::time64 && word == std::uint64_t{1} << 63U) return NAN;
   const bool negative = detail::is_signed_integer(dtype) && word > mask_of(dtype) / 2;
   return negative ? -static_cast<long double>(mask_of(dtype) - word) - 1 : static_cast<long double>(word);
@@ -82,7 +86,7 @@ long double Column::value(std::size_t i) const {
 void Column::add(long double x) {
   if (dtype == DType::float64) return bits.push_back(std::bit_cast<std::uint64_t>(static_cast<double>(x)));
   if (dtype == DType::float32) return bits.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(x)));
-  if (is_floating(dtype)) return bits.push_back(encode_16_bit_float(dtype, x));
+  if (is_floating(dtype)) return bits.push_back(encode_narrow_float(dtype, x));
   const long double lowest = detail::is_signed_integer(dtype) ? -std::ldexp(1.0L, bit_count(dtype) - 1) : 0;
   const long double whole =
       std::clamp(std::round(x), lowest, lowest + static_cast<long double>(mask_of(dtype)));

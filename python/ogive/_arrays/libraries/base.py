@@ -7,10 +7,22 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive._core import ArrayView, DeviceError, DType, Queue
+from ogive._arrays.dtypes import NARROW_FLOATS
+from ogive._core import ArrayView, DeviceError, DType, Queue, in_float32
 
 #: Opens a queue for (device, stream, threads). Caching is safe: a queue holds only the stream's address.
 queue_on = functools.lru_cache(maxsize=64)(Queue)
+
+
+def download(queue: Queue, view: ArrayView, dtype: Any) -> NDArray[Any]:
+    """A NumPy copy of a device array of NumPy's `dtype`. A narrow float becomes float32."""
+    if view.dtype in NARROW_FLOATS:
+        narrow = queue_on("cpu", 0, 0).allocate(view.dtype, view.shape)
+        queue.copy(view, narrow).wait()
+        return download(queue_on("cpu", 0, 0), in_float32(narrow), np.dtype(np.float32)).reshape(view.shape)
+    host = np.empty(view.shape, np.int64 if view.dtype is DType.time64 else view.dtype.name)
+    queue.copy(view, ArrayView.of_buffer(host, view.dtype)).wait()
+    return host.view(dtype.newbyteorder("=")) if view.dtype is DType.time64 else host
 
 
 def capture_error(argument: str) -> DeviceError:
@@ -35,6 +47,10 @@ class Library(Protocol):
     def unmask(self, argument: str, array: Any) -> tuple[Any, Any]:
         """Splits an array into its values and its mask (True where a value is missing) or None."""
         return array, None
+
+    def without_gradient(self, array: Any) -> Any:
+        """The same values, for a result that cannot depend on their gradient."""
+        return array
 
     def accept(self, argument: str, array: Any) -> Any:
         """Returns the array to pass to `view`. Raises if its memory does not hold its values."""

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive import _core
-from ogive._arrays.dtypes import every_dtype, require_dtype
-from ogive._arrays.libraries.base import Library, queue_on
+from ogive._arrays.dtypes import NARROW_FLOATS, every_dtype, require_dtype
+from ogive._arrays.libraries.base import Library, download, queue_on
 from ogive._core import ArrayView, DType, Queue
 from ogive._errors import bad_type
 
@@ -35,10 +35,7 @@ class DeviceArray:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """A copy on the host, for small arguments such as edges."""
-        widened = self.view.dtype is DType.bfloat16  # not in NumPy; it is the top half of a float32
-        host = np.empty(self.shape, np.uint16 if widened else self.dtype.newbyteorder("="))
-        queue_on(self.view.device, 0, 0).copy(self.view, ArrayView.of_buffer(host, self.view.dtype)).wait()
-        return np.asarray((host.astype(np.uint32) << 16).view(np.float32) if widened else host, dtype)
+        return np.asarray(download(queue_on(self.view.device, 0, 0), self.view, self.dtype), dtype)
 
 
 def from_exchange_protocols(argument: str, array: Any) -> DeviceArray | NDArray[Any] | None:
@@ -65,7 +62,7 @@ def _from_dlpack(argument: str, array: Any, device_type: int) -> DeviceArray:
     kind, default_stream = _DLPACK_GPUS[device_type]
     view = _core.view_of_dlpack(argument, array.__dlpack__(stream=default_stream), kind)
     _wait_for_stream(view, 0)
-    return DeviceArray(view, "bfloat16" if view.dtype is DType.bfloat16 else np.dtype(view.dtype.name))
+    return DeviceArray(view, view.dtype.name if view.dtype in NARROW_FLOATS else np.dtype(view.dtype.name))
 
 
 def _from_cuda_array_interface(argument: str, array: Any, interface: Any) -> DeviceArray | NDArray[Any]:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._arrays.dtypes import is_narrow_float
 from ogive._arrays.libraries.base import Library, queue_on
 from ogive._core import ArrayView, DType, Queue, in_ieee_mode
 from ogive._errors import bad_type, bad_value
@@ -35,7 +36,10 @@ class Jax(Library):
     def accept(self, argument: str, array: Any) -> Any:
         if isinstance(array, self._jax.core.Tracer):
             raise bad_type(
-                argument, "a JAX array that holds values", "a tracer", "call Ogive outside jit, grad and vmap"
+                argument,
+                "a JAX array that holds values",
+                "a tracer",
+                "inside jit, grad and vmap, use ogive.jax",
             )
         if array.is_deleted():
             raise bad_value(argument, "a JAX array that holds values", "a deleted one")
@@ -82,7 +86,7 @@ class Jax(Library):
 
     def to_host(self, array: Any) -> NDArray[Any]:
         values = np.asarray(array)
-        return values.astype(np.float32) if values.dtype.name == "bfloat16" else values
+        return values.astype(np.float32) if is_narrow_float(values.dtype) else values
 
     def to_float64(self, array: Any) -> Any:
         return self.converted(array, np.float64)

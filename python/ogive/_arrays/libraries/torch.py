@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive._arrays.dtypes import is_narrow_float
 from ogive._arrays.libraries.base import Library, capture_error, queue_on
-from ogive._core import ArrayView, DType, Queue, view_directly
+from ogive._core import ArrayView, DType, Queue, current_tensor_stream, use_tensors, view_directly
 from ogive._errors import bad_type, bad_value
 
 
@@ -28,6 +29,8 @@ class Torch(Library):
         self._torch = sys.modules["torch"]
         self._gpu = "hip" if self._torch.version.hip else "cuda"
         view_directly(self._torch.Tensor, self, by_buffer=False, accepts=self._accepts)
+        dtypes = self._torch.int64, self._torch.float32, self._torch.float64
+        self._has_c_exchange = use_tensors(self._torch.Tensor, *dtypes)
 
     def _accepts(self, array: Any, address: int) -> bool:
         """Whether `accept` would pass a tensor whose memory PyTorch has just described."""
@@ -39,9 +42,14 @@ class Torch(Library):
             or (array.is_cuda and self._torch.cuda.is_current_stream_capturing())
         )
 
+    def without_gradient(self, array: Any) -> Any:
+        return array.detach() if array.requires_grad else array
+
     def accept(self, argument: str, array: Any) -> Any:
         if array.requires_grad and self._torch.is_grad_enabled():
-            raise bad_value(argument, "a tensor that needs no gradient", "one that does", "detach it")
+            raise bad_value(
+                argument, "a tensor that needs no gradient", "one that does", "detach it, or use ogive.torch"
+            )
         if array.layout is not self._torch.strided or array.is_nested or not (array.is_cuda or array.is_cpu):
             layout = "a nested one" if array.is_nested else array.layout
             raise bad_type(argument, "a dense CPU or CUDA tensor", f"{layout} on {array.device}")
@@ -73,8 +81,10 @@ class Torch(Library):
         return ArrayView.of_pointer(array.data_ptr(), dtype, array.shape, strides, device, True, owner)
 
     def stream(self, array: Any) -> Any:
-        # The public current_stream() builds a Stream object, which costs a fifth of a small call's time.
-        return self._torch._C._cuda_getCurrentRawStream(array.get_device())
+        # current_stream() builds a Stream object, which costs a fifth of a small call's time.
+        if self._has_c_exchange:
+            return current_tensor_stream(f"{self._gpu}:{array.get_device()}")
+        return self._torch.cuda.current_stream(array.device).cuda_stream
 
     def queue(self, array: Any, threads: int) -> Queue:
         return queue_on(f"{self._gpu}:{array.get_device()}", self.stream(array), threads)
@@ -90,7 +100,7 @@ class Torch(Library):
         return self._torch.from_numpy(values.copy()).to(like.device, non_blocking=True)
 
     def to_host(self, array: Any) -> NDArray[Any]:
-        return np.asarray((array.float() if array.dtype is self._torch.bfloat16 else array).detach().cpu())
+        return np.asarray((array.float() if is_narrow_float(array.dtype) else array).detach().cpu())
 
     def to_float64(self, array: Any) -> Any:
         return array.to(self._torch.float64)
