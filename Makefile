@@ -27,7 +27,7 @@ WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 # The GPU vendors' runtimes must match the user's driver and array library, so a wheel does not bundle them.
 UNBUNDLED := libcuda libamdhip64 libsycl libimf libintlc libirng libsvml
 
-.PHONY: demo test test-large test-differential test-sanitize test-arm test-sycl check-hip test-packages wheel sdist \
+.PHONY: demo test test-frameworks test-large test-differential test-sanitize test-arm test-sycl check-hip test-packages wheel sdist \
   lint format bench bench-gpu bench-classes bench-sycl package programs clean
 .NOTPARALLEL:
 
@@ -37,6 +37,11 @@ demo: package
 test: programs
 	$(CTEST)
 	$(PYTEST)
+
+# ogive.torch and ogive.jax, and the tests of the plain functions that `make test` skips without those two.
+test-frameworks: build/frameworks.done package
+	$(PYTEST) tests/frameworks
+	$(PYTEST) -k 'torch or jax or tensor or examples_give'
 
 # Takes minutes, and all the memory of a GPU. What needs more memory than there is, it skips.
 test-large: package test-differential
@@ -110,6 +115,7 @@ bench-gpu: package
 	$(BIN)/python bench/gpu_calls.py
 	$(BIN)/python bench/kde.py cuda tolerance
 	$(BIN)/python bench/kde_gpu.py
+	$(BIN)/python bench/frameworks.py
 	$(BIN)/python bench/memory.py cuda
 	$(BIN)/python bench/chart.py $(BUILD)/bin/ogive_bench_cuda
 
@@ -150,6 +156,10 @@ build/system.done:
 
 build/lint.done: .ci/requirements.txt .venv/done
 	$(BIN)/pip install -q -r .ci/requirements.txt
+	touch $@
+
+build/frameworks.done: requirements-frameworks.txt .venv/done
+	$(BIN)/pip install -q -r requirements-frameworks.txt
 	touch $@
 
 build/packaging.done: .venv/done

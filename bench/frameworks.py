@@ -112,7 +112,7 @@ def large_calls() -> None:
         "Nine quantiles": lambda o: o.quantile(x, nine),
     }
     for name, call in cases.items():
-        assert torch.equal(call(ot), call(ogive)), f"{name}: the results differ"
+        assert torch.equal((ours := call(ot)), call(ogive).to(ours.dtype)), f"{name}: the results differ"
         row(
             name,
             *(

@@ -62,7 +62,14 @@ void* current_stream(Device device) {
 }
 
 Queue current_queue(Device device) {
-  return device == Device{} ? cpu_queue() : open_queue(device, current_stream(device));
+  if (device == Device{}) return cpu_queue();
+  // Most calls use the stream of the last. A queue holds only its address, and the GIL guards these.
+  static void* last_stream = nullptr;
+  static Queue& last = *new Queue(cpu_queue());
+  void* stream = current_stream(device);
+  if (last.device() != device || stream != last_stream) last = open_queue(device, stream);
+  last_stream = stream;
+  return last;
 }
 
 void run_on_tensors(std::string_view name, const nb::list& inputs, const nb::list& outputs,

@@ -102,6 +102,8 @@ class EvenSetEdges {
         spacing_(rule.bins, limits_.lo, limits_.hi, !is_finite(arithmetic(rule)(limits_.hi - limits_.lo)),
                  arithmetic(rule)) {}
 
+  OGIVE_PORTABLE bool are_nan() const { return !is_finite(limits_.hi); }
+
   /// An edge, as the bits of a float32 or float64.
   OGIVE_PORTABLE std::uint64_t bits(std::int64_t i) const {
     const double edge = i < bins_ ? lesser(spacing_.at(static_cast<int>(i)), limits_.hi) : limits_.hi;

@@ -13,7 +13,7 @@ import ogive
 # Before JAX starts: it would take most of a GPU that PyTorch shares, and sharding needs several devices.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
-sys.path.append(str(pathlib.Path(__file__).parents[1] / "python"))  # for its oracles
+sys.path.insert(0, str(pathlib.Path(__file__).parents[1] / "python"))  # for its oracles
 
 
 def require_device(kind):

@@ -65,6 +65,16 @@ def lines(path, thing):
     return [path, *(line for name in names for line in lines(f"{path}.{name}", getattr(thing, name, None)))]
 
 
+def framework_lines(name):
+    """Read from the source, since these tests need neither framework."""
+    yield f"ogive.{name}"
+    for node in ast.parse(pathlib.Path(ogive.__file__).with_name(f"{name}.py").read_text()).body:
+        if isinstance(node, ast.FunctionDef):
+            for parameter in ast.walk(node.args):
+                parameter.annotation = None
+            yield f"ogive.{name}.{node.name}({ast.unparse(node.args)})"
+
+
 def help_of(*command):
     program = [sys.executable, "-m", "ogive", *command, "--help"]
     return subprocess.run(program, capture_output=True, text=True, check=True).stdout
@@ -84,6 +94,8 @@ def test_every_promised_name_is_there_and_every_public_name_is_promised():
         *lines("ogive", ogive),
         *lines("ogive.xarray", ogive.xarray),
         *lines("ogive.sklearn", ogive.sklearn),
+        *framework_lines("jax"),
+        *framework_lines("torch"),
         *command_lines(),
     }
     assert sorted(set(LISTED) - found) == [], "these were promised, and are gone or changed"
@@ -94,7 +106,9 @@ def test_the_package_has_no_other_public_module_or_name():
     entries = {path.name.partition(".")[0] for path in pathlib.Path(ogive.__file__).parent.glob("[!_]*.py")}
     assert entries | {name for name in vars(ogive) if not name.startswith("_")} == {
         *ogive.__all__,
+        "jax",
         "sklearn",
+        "torch",
         "xarray",
     }
 

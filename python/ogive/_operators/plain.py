@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
+from ogive._arrays.call import Operand
 from ogive._arrays.dtypes import find_dtype
 from ogive._arrays.libraries import library_of
+from ogive._arrays.libraries.base import download
 from ogive._arrays.libraries.jax import Jax
 from ogive._operators.histogram import AUTOMATIC, RANGE
 
@@ -27,7 +29,7 @@ def try_small_histogram(a: Any, bins: int, range: Any) -> tuple[Any, Any] | None
     if isinstance(counts, jax.core.Tracer):  # `a` is a constant in a function that is being traced
         return None
     if range is None:
-        values = np.asarray(edges)
+        values = download(library.queue(edges, 0), Operand("edges", edges).view, edges.dtype)
         with np.errstate(all="ignore"):
             if not ((values[1:] > values[:-1]).all() and np.isfinite(values[-1] - values[0])):
                 return None

@@ -95,7 +95,9 @@ bool Accumulator::is_accessible(const Queue& queue) const {
 Event Accumulator::add(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
                        const std::optional<Power>& power) {
   const IeeeMode ieee;
-  const Shape shape = check_inputs(steps_.queue, coordinates, options);
+  HistogramOptions checked = options;
+  if (power) checked.weights.reset();
+  const Shape shape = check_inputs(steps_.queue, coordinates, checked);
   if (shape != shape_) refuse("samples", {"a histogram of shape ", describe(shape_)}, describe(shape));
   if (product(shape_) == 0)
     return steps_.last = join_events(steps_.queue, steps_.and_last(options.after), {});

@@ -53,7 +53,7 @@ class OGIVE_INTERNAL_EXPORT Accumulator {
 
   /// Finds each sample's cell once, and adds to every reduction. `options` must give this accumulator's
   /// shape. On a GPU, a call with weights waits until it knows which limbs they need. With a `power`, the one
-  /// reduction `sum` gets that power of each weight.
+  /// reduction `sum` gets that power of each weight, and the weights must be samples that have been checked.
   Event add(std::span<const PlannedCoordinate> coordinates, const HistogramOptions& options,
             const std::optional<Power>& power = {});
   /// `other` has the same shape and reductions, and memory that this accumulator's queue can access.

@@ -26,8 +26,13 @@ constexpr std::int64_t samples_per_threshold = 16;
 constexpr std::int64_t min_rows_to_own = 4;
 
 SetEdges edges_of(const SetAxis& axis) {
-  return {detail::in_c_order(axis.edges), axis.count(), axis.source >= EdgeSource::given,
-          detail::EvenSetEdges::Rule::of(axis), nullptr};
+  const auto rule = detail::EvenSetEdges::Rule::of(axis);
+  return {detail::in_c_order(axis.edges),
+          axis.count(),
+          axis.source >= EdgeSource::given,
+          rule,
+          {rule, {}},
+          nullptr};
 }
 
 /// The edges, with the extremes that an automatic range needs.
@@ -95,7 +100,8 @@ bool try_count_in_sets(Submission& submission, const detail::SetHistogramJob& jo
     grid.shared_bytes = static_cast<std::uint32_t>(4 * counters.cells * counters.copies + table_bytes);
     const CellSource source = finder.source({}, grid);
     submission.launch(grid, Kernel{source,
-                                   passes.shares(first, taken, grid.groups, owns ? length : Tile::full_step),
+                                   owns ? passes.shares(first, taken, grid.groups, length)
+                                        : passes.turns(first, taken, grid),
                                    {finder.other(0), detail::WideKeyCode<Key>::of(axis.samples.dtype())},
                                    edges,
                                    static_cast<std::uint32_t>(rows / axis.sets()),

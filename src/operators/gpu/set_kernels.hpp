@@ -1,7 +1,7 @@
 #pragma once
 
-// The kernels for edges that differ from set to set, or that a small call has no time to plan. They find a
-// sample's slot by binary search among its set's thresholds. Limited by the instructions of that search.
+// The kernels for edges that differ from set to set, or that a small call has no time to plan. They guess a
+// sample's slot as if its set's thresholds were even, and search if that is wrong. Limited by instructions.
 
 #include <cstdint>
 
@@ -17,11 +17,15 @@ struct SetEdges {
   std::int64_t count;
   bool is_given;
   detail::EvenSetEdges::Rule rule;
+  detail::EvenSetEdges fixed;           ///< for a given range, whose divisions the host has done
   const Ends<std::uint64_t>* extremes;  ///< of each set's samples, for an automatic range
 
   OGIVE_DEVICE detail::KeyRange range_of(std::int64_t set) const {
     return extremes != nullptr ? detail::KeyRange{~extremes[set].inverted_least, extremes[set].greatest}
                                : detail::KeyRange{};
+  }
+  OGIVE_DEVICE detail::EvenSetEdges even_for(detail::KeyRange range) const {
+    return rule.is_automatic ? detail::EvenSetEdges(rule, range) : fixed;
   }
   OGIVE_DEVICE void write(std::int64_t index, std::uint64_t bits) const {
     detail::store_bits(elements.data, index, elements.width, bits);
@@ -30,10 +34,14 @@ struct SetEdges {
 
 /// What is known of one set's edges. It starts at zero.
 struct EdgeState {
-  std::uint32_t
-      reached;  ///< how many have a threshold. The others are above every value of the samples' type.
+  std::uint32_t unreached;  ///< how many are above every value of the samples' type, and so have no threshold
   std::uint32_t is_bad;
   std::uint32_t falling;
+
+  /// How many of `count` edges a search may use.
+  OGIVE_DEVICE std::uint32_t reached(std::int64_t count) const {
+    return is_bad != 0 ? 0 : static_cast<std::uint32_t>(count) - unreached;
+  }
 };
 
 /// One set's thresholds. A gap after every 32 keeps the steps of a search in different banks of shared
@@ -50,27 +58,89 @@ struct SetThresholds {
     const auto threshold_of = [&](std::int64_t k) {
       return detail::threshold(samples, edge(k), k >= first_closed(side, count));
     };
-    if (detail::is_bad_edge(edge, i)) state.is_bad = 1;
     const detail::Threshold own = threshold_of(i);
     keys[place(static_cast<std::uint32_t>(i))] = static_cast<Key>(own.key);
-    if (own.exists && (i + 1 == count || !threshold_of(i + 1).exists))
-      state.reached = static_cast<std::uint32_t>(i + 1);
+    if (!own.exists && (i == 0 || threshold_of(i - 1).exists))
+      state.unreached = static_cast<std::uint32_t>(count - i);
+  }
+};
+
+/// Finds slots among the first `reached` of a set's thresholds.
+template <class Key>
+class SetLocator {
+ public:
+  using Real = std::conditional_t<sizeof(Key) == 4, float, double>;
+
+  OGIVE_DEVICE SetLocator(const KeyReader<Key>& reader, const Key* thresholds, std::uint32_t reached)
+      : reader_(reader),
+        thresholds_(thresholds),
+        reached_(reached),
+        guesses_(reached > 1 && reader.values.holds_floats()) {
+    if (!guesses_) return;
+    Key ends[2] = {reader.code.bits(at(0)), reader.code.bits(at(reached - 1))};
+    widen(ends);
+    origin_ = detail::bit_cast<Real>(ends[0]);
+    scale_ = static_cast<float>(reached - 1) / static_cast<float>(detail::bit_cast<Real>(ends[1]) - origin_);
   }
 
-  /// For each of some keys, how many of the first `reached` thresholds are not above it.
+  /// Reads a tile's keys, and finds how many thresholds are not above each.
   template <int N>
-  OGIVE_DEVICE void search(const Key (&wanted)[N], std::uint32_t reached, std::uint32_t (&slots)[N]) const {
+  OGIVE_DEVICE void locate(const Tile& tile, Key (&keys)[N], std::uint32_t (&slots)[N]) const {
+    Key bits[N];
+    reader_.values.template read<N>(tile, 0, bits);
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < N; ++k) keys[k] = reader_.code.key(bits[k]);
+    if (guesses_ && guess(bits, keys, slots)) return;
+    search(keys, slots);
+  }
+
+ private:
+  OGIVE_DEVICE Key at(std::uint32_t i) const { return thresholds_[SetThresholds<Key>::place(i)]; }
+
+  template <int N>
+  OGIVE_DEVICE void widen(Key (&bits)[N]) const {
+    if constexpr (sizeof(Key) == 4) reader_.values.widen_halves(bits);
+  }
+
+  /// Returns whether every guess is right. It tests the two thresholds that an even axis would put round a
+  /// sample.
+  template <int N>
+  OGIVE_DEVICE bool guess(Key (&bits)[N], const Key (&keys)[N], std::uint32_t (&slots)[N]) const {
+    widen(bits);
+    bool are_right = true;
+    OGIVE_EACH_SAMPLE
+    for (int k = 0; k < N; ++k) {
+      const float position = static_cast<float>(detail::bit_cast<Real>(bits[k]) - origin_) * scale_;
+      const std::uint32_t bin =
+          detail::lesser(static_cast<std::uint32_t>(detail::clamp(position, 0.0F, 0x1p30F)), reached_ - 2);
+      const bool is_below = keys[k] < at(bin);
+      const bool is_above = keys[k] >= at(bin + 1);
+      slots[k] = bin + (is_below ? 0 : is_above ? 2 : 1);
+      are_right = are_right && !(is_below && bin > 0) && !(is_above && bin + 2 < reached_);
+    }
+    return are_right;
+  }
+
+  template <int N>
+  OGIVE_DEVICE void search(const Key (&keys)[N], std::uint32_t (&slots)[N]) const {
     OGIVE_EACH_SAMPLE
     for (std::uint32_t& slot : slots) slot = 0;
     OGIVE_NO_UNROLL
-    for (std::uint32_t step = (1U << detail::bit_width(reached)) / 2; step > 0; step /= 2) {
+    for (std::uint32_t step = (1U << detail::bit_width(reached_)) / 2; step > 0; step /= 2) {
       OGIVE_EACH_SAMPLE
       for (int k = 0; k < N; ++k) {
-        const std::uint32_t last = detail::lesser(slots[k] + step - 1, reached - 1);
-        slots[k] = wanted[k] >= keys[place(last)] ? last + 1 : slots[k];
+        const std::uint32_t last = detail::lesser(slots[k] + step - 1, reached_ - 1);
+        slots[k] = keys[k] >= at(last) ? last + 1 : slots[k];
       }
     }
   }
+
+  const KeyReader<Key>& reader_;
+  const Key* thresholds_;
+  std::uint32_t reached_;
+  bool guesses_;
+  Real origin_ = 0;
+  float scale_ = 0;
 };
 
 struct WriteEvenEdges {
@@ -79,7 +149,7 @@ struct WriteEvenEdges {
   OGIVE_PORTABLE std::int64_t tasks() const { return edges.elements.size; }
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t i) const {
-    edges.write(i, detail::EvenSetEdges(edges.rule, edges.range_of(i / edges.count)).bits(i % edges.count));
+    edges.write(i, edges.even_for(edges.range_of(i / edges.count)).bits(i % edges.count));
   }
 };
 
@@ -100,6 +170,7 @@ struct FindSetThresholds {
     const detail::RisingEdges rising(edges.elements, edges.rule.edge_format, set, edges.count, side);
     SetThresholds<Key>{keys + set * pitch}.store(rising, i, edges.count, side, edges.rule.sample_format,
                                                  states[set]);
+    if (is_bad_edge(rising, i)) states[set].is_bad = 1;
     if (i == 0) states[set].falling = rising.falling ? 1 : 0;
   }
 };
@@ -121,11 +192,11 @@ struct LocateInSets {
   OGIVE_DEVICE void operator()(const Group& group) const {
     shares.for_each_pass(group.index(), [&](std::uint32_t set, const Share& share) {
       const EdgeState state = found.states[set];
+      const SetLocator<Key> locator(reader, found.keys + set * found.pitch, state.reached(found.edges.count));
       for_each_tile<n>(group, share, [&](const Tile& tile) {
         Key keys[n];
-        reader.read(tile, keys);
         std::uint32_t slots[n];
-        SetThresholds<Key>{found.keys + set * found.pitch}.search(keys, state.reached, slots);
+        locator.locate(tile, keys, slots);
         OGIVE_EACH_SAMPLE
         for (int k = 0; k < n; ++k) {
           const std::int64_t rising = keys[k] < reader.code.first_number ? found.edges.count : slots[k];
@@ -196,35 +267,27 @@ struct CountInSets {
     State& state = *shared_array<State>(group, state_offset);
     const SetThresholds<Key> thresholds{shared_array<Key>(group, state_offset + sizeof(State))};
     shares.for_each_pass(group.index(), [&](std::uint32_t row, const Share& share) {
-      const auto for_each_load = [&](auto visit) {
-        for_each_tile<n>(group, share, [&](const Tile& tile) {
-          Key keys[n];
-          reader.read(tile, keys);
-          std::uint32_t cells[n] = {};
-          source.select(columns, tile, cells);
-          visit(keys, cells);
-        });
-      };
       if (group.item() == 0) state = {};
       group.barrier();
       detail::KeyRange range = edges.range_of(row / rows_per_set);
       if (edges.rule.is_automatic && edges.extremes == nullptr)
-        range = find_range(group, state.ends, for_each_load);
+        range = find_range(group, columns, share, state.ends);
       const bool starts_row = share.reader == 0 && shares.first + share.begin == row * shares.pass_size;
       find_thresholds(group, row / rows_per_set, range, starts_row && row % rows_per_set == 0, thresholds,
                       state.edges);
-      group.barrier();
-      const EdgeState known = state.edges;
       const auto bins = static_cast<std::uint32_t>(edges.count - 1);
-      const Totals totals{counts + std::int64_t{row} * bins, bins, owns_rows,
-                          known.is_bad != 0 && starts_row};
+      Totals totals{counts + std::int64_t{row} * bins, bins, owns_rows, false};
       SharedCounters::Accumulator<Group, Totals> accumulator(group, counters, totals);
       group.barrier();
-      for_each_load([&](const Key(&keys)[n], const std::uint32_t (&cells)[n]) {
+      totals.marks_failure = state.edges.is_bad != 0 && starts_row;
+      const SetLocator<Key> locator(reader, thresholds.keys, state.edges.reached(edges.count));
+      for_each_tile<n>(group, share, [&](const Tile& tile) {
+        Key keys[n];
         std::uint32_t slots[n];
-        thresholds.search(keys, known.is_bad != 0 ? 0 : known.reached, slots);
+        locator.locate(tile, keys, slots);
+        source.select(columns, tile, slots);
         OGIVE_EACH_SAMPLE
-        for (int k = 0; k < n; ++k) slots[k] = cells[k] == 0 ? slots[k] : 0;
+        for (std::uint32_t& slot : slots) slot = slot == no_cell ? 0 : slot;
         accumulator.add(slots);
       });
       accumulator.finish();
@@ -232,12 +295,16 @@ struct CountInSets {
     });
   }
 
-  template <class Group, class ForEachLoad>
-  static OGIVE_DEVICE detail::KeyRange find_range(const Group& group, Ends<Key>& ends,
-                                                  ForEachLoad for_each_load) {
+  template <class Group>
+  OGIVE_DEVICE detail::KeyRange find_range(const Group& group, const Column* columns, const Share& share,
+                                           Ends<Key>& ends) const {
     Key least = ~Key{0};
     Key most = 0;
-    for_each_load([&](const Key(&keys)[n], const std::uint32_t (&cells)[n]) {
+    for_each_tile<n>(group, share, [&](const Tile& tile) {
+      Key keys[n];
+      reader.read(tile, keys);
+      std::uint32_t cells[n] = {};
+      source.select(columns, tile, cells);
       OGIVE_EACH_SAMPLE
       for (int k = 0; k < n; ++k) {
         least = cells[k] == 0 ? detail::lesser(least, keys[k]) : least;
@@ -254,17 +321,24 @@ struct CountInSets {
                                     bool writes_edges, const SetThresholds<Key>& thresholds,
                                     EdgeState& state) const {
     if (group.item() >= edges.count) return;
-    const auto store_all = [&](const auto& edge) {
-      for (std::int64_t i = group.item(); i < edges.count; i += group.size())
-        thresholds.store(edge, i, edges.count, detail::EdgeSide::histogram, edges.rule.sample_format, state);
+    const auto store = [&](const auto& edge, std::int64_t i) {
+      thresholds.store(edge, i, edges.count, detail::EdgeSide::histogram, edges.rule.sample_format, state);
     };
-    if (edges.is_given)
-      return store_all(detail::RisingEdges(edges.elements, edges.rule.edge_format, set, edges.count,
-                                           detail::EdgeSide::histogram));
-    const detail::EvenSetEdges even(edges.rule, range);
-    store_all([&](std::int64_t i) { return edges.rule.edge_format.decode(even.bits(i)); });
-    for (std::int64_t i = group.item(); writes_edges && i < edges.count; i += group.size())
-      edges.write(set * edges.count + i, even.bits(i));
+    if (edges.is_given) {
+      const detail::RisingEdges given(edges.elements, edges.rule.edge_format, set, edges.count,
+                                      detail::EdgeSide::histogram);
+      for (std::int64_t i = group.item(); i < edges.count; i += group.size()) {
+        store(given, i);
+        if (is_bad_edge(given, i)) state.is_bad = 1;
+      }
+      return;
+    }
+    const detail::EvenSetEdges even = edges.even_for(range);
+    if (even.are_nan()) state.is_bad = 1;
+    for (std::int64_t i = group.item(); i < edges.count; i += group.size()) {
+      if (writes_edges) edges.write(set * edges.count + i, even.bits(i));
+      store([&](std::int64_t k) { return edges.rule.edge_format.decode(even.bits(k)); }, i);
+    }
   }
 };
 

@@ -35,10 +35,11 @@ inline void dtypes(ogive::DType dtype) {
                     ogive::DType::int64, ogive::DType::uint8, ogive::DType::uint16, ogive::DType::uint32,
                     ogive::DType::uint64, ogive::DType::float16, ogive::DType::bfloat16,
                     ogive::DType::float32, ogive::DType::float64, ogive::DType::time64,
-                    ogive::DType::complex64, ogive::DType::complex128, ogive::dtype_of<std::complex<float>>,
-                    ogive::sum_dtype(dtype), ogive::kde_result_dtype(dtype, dtype));
-  are<std::int64_t>(ogive::Float16{}.bits, ogive::BFloat16{}.bits, ogive::Time64{}.ticks,
-                    ogive::size_of(dtype));
+                    ogive::DType::complex64, ogive::DType::complex128, ogive::DType::float8_e4m3fn,
+                    ogive::DType::float8_e5m2, ogive::dtype_of<std::complex<float>>, ogive::sum_dtype(dtype),
+                    ogive::kde_result_dtype(dtype, dtype));
+  are<std::int64_t>(ogive::Float16{}.bits, ogive::BFloat16{}.bits, ogive::Float8E4M3{}.bits,
+                    ogive::Float8E5M2{}.bits, ogive::Time64{}.ticks, ogive::size_of(dtype));
   are<std::string_view>(ogive::name(dtype));
   are<bool>(ogive::is_floating(dtype));
   are<std::vector<ogive::DType>>(ogive::histogram_dtypes(), ogive::weight_dtypes(), ogive::bincount_dtypes(),

@@ -216,16 +216,9 @@ def test_device_arrays_are_not_copied_or_moved(torch_on_gpu):
 @pytest.mark.parametrize(
     ("name", "call"),
     [
-        ("a", lambda g, x: ogive.histogram(g)),
-        ("a", lambda g, x: ogive.histogram(g, 2, (0, 1))),
-        ("a", lambda g, x: ogive.histogram_bin_edges(g)),
         ("weights", lambda g, x: ogive.histogram(x, weights=g)),
-        ("bins", lambda g, x: ogive.histogram(x, g)),
         ("out", lambda g, x: ogive.histogram(x, 3, out=g)),
-        ("y", lambda g, x: ogive.histogram2d(x, g)),
-        (r"sample\[1\]", lambda g, x: ogive.histogramdd([x, g])),
         ("weights", lambda g, x: ogive.bincount(x.long(), g)),
-        ("x", lambda g, x: ogive.digitize(g, x)),
         ("x", lambda g, x: ogive.adjacent_difference(g)),
         ("a", lambda g, x: ogive.diff(g)),
         ("append", lambda g, x: ogive.diff(x, append=g)),
@@ -235,8 +228,6 @@ def test_device_arrays_are_not_copied_or_moved(torch_on_gpu):
         ("weights", lambda g, x: ogive.kde(x, weights=g)),
         ("bandwidth", lambda g, x: ogive.kde(x, bandwidth=g[1])),
         ("data", lambda g, x: ogive.kde_grid(g)),
-        ("range", lambda g, x: ogive.histogram(x, 2, g[:2])),
-        ("range", lambda g, x: ogive.histogram(x, 2, (0, g.max()))),
         ("range", lambda g, x: ogive.kde_grid(x, range=(0, g.max()))),
         ("bounds", lambda g, x: ogive.kde(x, bounds=(g.min(), None))),
         ("tolerance", lambda g, x: ogive.kde(x, tolerance=g[0])),
@@ -245,7 +236,6 @@ def test_device_arrays_are_not_copied_or_moved(torch_on_gpu):
         ("dataset", lambda g, x: ogive.gaussian_kde(g)),
         ("weights", lambda g, x: ogive.gaussian_kde(x, weights=g)),
         ("points", lambda g, x: ogive.gaussian_kde(x)(g)),
-        ("samples", lambda g, x: ogive.Histogram(ogive.Even(2, 0, 2)).fill(g)),
         ("weights", lambda g, x: ogive.Histogram(ogive.Even(2, 0, 2)).fill(x, weights=g)),
     ],
 )

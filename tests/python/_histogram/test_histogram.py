@@ -206,7 +206,11 @@ TIMES = np.array([1, 2], "M8[ns]")
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"a": [1j]}, TypeError, "a: expected one of the dtypes bool, .*float64, time64; found complex128"),
+        (
+            {"a": [1j]},
+            TypeError,
+            "a: expected one of the dtypes bool, .*float64, time64, .*; found complex128",
+        ),
         ({"a": ["x"]}, TypeError, "a: expected one of the dtypes"),
         ({"a": np.ones(1, np.longdouble)}, TypeError, "a: expected one of the dtypes"),
         ({"a": [[1], [1, 2]]}, ValueError, "a: expected an array of numbers"),
