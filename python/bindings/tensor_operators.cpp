@@ -72,14 +72,24 @@ Queue current_queue(Device device) {
   return last;
 }
 
+/// A tensor whose storage was freed has its offset as its address.
+std::optional<ArrayView> try_view_of_input(nb::handle tensor) {
+  static const nb::handle storage_offset = interned("storage_offset");
+  std::optional<ArrayView> view = try_view_by_exchange(*tensors.exchange, tensor);
+  const bool is_freed = view && view->size() > 0 &&
+                        reinterpret_cast<std::uintptr_t>(view->data()) <=
+                            nb::cast<std::uintptr_t>(tensor.attr(storage_offset)()) * size_of(view->dtype());
+  return is_freed ? std::nullopt : view;
+}
+
 void run_on_tensors(std::string_view name, const nb::list& inputs, const nb::list& outputs,
                     const std::vector<std::int64_t>& settings, const std::vector<double>& numbers) {
   std::vector<ArrayView> views;
   for (const nb::list& list : {inputs, outputs}) {
     for (const nb::handle tensor : list) {
-      std::optional<ArrayView> view = try_view_by_exchange(*tensors.exchange, tensor);
+      std::optional<ArrayView> view = try_view_of_input(tensor);
       if (!view)
-        detail::refuse<UnsupportedType>(name, "dense tensors of numbers on the CPU or a GPU",
+        detail::refuse<UnsupportedType>(name, "dense tensors of numbers, with memory on the CPU or a GPU",
                                         nb::str(tensor.attr("type")()).c_str());
       const Device device = views.emplace_back(std::move(*view)).device();
       if (device != views[0].device())
@@ -132,12 +142,14 @@ bool increase(const Queue& queue, const ArrayView& edges) {
          std::ranges::adjacent_find(copy, std::not_fn(std::less{})) == copy.end();
 }
 
+/// With no `dtype` it has that of `like`, which PyTorch parses faster.
 nb::object new_tensor(nb::handle like, std::int64_t length, nb::handle dtype) {
   static const nb::handle method = interned("new_empty");
   static const nb::handle keywords = nb::make_tuple(interned("dtype")).release();
   const nb::int_ size(length);
   const std::array arguments{like.ptr(), size.ptr(), dtype.ptr()};
-  PyObject* made = PyObject_VectorcallMethod(method.ptr(), arguments.data(), 2, keywords.ptr());
+  PyObject* made = PyObject_VectorcallMethod(method.ptr(), arguments.data(), 2,
+                                             dtype.is_valid() ? keywords.ptr() : nullptr);
   if (made == nullptr) throw nb::python_error();
   return nb::steal(made);
 }
@@ -148,7 +160,7 @@ nb::object try_histogram(nb::handle x, nb::handle given_bins, nb::handle range, 
   if (!x.type().is(tensors.kind) || !PyLong_CheckExact(given_bins.ptr()) || !nb::try_cast(given_bins, bins) ||
       bins < 1 || bins > detail::small_call_bins)
     return nb::none();
-  const std::optional<ArrayView> samples = try_view_by_exchange(*tensors.exchange, x);
+  const std::optional<ArrayView> samples = try_view_of_input(x);
   const auto limits = limits_in(range);
   if (!samples || samples->device() == Device{} || samples->size() == 0 ||
       samples->size() > detail::small_call_samples || detail::is_complex(samples->dtype()) ||
@@ -164,7 +176,11 @@ nb::object try_histogram(nb::handle x, nb::handle given_bins, nb::handle range, 
 
   const bool in_float32 = is_floating(samples->dtype()) && samples->dtype() != DType::float64;
   const nb::object counts = new_tensor(x, bins, tensors.int64);
-  const nb::object edges = new_tensor(x, bins + 1, in_float32 ? tensors.float32 : tensors.float64);
+  const bool in_own_dtype = samples->dtype() == DType::float32 || samples->dtype() == DType::float64;
+  const nb::object edges = new_tensor(x, bins + 1,
+                                      in_own_dtype ? nb::handle()
+                                      : in_float32 ? tensors.float32
+                                                   : tensors.float64);
   std::optional<ArrayView> counts_view = try_view_by_exchange(*tensors.exchange, counts);
   std::optional<ArrayView> edges_view = try_view_by_exchange(*tensors.exchange, edges);
   if (!counts_view || !edges_view) return nb::none();  // a mode of PyTorch's made tensors with no memory

@@ -62,7 +62,7 @@ struct Tuning {
   /// The most samples in a pass of short rows. Smaller passes let more work-groups share a compute unit.
   std::int64_t pass_samples = 8192;
   /// The most samples that one work-group counts by itself, so that an operator takes a single launch.
-  std::int64_t one_launch_samples = 32768;
+  std::int64_t one_launch_samples = 16384;
   /// From this many samples with the same edges, an operator repays the launches that plan those on the
   /// device.
   std::int64_t planned_samples = std::int64_t{1} << 24;

@@ -102,6 +102,13 @@ def test_export_keeps_the_operator():
     assert program.module()(torch.arange(9.0)).tolist() == [2, 2, 2, 3]
 
 
+def test_a_tensor_whose_storage_was_freed_is_refused(kind):
+    x = torch.ones(1000, device=kind)[4:]
+    x.untyped_storage().resize_(0)
+    with pytest.raises(TypeError, match="with memory"):
+        ot.histogram(x)
+
+
 def test_a_second_derivative_of_a_kde_is_refused():
     x, _ = inputs("cpu", requires_grad=True)
     (gradient,) = torch.autograd.grad(ot.kde(x, bandwidth=1).sum(), x, create_graph=True)

@@ -65,7 +65,7 @@ struct ProductColumn : WeightColumn {
         numbers[k] = factor.piece_of(bits[k], from.dtype == DType::int64, present);
         absent |= present ? 0 : 1U << k;
       }
-    } else if (from.holds_floats()) {
+    } else if (from.holds_floats() || detail::is_float8(from.dtype)) {
       OGIVE_EACH_SAMPLE
       for (int k = 0; k < N; ++k) numbers[k] = detail::bit_cast<double>(bits[k]);
     } else {

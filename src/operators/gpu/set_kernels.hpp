@@ -263,7 +263,7 @@ struct CountInSets {
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
-    const Column* columns = source.prepare(group);
+    const Column* columns = source.mask_count > 0 ? source.prepare(group) : nullptr;
     State& state = *shared_array<State>(group, state_offset);
     const SetThresholds<Key> thresholds{shared_array<Key>(group, state_offset + sizeof(State))};
     shares.for_each_pass(group.index(), [&](std::uint32_t row, const Share& share) {
