@@ -9,8 +9,9 @@
 
 namespace ogive::python::xla {
 
-/// These declarations hold from version 0.1, which is JAX 0.8's, to this one. A handler declares the newest
-/// of those that the running XLA has.
+/// These declarations hold for the versions between these two. A handler declares the newest of them that the
+/// running XLA has. The oldest is that of JAX 0.8, which does not tell a handler its version.
+inline constexpr std::array<int, 2> oldest_version{0, 1};
 inline constexpr std::array<int, 2> newest_version{0, 3};
 
 struct Extension {

@@ -122,7 +122,8 @@ xla::Error* handle(xla::CallFrame* frame) noexcept {
   if (xla::Extension* first = frame->header.extensions;
       first != nullptr && first->type == xla::Extension::metadata) {
     xla::Metadata& metadata = *reinterpret_cast<xla::MetadataRequest*>(first)->metadata;
-    metadata.version = {{sizeof(xla::Version)}, std::min(frame->api->version.numbers, xla::newest_version)};
+    const auto running = frame->api != nullptr ? frame->api->version.numbers : xla::oldest_version;
+    metadata.version = {{sizeof(xla::Version)}, std::min(running, xla::newest_version)};
     metadata.traits = 0;  // not for XLA's command buffers, which would keep the addresses of freed scratch
     return nullptr;
   }

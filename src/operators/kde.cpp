@@ -135,7 +135,7 @@ class PairSummer {
 
   /// A vector is a matrix of one row.
   SetMatrices matrices(const std::optional<ArrayView>& array) const {
-    if (!array) return {};
+    if (!array || array->size() == 0) return {};
     const Shape& strides = array->strides();
     const int first = arguments_.set_dimensions();
     return {in_c_order(array->restrided(arguments_.sets(), {strides.begin(), strides.begin() + first})),

@@ -5,8 +5,7 @@
 // A pass gives each "owner" its sums over all the "others". Queries own the sums for the log density and for
 // the gradients by queries and bandwidth, and samples those for the gradients by samples and weights. A term
 // is 2^(shift - exponent), where a query's shift is its least exponent, as in log-sum-exp. Both passes
-// compute the same bits for an exponent, so gradients keep their digits however far a query is from the
-// samples.
+// compute the same bits for an exponent, so a query's terms add up to 1 however far it is from the samples.
 //
 // Arrays of Real are float32 or float64, by `width`. Each has a row for each set and field, padded to
 // `pitch`.

@@ -86,6 +86,14 @@ def test_the_gradient_by_an_array_that_shards_share_is_summed(rng):
     )
 
 
+def test_no_rank_is_promoted(put, rng):
+    x = put(rng.normal(size=(30, 2)))
+    with jax.numpy_rank_promotion("raise"):
+        found = oj.kde(x), oj.histogramdd(x, density=True)[0]
+    assert_allclose(found[0], ogive.kde(np.asarray(x), np.asarray(x)), rtol=1e-5)
+    assert_allclose(found[1], np.histogramdd(np.asarray(x), density=True)[0], rtol=1e-5)
+
+
 def test_what_needs_values_refuses_a_tracer(put):
     with pytest.raises(TypeError, match=r"^length: "):
         jax.jit(oj.bincount)(put([1, 2]).astype(int))

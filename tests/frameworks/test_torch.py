@@ -116,6 +116,33 @@ def test_a_second_derivative_of_a_kde_is_refused():
         gradient.square().sum().backward()
 
 
+def test_forward_mode_is_refused_under_no_grad_too():
+    with torch.no_grad(), pytest.raises(NotImplementedError):
+        torch.func.jvp(ot.diff, (torch.ones(3),), (torch.ones(3),))
+
+
+def test_an_error_in_a_compiled_call_keeps_its_message():
+    with pytest.raises(Exception, match="bins: expected 1 to"):
+        torch.compile(lambda x: ot.histogram(x, 0), fullgraph=True, backend="eager")(torch.ones(3))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: ot.quantile(x[x > 0], 0.5),
+        lambda x: ot.kde(x[x > 0], x, bandwidth=1.0),
+        lambda x: ot.diff(x[x > 0]),
+        lambda x: ot.bincount(x.long().abs(), x),
+    ],
+    ids=["quantile", "kde", "diff", "bincount"],
+)
+def test_a_length_that_depends_on_the_data_compiles_with_its_gradient(function):
+    x = torch.linspace(-2, 3, 20, requires_grad=True)
+    found, expected = torch.compile(function, fullgraph=True, backend="aot_eager")(x), function(x)
+    assert_close(found, expected)
+    assert_close(*(torch.autograd.grad((each**2).sum(), x) for each in (found, expected)))
+
+
 def test_plain_functions_take_a_parameter_only_where_no_gradient_is_lost(kind):
     x = torch.nn.Parameter(torch.tensor([0.5, 1.5, 1.75, 3.0], device=kind))
     assert ogive.histogram(x, 3, (0, x.max()))[0].tolist() == [1, 2, 1]

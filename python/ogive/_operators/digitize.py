@@ -13,7 +13,7 @@ DIGITIZE = Operator("digitize", lambda call: [((*call.sets, *call.shape()), "int
 
 
 def given_edges(framework: Framework, bins: Any, like: Any) -> Any:
-    edges = bins if framework.is_array(bins) else framework.constant("bins", bins, like)
+    edges = bins if framework.is_device_value(bins) else framework.constant("bins", bins, like)
     if edges.ndim != 1:
         raise bad_value("bins", "edges, which must be 1d", f"shape {tuple(edges.shape)}")
     return checked_array(framework, "bins", edges)

@@ -22,6 +22,12 @@ class Framework(Protocol):
 
     def dtype_name(self, array: Any) -> str: ...
 
+    def is_below(self, length: Any, least: int) -> bool:
+        """False for a traced length that is not known yet, which the operator then checks when it runs."""
+
+    def greater(self, length: Any, least: int) -> Any:
+        """`max`, for a length that may not be known yet."""
+
     def cast(self, array: Any, dtype: str) -> Any:
         """JAX narrows a 64-bit dtype here, and in a `Result`, unless it has been told to use those."""
 
@@ -79,10 +85,14 @@ class Call(NamedTuple):
     def gradient_of(self, number: int, gradient: Any) -> Any:
         """A gradient in the shape and dtype of an array, summed wherever that was broadcast."""
         array = self.arrays[number]
-        spread = tuple(i for i in range(array.ndim) if array.shape[i] == 1 and gradient.shape[i] != 1)
+        spread = tuple(i for i in range(array.ndim) if _is_broadcast(self.framework, array, gradient, i))
         return self.framework.cast(
             gradient.sum(spread, keepdims=True) if spread else gradient, self.dtype(number)
         )
+
+
+def _is_broadcast(framework: Framework, array: Any, gradient: Any, i: int) -> bool:
+    return framework.is_below(array.shape[i], 2) and array.shape[i] != gradient.shape[i]
 
 
 def no_second_derivative(*_: Any) -> dict[int, Any]:

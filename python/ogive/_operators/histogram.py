@@ -70,10 +70,15 @@ def _by_weights(call: Call, incoming: Any, indices: Sequence[Any], bins: Sequenc
     shape = (*sets, *call.shape())
     kept = [i for i in range(len(shape)) if i < len(sets) or not call.settings[1] >> i - len(sets) & 1]
     front = tuple(range(len(kept)))
-    moved = framework.moveaxis(xp.broadcast_to(xp.where(counted, cells, 0), shape), tuple(kept), front)
+    moved = framework.moveaxis(
+        xp.broadcast_to(xp.where(counted, cells, math.prod(bins)), shape), tuple(kept), front
+    )
     rows, reduced = moved.shape[: len(kept)], moved.shape[len(kept) :]
-    taken = framework.take(incoming.reshape(*rows, math.prod(bins)), moved.reshape(*rows, math.prod(reduced)))
-    gradient = xp.where(counted, framework.moveaxis(taken.reshape(moved.shape), front, tuple(kept)), 0)
+    # A sample in no cell takes the zero after the last.
+    zero = framework.full((*rows, 1), 0, incoming, framework.dtype_name(incoming))
+    by_cell = xp.concatenate([incoming.reshape(*rows, math.prod(bins)), zero], -1)
+    taken = framework.take(by_cell, moved.reshape(*rows, math.prod(reduced)))
+    gradient = framework.moveaxis(taken.reshape(moved.shape), front, tuple(kept))
     return {_weights_number(call): call.gradient_of(_weights_number(call), gradient)}
 
 
@@ -95,8 +100,6 @@ def _bincount_gradients(
 ) -> dict[int, Any]:
     if not (call.settings[-2] and needed[1]):
         return {}
-    if call.settings[2] == 0:
-        return {1: call.framework.xp.zeros_like(call.arrays[1])}
     return _by_weights(call, incoming, [call.framework.cast(call.arrays[0], "int64")], [call.settings[2]])
 
 
@@ -110,15 +113,32 @@ def _is_listed(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
+def _host_limit(framework: Framework, limit: Any, outward: float, samples: Any) -> float:
+    """For integer samples, a limit that no edge can equal is rounded outward, so that the range holds it."""
+    if isinstance(limit, int) and abs(limit) > 2**24 and "int" in framework.dtype_name(samples):
+        digits = 53 if framework.dtype_name(framework.full((), 0, samples, "float64")) == "float64" else 24
+        step = 1 << max(limit.bit_length() - digits, 0)
+        return float(limit - limit % step if outward < 0 else limit + -limit % step)
+    return float(limit)
+
+
+def _device_limit(framework: Framework, limit: Any, outward: float, samples: Any) -> Any:
+    """`_host_limit` in the dtype of the edges."""
+    dtype, xp = float_dtype(framework.dtype_name(samples)), framework.xp
+    if not framework.is_array(limit):
+        return framework.full((), _host_limit(framework, limit, outward, samples), samples, dtype)
+    own, near = framework.dtype_name(limit), framework.detached(framework.cast(limit, dtype))
+    if "int" in own:
+        beyond = xp.nextafter(near, xp.full_like(near, outward))
+        near = xp.where(framework.cast(near, own) == limit, near, beyond)
+    return near.reshape(())
+
+
 def _edges_between(framework: Framework, samples: Any, bins: Any, limits: Sequence[Any]) -> Any:
     """Even edges between limits that are on the device: the automatic edges of those two values."""
-    dtype, xp = float_dtype(framework.dtype_name(samples)), framework.xp
-    lo, hi = (
-        framework.detached(framework.cast(each, dtype)).reshape(())
-        if framework.is_array(each)
-        else framework.full((), each, samples, dtype)
-        for each in limits
-    )
+    xp = framework.xp
+    lo = _device_limit(framework, limits[0], -math.inf, samples)
+    hi = _device_limit(framework, limits[1], math.inf, samples)
     ends = xp.where(lo <= hi, xp.stack([lo, hi]), math.nan)
     return framework.call("histogram", [ends], [1, -1, 1, bins, AUTOMATIC, 0, 0], [])[1]
 
@@ -137,7 +157,8 @@ def _plan_axis(
         raise bad_value("range", "(min, max)", repr(limits), "for a range for each row, use vmap")
     if framework.is_device_value(limits[0]) or framework.is_device_value(limits[1]):
         return count, GIVEN_EVEN, _edges_between(framework, samples, count, [limits[0], limits[1]]), []
-    lo, hi = float(limits[0]), float(limits[1])
+    lo = _host_limit(framework, limits[0], -math.inf, samples)
+    hi = _host_limit(framework, limits[1], math.inf, samples)
     if not -math.inf < lo <= hi < math.inf:
         raise bad_value("range", "finite limits, the lower one first", f"[{lo}, {hi}]")
     return count, RANGE, None, [lo, hi]
@@ -171,13 +192,17 @@ def _histogram_of_columns(
 
 
 def _density(framework: Framework, totals: Any, edges: Sequence[Any]) -> Any:
-    dtype = framework.dtype_name(totals)
-    dtype = float_dtype(framework.dtype_name(edges[0]) if "int" in dtype else dtype)
+    own, xp = framework.dtype_name(totals), framework.xp
+    dtype = float_dtype(framework.dtype_name(edges[0]) if "int" in own else own)
     shares = framework.cast(totals, dtype)
+    if "int" in own:
+        shares = xp.where(totals < 0, math.nan, shares)  # the mark of bad data
     shares = shares / shares.sum(tuple(range(-len(edges), 0)), keepdims=True)
     for i, each in enumerate(edges):
         ends = framework.cast(each, float_dtype(framework.dtype_name(each)))
-        shares = shares / framework.cast(ends[1:] - ends[:-1], dtype)[(..., *[None] * (len(edges) - 1 - i))]
+        along = (*[None] * (totals.ndim - len(edges) + i), ..., *[None] * (len(edges) - 1 - i))
+        widths = framework.cast(ends[1:] - ends[:-1], dtype)[along]
+        shares = shares / xp.where((widths == 0) & (shares == 0), 1, widths)
     return shares
 
 

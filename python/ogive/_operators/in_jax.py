@@ -46,6 +46,12 @@ class Jax(Framework):
     def dtype_name(self, array: Any) -> str:
         return str(array.dtype.name)
 
+    def is_below(self, length: Any, least: int) -> bool:
+        return isinstance(length, int) and length < least
+
+    def greater(self, length: Any, least: int) -> Any:
+        return jax.core.max_dim(length, least)
+
     def cast(self, array: Any, dtype: str) -> Any:
         return jnp.asarray(array).astype(_own_dtype(dtype))
 
@@ -95,11 +101,8 @@ def _run(
     name: str, settings: tuple[int, ...], numbers: tuple[float, ...], arrays: Sequence[Any]
 ) -> list[Any]:
     call = Call(JAX, arrays, settings, numbers)
-    if (
-        _own_dtype("int64") != np.int64
-        and math.prod(call.shape()) >= 2**31
-        and name in ("histogram", "bincount")
-    ):
+    size, counts = math.prod(call.shape()), name in ("histogram", "bincount")
+    if counts and _own_dtype("int64") != np.int64 and isinstance(size, int) and size >= 2**31:
         advice = "call jax.config.update('jax_enable_x64', True) first"
         raise bad_value(
             name, "fewer than 2**31 samples, so that int32 can count them", f"shape {call.shape()}", advice
@@ -119,7 +122,7 @@ def _run_and_keep(
     name: str, settings: tuple[int, ...], numbers: tuple[float, ...], primals: Sequence[Any]
 ) -> Any:
     arrays = [each.value for each in primals]
-    results = _run(name, settings, numbers, arrays)
+    results = _differentiable(name, settings, numbers, arrays)
     # What is kept must be arrays, so the keys of a dict say which inputs need a gradient.
     return results, (arrays, results[1:], {i: None for i, each in enumerate(primals) if each.perturbed})
 

@@ -1,6 +1,7 @@
 """Registers the operators with PyTorch as `torch.ops.ogive`, and gives the `Framework` that calls them."""
 
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,12 +15,21 @@ from ogive._operators.table import OPERATORS
 torch = require("torch", "torch", "ogive.torch")
 if not _core.use_tensors(torch.Tensor, torch.int64, torch.float32, torch.float64):
     raise ImportError(f"ogive.torch needs PyTorch 2.10 or later, found {torch.__version__}")
+guard_or_false = importlib.import_module("torch.fx.experimental.symbolic_shapes").guard_or_false
 
 _DTYPES = {dtype.name: getattr(torch, dtype.name) for dtype in _core.DType if dtype is not _core.DType.time64}
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _LIBRARY = torch.library.Library("ogive", "DEF")
 #: An `autograd.Function` for each operator that has gradients.
 _FUNCTIONS: dict[str, Any] = {}
+
+
+@torch.compiler.substitute_in_graph(argument_error)  # type: ignore[untyped-decorator]
+def _traced_error(
+    argument: str, reason: str, kind: type[Exception] = ValueError, expected: str = "", found: str = ""
+) -> Exception:
+    """`torch.compile` cannot trace an error that has attributes, and would lose its message."""
+    return kind(f"{argument}: {reason}")
 
 
 def _refuse_capture(argument: str, like: Any, advice: str) -> None:
@@ -42,7 +52,8 @@ class Torch(Framework):
     xp = torch
 
     def call(self, name: str, arrays: list[Any], settings: list[Any], numbers: list[float]) -> Any:
-        if torch.is_grad_enabled() and OPERATORS[name].has_gradients(settings):
+        # Also under no_grad: the bare operator would silently drop a forward-mode derivative.
+        if OPERATORS[name].has_gradients(settings):
             return _call_with_gradients(name, arrays, settings, numbers)
         return getattr(torch.ops.ogive, name)(arrays, settings, numbers)
 
@@ -54,6 +65,12 @@ class Torch(Framework):
 
     def dtype_name(self, array: Any) -> str:
         return _NAMES.get(array.dtype) or str(array.dtype)
+
+    def is_below(self, length: Any, least: int) -> bool:
+        return bool(guard_or_false(length < least))
+
+    def greater(self, length: Any, least: int) -> Any:
+        return torch.sym_max(length, least)
 
     def cast(self, array: Any, dtype: str) -> Any:
         return array.to(_DTYPES[dtype])

@@ -8,17 +8,16 @@ among its arrays. The weights add up to 1. With no array, the bandwidth is its o
 the data, by the points and by the weights, and each point's part of the gradient by the bandwidths.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from ogive._core import Kernel
 from ogive._errors import bad_value
 from ogive._operators.arguments import checked_array, choice
+from ogive._operators.bandwidth import apply_bandwidth, others_shares
 from ogive._operators.framework import Call, Framework, Operator, Result, no_second_derivative
 
 _KERNELS = tuple(Kernel.__members__)
-_RULES = ("scott", "silverman")
 _NEED_FLOAT64 = ("int32", "uint32", "int64", "uint64", "float64")
 
 
@@ -70,29 +69,29 @@ def kde(
         raise bad_value("points", "None with leave_one_out, which scores the samples", "an array")
     samples = _as_rows("data", data, None)
     n, d = samples.shape
-    if n < (2 if leave_one_out else 1) or d == 0:
+    if framework.is_below(n, 2 if leave_one_out else 1) or d == 0:
         raise bad_value(
             "data", f"at least {'two points' if leave_one_out else 'one point'}", f"shape {tuple(data.shape)}"
         )
     queries = samples if points is None else _as_rows("points", checked_array(framework, "points", points), d)
     dtype, xp = _result_dtype(framework, samples, queries), framework.xp
-    shares = None if weights is None else _shares(framework, weights, n, dtype)
+    shares = None if weights is None else _shares(framework, weights, n)
     settings = [2, choice("kernel", kernel, _KERNELS), int(leave_one_out), int(weights is not None)]
 
-    width, covariance = _parse_bandwidth(framework, bandwidth, samples, shares, dtype)
-    if covariance is not None:
-        centre = framework.detached(framework.cast(samples, "float64")).mean(0)
-        centred = [framework.cast(each, "float64") - centre for each in (samples, queries)]
-        factor, whitened = framework.whiten(framework.cast(covariance, "float64"), centred)
-        samples, queries = (framework.cast(each, dtype) for each in whitened)
-    widths = [width] if framework.is_array(width) else []
-    arrays = [samples, queries, *([] if shares is None else [shares]), *widths]
-    logs = framework.call("kde", arrays, [*settings, len(widths)], [] if widths else [width])[0]
-    if covariance is not None:
-        logs = logs - framework.cast(xp.log(xp.diagonal(factor)).sum(), dtype)
+    scaled = apply_bandwidth(framework, bandwidth, samples, queries, shares)
+    widths = [scaled.width] if framework.is_array(scaled.width) else []
+    arrays = [
+        scaled.samples,
+        scaled.queries,
+        *([] if shares is None else [framework.cast(shares, dtype)]),
+        *widths,
+    ]
+    logs = framework.call("kde", arrays, [*settings, len(widths)], [] if widths else [scaled.width])[0]
+    if scaled.log_volume is not None:
+        logs = logs - scaled.log_volume
     if leave_one_out and shares is not None:
-        logs = logs - xp.log1p(-shares)
-    return logs if log else xp.exp(logs)
+        logs = logs - xp.log(others_shares(framework, shares))
+    return framework.cast(logs if log else xp.exp(logs), dtype)
 
 
 def _for_each_set(
@@ -131,7 +130,8 @@ def _for_each_set(
 def _as_rows(argument: str, array: Any, columns: Any) -> Any:
     """As in the plain function, a vector is one point if the data has several columns."""
     if array.ndim < 2:
-        array = array.reshape(-1, 1) if columns is None or columns == 1 else array.reshape(1, -1)
+        vector = array if array.ndim == 1 else array[None]
+        array = vector[:, None] if columns is None or columns == 1 else vector[None]
     if array.ndim != 2 or (columns is not None and array.shape[1] != columns):
         raise bad_value(
             argument, f"shape (n, {'d' if columns is None else columns})", str(tuple(array.shape))
@@ -139,47 +139,12 @@ def _as_rows(argument: str, array: Any, columns: Any) -> Any:
     return array
 
 
-def _shares(framework: Framework, weights: Any, n: Any, dtype: str) -> Any:
+def _shares(framework: Framework, weights: Any, n: Any) -> Any:
     """The weights over their sum. A negative one stays negative, so that the operator finds it."""
     if checked_array(framework, "weights", weights).ndim != 1 or weights.shape[0] != n:
         raise bad_value("weights", f"shape ({n},), one for each sample", str(tuple(weights.shape)))
-    floats = framework.cast(weights, "float64" if framework.dtype_name(weights) == "float64" else dtype)
-    return framework.cast(floats / abs(floats.sum()), dtype)
-
-
-def _parse_bandwidth(
-    framework: Framework, bandwidth: Any, samples: Any, shares: Any, dtype: str
-) -> tuple[Any, Any]:
-    """A number, or an array with one for each axis; and a covariance to whiten with first, or None."""
-    d, xp = samples.shape[1], framework.xp
-    if isinstance(bandwidth, str):
-        covariance = _by_rule(framework, _RULES[choice("bandwidth", bandwidth, _RULES)], samples, shares)
-        return (xp.sqrt(covariance[0]), None) if d == 1 else (1.0, covariance)
-    if isinstance(bandwidth, int | float):
-        if not 0 < bandwidth < math.inf:
-            raise bad_value("bandwidth", "a positive finite number", str(bandwidth))
-        return float(bandwidth), None
-    given = (
-        bandwidth if framework.is_array(bandwidth) else framework.constant("bandwidth", bandwidth, samples)
-    )
-    checked_array(framework, "bandwidth", given)
-    if given.ndim > 2 or any(length != d for length in given.shape if given.ndim == 2 or length != 1):
-        expected = f"a number, one for each of {d} axes, or a ({d}, {d}) covariance"
-        raise bad_value("bandwidth", expected, f"shape {tuple(given.shape)}", comma=";")
-    return (1.0, (given + given.T) / 2) if given.ndim == 2 else (given.reshape(-1), None)
-
-
-def _by_rule(framework: Framework, rule: str, samples: Any, shares: Any) -> Any:
-    """The kernel's covariance, from the framework's own operations, so that gradients pass through it."""
-    n, d = samples.shape
-    points = framework.cast(samples, "float64")
-    parts = (
-        framework.full((n,), 1, points, "float64") / n
-        if shares is None
-        else framework.cast(shares, "float64")
-    )
-    centred = points - (parts[:, None] * points).sum(0)
-    squares = (parts * parts).sum()
-    covariance = framework.matmul((centred * parts[:, None]).T, centred) / (1 - squares)
-    effective = (1 if rule == "scott" else (d + 2) / 4) / squares
-    return covariance * effective ** (-2 / (d + 4))
+    floats = framework.cast(weights, "float64")
+    # Keeps the sum finite. XLA multiplies by reciprocals, and that of the greatest weight could be zero.
+    root = framework.xp.sqrt(abs(framework.detached(floats)).max())
+    floats = floats / root
+    return floats / abs(floats.sum())

@@ -54,7 +54,7 @@ def quantile(
     framework: Framework, a: Any, q: Any, axis: Axis, method: str, keepdims: bool, skip_nan: bool, where: Any
 ) -> Any:
     checked_array(framework, "a", a)
-    given = framework.on_host("q", q) if framework.is_array(q) else q
+    given = framework.on_host("q", q) if framework.is_array(q) else q.tolist() if hasattr(q, "ndim") else q
     is_listed = isinstance(given, list | tuple)
     shares = list(given) if is_listed else [given]
     for share in shares:
@@ -63,7 +63,7 @@ def quantile(
         if not 0 <= share <= 1:
             raise bad_value("q", "quantiles in the range [0, 1]", str(share))
     bits = reduced_bits(axis, a.ndim)
-    if any(bits >> i & 1 and a.shape[i] == 0 for i in range(a.ndim)):
+    if any(bits >> i & 1 and framework.is_below(a.shape[i], 1) for i in range(a.ndim)):
         raise bad_value("a", "at least one value for each quantile", f"shape {tuple(a.shape)}")
     others, flags = weights_and_mask(framework, a, None, where)
     settings = [a.ndim, bits, choice("method", method, _METHODS), int(skip_nan), *flags]
