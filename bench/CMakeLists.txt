@@ -1,3 +1,6 @@
+add_executable(ogive_bench_back_ends EXCLUDE_FROM_ALL back_ends.cpp)
+target_link_libraries(ogive_bench_back_ends PRIVATE ogive::ogive)
+add_dependencies(ogive_bench_back_ends ogive_backends)
 if(OGIVE_CUDA)
   add_executable(ogive_bench_cuda EXCLUDE_FROM_ALL cuda/main.cu cuda/histogram.cu cuda/cells.cu
                  cuda/difference.cu cuda/kde.cu)

@@ -42,6 +42,11 @@ function(ogive_use_sycl target)
   if(OGIVE_SYCL_TARGETS)
     list(JOIN OGIVE_SYCL_TARGETS , targets)
     list(APPEND flags -fsycl-targets=${targets})
+    if(targets MATCHES "nvidia|nvptx|amd")
+      # A function that is not inlined keeps a kernel's arguments and a work-item's samples out of registers. No
+      # launch has an offset, for which each kernel would be compiled again.
+      list(APPEND flags "SHELL:-Xarch_device -mllvm=-inline-threshold=1000000" "SHELL:-mllvm -enable-global-offset=false")
+    endif()
   endif()
   target_compile_options(${target} PRIVATE ${flags} "SHELL:${OGIVE_SYCL_FLAGS}")
   target_link_options(${target} PRIVATE ${flags} "SHELL:${OGIVE_SYCL_FLAGS}")
@@ -58,6 +63,19 @@ function(ogive_use_onedpl target)
   target_include_directories(${target} SYSTEM PRIVATE ${OGIVE_ONEDPL})
   target_compile_definitions(${target} PRIVATE ONEDPL_USE_TBB_BACKEND=0 ONEDPL_USE_OPENMP_BACKEND=0 _GLIBCXX_USE_TBB_PAR_BACKEND=0)
 endfunction()
+
+# Instinct MI200 and MI300, and Radeon RX 6000 and 7000. An older hipcc knows only some.
+if(OGIVE_HIP_COMPILER AND NOT OGIVE_HIP_ARCHITECTURES)
+  set(OGIVE_HIP_ARCHITECTURES gfx90a gfx1030)
+  foreach(architecture gfx942 gfx1100)
+    execute_process(COMMAND ${OGIVE_HIP_COMPILER} -xhip --offload-arch=${architecture} -fsyntax-only /dev/null
+                    RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+    if(NOT failed)
+      list(APPEND OGIVE_HIP_ARCHITECTURES ${architecture})
+    endif()
+  endforeach()
+  message(STATUS "Ogive: HIP kernels for ${OGIVE_HIP_ARCHITECTURES}")
+endif()
 
 function(ogive_use_hip target)
   ogive_use_compiler(${target} ${OGIVE_HIP_COMPILER})

@@ -44,7 +44,8 @@ Call::Call(std::span<const Operand* const> operands, nb::handle device, nb::hand
     queue_ = nb::borrow(every_core);
     must_wait_ = false;
   } else {
-    queue_ = helpers().queue_on(device.is_none() ? nb::borrow(cpu) : nb::str(device), 0, workers);
+    queue_ =
+        helpers().queue_on(device.is_none() ? nb::borrow(cpu) : helpers().device_name(device), 0, workers);
     must_wait_ = !device.is_none();
   }
 }
@@ -57,7 +58,7 @@ void Call::follow_devices(std::span<const Operand* const> operands, nb::handle d
   must_wait_ = !is_ordered || !std::ranges::all_of(operands, has_stream);
   if (!device.is_none()) {
     // "cpu" is allowed if no device array has a stream, since the results are then NumPy's.
-    const std::string named = nb::str(device).c_str();
+    const auto named = nb::cast<std::string>(helpers().device_name(device));
     if (named != to_string(place) && named != name(place.kind) && (named != "cpu" || has_stream(&primary_)))
       refuse("device", {to_string(place), ", where ", primary_.name.c_str(), " lies"}, named,
              "move it first");

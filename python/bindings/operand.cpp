@@ -160,12 +160,12 @@ void bind_operand(nb::module_& module) {
            "A copy whose `view` and `nulls` cover one index of the last dimension. `array` stays whole.");
   module.def(
       "use_helpers",
-      [](nb::handle adapt, nb::handle view_to_fill, nb::handle queue_on, nb::handle positive_int32,
-         nb::handle device_array) {
-        registry().helpers = {adapt.inc_ref(), view_to_fill.inc_ref(), queue_on.inc_ref(),
-                              positive_int32.inc_ref(), device_array.inc_ref()};
+      [](nb::handle adapt, nb::handle view_to_fill, nb::handle queue_on, nb::handle device_name,
+         nb::handle positive_int32, nb::handle device_array) {
+        registry().helpers = {adapt.inc_ref(),       view_to_fill.inc_ref(),   queue_on.inc_ref(),
+                              device_name.inc_ref(), positive_int32.inc_ref(), device_array.inc_ref()};
       },
-      "adapt"_a, "view_to_fill"_a, "queue_on"_a, "positive_int32"_a, "device_array"_a,
+      "adapt"_a, "view_to_fill"_a, "queue_on"_a, "device_name"_a, "positive_int32"_a, "device_array"_a,
       "`adapt(name, array, supported, masked, detached)` returns the array, library, view and nulls of an "
       "Operand, and "
       "`view_to_fill(array)` a writable view of a new result. The others are those of _arrays/ with these "

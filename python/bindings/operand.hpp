@@ -21,6 +21,7 @@ struct Helpers {
   nb::handle adapt;
   nb::handle view_to_fill;
   nb::handle queue_on;
+  nb::handle device_name;
   nb::handle positive_int32;
   nb::handle device_array;
 };

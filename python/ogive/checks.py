@@ -12,6 +12,7 @@ import numpy as np
 from ogive import _core
 from ogive._arrays.call import Operand, output, plain_operand
 from ogive._arrays.dtypes import every_dtype, is_narrow_float, require_dtype
+from ogive._arrays.libraries.base import device_name
 from ogive._errors import bad_type
 
 __all__ = [
@@ -46,7 +47,7 @@ def _same_representation(expected: Any, arrays: Mapping[str, Any]) -> None:
 
 
 def _queue(queue: _core.Queue | str) -> _core.Queue:
-    return queue if isinstance(queue, _core.Queue) else _core.Queue(str(queue))
+    return queue if isinstance(queue, _core.Queue) else _core.Queue(device_name(queue))
 
 
 def writable(**arrays: Any) -> None:

@@ -101,10 +101,10 @@ struct RealWrap {
     const RoundedSum first = two_sum(near.error, Math::fma(-turns, period, major));
     const RoundedSum rest = two_sum(first.sum, -minor);
     const double wrapped = sum_rounded_down(near.sum, rest.sum);
-    const double lost = __builtin_fabs(first.error) + __builtin_fabs(rest.error) +
-                        __builtin_fabs(Math::fma(-turns, period_rest, minor));
+    const double lost =
+        absolute(first.error) + absolute(rest.error) + absolute(Math::fma(-turns, period_rest, minor));
     // A larger x may be an integer that has been rounded.
-    const double exact = lost == 0 && __builtin_fabs(x) < 0x1p53 ? wrapped : hi;
+    const double exact = lost == 0 && absolute(x) < 0x1p53 ? wrapped : hi;
     return exact >= lo && exact < hi ? exact : bit_cast<double>(missing_bits(DType::float64));
   }
 

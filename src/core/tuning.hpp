@@ -21,12 +21,24 @@ enum class KdeMethod : std::uint8_t { direct, tree, grids };
 
 /// The hardware limits of a GPU.
 struct Limits {
-  std::uint32_t compute_units = 1;
+  std::uint32_t compute_units = 1;     ///< multiprocessors, each with its own shared memory
   std::uint32_t group_size = 256;      ///< work-items per work-group
   std::uint32_t shared_bytes = 32768;  ///< shared memory per work-group
   bool float64 = true;                 ///< whether kernels can use double
   bool is_cpu = false;  ///< a SYCL CPU device, where one core runs all the work-items of a work-group
 };
+
+/// The Limits::compute_units of a SYCL device that reports `reported`. Intel's GPUs report their vector
+/// engines (execution units), of which `per_core` share one Xe core's local memory and run a work-group
+/// together. That is 0 if the driver does not say, and is 8 or 16 on all of them.
+constexpr std::uint32_t multiprocessors(std::uint32_t reported, std::uint32_t vendor, bool is_gpu,
+                                        std::uint32_t per_core) {
+  constexpr std::uint32_t intel = 0x8086;
+  return is_gpu && vendor == intel ? std::max(1U, reported / (per_core > 0 ? per_core : 8)) : reported;
+}
+
+/// A GPU keeps freed scratch up to this size, which covers any one histogram's, for the next call.
+inline constexpr std::size_t pool_keeps_bytes = std::size_t{384} << 20U;
 
 /// The constants from which a queue chooses its strategies. Tests shrink them, so that small inputs reach
 /// every path. GPU values were measured on an H100, CPU values on an AMD EPYC (Zen 3).

@@ -32,7 +32,7 @@ struct Magnitudes {
   Magnitudes raised(const std::optional<Power>& power) const {
     if (!power || greatest == 0) return *this;
     const auto raise = [&](double x) {
-      return std::clamp(__builtin_fabs(power->of_centred(x)), std::numeric_limits<double>::denorm_min(),
+      return std::clamp(std::abs(power->of_centred(x)), std::numeric_limits<double>::denorm_min(),
                         largest<double>);
     };
     return {raise(least), raise(greatest)};

@@ -39,7 +39,7 @@ struct ScalarOps {
   OGIVE_DEVICE Real fma(Real a, Real b, Real c) const { return Math::fma(a, b, c); }
   /// To a few ulp.
   OGIVE_DEVICE Real sqrt(Real x) const {
-#ifdef __CUDA_ARCH__
+#ifdef OGIVE_PTX
     if constexpr (std::is_same_v<Real, float>) {
       asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));  // sqrtf has a branch, which keeps terms from overlapping
       return x;

@@ -54,14 +54,14 @@ OGIVE_PORTABLE Bits swap_bytes(Bits bits) {
 template <class T>
 OGIVE_PORTABLE T load(const std::byte* from, bool swapped) {
   BitsOf<T> bits;
-  __builtin_memcpy(&bits, from, sizeof bits);
+  copy_bytes(&bits, from, sizeof bits);
   return bit_cast<T>(swapped ? swap_bytes(bits) : bits);
 }
 
 template <class Bits>
 OGIVE_PORTABLE void store(std::byte* to, Bits bits, bool swapped) {
   if (swapped) bits = swap_bytes(bits);
-  __builtin_memcpy(to, &bits, sizeof bits);
+  copy_bytes(to, &bits, sizeof bits);
 }
 
 /// Sets element `index` of an aligned array to the low `width` bytes of `bits`.

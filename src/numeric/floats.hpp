@@ -2,6 +2,7 @@
 
 // Constants of the floating-point types, and conversions of narrow floats, for host and device code.
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -50,6 +51,11 @@ constexpr bool has_infinity(DType dtype) {
   return is_floating(dtype) && dtype != DType::float8_e4m3fn;
 }
 
+/// std::abs, for kernels too.
+OGIVE_PORTABLE double absolute(double x) {
+  return bit_cast<double>(bit_cast<std::uint64_t>(x) & ~(std::uint64_t{1} << 63U));
+}
+
 template <class Real>
 OGIVE_PORTABLE bool is_finite(Real x) {
   return x >= -largest<Real> && x <= largest<Real>;
@@ -57,11 +63,9 @@ OGIVE_PORTABLE bool is_finite(Real x) {
 
 /// What code that is shared with kernels takes on the host, in place of a Group's functions.
 struct HostMath {
-  static __attribute__((always_inline)) double fma(double a, double b, double c) {
-    return __builtin_fma(a, b, c);
-  }
-  static double sqrt(double x) { return __builtin_sqrt(x); }
-  static __attribute__((always_inline)) double floor(double x) { return __builtin_floor(x); }
+  static OGIVE_PORTABLE double fma(double a, double b, double c) { return std::fma(a, b, c); }
+  static double sqrt(double x) { return std::sqrt(x); }
+  static OGIVE_PORTABLE double floor(double x) { return std::floor(x); }
 };
 
 // Conversions of the narrow floats. They have no branches, so that loops over them vectorise, and no
@@ -72,7 +76,7 @@ OGIVE_PORTABLE float widen(BFloat16 x) {
 }
 
 OGIVE_PORTABLE float widen(Float16 x) {
-#ifdef __CUDA_ARCH__
+#ifdef OGIVE_PTX
   float wide;
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
   return wide;
@@ -95,7 +99,7 @@ OGIVE_PORTABLE float widen_float8(std::uint32_t bits, DType dtype) {
 /// Rounds to nearest, ties to even.
 template <class Half>
 OGIVE_PORTABLE Half narrow(float x) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#if (defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800) || (defined(OGIVE_PTX) && __SYCL_CUDA_ARCH__ >= 800)
   std::uint16_t rounded;
   if constexpr (std::is_same_v<Half, BFloat16>) {
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(rounded) : "f"(x));

@@ -30,7 +30,7 @@ ogive_test_program(ogive_tests ogive
   histogram/histogram_test.cpp histogram/prepared_test.cpp histogram/range_test.cpp histogram/weights_test.cpp
   kde/bandwidth_test.cpp kde/density_test.cpp kde/estimate_test.cpp kde/grids_test.cpp kde/kde_test.cpp
   kde/kernels_test.cpp kde/many_dimensions_test.cpp kde/nearby_test.cpp
-  operators/operators_test.cpp public_names/core.cpp
+  operators/operators_test.cpp public_names/core.cpp runtime/memory_pool_test.cpp
   statistics/quantile_test.cpp statistics/summarize_test.cpp
   support/arrays.cpp support/backends.cpp support/densities.cpp support/dice.cpp support/differences.cpp
   support/estimates.cpp support/oracle.cpp support/totals.cpp)

@@ -15,6 +15,13 @@ CountStrategy counting(std::uint32_t cells, std::int64_t samples = 1 << 28) {
   return choose_counting({samples, 4, cells, cells, 4}, h100);
 }
 
+TEST(Strategy, CountsAnIntelGpusCoresAndNotItsVectorEngines) {
+  EXPECT_EQ(multiprocessors(512, 0x8086, true, 16), 32);   // Arc A770
+  EXPECT_EQ(multiprocessors(1024, 0x8086, true, 0), 128);  // Max 1550, with a driver that does not say
+  EXPECT_EQ(multiprocessors(16, 0x8086, false, 0), 16);
+  EXPECT_EQ(multiprocessors(132, 0x10DE, true, 0), 132);
+}
+
 TEST(Strategy, FollowsFromBinsSamplesAndLimits) {
   EXPECT_EQ(counting(258).privatised.copies, 32);
   EXPECT_EQ(counting(16386).counters, Counters::privatised);

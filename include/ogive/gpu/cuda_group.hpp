@@ -77,14 +77,8 @@ struct CudaGroup {
   }
 };
 
-template <class Kernel, class = void>
-inline constexpr int groups_per_unit = OGIVE_RT_ANY_OCCUPANCY;
 template <class Kernel>
-inline constexpr int groups_per_unit<Kernel, std::void_t<decltype(Kernel::groups_per_unit)>> =
-    Kernel::groups_per_unit;
-
-template <class Kernel>
-__global__ void __launch_bounds__(Kernel::max_group_size, groups_per_unit<Kernel>)
+__global__ void __launch_bounds__(Kernel::max_group_size, (groups_per_unit<Kernel, OGIVE_RT_ANY_OCCUPANCY>))
     run_kernel(const OGIVE_RT_CONSTANT_PARAMETER Kernel kernel) {
   kernel(CudaGroup{});
 }

@@ -19,7 +19,7 @@ namespace ogive::gpu {
 template <class T>
 union Uninitialised {
   OGIVE_PORTABLE Uninitialised() {}  // NOLINT(modernize-use-equals-default): the default would be deleted
-  OGIVE_PORTABLE void set(const T& from) { __builtin_memcpy(static_cast<void*>(&value), &from, sizeof(T)); }
+  OGIVE_PORTABLE void set(const T& from) { detail::copy_bytes(static_cast<void*>(&value), &from, sizeof(T)); }
   T value;
 };
 

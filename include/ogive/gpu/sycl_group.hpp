@@ -24,7 +24,11 @@ class SyclGroup {
   std::uint32_t index() const { return static_cast<std::uint32_t>(item_.get_group(0)); }
   std::uint32_t count() const { return static_cast<std::uint32_t>(item_.get_group_range(0)); }
   void barrier() const { sycl::group_barrier(item_.get_group()); }
-  void reconverge() const {}
+  void reconverge() const {
+#ifdef OGIVE_PTX
+    asm volatile("bar.warp.sync 0xffffffff;");
+#endif
+  }
   std::byte* shared() const { return shared_; }
 
   static std::uint32_t add_shared(std::uint32_t* to, std::uint32_t n) { return SharedWord(*to).fetch_add(n); }
@@ -34,13 +38,17 @@ class SyclGroup {
     return expected;
   }
 
-  /// Adds to the two 32-bit halves with a carry, since not every device has 64-bit atomics.
+  /// In SPIR-V, adds to the two 32-bit halves with a carry, since not every device has 64-bit atomics.
   static void add_global(std::uint64_t* to, std::uint64_t n) {
+#if defined(__NVPTX__) || defined(__AMDGCN__)
+    GlobalAtomic<std::uint64_t>(*to).fetch_add(n);
+#else
     auto* halves = reinterpret_cast<std::uint32_t*>(to);
     const auto low = static_cast<std::uint32_t>(n);
     const std::uint32_t carry = GlobalWord(halves[0]).fetch_add(low) > ~low ? 1 : 0;
     const std::uint32_t high = static_cast<std::uint32_t>(n >> 32U) + carry;
     if (high != 0) GlobalWord(halves[1]).fetch_add(high);
+#endif
   }
 
   static std::uint32_t fetch_add_global(std::uint32_t* to, std::uint32_t n) {
@@ -78,7 +86,14 @@ class SyclGroup {
     return sycl::sqrt(x);
   }
   static double erfc(double x) { return sycl::erfc(x); }
-  static float fast_exp2(float x) { return sycl::exp2(x); }
+  static float fast_exp2(float x) {
+#ifdef OGIVE_PTX
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));  // sycl::exp2 spends three more instructions on denormals
+    return x;
+#else
+    return sycl::exp2(x);
+#endif
+  }
 
  private:
   template <class Word>
@@ -100,6 +115,12 @@ struct SyclKernel {
   Kernel kernel;
   sycl::local_accessor<Pack<std::uint32_t, 4>> shared;
 
+  // CUDA's launch bounds. Without them the compiler takes registers that leave room for only a small
+  // work-group.
+#ifdef OGIVE_PTX
+  [[intel::max_work_group_size(1, 1, Kernel::max_group_size),
+    intel::min_work_groups_per_cu(groups_per_unit<Kernel, 1>)]]
+#endif
   void operator()(sycl::nd_item<1> item) const {
     kernel(SyclGroup(item, reinterpret_cast<std::byte*>(&shared[0])));
   }

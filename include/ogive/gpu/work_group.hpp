@@ -31,6 +31,13 @@
 
 namespace ogive::gpu {
 
+/// A kernel's groups_per_unit, or `Otherwise` if it has none.
+template <class Kernel, int Otherwise, class = void>
+inline constexpr int groups_per_unit = Otherwise;
+template <class Kernel, int Otherwise>
+inline constexpr int groups_per_unit<Kernel, Otherwise, std::void_t<decltype(Kernel::groups_per_unit)>> =
+    Kernel::groups_per_unit;
+
 struct Grid {
   std::uint32_t groups;
   std::uint32_t group_size;

@@ -9,7 +9,7 @@ from ogive import _core
 from ogive._arrays.arguments import positive_int32
 from ogive._arrays.dtypes import Supported, every_dtype, require_dtype
 from ogive._arrays.libraries import DeviceArray, Library, as_result, library_of
-from ogive._arrays.libraries.base import queue_on
+from ogive._arrays.libraries.base import device_name, queue_on
 from ogive._arrays.libraries.tables import column_name
 from ogive._arrays.libraries.wrappers import contents_of
 from ogive._core import ArrayView, Call, DType, Operand, Queue, view_to_fill
@@ -48,7 +48,7 @@ def _view_to_fill(array: Any) -> ArrayView:
     return library_of(array.__class__).view_to_fill(array, require_dtype("result", array.dtype, every_dtype))
 
 
-_core.use_helpers(_adapted, _view_to_fill, queue_on, positive_int32, DeviceArray)
+_core.use_helpers(_adapted, _view_to_fill, queue_on, device_name, positive_int32, DeviceArray)
 
 
 def table_columns(name: str, array: Any, supported: Supported) -> list[Operand] | None:

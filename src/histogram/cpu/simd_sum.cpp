@@ -217,7 +217,7 @@ double max_magnitude(const double* weights, std::size_t count) {
   for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d))
     sizes = hn::Max(sizes, hn::Abs(hn::LoadU(d, weights + i)));
   double greatest = hn::GetLane(hn::MaxOfLanes(d, sizes));
-  for (; i < count; ++i) greatest = detail::greater(greatest, __builtin_fabs(weights[i]));
+  for (; i < count; ++i) greatest = detail::greater(greatest, std::abs(weights[i]));
   return greatest;
 }
 

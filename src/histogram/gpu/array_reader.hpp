@@ -53,7 +53,7 @@ struct Quotient {
 /// computed from the value, such as by hoisting an index for each sample out of a loop, into too many
 /// registers.
 OGIVE_DEVICE std::uint32_t unhoisted(std::uint32_t value) {
-#ifdef __CUDA_ARCH__
+#ifdef OGIVE_PTX
   asm volatile("" : "+r"(value));
 #endif
   return value;

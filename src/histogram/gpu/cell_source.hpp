@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "histogram/cells.hpp"
 #include "histogram/gpu/array_reader.hpp"
@@ -243,6 +244,24 @@ struct DescriptorWords {
   static constexpr std::uint32_t capacity = 208;
 
   std::uint64_t words[capacity];
+
+  /// Copies the first `count` words. Every work-item of the group must call it.
+  template <class Group>
+  OGIVE_DEVICE void copy_to(const Group& group, std::uint64_t* to, std::uint32_t count) const {
+#if defined(__SYCL_DEVICE_ONLY__) && defined(OGIVE_PTX)
+    // Given an index that is not a constant, DPC++ copies all of a kernel's arguments for each work-item.
+    if (group.item() == 0) copy_each(to, count, std::make_integer_sequence<std::uint32_t, capacity>{});
+#else
+    for (std::uint32_t i = group.item(); i < count; i += group.size()) to[i] = words[i];
+#endif
+  }
+
+ private:
+  template <std::uint32_t... Index>
+  OGIVE_DEVICE void copy_each(std::uint64_t* to, std::uint32_t count,
+                              std::integer_sequence<std::uint32_t, Index...>) const {
+    ((Index < count ? void(to[Index] = words[Index]) : void()), ...);
+  }
 };
 
 /// A kernel's argument. The descriptors are the Columns, then the MaskColumns, then any of the kernel's own.
@@ -258,12 +277,10 @@ struct CellSource {
   template <class Group>
   OGIVE_DEVICE const Column* prepare(const Group& group) const {
     auto* words = shared_array<std::uint64_t>(group, cached.offset);
-    for (std::uint32_t i = group.item(); i < cached.count; i += group.size()) {
-      if (stored != nullptr) {
-        words[i] = stored[i];
-      } else {
-        words[i] = passed.words[i];
-      }
+    if (stored != nullptr) {
+      for (std::uint32_t i = group.item(); i < cached.count; i += group.size()) words[i] = stored[i];
+    } else {
+      passed.copy_to(group, words, cached.count);
     }
     group.barrier();
     auto* columns = reinterpret_cast<Column*>(words);

@@ -41,6 +41,8 @@ OGIVE_DEVICE Bits load_strided(const Bits* from) {
 OGIVE_DEVICE void prefetch([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address)));
+#elif defined(OGIVE_PTX)
+  asm volatile("prefetch.L2 [%0];" : : "l"(address));
 #endif
 }
 

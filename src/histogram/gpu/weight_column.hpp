@@ -27,7 +27,7 @@ struct WeightColumn {
                         source.power.has_value(),
                         is_floating(source.weights.dtype()) && stored.exponent == 2 && stored.centre == 0 &&
                             stored.scale == 1};
-    __builtin_memcpy(column.power, &stored, sizeof stored);
+    detail::copy_bytes(column.power, &stored, sizeof stored);
     return column;
   }
 

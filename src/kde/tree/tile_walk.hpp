@@ -84,6 +84,8 @@ struct BoundSums {
   std::int64_t count;
   int helpers;     ///< the tasks for each bound, which share a leaf's samples
   double* bounds;  ///< one for each task
+  std::int64_t allowance =
+      INT64_MAX;  ///< a task stops after this many nodes and terms, with a lower bound all the same
 
   OGIVE_PORTABLE std::int64_t tasks() const { return count * helpers; }
   template <class Math>
@@ -98,6 +100,7 @@ struct BoundSums {
     // Most of a sum comes from within this r, and f changes little over a fifth of it.
     const double reach = is_compact(kernel) ? 1 : 3.5;
     double sum = 0;
+    std::int64_t work = 0;
     const auto opens = [&](std::int64_t node, int level) {
       const TreeNode& fitted = tree.nodes[node];
       const auto squares = box.template to<Math>(tree, node);
@@ -110,14 +113,15 @@ struct BoundSums {
       if (!is_small && level < tree.shape.depth) return true;
       if (!is_small && entries == nullptr) {
         for (std::int64_t i = tree.shape.begin(node, level) + task % helpers;
-             i < tree.shape.begin(node + 1, level); i += helpers)
+             i < tree.shape.begin(node + 1, level); i += helpers, ++work)
           sum += tree.row(d)[i] * least_height<Math>(square_between(probe, i));
       } else if (task % helpers == 0) {
         sum += fitted.weight * least_height<Math>(squares.farthest * fitted.greatest_stretch);
       }
       return false;
     };
-    for (Cursor at; at.node != 0;) opens(at.node, at.level) ? at.open() : at.pass();
+    for (Cursor at; at.node != 0 && work < allowance; ++work)
+      opens(at.node, at.level) ? at.open() : at.pass();
     bounds[task] = sum + (entries != nullptr ? Math::exp(least_log_sum(leaf)) : 0);
   }
 
@@ -188,16 +192,13 @@ struct WalkTiles {
   WhitenedPoints queries;
   const Entry* entries;
   Tree tiles;  ///< whose leaves they are
-  std::int64_t first;
   std::int64_t count;
-  std::int64_t step;   ///< tile t is leaf first + t * step
+  std::int64_t step;   ///< tile t is leaf t * step
   WhitenedPoints own;  ///< for leave-one-out, the samples. Otherwise no points.
   double* log_sums;
   std::uint8_t* left_out;  ///< with `bounds`, marks the queries of tiles that were left out
 
-  OGIVE_PORTABLE std::int64_t node_of(std::int64_t tile) const {
-    return tiles.shape.leaves() + first + tile * step;
-  }
+  OGIVE_PORTABLE std::int64_t node_of(std::int64_t tile) const { return tiles.shape.leaves() + tile * step; }
   OGIVE_PORTABLE std::int64_t first_query(std::int64_t tile) const {
     return tiles.shape.begin(node_of(tile), tiles.shape.depth);
   }
@@ -233,6 +234,13 @@ struct WalkTiles {
   }
 };
 
+/// Where a tile's walk has got to.
+struct TilePlace {
+  double budget;
+  double divisor;
+  Cursor at;
+};
+
 /// One tile's walk.
 template <int D>
 class TileWalker {
@@ -248,6 +256,13 @@ class TileWalker {
   /// False if the tile is left out.
   OGIVE_DEVICE bool is_taken() const { return is_taken_; }
   OGIVE_DEVICE bool is_done() const { return at_.node == 0; }
+
+  OGIVE_DEVICE TilePlace place() const { return {budget_, divisor_, at_}; }
+  OGIVE_DEVICE void go_to(const TilePlace& place) {
+    budget_ = place.budget;
+    divisor_ = place.divisor;
+    at_ = place.at;
+  }
 
   /// Visits one node, and returns what the tile must sum for it, which may be nothing.
   template <class Math>
@@ -292,7 +307,7 @@ class TileWalker {
 
   /// A lower bound on the totals of a tile's queries, or 0 if it is too low.
   static OGIVE_DEVICE double least_total(const WalkTiles& job, std::int64_t tile) {
-    const double total = job.bounds[job.first + tile * job.step];
+    const double total = job.bounds[tile * job.step];
     if (job.own.count > 0) return total >= least_sum_with_own ? total - 1 : 0;
     return total >= least_sum ? total : 0;
   }
@@ -339,14 +354,36 @@ struct TryTiles {
   WalkTiles job;
   Work* trial;
 
+  struct Place {
+    Work work;
+    TilePlace tile;
+  };
+
   OGIVE_PORTABLE std::int64_t tasks() const { return job.count; }
+
+  // As in WalkTree.
+  template <class Math>
+  OGIVE_DEVICE Place start(std::int64_t tile) const {
+    return {{0, 0},
+            TileWalker<max_tile_dimensions>(job, tile, job.frame_of<max_tile_dimensions>(tile)).place()};
+  }
+
+  template <class Math>
+  OGIVE_DEVICE bool resume(std::int64_t tile, Place& at, std::int64_t allowance) const {
+    const auto frame = job.frame_of<max_tile_dimensions>(tile);
+    TileWalker<max_tile_dimensions> walker(job, tile, frame);
+    for (walker.go_to(at.tile); !walker.is_done() && allowance-- > 0; ++at.work.nodes)
+      at.work.terms += walker.advance<Math>().count * (frame.in_float32 ? 1 : float64_terms);
+    at.tile = walker.place();
+    trial[tile] = at.work;
+    return walker.is_done();
+  }
+
+  /// The whole walk, for the CPU.
   template <class Math>
   OGIVE_DEVICE void run(std::int64_t tile) const {
-    const auto frame = job.frame_of<max_tile_dimensions>(tile);
-    Work work{0, 0};
-    for (TileWalker<max_tile_dimensions> walker(job, tile, frame); !walker.is_done(); ++work.nodes)
-      work.terms += walker.advance<Math>().count * (frame.in_float32 ? 1 : float64_terms);
-    trial[tile] = work;
+    Place place = start<Math>(tile);
+    resume<Math>(tile, place, INT64_MAX);
   }
 };
 

@@ -167,15 +167,7 @@ class Walks {
         add_one_by_one(queries, std::min(cost, direct)))
       return true;
     if (cost > direct) return false;
-    // On a GPU an interrupt is heard between stages, so none may be long.
-    const std::int64_t all = walk.count;
-    const double stages = std::ceil(cost / static_cast<double>(4 * workspace_.terms_per_stage()));
-    const auto slice = static_cast<std::int64_t>(
-        std::max(std::ceil(static_cast<double>(all) / std::max(stages, 1.0)), costs_.tile.walkers));
-    for (; walk.first < all; walk.first += slice) {
-      walk.count = std::min(slice, all - walk.first);
-      workspace_.run(TreeStage{walk});
-    }
+    workspace_.run(TreeStage{walk});
     if (!request_.relative) return true;
 
     const Subset rest = Subset::of_queries(workspace_, queries.source, left_out.data());
@@ -228,7 +220,6 @@ class Walks {
             .queries = queries,
             .entries = list.data(),
             .tiles = tiles,
-            .first = 0,
             .count = tiles.shape.leaves(),
             .step = 1,
             .own = request_.sums.leave_one_out ? samples_ : WhitenedPoints{},

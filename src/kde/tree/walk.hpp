@@ -86,7 +86,17 @@ struct WalkTree {
   static constexpr double rounding = 0x1p-48;
   /// A trial's few queries leave a GPU mostly idle, so there it sums only one in this many samples of a leaf.
   static constexpr int trial_step = 8;
-  static constexpr int nodes_per_poll = 256;
+
+  /// Where one query's walk has got to.
+  struct Place {
+    RunningSum sum;
+    double divisor = first_divisor;
+    Work work{0, 0};
+    std::int64_t node = 1;
+    int level = 0;
+    /// Instead of a stack: one bit for each level down to the node's, set while the sibling is unvisited.
+    std::uint64_t pending = 0;
+  };
 
   Tree tree;
   Profile profile;
@@ -99,51 +109,54 @@ struct WalkTree {
   const std::int64_t* positions;  ///< null, or GatherPoints::positions for leave-one-out
   double* log_sums;
   Work* trial;  ///< if not null, receives each query's work, and no sum changes
-  const volatile std::uint32_t* stop = nullptr;  ///< null, or a word that the host sets to end the walk
 
   OGIVE_PORTABLE std::int64_t tasks() const { return count; }
+
   template <class Math>
-  OGIVE_DEVICE void run(std::int64_t task) const {
-    walk<Math>(task, tree.dimensions, ScalarAddLeaf<Math>{});
+  OGIVE_DEVICE Place start(std::int64_t task) const {
+    return {first_sum<Math>(log_sums[entries[task * step].index])};
+  }
+
+  /// Walks on for about `allowance` nodes and terms. Returns whether the walk has ended.
+  template <class Math>
+  OGIVE_DEVICE bool resume(std::int64_t task, Place& at, std::int64_t allowance) const {
+    return resume<Math>(task, at, allowance, tree.dimensions, ScalarAddLeaf<Math>{});
   }
 
   /// `add_leaf(*this, query, d, begin, end, excluded, sum)` adds the terms of a range of the tree's rows.
   template <class Math, class AddLeaf>
-  OGIVE_DEVICE void walk(std::int64_t task, std::int64_t d, AddLeaf add_leaf) const {
+  OGIVE_DEVICE bool resume(std::int64_t task, Place& at, std::int64_t allowance, std::int64_t d,
+                           AddLeaf add_leaf) const {
     const std::int64_t index = entries[task * step].index;
     const double* query = queries.point(index);
     const std::int64_t excluded = positions != nullptr ? positions[index] - 1 : -1;
-    RunningSum sum = start<Math>(log_sums[index]);
-    Work work{0, 0};
-    double divisor = first_divisor;
-    // Instead of a stack: one bit for each level down to the node's, set while the sibling is unvisited.
-    std::uint64_t pending = 0;
-    int level = 0;
-    for (std::int64_t node = 1;;) {
-      if (work.nodes++ % nodes_per_poll == 0 && stop != nullptr && *stop != 0) return;
-      if (!approximate<Math>(node, level, query, d, excluded, sum, divisor)) {
-        if (level < tree.shape.depth) {
-          node = tree.child_towards(node, query);
-          pending = 2 * pending + 1;
-          ++level;
+    for (const std::int64_t before = at.work.nodes + at.work.terms;;) {
+      if (at.work.nodes + at.work.terms - before >= allowance) return false;
+      ++at.work.nodes;
+      if (!approximate<Math>(at.node, at.level, query, d, excluded, at.sum, at.divisor)) {
+        if (at.level < tree.shape.depth) {
+          at.node = tree.child_towards(at.node, query);
+          at.pending = 2 * at.pending + 1;
+          ++at.level;
           continue;
         }
-        const std::int64_t begin = tree.shape.begin(node, level);
-        const std::int64_t end = tree.shape.begin(node + 1, level);
-        add_leaf(*this, query, d, begin, end, excluded, sum);
-        work.terms += end - begin;
+        const std::int64_t begin = tree.shape.begin(at.node, at.level);
+        const std::int64_t end = tree.shape.begin(at.node + 1, at.level);
+        add_leaf(*this, query, d, begin, end, excluded, at.sum);
+        at.work.terms += end - begin;
       }
-      if (pending == 0) break;
-      const int up = bit_width(pending ^ (pending - 1)) - 1;
-      node = (node >> up) ^ 1;
-      pending = (pending >> up) ^ 1U;
-      level -= up;
+      if (at.pending == 0) break;
+      const int up = bit_width(at.pending ^ (at.pending - 1)) - 1;
+      at.node = (at.node >> up) ^ 1;
+      at.pending = (at.pending >> up) ^ 1U;
+      at.level -= up;
     }
     if (trial != nullptr) {
-      trial[task] = work;
-    } else if (sum.added > 0) {
-      log_sums[index] = log_add<Math>(log_sums[index], Math::log(sum.added) - sum.shift * profile.rate);
+      trial[task] = at.work;
+    } else if (at.sum.added > 0) {
+      log_sums[index] = log_add<Math>(log_sums[index], Math::log(at.sum.added) - at.sum.shift * profile.rate);
     }
+    return true;
   }
 
  private:
@@ -166,7 +179,7 @@ struct WalkTree {
   };
 
   template <class Math>
-  OGIVE_DEVICE RunningSum start(double log_sum) const {
+  OGIVE_DEVICE RunningSum first_sum(double log_sum) const {
     const double level = is_compact(profile.kernel) ? 0 : greater(log_sum, log_floor);
     if (level == -infinity<double>) return RunningSum{largest<double>, 0, 0, 0, 0};
     return RunningSum{lesser(-level / profile.rate, largest<double>), 0, Math::exp(log_sum - level),

@@ -19,22 +19,20 @@
 
 namespace ogive::gpu {
 
-using MemoryPool = OGIVE_RT(MemPool_t);
+using NativePool = OGIVE_RT(MemPool_t);
 
 /// The resources that Ogive keeps for one device, for the life of the process.
 struct Context {
   int index = 0;
   detail::Limits limits;
   NativeStream side_stream = nullptr;  ///< for allocations and copies that must not wait for the caller
-  MemoryPool pool = nullptr;           ///< null if the device has no memory pools, as on some virtual GPUs
+  NativePool pool = nullptr;           ///< null if the device has no memory pools, as on some virtual GPUs
   std::unique_ptr<PageLockedBuffers> page_locked = std::make_unique<PageLockedBuffers>();
 };
 
 namespace {
 
 constexpr DeviceKind kind = DeviceKind::OGIVE_RT_KIND;
-/// Freed scratch up to this size, which covers any one histogram's, stays in the pool for the next call.
-constexpr std::uint64_t pool_keeps_bytes = std::uint64_t{384} << 20U;
 
 /// Also clears the thread's last error, which another library using the runtime would mistake for its own.
 bool failed(OGIVE_RT(Error_t) error) {
@@ -159,13 +157,13 @@ void if_device_works(int index, Call call) noexcept {
                "; call Ogive before or after the capture");
 }
 
-MemoryPool make_pool(int index) {
+NativePool make_pool(int index) {
   OGIVE_RT(MemPoolProps) properties{};
   properties.allocType = OGIVE_RT(MemAllocationTypePinned);
   properties.location = {OGIVE_RT(MemLocationTypeDevice), index};
-  MemoryPool pool = nullptr;
+  NativePool pool = nullptr;
   check(OGIVE_RT(MemPoolCreate)(&pool, &properties), "creating a memory pool");
-  std::uint64_t keep = pool_keeps_bytes;
+  std::uint64_t keep = detail::pool_keeps_bytes;
   int chain_streams = 0;  // reusing memory must not make one stream wait for another
   check(OGIVE_RT(MemPoolSetAttribute)(pool, OGIVE_RT(MemPoolAttrReleaseThreshold), &keep),
         "creating a memory pool");

@@ -77,6 +77,7 @@ class Stream {
   const char* why_inaccessible(const ArrayView& array) const;
   static bool in_order() { return true; }
   Stream capturable() const;
+  static bool allows_atomics(const void* /*address*/) { return true; }
   bool is_page_locked(const void* address) const;
   std::shared_ptr<void> lend_page_locked() const;
   std::shared_ptr<void> allocate(std::size_t bytes) const;

@@ -19,8 +19,8 @@ constexpr std::chrono::milliseconds spin_time{5};
 constexpr std::chrono::microseconds sleep_time{20};
 
 /// Blocks until `fence` completes. This is the only wait for a GPU that an interrupt can end, and only if the
-/// work has an error word. The interrupt sets every bit of that word, so that kernels which read it stop
-/// early or skip their output, and is rethrown once they have finished.
+/// work has an error word. The interrupt sets every bit of that word, so that kernels which read it
+/// skip their output, and is rethrown once they have finished.
 void wait_for(const Fence& fence, const Stream& stream, void* errors) {
   FenceState state(fence);
   if (errors == nullptr || !detail::interruptible()) return state.wait();

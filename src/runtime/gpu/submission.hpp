@@ -2,10 +2,10 @@
 
 // The GPU sources are compiled once for each back end, against that back end's "runtime.hpp", which defines
 //   Stream  A queue: may_be_cpu, may_lack_float64, device(), limits(), group_limit<Kernel>(), context(),
-//   in_order(),
-//           why_inaccessible(), is_page_locked(address) and lend_page_locked(). allocate(bytes) and
-//           copy_now(to, from, bytes) do not wait for queued work. Work is refused during graph capture,
-//           except on the copy from capturable(), which is for Steps that allocate nothing.
+//           in_order(), why_inaccessible(), allows_atomics(address), is_page_locked(address) and
+//           lend_page_locked(). allocate(bytes) and copy_now(to, from, bytes) do not wait for queued work.
+//           Work is refused during graph capture, except on the copy from capturable(), which is for Steps
+//           that allocate nothing.
 //   Steps   The ordered commands of one operation: scratch, zero, copy, launch, wait and record. It ends with
 //           finish, or after a failure with abandon, which waits so that the memory can be freed.
 //   Fence   The runtime's event, from record or finish. It completes when the steps before it have finished.
@@ -187,13 +187,14 @@ class Submission {
   std::pmr::monotonic_buffer_resource host_memory_{room_.data(), room_.size()};
 };
 
-/// An output as a contiguous device array: itself if possible, or scratch that commit() copies back.
+/// An output as a contiguous device array: itself if kernels can use atomics on that, or scratch that
+/// commit() copies back.
 class Output {
  public:
   /// With `keep`, the scratch starts as a copy of the output.
   Output(Submission& submission, const detail::FlatArray& array, bool keep)
       : submission_(submission), operand_(submission.operand(array)), data_(operand_.elements.data) {
-    if (operand_.direct()) return;
+    if (operand_.direct() && submission.stream().allows_atomics(data_)) return;
     data_ = submission.scratch<std::byte>(array.elements.size * array.elements.width);
     if (keep) submission.read(operand_, 0, array.elements.size, data_);
   }
@@ -201,7 +202,7 @@ class Output {
   void* data() const { return data_; }
 
   void commit() const {
-    if (!operand_.direct()) submission_.write(data_, operand_, 0, operand_.elements.size);
+    if (data_ != operand_.elements.data) submission_.write(data_, operand_, 0, operand_.elements.size);
   }
 
  private:

@@ -6,6 +6,7 @@
 
 #include "ogive/sycl.hpp"
 #include "runtime/gpu/backend.hpp"
+#include "runtime/gpu/memory_pool.hpp"
 #include "runtime/gpu/page_locked.hpp"
 
 namespace ogive::gpu {
@@ -16,6 +17,7 @@ struct Context {
   detail::Limits limits;
   sycl::queue side_queue;  ///< for copies that must not wait for the caller's work
   std::unique_ptr<PageLockedBuffers> page_locked = std::make_unique<PageLockedBuffers>();
+  std::unique_ptr<MemoryPool> pool = std::make_unique<MemoryPool>();
 };
 
 namespace {
@@ -43,8 +45,13 @@ int index_of(sycl::device device) {
 
 detail::Limits limits_of(const sycl::device& device) {
   namespace info = sycl::info::device;
+  const std::uint32_t per_core =
+      device.has(sycl::aspect::ext_intel_gpu_eu_count_per_subslice)
+          ? device.get_info<sycl::ext::intel::info::device::gpu_eu_count_per_subslice>()
+          : 0;
   return {
-      device.get_info<info::max_compute_units>(),
+      detail::multiprocessors(device.get_info<info::max_compute_units>(), device.get_info<info::vendor_id>(),
+                              device.is_gpu(), per_core),
       static_cast<std::uint32_t>(std::min<std::size_t>(device.get_info<info::max_work_group_size>(), 1024)),
       static_cast<std::uint32_t>(
           std::min<std::uint64_t>(device.get_info<info::local_mem_size>(), max_shared_bytes)),
@@ -135,13 +142,19 @@ std::shared_ptr<void> Stream::lend_page_locked() const {
 }
 
 std::shared_ptr<void> Stream::allocate(std::size_t bytes) const {
-  void* memory = checked(
-      "allocating", [&] { return sycl::aligned_alloc_device(64, std::max<std::size_t>(bytes, 1), queue_); });
-  if (memory == nullptr) {
+  std::shared_ptr<void> memory = context_->pool->lend(context_, bytes, [this](std::size_t size) {
+    void* made = checked("allocating", [&] { return sycl::aligned_alloc_device(64, size, queue_); });
+    const auto release = [context = queue_.get_context()](void* freed) { sycl::free(freed, context); };
+    return made != nullptr ? std::shared_ptr<void>(made, release) : nullptr;
+  });
+  if (!memory)
     detail::fail<OutOfDeviceMemory>(to_string(device()), ": out of memory while allocating ", bytes,
                                     " bytes");
-  }
-  return {memory, [context = context_](void* freed) { sycl::free(freed, context->side_queue); }};
+  return memory;
+}
+
+bool Stream::allows_atomics(const void* address) const {
+  return sycl::get_pointer_type(address, queue_.get_context()) != sycl::usm::alloc::host;
 }
 
 void Stream::copy_now(void* to, const void* from, std::size_t bytes) const {

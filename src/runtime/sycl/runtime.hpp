@@ -46,6 +46,7 @@ class Stream {
   const char* why_inaccessible(const ArrayView& array) const;
   Stream capturable() const { return *this; }  ///< this back end has no graph capture
   bool in_order() const { return queue_.is_in_order(); }
+  bool allows_atomics(const void* address) const;
   bool is_page_locked(const void* address) const;
   std::shared_ptr<void> lend_page_locked() const;
   std::shared_ptr<void> allocate(std::size_t bytes) const;
@@ -80,6 +81,7 @@ class Steps {
  private:
   template <class Command>
   void submit(const char* doing, Command command) {
+    if (submitted_ && stream_.in_order()) last_.clear();  // the queue orders them, at less cost
     last_ = {checked(doing, [&] {
       return stream_.queue_.submit([&](sycl::handler& handler) {
         handler.depends_on(last_);

@@ -5,8 +5,10 @@
 #include <chrono>
 #include <cstdlib>
 #include <future>
+#include <memory>
 
 #include "ogive/generic/sycl.hpp"
+#include "ogive/prepared_histogram.hpp"
 #include "public_names/sycl.hpp"
 
 namespace ogive::test {
@@ -81,6 +83,7 @@ TEST_F(Generic, TheEventOfEmptyInputStillFollowsTheGivenOnes) {
 }
 
 TEST_F(Generic, MemoryFromAnotherContextIsRefusedByName) {
+  if (native().get_backend() == sycl::backend::ext_oneapi_cuda) GTEST_SKIP() << "its contexts share memory";
   const sycl::queue other(sycl::context(native().get_device()), native().get_device());
   const OnDevice foreign(sycl_queue(other), std::vector<float>(4));
   const OnDevice out(queue(), std::vector<float>(4));
@@ -116,6 +119,28 @@ TEST_F(Generic, BuffersAndOneDplsIteratorsWork) {
   const OnDevice odd(queue(), std::vector<int>(4));
   EXPECT_EQ(odd.read(generic::subtract_left_copy(native(), squares, squares + 4, odd.begin())),
             (std::vector{1, 3, 5, 7}));
+}
+
+/// Intel's GPUs have no atomics on host USM, so totals there are made in scratch and then copied.
+TEST_F(Generic, TotalsInHostMemoryAreCountedElsewhere) {
+  const Queue ours =
+      sycl_queue({native().get_context(), native().get_device(), sycl::property::queue::in_order{}});
+  const OnDevice x(ours, std::vector<float>(100000, 2.5));
+  const ArrayView samples(x.begin(), {100000}, ours.device());
+  const Axis axis = Axis::even(1000, 0, 1000);
+  const auto release = [this](std::int64_t* memory) { sycl::free(memory, native()); };
+  const std::unique_ptr<std::int64_t, decltype(release)> host(sycl::malloc_host<std::int64_t>(1000, native()),
+                                                              release);
+  const ArrayView counts(host.get(), {1000}, ours.device());
+  histogram(ours, samples, axis, counts).wait();
+  histogram(ours, samples, axis, counts, {.accumulate = true}).wait();
+  std::vector<std::int64_t> expected(1000);
+  expected[2] = 200000;
+  EXPECT_EQ(std::vector(host.get(), host.get() + 1000), expected);
+
+  const PreparedHistogram on_host(ours, {{samples, axis}}, counts);
+  const PreparedHistogram on_device(ours, {{samples, axis}}, ours.allocate(DType::int64, {1000}));
+  EXPECT_GE(on_host.scratch_bytes(), on_device.scratch_bytes() + 8000);
 }
 
 /// The conformance suite relies on this variable of Intel's CPU runtime to try each width.

@@ -232,6 +232,19 @@ TEST_P(Nearby, LeavesOutEachQuerysOwnSample) {
   }
 }
 
+TEST_P(Nearby, WalksThatPauseOftenMeetTheTolerance) {
+  Random random(11);
+  tuning().launch_terms = 1 << 22;  // a few dozen nodes and terms for a walk in each launch
+  // Few queries walk alone, and many dense ones in tiles.
+  for (const int queries : {9, 1500}) {
+    Sums sums{2, normal(2 * 2000, 1, random), normal(2 * queries, 1, random)};
+    for (const bool relative : {true, false}) {
+      sums.relative = relative;
+      EXPECT_TRUE(within_tolerance(queue(), sums, {KdeMethod::tree, std::nullopt}));
+    }
+  }
+}
+
 TEST_P(Nearby, SizesRoundEveryLeafAndTileWork) {
   Random random(7);
   for (const int n : {1, 2, 63, 64, 65, 127, 129, 512, 513, 2049, 4500}) {

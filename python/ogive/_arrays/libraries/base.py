@@ -2,16 +2,25 @@
 
 import contextlib
 import functools
+import sys
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive._arrays.dtypes import NARROW_FLOATS
-from ogive._core import ArrayView, DeviceError, DType, Queue, in_float32
+from ogive._core import ArrayView, DeviceError, DType, Queue, devices, in_float32
 
 #: Opens a queue for (device, stream, threads). Caching is safe: a queue holds only the stream's address.
 queue_on = functools.lru_cache(maxsize=64)(Queue)
+
+
+def device_name(device: Any) -> str:
+    """Ogive's name for a `device=`. PyTorch for ROCm calls an AMD GPU "cuda", so its users may too."""
+    name, version = str(device), getattr(sys.modules.get("torch"), "version", None)
+    if name.startswith("cuda") and getattr(version, "hip", None) and "cuda:0" not in devices():
+        return "hip" + name.removeprefix("cuda")
+    return name
 
 
 def download(queue: Queue, view: ArrayView, dtype: Any) -> NDArray[Any]:

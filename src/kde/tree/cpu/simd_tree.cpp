@@ -88,7 +88,10 @@ template <int Dimensions>
 HWY_FLATTEN void walk_all(const WalkTree& shared, std::int64_t begin, std::int64_t end) {
   WalkTree job = shared;
   if (Dimensions > 0) job.tree.dimensions = Dimensions;
-  for (std::int64_t task = begin; task < end; ++task) job.walk<Math>(task, job.tree.dimensions, AddLeaf{});
+  for (std::int64_t task = begin; task < end; ++task) {
+    WalkTree::Place place = job.start<Math>(task);
+    job.resume<Math>(task, place, INT64_MAX, job.tree.dimensions, AddLeaf{});
+  }
 }
 
 }  // namespace

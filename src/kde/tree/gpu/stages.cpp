@@ -2,7 +2,6 @@
 
 #include "kde/tree/stages.hpp"
 
-#include "core/interrupt.hpp"
 #include "kde/gpu/operations.hpp"
 #include "kde/tree/gpu/tile_sums.hpp"
 
@@ -84,29 +83,44 @@ void run_step(Submission& submission, const detail::SortEntries& step) {
   run_step(submission, detail::SplitNodes{{step.count, 0}, 0, step.entries});
 }
 
-/// Gives each of a trial's few walks a warp of its own, since walks that share one take turns.
+/// A work-item for each walk, or for every `spacing` of them.
 template <class Walk>
-struct TrialWalks {
-  static constexpr int spacing = 32;
-
+struct PausingWalks {
   Walk walk;
+  int spacing;
+  Pauses<typename Walk::Place> pauses;
 
   OGIVE_PORTABLE std::int64_t tasks() const { return walk.tasks() * spacing; }
   template <class Group>
-  OGIVE_DEVICE void run(std::int64_t task) const {
-    if (task % spacing == 0) walk.template run<Group>(task / spacing);
+  OGIVE_DEVICE void run(std::int64_t item) const {
+    const std::int64_t task = item / spacing;
+    if (item % spacing != 0 || pauses.has_ended(task)) return;
+    auto place = pauses.resumes ? pauses.places[task] : walk.template start<Group>(task);
+    const bool ended = walk.template resume<Group>(task, place, pauses.allowance);
+    pauses.template note<Group>(task, ended, place);
   }
 };
 
-/// One query may take seconds, so the kernel itself polls for an interrupt.
-void run_step(Submission& submission, detail::WalkTree walk) {
-  if (detail::interruptible()) walk.stop = submission.errors();
-  walk.trial != nullptr ? run_tasks(submission, TrialWalks<detail::WalkTree>{walk})
-                        : run_tasks(submission, walk);
+/// Each of a trial's few walks gets a warp of its own, since walks that share one take turns.
+template <class Walk>
+void run_walks(Submission& submission, const Walk& walk, std::int64_t dimensions, bool is_trial) {
+  const int spacing = is_trial ? 32 : 1;
+  in_short_launches<typename Walk::Place>(
+      submission, walk.tasks(), walk_allowance(submission, walk.tasks() * spacing, dimensions, true),
+      [&](const auto& pauses) { run_tasks(submission, PausingWalks<Walk>{walk, spacing, pauses}); });
+}
+
+void run_step(Submission& submission, const detail::WalkTree& walk) {
+  run_walks(submission, walk, walk.tree.dimensions, walk.trial != nullptr);
 }
 
 void run_step(Submission& submission, const detail::TryTiles& trial) {
-  run_tasks(submission, TrialWalks<detail::TryTiles>{trial});
+  run_walks(submission, trial, trial.job.tree.dimensions, true);
+}
+
+void run_step(Submission& submission, detail::BoundSums bounds) {
+  bounds.allowance = walk_allowance(submission, bounds.tasks(), bounds.tree.dimensions, true);
+  run_tasks(submission, bounds);
 }
 
 void run_step(Submission& submission, const detail::WalkTiles& walk) {

@@ -7,9 +7,16 @@
 #include <cstdint>
 
 #include "kde/gpu/operations.hpp"
+#include "kde/tree/gpu/pauses.hpp"
 #include "kde/tree/tile_walk.hpp"
 
 namespace ogive::gpu {
+
+/// What a query keeps while its tile's walk is paused.
+struct PausedQuery {
+  detail::TilePlace tile;
+  double sum;
+};
 
 /// Takes the tiles whose terms are in Real. D is the dimensions, rounded up to an even number.
 template <int D, class Real>
@@ -22,6 +29,7 @@ struct SumTiles {
   static constexpr std::uint32_t shared_bytes = (D + 2) * capacity * sizeof(Real);
 
   detail::WalkTiles job;
+  Pauses<PausedQuery> pauses;  ///< with a task for each query
 
   template <class Group>
   OGIVE_DEVICE void operator()(const Group& group) const {
@@ -42,6 +50,12 @@ struct SumTiles {
   OGIVE_DEVICE void sum_tile(const Group& group, std::int64_t tile, const detail::TileFrame<D>& frame,
                              std::int64_t first) const {
     const std::int64_t end = job.end_query(tile);
+    const std::int64_t leader = first - group.item();
+    const bool has_ended = pauses.has_ended(leader);
+    detail::TileWalker<D> walker(job, tile, frame);
+    if (pauses.resumes && !has_ended) walker.go_to(pauses.places[leader].tile);
+    group.barrier();  // before the leader's work-item overwrites those
+    if (has_ended) return;
     Real queries[each][D];
     OGIVE_UNROLL
     for (int q = 0; q < each; ++q) {
@@ -51,14 +65,19 @@ struct SumTiles {
       for (int j = 0; j < D; ++j) queries[q][j] = has(j) ? static_cast<Real>(point[j] - frame.centre(j)) : 0;
     }
     double sums[each] = {};
-    detail::TileWalker<D> walker(job, tile, frame);
-    while (!walker.is_done()) {
+    OGIVE_UNROLL
+    for (int q = 0; q < each; ++q) {
+      if (const std::int64_t place = first + q * group.size(); pauses.resumes && place < end)
+        sums[q] = pauses.places[place].sum;
+    }
+    for (auto left = static_cast<int>(pauses.allowance); !walker.is_done() && left > 0;) {
       int listed = 0;
-      while (!walker.is_done() && listed + detail::TreeShape::max_leaf_size <= capacity) {
+      for (; !walker.is_done() && listed + detail::TreeShape::max_leaf_size <= capacity && left > 0; --left) {
         const detail::Sources sources = walker.template advance<Group>();
         append(group, frame, sources, listed);
         listed += sources.count;
       }
+      left -= listed;
       // Sources of no weight fill the last step.
       Real* list = shared_array<Real>(group);
       for (int i = listed + group.item(); i < detail::round_up(listed, step); i += group.size()) {
@@ -71,8 +90,10 @@ struct SumTiles {
     }
     OGIVE_UNROLL
     for (int q = 0; q < each; ++q) {
-      if (const std::int64_t place = first + q * group.size(); place < end)
-        job.finish<Group>(job.entries[place].index, walker.is_taken(), sums[q]);
+      const std::int64_t place = first + q * group.size();
+      if (place >= end) continue;
+      if (walker.is_done()) job.finish<Group>(job.entries[place].index, walker.is_taken(), sums[q]);
+      pauses.note<Group>(place, walker.is_done(), {walker.place(), sums[q]});
     }
   }
 
@@ -126,13 +147,17 @@ struct SumTiles {
 
 template <int D>
 void walk_tiles(Submission& submission, const detail::WalkTiles& job) {
-  const auto launch = [&]<class Sum>(const Sum& kernel) {
-    Grid grid = grid_for(2 * job.count, 1, Sum::max_group_size);
-    grid.shared_bytes = Sum::shared_bytes;
-    submission.launch(grid, kernel);
+  const std::int64_t queries = job.tiles.shape.count;
+  const auto launch = [&]<class Real>(Real, Pauses<PausedQuery> pauses) {
+    pauses.allowance = walk_allowance(submission, queries, job.tree.dimensions, sizeof(Real) == 8);
+    Grid grid = grid_for(2 * job.count, 1, SumTiles<D, Real>::max_group_size);
+    grid.shared_bytes = SumTiles<D, Real>::shared_bytes;
+    submission.launch(grid, SumTiles<D, Real>{job, pauses});
   };
-  if (job.float32_diagonal > 0) launch(SumTiles<D, float>{job});
-  launch(SumTiles<D, double>{job});
+  in_short_launches<PausedQuery>(submission, queries, 0, [&](const Pauses<PausedQuery>& pauses) {
+    if (job.float32_diagonal > 0) launch(0.0F, pauses);
+    launch(0.0, pauses);
+  });
 }
 
 }  // namespace ogive::gpu
