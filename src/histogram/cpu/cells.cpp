@@ -24,7 +24,9 @@ void locate(const detail::Binning& binning, const Value* values, std::int64_t co
   if (const std::vector<std::uint32_t>& recoding = binning.plan->recoding(); !recoding.empty())
     std::transform(slots, slots + count, slots, [&](std::uint32_t slot) { return recoding[slot]; });
   const detail::IndexRule rule = binning.rule(binning.plan->map());
-  if (rule.marks_nan) simd_mark_nan(rule, dtype_of<Value>, values, count, slots);
+  // No 32-bit integer is a NaN. An 8-bit float's has been given its slot by the recoding.
+  if (rule.marks_nan && !std::is_same_v<Value, std::uint32_t>)
+    simd_mark_nan(rule, dtype_of<Value>, values, count, slots);
 }
 
 void locate_wrapped(const detail::Binning& binning, const detail::IntegerWrap& wrap,
