@@ -18,7 +18,7 @@ endif()
 # Each library has an export file of its own, so that a user of one needs no toolkit for another.
 function(ogive_install target alias)
   if(OGIVE_WHEEL)
-    install(TARGETS ${target} LIBRARY DESTINATION ogive)
+    install(TARGETS ${target} LIBRARY DESTINATION ogive RUNTIME DESTINATION ogive)
   else()
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${alias})
     install(TARGETS ${target} EXPORT ${target} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

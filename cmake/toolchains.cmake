@@ -85,7 +85,11 @@ function(ogive_use_hip target)
 endfunction()
 
 function(ogive_warnings target)
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow>)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:/W3>)
+  else()
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow>)
+  endif()
 endfunction()
 
 # A shared library that is installed with the core. Its threads or its runtime may outlive a dlclose.
@@ -93,7 +97,9 @@ function(ogive_library target alias)
   add_library(${target} SHARED ${ARGN})
   add_library(ogive::${alias} ALIAS ${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+  if(NOT WIN32 AND NOT APPLE)  # whose linkers have neither flag: see keep_core_loaded in src/system/system.hpp
+    target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+  endif()
   set_target_properties(${target} PROPERTIES
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   if(NOT OGIVE_WHEEL)  # a wheel cannot hold links, and nothing outside it links to its libraries

@@ -1,5 +1,6 @@
 // Computes the gaps between event times, then their histogram, on one CUDA stream.
 
+#include <cinttypes>
 #include <cstdio>
 #include <ogive/cuda.hpp>
 #include <vector>
@@ -11,7 +12,7 @@ int main() try {
   std::vector<std::int64_t> counts(2);
   ogive::adjacent_difference(gpu, times, gaps);
   ogive::histogram(gpu, gaps, ogive::Axis::even(2, 0.0, 2.0), counts).wait();
-  std::printf("%ld short gaps and %ld long\n", counts[0], counts[1]);
+  std::printf("%" PRId64 " short gaps and %" PRId64 " long\n", counts[0], counts[1]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -1,5 +1,6 @@
 // Ports a hipCUB adjacent difference by changing only the include and the namespace, then bins its result.
 
+#include <cinttypes>
 #include <cstdio>
 #include <ogive/device_adjacent_difference.hpp>
 #include <ogive/hip.hpp>
@@ -18,7 +19,7 @@ int main() try {
 
   std::vector<std::int64_t> counts(2);
   ogive::histogram(gpu, gaps, ogive::Axis::even(2, 0.0, 2.0), counts).wait();
-  std::printf("%ld short gaps and %ld long\n", counts[0], counts[1]);
+  std::printf("%" PRId64 " short gaps and %" PRId64 " long\n", counts[0], counts[1]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

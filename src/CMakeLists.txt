@@ -36,13 +36,39 @@ ogive_library(ogive ogive
 target_compile_features(ogive PUBLIC cxx_std_20)
 target_include_directories(ogive PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ogive PUBLIC Threads::Threads PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
+set_target_properties(ogive PROPERTIES DEFINE_SYMBOL OGIVE_BUILDING_CORE)
+if(WIN32)
+  target_sources(ogive PRIVATE system/windows.cpp $<$<BOOL:${MINGW}>:system/mingw_fma.cpp>)
+  set_source_files_properties(system/windows.cpp PROPERTIES COMPILE_DEFINITIONS NOMINMAX)
+else()
+  target_sources(ogive PRIVATE system/posix.cpp)
+  # Otherwise macOS does not declare lgammal_r.
+  set_source_files_properties(system/posix.cpp PROPERTIES COMPILE_DEFINITIONS _REENTRANT)
+endif()
 # Back ends are loaded by the name that the linker would record.
+if(OGIVE_WHEEL OR WIN32)
+  set(suffix ${CMAKE_SHARED_LIBRARY_SUFFIX})
+elseif(APPLE)
+  set(suffix .${OGIVE_SOVERSION}${CMAKE_SHARED_LIBRARY_SUFFIX})
+else()
+  set(suffix ${CMAKE_SHARED_LIBRARY_SUFFIX}.${OGIVE_SOVERSION})
+endif()
 set_source_files_properties(core/modules.cpp PROPERTIES COMPILE_DEFINITIONS
-  OGIVE_LIBRARY_SUFFIX=".so$<$<NOT:$<BOOL:${OGIVE_WHEEL}>>:.${OGIVE_SOVERSION}>")
+  "OGIVE_LIBRARY_PREFIX=\"${CMAKE_SHARED_LIBRARY_PREFIX}\";OGIVE_LIBRARY_SUFFIX=\"${suffix}\"")
 # Once installed, it still finds a Highway that is outside the system's folders.
 set_target_properties(ogive PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 # A fused multiply-add would change edges and guesses. With no traps, selects between floats vectorise.
-target_compile_options(ogive PRIVATE -ffp-contract=off -fno-trapping-math -fno-semantic-interposition)
+if(MSVC)
+  target_compile_options(ogive PRIVATE /fp:precise)
+else()
+  target_compile_options(ogive PRIVATE -ffp-contract=off -fno-trapping-math)
+endif()
+if(NOT WIN32 AND NOT APPLE)
+  target_compile_options(ogive PRIVATE -fno-semantic-interposition)
+elseif(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC aligns the stack to only 16 bytes on Windows, yet spills AVX registers with aligned moves (GCC bug 54412).
+  target_compile_options(ogive PRIVATE -Wa,-muse-unaligned-vector-move)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # The kernels keep vectors in arrays and members, which SVE's types cannot be. Every such CPU has NEON.
   target_compile_definitions(ogive PRIVATE "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

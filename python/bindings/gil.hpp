@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cxxabi.h>
 #include <nanobind/nanobind.h>
-#include <unistd.h>
+
+#include "system/thread_exit.hpp"
 
 namespace ogive::python {
 
@@ -11,11 +11,7 @@ namespace ogive::python {
 /// instead.
 template <class Take>
 auto take_gil(Take take) {
-  try {
-    return take();
-  } catch (const abi::__forced_unwind&) {
-    for (;;) pause();
-  }
+  return detail::sleep_instead_of_unwinding(take);
 }
 
 class GilReleased {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "system/intrinsics.hpp"
 
 namespace ogive {
 
@@ -27,9 +28,9 @@ ArrayView::ArrayView(const void* data, DType dtype, Shape shape, ViewOptions opt
     if (c_order) strides[i] = bytes;
     const std::int64_t length = std::max<std::int64_t>(shape_[i], 1);
     std::int64_t step = 0;
-    if (__builtin_mul_overflow(bytes, length, &bytes) ||
-        __builtin_mul_overflow(strides[i], strides[i] < 0 ? 1 - length : length - 1, &step) ||
-        __builtin_add_overflow(reach, step, &reach)) {
+    if (detail::multiply_overflows(bytes, length, bytes) ||
+        detail::multiply_overflows(strides[i], strides[i] < 0 ? 1 - length : length - 1, step) ||
+        detail::add_overflows(reach, step, reach)) {
       refuse("shape", "an array of fewer than 2^63 bytes", {describe(shape_), " of ", name(dtype)});
     }
     size_ *= shape_[i];

@@ -1,12 +1,19 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
+#include <mutex>
 
 #include "core/text.hpp"
+#include "system/system.hpp"
 
 namespace ogive::detail {
+
+#if defined(_WIN32)
+
+/// Windows has no forks, and there GCC 12's std::atomic::wait can miss its notification.
+using ForkAwareMutex = std::mutex;
+
+#else
 
 /// The lock of a Histogram or a Profile. A forked child has none of its parent's other threads, so a lock
 /// that one of them held is never released in the child, where the cells may hold half of a fill. There
@@ -34,7 +41,7 @@ class ForkAwareMutex {
   /// 1 in the first process, 2 in its children, and so on.
   static int process_generation() {
     static int generation = [] {
-      pthread_atfork(nullptr, nullptr, [] { ++generation; });
+      call_in_forked_children([] { ++generation; });
       return 1;
     }();
     return generation;
@@ -42,5 +49,7 @@ class ForkAwareMutex {
 
   std::atomic<int> holder_ = free;  ///< the generation of the process whose thread holds the lock
 };
+
+#endif
 
 }  // namespace ogive::detail

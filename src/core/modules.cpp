@@ -1,15 +1,13 @@
 // Loads each GPU back end's shared library on first use, from the folder that holds the core library.
 
-#include <dlfcn.h>
-
 #include <array>
-#include <filesystem>
 #include <mutex>
 #include <string>
 
 #include "core/backend.hpp"
 #include "core/text.hpp"
 #include "ogive/queue.hpp"
+#include "system/system.hpp"
 
 namespace ogive {
 namespace {
@@ -24,21 +22,16 @@ const Loaded& load_backend(DeviceKind kind) {
   static std::array<Loaded, 4> all;
   Loaded& loaded = all.at(static_cast<std::size_t>(kind));
   std::call_once(loaded.once, [&] {
-    Dl_info self{};
-    dladdr(&all, &self);
-    const auto path = std::filesystem::path(self.dli_fname)
-                          .replace_filename(detail::concat("libogive_", name(kind), OGIVE_LIBRARY_SUFFIX));
-    if (!std::filesystem::exists(path)) {
+    const detail::LibraryFunction entry = detail::load_beside_core(
+        detail::concat(OGIVE_LIBRARY_PREFIX "ogive_", name(kind), OGIVE_LIBRARY_SUFFIX),
+        "ogive_backend_module");
+    if (!entry.library_exists) {
       loaded.failure = detail::concat("Ogive was built without its ", name(kind), " back end");
-      return;
+    } else if (entry.address == nullptr) {
+      loaded.failure = detail::concat("its back end did not load: ", entry.failure);
+    } else {
+      loaded.module = reinterpret_cast<const detail::BackendModule* (*)()>(entry.address)();
     }
-    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* entry = library != nullptr ? dlsym(library, "ogive_backend_module") : nullptr;
-    if (entry == nullptr) {
-      loaded.failure = detail::concat("its back end did not load: ", dlerror());
-      return;
-    }
-    loaded.module = reinterpret_cast<const detail::BackendModule* (*)()>(entry)();
   });
   return loaded;
 }

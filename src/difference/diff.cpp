@@ -17,6 +17,7 @@
 #include "difference/job.hpp"
 #include "ogive/checks.hpp"
 #include "ogive/dispatch.hpp"
+#include "system/intrinsics.hpp"
 
 namespace ogive {
 namespace {
@@ -239,7 +240,7 @@ Shape diff_shape(const ArrayView& a, const DiffOptions& options) {
   if (options.n == 0) return shape;
   std::int64_t length = 0;
   for (const ArrayView& segment : segments_of(a, axis, options)) {
-    if (__builtin_add_overflow(length, segment.shape()[axis], &length)) {
+    if (detail::add_overflows(length, segment.shape()[axis], length)) {
       refuse("a", "fewer than 2^63 elements along the axis", "more with prepend and append");
     }
   }

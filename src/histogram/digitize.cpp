@@ -35,7 +35,7 @@ bool has_ordered_keys(const ArrayView& edges, bool falling) {
     Key previous = 0;
     bool faulty = false;
     for (std::int64_t first = 0; first < elements.size; first += std::ssize(gathered)) {
-      const std::int64_t count = std::min(std::ssize(gathered), elements.size - first);
+      const std::int64_t count = std::min<std::int64_t>(std::ssize(gathered), elements.size - first);
       detail::gather(elements, first, count, gathered.data());
       for (std::int64_t i = 0; i < count; ++i) {
         const Key key = code.key(gathered[i]);

@@ -6,6 +6,7 @@
 
 #include "numeric/exact.hpp"
 #include "ogive/kernel.hpp"
+#include "system/system.hpp"
 
 namespace ogive::detail {
 
@@ -19,12 +20,11 @@ struct KernelShape {
       log_height = -d * std::log(2 * pi) / 2;
       return;
     }
-    int sign = 0;  // std::lgamma writes its sign to a global
-    const Exact log_sphere = std::log(Exact{2}) + d * std::log(pi) / 2 - lgammal_r(d / 2, &sign);
+    const Exact log_sphere = std::log(Exact{2}) + d * std::log(pi) / 2 - log_gamma(d / 2);
     const bool exponential = kernel == Kernel::exponential;
     width = std::sqrt(exponential ? 1 / (d + 1) : d * moment(kernel, d - 1) / moment(kernel, d + 1));
-    log_height = -log_sphere - (exponential ? lgammal_r(d, &sign) : std::log(moment(kernel, d - 1))) -
-                 d * std::log(width);
+    log_height =
+        -log_sphere - (exponential ? log_gamma(d) : std::log(moment(kernel, d - 1))) - d * std::log(width);
   }
 
   Exact width = 1;

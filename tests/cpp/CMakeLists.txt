@@ -1,4 +1,10 @@
-find_package(GTest REQUIRED)
+if(OGIVE_GOOGLETEST_SOURCE)
+  set(BUILD_GMOCK OFF CACHE BOOL "")
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  add_subdirectory(${OGIVE_GOOGLETEST_SOURCE} googletest EXCLUDE_FROM_ALL)
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 function(ogive_test_program target library)
   add_executable(${target} ${ARGN})
@@ -22,7 +28,7 @@ endfunction()
 ogive_test_program(ogive_tests ogive
   changing_input_test.cpp differential_test.cpp strategy_test.cpp
   axis/axis_test.cpp axis/bin_rules_test.cpp
-  core/checks_test.cpp core/core_test.cpp core/queue_test.cpp
+  core/checks_test.cpp core/core_test.cpp core/queue_test.cpp core/system_test.cpp
   difference/diff_test.cpp difference/difference_test.cpp
   generic/host_test.cpp
   histogram/accumulator_test.cpp histogram/axis_kinds_test.cpp histogram/bincount_test.cpp
@@ -33,17 +39,23 @@ ogive_test_program(ogive_tests ogive
   operators/operators_test.cpp public_names/core.cpp runtime/memory_pool_test.cpp
   statistics/quantile_test.cpp statistics/summarize_test.cpp
   support/arrays.cpp support/backends.cpp support/densities.cpp support/dice.cpp support/differences.cpp
-  support/estimates.cpp support/oracle.cpp support/totals.cpp)
+  support/estimates.cpp support/oracle.cpp support/page_trap.cpp support/totals.cpp)
 add_dependencies(ogive_tests ogive_backends)
+# Stands in for a back end where none is built.
+add_library(ogive_test_module SHARED support/module.cpp)
+set_target_properties(ogive_test_module PROPERTIES PREFIX "" SUFFIX .module WINDOWS_EXPORT_ALL_SYMBOLS ON)
+add_dependencies(ogive_tests ogive_test_module)
 
 ogive_add_test(core ogive_tests "-Conformance/*")
 foreach(backend cpu cuda hip)
   ogive_add_test(conformance.${backend} ogive_tests "Conformance/*/${backend}_*")
 endforeach()
 
-# Apart, since it replaces operator new.
-ogive_test_program(ogive_tests_memory ogive core/out_of_memory_test.cpp support/allocation_limit.cpp)
-ogive_add_test(out_of_memory ogive_tests_memory "*")
+# Apart, since it replaces operator new. On Windows a program cannot replace a DLL's.
+if(NOT WIN32)
+  ogive_test_program(ogive_tests_memory ogive core/out_of_memory_test.cpp support/allocation_limit.cpp)
+  ogive_add_test(out_of_memory ogive_tests_memory "*")
+endif()
 
 if(OGIVE_SYCL_COMPILER)
   ogive_test_program(ogive_tests_sycl ogive::sycl generic/sycl_test.cpp)

@@ -3,13 +3,9 @@
 // back end, which is repeatable, and from another thread, which also reaches inside a pass. Stray reads show
 // best under AddressSanitizer or compute-sanitizer.
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <csignal>
 #include <functional>
 #include <numeric>
 #include <thread>
@@ -17,6 +13,7 @@
 #include "ogive/kde_statistics.hpp"
 #include "support/arrays.hpp"
 #include "support/backends.hpp"
+#include "support/page_trap.hpp"
 
 namespace ogive::test {
 namespace {
@@ -216,52 +213,26 @@ TEST_P(ChangingInput, StatisticsAndQuantilesStayInsideTheirScratch) {
   }
 }
 
-/// 512 weights on the host that are rewritten at a chosen moment inside a pass. They straddle two pages, of
-/// which only one can be read at a time, so each move from one half to the other raises a signal.
+/// 512 weights on the host that are rewritten at a chosen moment inside a pass: a move from one half of them
+/// to the other.
 class TrappedWeights {
  public:
   static constexpr std::int64_t size = 512;
 
   /// All are 1 until that many moves have been made, and `later` from then on.
-  TrappedWeights(int moves, double later) : moves_left(moves), later_(later) {
+  TrappedWeights(int moves, double later) : moves_left(moves) {
     std::fill_n(data(), size, 1.0);
-    current = this;
-    struct sigaction action{};
-    action.sa_sigaction = [](int, siginfo_t* fault, void*) {
-      current->move_to(static_cast<char*>(fault->si_addr));
-    };
-    action.sa_flags = SA_SIGINFO;
-    sigaction(SIGSEGV, &action, &previous_);
-    mprotect(pages_, 2 * page_, PROT_NONE);
-  }
-  TrappedWeights(const TrappedWeights&) = delete;
-  TrappedWeights& operator=(const TrappedWeights&) = delete;
-  ~TrappedWeights() {
-    sigaction(SIGSEGV, &previous_, nullptr);
-    munmap(pages_, 2 * page_);
+    trap_.arm([this, later] {
+      if (moves_left-- == 0) std::fill_n(data(), size, later);
+    });
   }
 
-  double* data() const { return reinterpret_cast<double*>(pages_ + page_) - size / 2; }
+  double* data() const { return reinterpret_cast<double*>(trap_.boundary()) - size / 2; }
 
-  std::atomic<int> moves_left;
+  mutable std::atomic<int> moves_left;
 
  private:
-  void move_to(const char* address) {
-    if (address < pages_ || address >= pages_ + 2 * page_) {
-      sigaction(SIGSEGV, &previous_, nullptr);  // a real fault, which now happens again
-      return;
-    }
-    mprotect(pages_, 2 * page_, PROT_READ | PROT_WRITE);
-    if (moves_left-- == 0) std::fill_n(data(), size, later_);
-    mprotect(address < pages_ + page_ ? pages_ + page_ : pages_, page_, PROT_NONE);
-  }
-
-  static inline TrappedWeights* current = nullptr;
-  double later_;
-  std::int64_t page_ = sysconf(_SC_PAGESIZE);
-  char* pages_ = static_cast<char*>(
-      mmap(nullptr, 2 * page_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  struct sigaction previous_{};
+  PageTrap trap_;
 };
 
 TEST_P(ChangingInput, AWeightRewrittenBetweenTwoReadsSpoilsOnlyItsOwnBin) {
@@ -277,6 +248,7 @@ TEST_P(ChangingInput, AWeightRewrittenBetweenTwoReadsSpoilsOnlyItsOwnBin) {
                   {.weights = ArrayView(weights.data(), {TrappedWeights::size})});
         EXPECT_GE(std::ranges::count(sums, 0), bins - 2);
         left = weights.moves_left;
+        ASSERT_LT(left, moves) << "no read was trapped";
       }
     }
   }

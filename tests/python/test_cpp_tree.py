@@ -20,7 +20,7 @@ LAYERS = [
     ["src/axis/"],
     ["src/runtime/"],
     ["src/core/"],
-    ["src/numeric/"],
+    ["src/numeric/", "src/system/"],
     ["include/"],
 ]
 ENTRY_POINTS = re.compile(
@@ -72,6 +72,13 @@ def test_cpu_code_gpu_code_and_shared_code_stay_apart(includes):
 
 def test_kernels_and_runtimes_do_not_call_entry_points(includes):
     assert [pair for pair in includes if device_of(pair[0]) and ENTRY_POINTS.fullmatch(pair[1])] == []
+
+
+def test_only_the_system_layer_and_cudas_runtime_include_the_operating_systems_headers():
+    header = re.compile(r"#include <(cxxabi|dlfcn|intrin|pthread|sched|sys/\w+|unistd|windows|\w+intrin)\.h>")
+    files = [path for top in ("src", "python/bindings") for path in (ROOT / top).rglob("*.?pp")]
+    folders = {path.parent.relative_to(ROOT).as_posix() for path in files if header.search(path.read_text())}
+    assert folders - {"src/runtime/cuda"} == {"src/system"}
 
 
 def test_every_installed_header_is_reached_from_a_public_one():

@@ -14,6 +14,7 @@
 
 #include "axis/locator.hpp"
 #include "runtime/cpu/simd.hpp"
+#include "system/intrinsics.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ogive::cpu::HWY_NAMESPACE {
@@ -154,7 +155,7 @@ HWY_INLINE void step_down(const Locator<Value>& locator, const Value* HWY_RESTRI
 template <class Value>
 HWY_INLINE void prefetch_after(const Value* values, std::size_t bytes) {
   for (std::size_t at = 0; at < hn::Lanes(Lanes<Value>::guesses) * sizeof(Value); at += cache_line_bytes)
-    __builtin_prefetch(reinterpret_cast<const char*>(values) + bytes + at);
+    detail::prefetch(reinterpret_cast<const char*>(values) + bytes + at);
 }
 
 }  // namespace ogive::cpu::HWY_NAMESPACE

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "axis/cpu/simd_locate.hpp"
+#include "system/intrinsics.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "axis/cpu/simd_locate.cpp"
@@ -80,7 +81,7 @@ HWY_NOINLINE void locate_run(const Locator<Value> locator, const Value* HWY_REST
   if (!guided && locator.fraction_bits < min_cached_fraction_bits &&
       std::popcount(uncertain[0]) > max_scalar_checks) {
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(locator.thresholds + slots[i]);
+    for (std::size_t i = 0; i < count; ++i) detail::prefetch(locator.thresholds + slots[i]);
   }
   for (std::size_t first = 0; any != 0 && first < count; first += group_samples)
     resolve(locator, uncertain[first / group_samples], crowded, values + first, slots + first);

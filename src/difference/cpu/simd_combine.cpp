@@ -6,6 +6,7 @@
 #include "difference/combine.hpp"
 #include "difference/cpu/simd_combine.hpp"
 #include "runtime/cpu/simd.hpp"
+#include "system/intrinsics.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "difference/cpu/simd_combine.cpp"
@@ -50,7 +51,7 @@ void combine_streaming(DType dtype, BinaryOp op, const void* a, const void* b, v
   for (; done + run_bytes <= bytes; done += run_bytes) {
     alignas(cache_line_bytes) std::array<std::uint64_t, run_bytes / 8> results;
     for (std::size_t at = 0; at < run_bytes; at += cache_line_bytes)
-      __builtin_prefetch(first + done + prefetch_bytes + at);
+      detail::prefetch(first + done + prefetch_bytes + at);
     combine(dtype, op, first + done, second + done, results.data(), run);
     for (std::size_t i = 0; i < results.size(); i += hn::Lanes(d))
       hn::Stream(hn::Load(d, &results[i]), d, reinterpret_cast<std::uint64_t*>(to + done) + i);

@@ -14,6 +14,7 @@
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/output.hpp"
 #include "histogram/cpu/simd_histogram.hpp"
+#include "system/intrinsics.hpp"
 
 namespace ogive::cpu {
 namespace {
@@ -66,7 +67,7 @@ void increment(const Entry* entries, std::size_t count, std::size_t first, std::
   const auto* bytes = reinterpret_cast<const std::byte*>(entries);
   std::size_t i = 0;
   for (; i + step <= count; i += step, ahead.address += step * ahead.stride) {
-    __builtin_prefetch(ahead.address);
+    detail::prefetch(ahead.address);
     // Load whole words and unpack them in registers, to leave the load ports free for the counters.
 #pragma GCC unroll 12
     for (std::size_t k = 0; k < step; k += per_word) {
@@ -84,7 +85,7 @@ void increment_ties(const Entry* entries, std::size_t count, std::uint32_t* tabl
   constexpr std::size_t step = 8;
   std::size_t i = 0;
   for (; i + step <= count; i += step, ahead.address += step * ahead.stride) {
-    __builtin_prefetch(ahead.address);
+    detail::prefetch(ahead.address);
     std::array<Entry, step> group;
     std::copy_n(entries + i, step, group.begin());
     unsigned differences = 0;
@@ -121,7 +122,7 @@ void increment_kept(const Entry* entries, const std::uint8_t* kept, std::size_t 
   for (; i + group <= count; i += group) {
     const std::size_t wanted = kept_in_group(i);
     if (wanted == group) continue;
-    __builtin_prefetch(Upcoming::after(entries + i).address);
+    detail::prefetch(Upcoming::after(entries + i).address);
     if (run_start < i) increment_run(i);
     run_start = i + group;
     for (std::size_t k = i; wanted != 0 && k < i + group; k += 12) {

@@ -79,8 +79,10 @@ class Rounder {
       result = static_cast<Total>(nearest * scale_);  // exact if the result is denormal
       if (accumulate_) result += total;
       if (std::isnan(result)) return false;
-    } else if (__builtin_add_overflow(sum, accumulate_ ? total : 0, &result)) {
-      return false;
+    } else {
+      if (accumulate_) sum += total;
+      result = static_cast<Total>(sum);
+      if (result != sum) return false;
     }
     total = result;
     return true;

@@ -2,6 +2,7 @@
 // and the wrapping of circular axes, which takes a few.
 
 #include "histogram/cpu/simd_histogram.hpp"
+#include "system/intrinsics.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "histogram/cpu/simd_cells.cpp"
@@ -70,7 +71,7 @@ std::size_t select(const std::uint8_t* flags, bool keeps, bool narrows, std::siz
   std::size_t sum = 0;
   std::size_t i = 0;
   for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
-    __builtin_prefetch(flags + i + prefetch_bytes);
+    detail::prefetch(flags + i + prefetch_bytes);
     const auto keep =
         hn::And(hn::Xor(hn::Min(hn::LoadU(d, flags + i), one), flip), narrows ? hn::LoadU(d, kept + i) : one);
     hn::StoreU(keep, d, kept + i);

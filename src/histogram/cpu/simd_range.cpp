@@ -10,6 +10,7 @@
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/simd_histogram.hpp"
+#include "system/intrinsics.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "histogram/cpu/simd_range.cpp"
@@ -35,7 +36,7 @@ detail::KeyRange range_of(DType dtype, const void* memory, std::size_t count) {
   auto highest = hn::Zero(d);
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    __builtin_prefetch(reinterpret_cast<const char*>(samples + i) + prefetch_bytes);
+    detail::prefetch(reinterpret_cast<const char*>(samples + i) + prefetch_bytes);
     const auto bits = hn::LoadU(d, samples + i);
     const auto negative = hn::BitCast(d, hn::BroadcastSignBit(hn::BitCast(as_signed, bits)));
     const auto flips = hn::OrAnd(hn::Set(d, code.flip), negative, hn::Set(d, code.negative_flip));
@@ -76,7 +77,7 @@ detail::KeyRange magnitudes_of(DType dtype, const void* memory, std::size_t coun
   auto highest = hn::Zero(d);
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    __builtin_prefetch(reinterpret_cast<const char*>(samples + i) + prefetch_bytes);
+    detail::prefetch(reinterpret_cast<const char*>(samples + i) + prefetch_bytes);
     const auto bits = hn::And(hn::LoadU(d, samples + i), hn::Set(d, code.kept));
     const auto keys = code.negated != 0 ? hn::BitCast(d, hn::Abs(hn::BitCast(as_signed, bits))) : bits;
     below_lowest = hn::Min(below_lowest, hn::Sub(keys, hn::Set(d, 1)));

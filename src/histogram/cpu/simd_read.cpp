@@ -7,6 +7,7 @@
 #include "core/layout.hpp"
 #include "core/storage.hpp"
 #include "histogram/cpu/simd_histogram.hpp"
+#include "system/intrinsics.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "histogram/cpu/simd_read.cpp"
@@ -26,7 +27,7 @@ constexpr std::int64_t min_run = 32;
 
 HWY_INLINE void prefetch_ahead(const void* from, std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += 64)
-    __builtin_prefetch(static_cast<const char*>(from) + prefetch_bytes + at);
+    detail::prefetch(static_cast<const char*>(from) + prefetch_bytes + at);
 }
 
 /// Copies every Step-th element. The vector loop stops before the last, so that it reads nothing beyond that.

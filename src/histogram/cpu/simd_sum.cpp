@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "histogram/cpu/simd_histogram.hpp"
+#include "system/intrinsics.hpp"
 
 // Lets the next loop be vectorised even if its output is one of its inputs.
 #ifdef __clang__
@@ -36,7 +37,7 @@ void widen(const float* from, std::size_t count, double* to) {
   const hn::Rebind<float, decltype(d)> floats;
   std::size_t i = 0;
   for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
-    __builtin_prefetch(reinterpret_cast<const char*>(from + i) + prefetch_bytes);
+    detail::prefetch(reinterpret_cast<const char*>(from + i) + prefetch_bytes);
     hn::StoreU(hn::PromoteTo(d, hn::LoadU(floats, from + i)), d, to + i);
   }
   for (; i < count; ++i) to[i] = from[i];
@@ -116,7 +117,7 @@ void add_weights(const double* weights, const std::uint32_t* cells, std::size_t 
     HWY_ALIGN std::array<std::uint64_t, run> highs;
     HWY_ALIGN std::array<std::uint32_t, run> places;
     for (std::size_t i = 0; i < run; i += hn::Lanes(d)) {
-      __builtin_prefetch(reinterpret_cast<const char*>(weights + done + i) + prefetch_bytes);
+      detail::prefetch(reinterpret_cast<const char*>(weights + done + i) + prefetch_bytes);
       const Unpacked weight(d, weights + done + i);
       const auto position = weight.position;
       const auto mantissa = weight.with_sign(weight.magnitude);
@@ -137,7 +138,7 @@ void add_weights(const double* weights, const std::uint32_t* cells, std::size_t 
       hn::Store(hn::Add(row, hn::Min(cell, hn::Set(w, rows.cells))), w, &places[i]);
     }
     if (rows.cells > max_cached_cells) {
-      for (const std::uint32_t place : places) __builtin_prefetch(rows.limbs + place, 1);
+      for (const std::uint32_t place : places) detail::prefetch_to_write(rows.limbs + place);
     }
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < run; ++i)
@@ -181,8 +182,8 @@ bool add_digits(const double* weights, const std::uint32_t* cells, std::size_t c
     std::array<std::uint64_t*, run> places;
     for (std::size_t i = 0; i < length; ++i) {
       places[i] = &limbs.at(0, origin + std::min(cells[done + i], none - 1));
-      __builtin_prefetch(places[i], 1);
-      __builtin_prefetch(places[i] + limbs.limb_count - 1, 1);
+      detail::prefetch_to_write(places[i]);
+      detail::prefetch_to_write(places[i] + limbs.limb_count - 1);
     }
     HWY_ALIGN std::array<std::uint64_t, words * run> digits;
     HWY_ALIGN std::array<std::uint64_t, run> first_rows;
@@ -245,7 +246,7 @@ struct Splitter {
   }
 
   HWY_INLINE Halves operator()(const double* weights) const {
-    __builtin_prefetch(reinterpret_cast<const char*>(weights) + prefetch_bytes);
+    detail::prefetch(reinterpret_cast<const char*>(weights) + prefetch_bytes);
     const auto weight = hn::LoadU(D(), weights);
     const auto upper = hn::Add(weight, high_shifter);
     const auto rest = hn::Sub(weight, hn::Sub(upper, high_shifter));
@@ -372,7 +373,7 @@ bool add_pairs(const PairTerms& terms, const std::uint32_t* cells, std::size_t c
   for (std::size_t i = 0; i < whole; i += step) {
     for (std::size_t k = i + prefetch_cells;
          table.prefetches && k < std::min(count, i + prefetch_cells + step); ++k)
-      __builtin_prefetch(table.pairs + cells[k], 1);
+      detail::prefetch_to_write(table.pairs + cells[k]);
     if (is_one_cell(cells + i)) {  // as in sorted samples, where each addition would wait for the one before
       Pair total{};
       for (std::size_t k = 0; k < step; ++k)

@@ -6,6 +6,7 @@
 
 #include "kde/cpu/operations.hpp"
 #include "kde/sequence.hpp"
+#include "system/intrinsics.hpp"
 
 namespace ogive::cpu {
 namespace {
@@ -20,8 +21,8 @@ struct GatherAhead {
   template <class Math>
   void run(std::int64_t i) const {
     const std::int64_t later = stage.entries[std::min(i + distance, stage.count - 1)].index;
-    __builtin_prefetch(stage.from.point(later));
-    if (stage.from.weights != nullptr) __builtin_prefetch(stage.from.weights + later);
+    detail::prefetch(stage.from.point(later));
+    if (stage.from.weights != nullptr) detail::prefetch(stage.from.weights + later);
     stage.run<Math>(i);
   }
 };

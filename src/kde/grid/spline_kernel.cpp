@@ -73,14 +73,14 @@ std::vector<Wide> solve_banded(const std::vector<Wide>& band, std::vector<Wide> 
   for (std::int64_t i = 0; i < size; ++i) rows.insert(rows.end(), band.begin(), band.end());
   for (std::int64_t i = 0; i < size; ++i) {
     const Wide* row = &rows[i * width];
-    for (std::int64_t j = 1; j < std::min(width, size - i); ++j) {
+    for (std::int64_t j = 1; j < std::min<std::int64_t>(width, size - i); ++j) {
       const Wide factor = row[j] / row[0];
       for (std::int64_t k = j; k < width; ++k) rows[(i + j) * width + k - j] -= factor * row[k];
       values[i + j] -= factor * values[i];
     }
   }
   for (std::int64_t i = size - 1; i >= 0; --i) {
-    for (std::int64_t j = 1; j < std::min(width, size - i); ++j)
+    for (std::int64_t j = 1; j < std::min<std::int64_t>(width, size - i); ++j)
       values[i] -= rows[i * width + j] * values[i + j];
     values[i] /= rows[i * width];
   }

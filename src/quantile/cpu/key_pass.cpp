@@ -9,6 +9,7 @@
 #include "histogram/cpu/simd_histogram.hpp"
 #include "quantile/cpu/key_blocks.hpp"
 #include "quantile/cpu/operations.hpp"
+#include "system/intrinsics.hpp"
 
 namespace ogive::cpu {
 namespace {
@@ -71,8 +72,8 @@ class Worker {
       const std::byte* ahead = values.at(block.first + count - 1) + prefetch_bytes;
       const std::int64_t stride = values.strides[0];
       for (; i + group <= count; i += group) {
-        __builtin_prefetch(ahead + i * stride);  // memory would otherwise be idle
-        __builtin_prefetch(ahead + (i + group / 2) * stride);
+        detail::prefetch(ahead + i * stride);  // memory would otherwise be idle
+        detail::prefetch(ahead + (i + group / 2) * stride);
         std::uint32_t differences = 0;
         for (int k = 0; k < group; ++k) differences |= slots[i + k] ^ slots[i];
         if (differences == 0) {  // each increment would wait for the one before

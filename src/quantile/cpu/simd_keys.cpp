@@ -12,6 +12,7 @@
 #include "core/storage.hpp"
 #include "histogram/cpu/cells.hpp"
 #include "histogram/cpu/simd_histogram.hpp"
+#include "system/intrinsics.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "quantile/cpu/simd_keys.cpp"
@@ -67,7 +68,7 @@ void read_keys(const detail::FlatArray& values, std::int64_t first, std::size_t 
     auto* HWY_RESTRICT keys = static_cast<Key*>(to);
     const auto code = detail::KeyCode<Bits>::of(values.dtype());
     for (std::size_t at = 0; at < count * sizeof(Bits); at += cache_line_bytes)
-      __builtin_prefetch(bytes + at + prefetch_bytes);
+      detail::prefetch(bytes + at + prefetch_bytes);
     for (std::size_t i = 0; i < count; ++i)
       keys[i] = code.key(detail::load<Bits>(bytes + i * sizeof(Bits), false));
   });

@@ -1,5 +1,7 @@
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <latch>
 #include <semaphore>
@@ -26,12 +28,14 @@ TEST(ArrayView, IsBuiltFromVectorsAndSpansWithTheirConstness) {
 TEST(ArrayView, RefusesShapesThatCannotBe) {
   const float x = 0;
   EXPECT_TRUE(refuses("shape: expected no negative length", [&] { ArrayView(&x, {-1}); }));
-  EXPECT_TRUE(
-      refuses("shape: expected an array of fewer than 2^63", [&] { ArrayView(&x, {INT32_MAX, INT32_MAX}); }));
+  EXPECT_TRUE(refuses("shape: expected an array of fewer than 2^63", [&] {
+    ArrayView(&x, {INT32_MAX, INT32_MAX});
+  }));
   EXPECT_TRUE(refuses("shape: expected an array of fewer than 2^63",
                       [&] { cpu_queue().allocate(DType::int64, {INT64_MAX}); }));
-  EXPECT_TRUE(refuses("strides: expected one for each",
-                      [&] { ArrayView(&x, DType::float32, {1, 1}, {.strides = {4}}); }));
+  EXPECT_TRUE(refuses("strides: expected one for each", [&] {
+    ArrayView(&x, DType::float32, {1, 1}, {.strides = {4}});
+  }));
   EXPECT_TRUE(refuses("data: expected a pointer", [&] { ArrayView(nullptr, DType::float32, {1}); }));
   EXPECT_TRUE(refuses("rows: expected rows within", [&] { ArrayView(&x, {1}).rows(1, 1); }));
 }
@@ -57,8 +61,9 @@ TEST(Device, NamesRoundTripAndBadOnesAreRefused) {
 TEST(Device, AMissingOneIsAnErrorAndNeverTheCpu) {
   EXPECT_EQ(devices().front(), Device{});
   for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::sycl, DeviceKind::hip}) {
-    EXPECT_TRUE(
-        refuses<DeviceError>("device: no device " + to_string({kind, 99}), [&] { open_queue({kind, 99}); }));
+    EXPECT_TRUE(refuses<DeviceError>("device: no device " + to_string({kind, 99}), [&] {
+      open_queue({kind, 99});
+    }));
   }
 }
 
@@ -77,6 +82,8 @@ TEST(ThreadPool, ATaskThatThrowsStopsTheOthers) {
   };
   EXPECT_THROW(cpu::parallel_for(100, 4, spin_or_throw), std::length_error);
 }
+
+#if !defined(_WIN32)  // which has no fork
 
 TEST(ThreadPool, WorksInAForkedChild) {
   const std::vector<float> x(1U << 20U, 0.5F);
@@ -124,6 +131,8 @@ TEST(Histogram, InUseAtAForkIsRefusedInTheChildRatherThanLocked) {
   EXPECT_EQ(status, 0);
   EXPECT_EQ(busy.values(), std::vector{1.0});
 }
+
+#endif
 
 }  // namespace
 }  // namespace ogive::test

@@ -107,7 +107,7 @@ TEST_P(AxisKinds, AGrowingCategoryFindsEveryDistinctInteger) {
   Histogram histogram({Axis::category().growing()}, queue());
   std::map<long double, double> expected;
   for (int fill = 0; fill < 3; ++fill) {
-    Column samples = column_of(DType::int64, {INT64_MIN, INT64_MAX, 0, 1});
+    Column samples = column_of(DType::int64, {INT64_MIN, 0x1p63L - 1, 0, 1});
     // The second fill has labels that only its last samples show, and the third has none.
     samples.bits.resize(fill == 0 ? 4 : 20'000, labels.bits[fill]);
     for (int i = 0; i < 150 && fill < 2; ++i) samples.bits.push_back(dice.one_of(labels.bits));
@@ -172,10 +172,12 @@ TEST_P(AxisKinds, GrowthPastALimitChangesNothing) {
   Histogram histogram({Axis::integer(0, 1).growing(), Axis::even(1, 0, 1).growing()}, queue());
   histogram.fill({Integers{0}, Doubles{0}}).wait();
   const Histogram before = histogram;
-  EXPECT_TRUE(refuses("samples: expected values that a growing axis reaches",
-                      [&] { histogram.fill({Integers{5}, Doubles{1e300}}); }));
-  EXPECT_TRUE(refuses("samples: expected values that the axes reach",
-                      [&] { histogram.fill({Integers{50'000}, Doubles{5e4}}); }));
+  EXPECT_TRUE(refuses("samples: expected values that a growing axis reaches", [&] {
+    histogram.fill({Integers{5}, Doubles{1e300}});
+  }));
+  EXPECT_TRUE(refuses("samples: expected values that the axes reach", [&] {
+    histogram.fill({Integers{50'000}, Doubles{5e4}});
+  }));
   EXPECT_TRUE(histogram == before);
 }
 
@@ -258,8 +260,9 @@ TEST_P(AxisKinds, AssigningOverwritesOneBlockAndKeepsTheRestUnrounded) {
   histogram.fill(Integers{0}, {.weights = Doubles{-1e100}}).wait();
   EXPECT_EQ(histogram.values(), (Doubles{1, -2, 5}));
   EXPECT_EQ(histogram.variances()[1], 7);
-  EXPECT_TRUE(
-      refuses("values: expected cells within axis 0", [&] { histogram.assign({4}, Integers{1, 1}); }));
+  EXPECT_TRUE(refuses("values: expected cells within axis 0", [&] {
+    histogram.assign({4}, Integers{1, 1});
+  }));
   histogram.reset();
   EXPECT_TRUE(histogram == Histogram(histogram.axes()));
 }

@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#if defined(__x86_64__)
+#include <cstdint>
+
+#if defined(__x86_64__) || defined(_M_X64)
 #include <xmmintrin.h>
 #endif
 
@@ -11,21 +13,24 @@ namespace ogive::test {
 /// Runs `call` as a program built with -ffast-math would, and checks that it leaves that mode alone.
 template <class Call>
 void with_denormals_flushed(Call call) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(_M_X64)
   constexpr unsigned flush = 0x8040;
-  const unsigned saved = _mm_getcsr();
-  _mm_setcsr(saved | flush);
-  call();
-  EXPECT_EQ(_mm_getcsr() & flush, flush);
-  _mm_setcsr(saved);
+  const auto control = [] { return _mm_getcsr(); };
+  const auto set_control = [](unsigned bits) { _mm_setcsr(bits); };
 #else
-  constexpr unsigned flush = 1U << 24U;
-  const unsigned saved = __builtin_aarch64_get_fpcr();
-  __builtin_aarch64_set_fpcr(saved | flush);
-  call();
-  EXPECT_EQ(__builtin_aarch64_get_fpcr() & flush, flush);
-  __builtin_aarch64_set_fpcr(saved);
+  constexpr std::uint64_t flush = 1U << 24U;
+  const auto control = [] {
+    std::uint64_t bits = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(bits));
+    return bits;
+  };
+  const auto set_control = [](std::uint64_t bits) { asm volatile("msr fpcr, %0" : : "r"(bits) : "memory"); };
 #endif
+  const auto saved = control();
+  set_control(saved | flush);
+  call();
+  EXPECT_EQ(control() & flush, flush);
+  set_control(saved);
 }
 
 }  // namespace ogive::test

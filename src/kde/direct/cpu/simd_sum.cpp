@@ -9,6 +9,7 @@
 #include "kde/direct/cpu/simd_sum.hpp"
 #include "kde/profiles.hpp"
 #include "numeric/exp2.hpp"
+#include "system/intrinsics.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kde/direct/cpu/simd_sum.cpp"
@@ -221,7 +222,7 @@ bool scale(const Real* from, std::size_t count, Real factor, Real* to) {
   auto finite = hn::FirstN(d, lanes);
   std::size_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    __builtin_prefetch(from + i + count);  // the next block loads while this one is summed
+    detail::prefetch(from + i + count);  // the next block loads while this one is summed
     const auto scaled = hn::Mul(hn::LoadU(d, from + i), hn::Set(d, factor));
     finite = hn::And(finite, hn::Le(hn::Abs(scaled), hn::Set(d, detail::largest<Real>)));
     hn::StoreU(scaled, d, to + i);

@@ -5,6 +5,7 @@
 
 #include "kde/direct/cpu/simd_sum.hpp"
 #include "runtime/cpu/simd.hpp"
+#include "system/intrinsics.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kde/direct/cpu/simd_transpose.cpp"
@@ -33,7 +34,7 @@ bool transpose(const Real* HWY_RESTRICT points, std::size_t count, std::size_t d
   for (; i + lanes <= count; i += lanes) {
     const Real* from = points + i * dimensions;
     for (std::size_t at = 0; at < lanes * dimensions * sizeof(Real); at += cache_line_bytes)
-      __builtin_prefetch(reinterpret_cast<const char*>(from) + at + prefetch_bytes);
+      detail::prefetch(reinterpret_cast<const char*>(from) + at + prefetch_bytes);
     if (dimensions > 4) {
       for (std::size_t j = 0; j < dimensions; ++j) {
         HWY_ALIGN std::array<Real, 16> column;
