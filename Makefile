@@ -17,6 +17,10 @@ CTEST := ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(JOB
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 CPU_TESTS := -G Ninja -DOGIVE_CUDA=OFF -DOGIVE_TESTS=ON
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
+WINE := env WINEPREFIX=$(CURDIR)/build/wine WINEDEBUG=-all wine
+# Debian has no Highway or GoogleTest for Windows or macOS, so those builds compile them.
+FROM_SOURCE := -DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON -DFETCHCONTENT_SOURCE_DIR_HIGHWAY=$(CURDIR)/build/highway/source \
+  -DOGIVE_GOOGLETEST_SOURCE=/usr/src/googletest
 # Runs test program $(1) on every core, less the GPUs' tests and the patterns $(2). The number of shards is odd, so
 # that none gets all of the slowest SIMD target.
 SHARDS := $(shell echo $$((2 * $(JOBS) + 1)))
@@ -27,8 +31,8 @@ WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 # The GPU vendors' runtimes must match the user's driver and array library, so a wheel does not bundle them.
 UNBUNDLED := libcuda libamdhip64 libsycl libimf libintlc libirng libsvml
 
-.PHONY: demo test test-frameworks test-large test-differential test-sanitize test-arm test-sycl check-hip test-packages wheel sdist \
-  lint format bench bench-gpu bench-classes bench-sycl package programs clean
+.PHONY: demo test test-frameworks test-large test-differential test-sanitize test-arm test-windows check-macos \
+  test-sycl check-hip test-packages wheel sdist lint format bench bench-gpu bench-classes bench-sycl package programs clean
 .NOTPARALLEL:
 
 demo: package
@@ -65,6 +69,20 @@ test-arm: build/arm64.done
 	cmake --build build/arm --target ogive_tests
 	$(QEMU) build/arm/bin/ogive_tests --gtest_list_tests | grep -q cpu_NEON
 	$(call in_shards,$(QEMU) build/arm/bin/ogive_tests,*Fork*)
+
+# Windows looks for the compiler's own libraries beside the program.
+test-windows: build/mingw.done
+	cmake -S . -B build/windows $(CPU_TESTS) $(FROM_SOURCE) --toolchain cmake/mingw.cmake
+	cmake --build build/windows --target ogive_tests example_cpu
+	for library in libstdc++-6 libgcc_s_seh-1 libwinpthread-1; do \
+	  cp -u "$$(x86_64-w64-mingw32-g++-posix -print-file-name=$$library.dll)" build/windows/bin || exit; done
+	$(WINE) build/windows/bin/example_cpu.exe | grep '^4 short gaps and 2 long'
+	$(call in_shards,$(WINE) build/windows/bin/ogive_tests.exe)
+
+# Compiles and links for Apple silicon. Nothing is run, so nothing is optimised.
+check-macos: build/zig.done
+	cmake -S . -B build/macos $(CPU_TESTS) $(FROM_SOURCE) --toolchain cmake/macos.cmake -DCMAKE_CXX_FLAGS_RELEASE=-O0
+	cmake --build build/macos --target ogive_tests ogive_tests_memory example_cpu
 
 test-sycl: build/sycl.done programs
 	$(WITH_SYCL) $(BIN)/python -c "import ogive; ogive.core.Queue('sycl')"
@@ -176,6 +194,20 @@ build/sycl.done: .venv/done
 build/arm64.done: | build/system.done
 	scripts/apt-install g++-aarch64-linux-gnu qemu-user
 	scripts/unpack-arm64 build/arm64 libhwy-dev libhwy1 libgtest-dev
+	touch $@
+
+build/sources.done: | build/system.done
+	scripts/apt-install googletest
+	scripts/unpack-source build/highway highway
+	touch $@
+
+build/mingw.done: build/sources.done
+	scripts/apt-install g++-mingw-w64-x86-64-posix wine wine64
+	touch $@
+
+build/zig.done: build/sources.done
+	$(PYTHON) -m venv build/zig
+	build/zig/bin/pip install -q ziglang==0.17.1
 	touch $@
 
 build/hip.done: | build/system.done
