@@ -2,12 +2,11 @@
 
 import collections
 import concurrent.futures
-import contextlib
 import copy
+import glob
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 from ogive._cli.table import excerpt
 from ogive._extras import require
@@ -33,7 +32,7 @@ class Database:
         self._connection.execute("SET enable_progress_bar = false")
         if self.rows("FROM duckdb_settings() WHERE name = 'enable_external_file_cache'"):
             self._connection.execute("SET enable_external_file_cache = false")  # it grows with the file
-        self._cores = len(os.sched_getaffinity(0))
+        self._cores = _core_count()
         self._threads = concurrent.futures.ThreadPoolExecutor(self._cores)
 
     def __enter__(self) -> "Database":
@@ -90,18 +89,14 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
-def path_of(file: IO[bytes]) -> str:
-    """A path to an open file that DuckDB cannot mistake for a glob or a URL."""
-    return f"/proc/self/fd/{file.fileno()}"
+def file_literal(path: str) -> str:
+    """Quotes the path of a file to read, which DuckDB would otherwise take for a glob."""
+    return literal(glob.escape(path))
 
 
-@contextlib.contextmanager
-def as_file(*texts: str) -> Iterator[str]:
-    """Yields the path of an anonymous temporary file that holds the concatenated texts."""
-    with tempfile.TemporaryFile() as file:
-        file.writelines(text.encode() for text in texts)
-        file.flush()
-        yield path_of(file)
+def _core_count() -> int:
+    """The number of cores that this process may run on. Only Linux tells which those are."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _short_message(message: str) -> str:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ogive._cli.database import Database, as_file, literal
+from ogive._cli.database import Database, file_literal, literal
 from ogive._cli.fields import Converted, FieldSyntax, TextColumn, read_labels, trimmed
 from ogive._cli.header import find_header
+from ogive._cli.paths import as_file
 from ogive._cli.table import Batch, Options, excerpt, find_column, listed, loaded
 from ogive._cli.text import ALIGNED, Text, single_spaced
 
@@ -110,7 +111,7 @@ class Delimited:
             SELECT {", ".join(fields[i] for i in columns)}, c0 = '{_SENTINEL}' AS is_last,
                 CASE WHEN {is_ragged} THEN concat_ws({separator}, {", ".join(fields)}) END AS ragged
             FROM read_csv(
-                '{path}', auto_detect = false, header = false, delim = {separator},
+                {file_literal(path)}, auto_detect = false, header = false, delim = {separator},
                 quote = '"', escape = '"', parallel = false, {padding}
                 columns = {{{", ".join(f"{field}: 'VARCHAR'" for field in fields)}}})
             WHERE {kept};

@@ -7,15 +7,15 @@ import re
 import shutil
 import stat
 import sys
-import tempfile
 from collections.abc import Iterator
 from typing import IO
 
-from ogive._cli.database import Database, path_of
+from ogive._cli.database import Database
 from ogive._cli.delimited import Delimited
 from ogive._cli.json_lines import JsonLines, array_to_lines, is_array, starts_as_json
 from ogive._cli.npy import Npy
 from ogive._cli.parquet import Parquet
+from ogive._cli.paths import path_of, temporary_path
 from ogive._cli.progress import Progress
 from ogive._cli.table import Options, Table, refuse_unused
 from ogive._cli.text import Text
@@ -62,59 +62,64 @@ def open_table(options: Options, progress: Progress) -> Iterator[Table]:
         if module := _recognised(file, _COMPRESSED):
             progress.begin("Decompressing")
             file, path = _decompressed(name, file, module, stack), pathlib.Path(path.stem)
-        start, suffix = os.pread(file.fileno(), 8, 0), path.suffix.lower()
+        start, suffix = _start_of(file), path.suffix.lower()
         if not start:
             raise ValueError(f"{name}: expected a table, found that it is empty")
         if suffix == ".npy" or start.startswith(b"\x93NUMPY"):
             refuse_unused(options, [*_LAYOUT_OPTIONS, "encoding"], f"{name} is a .npy file")
-            yield Npy(name, path_of(file))
+            yield Npy(name, file)
             return
         if found := _recognised(file, _REFUSED):
             raise ValueError(f"{name}: expected a table as text, JSON, Parquet or .npy, found {found}")
         database = stack.enter_context(Database(name))
         if suffix in (".parquet", ".pq") or start.startswith(b"PAR1\x15"):
             refuse_unused(options, [*_LAYOUT_OPTIONS, "encoding"], f"{name} is Parquet")
-            yield Parquet(database, path_of(file), options)
+            yield Parquet(database, file, options)
             return
-        text = Text(name, path_of(file), options.encoding)
+        text = Text(name, file, options.encoding)
         if suffix not in (".jsonl", ".ndjson", ".json") and not starts_as_json(text):
             yield Delimited(database, text, options)
             return
         refuse_unused(options, _LAYOUT_OPTIONS, f"{name} is JSON")
         if is_array(text):
             progress.begin("Splitting the array")
-            text = array_to_lines(database, text, path_of(stack.enter_context(tempfile.TemporaryFile())))
+            text = array_to_lines(database, text, stack.enter_context(temporary_path()))
         yield JsonLines(database, text, options)
 
 
-def _open(path: str, stack: contextlib.ExitStack, progress: Progress) -> IO[bytes]:
-    """Opens a regular file. Standard input or a pipe is copied to a temporary file, to allow two passes."""
+def _open(path: str, stack: contextlib.ExitStack, progress: Progress) -> str:
+    """The path of a regular file. Standard input or a pipe is copied to one, to allow two passes."""
     if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise ValueError("standard input: expected a pipe or a file, found a terminal or nothing")
     source = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
     if path != "-" and stat.S_ISREG(os.fstat(source.fileno()).st_mode):
-        return source
+        return path_of(source)
     progress.begin("Receiving")
     return _copy(source, stack)
 
 
-def _recognised(file: IO[bytes], formats: dict[bytes, str]) -> str | None:
-    start = os.pread(file.fileno(), 512, 0)
+def _start_of(file: str) -> bytes:
+    with open(file, "rb") as source:
+        return source.read(512)
+
+
+def _recognised(file: str, formats: dict[bytes, str]) -> str | None:
+    start = _start_of(file)
     return next((found for magic, found in formats.items() if re.match(magic, start, re.DOTALL)), None)
 
 
-def _decompressed(name: str, file: IO[bytes], module: str, stack: contextlib.ExitStack) -> IO[bytes]:
+def _decompressed(name: str, file: str, module: str, stack: contextlib.ExitStack) -> str:
     codec = require(module, "cli", f"decompressing {name}")
     try:
-        with codec.open(path_of(file)) as source:
+        with codec.open(file) as source:
             return _copy(source, stack)
     except Exception as error:  # each module has errors of its own
         raise ValueError(f"{name}: could not decompress it: {error}") from None
 
 
-def _copy(source: IO[bytes], stack: contextlib.ExitStack) -> IO[bytes]:
-    """Copies the remainder of `source` to an anonymous temporary file."""
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(source, copy)
-    copy.flush()
-    return copy
+def _copy(source: IO[bytes], stack: contextlib.ExitStack) -> str:
+    """Copies the remainder of `source` to a temporary file, and returns its path."""
+    path = stack.enter_context(temporary_path())
+    with open(path, "wb") as copy:
+        shutil.copyfileobj(source, copy)
+    return path

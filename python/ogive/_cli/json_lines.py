@@ -1,11 +1,11 @@
 """The reader for JSON Lines, with one row on each line. A JSON array of rows is first rewritten as lines."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 
-from ogive._cli.database import Database, as_file, literal, path_of
+from ogive._cli.database import Database, file_literal, literal
 from ogive._cli.fields import Converted, TextColumn, read_labels
+from ogive._cli.paths import as_file, temporary_path
 from ogive._cli.table import Batch, Options, excerpt, loaded, normalized, wanted_names
 from ogive._cli.text import Text
 
@@ -26,17 +26,17 @@ def is_array(text: Text) -> bool:
 
 def array_to_lines(database: Database, array: Text, path: str) -> Text:
     """Writes each element of a JSON array to `path` on its own line. A scalar becomes a row of one field."""
-    with tempfile.TemporaryFile() as file:
-        array.copy_to(path_of(file))
+    with temporary_path() as whole:
+        array.copy_to(whole)
         try:
             database.rows(f"""
                 COPY (
                     SELECT CASE WHEN line[1] IN ('{{', '[') THEN line ELSE '[' || line || ']' END
                     FROM (SELECT replace(coalesce(json::VARCHAR, 'null'), chr(10), ' ') AS line
-                          FROM read_json_objects('{path_of(file)}', format = 'array'))
-                ) TO '{path}' (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', USE_TMP_FILE false)""")
+                          FROM read_json_objects({file_literal(whole)}, format = 'array'))
+                ) TO {literal(path)} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', USE_TMP_FILE false)""")
         except ValueError as error:
-            cause = database.cause(error, path_of(file))
+            cause = database.cause(error, whole)
             raise ValueError(f"{array.name}: expected one whole JSON array ({cause})") from None
     return Text(array.name, path, "utf-8")
 
@@ -94,7 +94,8 @@ class JsonLines:
         with as_file(block) as path:
             database.rows(f"""
                 CREATE TEMP TABLE block AS
-                FROM (SELECT unnest(string_split(content, chr(10))) AS json FROM read_text('{path}'))
+                FROM (SELECT unnest(string_split(content, chr(10))) AS json
+                      FROM read_text({file_literal(path)}))
                 WHERE regexp_matches(json, '\\S')""")
         bad = r"FROM block WHERE NOT (regexp_matches(json, '^\s*[{[]') AND json_valid(json)) LIMIT 1"
         for (line,) in database.rows(bad):

@@ -1,6 +1,7 @@
 """Runs the command, and turns errors into a short message and an exit status."""
 
 import contextlib
+import io
 import os
 import signal
 import sys
@@ -17,15 +18,18 @@ from ogive._cli.table import Options
 
 #: By shell convention, a command ended by a signal exits with this plus the signal's number.
 _SIGNALLED = 128
+#: The same on Linux and macOS. Windows has no such signal, so `signal` lacks the name there.
+_SIGPIPE = 13
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _redirect_as_utf8()
     try:
         _run(parse(argv))
         sys.stdout.flush()
     except BrokenPipeError:
         _drop_output()
-        return _SIGNALLED + signal.SIGPIPE
+        return _SIGNALLED + _SIGPIPE
     except KeyboardInterrupt:
         return _fail("interrupted", _SIGNALLED + signal.SIGINT)
     except MemoryError:
@@ -60,12 +64,19 @@ def _compute(options: Options) -> Result:
         return compute(Samples(table, options, progress), options)
 
 
+def _redirect_as_utf8() -> None:
+    """On Windows, Python writes to a pipe or a file in a legacy code page, which lacks most characters."""
+    chosen = "PYTHONIOENCODING" in os.environ
+    if sys.platform == "win32" and not chosen and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
 def _fail(message: str, status: int = 1) -> int:
     print(f"ogive: {message}", file=sys.stderr)
     return status
 
 
 def _drop_output() -> None:
-    """Redirects stdout to /dev/null. Otherwise Python's flush of the closed pipe at exit prints an error."""
+    """Redirects stdout to nowhere. Otherwise Python's flush of the closed pipe at exit prints an error."""
     with open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), sys.stdout.fileno())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive._cli.database import Database
+from ogive._cli.database import Database, file_literal
 from ogive._cli.fields import TextColumn, read_labels
 from ogive._cli.table import Batch, Options, loaded
 
@@ -24,10 +24,12 @@ _CASTS = {name: name for name in _NUMPY_TYPES} | {
 class Parquet:
     def __init__(self, database: Database, path: str, options: Options) -> None:
         self._database, self._path, self._options = database, path, options
+        file = file_literal(path)
+        self._source = f"{file}, hive_partitioning = false"  # or a folder named a=b would add a column
         self.notes: list[str] = []
-        self._types = [column[1] for column in self._query(f"DESCRIBE FROM read_parquet('{path}')")]
-        self.names = _top_level(self._query(f"SELECT name, num_children FROM parquet_schema('{path}')"))
-        [(self._rows,)] = self._query(f"SELECT count(*) FROM read_parquet('{path}')")
+        self._types = [column[1] for column in self._query(f"DESCRIBE FROM read_parquet({self._source})")]
+        self.names = _top_level(self._query(f"SELECT name, num_children FROM parquet_schema({file})"))
+        [(self._rows,)] = self._query(f"SELECT count(*) FROM read_parquet({self._source})")
         self._texts = [TextColumn(name, options) for name in self.names]
         database.rows("SET parquet_metadata_cache = true")
         database.rows("SET disable_parquet_prefetching = true")  # it loads row groups of any size whole
@@ -50,9 +52,9 @@ class Parquet:
     def _between(self, start: int, stop: int) -> str:
         """SQL for a range of rows. `file_row_number` lets DuckDB skip row groups, if that name is free."""
         if "file_row_number" in map(str.lower, self.names):
-            return f"read_parquet('{self._path}') LIMIT {stop - start} OFFSET {start}"
+            return f"read_parquet({self._source}) LIMIT {stop - start} OFFSET {start}"
         return (
-            f"read_parquet('{self._path}', file_row_number = true) "
+            f"read_parquet({self._source}, file_row_number = true) "
             f"WHERE file_row_number >= {start} AND file_row_number < {stop}"
         )
 

@@ -44,7 +44,8 @@ def _after_fork() -> None:
 
 
 _this_thread = _ThisThread()
-os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
 
 
 _Cells = TypeVar("_Cells", _core.Histogram, _core.Profile)

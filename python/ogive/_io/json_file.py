@@ -6,6 +6,7 @@ import json
 import os
 import reprlib
 import stat
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -64,7 +65,7 @@ def _replace_file(path: Path, data: bytes) -> None:
         file = temporary.open("xb")
         try:
             with file:
-                if old is not None:
+                if old is not None and sys.platform != "win32":  # which has no such owners or modes
                     with contextlib.suppress(OSError):  # changing the owner needs root
                         os.fchown(file.fileno(), -1, old.st_gid)
                         os.fchown(file.fileno(), old.st_uid, -1)
