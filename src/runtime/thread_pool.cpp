@@ -1,8 +1,5 @@
 #include "runtime/thread_pool.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -15,7 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "core/float_mode.hpp"
 #include "core/interrupt.hpp"
+#include "system/system.hpp"
 
 namespace ogive::cpu {
 namespace {
@@ -84,6 +83,7 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    const detail::IeeeMode ieee;
     std::unique_lock lock(mutex_);
     for (;;) {
       posted_.wait(lock, [&] { return !open_.empty(); });
@@ -109,7 +109,8 @@ class Pool {
 Pool& pool() {
   alignas(Pool) static std::array<std::byte, sizeof(Pool)> room;
   static Pool* current = [] {
-    pthread_atfork(nullptr, nullptr, [] { current = new (room.data()) Pool; });
+    detail::keep_core_loaded();
+    detail::call_in_forked_children([] { current = new (room.data()) Pool; });
     return new (room.data()) Pool;
   }();
   return *current;
@@ -118,9 +119,7 @@ Pool& pool() {
 }  // namespace
 
 int core_count() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  return detail::allowed_processors();
 }
 
 void run_tasks(std::int64_t tasks, int workers, const std::function<void(std::int64_t, int)>& run) {

@@ -17,7 +17,7 @@ void find_in_row(const detail::FindSources& stage, std::int64_t row) {
   std::array<Bits, 2048> gathered;
   bool is_done = false;
   for (std::int64_t first = 0; first < length && !is_done; first += std::ssize(gathered)) {
-    const std::int64_t count = std::min(std::ssize(gathered), length - first);
+    const std::int64_t count = std::min<std::int64_t>(std::ssize(gathered), length - first);
     const Bits* block =
         detail::read_block(stage.samples.values.elements, row * length + first, count, gathered.data());
     const auto is_selected = [&](std::int64_t i) {
