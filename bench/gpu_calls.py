@@ -134,10 +134,10 @@ def difference_row(library: NumPy, x: Any) -> None:
 
 
 def small_row(library: NumPy, x: Any) -> None:
-    xp, few, torch = library.xp, x[:10_000], library.module == "torch"
-    theirs = (lambda: xp.histc(few, 256, *RANGE)) if torch else (lambda: xp.histogram(few, 256, RANGE))
-    ours, other = timed(library, lambda: ogive.histogram(few, 256, RANGE), theirs, loops=100)
-    rival = f"{'histc' if torch else 'histogram'} {other * 1e6:.0f}"
+    few = x[:10_000]
+    calls = [lambda module=module: module.histogram(few, 256, RANGE) for module in (ogive, library.xp)]
+    ours, other = timed(library, *calls, loops=100)
+    rival = f"histogram {other * 1e6:.0f}"
     row(
         "One call, 10,000 samples (microseconds)",
         f"{ours * 1e6:.0f}",
@@ -184,10 +184,12 @@ def library_table(library: NumPy, values: np.ndarray) -> None:
     cases = [(histogram_row, [x], (bins,)) for bins in (256, 4096, 65536)]
     cases += [(histogram_row, [x], (1 << 20, reused)) for reused in (False, True)]
     cases += [(weighted_row, [x, y], (bins,)) for bins in (256, 4096)]
-    cases += [(plane_row, [x, y], (128,)), (difference_row, [x], ()), (small_row, [x], ())]
+    cases += [(plane_row, [x, y], (128,)), (difference_row, [x], ())]
     if torch:
         kdes = [("float32", 1), ("float32", 3), ("float64", 3)]
         cases += [(kde_row, [], options) for options in kdes]
+    else:
+        cases.append((small_row, [x], ()))  # frameworks.py has PyTorch's small calls
     for case, arrays, options in cases:
         with attempt(f"{case.__name__} {options}"):
             case(library, *arrays, *options)
