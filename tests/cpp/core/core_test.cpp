@@ -28,14 +28,12 @@ TEST(ArrayView, IsBuiltFromVectorsAndSpansWithTheirConstness) {
 TEST(ArrayView, RefusesShapesThatCannotBe) {
   const float x = 0;
   EXPECT_TRUE(refuses("shape: expected no negative length", [&] { ArrayView(&x, {-1}); }));
-  EXPECT_TRUE(refuses("shape: expected an array of fewer than 2^63", [&] {
-    ArrayView(&x, {INT32_MAX, INT32_MAX});
-  }));
+  EXPECT_TRUE(
+      refuses("shape: expected an array of fewer than 2^63", [&] { ArrayView(&x, {INT32_MAX, INT32_MAX}); }));
   EXPECT_TRUE(refuses("shape: expected an array of fewer than 2^63",
                       [&] { cpu_queue().allocate(DType::int64, {INT64_MAX}); }));
-  EXPECT_TRUE(refuses("strides: expected one for each", [&] {
-    ArrayView(&x, DType::float32, {1, 1}, {.strides = {4}});
-  }));
+  EXPECT_TRUE(refuses("strides: expected one for each",
+                      [&] { ArrayView(&x, DType::float32, {1, 1}, {.strides = {4}}); }));
   EXPECT_TRUE(refuses("data: expected a pointer", [&] { ArrayView(nullptr, DType::float32, {1}); }));
   EXPECT_TRUE(refuses("rows: expected rows within", [&] { ArrayView(&x, {1}).rows(1, 1); }));
 }
@@ -61,9 +59,8 @@ TEST(Device, NamesRoundTripAndBadOnesAreRefused) {
 TEST(Device, AMissingOneIsAnErrorAndNeverTheCpu) {
   EXPECT_EQ(devices().front(), Device{});
   for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::sycl, DeviceKind::hip}) {
-    EXPECT_TRUE(refuses<DeviceError>("device: no device " + to_string({kind, 99}), [&] {
-      open_queue({kind, 99});
-    }));
+    EXPECT_TRUE(
+        refuses<DeviceError>("device: no device " + to_string({kind, 99}), [&] { open_queue({kind, 99}); }));
   }
 }
 

@@ -172,12 +172,10 @@ TEST_P(AxisKinds, GrowthPastALimitChangesNothing) {
   Histogram histogram({Axis::integer(0, 1).growing(), Axis::even(1, 0, 1).growing()}, queue());
   histogram.fill({Integers{0}, Doubles{0}}).wait();
   const Histogram before = histogram;
-  EXPECT_TRUE(refuses("samples: expected values that a growing axis reaches", [&] {
-    histogram.fill({Integers{5}, Doubles{1e300}});
-  }));
-  EXPECT_TRUE(refuses("samples: expected values that the axes reach", [&] {
-    histogram.fill({Integers{50'000}, Doubles{5e4}});
-  }));
+  EXPECT_TRUE(refuses("samples: expected values that a growing axis reaches",
+                      [&] { histogram.fill({Integers{5}, Doubles{1e300}}); }));
+  EXPECT_TRUE(refuses("samples: expected values that the axes reach",
+                      [&] { histogram.fill({Integers{50'000}, Doubles{5e4}}); }));
   EXPECT_TRUE(histogram == before);
 }
 
@@ -260,9 +258,8 @@ TEST_P(AxisKinds, AssigningOverwritesOneBlockAndKeepsTheRestUnrounded) {
   histogram.fill(Integers{0}, {.weights = Doubles{-1e100}}).wait();
   EXPECT_EQ(histogram.values(), (Doubles{1, -2, 5}));
   EXPECT_EQ(histogram.variances()[1], 7);
-  EXPECT_TRUE(refuses("values: expected cells within axis 0", [&] {
-    histogram.assign({4}, Integers{1, 1});
-  }));
+  EXPECT_TRUE(
+      refuses("values: expected cells within axis 0", [&] { histogram.assign({4}, Integers{1, 1}); }));
   histogram.reset();
   EXPECT_TRUE(histogram == Histogram(histogram.axes()));
 }

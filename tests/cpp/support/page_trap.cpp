@@ -61,7 +61,7 @@ constexpr int fault_signal = SIGBUS;
 constexpr int fault_signal = SIGSEGV;
 #endif
 
-struct sigaction previous_action {};
+struct sigaction previous_action{};
 
 std::size_t page_bytes() {
   return sysconf(_SC_PAGESIZE);
@@ -84,7 +84,7 @@ void release_faults() {
 }
 
 void catch_faults() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = [](int, siginfo_t* fault, void*) {
     if (!current->move_to(fault->si_addr)) release_faults();  // a real fault, which now happens again
   };
