@@ -75,7 +75,7 @@ std::optional<HistogramJob> checked_job(const Queue& queue, std::span<const Plan
                                         std::vector<ArrayView>& parts);
 
 /// The samples of a bincount with their plan. Checks the dtype and `length`.
-PlannedCoordinate planned_integers(const ArrayView& x, std::int64_t length);
+OGIVE_INTERNAL_EXPORT PlannedCoordinate planned_integers(const ArrayView& x, std::int64_t length);
 
 /// Checks the arguments and runs the job.
 Event run_histogram(const Queue& queue, std::span<const PlannedCoordinate> coordinates,

@@ -35,8 +35,8 @@ const DispatchTable<DType>& sum_types() {
 }  // namespace
 
 std::vector<DType> histogram_dtypes() {
-  std::vector<DType> dtypes;
-  for (int i = 0; i < detail::dtype_count; ++i) dtypes.push_back(static_cast<DType>(i));
+  std::vector<DType> dtypes(detail::dtype_count);
+  for (int i = 0; i < detail::dtype_count; ++i) dtypes[i] = static_cast<DType>(i);
   std::erase_if(dtypes, detail::is_complex);
   return dtypes;
 }

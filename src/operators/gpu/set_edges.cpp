@@ -176,7 +176,7 @@ void run_step(Submission& submission, const detail::SetHistogramJob& job) {
     const ArrayView& own = bins.emplace_back(submission.scratch<std::int32_t>(axis.samples.size()),
                                              axis.samples.shape(), axis.samples.device());
     states.push_back(locate(submission, {axis, detail::EdgeSide::histogram, own}, -1));
-    coordinates.push_back({own, count, std::make_shared<detail::BinPlan>(count, DType::int32)});
+    coordinates.push_back(detail::planned_integers(own, count));
   }
   if (job.totals.size() == 0) return;
   histogram(submission, detail::totalling_job(coordinates, job.totals, job.options));
