@@ -50,7 +50,8 @@ def apply_bandwidth(framework: Framework, bandwidth: Any, samples: Any, queries:
         unit, covariance = xp.ones_like(centre[0]), framework.cast(given + given.T, "float64") / 2
 
     # Whitened points stay float64: rounding them would move those that are far from the centre.
-    wide, is_finite = framework.cast(queries, "float64"), xp.isfinite(framework.cast(queries, "float64"))
+    wide = framework.cast(queries, "float64")
+    is_finite = xp.isfinite(wide)
     centred = [(each - centre) / unit[None] for each in (points, xp.where(is_finite, wide, 0))]
     factor, whitened = framework.whiten(covariance, centred)
     log_volume = (xp.log(xp.diagonal(factor)) + xp.log(unit)).sum()

@@ -98,16 +98,11 @@ def _for_each_set(
     framework: Framework, data: Any, points: Any, bandwidth: Any, weights: Any, *options: Any
 ) -> Any:
     """Maps over data of shape (b, n, d), and over points and weights that have such a first dimension."""
-    arrays = [
-        data,
-        points if getattr(points, "ndim", 0) == 3 else None,
-        weights if getattr(weights, "ndim", 0) == 2 else None,
-    ]
-    mapped = {
-        name: array
-        for name, array in zip(("data", "points", "weights"), arrays, strict=True)
-        if array is not None
-    }
+    mapped = {"data": data}
+    if getattr(points, "ndim", 0) == 3:
+        mapped["points"] = points
+    if getattr(weights, "ndim", 0) == 2:
+        mapped["weights"] = weights
     for name, array in mapped.items():
         if array.shape[0] != data.shape[0]:
             raise bad_value(
