@@ -33,6 +33,11 @@ function(ogive_use_compiler target compiler)
   set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER "${launcher}" CXX_LINKER_LAUNCHER "${launcher}")
 endfunction()
 
+# DPC++ has the extensions that suit NVIDIA's GPUs for Intel's devices too, but not for AMD's.
+if(OGIVE_SYCL_TARGETS MATCHES "nvidia|nvptx" AND NOT OGIVE_SYCL_TARGETS MATCHES amd)
+  set(OGIVE_SYCL_FOR_NVIDIA ON)
+endif()
+
 function(ogive_use_sycl target)
   ogive_use_compiler(${target} ${OGIVE_SYCL_COMPILER})
   # icpx is not IEEE unless asked, and conda's would use an older C library than the core was built on. Were it to
@@ -47,6 +52,9 @@ function(ogive_use_sycl target)
       # launch has an offset, for which each kernel would be compiled again.
       list(APPEND flags "SHELL:-Xarch_device -mllvm=-inline-threshold=1000000" "SHELL:-mllvm -enable-global-offset=false")
     endif()
+  endif()
+  if(OGIVE_SYCL_FOR_NVIDIA)  # see gpu/sycl_group.hpp
+    list(APPEND flags -DOGIVE_SYCL_FOR_NVIDIA -fno-sycl-decompose-functor)
   endif()
   target_compile_options(${target} PRIVATE ${flags} "SHELL:${OGIVE_SYCL_FLAGS}")
   target_link_options(${target} PRIVATE ${flags} "SHELL:${OGIVE_SYCL_FLAGS}")

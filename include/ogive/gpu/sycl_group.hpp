@@ -109,11 +109,35 @@ class SyclGroup {
   std::byte* shared_;
 };
 
+// Shared memory comes from a local accessor, as in SYCL 2020. But DPC++ builds a kernel object that holds an
+// accessor on each work-item's stack, which on an NVIDIA GPU takes longer than many kernels' own work.
+// Ogive's build for those GPUs defines OGIVE_SYCL_FOR_NVIDIA, to use DPC++'s extension for scratch memory
+// instead.
+#ifdef OGIVE_SYCL_FOR_NVIDIA
+
+struct ScratchMemory {
+  ScratchMemory(sycl::handler& /*handler*/, std::uint32_t /*bytes*/) {}
+  static void* address() { return sycl::ext::oneapi::experimental::get_work_group_scratch_memory(); }
+};
+using SharedMemory = ScratchMemory;
+
+#else
+
+struct AccessorMemory {
+  AccessorMemory(sycl::handler& handler, std::uint32_t bytes) : words(detail::ceil_div(bytes, 16), handler) {}
+  void* address() const { return &words[0]; }
+
+  sycl::local_accessor<Pack<std::uint32_t, 4>> words;
+};
+using SharedMemory = AccessorMemory;
+
+#endif
+
 /// Adapts a kernel to SYCL's calling convention. This type is also the kernel's name in the SYCL runtime.
-template <class Kernel>
+template <class Kernel, class Shared = SharedMemory>
 struct SyclKernel {
   Kernel kernel;
-  sycl::local_accessor<Pack<std::uint32_t, 4>> shared;
+  Shared shared;
 
   // CUDA's launch bounds. Without them the compiler takes registers that leave room for only a small
   // work-group.
@@ -122,7 +146,7 @@ struct SyclKernel {
     intel::min_work_groups_per_cu(groups_per_unit<Kernel, 1>)]]
 #endif
   void operator()(sycl::nd_item<1> item) const {
-    kernel(SyclGroup(item, reinterpret_cast<std::byte*>(&shared[0])));
+    kernel(SyclGroup(item, static_cast<std::byte*>(shared.address())));
   }
 };
 
@@ -146,10 +170,16 @@ std::uint32_t group_limit(const sycl::queue& queue) {
 
 template <class Kernel>
 void launch(sycl::handler& handler, Grid grid, const Kernel& kernel) {
-  const sycl::local_accessor<Pack<std::uint32_t, 4>> shared(
-      detail::ceil_div(detail::greater(grid.shared_bytes, 1U), 16), handler);
+  const std::uint32_t bytes = detail::greater(grid.shared_bytes, 1U);
   const sycl::nd_range<1> range(std::size_t{grid.groups} * grid.group_size, grid.group_size);
-  handler.parallel_for(range, SyclKernel<Kernel>{kernel, shared});
+  const SyclKernel<Kernel> adapted{kernel, {handler, bytes}};
+#ifdef OGIVE_SYCL_FOR_NVIDIA
+  namespace oneapi = sycl::ext::oneapi::experimental;
+  const oneapi::properties scratch{oneapi::work_group_scratch_size(bytes)};
+  oneapi::nd_launch(handler, oneapi::launch_config(range, scratch), adapted);
+#else
+  handler.parallel_for(range, adapted);
+#endif
 }
 
 }  // namespace ogive::gpu

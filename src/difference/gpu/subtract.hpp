@@ -30,18 +30,24 @@ OGIVE_DEVICE Words load_unaligned(const T* from) {
   using Pair = Pack<std::uint32_t, 2>;
   const auto skew = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(from) % sizeof(Pair));
   const auto* pairs = reinterpret_cast<const Pair*>(reinterpret_cast<const std::uint8_t*>(from) - skew);
-  const Pair loaded[3] = {pairs[0], pairs[1], sizeof(T) < sizeof(Pair) ? pairs[2] : Pair{}};
-  const auto word = [&](int i) {
-    return sizeof(T) < sizeof(Pair) && skew >= 4 ? loaded[(i + 1) / 2].values[(i + 1) % 2]
-                                                 : loaded[i / 2].values[i % 2];
+  const Pair first = pairs[0];
+  const Pair second = pairs[1];
+  const Pair third = sizeof(T) < sizeof(Pair) ? pairs[2] : Pair{};
+  // By value: a choice between two elements would become an index, which keeps them out of registers.
+  const auto pick = [skew](std::uint32_t here, std::uint32_t next) {
+    return sizeof(T) < sizeof(Pair) && skew >= 4 ? next : here;
   };
+  const std::uint32_t word[5] = {
+      pick(first.values[0], first.values[1]), pick(first.values[1], second.values[0]),
+      pick(second.values[0], second.values[1]), pick(second.values[1], third.values[0]),
+      pick(third.values[0], third.values[1])};
   Words words;
   OGIVE_UNROLL
   for (int i = 0; i < 4; ++i) {
     words.values[i] =
         sizeof(T) >= 4
-            ? word(i)
-            : static_cast<std::uint32_t>((word(i) | std::uint64_t{word(i + 1)} << 32U) >> (8 * (skew % 4)));
+            ? word[i]
+            : static_cast<std::uint32_t>((word[i] | std::uint64_t{word[i + 1]} << 32U) >> (8 * (skew % 4)));
   }
   return words;
 }

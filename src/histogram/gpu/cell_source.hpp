@@ -7,7 +7,6 @@
 
 #include <cstdint>
 #include <type_traits>
-#include <utility>
 
 #include "histogram/cells.hpp"
 #include "histogram/gpu/array_reader.hpp"
@@ -248,19 +247,7 @@ struct DescriptorWords {
   /// Copies the first `count` words. Every work-item of the group must call it.
   template <class Group>
   OGIVE_DEVICE void copy_to(const Group& group, std::uint64_t* to, std::uint32_t count) const {
-#if defined(__SYCL_DEVICE_ONLY__) && defined(OGIVE_PTX)
-    // Given an index that is not a constant, DPC++ copies all of a kernel's arguments for each work-item.
-    if (group.item() == 0) copy_each(to, count, std::make_integer_sequence<std::uint32_t, capacity>{});
-#else
     for (std::uint32_t i = group.item(); i < count; i += group.size()) to[i] = words[i];
-#endif
-  }
-
- private:
-  template <std::uint32_t... Index>
-  OGIVE_DEVICE void copy_each(std::uint64_t* to, std::uint32_t count,
-                              std::integer_sequence<std::uint32_t, Index...>) const {
-    ((Index < count ? void(to[Index] = words[Index]) : void()), ...);
   }
 };
 

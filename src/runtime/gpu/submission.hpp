@@ -2,7 +2,7 @@
 
 // The GPU sources are compiled once for each back end, against that back end's "runtime.hpp", which defines
 //   Stream  A queue: may_be_cpu, may_lack_float64, device(), limits(), group_limit<Kernel>(), context(),
-//           in_order(), why_inaccessible(), allows_atomics(address), is_page_locked(address) and
+//           in_order(), is_nvidia(), why_inaccessible(), allows_atomics(address), is_page_locked(address) and
 //           lend_page_locked(). allocate(bytes) and copy_now(to, from, bytes) do not wait for queued work.
 //           Work is refused during graph capture, except on the copy from capturable(), which is for Steps
 //           that allocate nothing.

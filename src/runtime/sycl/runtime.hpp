@@ -46,6 +46,7 @@ class Stream {
   const char* why_inaccessible(const ArrayView& array) const;
   Stream capturable() const { return *this; }  ///< this back end has no graph capture
   bool in_order() const { return queue_.is_in_order(); }
+  bool is_nvidia() const { return queue_.get_backend() == sycl::backend::ext_oneapi_cuda; }
   bool allows_atomics(const void* address) const;
   bool is_page_locked(const void* address) const;
   std::shared_ptr<void> lend_page_locked() const;

@@ -27,8 +27,9 @@ SplitPoints allocate(Submission& submission, std::int64_t rows, std::uint32_t di
 bool TensorCores::suit(const Submission& submission, const detail::KdeJob& job) {
   const detail::Tuning& tuning = submission.tuning();
   const std::int64_t m = job.queries.shape()[0];
-  return detail::suits_product_form(job) && job.samples.shape()[1] >= least_dimensions &&
-         m >= least_queries && job.samples.size() >= tuning.least_tensor_terms / m &&
+  return submission.stream().is_nvidia() && detail::suits_product_form(job) &&
+         job.samples.shape()[1] >= least_dimensions && m >= least_queries &&
+         job.samples.size() >= tuning.least_tensor_terms / m &&
          tuning.limits.shared_bytes >= TensorSum::shared_bytes &&
          submission.group_limit<TensorSum>() == TensorSum::max_group_size;
 }

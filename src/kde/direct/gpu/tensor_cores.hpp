@@ -11,8 +11,8 @@
 
 namespace ogive::gpu {
 
-/// Only the CUDA back end defines the members of TensorCores.
-#ifdef __NVCC__
+/// Only a back end that is built for NVIDIA's GPUs defines the members of TensorCores.
+#if defined(__NVCC__) || defined(OGIVE_SYCL_FOR_NVIDIA)
 inline constexpr bool has_tensor_cores = true;
 #else
 inline constexpr bool has_tensor_cores = false;

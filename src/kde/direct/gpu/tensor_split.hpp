@@ -1,21 +1,16 @@
 #pragma once
 
-// The small kernels round TensorSum (tensor_sum.hpp), for CUDA only. Each is limited by memory bandwidth.
+// The small kernels round TensorSum (tensor_sum.hpp). Each is limited by memory bandwidth.
 
-#include <cuda_fp16.h>
-
+#include <cmath>
 #include <cstdint>
 
 #include "kde/direct/gpu/tensor_cores.hpp"
+#include "kde/direct/gpu/warp.hpp"
+#include "numeric/floats.hpp"
 
 namespace ogive::gpu {
 
-inline constexpr std::uint32_t warp_size = 32;
-inline constexpr std::uint32_t whole_warp = ~0U;
-
-/// One lane's share of 16 points in 16 dimensions, as the instruction mma.m16n8k16 takes it. Lane 4g + t has
-/// four dimensions, from 4t on, of points g and g + 8.
-using Fragment = Pack<std::uint32_t, 4>;
 inline constexpr std::uint32_t block_points = 16;
 /// A block of points in one chunk of product_group dimensions: for each half of the chunk, a warp's high
 /// fragments and then its low ones.
@@ -72,7 +67,15 @@ struct SplitIntoHalves {
   std::uint32_t* given_up;
 
   template <class Group>
-  OGIVE_DEVICE void operator()(const Group& group) const {
+  OGIVE_DEVICE void operator()([[maybe_unused]] const Group& group) const {
+#ifdef OGIVE_TENSOR_CORES
+    split(group);
+#endif
+  }
+
+#ifdef OGIVE_TENSOR_CORES
+  template <class Group>
+  OGIVE_DEVICE void split(const Group& group) const {
     const Matrix<float> points = are_queries ? in.queries : in.samples;
     const std::uint32_t chunks = chunks_of(in.dimensions);
     for_each_index(group, padded_rows / block_points * warp_size, [&](std::int64_t index) {
@@ -97,11 +100,15 @@ struct SplitIntoHalves {
           const int half = are_queries ? word % 2 : word / 2;
           const std::uint32_t j = 16 * step + 4 * (lane % 4) + 2 * (are_queries ? word / 2 : word % 2);
           const float scale = half == 0 ? scales[0] : scales[1];
-          const float2 x{read(half, j) * scale, read(half, j + 1) * scale};
-          const __half2 rounded = __float22half2_rn(x);
-          high.values[word] = detail::bit_cast<std::uint32_t>(rounded);
-          low.values[word] = detail::bit_cast<std::uint32_t>(
-              __floats2half2_rn(x.x - __low2float(rounded), x.y - __high2float(rounded)));
+          high.values[word] = low.values[word] = 0;
+          OGIVE_UNROLL
+          for (std::uint32_t k = 0; k < 2; ++k) {
+            const float x = read(half, j + k) * scale;
+            const auto rounded = detail::narrow<Float16>(x);
+            high.values[word] |= std::uint32_t{rounded.bits} << 16 * k;
+            low.values[word] |= std::uint32_t{detail::narrow<Float16>(x - detail::widen(rounded)).bits}
+                                << 16 * k;
+          }
         }
         fragments[2 * step * warp_size] = high;
         fragments[(2 * step + 1) * warp_size] = low;
@@ -120,8 +127,8 @@ struct SplitIntoHalves {
       most = fmaxf(most, fabsf(x));
     }
     for (int other = 1; other < 4; other *= 2) {
-      square += __shfl_xor_sync(whole_warp, square, other);
-      most = fmaxf(most, __shfl_xor_sync(whole_warp, most, other));
+      square += from_partner(square, other);
+      most = fmaxf(most, from_partner(most, other));
     }
     const auto norm = static_cast<float>(square * in.rate);
     if (!(norm < largest_norm)) *given_up = 1;
@@ -136,6 +143,7 @@ struct SplitIntoHalves {
     }
     return 1 / unit;
   }
+#endif
 };
 
 /// Adds a batch's parts to each query's sum, unless TensorSum has given up.

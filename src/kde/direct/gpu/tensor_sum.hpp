@@ -1,6 +1,6 @@
 #pragma once
 
-// The Gaussian direct sum on tensor cores, for CUDA from compute capability 8.0. Each coordinate is a high
+// The Gaussian direct sum on NVIDIA's tensor cores, from compute capability 8.0. Each coordinate is a high
 // and a low float16 (tensor_split.hpp), so three matrix products give q.x to float32's accuracy. Tensor cores
 // truncate their sums, so they add only one chunk of dimensions, and the ordinary cores add the chunks.
 //
@@ -62,7 +62,7 @@ struct TensorSum {
 
   template <class Group>
   OGIVE_DEVICE void operator()([[maybe_unused]] const Group& group) const {
-#if __CUDA_ARCH__ >= 800
+#ifdef OGIVE_TENSOR_CORES
     const std::int64_t tasks = detail::ceil_div<std::int64_t>(in.queries.rows, tile_queries) * parts;
     const std::int64_t tiles = detail::ceil_div<std::int64_t>(in.samples.rows, tile_samples);
     for (std::int64_t task = group.index(); task < tasks; task += group.count()) {
@@ -76,6 +76,7 @@ struct TensorSum {
 #endif
   }
 
+#ifdef OGIVE_TENSOR_CORES
  private:
   /// A lane's place in the tile. Its row r and column c are those of mma.m16n8k16's result.
   struct Place {
@@ -97,29 +98,6 @@ struct TensorSum {
     std::int32_t excluded;  ///< in this batch, or -1
     ScaledSum<float> total;
   };
-
-  template <class T>
-  static OGIVE_DEVICE T sum_over_warp(T value) {
-    for (std::uint32_t other = 1; other < warp_size; other *= 2)
-      value += __shfl_xor_sync(whole_warp, value, other);
-    return value;
-  }
-
-  static OGIVE_DEVICE void copy_async(void* to, const void* from) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
-                     static_cast<std::uint32_t>(__cvta_generic_to_shared(to))),
-                 "l"(from));
-  }
-
-  /// sums += left * right, where `right` is the first or the second 8 points of a fragment.
-  static OGIVE_DEVICE void multiply_add(float (&sums)[4], const Fragment& left, const Fragment& right,
-                                        int half) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-        "{%0,%1,%2,%3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(left.values[0]), "r"(left.values[1]), "r"(left.values[2]), "r"(left.values[3]),
-          "r"(right.values[2 * half]), "r"(right.values[2 * half + 1]));
-  }
 
   /// Starts to copy one chunk of a tile's blocks. `from` is the first block's.
   template <std::uint32_t Count>
@@ -164,7 +142,7 @@ struct TensorSum {
           ++next_tile;
         }
       }
-      asm volatile("cp.async.commit_group;");
+      group_copies();
     };
     for (std::uint32_t i = 0; i + 1 < stages; ++i) fetch_next(shared.stage[i]);
 
@@ -172,7 +150,7 @@ struct TensorSum {
     int allowance = 4 * warp_queries;
     for (std::uint32_t tile = first_tile; tile < end_tile; ++tile) {
       const auto next_stage = [&]() -> const Stage& {
-        asm volatile("cp.async.wait_group %0;" ::"n"(stages - 2) : "memory");
+        await_copies<stages - 2>();
         group.barrier();
         fetch_next(shared.stage[current]);
         current = current + 1 == stages ? 0 : current + 1;
@@ -189,10 +167,10 @@ struct TensorSum {
                        state, totals, allowance);
     }
 
+    group.barrier();  // another lane may have added a recomputed pair
     OGIVE_UNROLL
     for (int r = 0; r < rows; ++r) {
       const ScaledSum<float> total = finish_row(first_query + place.query(r), state[r].total);
-      __syncwarp();
       if (place.lane % 4 == 0) totals[place.query(r)] = totals[place.query(r)] + total;
     }
     group.barrier();
@@ -214,9 +192,8 @@ struct TensorSum {
   /// Merges the four lanes that share a query, and brings in its norm.
   OGIVE_DEVICE ScaledSum<float> finish_row(std::int64_t query, ScaledSum<float> total) const {
     for (int other = 1; other < 4; other *= 2) {
-      total = total + ScaledSum<float>{__shfl_xor_sync(whole_warp, total.shift, other),
-                                       __shfl_xor_sync(whole_warp, total.sum, other),
-                                       __shfl_xor_sync(whole_warp, total.error, other)};
+      total = total + ScaledSum<float>{from_partner(total.shift, other), from_partner(total.sum, other),
+                                       from_partner(total.error, other)};
     }
     if (total.sum == 0) return {};
     const float norm = queries.numbers[query].values[point_offset];
@@ -280,9 +257,9 @@ struct TensorSum {
     for (int r = 0; r < rows; ++r)
       special |= closest[r] > state[r].close_above ||
                  state[r].excluded - first_sample - place.first_sample < warp_samples;
-    if (__any_sync(whole_warp, special)) {
+    if (lanes_where(special) != 0) {
       const std::uint64_t close = take_close_pairs(numbers, place, first_sample, values, state);
-      allowance -= sum_over_warp(__popcll(close));
+      allowance -= sum_over_warp(count_of_bits(close));
       if (allowance < 0) *given_up = 1;
       if (allowance >= 0) recompute(close, place, first_query, first_sample, totals);
     }
@@ -335,9 +312,9 @@ struct TensorSum {
   /// The whole warp computes each close pair from the differences of its coordinates.
   OGIVE_DEVICE void recompute(std::uint64_t close, Place place, std::int64_t first_query,
                               std::uint32_t first_sample, ScaledSum<float>* totals) const {
-    for (std::uint32_t lanes; (lanes = __ballot_sync(whole_warp, close != 0)) != 0;) {
-      const Place owner{static_cast<std::uint32_t>(__ffs(lanes) - 1), place.first_query, place.first_sample};
-      const int bit = __shfl_sync(whole_warp, __ffsll(close) - 1, owner.lane);
+    for (std::uint32_t lanes; (lanes = lanes_where(close != 0)) != 0;) {
+      const Place owner{static_cast<std::uint32_t>(lowest_bit(lanes)), place.first_query, place.first_sample};
+      const int bit = from_lane(lowest_bit(close), owner.lane);
       if (place.lane == owner.lane) close &= close - 1;
       const std::uint32_t query = owner.query(bit / columns);
       const std::uint32_t sample = first_sample + owner.sample(bit % columns);
@@ -356,6 +333,7 @@ struct TensorSum {
             totals[query] + ScaledSum<float>{floorf(exponent), exp2f(floorf(exponent) - exponent), 0};
     }
   }
+#endif
 };
 
 }  // namespace ogive::gpu
