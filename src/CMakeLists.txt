@@ -26,6 +26,7 @@ ogive_library(ogive ogive
   kde/tree/cpu/simd_tiles.cpp kde/tree/cpu/simd_tree.cpp kde/tree/cpu/stages.cpp kde/tree/ordering.cpp
   kde/tree/tree_sum.cpp kde/triangular.cpp kde/whitening/cpu/simd_whiten.cpp kde/whitening/images.cpp
   kde/whitening/periods.cpp kde/whitening/whitener.cpp kde/workspace.cpp
+  numeric/exact.cpp numeric/soft_float.cpp
   operators/arguments.cpp operators/cpu/set_edges.cpp operators/cpu/simd_pair_sums.cpp operators/cpu/stages.cpp
   operators/histogram.cpp operators/kde.cpp operators/operators.cpp operators/quantile.cpp
   quantile/cpu/key_pass.cpp quantile/cpu/select.cpp quantile/cpu/simd_keys.cpp quantile/quantile.cpp
@@ -42,8 +43,6 @@ if(WIN32)
   set_source_files_properties(system/windows.cpp PROPERTIES COMPILE_DEFINITIONS NOMINMAX)
 else()
   target_sources(ogive PRIVATE system/posix.cpp)
-  # Otherwise macOS does not declare lgammal_r.
-  set_source_files_properties(system/posix.cpp PROPERTIES COMPILE_DEFINITIONS _REENTRANT)
 endif()
 # Back ends are loaded by the name that the linker would record.
 if(OGIVE_WHEEL OR WIN32)

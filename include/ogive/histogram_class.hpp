@@ -9,6 +9,7 @@
 #include "ogive/detail/export.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/range.hpp"
+#include "ogive/wide_real.hpp"
 
 namespace ogive {
 
@@ -136,8 +137,8 @@ class OGIVE_EXPORT Histogram {
   /// `outliers` so are underflow and overflow.
   std::vector<double> cdf(int axis = 0, bool outliers = true) const;
   /// Where the cdf, linear within each bin, first reaches each of `q`. Underflow and overflow are bins that
-  /// reach to infinity. A negative cell is an error. The result is long double, which holds any int64 edge.
-  std::vector<long double> quantiles(const std::vector<double>& q, int axis = 0, bool outliers = true) const;
+  /// reach to infinity. A negative cell is an error. The result can tell any two int64 edges apart.
+  std::vector<WideReal> quantiles(const std::vector<double>& q, int axis = 0, bool outliers = true) const;
 
  private:
   friend detail::HistogramAccess;

@@ -11,13 +11,14 @@
 #include "ogive/event.hpp"
 #include "ogive/kernel.hpp"
 #include "ogive/queue.hpp"
+#include "ogive/wide_real.hpp"
 
 namespace ogive {
 
-/// The limits of one axis. They are long double, which holds any 64-bit integer, so they can be timestamps.
+/// The limits of one axis, which can be timestamps.
 struct Interval {
-  long double low = -std::numeric_limits<long double>::infinity();
-  long double high = std::numeric_limits<long double>::infinity();
+  WideReal low = -std::numeric_limits<double>::infinity();
+  WideReal high = std::numeric_limits<double>::infinity();
 };
 
 struct KdeOptions {

@@ -4,8 +4,8 @@
 #include <nanobind/stl/variant.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "numeric/exact.hpp"
 #include "samples.hpp"
 
 namespace ogive::python {
@@ -24,11 +24,13 @@ Event fill(Histogram& self, const HistogramArguments& arguments,
 /// The quantiles as float64. With `ticks` they are rounded to int64, and are NaT where not finite.
 ArrayView quantiles(const Histogram& self, const std::vector<double>& q, int axis, bool outliers,
                     bool ticks) {
-  const std::vector<long double> found = self.quantiles(q, axis, outliers);
-  if (!ticks) return owning_view(std::vector<double>(found.begin(), found.end()));
+  const std::vector<WideReal> found = self.quantiles(q, axis, outliers);
+  const std::vector<detail::Exact> exact(found.begin(), found.end());
+  if (!ticks) return owning_view(std::vector<double>(exact.begin(), exact.end()));
   std::vector<std::int64_t> nearest(found.size());
-  std::ranges::transform(found, nearest.begin(),
-                         [](long double x) { return std::isfinite(x) ? std::llround(x) : INT64_MIN; });
+  std::ranges::transform(exact, nearest.begin(), [](detail::Exact x) {
+    return isfinite(x) ? static_cast<std::int64_t>(round(x)) : INT64_MIN;
+  });
   return owning_view(std::move(nearest));
 }
 

@@ -4,43 +4,54 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "bindings.hpp"
 #include "core/float_mode.hpp"
 #include "kde/bandwidth/rules.hpp"
+#include "kde/double_double.hpp"
 #include "kde/kernel_shape.hpp"
 
 namespace ogive::python {
 namespace {
 
 using namespace nb::literals;
+using detail::Exact;
 using detail::Moments;
 using Weights = std::optional<ArrayView>;
 
-/// Python has no long double, so long doubles are passed as bytes, which NumPy reads and writes.
-nb::bytes to_bytes(const std::vector<long double>& values) {
-  return nb::bytes(values.data(), values.size() * sizeof(long double));
+/// An Exact as (high + low) * 2^exponent, which any machine can read.
+struct Parts {
+  detail::DoubleDouble mantissa;
+  std::int64_t exponent;
+};
+
+nb::bytes to_bytes(const std::vector<Exact>& values) {
+  std::vector<Parts> all(values.size());
+  std::ranges::transform(values, all.begin(), [](Exact value) {
+    int exponent = 0;
+    const Exact mantissa = frexp(value, &exponent);
+    return Parts{detail::to_double_double(mantissa), exponent};
+  });
+  return nb::bytes(all.data(), all.size() * sizeof(Parts));
 }
 
-std::vector<long double> from_bytes(const nb::bytes& bytes) {
-  std::vector<long double> values(bytes.size() / sizeof(long double));
-  std::memcpy(values.data(), bytes.data(), values.size() * sizeof(long double));
+std::vector<Exact> from_bytes(const nb::bytes& bytes) {
+  std::vector<Exact> values(bytes.size() / sizeof(Parts));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    Parts parts{};
+    std::memcpy(&parts, bytes.c_str() + i * sizeof parts, sizeof parts);
+    values[i] = ldexp(Exact{parts.mantissa.high} + parts.mantissa.low, static_cast<int>(parts.exponent));
+  }
   return values;
 }
 
-auto without_gil(auto compute) {
-  const GilReleased unlocked;
-  return compute();
-}
-
-/// The Cholesky factor of the bandwidth by Scott's or Silverman's rule, before it is rounded to float64.
-nb::bytes factor_by_rule(const Moments& moments, BandwidthRule rule) {
+/// The Cholesky factor of the bandwidth by Scott's or Silverman's rule, flat.
+std::vector<double> factor_by_rule(const Moments& moments, BandwidthRule rule) {
   const detail::IeeeMode ieee;
-  auto covariance = without_gil([&] { return detail::SampleCovariance(moments); });
-  const long double multiple = detail::rule_of_thumb_multiple(rule, covariance);
-  for (long double& entry : covariance.factor) entry *= multiple;
-  return to_bytes(covariance.factor);
+  const detail::SampleCovariance covariance(moments);
+  return covariance.bandwidth(detail::rule_of_thumb_multiple(rule, covariance)).factor(covariance.dimensions);
 }
 
 void bind_moments(nb::module_& module) {
@@ -51,7 +62,7 @@ void bind_moments(nb::module_& module) {
           "weight_without_largest",
           [](const Moments& m) { return static_cast<double>(1 - m.largest_weight / m.total_weight); },
           "As a fraction of the total.")
-      .def("factor_by_rule", &factor_by_rule, "rule"_a)
+      .def("factor_by_rule", &factor_by_rule, "rule"_a, WithoutGil())
       .def("__getstate__",
            [](const Moments& m) {
              return State{to_bytes({m.total_weight, m.largest_weight, m.squared_weights, m.weight_of_pairs,
@@ -60,17 +71,21 @@ void bind_moments(nb::module_& module) {
            })
       .def("__setstate__", [](Moments* self, const State& state) {
         const auto part = [&](std::size_t i) { return from_bytes(state[i]); };
-        const std::vector<long double> s = part(0);
+        const std::vector<Exact> s = part(0);
         new (self) Moments{s.at(0), s.at(1), s.at(2), s.at(3), s.at(4), part(1), part(2), part(3)};
       });
   module.def("sample_moments", &detail::sample_moments, "queue"_a, "samples"_a, "weights"_a.none(),
              WithoutGil());
   module.def("merge_moments", &detail::merge_moments);
-  module.def("total_weight", [](const Queue& queue, const ArrayView& weights) {
-    return to_bytes({without_gil([&] { return detail::total_weight(queue, weights); })});
-  });
-  module.def("fits_float64",
-             [](const nb::bytes& value) { return detail::fits_float64(from_bytes(value).at(0)); });
+  module.def(
+      "total_weight",
+      [](const Queue& queue, const ArrayView& weights) {
+        int exponent = 0;
+        const Exact mantissa = frexp(detail::total_weight(queue, weights), &exponent);
+        return std::pair(static_cast<double>(mantissa), exponent);
+      },
+      WithoutGil(), "The sum as (mantissa, exponent), since it may overflow float64.");
+  module.def("square_fits_float64", [](double root) { return detail::fits_float64(Exact{root} * root); });
   module.attr("max_covariance_dimensions") = detail::max_covariance_dimensions;
 }
 
@@ -106,11 +121,11 @@ void bind_options(nb::module_& module) {
       .def(
           "__init__",
           [](Interval* self, const Number& low, const Number& high) {
-            new (self) Interval{detail::exact(low), detail::exact(high)};
+            new (self) Interval{detail::exact(low).wide_real(), detail::exact(high).wide_real()};
           },
           "low"_a, "high"_a)
-      .def_ro("low", &Interval::low)
-      .def_ro("high", &Interval::high);
+      .def_prop_ro("low", [](const Interval& self) { return static_cast<double>(self.low); })
+      .def_prop_ro("high", [](const Interval& self) { return static_cast<double>(self.high); });
   nb::class_<KdeOptions>(module, "KdeOptions")
       .def(nb::init<Bandwidth, Weights, Kernel, std::vector<Interval>, bool, bool, double, Events,
                     std::vector<double>, bool, Weights>(),

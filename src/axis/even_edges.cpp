@@ -93,10 +93,14 @@ Exact rounded_width(DType dtype, Exact lo, Exact hi) {
   return std::isfinite(rounded) ? rounded : width;
 }
 
-// Inlining lets the compiler drop most of the long double arithmetic for float64 edges.
-[[gnu::flatten]] std::vector<double> bin_widths(const Axis& axis, DType dtype) {
+std::vector<double> bin_widths(const Axis& axis, DType dtype) {
   std::vector<double> widths = zeros_on_huge_pages<double>(axis.bins());
-  const auto width = [&](Exact lo, Exact hi) { return static_cast<double>(rounded_width(dtype, lo, hi)); };
+  const auto width = [&]<class Edge>(Edge lo, Edge hi) {
+    if constexpr (std::is_floating_point_v<Edge>) {
+      if (dtype == DType::float64) return hi - lo;
+    }
+    return static_cast<double>(rounded_width(dtype, lo, hi));
+  };
   const auto fill = [&](const auto& edges) {
     std::transform(edges.begin(), edges.end() - 1, edges.begin() + 1, widths.begin(), width);
   };

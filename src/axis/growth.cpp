@@ -43,7 +43,7 @@ class Lattice {
     const std::int64_t rest = i * static_cast<std::int64_t>(span % origin_.bins);
     const std::int64_t more = rest / origin_.bins - (rest % origin_.bins < 0 ? 1 : 0);
     const Exact ticks = lo_ + (static_cast<Exact>(i) * whole + more);
-    return std::abs(ticks) <= INT64_MAX ? ticks : ticks * infinity<Exact>;
+    return abs(ticks) <= INT64_MAX ? ticks : ticks * infinity<double>;
   }
 
  private:
@@ -118,7 +118,7 @@ Axis grown(const Axis& axis, Growth growth) {
     edges.reserve(growth.below + old.size() + growth.above);
     for (std::int64_t i = -growth.below; i < std::ssize(old) + growth.above; ++i) {
       const Exact edge = i >= 0 && i < std::ssize(old) ? old[i] : lattice.edge(i);
-      if (!std::isfinite(edge) || (!edges.empty() && edge <= edges.back())) {
+      if (!isfinite(edge) || (!edges.empty() && edge <= edges.back())) {
         refuse("samples", "values that a growing axis reaches with distinct, finite edges",
                {"some that need an edge at ", edge});
       }

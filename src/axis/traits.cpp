@@ -41,7 +41,7 @@ Exact wrapped(const Axis& axis, Sample sample) {
 }
 
 std::int64_t bin_of_number(const Axis& axis, Exact x) {
-  if (std::isnan(x)) return axis.bins() + 1;
+  if (isnan(x)) return axis.bins() + 1;
   const auto search = [&](const auto& edges) {
     const bool on_closed_edge = axis.last_edge() == LastEdge::closed && x == edges.back();
     const auto above = std::ranges::upper_bound(edges, x, {}, [](Exact edge) { return edge; });
@@ -185,7 +185,7 @@ std::int64_t Axis::index(const Value& value) const {
     } else {
       if (!labels) return bin_of_number(*this, is_circular() ? wrapped(*this, sample) : sample);
       const Exact number = sample;
-      const bool is_int64 = number == std::floor(number) && number >= INT64_MIN && number <= INT64_MAX;
+      const bool is_int64 = number == floor(number) && number >= INT64_MIN && number <= INT64_MAX;
       return is_int64 ? labels->find(static_cast<std::int64_t>(number)) : bins();
     }
   };

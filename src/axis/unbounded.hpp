@@ -11,7 +11,7 @@ namespace ogive::detail::unbounded {
 
 /// mantissa * 2^exponent.
 struct Split {
-  explicit Split(Exact x) { mantissa = static_cast<double>(std::frexp(x, &exponent)); }
+  explicit Split(Exact x) { mantissa = static_cast<double>(frexp(x, &exponent)); }
 
   double mantissa = 0;
   int exponent = 0;
@@ -20,13 +20,13 @@ struct Split {
 inline Exact product(Exact a, Exact b) {
   const Split x(a);
   const Split y(b);
-  return std::ldexp(Exact{x.mantissa * y.mantissa}, x.exponent + y.exponent);
+  return ldexp(Exact{x.mantissa * y.mantissa}, x.exponent + y.exponent);
 }
 
 inline Exact quotient(Exact a, Exact b) {
   const Split x(a);
   const Split y(b);
-  return std::ldexp(Exact{x.mantissa / y.mantissa}, x.exponent - y.exponent);
+  return ldexp(Exact{x.mantissa / y.mantissa}, x.exponent - y.exponent);
 }
 
 inline Exact difference(Exact a, Exact b) {

@@ -12,7 +12,7 @@ namespace {
 
 /// With a larger unit, the part of a 64-bit integer that is below it might not fit a float64.
 constexpr int max_unit = 53;
-/// The bits of a limit in fixed point, so that twice the period fits an Int128.
+/// The bits of a limit in fixed point, so that twice the period fits 128 bits.
 constexpr int max_limit_bits = 126;
 
 Binary binary_of(double x) {
@@ -24,11 +24,10 @@ int unit_of(const Binary& x) {
   return x.mantissa == 0 ? max_unit : x.exponent - 63 + std::countr_zero(x.mantissa);
 }
 
-Int128 in_units(const Binary& x, int unit) {
+Fixed in_units(const Binary& x, int unit) {
   if (x.mantissa == 0) return {};
-  Int128 units{0, x.mantissa >> std::countr_zero(x.mantissa)};
-  for (int i = unit; i < unit_of(x); ++i) units = units + units;
-  return x.negative ? Int128{} - units : units;
+  const Fixed units = Fixed{x.mantissa >> std::countr_zero(x.mantissa)} << (unit_of(x) - unit);
+  return x.negative ? -units : units;
 }
 
 RealWrap real_wrap(DType dtype, double lo, double hi) {
@@ -41,11 +40,11 @@ RealWrap real_wrap(DType dtype, double lo, double hi) {
            {"[", lo, ", ", hi, "]"}, {}, ';');
   }
   const auto [period, rest] = RealWrap::two_sum(hi, -lo);
-  const Int128 start = in_units(first, unit);
+  const Fixed start = in_units(first, unit);
   RealWrap wrap{
       Format::of(dtype), dtype, lo, hi, period, rest, unit, start, in_units(last, unit) - start, {}};
   if (lo != 0) {
-    const Int128 size =
+    const Fixed size =
         wrap.remainder(first.mantissa >> std::countr_zero(first.mantissa), unit_of(first) - unit);
     wrap.start_remainder = first.negative ? wrap.difference({}, size) : size;
   }
@@ -57,7 +56,7 @@ RealWrap real_wrap(DType dtype, double lo, double hi) {
 Wrap wrap_for(const Axis& axis, DType dtype) {
   const auto [lo, hi] = std::visit(
       [](const auto& edges) { return std::pair<Exact, Exact>(edges.front(), edges.back()); }, axis.edges());
-  if (!is_finite(lo) || !is_finite(hi) || lo == hi)
+  if (!isfinite(lo) || !isfinite(hi) || lo == hi)
     refuse("range", "finite limits that differ, for a circular axis", {"[", lo, ", ", hi, "]"});
   if (!std::holds_alternative<std::vector<double>>(axis.edges())) {
     if (!is_floating(dtype) && hi <= INT64_MAX) {

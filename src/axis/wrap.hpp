@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "numeric/thresholds.hpp"
+#include "system/int128.hpp"
 
 namespace ogive {
 class Axis;
@@ -36,21 +37,8 @@ struct IntegerWrap {
   }
 };
 
-/// A 128-bit integer in two's complement, since SYCL's kernels have none.
-struct Int128 {
-  std::uint64_t high = 0;
-  std::uint64_t low = 0;
-
-  OGIVE_PORTABLE Int128 operator+(Int128 b) const {
-    return {high + b.high + (low + b.low < low ? 1 : 0), low + b.low};
-  }
-  OGIVE_PORTABLE Int128 operator-(Int128 b) const {
-    return {high - b.high - (low < b.low ? 1 : 0), low - b.low};
-  }
-  /// Compares them as unsigned.
-  OGIVE_PORTABLE bool operator<(Int128 b) const { return high != b.high ? high < b.high : low < b.low; }
-  OGIVE_PORTABLE bool is_negative() const { return high >> 63U != 0; }
-};
+/// A 128-bit fixed-point number. Negative ones are in two's complement, but compare as unsigned.
+using Fixed = TwoWords<std::uint64_t>;
 
 /// For every other mix of samples and edges. The result is float64, and NaN for an infinity.
 struct RealWrap {
@@ -62,9 +50,9 @@ struct RealWrap {
   double period_rest;
   // The same in fixed point. Both limits are whole multiples of 2^unit.
   int unit;
-  Int128 start;
-  Int128 length;
-  Int128 start_remainder;  ///< start modulo the length
+  Fixed start;
+  Fixed length;
+  Fixed start_remainder;  ///< start modulo the length
 
   struct RoundedSum {
     double sum;
@@ -109,17 +97,17 @@ struct RealWrap {
   }
 
   /// (magnitude * 2^shift) modulo the length, by long division.
-  OGIVE_PORTABLE Int128 remainder(std::uint64_t magnitude, int shift) const {
-    Int128 rest;
+  OGIVE_PORTABLE Fixed remainder(std::uint64_t magnitude, int shift) const {
+    Fixed rest = 0;
     for (int bit = bit_width(magnitude) - 1; bit >= -shift; --bit) {
-      rest = rest + rest + Int128{0, bit >= 0 ? magnitude >> bit & 1U : 0};
-      if (!(rest < length)) rest = rest - length;
+      rest = rest + rest + (bit >= 0 ? magnitude >> bit & 1U : 0);
+      if (rest >= length) rest -= length;
     }
     return rest;
   }
 
   /// (a - b) modulo the length, where neither is above it and one is below.
-  OGIVE_PORTABLE Int128 difference(Int128 a, Int128 b) const { return a < b ? a - b + length : a - b; }
+  OGIVE_PORTABLE Fixed difference(Fixed a, Fixed b) const { return a < b ? a - b + length : a - b; }
 
   /// The sure way, for any sample.
   OGIVE_PORTABLE double in_fixed_point(const Binary& x) const {
@@ -132,15 +120,15 @@ struct RealWrap {
     const double fraction = below == 0 ? 0 : static_cast<double>(below) * 0x1p-63 * power_of_two(x.exponent);
     const std::uint64_t borrow = x.negative && below != 0 ? 1 : 0;
 
-    Int128 rest = remainder(whole, greater(shift, 0));
-    if (x.negative) rest = difference({}, rest + Int128{0, borrow});
-    Int128 floor = start + difference(rest, start_remainder);
+    Fixed rest = remainder(whole, greater(shift, 0));
+    if (x.negative) rest = difference({}, rest + borrow);
+    Fixed floor = start + difference(rest, start_remainder);
 
     // Keep the top 53 bits. If that drops any, the fraction cannot matter either.
     int dropped = 0;
-    const std::uint64_t sign = floor.is_negative() ? ~std::uint64_t{0} : 0;
+    const std::uint64_t sign = floor.high >> 63U != 0 ? ~std::uint64_t{0} : 0;
     for (; floor.high != sign || (floor.low ^ sign) >> 53U != 0; ++dropped)
-      floor = {floor.high >> 1U | sign << 63U, floor.low >> 1U | floor.high << 63U};
+      floor = floor >> 1 | Fixed{sign} << 127;
     const auto units = static_cast<double>(static_cast<std::int64_t>(floor.low + (dropped > 0 ? 0 : borrow)));
     const double multiple = units * power_of_two(unit + dropped);
     return dropped > 0 ? multiple : sum_rounded_down(multiple, x.negative ? -fraction : fraction);

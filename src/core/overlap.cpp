@@ -7,11 +7,12 @@
 
 #include "core/layout.hpp"
 #include "ogive/checks.hpp"
+#include "system/int128.hpp"
 
 namespace ogive::check {
 namespace {
 
-__extension__ using Wide = __int128;
+using Wide = detail::Int128;
 
 /// `count` elements of `width` bytes, `stride` bytes apart, upward from address `start`.
 struct Run {
@@ -51,7 +52,7 @@ Wide floor_sum(Wide n, Wide m, Wide a, Wide b) {
   while (n > 0) {
     const Wide whole = floor_div(b, m);
     sum += n * (n - 1) / 2 * (a / m) + n * whole;
-    a %= m;
+    a = a % m;
     const Wide top = a * n + b - whole * m;
     n = top / m;
     b = top % m;

@@ -67,7 +67,7 @@ std::optional<SampleRange> detail::range_of(const Queue& queue, const ArrayView&
 std::optional<SampleRange> detail::finite_range(const Queue& queue, const ArrayView& samples,
                                                 const RangeOptions& options) {
   const std::optional<SampleRange> range = sample_range(queue, samples, options);
-  if (range && (std::isinf(exact(range->lowest)) || std::isinf(exact(range->highest)))) {
+  if (range && (isinf(exact(range->lowest)) || isinf(exact(range->highest)))) {
     refuse_because(
         "samples",
         "an automatic range needs finite samples, found infinity; give a range to leave those out");

@@ -24,7 +24,7 @@ void check_period(const KdeOptions& options, std::int64_t d) {
     const double period = options.period[j];
     if (!(period >= 0 && std::isfinite(period))) refuse("period", "a positive finite number", period);
     if (period > 0 && !options.bounds.empty() &&
-        (std::isfinite(options.bounds[j].low) || std::isfinite(options.bounds[j].high)))
+        (isfinite(Exact{options.bounds[j].low}) || isfinite(Exact{options.bounds[j].high})))
       refuse("period", "an axis with no bounds", {"both for axis ", j}, "an axis either wraps or reflects");
   }
 }
@@ -112,7 +112,9 @@ void check_options(const Queue& queue, const ArrayView& samples, const KdeOption
   check_tolerance(options.tolerance);
   if (!options.bounds.empty() && std::ssize(options.bounds) != d)
     refuse("bounds", {"limits for each of ", d, " dimensions"}, options.bounds.size());
-  for (const auto [low, high] : options.bounds) {
+  for (const Interval& bounds : options.bounds) {
+    const Exact low = bounds.low;
+    const Exact high = bounds.high;
     if (!(low < high)) refuse("bounds", "a low limit below the high one", {"[", low, ", ", high, "]"});
   }
   check_period(options, d);

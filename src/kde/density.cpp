@@ -80,7 +80,7 @@ std::int64_t draw_count(const DensityState& state) {
 /// The ends of the support in one dimension.
 std::pair<double, double> support_of(const DensityState& state, const detail::FittedKde& fit) {
   const detail::AxisExtent& axis = fit.whitener().axes()[0];
-  Interval reached;
+  detail::ExactInterval reached{-detail::infinity<double>, detail::infinity<double>};
   if (detail::is_compact(fit.kernel()) && axis.map.period == 0) {
     const auto on_host = [&](const std::optional<ArrayView>& column) {
       if (!column) return std::vector<double>(state.samples.size(), 1);

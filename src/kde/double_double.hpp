@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "numeric/exact.hpp"
 #include "ogive/detail/portable.hpp"
 
 namespace ogive::detail {
@@ -28,7 +29,7 @@ struct DoubleDouble {
 };
 
 /// The nearest float64 to `value`, and the rounding error.
-inline DoubleDouble to_double_double(long double value) {
+inline DoubleDouble to_double_double(Exact value) {
   const auto high = static_cast<double>(value);
   return {high, std::isfinite(high) ? static_cast<double>(value - high) : 0};
 }

@@ -27,7 +27,7 @@ double greatest_abramson_factor(const Queue& queue, const ArrayView& samples, co
   const std::vector<double> deviations = options.bandwidth.deviations(samples.shape()[1]);
   Exact greatest = max_factor;
   for (std::int64_t j = 0; j < std::ssize(deviations); ++j) {
-    const Interval ends = ends_of_axis(queue, samples, options, j);
+    const ExactInterval ends = ends_of_axis(queue, samples, options, j);
     greatest = std::min(greatest, (ends.high - ends.low) / deviations[j]);
   }
   return std::max(1.0, static_cast<double>(greatest));

@@ -95,7 +95,7 @@ std::vector<GridAxis> covering_grid(const Queue& queue, const ArrayView& samples
   std::vector<GridAxis> grid;
   for (std::int64_t j = 0; j < std::ssize(shape); ++j) {
     const auto [lowest, highest] = detail::finite_range(queue, detail::column_of(points, j), options.after);
-    const Interval ends = detail::ends_of_axis(queue, points, options, j);
+    const detail::ExactInterval ends = detail::ends_of_axis(queue, points, options, j);
     const Exact margin =
         detail::period_of(options, j) > 0 ? detail::infinity<double> : grid_margin * factor * deviations[j];
     const auto within = [&](Exact x) { return static_cast<double>(std::clamp(x, ends.low, ends.high)); };

@@ -205,7 +205,7 @@ std::optional<KdeJob> job_in_place(const ArrayView& samples, const ArrayView& qu
   job.weights = options.weights;
   job.log = options.log;
   job.centre = is_wide_integer(samples.dtype()) || is_wide_integer(queries.dtype());
-  job.log_norm = static_cast<double>(shape.log_height - static_cast<Exact>(d) * std::log(Exact{deviation}));
+  job.log_norm = static_cast<double>(shape.log_height - static_cast<Exact>(d) * log(Exact{deviation}));
   return job;
 }
 

@@ -20,19 +20,21 @@ double kde_mass(const Queue& queue, const ArrayView& samples, double deviation, 
                    "pass one column for the mass along that axis");
   }
   const double checked_deviation = Bandwidth(deviation).deviations(1)[0];
-  if (std::isnan(between.low) || std::isnan(between.high))
+  const detail::Exact from = between.low;
+  const detail::Exact to = between.high;
+  if (isnan(from) || isnan(to))
     detail::refuse("between", "two limits", "NaN", "use infinity for an open end");
 
   const detail::Workspace workspace(queue, after);
   const ArrayView device_points = workspace.on_device(points);
   const detail::RelativeWeights relative(workspace, weights, points.size());
-  const auto [low, high] = std::minmax({static_cast<double>(between.low), static_cast<double>(between.high)});
+  const auto [low, high] = std::minmax({static_cast<double>(from), static_cast<double>(to)});
   const detail::SumMasses stage{detail::points_of(device_points), relative.values.data(), low, high,
                                 checked_deviation};
   const detail::Exact sum = sum_in_chunks(workspace, stage, points.size())[0];
-  if (std::isnan(sum)) detail::throw_data_errors(detail::sample_not_finite);
+  if (isnan(sum)) detail::throw_data_errors(detail::sample_not_finite);
   const double mass = std::min(static_cast<double>(sum / relative.total()), 1.0);
-  return between.high < between.low ? -mass : mass;
+  return to < from ? -mass : mass;
 }
 
 }  // namespace ogive

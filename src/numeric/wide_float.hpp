@@ -4,12 +4,14 @@
 #include <compare>
 #include <cstdint>
 
+#include "system/int128.hpp"
+
 namespace ogive::detail {
 
 /// A positive float with a 128-bit mantissa, for logarithmic edges. It uses only integer arithmetic, so
-/// unlike std::pow and long double it gives the same bits on every machine.
+/// unlike std::pow it gives the same bits on every machine.
 struct WideFloat {
-  using Bits = __uint128_t;
+  using Bits = UInt128;
   static constexpr int point = 127;
   static constexpr Bits one = Bits{1} << point;
 
@@ -18,21 +20,25 @@ struct WideFloat {
 
   static WideFloat of(double value) {
     const int exponent = std::ilogb(value);
-    return {exponent, static_cast<Bits>(std::scalbn(value, point - exponent))};
+    return {exponent, Bits{static_cast<std::uint64_t>(std::scalbn(value, 63 - exponent))} << 64};
   }
 
-  double rounded() const { return std::scalbln(static_cast<double>(mantissa), exponent - point); }
+  double rounded() const {
+    const std::uint64_t inexact = static_cast<std::uint64_t>(mantissa) != 0 ? 1 : 0;
+    const auto top = static_cast<double>(static_cast<std::uint64_t>(mantissa >> 64) | inexact);
+    return std::scalbn(top, static_cast<int>(exponent - 63));
+  }
 
-  friend auto operator<=>(const WideFloat&, const WideFloat&) = default;
+  friend std::strong_ordering operator<=>(const WideFloat&, const WideFloat&) = default;
 
   /// Rounded down, by less than 2^-124 of the product.
   friend WideFloat operator*(const WideFloat& a, const WideFloat& b) {
-    const auto high = [](Bits bits) { return bits >> 64U; };
-    const auto low = [](Bits bits) { return bits & UINT64_MAX; };
+    const auto high = [](Bits bits) { return bits >> 64; };
+    const auto low = [](Bits bits) { return static_cast<std::uint64_t>(bits); };
     const Bits half = high(a.mantissa) * high(b.mantissa) + high(high(a.mantissa) * low(b.mantissa)) +
                       high(low(a.mantissa) * high(b.mantissa));
     const std::int64_t power = a.exponent + b.exponent;
-    return half >= one ? WideFloat{power + 1, half} : WideFloat{power, half << 1U};
+    return half >= one ? WideFloat{power + 1, half} : WideFloat{power, half << 1};
   }
 };
 
@@ -52,7 +58,7 @@ inline WideFloat common_ratio(double lo, double hi, std::int64_t steps) {
   };
   // The ratio of two float64 values is below 2^4096.
   for (std::int64_t bit = 2048; bit > 0; bit /= 2) keep_unless_too_large({ratio.exponent + bit});
-  for (WideFloat::Bits bit = WideFloat::one / 2; bit > 0; bit /= 2) {
+  for (WideFloat::Bits bit = WideFloat::one >> 1; bit > 0; bit = bit >> 1) {
     keep_unless_too_large({ratio.exponent, ratio.mantissa + bit});
   }
   return ratio;

@@ -232,7 +232,7 @@ void check_quantile_weights(const Queue& queue, const HistogramOptions& options)
   if (keys.lowest > keys.highest) return;
   for (const std::uint64_t key : {keys.lowest, keys.highest}) {
     const Exact weight = exact(value_of_key(options.weights->dtype(), key).value_or(std::nan("")));
-    if (!std::isfinite(weight) || weight < 0)
+    if (!isfinite(weight) || weight < 0)
       refuse("weights", "finite, non-negative numbers for a quantile", weight);
   }
 }

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <thread>
@@ -59,11 +58,6 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
   if (bytes >= skipped + page)
     madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 #endif
-}
-
-long double log_gamma(long double x) {
-  int sign = 0;
-  return lgammal_r(x, &sign);
 }
 
 }  // namespace ogive::detail

@@ -36,7 +36,4 @@ int allowed_processors();
 /// takes it.
 OGIVE_INTERNAL_EXPORT void prefer_huge_pages(void* memory, std::size_t bytes);
 
-/// std::lgamma for positive `x`, but thread-safe: that one may write the sign of its result to a global.
-OGIVE_INTERNAL_EXPORT long double log_gamma(long double x);
-
 }  // namespace ogive::detail

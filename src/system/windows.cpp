@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <filesystem>
 #include <mutex>
 #include <system_error>
@@ -61,11 +60,5 @@ int allowed_processors() {
 }
 
 void prefer_huge_pages(void* /*memory*/, std::size_t /*bytes*/) {}
-
-long double log_gamma(long double x) {
-  static std::mutex sign_mutex;  // Windows has no lgammal_r
-  const std::scoped_lock lock(sign_mutex);
-  return std::lgamma(x);
-}
 
 }  // namespace ogive::detail

@@ -26,7 +26,7 @@ endfunction()
 
 # One program for every back end: it loads whichever lie beside the core, and skips the rest.
 ogive_test_program(ogive_tests ogive
-  changing_input_test.cpp differential_test.cpp strategy_test.cpp
+  changing_input_test.cpp differential_test.cpp numeric_test.cpp strategy_test.cpp
   axis/axis_test.cpp axis/bin_rules_test.cpp
   core/checks_test.cpp core/core_test.cpp core/queue_test.cpp core/system_test.cpp
   difference/diff_test.cpp difference/difference_test.cpp

@@ -21,7 +21,7 @@ from ogive._core import Bandwidth, Interval, KdeOptions
 from ogive._errors import argument_names, arguments_named, bad_value, mismatch_error
 from ogive._extras import require
 from ogive._kde.arguments import RULES, host_numbers, parse_tolerance
-from ogive._kde.estimate import check_fits_float64, density_at
+from ogive._kde.estimate import density_at
 from ogive._kde.fit import evaluated, fitted
 from ogive._kde.gaussian_kde_arguments import (
     Samples,
@@ -120,7 +120,12 @@ class gaussian_kde:
         """The inverse of `covariance`. A diagonal outside float64's range is an error."""
         scales = np.diagonal(self.cho_cov)  # axes of very different units would underflow in the inversion
         whitening = np.linalg.inv(self.cho_cov / scales[:, None]) / scales
-        check_fits_float64("inv_cov", "a diagonal", np.square(whitening, dtype=np.longdouble).sum(axis=0))
+        for axis, root in enumerate(np.hypot.reduce(whitening, axis=0)):
+            if not _core.square_fits_float64(root):
+                found = f"that {root} squared for axis {axis} {'overflows' if root > 1 else 'underflows'}"
+                raise bad_value(
+                    "inv_cov", "a diagonal within the range of float64", found, "rescale the data"
+                )
         return np.asarray(whitening.T @ whitening)
 
     # These two are SciPy's float64 formulas, since subclasses may override them or `neff`.

@@ -20,6 +20,7 @@ from ogive._dask import kde_chunks
 from ogive._dask.graph import Block, Index, block_at, constant, item, layer, mapped, merged
 from ogive._dask.inputs import aligned, as_lazy, has_masks, stand_in, whole_rows
 from ogive._dask.kde_chunks import Options as Options
+from ogive._dask.weighted_mean import mean_of_means
 from ogive._errors import bad_value
 from ogive._kde.arguments import parse_bandwidth, parse_limits, parse_tolerance
 from ogive._kde.estimate import Estimate, refuse_other_points, refuse_transposed
@@ -96,9 +97,9 @@ class _Estimate:
 
     def density(self, sums: Any, chunks: Any, own: Any = None) -> Any:
         """The density, from sums with a block for each chunk of samples along their last dimension."""
-        whole = merged(functools.partial(kde_chunks.add_sums, log=self.log), sums, range(sums.ndim - 1))
+        whole = merged(functools.partial(mean_of_means, log=self.log), sums, range(sums.ndim - 1))
         return layer(
-            functools.partial(kde_chunks.density, log=self.log, result=self.dtype),
+            functools.partial(kde_chunks.density, result=self.dtype),
             lambda index: [block_at(whole, index), block_at(own, index)],
             chunks,
             self.dtype,

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +11,10 @@ from ogive import _core
 from ogive._arrays.call import Call, Operand
 from ogive._arrays.dtypes import as_samples
 from ogive._core import Moments
+from ogive._dask.weighted_mean import Mean, Weight, total_weight, weight_of_others
 from ogive._errors import argument_names, bad_value
 from ogive._kde.arguments import RULES, parse_bandwidth
-from ogive._kde.estimate import (
-    Estimate,
-    check_fits_float64,
-    density_at,
-    with_masked_rows,
-    without_masked_rows,
-)
+from ogive._kde.estimate import Estimate, density_at, with_masked_rows, without_masked_rows
 from ogive._kde.grid import density_on_grid, grid_coordinates, warn_if_coarse
 
 
@@ -60,7 +54,7 @@ class Options:
             self.period,
         )
         if self.factor is not None:
-            estimate.options.bandwidth = _core.Bandwidth.from_factor(self.factor.ravel().tolist())
+            estimate.options.bandwidth = _core.Bandwidth.from_factor(self.factor.tolist())
         elif not isinstance(self.bandwidth, str):
             estimate.options.bandwidth = parse_bandwidth(self.bandwidth, rows.dtype)
         return estimate, Call(estimate.operands, self.device, self.threads)
@@ -72,14 +66,7 @@ class Samples(NamedTuple):
     rows: NDArray[Any]
     weights: NDArray[Any] | None
     kept: NDArray[np.bool_] | None
-    total: Any = None  # the sum of the weights, in long double
-
-
-class Sums(NamedTuple):
-    """A total weight, and densities times that weight (or their logs), in long double to avoid overflow."""
-
-    weight: Any
-    values: Any
+    total: Weight = Weight.of(0)
 
 
 def samples(data: Any, weights: Any) -> Samples:
@@ -88,16 +75,9 @@ def samples(data: Any, weights: Any) -> Samples:
     kept, rows, per_row = without_masked_rows(data, {"weights": weights})
     weights = per_row["weights"]
     if weights is None:
-        return Samples(np.asarray(rows), None, kept, np.longdouble(len(rows)))
+        return Samples(np.asarray(rows), None, kept, Weight.of(len(rows)))
     weights = np.asarray(weights)
-    return Samples(np.asarray(rows), weights, kept, _total_of(weights))
-
-
-def _total_of(weights: NDArray[Any]) -> Any:
-    if not weights.any():
-        return np.longdouble(0)
-    view = Operand("weights", weights, _core.kde_dtypes).view
-    return np.frombuffer(_core.total_weight(_core.Queue(threads=1), view), np.longdouble)[0]
+    return Samples(np.asarray(rows), weights, kept, total_weight(weights))
 
 
 @argument_names(samples="data")
@@ -106,11 +86,11 @@ def moments(chunk: Samples, options: Options) -> Moments | None:
     if not len(rows):
         return None
     data = Operand("data", rows, _core.kde_dtypes)
-    weighted = chunk.weights is not None and chunk.total > 0
+    weighted = chunk.weights is not None and chunk.total.mantissa > 0
     weights = Operand("weights", chunk.weights, _core.kde_dtypes).view if weighted else None
     # This runs for a chunk of no weight too, to refuse samples that are not finite.
     found = _core.sample_moments(Call([data], options.device, options.threads).queue, data.view, weights)
-    return found if chunk.total > 0 else None
+    return found if chunk.total.mantissa > 0 else None
 
 
 def merge_moments(*parts: Moments | None) -> Moments | None:
@@ -118,28 +98,20 @@ def merge_moments(*parts: Moments | None) -> Moments | None:
     return functools.reduce(_core.merge_moments, present) if present else None
 
 
+@argument_names(samples="data")
 def resolve_options(whole: Moments | None, options: Options, leave_one_out: bool) -> Options:
     """Fill in the options that depend on the moments of the whole data."""
     if whole is None:
         raise _no_weight()
     if isinstance(options.bandwidth, str):
-        options = dataclasses.replace(options, factor=_factor_by_rule(whole, options.bandwidth))
+        options = dataclasses.replace(
+            options, factor=np.array(whole.factor_by_rule(RULES[options.bandwidth]))
+        )
     if leave_one_out and not whole.has_pairs:
         raise bad_value("leave_one_out", "at least two samples of positive weight", "one")
     if leave_one_out and not options.log:  # dividing by the other samples' weight magnifies the error
         options = dataclasses.replace(options, tolerance=options.tolerance * whole.weight_without_largest)
     return options
-
-
-def _factor_by_rule(whole: Moments, rule: str) -> NDArray[np.float64]:
-    try:
-        entries = np.frombuffer(whole.factor_by_rule(RULES[rule]), np.longdouble)
-    except ValueError:
-        advice = "drop any constant or collinear axis, or give the bandwidth as a number"
-        raise bad_value("data", "spread in every direction", "a singular covariance", advice) from None
-    factor = entries.reshape(math.isqrt(entries.size), -1)
-    check_fits_float64("data", "a bandwidth", factor.diagonal())
-    return factor.astype(np.float64)
 
 
 def covariance(options: Options, row: NDArray[Any]) -> NDArray[np.float64]:
@@ -148,54 +120,32 @@ def covariance(options: Options, row: NDArray[Any]) -> NDArray[np.float64]:
 
 
 @argument_names(samples="data", queries="points")
-def at_points(options: Options, chunk: Samples, points: Any, leave_one_out: bool) -> Sums:
+def at_points(options: Options, chunk: Samples, points: Any, leave_one_out: bool) -> Mean:
     """One chunk's contribution at `points`. With `leave_one_out`, they are this chunk's own samples."""
     queries = Operand("points", points.rows if isinstance(points, Samples) else points, _core.kde_dtypes)
     if not len(chunk.rows):
-        return _sums(np.zeros(len(queries.array)), chunk.total, options)
+        return Mean(np.zeros(len(queries.array)), chunk.total)
     weights = np.ones(len(chunk.rows)) if leave_one_out and chunk.weights is None else chunk.weights
     weight, several = chunk.total, False
     if leave_one_out and weights is not None:
-        weight, several = _weight_of_others(weights), bool(np.count_nonzero(weights) > 1)
+        weight, several = weight_of_others(weights), bool(np.count_nonzero(weights) > 1)
     estimate, call = options.estimate(chunk.rows, chunk.weights, several)
-    return _sums(density_at(call, estimate.rows, queries.view, estimate.options), weight, options)
-
-
-def _weight_of_others(weights: NDArray[Any]) -> Any:
-    """For each sample, the weights before it plus those after. Subtracting from the total could cancel."""
-    padded = np.pad(weights.astype(np.longdouble), 1)
-    return padded.cumsum()[:-2] + padded[::-1].cumsum()[::-1][2:]
+    return Mean(density_at(call, estimate.rows, queries.view, estimate.options), weight)
 
 
 @argument_names(samples="data")
-def on_grid(options: Options, chunk: Samples, coordinates: list[Any]) -> Sums:
+def on_grid(options: Options, chunk: Samples, coordinates: list[Any]) -> Mean:
     if not len(chunk.rows):
-        return _sums(np.zeros([len(each) for each in coordinates]), chunk.total, options)
-    return _sums(
-        density_on_grid(coordinates, *options.estimate(chunk.rows, chunk.weights)), chunk.total, options
-    )
+        return Mean(np.zeros([len(each) for each in coordinates]), chunk.total)
+    return Mean(density_on_grid(coordinates, *options.estimate(chunk.rows, chunk.weights)), chunk.total)
 
 
-def _sums(density: NDArray[Any], weight: Any, options: Options) -> Sums:
-    values = density.astype(np.longdouble)
-    with np.errstate(all="ignore"):
-        return Sums(weight, values + np.log(weight) if options.log else values * weight)
-
-
-def add_sums(*parts: Sums, log: bool) -> Sums:
-    weight, values = parts[0]
-    with np.errstate(all="ignore"):
-        for part in parts[1:]:
-            weight, values = weight + part.weight, (np.logaddexp if log else np.add)(values, part.values)
-    return Sums(weight, values)
-
-
-def density(sums: Sums, own: Samples | None, log: bool, result: np.dtype[Any]) -> Any:
-    """Divide by the total weight. If the points are a chunk of samples, `own` is it, and gives the mask."""
-    if not np.all(sums.weight):
+def density(mean: Mean, own: Samples | None, result: np.dtype[Any]) -> Any:
+    """The result for some points. If they are a chunk of samples, `own` is it, and gives the mask."""
+    if not np.all(mean.weight.mantissa):
         raise _no_weight()
     with np.errstate(all="ignore"):
-        values = (sums.values - np.log(sums.weight) if log else sums.values / sums.weight).astype(result)
+        values = mean.values.astype(result)
     return values if own is None or own.kept is None else with_masked_rows(values, own.kept)
 
 

@@ -206,14 +206,6 @@ def refuse_transposed(n: int, d: int, *, under_rule: bool, confirmed: bool) -> N
     )
 
 
-def check_fits_float64(name: str, what: str, values: NDArray[np.longdouble]) -> None:
-    """Refuse positive values, one for each axis, if any would overflow or underflow float64."""
-    for axis, value in enumerate(values):
-        if not _core.fits_float64(value.tobytes()):
-            found = f"that {value!s} for axis {axis} {'overflows' if value > 1 else 'underflows'}"
-            raise bad_value(name, f"{what} within the range of float64", found, "rescale the data")
-
-
 def new_density(
     call: Call, samples: ArrayView, queries: ArrayView, shape: tuple[int, ...]
 ) -> tuple[Any, ArrayView]:

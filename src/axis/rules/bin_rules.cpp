@@ -43,7 +43,7 @@ Limits limits_of(const SampleRange& range) {
 
 Limits given_limits(const SampleRange& range) {
   const auto [lo, hi] = limits_of(range);
-  if (!std::isfinite(lo) || !std::isfinite(hi)) {
+  if (!isfinite(lo) || !isfinite(hi)) {
     refuse("range", "finite limits", {"[", lo, ", ", hi, "]"});
   }
   if (lo > hi) refuse("range", "min no larger than max", {"[", lo, ", ", hi, "]"});
@@ -94,7 +94,7 @@ class Moments {
  public:
   explicit Moments(const SampleSummary& summary)
       : summary_(summary),
-        scale_(std::ldexp(1.0, -std::clamp(std::ilogb(summary.spread()), -max_shift, max_shift))),
+        scale_(std::ldexp(1.0, -std::clamp(ilogb(summary.spread()), -max_shift, max_shift))),
         centre_(static_cast<double>((summary.extremes.lo + summary.extremes.hi) / 2)),
         offset_(mean_power(1)) {
     // Otherwise keep the midrange as the centre: a distance from the mean could overflow float64.
@@ -106,11 +106,11 @@ class Moments {
     variance_ = std::max<Exact>(mean_power(2) - offset_ * offset_, 0);
   }
 
-  Exact deviation() const { return std::sqrt(variance_) / scale_; }
+  Exact deviation() const { return sqrt(variance_) / scale_; }
 
   double skewness() const {
     const Exact third = mean_power(3) - offset_ * (3 * variance_ + offset_ * offset_);
-    return static_cast<double>(third / (variance_ * std::sqrt(variance_)));
+    return static_cast<double>(third / (variance_ * sqrt(variance_)));
   }
 
  private:
@@ -145,8 +145,8 @@ std::int64_t stone_limit(double samples) {
 /// The edges that a histogram of `bins` bins would have, or none if they would not be distinct.
 std::vector<Exact> trial_edges(const SampleSummary& summary, std::int64_t bins) {
   if (summary.dtype == DType::time64) {
-    const Exact lo = std::max<Exact>(std::ceil(summary.range.lo), INT64_MIN);
-    const Exact hi = std::min<Exact>(std::floor(summary.range.hi), INT64_MAX);
+    const Exact lo = std::max<Exact>(ceil(summary.range.lo), INT64_MIN);
+    const Exact hi = std::min<Exact>(floor(summary.range.hi), INT64_MAX);
     if (hi - lo < bins) return {};
     const auto ticks = detail::even_ticks(bins, static_cast<std::int64_t>(lo), static_cast<std::int64_t>(hi));
     return {ticks.begin(), ticks.end()};
@@ -176,7 +176,7 @@ Exact stone_risk(const SampleSummary& summary, std::int64_t bins, const std::int
 std::int64_t stone_bins(const SampleSummary& summary) {
   std::int64_t limit = stone_limit(summary.n());
   std::int64_t best = 1;
-  Exact least_risk = detail::infinity<Exact>;
+  Exact least_risk = detail::infinity<double>;
   for (std::int64_t bins = 1; bins <= limit;) {
     std::vector<Exact> batch;
     std::int64_t end = bins;
@@ -218,7 +218,7 @@ Exact width_by(BinRule rule, const SampleSummary& summary) {
 
 Exact bins_of_width(Exact width, const SampleSummary& summary) {
   if (width == 0) return 1;
-  return std::ceil(quotient(summary.span(), is_floating(summary.dtype) ? width : std::max<Exact>(width, 1)));
+  return ceil(quotient(summary.span(), is_floating(summary.dtype) ? width : std::max<Exact>(width, 1)));
 }
 
 /// Finds the samples beside the quartiles if the rule uses them, and the extremes if the range was given.

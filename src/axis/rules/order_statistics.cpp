@@ -13,7 +13,7 @@ namespace {
 
 Threshold threshold_of(const Format& format, Exact value, bool beyond) {
   int exponent = 0;
-  const auto mantissa = static_cast<std::uint64_t>(std::frexp(std::abs(value), &exponent) * 0x1p64L);
+  const auto mantissa = static_cast<std::uint64_t>(frexp(abs(value), &exponent) * 0x1p64);
   return threshold(format, Binary::of(value < 0, mantissa, exponent - 64), beyond);
 }
 

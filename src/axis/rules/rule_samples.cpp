@@ -36,7 +36,7 @@ class ArraySamples final : public RuleSamples {
   }
 
   std::optional<SampleRange> range() const override {
-    const auto is_finite = [](const Number& limit) { return std::isfinite(exact(limit)); };
+    const auto is_finite = [](const Number& limit) { return isfinite(exact(limit)); };
     if (extremes_ && is_finite(extremes_->lowest) && is_finite(extremes_->highest)) return extremes_;
     return finite_range(queue_, samples_, {selection_});
   }

@@ -55,7 +55,7 @@ double bound_of_fill(Cells& cells, const ArrayView& samples, const FillOptions& 
 }
 
 bool same_numbers(const ArrayView& a, const ArrayView& b) {
-  const auto same = [](Exact x, Exact y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  const auto same = [](Exact x, Exact y) { return x == y || (isnan(x) && isnan(y)); };
   return detail::with_cells(a, [&](auto first) {
     return detail::with_cells(b, [&](auto second) { return std::ranges::equal(first, second, same); });
   });

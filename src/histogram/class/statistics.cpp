@@ -1,4 +1,4 @@
-// The members of Histogram that treat it as a distribution. They compute on the host, in long double, where
+// The members of Histogram that treat it as a distribution. They compute on the host, as Exact, where
 // no total, width or volume of finite numbers overflows.
 
 #include <algorithm>
@@ -21,14 +21,14 @@ using detail::refuse_because;
 namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-constexpr Exact infinity = std::numeric_limits<Exact>::infinity();
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Neumaier's compensated sum, so that small cells are not lost between large ones of opposite signs.
 class RunningSum {
  public:
   void add(Exact term) {
     const Exact sum = sum_ + term;
-    lost_ += std::abs(sum_) >= std::abs(term) ? (sum_ - sum) + term : (term - sum) + sum_;
+    lost_ += abs(sum_) >= abs(term) ? (sum_ - sum) + term : (term - sum) + sum_;
     sum_ = sum;
   }
   Exact value() const { return sum_ + lost_; }
@@ -42,7 +42,7 @@ class RunningSum {
 Exact total_of(const std::vector<double>& cells) {
   RunningSum sum;
   for (const double cell : cells) sum.add(cell);
-  return std::isnormal(sum.value()) ? sum.value() : not_a_number;
+  return sum.value() != 0 && isfinite(sum.value()) ? sum.value() : not_a_number;
 }
 
 std::vector<Exact> edges_of(const Axis& axis) {
@@ -72,7 +72,7 @@ std::vector<double> cumulative_shares(std::vector<double> cells) {
 Exact interpolate(Exact lo, Exact hi, Exact fraction) {
   if (fraction == 0 || lo == hi) return lo;
   if (fraction == 1) return hi;
-  return std::isinf(lo) || std::isinf(hi) ? lo + hi : std::lerp(lo, hi, fraction);
+  return isinf(lo) || isinf(hi) ? lo + hi : std::min(lo + fraction * (hi - lo), hi);
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ std::vector<double> Histogram::density() const {
       const Exact lo = edges[axis][rest % bins];
       const Exact hi = edges[axis][rest % bins + 1];
       const Exact width = lo == hi ? 0 : hi - lo;
-      density = std::isinf(width) && !std::isnan(density) ? 0 : density / width;
+      density = isinf(width) && !isnan(density) ? 0 : density / width;
       rest /= bins;
     }
     cells[i] = static_cast<double>(density);
@@ -117,7 +117,7 @@ std::vector<double> Histogram::cdf(int axis, bool outliers) const {
   return shares;
 }
 
-std::vector<long double> Histogram::quantiles(const std::vector<double>& q, int axis, bool outliers) const {
+std::vector<WideReal> Histogram::quantiles(const std::vector<double>& q, int axis, bool outliers) const {
   const detail::IeeeMode ieee;
   for (const double share : q) {
     if (std::isnan(share) || share < 0 || share > 1) refuse("q", "values from 0 to 1", share);
@@ -135,14 +135,14 @@ std::vector<long double> Histogram::quantiles(const std::vector<double>& q, int 
   edges.insert(edges.begin(), -infinity);
   edges.push_back(infinity);
 
-  std::vector<long double> found(q.size(), not_a_number);
+  std::vector<WideReal> found(q.size(), not_a_number);
   if (std::isnan(shares.back())) return found;
   std::ranges::transform(q, found.begin(), [&](double share) {
     const auto cell =
         share == 0 ? std::ranges::upper_bound(shares, 0.0) : std::ranges::lower_bound(shares, share);
     const auto i = cell - shares.begin();
     const Exact before = i == 0 ? 0 : shares[i - 1];
-    return interpolate(edges[i], edges[i + 1], (share - before) / (*cell - before));
+    return interpolate(edges[i], edges[i + 1], (share - before) / (*cell - before)).wide_real();
   });
   return found;
 }

@@ -12,6 +12,7 @@
 #include "histogram/cells.hpp"
 #include "histogram/job.hpp"
 #include "numeric/exact_sum.hpp"
+#include "system/int128.hpp"
 
 namespace ogive::cpu {
 
@@ -84,7 +85,7 @@ void simd_multiply(const double* a, const double* b, std::size_t count, bool rem
 std::optional<detail::LimbSpan> simd_limb_span(const double* weights, std::size_t count);
 
 /// The CPU's limb: wide enough to add 2^42 whole terms without carrying.
-__extension__ using WideLimb = __int128;
+using WideLimb = detail::Int128;
 
 inline WideLimb units_of(const detail::Term& term) {
   return term.low + (WideLimb{term.high} << detail::limb_bits);

@@ -62,20 +62,19 @@ Bandwidth Bandwidth::from_covariance(const std::vector<double>& covariance) {
       const Exact entry = covariance[i * d + j];
       const Exact mirrored = covariance[j * d + i];
       // A covariance that was computed in float32 is symmetric only to that precision.
-      if (std::abs(entry - mirrored) >
-          1e-6L * std::sqrt(std::abs(Exact{covariance[i * d + i]} * covariance[j * d + j]))) {
+      if (abs(entry - mirrored) > 1e-6 * sqrt(abs(Exact{covariance[i * d + i]} * covariance[j * d + j]))) {
         refuse("bandwidth", "a symmetric covariance matrix",
                {entry, " at (", i, ", ", j, ") and ", mirrored, " at (", j, ", ", i, ")"});
       }
       const Exact remainder = (entry + mirrored) / 2 - dot(&factor[i * d], &factor[j * d], j);
-      if (i == j && !(remainder > 1e-15L * std::abs(entry))) {
+      if (i == j && !(remainder > 1e-15 * abs(entry))) {
         refuse("bandwidth", "a positive definite covariance matrix", {"no variance left for axis ", i},
                "add to its diagonal, or give a number for each axis");
       }
-      factor[i * d + j] = i == j ? std::sqrt(remainder) : remainder / factor[j * d + j];
+      factor[i * d + j] = i == j ? sqrt(remainder) : remainder / factor[j * d + j];
     }
   }
-  return from_factor({factor.begin(), factor.end()});
+  return from_factor(std::vector<double>(factor.begin(), factor.end()));
 }
 
 Bandwidth Bandwidth::from_factor(std::vector<double> factor) {
@@ -90,7 +89,7 @@ Bandwidth Bandwidth::from_factor(std::vector<double> factor) {
       if (j > i) refuse("bandwidth", "a lower triangular factor", {"an element at (", i, ", ", j, ")"});
       correlated = true;
     }
-    deviations.push_back(static_cast<double>(std::sqrt(dot(&factor[i * d], &factor[i * d], d))));
+    deviations.push_back(static_cast<double>(sqrt(dot(&factor[i * d], &factor[i * d], d))));
   }
   Bandwidth bandwidth = per_axis(std::move(deviations));
   if (correlated) bandwidth.factor_ = std::move(factor);

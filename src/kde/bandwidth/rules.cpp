@@ -102,7 +102,7 @@ class LikelihoodSearch {
 
   void scan_wider(std::vector<Trial>& scan) {
     const bool enclosed = has_period(options_) || std::ranges::any_of(options_.bounds, [](Interval bounds) {
-                            return std::isfinite(bounds.high - bounds.low);
+                            return isfinite(Exact{bounds.high} - bounds.low);
                           });
     while (scan.back().octave < highest_octave) {
       const Trial last = scan.back();
@@ -162,8 +162,8 @@ Exact multiple_by(BandwidthRule rule, const Workspace& workspace, const ArrayVie
 
 Exact rule_of_thumb_multiple(BandwidthRule rule, const SampleCovariance& covariance) {
   const auto d = static_cast<Exact>(covariance.dimensions);
-  const Exact scott = std::pow(Exact{covariance.effective_count}, -1 / (d + 4));
-  return rule == BandwidthRule::silverman ? scott * std::pow(4 / (d + 2), 1 / (d + 4)) : scott;
+  const Exact scott = pow(Exact{covariance.effective_count}, -1 / (d + 4));
+  return rule == BandwidthRule::silverman ? scott * pow(4 / (d + 2), 1 / (d + 4)) : scott;
 }
 
 }  // namespace ogive::detail

@@ -76,7 +76,7 @@ class PlugIn {
         bin_indices_(workspace.scratch<std::uint16_t>(samples.points.size())) {
     // The centre must lie among the samples, or subtracting it loses digits. The median resists outliers,
     // but ignores weights, so the mean replaces it if the two are far apart.
-    if (std::abs(centre_ - samples.moments.origin[0]) > 2 * deviation_)
+    if (abs(centre_ - samples.moments.origin[0]) > 2 * deviation_)
       centre_ = static_cast<double>(samples.moments.origin[0]);
   }
 

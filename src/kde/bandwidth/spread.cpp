@@ -38,7 +38,7 @@ Exact scatter_at(const Moments& moments, std::int64_t j, std::int64_t k) {
   return moments.scatter[SumProducts::index(j, k)];
 }
 
-/// Fills in the origin, offset and scatter of `moments`. The origin ends as the mean, rounded to long double.
+/// Fills in the origin, offset and scatter of `moments`. The origin ends as the mean, rounded to an Exact.
 void find_mean_and_scatter(const Workspace& workspace, const ArrayView& samples,
                            const RelativeWeights& weights, Moments& moments) {
   const std::int64_t d = samples.shape()[1];
@@ -71,7 +71,7 @@ void find_mean_and_scatter(const Workspace& workspace, const ArrayView& samples,
     converged = true;
     for (std::int64_t j = 0; j < d; ++j) {
       const Exact squares = sums[SumProducts::index(j, j)];
-      if (!std::isfinite(squares)) {
+      if (!isfinite(squares)) {
         if (scales[j] < 1) {
           finite_range(workspace.queue(), samples);  // refuses NaN and infinity, the usual cause
           refuse("samples", "values whose differences fit float64",
@@ -130,7 +130,7 @@ std::vector<double> correlation_factor(const Moments& moments, const std::vector
   std::vector<Exact> scales(d);
   std::vector<double> correlations(d * d);
   for (std::int64_t j = 0; j < d; ++j) {
-    scales[j] = 1 / std::sqrt(scatter_at(moments, j, j));
+    scales[j] = 1 / sqrt(scatter_at(moments, j, j));
     for (std::int64_t k = 0; k <= j; ++k)
       correlations[k * d + j] =
           k == j ? 1 : static_cast<double>(scatter_at(moments, j, k) * scales[j] * scales[k]);
@@ -226,10 +226,10 @@ SampleCovariance::SampleCovariance(const Moments& moments) : dimensions(std::ssi
       refuse("samples", "values that vary", {"axis ", j, " constant, so the covariance is singular"},
              {d > 1 ? "drop that axis, or " : "", give_a_number});
     }
-    deviations.push_back(std::sqrt(scatter_at(moments, j, j) * total / pairs));
-    const Exact rounding =
-        moments.epsilon * std::hypot(1, (moments.origin[j] + moments.offset[j]) / deviations[j]);
-    noise.push_back(static_cast<double>(std::clamp<Exact>(rounding * rounding, least_noise, most_noise)));
+    deviations.push_back(sqrt(scatter_at(moments, j, j) * total / pairs));
+    const Exact distance = (moments.origin[j] + moments.offset[j]) / deviations[j];
+    const Exact rounding = moments.epsilon * moments.epsilon * (1 + distance * distance);
+    noise.push_back(std::clamp(static_cast<double>(rounding), least_noise, most_noise));
   }
   const std::vector<double> correlated = correlation_factor(moments, noise);
   factor.resize(d * d);

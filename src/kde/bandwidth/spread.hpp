@@ -1,9 +1,8 @@
 #pragma once
 
-// The weighted mean and covariance of samples, from which every bandwidth rule starts. They are kept in long
-// double, which holds any 64-bit integer and the square of any float64. Only the bandwidth is rounded.
+// The weighted mean and covariance of samples, from which every bandwidth rule starts. They are kept as
+// Exact, which holds any 64-bit integer and the square of any float64. Only the bandwidth is rounded.
 
-#include <cmath>
 #include <vector>
 
 #include "kde/arguments.hpp"
@@ -19,7 +18,7 @@ inline constexpr std::int64_t max_covariance_dimensions = 1024;
 /// Whether `value` rounds to a float64 within the KDE's relative error bound of 1e-12. It does not if it
 /// overflows, or if it is so far below the normal range that digits are lost.
 inline bool fits_float64(Exact value) {
-  return std::abs(static_cast<double>(value) - value) <= 1e-12L * std::abs(value);
+  return abs(static_cast<double>(value) - value) <= 1e-12 * abs(value);
 }
 
 /// Refuses (n, d) samples whose shape alone rules out a covariance.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <optional>
 
 #include "kde/point_stages.hpp"
@@ -17,8 +16,8 @@ constexpr std::int64_t max_float32_dimensions = 1024;
 /// A power of two to multiply coordinates by. It brings a large width below 1, so that a squared distance
 /// overflows only where the log density does. It raises a tiny width just enough that squares do not
 /// underflow, since more could overflow the coordinates.
-double prescale_for(long double width, bool in_float64) {
-  const int exponent = std::ilogb(width);
+double prescale_for(Exact width, bool in_float64) {
+  const int exponent = ilogb(width);
   const int highest = in_float64 ? 1021 : 125;
   return std::ldexp(
       1.0, std::clamp(std::clamp(exponent, in_float64 ? -400 : -40, -1) - exponent, -highest, highest));
@@ -27,18 +26,18 @@ double prescale_for(long double width, bool in_float64) {
 }  // namespace
 
 KdeJob direct_job(const ArrayView& samples, const ArrayView& queries, const ArrayView& result, Kernel kernel,
-                  long double width) {
+                  Exact width) {
   const bool in_float64 = result.dtype() == DType::float64 || samples.shape()[1] > max_float32_dimensions ||
                           width < 0x1p-150 || width > 0x1p150;
   const double prescale = prescale_for(width, in_float64);
-  const long double scaled = width * prescale;
+  const Exact scaled = width * prescale;
   return {.samples = samples,
           .queries = queries,
           .density = result,
           .kernel = kernel,
           .in_float64 = in_float64,
           .prescale = prescale,
-          .rate = static_cast<double>(std::numbers::log2e_v<long double> / (2 * scaled * scaled))};
+          .rate = static_cast<double>(1 / Exact::ln2() / (2 * scaled * scaled))};
 }
 
 ArrayView view_of(const Workspace& workspace, const WhitenedPoints& whitened) {
@@ -51,7 +50,7 @@ KdeJob whitened_job(const Workspace& workspace, const WhitenedPoints& samples, c
     return ArrayView(values, {samples.count}, workspace.queue().device());
   };
   KdeJob job = direct_job(view_of(workspace, samples), view_of(workspace, queries), log_sums, kernel,
-                          1.0L / samples.scale);
+                          Exact{1} / samples.scale);
   job.log_weights = samples.log_weights != nullptr;
   if (samples.weights != nullptr)
     job.weights = column(job.log_weights ? samples.log_weights : samples.weights);

@@ -14,7 +14,7 @@ namespace ogive::detail {
 
 /// A job for a kernel with r = distance / width. It has no weights, and log_norm is 0.
 KdeJob direct_job(const ArrayView& samples, const ArrayView& queries, const ArrayView& result, Kernel kernel,
-                  long double width);
+                  Exact width);
 
 ArrayView view_of(const Workspace& workspace, const WhitenedPoints& whitened);
 

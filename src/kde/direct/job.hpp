@@ -8,6 +8,7 @@
 #include <numbers>
 #include <optional>
 
+#include "numeric/exact.hpp"
 #include "numeric/floats.hpp"
 #include "ogive/array_view.hpp"
 #include "ogive/kernel.hpp"
@@ -71,7 +72,7 @@ template <class Real>
 struct TermConstants {
   explicit TermConstants(const KdeJob& job) : prescale(job.prescale), rate(job.rate) {
     if (job.kernel == Kernel::gaussian) return;
-    const long double per_square = 2 * std::numbers::ln2_v<long double> * job.rate;
+    const Exact per_square = 2 * Exact::ln2() * job.rate;
     rate = 1;
     if (job.kernel != Kernel::exponential) {
       // Round up, so that a sample at exactly r = 1 is outside the support.
@@ -82,9 +83,9 @@ struct TermConstants {
     // as possible without underflow in the squares that matter.
     constexpr int smallest_width = std::is_same_v<Real, float> ? -40 : -460;
     const int most = std::ilogb(prescale) + exponent_bias<Real> - 1;
-    const int halvings = std::clamp(-smallest_width - std::ilogb(per_square) / 2, 0, most);
+    const int halvings = std::clamp(-smallest_width - ilogb(per_square) / 2, 0, most);
     prescale = std::ldexp(prescale, -halvings);
-    stretch = std::ldexp(static_cast<double>(std::sqrt(per_square) * std::numbers::log2e), halvings);
+    stretch = std::ldexp(static_cast<double>(sqrt(per_square) * std::numbers::log2e), halvings);
   }
 
   double prescale;

@@ -99,7 +99,7 @@ Scratch<double> find_shares(const FittedKde& fit, const ArrayView& queries) {
   const auto [low, high] = axis.ends;
   const bool periodic = axis.map.period > 0;
   double sum_at_low = 0;
-  if (std::isfinite(low)) {
+  if (isfinite(low)) {
     // A period's start could wrap to its end, so it is given as a distance from the origin.
     const Scratch<double> start =
         workspace.upload(std::vector{periodic ? -axis.map.period / 2 : static_cast<double>(low)});

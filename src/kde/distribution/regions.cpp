@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "numeric/exact.hpp"
 #include "numeric/floats.hpp"
 
 namespace ogive::detail {
@@ -107,8 +108,9 @@ Interval shortest_interval(const Distribution& distribution, double mass) {
     const std::vector<double> ends = find_quantiles(
         distribution, std::vector{below, wraps ? below + mass - 1 : std::min(below + mass, 1.0)});
     const Interval found{ends[0], ends[1] + (wraps ? period : 0)};
-    if (found.high - found.low < best.high - best.low) best = found;
-    return found.high - found.low;
+    const Exact width = Exact{found.high} - found.low;
+    if (width < Exact{best.high} - best.low) best = found;
+    return width;
   };
   const double guess = distribution.cdf({draws[first]})[0];
   double low = distribution.periodic ? guess - first_bracket : std::max(guess - first_bracket, 0.0);
@@ -162,7 +164,8 @@ std::vector<Interval> intervals_above(const Distribution& distribution, double l
   for (std::size_t i = 0; i < inside.size(); i += 2) intervals.push_back({inside[i], inside[i + 1]});
   if (distribution.periodic && intervals.size() > 1 && densities.front() >= level &&
       densities.back() >= level) {
-    intervals.back().high = intervals.front().high + (distribution.high - distribution.low);
+    intervals.back().high =
+        static_cast<double>(intervals.front().high) + (distribution.high - distribution.low);
     intervals.erase(intervals.begin());
   }
   return intervals;

@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "kde/grid/stages.hpp"
+#include "numeric/exact.hpp"
 
 namespace ogive::detail {
 namespace {
-
-using Wide = long double;
-constexpr Wide pi = std::numbers::pi_v<Wide>;
 
 /// The error is measured at `phases` positions in a grid cell, for both sample and query. It is nearly a sine
 /// wave with the cell's period, so those miss at most 15% of its height, which between_phases covers.
@@ -39,14 +36,14 @@ double rounding_of(const SplineShape& shape) {
 
 /// The coefficients of the B-spline's polynomial pieces, by de Boor's recurrence.
 std::vector<double> spline_pieces(int order) {
-  using Polynomial = std::array<Wide, max_spline_order>;
+  using Polynomial = std::array<Exact, max_spline_order>;
   std::array<Polynomial, max_spline_order> pieces{{{1}}};
   for (int n = 2; n <= order; ++n) {
     for (int k = n - 1; k >= 0; --k) {
       const Polynomial left = k > 0 ? pieces[k - 1] : Polynomial{};
       const Polynomial right = pieces[k];
       for (int m = 0; m < n; ++m) {
-        const Wide raised = m > 0 ? left[m - 1] - right[m - 1] : 0;
+        const Exact raised = m > 0 ? left[m - 1] - right[m - 1] : 0;
         pieces[k][m] = ((n - 1 - k) * left[m] + (k + 1) * right[m] + raised) / (n - 1);
       }
     }
@@ -59,22 +56,22 @@ std::vector<double> spline_pieces(int order) {
   return table;
 }
 
-Wide power(Wide x, int exponent) {
-  Wide product = 1;
+Exact power(Exact x, int exponent) {
+  Exact product = 1;
   for (; exponent > 0; exponent /= 2, x *= x) product *= exponent % 2 == 1 ? x : 1;
   return product;
 }
 
 /// Solves a banded, positive definite Toeplitz system, given the non-zero start of its first row.
-std::vector<Wide> solve_banded(const std::vector<Wide>& band, std::vector<Wide> values) {
+std::vector<Exact> solve_banded(const std::vector<Exact>& band, std::vector<Exact> values) {
   const auto size = std::ssize(values);
   const auto width = std::ssize(band);
-  std::vector<Wide> rows;  // each row of the band, from the diagonal on
+  std::vector<Exact> rows;  // each row of the band, from the diagonal on
   for (std::int64_t i = 0; i < size; ++i) rows.insert(rows.end(), band.begin(), band.end());
   for (std::int64_t i = 0; i < size; ++i) {
-    const Wide* row = &rows[i * width];
+    const Exact* row = &rows[i * width];
     for (std::int64_t j = 1; j < std::min<std::int64_t>(width, size - i); ++j) {
-      const Wide factor = row[j] / row[0];
+      const Exact factor = row[j] / row[0];
       for (std::int64_t k = j; k < width; ++k) rows[(i + j) * width + k - j] -= factor * row[k];
       values[i + j] -= factor * values[i];
     }
@@ -94,35 +91,36 @@ std::vector<double> best_taps(const SplineShape& shape) {
   const int points = radius + 2 * shape.order;
   // The aliases on each side. Further ones are below the errors for which this order is used.
   const int aliases = 1 + 48 / shape.order;
-  std::vector<Wide> band(2 * shape.order - 1);
-  std::vector<Wide> wanted(radius + 1);
+  const Exact pi = Exact::pi();
+  std::vector<Exact> band(2 * shape.order - 1);
+  std::vector<Exact> wanted(radius + 1);
   for (int i = 0; i < points; ++i) {
-    const Wide angle = pi * (i + 0.5L) / points;
-    const Wide chord = 2 * std::sin(angle / 2);
-    Wide splines = 0;
-    Wide smoothed = 0;
+    const Exact angle = pi * (i + 0.5) / points;
+    const Exact chord = 2 * sin(angle / 2);
+    Exact splines = 0;
+    Exact smoothed = 0;
     for (int m = -aliases; m <= aliases; ++m) {
-      const Wide alias = angle + 2 * pi * m;
-      const Wide both = power(chord / alias, 2 * shape.order);
-      const Wide frequency = alias / shape.step;
+      const Exact alias = angle + 2 * pi * m;
+      const Exact both = power(chord / alias, 2 * shape.order);
+      const Exact frequency = alias / shape.step;
       splines += both;
-      if (std::abs(frequency) < 10) smoothed += both * std::exp(-frequency * frequency / 2);
+      if (abs(frequency) < 10) smoothed += both * exp(-frequency * frequency / 2);
     }
-    const auto add_cosines = [&](std::vector<Wide>& sums, Wide height) {
-      Wide rise = height * chord * chord / 2;
-      for (Wide& sum : sums) {
+    const auto add_cosines = [&](std::vector<Exact>& sums, Exact height) {
+      Exact rise = height * chord * chord / 2;
+      for (Exact& sum : sums) {
         sum += height;
         rise -= chord * chord * height;
         height += rise;
       }
     };
     add_cosines(band, splines * splines);
-    add_cosines(wanted, smoothed * std::sqrt(2 * pi) / shape.step);
+    add_cosines(wanted, smoothed * sqrt(2 * pi) / shape.step);
   }
-  std::vector<Wide> both_sides(wanted.rbegin(), wanted.rend() - 1);
+  std::vector<Exact> both_sides(wanted.rbegin(), wanted.rend() - 1);
   both_sides.insert(both_sides.end(), wanted.begin(), wanted.end());
-  const std::vector<Wide> taps = solve_banded(band, both_sides);
-  return {taps.begin(), taps.end()};
+  const std::vector<Exact> taps = solve_banded(band, both_sides);
+  return std::vector<double>(taps.begin(), taps.end());
 }
 
 /// The greatest magnitude of an even function in each bin of distance.

@@ -10,11 +10,11 @@ namespace ogive::detail {
 namespace {
 
 /// An image whose terms are below exp(-this) times the nearest image's is far within the error bound.
-constexpr Exact negligible = 34;
+constexpr double negligible = 34;
 
 /// The r at which f has fallen to exp(-log_drop).
 Exact reach_of(Kernel kernel, Exact log_drop) {
-  return is_compact(kernel) ? 1 : kernel == Kernel::gaussian ? std::sqrt(2 * log_drop) : log_drop;
+  return is_compact(kernel) ? 1 : kernel == Kernel::gaussian ? sqrt(2 * log_drop) : log_drop;
 }
 
 /// Images tile the axis with copies of the interval between its ends. This is copy t beyond `end`, which is t
@@ -46,14 +46,14 @@ std::optional<Images> Images::within(Exact log_drop, std::int64_t most, const st
     const Exact across = gaussian && diagonal ? axis.length : diameter;
     const Exact reach =
         reach_of(kernel, std::min(log_drop, (gaussian ? across * across / 2 : across) + negligible));
-    const Exact copies = std::isfinite(high - low) ? 1 + std::floor(reach * axis.radius / (high - low)) : 1;
-    const int sides = (std::isfinite(low) ? 1 : 0) + (std::isfinite(high) ? 1 : 0);
+    const Exact copies = isfinite(high - low) ? 1 + floor(reach * axis.radius / (high - low)) : 1;
+    const int sides = (isfinite(low) ? 1 : 0) + (isfinite(high) ? 1 : 0);
     if ((1 + sides * copies) * static_cast<Exact>(images.count_) > static_cast<Exact>(most))
       return std::nullopt;
     std::vector<AxisMap>& maps = images.along_axes_.emplace_back(1, axis.map);
     for (int t = 1; t <= copies; ++t) {
       for (const auto& [end, sign] : {std::pair{low, -1}, {high, 1}}) {
-        if (std::isfinite(end)) maps.push_back(copy_beyond(axis, end, sign, t));
+        if (isfinite(end)) maps.push_back(copy_beyond(axis, end, sign, t));
       }
     }
     images.count_ *= std::ssize(maps);

@@ -13,12 +13,18 @@
 
 namespace ogive::detail {
 
+/// An Interval to compute with.
+struct ExactInterval {
+  Exact low;
+  Exact high;
+};
+
 /// What decides the images along one axis.
 struct AxisExtent {
-  AxisMap map;    ///< of the query itself
-  Interval ends;  ///< the bounds, or one period
-  Exact radius;   ///< the kernel's extent up to r = 1, in the samples' units
-  Exact length;   ///< the r from one end to the other, or 0 if either is infinite
+  AxisMap map;         ///< of the query itself
+  ExactInterval ends;  ///< the bounds, or one period
+  Exact radius;        ///< the kernel's extent up to r = 1, in the samples' units
+  Exact length;        ///< the r from one end to the other, or 0 if either is infinite
 };
 
 class Images {

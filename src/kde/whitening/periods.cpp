@@ -39,14 +39,15 @@ bool has_period(const KdeOptions& options) {
   return std::ranges::any_of(options.period, [](double period) { return period > 0; });
 }
 
-Interval ends_of_axis(const Queue& queue, const ArrayView& samples, const KdeOptions& options,
-                      std::int64_t j) {
+ExactInterval ends_of_axis(const Queue& queue, const ArrayView& samples, const KdeOptions& options,
+                           std::int64_t j) {
   const Exact period = period_of(options, j);
-  if (period == 0) return options.bounds.empty() ? Interval{} : options.bounds[j];
+  const Interval bounds = options.bounds.empty() ? Interval{} : options.bounds[j];
+  if (period == 0) return {bounds.low, bounds.high};
   const auto [lowest, highest] = finite_range(queue, column_of(samples, j));
   const Exact half = period / 2 * (1 + epsilon<float>);  // float32's pi is above pi
   const bool centred = exact(lowest) < 0 && exact(lowest) >= -half && exact(highest) <= half;
-  return centred ? Interval{-period / 2, period / 2} : Interval{0, period};
+  return centred ? ExactInterval{-period / 2, period / 2} : ExactInterval{0, period};
 }
 
 ArrayView unwrapped(const Workspace& workspace, const ArrayView& samples, const KdeOptions& options) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "kde/whitening/images.hpp"
 #include "kde/workspace.hpp"
 #include "ogive/kde.hpp"
 
@@ -18,8 +19,8 @@ bool has_period(const KdeOptions& options);
 
 /// The ends of axis j: its bounds, or the one period in which results are given. That starts at 0, or is
 /// centred on 0 if the samples are.
-Interval ends_of_axis(const Queue& queue, const ArrayView& samples, const KdeOptions& options,
-                      std::int64_t j);
+ExactInterval ends_of_axis(const Queue& queue, const ArrayView& samples, const KdeOptions& options,
+                           std::int64_t j);
 
 /// A float64 copy of the samples for a bandwidth rule, less a centre. On an axis with a period, each is
 /// within half a period of their circular mean.

@@ -20,7 +20,7 @@ constexpr int coarse_bits = 21;
 
 /// The power of two that is nearest below `x`, as far as float64 can multiply by it.
 double power_of_two_below(Exact x) {
-  return std::ldexp(1.0, std::clamp(std::ilogb(x), -1000, 1000));
+  return std::ldexp(1.0, std::clamp(ilogb(x), -1000, 1000));
 }
 
 }  // namespace
@@ -56,16 +56,16 @@ Whitener::Whitener(const Workspace& workspace, const ArrayView& samples, const K
     AxisExtent& axis = axes_[j];
     axis.ends = ends_of_axis(workspace.queue(), samples, options, j);
     const auto [low, high] = axis.ends;
-    has_images_ = has_images_ || std::isfinite(low) || std::isfinite(high);
+    has_images_ = has_images_ || isfinite(low) || isfinite(high);
     const Exact period = axis.map.period = period_of(options, j);
     const Exact middle = (low + high) / 2;
-    axis.map.origin = to_double_double(
-        period > 0 ? middle + period * std::round((centre[j] - middle) / period) : centre[j]);
+    axis.map.origin =
+        to_double_double(period > 0 ? middle + period * round((centre[j] - middle) / period) : centre[j]);
     maps.push_back(axis.map);
-    if (!std::isfinite(high - low)) continue;
+    if (!isfinite(high - low)) continue;
     Exact square = 0;
     for (std::int64_t i = j; !diagonal_ && i < d_; ++i) square += matrix[i * d_ + j] * matrix[i * d_ + j];
-    axis.length = (high - low) * (diagonal_ ? 1 / axis.radius : axis.map.scale * std::sqrt(square));
+    axis.length = (high - low) * (diagonal_ ? 1 / axis.radius : axis.map.scale * sqrt(square));
   }
   maps_ = workspace.upload(maps);
 
@@ -81,7 +81,7 @@ std::vector<Exact> Whitener::invert(const Bandwidth& bandwidth, const KernelShap
   Exact log_volume = 0;
   std::vector<Exact> matrix;
   for (std::int64_t j = 0; j < d_; ++j) {
-    log_volume += std::log(Exact{factor[diagonal_ ? j : j * d_ + j]});
+    log_volume += log(Exact{factor[diagonal_ ? j : j * d_ + j]});
     AxisExtent& axis = axes_[j];
     axis.radius = deviations[j] * shape.width;
     axis.map.scale = power_of_two_below(1 / axis.radius);
@@ -105,7 +105,7 @@ void Whitener::upload(const std::vector<Exact>& matrix, bool compensated) {
   const std::int64_t columns = diagonal_ ? 1 : d_;
   matrix_size_ = round_up(d_, product_rows) * columns;
   std::vector<double> all(matrix_size_ * (compensated ? 3 : 1));
-  std::ranges::copy(matrix, all.begin());
+  std::ranges::transform(matrix, all.begin(), [](Exact x) { return static_cast<double>(x); });
   for (std::int64_t first = 0; compensated && first < d_ * columns; first += columns) {
     double most = 0;
     for (std::int64_t i = first; i < first + columns; ++i) most = std::max(most, std::abs(all[i]));

@@ -49,22 +49,5 @@ TEST(System, ProductsOverflowJustPastTheLimits) {
   EXPECT_EQ(product, least);
 }
 
-#if defined(__x86_64__) && defined(__MINGW32__)
-
-TEST(System, IntegersStayExactWhenTheCallerRoundsLongDoubleTo53Bits) {
-  const std::vector<std::int64_t> x{(std::int64_t{1} << 60) + 1};
-  const std::vector<std::int64_t> edges{x[0] - 1, x[0], x[0] + 1, x[0] + 2};
-  std::vector<std::int64_t> counts(3);
-  constexpr std::uint16_t windows_default = 0x027F;
-  const detail::FloatState saved = detail::float_state();
-  detail::set_float_state({.x87 = windows_default});
-  histogram(cpu_queue(), x, edges, LastEdge::closed, counts);
-  EXPECT_EQ(detail::float_state().x87, windows_default);
-  detail::set_float_state(saved);
-  EXPECT_EQ(counts, (std::vector<std::int64_t>{0, 1, 0}));
-}
-
-#endif
-
 }  // namespace
 }  // namespace ogive::test

@@ -156,7 +156,10 @@ inline void histogram_class(const ogive::Queue& queue, View x, ogive::Histogram&
   are<bool>(h.weighted(), h == h.rebin(0, 1));
   are<Doubles>(h.values(), h.values(flow), h.variances(), h.variances(flow), h.effective_counts(),
                h.effective_counts(flow), h.density(), h.cdf(), h.cdf(0, false));
-  are<std::vector<long double>>(h.quantiles({0.5}), h.quantiles({0.5}, 0, false));
+  are<std::vector<ogive::WideReal>>(h.quantiles({0.5}), h.quantiles({0.5}, 0, false));
+#ifdef __linux__
+  static_assert(std::is_same_v<ogive::WideReal, long double>);
+#endif
   are<ogive::Number>(h.sum(), h.sum(flow), h.underflow(), h.underflow(0), h.overflow(), h.overflow(0),
                      h.nan(), h.nan(0));
 }

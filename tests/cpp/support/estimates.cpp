@@ -93,7 +93,8 @@ LogDensity PlainEstimate::at(const Point& point, std::int64_t left_out) const {
         square += z[j] * z[j];
       }
       const long double own = factors.empty() ? 1 : factors[i];
-      long double term = log_profile(options.kernel, square / (own * own * shape.width * shape.width));
+      long double term = log_profile(
+          options.kernel, square / (own * own * shape.width.wide_real() * shape.width.wide_real()));
       if (term > nothing && (weight(i) != heaviest || own != 1))
         term += std::log(weight(i) / heaviest) - d * std::log(own);
       if (term > nothing) terms.push_back(term);
@@ -105,7 +106,7 @@ LogDensity PlainEstimate::at(const Point& point, std::int64_t left_out) const {
   long double total = 0;
   for (const long double term : terms) sum += term > top - 60 ? std::exp(static_cast<double>(term - top)) : 0;
   for (std::int64_t i = 0; i < n; ++i) total += weight(i) / heaviest;
-  long double value = shape.log_height + top + std::log(sum / total);
+  long double value = shape.log_height.wide_real() + top + std::log(sum / total);
   for (std::int64_t j = 0; j < d; ++j) value -= std::log(pivot(j));
   const long double highest = factors.empty() ? 0 : -d * std::log(std::ranges::min(factors));
   return {value, highest - top};

@@ -32,8 +32,7 @@ def test_moments_keep_their_range_through_a_pickle():
     parts = [moments(data[:20], weights[:20]), moments(data[20:], weights[20:])]
     merged = _core.merge_moments(*pickle.loads(pickle.dumps(parts)))
     found, expected = (
-        np.frombuffer(each.factor_by_rule(_core.BandwidthRule.scott), np.longdouble)
-        for each in (merged, moments(data, weights))
+        each.factor_by_rule(_core.BandwidthRule.scott) for each in (merged, moments(data, weights))
     )
     assert_allclose(found, expected, rtol=1e-13)
 
@@ -47,5 +46,7 @@ def test_moments_of_different_dimensions_do_not_merge():
     ("data", "cause"), [([0, 5e-324, 1e-323, 0], "underflows"), ([-1.7e308, 1.7e308], "overflows")]
 )
 def test_a_bandwidth_outside_float64_is_refused(data, cause):
-    with pytest.raises(ValueError, match=f"^data: .* range of float64, found that .* for axis 0 {cause}"):
+    with pytest.raises(
+        ValueError, match=f"^data: .* range of float64, found that .* for axis 0, .*, {cause}"
+    ):
         computed(ogive.kde(da.from_array(np.array(data), 1)))

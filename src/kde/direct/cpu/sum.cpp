@@ -85,7 +85,7 @@ Weights<Real> prepare_weights(const detail::KdeJob& job, double rate, PenaltyKer
     return sum;
   });
   if (!job.weight_unit)
-    result.total = static_cast<double>(std::reduce(partials.begin(), partials.end(), 0.0L));
+    result.total = static_cast<double>(std::accumulate(partials.begin(), partials.end(), detail::Exact{}));
   return result;
 }
 
