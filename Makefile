@@ -70,12 +70,9 @@ test-arm: build/arm64.done
 	$(QEMU) build/arm/bin/ogive_tests --gtest_list_tests | grep -q cpu_NEON
 	$(call in_shards,$(QEMU) build/arm/bin/ogive_tests,*Fork*)
 
-# Windows looks for the compiler's own libraries beside the program.
 test-windows: build/mingw.done
 	cmake -S . -B build/windows $(CPU_TESTS) $(FROM_SOURCE) --toolchain cmake/mingw.cmake
 	cmake --build build/windows --target ogive_tests example_cpu
-	for library in libstdc++-6 libgcc_s_seh-1 libwinpthread-1; do \
-	  cp -u "$$(x86_64-w64-mingw32-g++-posix -print-file-name=$$library.dll)" build/windows/bin || exit; done
 	$(WINE) build/windows/bin/example_cpu.exe | grep '^4 short gaps and 2 long'
 	$(call in_shards,$(WINE) build/windows/bin/ogive_tests.exe)
 
@@ -181,7 +178,7 @@ build/frameworks.done: requirements-frameworks.txt .venv/done
 	touch $@
 
 build/packaging.done: .venv/done
-	$(BIN)/pip install -q 'auditwheel>=6.2' build patchelf
+	$(BIN)/pip install -q 'auditwheel>=6.2' build check-jsonschema cibuildwheel patchelf
 	touch $@
 
 # dpctl and oneDPL come without their dependencies, so that they use this compiler's runtime.

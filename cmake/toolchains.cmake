@@ -1,6 +1,13 @@
 # Finds the GPU compilers, and says how the project's own targets are compiled.
 
-if(OGIVE_CUDA STREQUAL AUTO)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  if(OGIVE_CUDA STREQUAL AUTO)
+    set(OGIVE_CUDA OFF)
+  endif()
+  if(OGIVE_CUDA OR OGIVE_SYCL_COMPILER OR OGIVE_HIP_COMPILER)
+    message(FATAL_ERROR "Ogive's GPU back ends build only on Linux: leave out OGIVE_CUDA and the SYCL and HIP compilers")
+  endif()
+elseif(OGIVE_CUDA STREQUAL AUTO)
   include(CheckLanguage)
   check_language(CUDA)
   set(OGIVE_CUDA ${CMAKE_CUDA_COMPILER})
@@ -50,11 +57,16 @@ function(ogive_use_sycl target)
     if(targets MATCHES "nvidia|nvptx|amd")
       # A function that is not inlined keeps a kernel's arguments and a work-item's samples out of registers. No
       # launch has an offset, for which each kernel would be compiled again.
-      list(APPEND flags "SHELL:-Xarch_device -mllvm=-inline-threshold=1000000" "SHELL:-mllvm -enable-global-offset=false")
+      list(APPEND flags "SHELL:-Xarch_device -mllvm=-inline-threshold=1000000"
+                        "SHELL:-Xarch_device -mllvm=-locally-hot-callsite-threshold=1000000"
+                        "SHELL:-mllvm -enable-global-offset=false")
     endif()
   endif()
-  if(OGIVE_SYCL_FOR_NVIDIA)  # see gpu/sycl_group.hpp
-    list(APPEND flags -DOGIVE_SYCL_FOR_NVIDIA -fno-sycl-decompose-functor)
+  if(OGIVE_SYCL_FOR_NVIDIA)
+    # Kernels read their arguments in place (see gpu/sycl_group.hpp). 32-bit addresses in shared memory and loops
+    # without strength reduction both save registers. The linker would warn that DPC++'s own code has longer ones.
+    list(APPEND flags -DOGIVE_SYCL_FOR_NVIDIA -fno-sycl-decompose-functor -fcuda-short-ptr -Wno-linker-warnings)
+    target_link_options(${target} PRIVATE "SHELL:-mllvm -disable-lsr")
   endif()
   target_compile_options(${target} PRIVATE ${flags} "SHELL:${OGIVE_SYCL_FLAGS}")
   target_link_options(${target} PRIVATE ${flags} "SHELL:${OGIVE_SYCL_FLAGS}")
@@ -91,6 +103,21 @@ function(ogive_use_hip target)
   target_compile_options(${target} PRIVATE -xhip ${flags})
   target_link_options(${target} PRIVATE ${flags})
 endfunction()
+
+# Programs and the Python extension need MinGW's own libraries beside them.
+if(MINGW)
+  foreach(library libstdc++-6 libgcc_s_seh-1 libwinpthread-1)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library}.dll OUTPUT_VARIABLE path
+                    OUTPUT_STRIP_TRAILING_WHITESPACE)
+    cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH bin)
+    if(NOT IS_ABSOLUTE ${path})
+      set(path ${bin}/${library}.dll)
+    endif()
+    if(EXISTS ${path})
+      file(COPY ${path} DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    endif()
+  endforeach()
+endif()
 
 function(ogive_warnings target)
   if(MSVC)

@@ -150,8 +150,8 @@ struct SyclKernel {
   }
 };
 
-/// The largest power-of-two work-group with which the queue's device can run this kernel. That depends on the
-/// kernel's register use, so the first call for each device compiles the kernel.
+/// The largest work-group (see work_group.hpp) with which the queue's device can run this kernel. That
+/// depends on the kernel's register use, so the first call for each device compiles the kernel.
 template <class Kernel>
 std::uint32_t group_limit(const sycl::queue& queue) {
   static std::mutex mutex;
@@ -165,7 +165,7 @@ std::uint32_t group_limit(const sycl::queue& queue) {
       sycl::get_kernel_bundle<sycl::bundle_state::executable>(queue.get_context(), {device}, {id})
           .get_kernel(id);
   const std::size_t limit = compiled.get_info<sycl::info::kernel_device_specific::work_group_size>(device);
-  return (*limits)[device] = std::bit_floor(std::min<std::size_t>(limit, Kernel::max_group_size));
+  return (*limits)[device] = limit >= Kernel::max_group_size ? Kernel::max_group_size : std::bit_floor(limit);
 }
 
 template <class Kernel>

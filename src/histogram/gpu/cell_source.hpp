@@ -106,6 +106,12 @@ struct CellOrigin {
 inline constexpr std::uint32_t no_cell = 1U << 31U;
 /// The fewest samples that a work-item loads together, and the most if they have 8 bytes.
 inline constexpr int samples_per_step = 8;
+/// The samples that it locates together, in bytes. With more, the compiler would run out of registers.
+#if defined(OGIVE_PTX) && defined(__SYCL_DEVICE_ONLY__)
+inline constexpr int located_bytes = 16;
+#else
+inline constexpr int located_bytes = 32;
+#endif
 
 /// One coordinate of the samples, and its axis.
 struct Column {
@@ -146,11 +152,10 @@ struct Column {
     }
   }
 
-  /// Locates 32 bytes of samples at a time. More would need too many registers.
   template <class Value, class Group, int N>
   OGIVE_DEVICE void locate_all(const Group& group, const detail::BitsOf<Value> (&bits)[N],
                                std::uint32_t* cells) const {
-    constexpr int n = 32 / sizeof(Value);
+    constexpr int n = located_bytes / sizeof(Value);
     OGIVE_EACH_SAMPLE
     for (int k = 0; k < N; k += n) locate<Value, n>(group, bits + k, cells + k);
   }
@@ -213,7 +218,8 @@ struct Column {
     OGIVE_EACH_SAMPLE
     for (int k = 0; k < N; ++k) {
       const std::uint32_t slot = (guesses[k] & ~crowded) >> axis.fraction_bits;
-      const auto threshold = axis.is_uncertain(guesses[k]) ? axis.thresholds[slot] : 0;
+      // The first threshold is 0, which no key is below.
+      const auto threshold = axis.thresholds[axis.is_uncertain(unhoisted(guesses[k])) ? slot : 0];
       guesses[k] = (guesses[k] & crowded) | (slot - (key(k) < threshold ? 1 : 0));
     }
     if (!any_crowded) return;

@@ -290,6 +290,16 @@ Stream Stream::capturable() const {
   return stream;
 }
 
+/// An AMD GPU sends atomics on pinned or managed memory over PCIe, which has few kinds of them, and may have
+/// none.
+bool Stream::allows_atomics(const void* address) const {
+  if (is_nvidia()) return true;
+  const DeviceScope scope(context_->index);
+  OGIVE_RT_POINTER_ATTRIBUTES attributes{};
+  return !failed(OGIVE_RT(PointerGetAttributes)(&attributes, address)) && attributes.hostPointer == nullptr &&
+         attributes.device == context_->index;
+}
+
 bool Stream::is_page_locked(const void* address) const {
   const DeviceScope scope(context_->index);
   OGIVE_RT_POINTER_ATTRIBUTES attributes{};

@@ -78,7 +78,7 @@ class Stream {
   static bool in_order() { return true; }
   static bool is_nvidia() { return DeviceKind::OGIVE_RT_KIND == DeviceKind::cuda; }
   Stream capturable() const;
-  static bool allows_atomics(const void* /*address*/) { return true; }
+  bool allows_atomics(const void* address) const;
   bool is_page_locked(const void* address) const;
   std::shared_ptr<void> lend_page_locked() const;
   std::shared_ptr<void> allocate(std::size_t bytes) const;
