@@ -60,6 +60,7 @@ struct TwoWords {
   }
   OGIVE_PORTABLE constexpr TwoWords operator-() const { return 0 - *this; }
   OGIVE_PORTABLE constexpr TwoWords& operator+=(TwoWords b) { return *this = *this + b; }
+  OGIVE_PORTABLE constexpr TwoWords& operator>>=(int bits) { return *this = *this >> bits; }
   OGIVE_PORTABLE constexpr TwoWords& operator-=(TwoWords b) { return *this = *this - b; }
 
   friend constexpr TwoWords operator*(TwoWords a, TwoWords b) {

@@ -106,11 +106,12 @@ struct CellOrigin {
 inline constexpr std::uint32_t no_cell = 1U << 31U;
 /// The fewest samples that a work-item loads together, and the most if they have 8 bytes.
 inline constexpr int samples_per_step = 8;
-/// The samples that it locates together, in bytes. With more, the compiler would run out of registers.
+
+/// DPC++ needs more of an NVIDIA GPU's registers than nvcc does for the same code.
 #if defined(OGIVE_PTX) && defined(__SYCL_DEVICE_ONLY__)
-inline constexpr int located_bytes = 16;
+inline constexpr bool short_of_registers = true;
 #else
-inline constexpr int located_bytes = 32;
+inline constexpr bool short_of_registers = false;
 #endif
 
 /// One coordinate of the samples, and its axis.
@@ -126,7 +127,7 @@ struct Column {
   std::uint32_t locator_words;
 
   /// Adds this axis's index to each cell.
-  template <bool Float64, class Group, int N>
+  template <bool Float64, int Bytes, class Group, int N>
   OGIVE_DEVICE void add_indices(const Group& group, const Tile& tile, std::uint32_t (&cells)[N]) const {
     constexpr int n = samples_per_step;
     if (samples.width == 8) {
@@ -135,9 +136,9 @@ struct Column {
         std::uint64_t bits[n];
         samples.read<n>(tile, k, bits);
         if (samples.holds_floats()) {
-          if constexpr (Float64) locate_all<double>(group, bits, cells + k);
+          if constexpr (Float64) locate_all<double, Bytes>(group, bits, cells + k);
         } else {
-          locate_all<std::uint64_t>(group, bits, cells + k);
+          locate_all<std::uint64_t, Bytes>(group, bits, cells + k);
         }
       }
       return;
@@ -146,16 +147,16 @@ struct Column {
     samples.read<N>(tile, 0, bits);
     if (samples.holds_floats()) {
       samples.widen_halves(bits);
-      locate_all<float>(group, bits, cells);
+      locate_all<float, Bytes>(group, bits, cells);
     } else {
-      locate_all<std::uint32_t>(group, bits, cells);
+      locate_all<std::uint32_t, Bytes>(group, bits, cells);
     }
   }
 
-  template <class Value, class Group, int N>
+  template <class Value, int Bytes, class Group, int N>
   OGIVE_DEVICE void locate_all(const Group& group, const detail::BitsOf<Value> (&bits)[N],
                                std::uint32_t* cells) const {
-    constexpr int n = located_bytes / sizeof(Value);
+    constexpr int n = Bytes / sizeof(Value);
     OGIVE_EACH_SAMPLE
     for (int k = 0; k < N; k += n) locate<Value, n>(group, bits + k, cells + k);
   }
@@ -218,8 +219,11 @@ struct Column {
     OGIVE_EACH_SAMPLE
     for (int k = 0; k < N; ++k) {
       const std::uint32_t slot = (guesses[k] & ~crowded) >> axis.fraction_bits;
-      // The first threshold is 0, which no key is below.
-      const auto threshold = axis.thresholds[axis.is_uncertain(unhoisted(guesses[k])) ? slot : 0];
+      // The first threshold is 0, so loading it does the same as skipping the load, with no branch.
+      const auto threshold = short_of_registers
+                                 ? axis.thresholds[axis.is_uncertain(unhoisted(guesses[k])) ? slot : 0]
+                             : axis.is_uncertain(guesses[k]) ? axis.thresholds[slot]
+                                                             : 0;
       guesses[k] = (guesses[k] & crowded) | (slot - (key(k) < threshold ? 1 : 0));
     }
     if (!any_crowded) return;
@@ -312,13 +316,15 @@ struct CellSource {
   }
 
   /// The cells of a work-item's samples. A sample in no cell gets `none` + `spare`. Without Float64, no
-  /// column may be float64.
-  template <bool Float64, class Group, int N>
+  /// column may be float64. Samples are located so many Bytes at a time: more take fewer branches, but more
+  /// registers.
+  template <bool Float64, int Bytes = (short_of_registers ? 16 : 32), class Group, int N>
   OGIVE_DEVICE void find(const Group& group, const Column* columns, const Tile& tile, std::uint32_t pass,
                          std::uint32_t (&cells)[N], std::uint32_t spare = 0) const {
     origin.find(tile, pass, cells);
     OGIVE_NO_UNROLL
-    for (std::uint32_t i = 0; i < column_count; ++i) columns[i].add_indices<Float64>(group, tile, cells);
+    for (std::uint32_t i = 0; i < column_count; ++i)
+      columns[i].add_indices<Float64, Bytes>(group, tile, cells);
     select(columns, tile, cells);
     OGIVE_EACH_SAMPLE
     for (std::uint32_t& cell : cells) cell = detail::lesser(cell, origin.pass_cells + spare);

@@ -124,7 +124,7 @@ struct SortTiles {
     for (std::uint32_t i = 0; spread < size && i < payloads; ++i)
       prefetch(source.extras<Payload>(columns)[i].from.address(spread));
     std::uint32_t cells[n];
-    source.find<Float64>(group, columns, tile_of(group, index), 0, cells);
+    source.find<Float64, 16>(group, columns, tile_of(group, index), 0, cells);
     group.barrier();
 
     const std::uint32_t item = unhoisted(group.item());
