@@ -258,16 +258,16 @@ TEST_P(HistogramClass, DescribesItsDistribution) {
   EXPECT_EQ(histogram.cdf(), (Doubles{0.1, 0.3, 0.3, 0.5, 0.9}));
   EXPECT_EQ(histogram.cdf(0, false), (Doubles{0, 0.25, 0.25, 0.5, 1}));
   EXPECT_EQ(histogram.quantiles({0, 0.05, 0.1, 0.3, 0.9, 0.95, 1}),
-            (std::vector<long double>{-inf, -inf, 0, 1, 8, inf, inf}));
+            (std::vector<WideReal>{-inf, -inf, 0, 1, 8, inf, inf}));
   EXPECT_EQ(histogram.quantiles({0, 0.125, 0.375, 0.75, 1}, 0, false),
-            (std::vector<long double>{0, 0.5, 3.5, 6, 8}));
+            (std::vector<WideReal>{0, 0.5, 3.5, 6, 8}));
 }
 
 TEST(HistogramStatistics, HoldForOddEdgesAndTotals) {
   const Queue cpu = cpu_queue();
   const Histogram odd = with_cells(cpu, {-inf, 0, 0, 1, 1}, {0, 1, 0, 1, 2, 0, 0});
   EXPECT_EQ(odd.density(), (Doubles{0, 0, 0.25, inf}));
-  EXPECT_EQ(odd.quantiles({0.125, 0.25, 0.75}), (std::vector<long double>{-inf, 0, 1}));
+  EXPECT_EQ(odd.quantiles({0.125, 0.25, 0.75}), (std::vector<WideReal>{-inf, 0, 1}));
   EXPECT_EQ(with_cells(cpu, {-0x1p1023, 0x1p1023}, {0, 1, 0, 0}).density(), Doubles{0x1p-1024});
 
   const Histogram empty = one_bin(cpu);
