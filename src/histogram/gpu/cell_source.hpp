@@ -187,7 +187,13 @@ struct Column {
       for (const std::uint32_t guess : guesses)
         least = detail::lesser(least, static_cast<std::int32_t>(guess & axis.uncertain_mask));
       if (least < axis.uncertain_band) {
-        resolve(axis, bits, guesses, least < 0);
+        constexpr int together = short_of_registers ? 2 : n;
+        OGIVE_EACH_SAMPLE
+        for (int k = 0; k < n; k += together) {
+          resolve<together>(axis, bits + k, guesses + k, least < 0);
+          if constexpr (short_of_registers)
+            asm volatile("" ::: "memory");  // or the pairs would be interleaved
+        }
       } else {
         OGIVE_EACH_SAMPLE
         for (std::uint32_t& guess : guesses) guess >>= axis.fraction_bits;
@@ -211,9 +217,9 @@ struct Column {
 
   /// Replaces guesses with slots, as Locator::resolve does, but with all the loads of thresholds in flight at
   /// once.
-  template <class Value, int N>
+  template <int N, class Value>
   static OGIVE_DEVICE void resolve(const detail::Locator<Value>& axis, const detail::BitsOf<Value>* bits,
-                                   std::uint32_t (&guesses)[N], bool any_crowded) {
+                                   std::uint32_t* guesses, bool any_crowded) {
     constexpr std::uint32_t crowded = detail::Locator<Value>::crowded;
     const auto key = [&](int k) { return axis.key(detail::bit_cast<Value>(bits[k])); };
     OGIVE_EACH_SAMPLE
@@ -318,7 +324,7 @@ struct CellSource {
   /// The cells of a work-item's samples. A sample in no cell gets `none` + `spare`. Without Float64, no
   /// column may be float64. Samples are located so many Bytes at a time: more take fewer branches, but more
   /// registers.
-  template <bool Float64, int Bytes = (short_of_registers ? 16 : 32), class Group, int N>
+  template <bool Float64, int Bytes = 32, class Group, int N>
   OGIVE_DEVICE void find(const Group& group, const Column* columns, const Tile& tile, std::uint32_t pass,
                          std::uint32_t (&cells)[N], std::uint32_t spare = 0) const {
     origin.find(tile, pass, cells);
