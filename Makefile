@@ -18,6 +18,9 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 CPU_TESTS := -G Ninja -DOGIVE_CUDA=OFF -DOGIVE_TESTS=ON
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 WINE := env WINEPREFIX=$(CURDIR)/build/wine WINEDEBUG=-all wine
+WINDOWS_PYTHON := $(CURDIR)/build/windows-python
+WINDOWS_SITE := $(WINDOWS_PYTHON)/Lib/site-packages
+PYTHON_VERSION = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
 # Debian has no Highway or GoogleTest for Windows or macOS, so those builds compile them.
 FROM_SOURCE := -DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON -DFETCHCONTENT_SOURCE_DIR_HIGHWAY=$(CURDIR)/build/highway/source \
   -DOGIVE_GOOGLETEST_SOURCE=/usr/src/googletest
@@ -31,8 +34,9 @@ WITH_SYCL := LD_LIBRARY_PATH=$(SYCL)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 # The GPU vendors' runtimes must match the user's driver and array library, so a wheel does not bundle them.
 UNBUNDLED := libcuda libamdhip64 libsycl libimf libintlc libirng libsvml
 
-.PHONY: demo test test-frameworks test-large test-differential test-sanitize test-arm test-windows check-macos \
-  test-sycl check-hip test-packages wheel sdist lint format bench bench-gpu bench-classes bench-sycl package programs clean
+.PHONY: demo test test-frameworks test-large test-differential test-sanitize test-arm test-windows \
+  test-windows-python check-macos test-sycl check-hip test-packages wheel sdist lint format bench bench-gpu \
+  bench-classes bench-sycl package programs clean
 .NOTPARALLEL:
 
 demo: package
@@ -75,6 +79,17 @@ test-windows: build/mingw.done
 	cmake --build build/windows --target ogive_tests example_cpu
 	$(WINE) build/windows/bin/example_cpu.exe | grep '^4 short gaps and 2 long'
 	$(call in_shards,$(WINE) build/windows/bin/ogive_tests.exe)
+
+# Python for Windows, under Wine. NumPy needs conda's copy of the C library, since Wine's lacks some functions.
+test-windows-python: build/mingw.done build/windows-python.done
+	cmake -S . -B build/windows $(CPU_TESTS) $(FROM_SOURCE) --toolchain cmake/mingw.cmake -DOGIVE_PYTHON=ON \
+	  -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python -DPython_INCLUDE_DIR=$(WINDOWS_PYTHON)/include \
+	  -DPython_LIBRARY=$(WINDOWS_PYTHON)/libs/python$(subst .,,$(PYTHON_VERSION)).lib
+	cmake --build build/windows --target _core
+	rm -rf $(WINDOWS_SITE)/ogive && cp -r python/ogive $(WINDOWS_SITE)
+	cp build/windows/bin/*.dll $(WINDOWS_SITE)/ogive && cp build/windows/bin/_core.* $(WINDOWS_SITE)/ogive/_core.pyd
+	WINEDLLOVERRIDES=ucrtbase=n WINEPATH=$(WINDOWS_PYTHON)/Library/bin \
+	  $(WINE) $(WINDOWS_PYTHON)/python.exe -m pytest -q -k 'not (cuda or sycl or hip)' $(TESTS)
 
 # Compiles and links for Apple silicon. Nothing is run, so nothing is optimised.
 check-macos: build/zig.done
@@ -200,6 +215,15 @@ build/sources.done: | build/system.done
 
 build/mingw.done: build/sources.done
 	scripts/apt-install g++-mingw-w64-x86-64-posix wine wine64
+	touch $@
+
+# pip would leave out the last two, which only Windows needs.
+build/windows-python.done: requirements-dev.txt .venv/done
+	$(if $(CONDA),,$(error Python for Windows comes from conda-forge: install micromamba, mamba or conda))
+	rm -rf $(WINDOWS_PYTHON)
+	CONDA_SUBDIR=win-64 $(CONDA) create -q -y -p $(WINDOWS_PYTHON) -c conda-forge python=$(PYTHON_VERSION)
+	$(BIN)/pip install -q --no-compile --only-binary=:all: --platform win_amd64 --target $(WINDOWS_SITE) --upgrade \
+	  -r requirements-dev.txt colorama tzdata
 	touch $@
 
 build/zig.done: build/sources.done

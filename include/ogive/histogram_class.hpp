@@ -9,7 +9,6 @@
 #include "ogive/detail/export.hpp"
 #include "ogive/histogram.hpp"
 #include "ogive/range.hpp"
-#include "ogive/wide_real.hpp"
 
 namespace ogive {
 

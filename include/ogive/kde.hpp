@@ -11,7 +11,7 @@
 #include "ogive/event.hpp"
 #include "ogive/kernel.hpp"
 #include "ogive/queue.hpp"
-#include "ogive/wide_real.hpp"
+#include "ogive/range.hpp"
 
 namespace ogive {
 

@@ -11,7 +11,6 @@
 
 #include "numeric/soft_float.hpp"
 #include "ogive/range.hpp"
-#include "ogive/wide_real.hpp"
 
 namespace ogive::detail {
 

@@ -19,6 +19,8 @@ os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 settings.register_profile("ogive", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("ogive")
 
+# These fork, and read and limit the process's memory.
+collect_ignore = [] if sys.platform == "linux" else ["test_stress_process.py"]
 
 TESTS_THAT_WRITE = {
     "test_an_error_leaves_out_unchanged",

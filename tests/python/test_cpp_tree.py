@@ -20,7 +20,8 @@ LAYERS = [
     ["src/axis/"],
     ["src/runtime/"],
     ["src/core/"],
-    ["src/numeric/", "src/system/"],
+    ["src/numeric/"],
+    ["src/system/"],
     ["include/"],
 ]
 ENTRY_POINTS = re.compile(

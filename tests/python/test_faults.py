@@ -8,6 +8,7 @@ from math import fsum, inf, nan
 import numpy as np
 import pytest
 from oracle import count_by_search
+from platforms import wide_long_double_only
 
 import ogive
 
@@ -118,6 +119,7 @@ def test_a_float_column_does_not_round_an_integer_one(counts):
     assert counts(x, y, edges, function=ogive.histogram2d) == [[1, 1], [1, 1]]
 
 
+@wide_long_double_only
 def test_long_double_is_refused_instead_of_narrowed():
     with pytest.raises(TypeError, match=r"^a: expected one of the dtypes"):
         ogive.histogram(np.array([np.nextafter(np.longdouble(1), 0), 1], np.longdouble), 2, (0, 2))

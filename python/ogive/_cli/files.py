@@ -1,6 +1,7 @@
 """Opens the FILE argument: decompresses it if needed, detects its format, and chooses a reader."""
 
 import contextlib
+import errno
 import os
 import pathlib
 import re
@@ -91,6 +92,8 @@ def _open(path: str, stack: contextlib.ExitStack, progress: Progress) -> str:
     """The path of a regular file. Standard input or a pipe is copied to one, to allow two passes."""
     if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise ValueError("standard input: expected a pipe or a file, found a terminal or nothing")
+    if os.path.isdir(path) and path != "-":  # which Windows would report as a lack of permission
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
     source = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
     if path != "-" and stat.S_ISREG(os.fstat(source.fileno()).st_mode):
         return path_of(source)

@@ -1,6 +1,7 @@
 """Runs the command, and turns errors into a short message and an exit status."""
 
 import contextlib
+import errno
 import io
 import os
 import signal
@@ -27,14 +28,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         _run(parse(argv))
         sys.stdout.flush()
-    except BrokenPipeError:
-        _drop_output()
-        return _SIGNALLED + _SIGPIPE
     except KeyboardInterrupt:
         return _fail("interrupted", _SIGNALLED + signal.SIGINT)
     except MemoryError:
         return _fail("out of memory")
     except OSError as error:
+        if _is_closed_pipe(error):
+            _drop_output()
+            return _SIGNALLED + _SIGPIPE
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except (ValueError, TypeError, OverflowError, ImportError, ogive.DeviceError) as error:
         return _fail(str(error))
@@ -69,6 +70,12 @@ def _redirect_as_utf8() -> None:
     chosen = "PYTHONIOENCODING" in os.environ
     if sys.platform == "win32" and not chosen and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a write to a pipe with no reader as an invalid argument."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return on_windows or isinstance(error, BrokenPipeError)
 
 
 def _fail(message: str, status: int = 1) -> int:

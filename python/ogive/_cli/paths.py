@@ -2,23 +2,25 @@
 
 import contextlib
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from typing import IO
 
 #: Linux lists a process's open files here. Such a path lasts even if the file is renamed or has no name.
 _OPEN_FILES = "/proc/self/fd"
+_LISTS_OPEN_FILES = sys.platform == "linux" and os.path.isdir(_OPEN_FILES)
 
 
 def path_of(file: IO[bytes]) -> str:
     """A path to a file that was opened by name. It is absolute, so that DuckDB cannot take it for a URL."""
-    return f"{_OPEN_FILES}/{file.fileno()}" if os.path.isdir(_OPEN_FILES) else os.path.abspath(file.name)
+    return f"{_OPEN_FILES}/{file.fileno()}" if _LISTS_OPEN_FILES else os.path.abspath(file.name)
 
 
 @contextlib.contextmanager
 def temporary_path() -> Iterator[str]:
     """Yields a path to write a file to. On Linux the file has no name, so that not even a kill leaves it."""
-    if os.path.isdir(_OPEN_FILES):
+    if _LISTS_OPEN_FILES:
         with tempfile.TemporaryFile() as file:
             yield path_of(file)
     else:

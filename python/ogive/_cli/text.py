@@ -42,7 +42,7 @@ class Text:
 
     def copy_to(self, path: str) -> None:
         """Writes the whole text as UTF-8."""
-        with self._open() as file, open(path, "w", encoding="utf-8") as out:
+        with self._open() as file, open(path, "w", encoding="utf-8", newline="\n") as out:
             out.write(file.read(1).lstrip("\ufeff"))
             shutil.copyfileobj(file, out)
 

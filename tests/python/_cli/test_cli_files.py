@@ -16,6 +16,7 @@ import types
 import numpy as np
 import pytest
 from cli_runner import assert_histogram, cli, save, write  # noqa: F401
+from platforms import posix_only
 
 # ruff: noqa: F811
 
@@ -125,11 +126,12 @@ def test_a_key_may_first_appear_late(cli):
 def test_names_stay_text(cli, kind):
     name = """it's a "b/~c"); -- [/bold] $.*"""
     file = save(kind, other=np.array([7, 8]), **{name: np.array([1, 2])})
-    os.rename(file, f"o'd d[1]*.{kind}")
+    os.rename(file, f"o'd d[1].{kind}")
     write("other\n1\n", f"o'd d1.{kind}")
-    assert cli.json("hist", f"o'd d[1]*.{kind}", "-c", name, "--bins", 1)["edges"] == [1, 2]
+    assert cli.json("hist", f"o'd d[1].{kind}", "-c", name, "--bins", 1)["edges"] == [1, 2]
 
 
+@posix_only
 def test_a_file_name_is_never_a_pattern_or_a_url(cli):
     write("x\n1\n")
     for name in ("*.csv", f"file://{os.getcwd()}/t.csv"):

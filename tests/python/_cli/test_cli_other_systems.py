@@ -10,6 +10,7 @@ import tempfile
 import numpy as np
 import pytest
 from cli_runner import assert_histogram, cli, save, write  # noqa: F401
+from platforms import posix_only
 
 import ogive
 from ogive._cli import paths
@@ -25,7 +26,7 @@ def folder(monkeypatch, tmp_path):
     folder = tmp_path / "it's [a]" / "x=1"
     folder.mkdir(parents=True)
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    monkeypatch.setattr(paths, "_OPEN_FILES", str(tmp_path / "absent"))
+    monkeypatch.setattr(paths, "_LISTS_OPEN_FILES", False)
     for name in ("pread", "sched_getaffinity"):
         monkeypatch.delattr(os, name, raising=False)
     return folder
@@ -56,6 +57,7 @@ def test_a_file_is_replaced_on_windows_with_no_owner_or_mode(monkeypatch, tmp_pa
     assert ogive.Histogram.load(path).values().tolist() == [3, 3, 3]
 
 
+@posix_only
 def test_the_package_imports_with_no_fork():
     program = "import os, numpy, logging, concurrent.futures.thread; del os.register_at_fork; import ogive"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import pathlib
-import pty
 import re
 import shlex
 import signal
@@ -13,6 +12,7 @@ import sys
 
 import numpy as np
 import pytest
+from platforms import linux_only, posix_only
 
 pytest.importorskip("duckdb")
 
@@ -28,6 +28,7 @@ def _in_empty_folder(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
+@posix_only
 def test_the_examples_give_what_the_manual_shows():
     pytest.importorskip("matplotlib.font_manager")  # which announces the making of its cache
     sessions = "".join(re.findall(r"```console\n(.*?)```", MANUAL.read_text(), re.DOTALL))
@@ -41,10 +42,11 @@ def test_the_examples_give_what_the_manual_shows():
     assert pathlib.Path("quakes.png").read_bytes().startswith(b"\x89PNG")
 
 
+@posix_only
 def test_progress_shows_on_a_terminal_and_leaves_the_output_clean():
     pytest.importorskip("rich")
     pathlib.Path("t.csv").write_text("x\n1\n2\n")
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     arguments = [*OGIVE, "hist", "t.csv", "--bins", "1", "--format", "json"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=theirs) as process:
         os.close(theirs)
@@ -66,6 +68,7 @@ def test_a_closed_pipe_is_quiet():
     assert process.returncode == 141
 
 
+@linux_only
 def test_ctrl_c_leaves_one_line_and_no_file():
     listening = ["env", "--default-signal=INT"]  # a background job inherits it as ignored
     with subprocess.Popen([*listening, *OGIVE, "hist", "-"], stdin=subprocess.PIPE, **PIPES) as process:
@@ -80,7 +83,7 @@ def test_ctrl_c_leaves_one_line_and_no_file():
 def test_bars_fall_back_to_ascii(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     done = subprocess.run([*OGIVE, "hist", "-", "--bins", "1"], input="é\n1\n2\n".encode(), **PIPES)
-    assert done.stdout.decode("ascii") == f"?       count\n[1, 2]      2  {'#' * 65}\n"
+    assert done.stdout.decode("ascii").splitlines() == ["?       count", f"[1, 2]      2  {'#' * 65}"]
 
 
 #: Unlike getrusage, this leaves out what the parent held when it forked.
@@ -93,6 +96,7 @@ print(open("/proc/self/status").read())
 """
 
 
+@linux_only
 @pytest.mark.parametrize("kind", ["csv", "json", "npy"])
 def test_memory_does_not_grow_with_the_file(kind):
     peaks = []

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from oracle import REAL_DTYPES, assert_same, count_by_search
+from platforms import linux_only
 
 import ogive
 
@@ -180,6 +181,7 @@ def test_month_edges_part_weeks():
     assert ogive.histogram(weeks, np.arange("2026-01", "2026-04", dtype="M8[M]"))[0].tolist() == [1, 1]
 
 
+@linux_only
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="sets the x86 denormal mode")
 def test_an_automatic_range_holds_when_the_caller_flushes_denormals():
     samples = [np.array([-1e-40, 0.5, 1], np.float32), np.array([-1e-310, 0.5, 1])]
@@ -212,7 +214,6 @@ TIMES = np.array([1, 2], "M8[ns]")
             "a: expected one of the dtypes bool, .*float64, time64, .*; found complex128",
         ),
         ({"a": ["x"]}, TypeError, "a: expected one of the dtypes"),
-        ({"a": np.ones(1, np.longdouble)}, TypeError, "a: expected one of the dtypes"),
         ({"a": [[1], [1, 2]]}, ValueError, "a: expected an array of numbers"),
         ({"a": [0, math.nan]}, ValueError, "a: an automatic range needs finite samples, found NaN"),
         ({"a": [0, math.inf]}, ValueError, "a: an automatic range needs finite"),

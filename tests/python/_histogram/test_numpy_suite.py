@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pytest
+from platforms import LONG_DOUBLE_IS_WIDE
 
 import ogive
 
@@ -31,10 +32,11 @@ TestDigitize.test_large_integers_decreasing.pytestmark = []  # NumPy expects to 
 DIFFERENCES = {
     "TestHistogram.test_bool_conversion": ((AssertionError, pytest.fail.Exception), "bool gives no warning"),
     "TestHistogram.test_exotic_weights": (TypeError, "object arrays are refused"),
-    "TestHistogram.test_precision": (TypeError, "long double is refused"),
     "TestHistogram2d.test_bad_length": (AssertionError, "the error is worded differently"),
     "TestHistogram2d.test_dispatch": (TypeError, "Ogive does not hand work to __array_function__"),
 }
+if LONG_DOUBLE_IS_WIDE:
+    DIFFERENCES["TestHistogram.test_precision"] = (TypeError, "long double is refused")
 #: The same for tests of what NumPy did before a release.
 OUTDATED = {
     "TestHistogramOptimBinNums.test_small": ("2.1.0", AssertionError, "bins of integers are at least 1 wide"),

@@ -13,6 +13,7 @@ import sys
 import numpy as np
 import pytest
 from histogram_cases import bits, cases, doubled, kept
+from platforms import posix_only
 
 from ogive import Edges, Even, Histogram
 
@@ -86,6 +87,7 @@ def test_counts_that_the_overflow_bin_cannot_hold_are_refused_and_still_pickle(f
     assert pickle.loads(pickle.dumps(h)) == h
 
 
+@posix_only
 def test_a_save_that_runs_out_of_room_leaves_the_old_file_alone_with_only_numpy_installed(file):
     small().save(file)
     script = """if True:
@@ -102,6 +104,7 @@ def test_a_save_that_runs_out_of_room_leaves_the_old_file_alone_with_only_numpy_
     assert list(file.parent.iterdir()) == [file]
 
 
+@posix_only
 def test_a_reader_of_the_old_file_is_not_disturbed(file):
     file.write_text("old")
     with file.open() as reader:
@@ -110,6 +113,7 @@ def test_a_reader_of_the_old_file_is_not_disturbed(file):
     assert Histogram.load(file) == small()
 
 
+@posix_only
 def test_a_new_file_has_the_usual_permissions_and_an_old_one_keeps_its_own(file):
     usual = file.with_name("usual")
     usual.touch()
@@ -120,6 +124,7 @@ def test_a_new_file_has_the_usual_permissions_and_an_old_one_keeps_its_own(file)
     assert stat.S_IMODE(file.stat().st_mode) == 0o640
 
 
+@posix_only
 def test_a_symbolic_link_stays_one(tmp_path):
     link, target = tmp_path / "link", tmp_path / ("x" * 255)
     link.symlink_to(target.name)
@@ -129,6 +134,7 @@ def test_a_symbolic_link_stays_one(tmp_path):
         assert Histogram.load(target) == h
 
 
+@posix_only
 def test_paths_that_are_no_place_for_a_file_are_named(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(ValueError, match=r"^path: expected a regular file, found a pipe"):
@@ -142,7 +148,7 @@ def test_paths_that_are_no_place_for_a_file_are_named(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["pipe"]
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write any file")
+@pytest.mark.skipif(os.name == "posix" and os.geteuid() == 0, reason="root may write any file")
 def test_a_read_only_file_is_not_replaced(file):
     file.touch(0o444)
     with pytest.raises(PermissionError):

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from platforms import ctrl_c_after
 
 # Each call would run for minutes at least on a CPU, and for seconds on a GPU.
 CALLS = {
@@ -10,12 +11,11 @@ CALLS = {
     "scipy": "ogive.gaussian_kde(x.T)(x.T)",
 }
 PROGRAM = """
-import signal, numpy as np, ogive
+import numpy as np, ogive
 x = np.random.default_rng(1).normal(size=(1_000_000, 5))
 where = {where}
 expected = ogive.kde(x[:100], bandwidth=1.0, **where)
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-signal.setitimer(signal.ITIMER_REAL, 0.7)
+{ctrl_c}
 try:
     {call}
 except KeyboardInterrupt:
@@ -24,7 +24,7 @@ except KeyboardInterrupt:
 
 
 def output_of(call, **where):
-    program = PROGRAM.format(call=CALLS[call], where=where)
+    program = PROGRAM.format(call=CALLS[call], ctrl_c=ctrl_c_after(0.7), where=where)
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=100).stdout
 
 

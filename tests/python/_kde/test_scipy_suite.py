@@ -6,6 +6,7 @@ import inspect
 import sys
 from unittest import mock
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -55,8 +56,9 @@ def classes_used():
 @pytest.fixture(autouse=True)
 def _ogive_for_scipy(request, monkeypatch, device):
     parameters = request.node.callspec.params
-    if "float96" in parameters.values():
-        pytest.skip("no 64-bit platform has float96")
+    for name in ("float96", "float128"):
+        if name in parameters.values() and not hasattr(np, name):
+            pytest.skip(f"this platform has no {name}")
     if parameters.get("dtype") == "float128":
         request.applymarker(pytest.mark.xfail(raises=TypeError, reason="long double is refused", strict=True))
     if request.node.originalname in WORDED_DIFFERENTLY:
