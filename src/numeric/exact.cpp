@@ -10,7 +10,7 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// log(2) in two parts. The first has 32 bits, so that its product with any exponent is exact.
-constexpr double ln2_high = 0x1.62e42feep-1;
+constexpr double ln2_high = 0x1.62e42feep-1;  // NOLINT(modernize-use-std-numbers)
 constexpr double ln2_low = 0x1.a39ef35793c76p-33;
 
 /// 1 / n, for the terms of the series below. Multiplying by it is much faster than dividing.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 #include <variant>
 
@@ -101,8 +102,9 @@ class OGIVE_INTERNAL_EXPORT Exact {
   /// For positive `base`. The error grows with |log(result)|.
   friend Exact pow(Exact base, Exact exponent) { return exp(exponent * log(base)); }
 
-  static Exact pi() { return Exact{0x1.921fb54442d18p1} + 0x1.1a62633145c07p-53; }
-  static Exact ln2() { return Exact{0x1.62e42fefa39efp-1} + 0x1.abc9e3b39803fp-56; }
+  // Each is the float64 constant and its rounding error.
+  static Exact pi() { return Exact{std::numbers::pi} + 0x1.1a62633145c07p-53; }
+  static Exact ln2() { return Exact{std::numbers::ln2} + 0x1.abc9e3b39803fp-56; }
 
   /// Writes every digit of a 64-bit integer, and any other number as a float64 would be written.
   friend std::ostream& operator<<(std::ostream& stream, Exact x) { return x.write(stream); }

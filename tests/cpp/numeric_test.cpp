@@ -106,7 +106,7 @@ TEST(SoftFloat, HasTheBitsOfTheX87Unit) {
                              {sqrt(a.soft), std::sqrt(a.hard)},
                              {floor(a.soft), std::floor(a.hard)}};
     for (const Twins& result : results) ASSERT_TRUE(result.agree()) << i << ", result " << &result - results;
-    ASSERT_TRUE(a.soft <=> b.soft == a.hard <=> b.hard) << i;
+    ASSERT_TRUE((a.soft <=> b.soft) == (a.hard <=> b.hard)) << i;
   }
 }
 

@@ -133,7 +133,7 @@ std::vector<WideReal> Histogram::quantiles(const std::vector<double>& q, int axi
   const std::vector<double> shares = cumulative_shares(cells);
   std::vector<Exact> edges = edges_of(marginal.axes_[0]);
   edges.insert(edges.begin(), -infinity);
-  edges.push_back(infinity);
+  edges.emplace_back(infinity);
 
   std::vector<WideReal> found(q.size(), not_a_number);
   if (std::isnan(shares.back())) return found;

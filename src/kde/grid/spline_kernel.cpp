@@ -120,7 +120,8 @@ std::vector<double> best_taps(const SplineShape& shape) {
   std::vector<Exact> both_sides(wanted.rbegin(), wanted.rend() - 1);
   both_sides.insert(both_sides.end(), wanted.begin(), wanted.end());
   const std::vector<Exact> taps = solve_banded(band, both_sides);
-  return std::vector<double>(taps.begin(), taps.end());
+  std::vector<double> rounded(taps.begin(), taps.end());
+  return rounded;
 }
 
 /// The greatest magnitude of an even function in each bin of distance.

@@ -76,7 +76,7 @@ class Stream {
   const void* context() const { return context_; }
   const char* why_inaccessible(const ArrayView& array) const;
   static bool in_order() { return true; }
-  static bool is_nvidia() { return DeviceKind::OGIVE_RT_KIND == DeviceKind::cuda; }
+  bool is_nvidia() const { return device().kind == DeviceKind::cuda; }
   Stream capturable() const;
   bool allows_atomics(const void* address) const;
   bool is_page_locked(const void* address) const;
