@@ -21,6 +21,9 @@ WINE := env WINEPREFIX=$(CURDIR)/build/wine WINEDEBUG=-all wine
 WINDOWS_PYTHON := $(CURDIR)/build/windows-python
 WINDOWS_SITE := $(WINDOWS_PYTHON)/Lib/site-packages
 PYTHON_VERSION = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
+# These need Polars or uproot, which Wine 8 cannot load, or start a cluster.
+NOT_UNDER_WINE := _arrays/test_columns _axes/test_axis_kinds _histogram/test_broadcasting _io/test_exchange test_docs \
+  _dask/test_dask_cluster
 # Debian has no Highway or GoogleTest for Windows or macOS, so those builds compile them.
 FROM_SOURCE := -DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON -DFETCHCONTENT_SOURCE_DIR_HIGHWAY=$(CURDIR)/build/highway/source \
   -DOGIVE_GOOGLETEST_SOURCE=/usr/src/googletest
@@ -88,8 +91,9 @@ test-windows-python: build/mingw.done build/windows-python.done
 	cmake --build build/windows --target _core
 	rm -rf $(WINDOWS_SITE)/ogive && cp -r python/ogive $(WINDOWS_SITE)
 	cp build/windows/bin/*.dll $(WINDOWS_SITE)/ogive && cp build/windows/bin/_core.* $(WINDOWS_SITE)/ogive/_core.pyd
-	WINEDLLOVERRIDES=ucrtbase=n WINEPATH=$(WINDOWS_PYTHON)/Library/bin \
-	  $(WINE) $(WINDOWS_PYTHON)/python.exe -m pytest -q -k 'not (cuda or sycl or hip)' $(TESTS)
+	WINEDLLOVERRIDES=ucrtbase=n,b WINEPATH=$(WINDOWS_PYTHON)/Library/bin \
+	  $(WINE) $(WINDOWS_PYTHON)/python.exe -m pytest -q -k 'not (cuda or sycl or hip)' \
+	  $(NOT_UNDER_WINE:%=--ignore tests/python/%.py)
 
 # Compiles and links for Apple silicon. Nothing is run, so nothing is optimised.
 check-macos: build/zig.done

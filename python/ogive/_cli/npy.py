@@ -46,7 +46,8 @@ class Npy:
     def _map(self) -> NDArray[Any]:
         try:
             return np.asarray(np.lib.format.open_memmap(self._path, "r"))
-        except (ValueError, tokenize.TokenError, SyntaxError) as error:
+        except (ValueError, tokenize.TokenError, SyntaxError, OSError) as error:
+            # Windows reports a map that passes the end of the file as a lack of memory.
             raise ValueError(f"{self._name}: expected a whole .npy file of numbers: {error}") from None
 
     def _column(self, rows: NDArray[Any], i: int, kinds: str = "biufmM") -> NDArray[Any]:
