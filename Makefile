@@ -84,6 +84,7 @@ test-windows: build/mingw.done
 	$(call in_shards,$(WINE) build/windows/bin/ogive_tests.exe)
 
 # Python for Windows, under Wine. NumPy needs conda's copy of the C library, since Wine's lacks some functions.
+# The package is copied, not installed, so it has no version to test.
 test-windows-python: build/mingw.done build/windows-python.done
 	cmake -S . -B build/windows $(CPU_TESTS) $(FROM_SOURCE) --toolchain cmake/mingw.cmake -DOGIVE_PYTHON=ON \
 	  -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python -DPython_INCLUDE_DIR=$(WINDOWS_PYTHON)/include \
@@ -92,7 +93,7 @@ test-windows-python: build/mingw.done build/windows-python.done
 	rm -rf $(WINDOWS_SITE)/ogive && cp -r python/ogive $(WINDOWS_SITE)
 	cp build/windows/bin/*.dll $(WINDOWS_SITE)/ogive && cp build/windows/bin/_core.* $(WINDOWS_SITE)/ogive/_core.pyd
 	WINEDLLOVERRIDES=ucrtbase=n,b WINEPATH=$(WINDOWS_PYTHON)/Library/bin \
-	  $(WINE) $(WINDOWS_PYTHON)/python.exe -m pytest -q -k 'not (cuda or sycl or hip)' \
+	  $(WINE) $(WINDOWS_PYTHON)/python.exe -m pytest -q -k 'not (cuda or sycl or hip or the_version)' \
 	  $(NOT_UNDER_WINE:%=--ignore tests/python/%.py)
 
 # Compiles and links for Apple silicon. Nothing is run, so nothing is optimised.
