@@ -30,7 +30,7 @@ class Options:
     log: bool = False
     tolerance: Any = None
     period: Any = None
-    factor: NDArray[np.float64] | None = None
+    factor: list[float] | None = None
 
     def on_cpu(self) -> "Options":
         """These options without the device, for small arrays in a process that may not have it."""
@@ -54,7 +54,7 @@ class Options:
             self.period,
         )
         if self.factor is not None:
-            estimate.options.bandwidth = _core.Bandwidth.from_factor(self.factor.tolist())
+            estimate.options.bandwidth = _core.Bandwidth.from_factor(self.factor)
         elif not isinstance(self.bandwidth, str):
             estimate.options.bandwidth = parse_bandwidth(self.bandwidth, rows.dtype)
         return estimate, Call(estimate.operands, self.device, self.threads)
@@ -104,9 +104,7 @@ def resolve_options(whole: Moments | None, options: Options, leave_one_out: bool
     if whole is None:
         raise _no_weight()
     if isinstance(options.bandwidth, str):
-        options = dataclasses.replace(
-            options, factor=np.array(whole.factor_by_rule(RULES[options.bandwidth]))
-        )
+        options = dataclasses.replace(options, factor=whole.factor_by_rule(RULES[options.bandwidth]))
     if leave_one_out and not whole.has_pairs:
         raise bad_value("leave_one_out", "at least two samples of positive weight", "one")
     if leave_one_out and not options.log:  # dividing by the other samples' weight magnifies the error
@@ -128,7 +126,7 @@ def at_points(options: Options, chunk: Samples, points: Any, leave_one_out: bool
     weights = np.ones(len(chunk.rows)) if leave_one_out and chunk.weights is None else chunk.weights
     weight, several = chunk.total, False
     if leave_one_out and weights is not None:
-        weight, several = weight_of_others(weights), bool(np.count_nonzero(weights) > 1)
+        weight, several = weight_of_others(weights, chunk.total), bool(np.count_nonzero(weights) > 1)
     estimate, call = options.estimate(chunk.rows, chunk.weights, several)
     return Mean(density_at(call, estimate.rows, queries.view, estimate.options), weight)
 

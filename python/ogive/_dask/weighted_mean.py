@@ -43,9 +43,9 @@ def total_weight(weights: NDArray[Any]) -> Weight:
     return Weight.of(*_core.total_weight(_core.Queue(threads=1), view))
 
 
-def weight_of_others(weights: NDArray[Any]) -> Weight:
+def weight_of_others(weights: NDArray[Any], total: Weight) -> Weight:
     """For each sample, the total less its own weight. For the heaviest that could cancel, so it is summed."""
-    total, heaviest = total_weight(weights), weights.argmax()
+    heaviest = weights.argmax()
     with np.errstate(under="ignore"):
         own = Weight.of(weights.astype(np.float64)).in_units(total.exponent)
     others = Weight.of(total.mantissa - own, total.exponent)
