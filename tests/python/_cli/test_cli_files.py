@@ -126,9 +126,10 @@ def test_a_key_may_first_appear_late(cli):
 def test_names_stay_text(cli, kind):
     name = """it's a "b/~c"); -- [/bold] $.*"""
     file = save(kind, other=np.array([7, 8]), **{name: np.array([1, 2])})
-    os.rename(file, f"o'd d[1].{kind}")
+    pattern = f"o'd d[1]{'*' if os.name == 'posix' else ''}.{kind}"  # Windows allows no * in a name
+    os.rename(file, pattern)
     write("other\n1\n", f"o'd d1.{kind}")
-    assert cli.json("hist", f"o'd d[1].{kind}", "-c", name, "--bins", 1)["edges"] == [1, 2]
+    assert cli.json("hist", pattern, "-c", name, "--bins", 1)["edges"] == [1, 2]
 
 
 @posix_only

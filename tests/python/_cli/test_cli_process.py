@@ -83,7 +83,7 @@ def test_ctrl_c_leaves_one_line_and_no_file():
 def test_bars_fall_back_to_ascii(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     done = subprocess.run([*OGIVE, "hist", "-", "--bins", "1"], input="é\n1\n2\n".encode(), **PIPES)
-    assert done.stdout.decode("ascii").splitlines() == ["?       count", f"[1, 2]      2  {'#' * 65}"]
+    assert done.stdout.decode("ascii") == f"?       count{os.linesep}[1, 2]      2  {'#' * 65}{os.linesep}"
 
 
 #: Unlike getrusage, this leaves out what the parent held when it forked.
